@@ -1,0 +1,44 @@
+# Every target sets up what it needs in $(VENV).
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*)
+
+.PHONY: demo test lint format
+
+demo: $(VENV)/.built
+	$(BIN)/causeqtl demo
+
+test: $(VENV)/.built $(VENV)/.test-tools
+	$(BIN)/python -m pytest
+
+lint: $(VENV)/.built $(VENV)/.test-tools $(VENV)/.lint-tools
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/clang-format --dry-run --Werror cpp/*/*
+	$(BIN)/mypy
+
+format: $(VENV)/.lint-tools
+	$(BIN)/ruff format .
+	$(BIN)/clang-format -i cpp/*/*
+
+$(VENV)/.created:
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet "pip>=25.1" scikit-build-core pybind11 cmake ninja
+	touch $@
+
+# Without build isolation, a change to the C++ recompiles only what it touches.
+$(VENV)/.built: $(BUILD_INPUTS) $(VENV)/.created
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pip install --quiet --no-build-isolation \
+		--config-settings build-dir=$(VENV)/build --editable .
+	touch $@
+
+$(VENV)/.test-tools: pyproject.toml $(VENV)/.created
+	$(BIN)/python -m pip install --quiet --group test
+	if command -v R > /dev/null; then $(BIN)/python -m pip install --quiet --group r \
+		|| echo "rpy2 could not be built, so the tests that need it will be skipped."; fi
+	touch $@
+
+$(VENV)/.lint-tools: pyproject.toml $(VENV)/.created
+	$(BIN)/python -m pip install --quiet --group lint
+	touch $@

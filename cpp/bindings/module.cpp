@@ -1,0 +1,23 @@
+#include "bindings/support.hpp"
+#include "common/vector_path.hpp"
+
+PYBIND11_MODULE(_core, module) {
+  using namespace causeqtl;
+  module.doc() = "The numerical core of causeqtl. Private: its interface changes freely.";
+
+  py::class_<Job>(module, "Job").def(py::init<int, py::function>());
+  module.def("vector_paths", [] {
+    std::vector<std::string> names;
+    for (const VectorPath& path : vector_paths()) names.push_back(path.name);
+    return names;
+  });
+#ifdef _OPENMP
+  module.attr("has_openmp") = true;
+#else
+  module.attr("has_openmp") = false;
+#endif
+
+  register_prepare(module);
+  register_score(module);
+  register_npars(module);
+}

@@ -1,0 +1,141 @@
+#include <algorithm>
+#include <numeric>
+
+#include "bindings/support.hpp"
+#include "npars/reassembly.hpp"
+#include "npars/select.hpp"
+
+namespace causeqtl {
+namespace {
+
+// NparsData with the arrays that it points into. Measurements hold the genes, then the trait.
+struct OwnedData {
+  Array<std::int8_t> calls;
+  Array<double> residuals, unadjusted, basis;
+  NparsData data;
+
+  OwnedData(Array<std::int8_t> calls_, Array<double> residuals_, Array<double> unadjusted_,
+            Array<double> basis_)
+      : calls(calls_),
+        residuals(residuals_),
+        unadjusted(unadjusted_),
+        basis(basis_),
+        data{view(calls), split(residuals), split(unadjusted), view(basis)} {
+    const std::size_t n = data.samples();
+    require(data.residuals.genes.columns == n && data.unadjusted.genes.columns == n &&
+                data.basis.columns == n && data.residuals.genes.rows == data.unadjusted.genes.rows,
+            "shapes differ");
+    require(std::accumulate(calls.data(), calls.data() + calls.size(), std::int8_t{0},
+                            std::bit_or<std::int8_t>()) >>
+                    2 ==
+                0,
+            "calls must be 0 to 3");
+  }
+
+  static Measurements split(const Array<double>& array) {
+    const auto all = view(array);
+    require(all.rows > 0, "no trait");
+    return {{all.data, all.rows - 1, all.columns}, all[all.rows - 1]};
+  }
+};
+
+py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double lambda) {
+  using T = const SelectedTriplet&;
+  py::dict table;
+  table["snp"] = column(triplets, &SelectedTriplet::snp);
+  table["gene"] = column(triplets, &SelectedTriplet::gene);
+  table["structure"] = column(triplets, [](T t) -> int { return t.joint.best_connected(); });
+  table["evidence"] = column(triplets, [](T t) { return t.plain.evidence(); });
+  table["bf_snp_gene"] = column(triplets, [](T t) { return t.plain.snp_gene; });
+  table["bf_snp_phenotype"] = column(triplets, [](T t) { return t.plain.snp_trait; });
+  table["bf_gene_phenotype"] = column(triplets, [](T t) { return t.plain.gene_trait; });
+  table["posterior"] = column(triplets, [](T t) { return t.joint.posterior(); });
+  table["score"] = column(triplets, [](T t) { return t.joint.score(); });
+  table["null_score"] = column(triplets, [](T t) { return t.joint.null_score(); });
+  table["phi"] =
+      column(triplets, [&](T t) { return phi(t.joint.score(), t.joint.null_score(), lambda, 3); });
+  table["n"] = column(triplets, [](T t) { return t.plain.samples; });
+  table["min_class"] = column(triplets, [](T t) { return t.plain.smallest_class; });
+  table["proxies"] = column(triplets, &SelectedTriplet::proxies);
+  return table;
+}
+
+void register_types(py::module_& module) {
+  py::class_<OwnedData>(module, "NparsData")
+      .def(py::init<Array<std::int8_t>, Array<double>, Array<double>, Array<double>>());
+  py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
+  py::class_<Reassembly>(module, "Reassembly")
+      .def(py::init<Ranking, bool, std::size_t, std::size_t>());
+  py::class_<Edge>(module, "Edge")
+      .def_readonly("source", &Edge::source)
+      .def_readonly("target", &Edge::target)
+      .def_readonly("directed", &Edge::directed);
+  py::class_<Network>(module, "Network")
+      .def_property_readonly("snps", [](const Network& network) { return network.nodes.snps; })
+      .def_property_readonly("genes", [](const Network& network) { return network.nodes.genes; })
+      .def_readonly("samples", &Network::samples)
+      .def_readonly("edges", &Network::edges)
+      .def_readonly("score", &Network::score)
+      .def_readonly("null_score", &Network::null_score)
+      .def_readonly("node_support", &Network::node_support)
+      .def_readonly("upstream", &Network::upstream)
+      .def_property_readonly("evidence", &Network::evidence)
+      .def_property_readonly("support", &Network::support)
+      .def("phi", [](const Network& network, double lambda) {
+        return phi(network.score, network.null_score, lambda, network.node_count());
+      });
+}
+
+}  // namespace
+
+void register_npars(py::module_& module) {
+  register_types(module);
+
+  module.def("scan_genes", [](const OwnedData& owned, const Ranking& ranking,
+                              const std::string& path, const Job& job) {
+    const ScanSummary summary = run(job, [&](Control& control) {
+      return scan_genes(owned.data, ranking, vector_path(path), control);
+    });
+    return py::make_tuple(to_array(summary.best), summary.connected);
+  });
+
+  module.def("select_triplets",
+             [](const OwnedData& owned, const std::vector<double>& best, const Ranking& ranking,
+                unsigned structures, std::size_t top, const std::string& path, const Job& job) {
+               require(best.size() == owned.data.residuals.genes.rows && top > 0, "bad selection");
+               const auto triplets = run(job, [&](Control& control) {
+                 return select_triplets(owned.data, best, ranking, structures, top,
+                                        vector_path(path), control);
+               });
+               return triplet_columns(triplets, ranking.lambda);
+             });
+
+  module.def("reassemble", [](const OwnedData& owned,
+                              const std::vector<std::pair<int, int>>& triplets,
+                              const Reassembly& options, const Job& job) {
+    return run(
+        job, [&](Control& control) { return reassemble(owned.data, triplets, options, control); });
+  });
+
+  module.def("assign_loci", [](const OwnedData& owned, const std::vector<int>& snps, double r2) {
+    return assign_loci(owned.data.calls, snps, r2);
+  });
+
+  module.def("scored_columns",
+             [](const OwnedData& owned, std::vector<int> snps, std::vector<int> genes) {
+               return continuous_columns(owned.data, {snps, genes}, Adjustment::kJoint);
+             });
+
+  module.def("screen_bounds", [](const OwnedData& owned, const std::string& path, const Job& job) {
+    const std::vector<Bounds> bounds = run(job, [&](Control& control) {
+      std::vector<int> genes(owned.data.residuals.genes.rows);
+      std::iota(genes.begin(), genes.end(), 0);
+      const Scanner scanner(owned.data.residuals, genes, vector_path(path), control);
+      return scanner.bounds(owned.data.calls, control);
+    });
+    return py::make_tuple(column(bounds, &Bounds::snp), column(bounds, &Bounds::gene),
+                          column(bounds, &Bounds::lower), column(bounds, &Bounds::upper));
+  });
+}
+
+}  // namespace causeqtl

@@ -1,0 +1,35 @@
+#include "bindings/support.hpp"
+#include "prepare/calls.hpp"
+#include "prepare/covariates.hpp"
+#include "prepare/ranks.hpp"
+
+namespace causeqtl {
+
+void register_prepare(py::module_& module) {
+  module.def("count_calls", [](const Array<std::int8_t>& array) {
+    const auto calls = view(array);
+    Array<int> counts({calls.rows, std::size_t{3}});
+    count_calls(calls, mutable_view(counts));
+    return counts;
+  });
+
+  module.def(
+      "rank_fractions",
+      [](Array<double>& values, const Job& job) {
+        const auto rows = mutable_view(values);
+        run(job, [&](Control& control) { rank_fractions(rows, control); });
+      },
+      py::arg().noconvert(), py::arg());
+
+  module.def(
+      "remove_covariates",
+      [](Array<double>& values, const Array<double>& basis, const Job& job) {
+        const auto rows = mutable_view(values);
+        const CovariateBasis covariates = view(basis);
+        require(covariates.columns == rows.columns, "sample counts differ");
+        run(job, [&](Control& control) { remove_covariates(rows, covariates, control); });
+      },
+      py::arg().noconvert(), py::arg(), py::arg());
+}
+
+}  // namespace causeqtl

@@ -1,0 +1,90 @@
+// What every binding needs: array views, and running the core without the GIL.
+#pragma once
+
+#include <pybind11/numpy.h>
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <chrono>
+#include <future>
+#include <stdexcept>
+#include <type_traits>
+#include <vector>
+
+#include "common/control.hpp"
+#include "common/matrix.hpp"
+
+namespace causeqtl {
+
+namespace py = pybind11;
+
+template <class T>
+using Array = py::array_t<T, py::array::c_style>;
+
+inline void require(bool condition, const char* message) {
+  if (!condition) throw std::invalid_argument(message);
+}
+
+template <class T>
+MatrixView<const T> view(const Array<T>& array) {
+  require(array.ndim() == 2, "expected a matrix");
+  return {array.data(), static_cast<std::size_t>(array.shape(0)),
+          static_cast<std::size_t>(array.shape(1))};
+}
+
+template <class T>
+MatrixView<T> mutable_view(Array<T>& array) {
+  const MatrixView<const T> shape = view(array);
+  return {array.mutable_data(), shape.rows, shape.columns};
+}
+
+template <class T>
+Array<T> to_array(const std::vector<T>& values) {
+  return Array<T>(values.size(), values.data());
+}
+
+// One field of each record, as an array.
+template <class Record, class Field>
+auto column(const std::vector<Record>& records, const Field& field) {
+  Array<std::decay_t<std::invoke_result_t<Field, const Record&>>> array(records.size());
+  auto* out = array.mutable_data();
+  for (const Record& record : records) *out++ = std::invoke(field, record);
+  return array;
+}
+
+// How to run a call: on how many threads, and whom to tell what fraction is done.
+struct Job {
+  int threads;
+  py::function report;
+};
+
+// Runs work(control) on a thread of its own, while this one watches for Ctrl-C and reports.
+//
+// The new thread also makes forking safe. GNU OpenMP ties its pool to the thread that started it,
+// and a forked child that reused its parent's pool would wait for ever on threads it never got.
+template <class Work>
+auto run(const Job& job, const Work& work) {
+  Control control(job.threads);
+  auto result = std::async(std::launch::async, [&] { return work(control); });
+  try {
+    for (;;) {
+      {
+        const py::gil_scoped_release release;
+        if (result.wait_for(std::chrono::milliseconds(50)) == std::future_status::ready) break;
+      }
+      if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+      job.report(control.fraction_done());
+    }
+  } catch (...) {
+    control.cancel();
+    result.wait();
+    throw;
+  }
+  return result.get();
+}
+
+void register_prepare(py::module_& module);
+void register_score(py::module_& module);
+void register_npars(py::module_& module);
+
+}  // namespace causeqtl

@@ -1,0 +1,22 @@
+// The instruction sets that cpp/kernels was compiled for, and which of them this processor runs.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "kernels/screen.hpp"
+
+namespace causeqtl {
+
+struct VectorPath {
+  std::string name;
+  int lanes;  // floats in a vector
+  ScreenKernel* screen;
+};
+
+// Fastest first.
+const std::vector<VectorPath>& vector_paths();
+
+const VectorPath& vector_path(const std::string& name);
+
+}  // namespace causeqtl

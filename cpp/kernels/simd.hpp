@@ -1,0 +1,73 @@
+// Vectors of floats for the instruction set that this file is being compiled for.
+//
+// Kernels call nothing from the standard library, and everything here has internal linkage. The
+// linker could otherwise keep the AVX-512 copy of an inline function for every processor.
+#pragma once
+
+#if CAUSEQTL_LANES > 4
+#include <immintrin.h>
+#endif
+
+namespace causeqtl {
+namespace {
+
+constexpr int kLanes = CAUSEQTL_LANES;
+typedef float Floats __attribute__((vector_size(4 * kLanes)));
+typedef int Ints __attribute__((vector_size(4 * kLanes)));
+
+#define CAUSEQTL_INLINE inline __attribute__((always_inline))
+
+CAUSEQTL_INLINE Floats load(const float* from) {
+  Floats value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+CAUSEQTL_INLINE void store(float* to, Floats value) { __builtin_memcpy(to, &value, sizeof value); }
+
+CAUSEQTL_INLINE Floats splat(float value) { return value - Floats{}; }
+
+// Both give `b` where either is NaN.
+CAUSEQTL_INLINE Floats larger(Floats a, Floats b) { return a > b ? a : b; }
+CAUSEQTL_INLINE Floats smaller(Floats a, Floats b) { return a < b ? a : b; }
+
+// One bit for each lane in which a > b.
+CAUSEQTL_INLINE unsigned lanes_above(Floats a, Floats b) {
+#if CAUSEQTL_LANES == 16
+  return _mm512_cmp_ps_mask(a, b, _CMP_GT_OQ);
+#elif CAUSEQTL_LANES == 8
+  return _mm256_movemask_ps(_mm256_cmp_ps(a, b, _CMP_GT_OQ));
+#else
+  const Ints bits = (a > b) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+CAUSEQTL_INLINE Floats look_up(const float* table, Floats position) {
+  const Ints index = __builtin_convertvector(position, Ints);
+#if CAUSEQTL_LANES == 16
+  return _mm512_mask_i32gather_ps(Floats{}, 0xffff, (__m512i)index, table, 4);
+#elif CAUSEQTL_LANES == 8
+  return _mm256_i32gather_ps(table, (__m256i)index, 4);
+#else
+  return Floats{table[index[0]], table[index[1]], table[index[2]], table[index[3]]};
+#endif
+}
+
+// For positive x, within 2e-6 plus rounding: x = 2^k (1 + y), with a minimax polynomial in y over
+// [sqrt(1/2) - 1, sqrt(2) - 1].
+CAUSEQTL_INLINE Floats logarithm(Floats x) {
+  constexpr int kSqrtHalfBits = 0x3f3504f3, kMantissaMask = 0x007fffff;
+  const Ints shifted = (Ints)x - kSqrtHalfBits;
+  const Floats k = __builtin_convertvector(shifted >> 23, Floats);
+  const Floats y = (Floats)((shifted & kMantissaMask) + kSqrtHalfBits) - 1.0f;
+  Floats series = y * -0.143189091f + 0.223287144f;
+  series = series * y - 0.254723009f;
+  series = series * y + 0.332259991f;
+  series = series * y - 0.499850641f;
+  series = series * y + 1.00001276f;
+  return series * y + k * 0.693147181f;
+}
+
+}  // namespace
+}  // namespace causeqtl

@@ -1,0 +1,55 @@
+// The arrays that nPARS works on. Rows are in the order of their IDs, which settles exact ties.
+#pragma once
+
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "common/matrix.hpp"
+#include "prepare/calls.hpp"
+#include "prepare/covariates.hpp"
+
+namespace causeqtl {
+
+// A triplet or network with fewer complete samples than this is not scored.
+constexpr std::size_t kFewestCompleteSamples = 5;
+
+// Genes (NaN where missing) and a trait (never missing).
+struct Measurements {
+  MatrixView<const double> genes;
+  const double* trait = nullptr;
+};
+
+struct NparsData {
+  Calls calls;
+  Measurements residuals;   // centred, with the covariates regressed out
+  Measurements unadjusted;  // the same before that
+  CovariateBasis basis;
+
+  std::size_t samples() const { return calls.columns; }
+  bool has_covariates() const { return basis.rows > 1; }
+};
+
+// Scores that agree to eight decimals count as tied.
+inline double rounded(double score) { return std::nearbyint(score * 1e8) / 1e8; }
+
+// Some SNPs, some genes and the trait.
+struct NodeList {
+  std::vector<int> snps, genes;
+
+  bool operator<(const NodeList& other) const {
+    return snps != other.snps ? snps < other.snps : genes < other.genes;
+  }
+};
+
+enum class Adjustment {
+  kResiduals,  // as in the scan
+  kJoint,      // covariate effects estimated together with the genotype classes
+};
+
+// The genes, then the trait, on all samples: NaN wherever any of the nodes is missing.
+std::vector<std::vector<double>> continuous_columns(const NparsData& data, const NodeList& nodes,
+                                                    Adjustment adjustment);
+
+}  // namespace causeqtl

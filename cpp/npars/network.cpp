@@ -1,0 +1,116 @@
+#include "npars/network.hpp"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+namespace causeqtl {
+namespace {
+
+std::vector<Edge> list_edges(const std::vector<NodeSet>& parents, int snps) {
+  const int nodes = static_cast<int>(parents.size());
+  std::vector<Edge> edges;
+  for (int source = 0; source < nodes; ++source) {
+    for (int target = 0; target < nodes; ++target) {
+      if (parents[target] >> source & 1) edges.push_back({source, target});
+    }
+  }
+  mark_directed(edges, nodes,
+                [&](int source, int target) { return source < snps && target >= snps; });
+  return edges;
+}
+
+std::vector<bool> find_upstream(const std::vector<Edge>& edges, int trait) {
+  std::vector<bool> reaches(trait + 1);
+  reaches[trait] = true;
+  for (int step = 0; step < trait; ++step) {
+    for (const Edge& edge : edges) {
+      if (reaches[edge.target]) reaches[edge.source] = true;
+      if (reaches[edge.source] && !edge.directed) reaches[edge.target] = true;
+    }
+  }
+  reaches.pop_back();
+  return reaches;
+}
+
+}  // namespace
+
+double Network::evidence() const {
+  return *std::min_element(node_support.begin(), node_support.end());
+}
+
+double Network::support() const {
+  return rounded(
+      std::inner_product(node_support.begin(), node_support.end(), upstream.begin(), 0.0));
+}
+
+std::optional<MixedTable> complete_table(const NparsData& data, const NodeList& nodes,
+                                         Adjustment adjustment) {
+  std::vector<std::vector<double>> columns = continuous_columns(data, nodes, adjustment);
+  std::vector<std::size_t> complete;
+  complete.reserve(data.samples());
+  for (std::size_t i = 0; i < data.samples(); ++i) {
+    if (!std::isnan(columns.back()[i])) complete.push_back(i);
+  }
+  if (complete.size() < kFewestCompleteSamples) return std::nullopt;
+
+  MixedTable table(complete.size());
+  for (const int snp : nodes.snps) {
+    std::vector<int> codes(complete.size());
+    int code_of[3] = {-1, -1, -1}, levels = 0;
+    for (std::size_t i = 0; i < complete.size(); ++i) {
+      int& code = code_of[data.calls[snp][complete[i]]];
+      if (code < 0) code = levels++;
+      codes[i] = code;
+    }
+    table.add_discrete(std::move(codes), levels);
+  }
+  for (std::vector<double>& column : columns) {
+    for (std::size_t i = 0; i < complete.size(); ++i) column[i] = column[complete[i]];
+    column.resize(complete.size());
+    if (!table.add_continuous(std::move(column))) return std::nullopt;
+  }
+  return table;
+}
+
+ExactSearch search_table(const MixedTable& table, bool snp_edges, const Control& control) {
+  const int nodes = table.node_count();
+  std::vector<NodeSet> allowed(nodes, (NodeSet{1} << nodes) - 1);
+  std::fill_n(allowed.begin(), table.discrete_count(),
+              snp_edges ? (NodeSet{1} << table.discrete_count()) - 1 : 0);
+  return ExactSearch(all_set_scores(table, npars_prior(table.configurations()), control), allowed,
+                     nodes - 1, control);
+}
+
+std::optional<Network> fit_network(const NparsData& data, const NodeList& nodes, bool snp_edges,
+                                   const Control& control) {
+  const std::optional<MixedTable> table = complete_table(data, nodes, Adjustment::kJoint);
+  if (!table) return std::nullopt;
+  const ExactSearch search = search_table(*table, snp_edges, control);
+  const int trait = table->node_count() - 1;
+
+  Network network;
+  network.nodes = nodes;
+  network.samples = static_cast<int>(table->samples());
+  std::vector<NodeSet> parents = search.best_graph();
+  network.edges = list_edges(parents, table->discrete_count());
+  network.upstream = find_upstream(network.edges, trait);
+  network.score = search.score(parents) + table->unit_term();
+  parents[trait] = 0;
+  network.null_score = search.score(parents) + table->unit_term();
+  network.empty_score = search.score(std::vector<NodeSet>(trait + 1)) + table->unit_term();
+
+  std::vector<double> support = search.supports();
+  if (data.has_covariates()) {
+    const std::optional<MixedTable> plain = complete_table(data, nodes, Adjustment::kResiduals);
+    if (!plain) return std::nullopt;
+    const std::vector<double> plain_support = search_table(*plain, snp_edges, control).supports();
+    for (int node = 0; node < trait; ++node) {
+      if (rounded(support[node]) > 0) support[node] = plain_support[node];
+    }
+  }
+  for (int node = 0; node < trait; ++node) network.node_support.push_back(rounded(support[node]));
+  return network;
+}
+
+}  // namespace causeqtl

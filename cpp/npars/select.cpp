@@ -1,0 +1,216 @@
+#include "npars/select.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <tuple>
+
+#include "npars/network.hpp"
+
+namespace causeqtl {
+namespace {
+
+constexpr double kLowest = -std::numeric_limits<double>::infinity();
+
+struct Context {
+  const NparsData& data;
+  const Ranking& ranking;
+  const TripletScorer& scorer;
+  const Control& control;
+
+  // Falls back on the residuals where the joint fit leaves a node constant.
+  Triplet joint(int snp, int gene, const Triplet& plain) const {
+    if (!data.has_covariates()) return plain;
+    const auto columns = continuous_columns(data, {{snp}, {gene}}, Adjustment::kJoint);
+    return scorer.score(data.calls[snp], columns[0].data(), columns[1].data()).value_or(plain);
+  }
+
+  double key(int snp, int gene, const Triplet& plain) const {
+    if (!ranking.by_phi) return plain.evidence();
+    const Triplet scored = joint(snp, gene, plain);
+    return rounded(phi(scored.score(), scored.null_score(), ranking.lambda, 3));
+  }
+
+  bool is_proxy(int snp, int lead, int gene) const {
+    if (squared_correlation(data.calls, snp, lead) >= ranking.proxy_r2) return true;
+    const auto table = complete_table(data, {{lead, snp}, {gene}}, Adjustment::kResiduals);
+    return table && rounded(search_table(*table, false, control).supports()[1]) <= 0;
+  }
+};
+
+bool ranks_before(const SelectedTriplet& a, const SelectedTriplet& b) {
+  return std::tuple(-a.key, -rounded(a.plain.gain()), a.snp, a.gene) <
+         std::tuple(-b.key, -rounded(b.plain.gain()), b.snp, b.gene);
+}
+
+// One gene's connected triplets, clumped only as far as the list requires.
+class GeneClumps {
+ public:
+  struct Candidate {
+    int snp;
+    float key_ceiling;  // of this and all later candidates
+    double key, snp_cut_cost;
+  };
+
+  explicit GeneClumps(int gene) : gene_(gene) {}
+
+  void add(int snp, double key, double cut) { candidates_.push_back({snp, 0, key, cut}); }
+  const std::vector<Candidate>& candidates() const { return candidates_; }
+  const std::vector<SelectedTriplet>& leads() const { return leads_; }
+
+  // Afterwards, every lead whose key reaches `threshold` is known.
+  void clump_down_to(double threshold, const Context& context) {
+    if (decided_ == 0) sort(context.ranking.clump);
+    while (decided_ < candidates_.size() && candidates_[decided_].key_ceiling >= threshold) {
+      const Candidate& next = candidates_[decided_++];
+      if (context.ranking.clump && absorb(next.snp, leads_.size(), context)) continue;
+      const Measurements& residuals = context.data.residuals;
+      const Triplet plain = *context.scorer.score(context.data.calls[next.snp],
+                                                  residuals.genes[gene_], residuals.trait);
+      leads_.push_back({next.snp, gene_, next.key, plain, context.joint(next.snp, gene_, plain)});
+    }
+  }
+
+  // Completes the proxy counts of the leads up to the last one that reaches `threshold`.
+  void count_remaining_proxies(double threshold, const Context& context) {
+    std::size_t needed = leads_.size();
+    while (needed > 0 && leads_[needed - 1].key < threshold) --needed;
+    while (decided_ < candidates_.size()) absorb(candidates_[decided_++].snp, needed, context);
+  }
+
+ private:
+  void sort(bool by_cut_cost) {
+    const auto order = [&](const Candidate& c) {
+      return std::pair(by_cut_cost ? -c.snp_cut_cost : -c.key, c.snp);
+    };
+    std::sort(candidates_.begin(), candidates_.end(),
+              [&](const Candidate& a, const Candidate& b) { return order(a) < order(b); });
+    float ceiling = -std::numeric_limits<float>::max();
+    for (auto c = candidates_.rbegin(); c != candidates_.rend(); ++c) {
+      c->key_ceiling = ceiling =
+          std::max(ceiling, std::nextafter(static_cast<float>(c->key), 1e38f));
+    }
+  }
+
+  bool absorb(int snp, std::size_t lead_count, const Context& context) {
+    context.control.stop_if_cancelled();
+    for (std::size_t lead = 0; lead < lead_count; ++lead) {
+      if (!context.is_proxy(snp, leads_[lead].snp, gene_)) continue;
+      ++leads_[lead].proxies;
+      return true;
+    }
+    return false;
+  }
+
+  int gene_;
+  std::vector<Candidate> candidates_;
+  std::size_t decided_ = 0;
+  std::vector<SelectedTriplet> leads_;
+};
+
+// The best `top` triplets so far.
+class Shortlist {
+ public:
+  Shortlist(std::size_t top, unsigned structures) : top_(top), structures_(structures) {}
+
+  double threshold() const { return entries_.size() < top_ ? kLowest : entries_.back().key; }
+  const std::vector<SelectedTriplet>& entries() const { return entries_; }
+
+  Shortlist with(const std::vector<GeneClumps>& genes) const {
+    Shortlist merged = *this;
+    for (const GeneClumps& gene : genes) {
+      for (const SelectedTriplet& lead : gene.leads()) {
+        if (structures_ >> lead.joint.best_connected() & 1) merged.entries_.push_back(lead);
+      }
+    }
+    std::sort(merged.entries_.begin(), merged.entries_.end(), ranks_before);
+    merged.entries_.resize(std::min(top_, merged.entries_.size()));
+    return merged;
+  }
+
+ private:
+  std::size_t top_;
+  unsigned structures_;
+  std::vector<SelectedTriplet> entries_;
+};
+
+// Clumps ever deeper until what is left undecided could not enter the list.
+Shortlist merge_genes(const Shortlist& list, std::vector<GeneClumps>& genes, std::size_t top,
+                      const Context& context) {
+  std::vector<double> keys;
+  for (const GeneClumps& gene : genes) {
+    for (const auto& candidate : gene.candidates()) keys.push_back(candidate.key);
+  }
+  double needed = list.threshold();
+  for (std::size_t depth = top;; depth *= 2) {
+    double level = needed;
+    if (depth < keys.size()) {
+      std::nth_element(keys.begin(), keys.begin() + depth, keys.end(), std::greater<>());
+      level = std::max(level, keys[depth]);
+    }
+    parallel_for(context.control, genes.size(),
+                 [&](std::size_t i) { genes[i].clump_down_to(level, context); });
+    needed = list.with(genes).threshold();
+    if (needed >= level) break;
+  }
+  if (context.ranking.clump) {
+    parallel_for(context.control, genes.size(),
+                 [&](std::size_t i) { genes[i].count_remaining_proxies(needed, context); });
+  }
+  return list.with(genes);
+}
+
+}  // namespace
+
+ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, const VectorPath& path,
+                       Control& control) {
+  std::vector<int> genes(data.residuals.genes.rows);
+  std::iota(genes.begin(), genes.end(), 0);
+  const Scanner scanner(data.residuals, genes, path, control);
+  if (!ranking.by_phi) return scanner.best_evidence(data.calls, true, control);
+
+  const Context context{data, ranking, scanner.scorer(), control};
+  std::vector<double> best(genes.size(), kLowest);
+  std::vector<std::size_t> connected(genes.size());
+  const auto visit = [&](int gene, int snp, const Triplet& triplet) {
+    best[gene] = std::max(best[gene], context.key(snp, gene, triplet));
+    ++connected[gene];
+  };
+  scanner.visit_connected(data.calls, visit, control);
+  return {best, std::accumulate(connected.begin(), connected.end(), std::size_t{0})};
+}
+
+std::vector<SelectedTriplet> select_triplets(const NparsData& data,
+                                             const std::vector<double>& best_of_gene,
+                                             const Ranking& ranking, unsigned structures,
+                                             std::size_t top, const VectorPath& path,
+                                             Control& control) {
+  constexpr std::size_t kGenesPerBatch = 128;
+  std::vector<int> order(best_of_gene.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](int a, int b) { return best_of_gene[a] > best_of_gene[b]; });
+
+  Shortlist list(top, structures);
+  for (std::size_t next = 0;;) {
+    std::vector<int> batch;
+    for (; next < order.size() && batch.size() < kGenesPerBatch; ++next) {
+      const double best = best_of_gene[order[next]];
+      if (best == kLowest || best < list.threshold()) break;
+      batch.push_back(order[next]);
+    }
+    if (batch.empty()) return list.entries();
+
+    const Scanner scanner(data.residuals, batch, path, control);
+    const Context context{data, ranking, scanner.scorer(), control};
+    std::vector<GeneClumps> genes(batch.begin(), batch.end());
+    const auto collect = [&](int gene, int snp, const Triplet& triplet) {
+      genes[gene].add(snp, context.key(snp, batch[gene], triplet), triplet.snp_cut_cost());
+    };
+    scanner.visit_connected(data.calls, collect, control);
+    list = merge_genes(list, genes, top, context);
+  }
+}
+
+}  // namespace causeqtl

@@ -1,0 +1,24 @@
+"""Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait."""
+
+from causeqtl.errors import InputError
+from causeqtl.results.base import VERSION, Result, load
+from causeqtl.scoring import score
+from causeqtl.simulation.driver import simulate
+from causeqtl.simulation.truth import Simulation
+from causeqtl.study import Study
+from causeqtl.triplets.driver import npars, scan
+from causeqtl.triplets.result import NparsResult
+
+__version__ = VERSION
+__all__ = [
+    "InputError",
+    "NparsResult",
+    "Result",
+    "Simulation",
+    "Study",
+    "load",
+    "npars",
+    "scan",
+    "score",
+    "simulate",
+]

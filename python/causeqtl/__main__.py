@@ -1,0 +1,3 @@
+from causeqtl.cli import main
+
+main()

@@ -1,0 +1,87 @@
+"""The subcommands."""
+
+from itertools import zip_longest
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import causeqtl as cq
+from causeqtl.cli.mirror import call, keywords_of, mirrors
+from causeqtl.triplets.summary import edge_texts
+
+app = typer.Typer(
+    help=cq.__doc__,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+_OUTPUT = typer.Option("--output", "-o", help="The folder for the results.")
+Output = Annotated[Path, _OUTPUT]
+Force = Annotated[bool, typer.Option("--force", help="Replace another run in that folder.")]
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"causeqtl {cq.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -> None:
+    """Run nPARS on a simulated study, and compare the result with the planted network."""
+    simulation = cq.simulate("two_path")
+    result = cq.npars(simulation.study)
+    recovered = result.edges[result.edges["network"] == 1]
+    print(f"Simulated: {simulation.study}\n\n{result.summary()}\n")
+    columns = (
+        ["Planted", *sorted(edge_texts(simulation.edges))],
+        ["Recovered (network 1)", *sorted(edge_texts(recovered))],
+    )
+    for planted, found in zip_longest(*columns, fillvalue=""):
+        print(f"{planted:<14}{found}")
+    recovery = simulation.score(recovered)
+    print(f"\nEdge sensitivity {recovery.tpr:.2f}, false discovery rate {recovery.fdr:.2f}")
+    if output:
+        _save(result, output, force)
+
+
+@app.command()
+@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=["study"]))
+def npars(output: Output, force: Force = False, **options: Any) -> None:
+    """Rank SNP-gene-phenotype triplets, and reassemble the best into networks."""
+    result = call(cq.npars, options, call(cq.Study, options))
+    _save(result, output, force)
+    print(result.summary())
+
+
+@app.command()
+def validate(
+    result: Annotated[
+        Path | None, typer.Argument(help="An nPARS result folder. Without it, simulated data.")
+    ] = None,
+    top: Annotated[int, typer.Option(help="How many of the result's networks to check.")] = 20,
+    seed: Annotated[int, typer.Option(help="For the simulated data.")] = 0,
+) -> None:
+    """Score the same graphs here and in R's deal, and report the largest difference."""
+    import causeqtl_r
+
+    validation = causeqtl_r.validate(result, top=top, seed=seed)
+    print(validation)
+    raise typer.Exit(0 if validation.passed else 1)
+
+
+def _save(result: cq.Result, output: Path, force: bool) -> None:
+    result.save(output, force)
+    typer.echo(f"Saved in {output}", err=True)

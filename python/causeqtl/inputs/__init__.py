@@ -1,0 +1,1 @@
+"""Files and data frames, read and checked. Only `Study` and the drivers' side tables come here."""

@@ -1,0 +1,1 @@
+"""What every analysis returns, and the folder that it is saved in."""

@@ -1,0 +1,107 @@
+"""A result folder: one TSV a table, and run.json, which is written last and marks it complete."""
+
+import json
+import os
+import shutil
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from causeqtl.errors import InputError, examples
+from causeqtl.results.tsv import column_types, plain, read_table, write_table
+
+FORMAT_VERSION = 1
+MANIFEST = "run.json"
+# Two runs are the same if these parts of run.json are.
+_IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
+
+Run = dict[str, Any]
+
+
+def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool) -> None:
+    """Refuses a folder in which saving would replace anything but this very run."""
+    if folder.exists() and not folder.is_dir():
+        raise InputError(f"{folder} is a file; give a folder for the results.")
+    earlier = _earlier_run(folder)
+    if force:
+        return
+    if earlier and any(earlier.get(key) != run[key] for key in _IDENTITY):
+        raise InputError(
+            f"{folder} holds another run. Choose a new folder, or replace it with --force "
+            "(force=True)."
+        )
+    foreign = [
+        name for name in _files(tables) if (folder / name).exists() and name not in _owned(earlier)
+    ]
+    if foreign:
+        raise InputError(
+            f"{folder} already has {examples(foreign)}, which saving would replace. Choose a new "
+            "folder, or use --force (force=True)."
+        )
+
+
+def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], force: bool) -> None:
+    check_writable(folder, run, tables, force)
+    stale = _owned(_earlier_run(folder))
+    staging = folder / f".writing-{os.getpid()}"
+    staging.mkdir(parents=True, exist_ok=True)
+    try:
+        for name, table in tables.items():
+            write_table(table, staging / f"{name}.tsv")
+        layout = {
+            name: {"rows": len(table), "columns": column_types(table)}
+            for name, table in tables.items()
+        }
+        manifest = {"format_version": FORMAT_VERSION, **run, "tables": layout}
+        (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        # Everything is on disk before the earlier result is touched.
+        for name in reversed(stale):
+            (folder / name).unlink(missing_ok=True)
+        for name in _files(tables):
+            (staging / name).replace(folder / name)
+    finally:
+        shutil.rmtree(staging)
+
+
+def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
+    run = _earlier_run(folder)
+    if not run:
+        raise InputError(
+            f"{folder} holds no complete result: its {MANIFEST} is missing or damaged."
+        )
+    if run.pop("format_version") > FORMAT_VERSION:
+        raise InputError(
+            f"{folder} was saved by causeqtl {run['package_version']}, in a newer format than this "
+            "version reads. Upgrade causeqtl."
+        )
+    tables = {}
+    for name, layout in run.pop("tables").items():
+        path = folder / f"{name}.tsv"
+        try:
+            tables[name] = plain(read_table(path, layout["columns"]))
+        except (OSError, ValueError) as error:
+            raise InputError(f"{path} is missing or damaged: {error}") from None
+        if len(tables[name]) != layout["rows"]:
+            raise InputError(
+                f"{path} has {len(tables[name]):,} rows but was saved with {layout['rows']:,}."
+            )
+    return run, tables
+
+
+def _earlier_run(folder: Path) -> Run:
+    try:
+        run = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    ours = isinstance(run, dict) and {"format_version", "analysis", "tables"} <= run.keys()
+    return run if ours and all(name.isidentifier() for name in run["tables"]) else {}
+
+
+def _files(tables: Collection[str]) -> list[str]:
+    return [*(f"{name}.tsv" for name in tables), MANIFEST]
+
+
+def _owned(run: Run) -> list[str]:
+    return _files(run["tables"]) if run else []

@@ -1,0 +1,45 @@
+"""Result tables as TSV files that come back unchanged and are inert in a spreadsheet."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+# Spreadsheets run a cell that starts with one of these. A leading apostrophe keeps it text.
+_NEEDS_GUARD = r"^(?=[=+\-@\t\r'])"
+_DTYPES = {"integer": "int64", "number": "float64", "boolean": "bool", "text": str}
+
+
+def plain(table: pd.DataFrame) -> pd.DataFrame:
+    """With only int64, float64, bool and text columns. Unknown text is empty."""
+    columns = {}
+    for name, kind in column_types(table).items():
+        column = table[name].astype(object).fillna("") if kind == "text" else table[name]
+        columns[name] = column.astype(_DTYPES[kind]).reset_index(drop=True)
+    return pd.DataFrame(columns)
+
+
+def column_types(table: pd.DataFrame) -> dict[str, str]:
+    kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
+    return {name: kinds.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
+
+
+def write_table(table: pd.DataFrame, path: Path) -> None:
+    guarded = {
+        name: table[name].astype(object).str.replace(_NEEDS_GUARD, "'", regex=True)
+        for name, kind in column_types(table).items()
+        if kind == "text"
+    }
+    table.assign(**guarded).to_csv(path, sep="\t", index=False, lineterminator="\n")
+
+
+def read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+    # Numbers are read as text first: pandas' own parser may be off in the last digit.
+    dtypes = {name: object if kind == "number" else _DTYPES[kind] for name, kind in types.items()}
+    table = pd.read_csv(path, sep="\t", usecols=list(types), dtype=dtypes, na_filter=False)
+    for name, kind in types.items():
+        if kind == "number":
+            table[name] = table[name].mask(table[name] == "", "nan").astype(float)
+        elif kind == "text":
+            table[name] = table[name].str.removeprefix("'")
+    return table

@@ -1,0 +1,96 @@
+"""Threads and progress for calls into the core."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from causeqtl import _core, checks
+from causeqtl.errors import InputError
+
+MOST_THREADS = 1024
+
+
+def default_threads() -> int:
+    """The processors this process may use, or fewer if OMP_NUM_THREADS says so."""
+    if hasattr(os, "sched_getaffinity"):
+        available = len(os.sched_getaffinity(0))
+    else:
+        available = os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(available, int(asked)) if asked.isdigit() and int(asked) else available
+
+
+def vector_path() -> str:
+    """The fastest instruction set here, unless CAUSEQTL_VECTOR_PATH names another."""
+    available = _core.vector_paths()
+    path = os.environ.get("CAUSEQTL_VECTOR_PATH") or available[0]
+    if path not in available:
+        raise InputError(f"CAUSEQTL_VECTOR_PATH is {path!r}; here it can be one of {available}.")
+    return path
+
+
+class Runtime:
+    """How one analysis runs. Nothing here can change its result."""
+
+    def __init__(self, threads: int | None = None, progress: bool | None = None) -> None:
+        self.threads = (
+            default_threads()
+            if threads is None
+            else checks.whole_number("threads", threads, 1, MOST_THREADS)
+        )
+        self.progress = _on_terminal() if progress is None else checks.flag("progress", progress)
+        self.seconds: dict[str, float] = {}
+
+    def say(self, message: str) -> None:
+        if self.progress:
+            print(message, file=sys.stderr, flush=True)
+
+    def quiet_job(self) -> _core.Job:
+        return _core.Job(self.threads, lambda fraction: None)
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator["Stage"]:
+        """Times a step, and shows a bar for it on a terminal or a line elsewhere."""
+        started = time.perf_counter()
+        if self.progress and _on_terminal():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            with Progress(console=Console(stderr=True), transient=True) as bar:
+                task = bar.add_task(name, total=1.0)
+                yield Stage(self.threads, lambda done: bar.update(task, completed=done))
+        else:
+            yield Stage(self.threads, _TenthsPrinter(self, name))
+        elapsed = time.perf_counter() - started
+        self.seconds[name] = self.seconds.get(name, 0.0) + elapsed
+        self.say(f"{name}: {elapsed:.2f} s")
+
+
+class Stage:
+    def __init__(self, threads: int, report: Callable[[float], None]) -> None:
+        self._threads = threads
+        self.report = report
+
+    def job(self, part: int = 0, parts: int = 1) -> _core.Job:
+        """For a core call that makes up one of the stage's equal parts."""
+        self.report(part / parts)
+        return _core.Job(self._threads, lambda done: self.report((part + done) / parts))
+
+
+class _TenthsPrinter:
+    """Progress for logs and R consoles: a line at each new tenth, two seconds apart or more."""
+
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        self._runtime, self._name = runtime, name
+        self._tenths, self._shown_at = 0, time.monotonic()
+
+    def __call__(self, done: float) -> None:
+        if int(done * 10) > self._tenths and time.monotonic() - self._shown_at > 2:
+            self._tenths, self._shown_at = int(done * 10), time.monotonic()
+            self._runtime.say(f"{self._name}: {done:.0%}")
+
+
+def _on_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty())

@@ -1,0 +1,1 @@
+"""Studies with a known network, and how well a result recovers it."""

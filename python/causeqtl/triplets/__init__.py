@@ -1,0 +1,1 @@
+"""nPARS: score every SNP-gene-phenotype triplet, select the best, reassemble them."""

@@ -1,0 +1,85 @@
+"""An nPARS result in words."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from causeqtl.errors import counted
+from causeqtl.results.base import dropped_lines
+from causeqtl.results.folder import Run
+
+SHOWN = 5
+MEANINGS = {
+    "causal": "SNP → gene → phenotype, consistent with mediation",
+    "reactive": "SNP → phenotype → gene",
+    "independent": "the SNP acts on gene and phenotype separately",
+    "converge_phenotype": "SNP and gene act on the phenotype separately",
+    "converge_gene": "SNP and phenotype act on the gene separately",
+    "full": "all three are linked; the gene-phenotype edge has no direction",
+}
+
+
+def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
+    counts, triplets = run["counts"], tables["triplets"]
+    sections = [[f"nPARS for {run['settings']['phenotype']}"]]
+    if counts["connected_triplets"] == 0:
+        sections.append(["No triplet is connected, so the tables are empty."])
+    elif triplets.empty:
+        sections.append(["No connected triplet has a selected structure, so the tables are empty."])
+    else:
+        sections += [_mediators(triplets), _others(triplets, counts), _networks(tables)]
+    sections.append([_scanned(counts), *dropped_lines(tables["dropped"])])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _mediators(triplets: pd.DataFrame) -> list[str]:
+    mediators = triplets[triplets["mediator"]]
+    if mediators.empty:
+        return [f"Mediators: none among the top {counted(len(triplets), 'triplet')}."]
+    lines = [f"Mediators (consistent with mediation): {len(mediators)} of the top {len(triplets)}"]
+    for row in mediators.head(2 * SHOWN).itertuples():
+        lines.append(
+            f"  #{row.rank:<3} {row.snp} → {row.gene} → {row.phenotype}   "
+            f"evidence {row.evidence:.1f}, posterior {row.posterior:.2f}"
+        )
+    return lines
+
+
+def _others(triplets: pd.DataFrame, counts: Run) -> list[str]:
+    others = triplets.loc[~triplets["mediator"], "structure"].value_counts()
+    lines = ["Other triplets, by structure"] if len(others) else []
+    for name, count in others.items():
+        short = "; the evidence falls short of a mediator" if name == "causal" else ""
+        lines.append(f"  {count:>4} {name} ({MEANINGS[name]}{short})")
+    loci = sorted(counts["triplets_by_locus"].items(), key=lambda item: -item[1])
+    more = f", and {len(loci) - SHOWN} more" if len(loci) > SHOWN else ""
+    listed = ", ".join(f"{snp} ({count})" for snp, count in loci[:SHOWN])
+    return [*lines, f"Triplets by locus: {listed}{more}"]
+
+
+def _networks(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    networks, edges = tables["networks"], tables["edges"]
+    if networks.empty:
+        return ["Networks: no pair of these triplets holds together."]
+    lines = [f"Networks: the best {min(SHOWN, len(networks))} of {len(networks)}"]
+    for row in networks.head(SHOWN).itertuples():
+        listed = ", ".join(edge_texts(edges[edges["network"] == row.rank]))
+        lines.append(f"  #{row.rank:<3} support {row.support:.1f}, phi {row.phi:.1f}: {listed}")
+    return lines
+
+
+def edge_texts(edges: pd.DataFrame) -> list[str]:
+    return [
+        f"{edge.source} {'→' if edge.directed else '—'} {edge.target}"
+        for edge in edges.itertuples()
+    ]
+
+
+def _scanned(counts: Run) -> str:
+    total, connected = counts["snps"] * counts["genes"], counts["connected_triplets"]
+    terms = counts["covariate_terms"]
+    return (
+        f"Scanned {counted(counts['snps'], 'SNP')} × {counted(counts['genes'], 'gene')} on "
+        f"{counts['samples']:,} samples{f', with {terms} covariate terms' if terms else ''}: "
+        f"{connected:,} of {counted(total, 'triplet')} ({connected / total:.1%}) are connected."
+    )

@@ -1,0 +1,53 @@
+"""Scores from the real deal."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from causeqtl import InputError, checks
+from causeqtl.model_string import parse_model
+from causeqtl.scoring import MixedTable, is_discrete, with_text_columns
+from causeqtl_r.session import r_function, require_package, robjects
+
+
+def deal_scores(
+    table: pd.DataFrame,
+    models: Sequence[str],
+    imaginary_size: float | None = None,
+    phi_prior: str = "bottcher",
+) -> list[float]:
+    """deal's score of each model, with the arguments of `causeqtl.score`.
+
+    All the models must name the same columns.
+    """
+    require_package("deal")
+    r = robjects()
+    checks.choice("phi_prior", phi_prior, ("bottcher", "heckerman"))
+    table = with_text_columns(table)
+    graphs = [parse_model(model, list(table.columns)) for model in checks.names(models)]
+    if len({frozenset(graph) for graph in graphs}) != 1:
+        raise InputError("Give one or more models that all name the same columns.")
+    nodes = [name for name in table.columns if name in graphs[0]]
+    table = table[nodes].dropna()
+    size = MixedTable.from_frame(table).prior(imaginary_size, phi_prior).size
+
+    columns, level_counts = [], []
+    for _, column in table.items():
+        if is_discrete(column):
+            factor = pd.Categorical(column)
+            columns.append(r.IntVector([int(code) + 1 for code in factor.codes]))
+            level_counts.append(len(factor.categories))
+        else:
+            # Centring changes no score, and deal loses digits when a mean is large.
+            columns.append(r.FloatVector((column - column.mean()).tolist()))
+            level_counts.append(0)
+    as_list = r.r["list"]
+    parents = [
+        as_list(*(r.IntVector([nodes.index(name) + 1 for name in graph[node]]) for node in nodes))
+        for graph in graphs
+    ]
+    return list(
+        r_function("deal_scores")(
+            as_list(*columns), r.IntVector(level_counts), as_list(*parents), size, phi_prior
+        )
+    )

@@ -1,0 +1,75 @@
+"""Known answers: planted networks, and real studies."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causeqtl as cq
+from causeqtl.simulation.traits import labelled
+from studies import from_folder
+
+
+def test_recovers_the_two_paths():
+    recoveries = []
+    for seed in range(30):
+        simulation = cq.simulate("two_path", 500, seed=seed)
+        edges = cq.npars(simulation.study).edges
+        recoveries.append(simulation.score(edges[edges["network"] == 1]))
+    assert np.mean([recovery.tpr for recovery in recoveries]) >= 0.9
+    assert np.mean([recovery.fdr for recovery in recoveries]) <= 0.1
+
+
+def test_scoring_counts_reversed_and_undirected_edges_as_wrong():
+    simulation = cq.simulate("two_path", 20)
+    edges = pd.DataFrame(
+        [("L1", "E1", True), ("D", "E1", True), ("E2", "D", False)],
+        columns=["source", "target", "directed"],
+    )
+    recovery = simulation.score(edges)
+    assert (recovery.found, recovery.missed, recovery.false) == (1, 3, 2)
+    assert (recovery.tpr, recovery.fdr, recovery.f1) == pytest.approx((1 / 4, 2 / 3, 2 / 7))
+
+
+def test_ancestry_does_not_bend_the_structure():
+    structures = []
+    for seed in range(60):
+        random = np.random.default_rng(seed)
+        group = np.arange(1000)[:, None] % 2
+        calls = random.binomial(2, 0.2 + 0.6 * group)
+        gene, trait = (calls + group + random.normal(size=(1000, 1)) for _ in range(2))
+        study = cq.Study(*map(labelled, (calls, gene, trait, group), "LEDC"))
+        structures += list(cq.scan(study)["structure"])
+    assert structures.count("independent") >= 57
+
+
+def test_a_gene_that_responds_to_the_trait_is_no_mediator():
+    random = np.random.default_rng(0)
+    calls, trait = random.binomial(2, 0.4, (200, 200)), random.normal(size=(200, 1))
+    genes = 0.6 * calls + 0.3 * trait + random.normal(size=(200, 200))
+    triplets = cq.scan(cq.Study(*map(labelled, (calls, genes, trait), "LED")))
+    assert (triplets["structure"] == "causal").sum() > 20
+    assert triplets["mediator"].sum() <= 1
+
+
+def test_nnt_mediates_the_tmem68_locus(data):
+    result = cq.npars(from_folder(data / "mouse_do_tmem68", "phenotypes", "covariates"))
+    best = result.triplets.iloc[0]
+    assert (best["snp"], best["gene"]) == ("chr13_qtl_founderB", "ENSMUSP00000096753")
+    assert best["mediator"]
+    assert "#1   chr13_qtl_founderB → ENSMUSP00000096753" in result.summary().split("\n\n")[1]
+
+
+@pytest.fixture(scope="module")
+def liver(data):
+    return from_folder(data / "mouse_bxh_liver", "phenotypes")
+
+
+def test_genes_point_to_mouse_weight(liver):
+    edges = cq.npars(liver, "weight_g").edges
+    causes = edges[(edges["target"] == "weight_g") & edges["directed"]]
+    assert set(causes.loc[causes["source"].isin(liver.gene_ids), "network"]) >= set(range(1, 11))
+
+
+def test_hdl_maps_to_its_known_locus(liver):
+    calls = liver.genotypes
+    assert calls[cq.scan(liver, "HDL_Chol")["snp"][0]].corr(calls["p45338"]) ** 2 > 0.5

@@ -1,0 +1,40 @@
+import signal
+import threading
+
+import numpy as np
+import pytest
+
+from causeqtl import _core
+from causeqtl.runtime import default_threads, vector_path
+
+
+def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
+    random = np.random.default_rng(0)
+    calls = np.tile(random.integers(0, 3, (1000, 200), dtype=np.int8), (300, 1))
+    values = random.normal(size=(20_001, 200))
+    data = _core.NparsData(calls, values, values, np.full((1, 200), 200**-0.5))
+    started, reports = threading.Event(), []
+
+    def interrupt():
+        started.wait()
+        signal.raise_signal(signal.SIGINT)
+
+    def report(done):
+        reports.append(done)
+        started.set()
+
+    thread = threading.Thread(target=interrupt)
+    thread.start()
+    with pytest.raises(KeyboardInterrupt):
+        ranking = _core.Ranking(False, 0.5, True, 0.5)
+        _core.scan_genes(data, ranking, vector_path(), _core.Job(2, report))
+    thread.join()
+    assert reports[-1] < 0.5
+
+
+def test_default_threads_respect_omp_num_threads(monkeypatch):
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    available = default_threads()
+    for asked, expected in (("1", 1), ("1,4", 1), ("4096", available), ("", available)):
+        monkeypatch.setenv("OMP_NUM_THREADS", asked)
+        assert default_threads() == expected
