@@ -10,6 +10,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from causeqtl.errors import InputError, counted
+from causeqtl.inputs.frames import ID_COLUMN
 from causeqtl.inputs.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
 
 SPACES = " "
@@ -158,7 +159,9 @@ def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:
         if named == len(cells) == width - 1 and not second_header:
             return position, True
         fits = named >= width and len(cells) <= max(map(len, lines[position + 1 :])) + 1
-        if fits and (2 * sum(map(bool, cells)) >= named) and not (second_header and named <= 3):
+        # A title with a comma in it can be just as wide as a narrow table.
+        titled = second_header and ID_COLUMN.fullmatch(below[0])
+        if fits and 2 * sum(map(bool, cells)) >= named and not titled:
             return position, False
     return 0, False
 

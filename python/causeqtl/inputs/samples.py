@@ -40,7 +40,7 @@ def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.
     for role, samples in ids.items():
         if shared is not None and shared.isdisjoint(samples):
             raise InputError(
-                f"{names[role]} shares no sample ID with the {' and '.join(earlier)}. It has "
+                f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "
                 f"{examples(samples, 3)}; they have {examples(sorted(shared), 3)}. Samples are "
                 "matched by ID, so the IDs must be spelled alike."
             )
