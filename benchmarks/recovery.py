@@ -3,7 +3,7 @@
 import numpy as np
 
 import causeqtl as cq
-from causeqtl.simulation.traits import labelled
+from causeqtl.simulation.truth import labelled
 from timing import show
 
 RUNS = 200

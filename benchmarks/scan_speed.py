@@ -9,7 +9,7 @@ import pandas as pd
 
 import causeqtl as cq
 import numpy_scan
-from causeqtl.simulation.traits import labelled
+from causeqtl.simulation.truth import labelled
 from timing import THREADS, best_time, peak_megabytes, run_r, show, show_machine
 
 SAMPLES, SNPS, GENES = 140, 2330, 3554

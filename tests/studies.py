@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 import causeqtl as cq
-from causeqtl.simulation.traits import labelled
+from causeqtl.simulation.truth import labelled
 
 
 def tangled(seed, samples=70, snps=14, genes=12, missing=0.0, covariates=False):

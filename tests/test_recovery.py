@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl.simulation.traits import labelled
+from causeqtl.simulation.truth import labelled
 from studies import from_folder
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl.simulation.traits import labelled
+from causeqtl.simulation.truth import labelled
 from studies import assert_same_tables, tangled
 
 AWKWARD = {"E1": "NA", "E2": "=1+1", "E6": "007", "E7": "'quoted", "L1": "1:5:A:G", "L2": 'a"|b'}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from causeqtl import _core
-from causeqtl.runtime import default_threads, vector_path
+from causeqtl.runtime import Runtime, default_threads
 
 
 def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
@@ -27,7 +27,7 @@ def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
     thread.start()
     with pytest.raises(KeyboardInterrupt):
         ranking = _core.Ranking(False, 0.5, True, 0.5)
-        _core.scan_genes(data, ranking, vector_path(), _core.Job(2, report))
+        _core.scan_genes(data, ranking, Runtime(2).job(report))
     thread.join()
     assert reports[-1] < 0.5
 

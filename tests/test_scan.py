@@ -81,7 +81,7 @@ def hostile_case(samples, missing):
 @pytest.mark.parametrize("samples", [20, 140, 1500])
 def test_the_screen_brackets_the_exact_evidence(samples, missing, vector_path):
     data, evidence = hostile_case(samples, missing)
-    snp, gene, lower, upper = _core.screen_bounds(data, vector_path, Runtime().quiet_job())
+    snp, gene, lower, upper = _core.screen_bounds(data, Runtime().job())
     assert len(snp) == evidence.size
     exact, scored = evidence[snp, gene], ~np.isnan(evidence[snp, gene])
     assert (lower[~scored] <= 0).all()

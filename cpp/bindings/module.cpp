@@ -5,7 +5,10 @@ PYBIND11_MODULE(_core, module) {
   using namespace causeqtl;
   module.doc() = "The numerical core of causeqtl. Private: its interface changes freely.";
 
-  py::class_<Job>(module, "Job").def(py::init<int, py::function>());
+  py::class_<Job>(module, "Job")
+      .def(py::init<int, py::function, int>())
+      .def_readonly("unconverged", &Job::unconverged);
+  module.def("use_vector_path", &use_vector_path);
   module.def("vector_paths", [] {
     std::vector<std::string> names;
     for (const VectorPath& path : vector_paths()) names.push_back(path.name);
@@ -20,4 +23,6 @@ PYBIND11_MODULE(_core, module) {
   register_prepare(module);
   register_score(module);
   register_npars(module);
+  register_regression(module);
+  register_regulatory(module);
 }

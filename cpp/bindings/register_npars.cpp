@@ -91,21 +91,18 @@ void register_types(py::module_& module) {
 void register_npars(py::module_& module) {
   register_types(module);
 
-  module.def("scan_genes", [](const OwnedData& owned, const Ranking& ranking,
-                              const std::string& path, const Job& job) {
-    const ScanSummary summary = run(job, [&](Control& control) {
-      return scan_genes(owned.data, ranking, vector_path(path), control);
-    });
+  module.def("scan_genes", [](const OwnedData& owned, const Ranking& ranking, const Job& job) {
+    const ScanSummary summary =
+        run(job, [&](Control& control) { return scan_genes(owned.data, ranking, control); });
     return py::make_tuple(to_array(summary.best), summary.connected);
   });
 
   module.def("select_triplets",
              [](const OwnedData& owned, const std::vector<double>& best, const Ranking& ranking,
-                unsigned structures, std::size_t top, const std::string& path, const Job& job) {
+                unsigned structures, std::size_t top, const Job& job) {
                require(best.size() == owned.data.residuals.genes.rows && top > 0, "bad selection");
                const auto triplets = run(job, [&](Control& control) {
-                 return select_triplets(owned.data, best, ranking, structures, top,
-                                        vector_path(path), control);
+                 return select_triplets(owned.data, best, ranking, structures, top, control);
                });
                return triplet_columns(triplets, ranking.lambda);
              });
@@ -126,11 +123,11 @@ void register_npars(py::module_& module) {
                return continuous_columns(owned.data, {snps, genes}, Adjustment::kJoint);
              });
 
-  module.def("screen_bounds", [](const OwnedData& owned, const std::string& path, const Job& job) {
+  module.def("screen_bounds", [](const OwnedData& owned, const Job& job) {
     const std::vector<Bounds> bounds = run(job, [&](Control& control) {
       std::vector<int> genes(owned.data.residuals.genes.rows);
       std::iota(genes.begin(), genes.end(), 0);
-      const Scanner scanner(owned.data.residuals, genes, vector_path(path), control);
+      const Scanner scanner(owned.data.residuals, genes, control);
       return scanner.bounds(owned.data.calls, control);
     });
     return py::make_tuple(column(bounds, &Bounds::snp), column(bounds, &Bounds::gene),

@@ -56,6 +56,8 @@ auto column(const std::vector<Record>& records, const Field& field) {
 struct Job {
   int threads;
   py::function report;
+  int most_sweeps;
+  mutable std::size_t unconverged = 0;
 };
 
 // Runs work(control) on a thread of its own, while this one watches for Ctrl-C and reports.
@@ -64,7 +66,7 @@ struct Job {
 // and a forked child that reused its parent's pool would wait for ever on threads it never got.
 template <class Work>
 auto run(const Job& job, const Work& work) {
-  Control control(job.threads);
+  Control control(job.threads, job.most_sweeps);
   auto result = std::async(std::launch::async, [&] { return work(control); });
   try {
     for (;;) {
@@ -80,11 +82,14 @@ auto run(const Job& job, const Work& work) {
     result.wait();
     throw;
   }
+  job.unconverged += control.unconverged();
   return result.get();
 }
 
 void register_prepare(py::module_& module);
 void register_score(py::module_& module);
 void register_npars(py::module_& module);
+void register_regression(py::module_& module);
+void register_regulatory(py::module_& module);
 
 }  // namespace causeqtl

@@ -18,9 +18,9 @@ double dot(const double* x, const double* y, std::size_t size) {
   return sum;
 }
 
-void Cholesky::clear() {
-  lower_.clear();
-  size_ = 0;
+void Cholesky::truncate(std::size_t size) {
+  size_ = size;
+  lower_.resize(size * (size + 1) / 2);
 }
 
 bool Cholesky::append(const double* products, double square, double tolerance) {

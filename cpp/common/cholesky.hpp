@@ -11,7 +11,7 @@ double dot(const double* x, const double* y, std::size_t size);
 class Cholesky {
  public:
   std::size_t size() const { return size_; }
-  void clear();
+  void truncate(std::size_t size);  // keeps the first `size` variables
 
   // Adds a variable, given its products with the earlier ones and with itself. Returns false, and
   // adds nothing, if the part of `square` that they leave unexplained is at most `tolerance`.
@@ -23,10 +23,9 @@ class Cholesky {
     forward(vector);
     backward(vector);
   }
-
- private:
   const double* row(std::size_t i) const { return lower_.data() + i * (i + 1) / 2; }
 
+ private:
   std::vector<double> lower_;
   std::size_t size_ = 0;
 };

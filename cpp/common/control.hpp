@@ -1,4 +1,4 @@
-// Threads, cancellation and progress: the only things a caller shares with a running job.
+// Threads, cancellation, progress and convergence: all that a caller shares with a running job.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,8 @@ struct Cancelled : std::exception {};
 
 class Control {
  public:
-  explicit Control(int threads) : threads_(std::max(threads, 1)) {}
+  Control(int threads, int most_sweeps)
+      : threads_(std::max(threads, 1)), most_sweeps_(most_sweeps) {}
 
   int threads() const { return threads_; }
   void cancel() { cancelled_ = true; }
@@ -28,10 +29,15 @@ class Control {
     return expected_ ? static_cast<double>(done_) / static_cast<double>(expected_) : 0.0;
   }
 
+  // Iterative solvers give up after this many sweeps, and say so here.
+  int most_sweeps() const { return most_sweeps_; }
+  void count_unconverged() { ++unconverged_; }
+  std::size_t unconverged() const { return unconverged_; }
+
  private:
-  int threads_;
+  int threads_, most_sweeps_;
   std::atomic<bool> cancelled_{false};
-  std::atomic<std::size_t> expected_{0}, done_{0};
+  std::atomic<std::size_t> expected_{0}, done_{0}, unconverged_{0};
 };
 
 // Calls body(0) ... body(count - 1) in any order. Nested calls are serial, as OpenMP's are.

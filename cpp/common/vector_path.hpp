@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/products.hpp"
 #include "kernels/screen.hpp"
 
 namespace causeqtl {
@@ -12,11 +13,14 @@ struct VectorPath {
   std::string name;
   int lanes;  // floats in a vector
   ScreenKernel* screen;
+  ProductsKernel* products;
 };
 
 // Fastest first.
 const std::vector<VectorPath>& vector_paths();
 
-const VectorPath& vector_path(const std::string& name);
+// The fastest, unless another was asked for.
+const VectorPath& active_path();
+void use_vector_path(const std::string& name);
 
 }  // namespace causeqtl

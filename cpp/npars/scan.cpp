@@ -53,13 +53,12 @@ struct Scanner::Batch {
   }
 };
 
-Scanner::Scanner(Measurements measurements, std::vector<int> genes, const VectorPath& path,
-                 const Control& control)
+Scanner::Scanner(Measurements measurements, std::vector<int> genes, const Control& control)
     : measurements_(measurements),
       genes_(std::move(genes)),
-      path_(path),
+      path_(active_path()),
       scorer_(measurements.genes.columns),
-      tiles_(measurements, genes_, kVectorsPerTile * path.lanes, control) {}
+      tiles_(measurements, genes_, kVectorsPerTile * path_.lanes, control) {}
 
 template <class Handler>
 void Scanner::for_each_batch(Calls calls, bool split_snps, Control& control,

@@ -27,8 +27,7 @@ struct Bounds {
 class Scanner {
  public:
   // `genes` lists the rows of `measurements` to scan; results follow the order of that list.
-  Scanner(Measurements measurements, std::vector<int> genes, const VectorPath& path,
-          const Control& control);
+  Scanner(Measurements measurements, std::vector<int> genes, const Control& control);
 
   // Each gene's highest evidence. Counting the connected triplets costs a little more.
   ScanSummary best_evidence(Calls calls, bool count_connected, Control& control) const;

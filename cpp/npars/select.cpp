@@ -163,11 +163,10 @@ Shortlist merge_genes(const Shortlist& list, std::vector<GeneClumps>& genes, std
 
 }  // namespace
 
-ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, const VectorPath& path,
-                       Control& control) {
+ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, Control& control) {
   std::vector<int> genes(data.residuals.genes.rows);
   std::iota(genes.begin(), genes.end(), 0);
-  const Scanner scanner(data.residuals, genes, path, control);
+  const Scanner scanner(data.residuals, genes, control);
   if (!ranking.by_phi) return scanner.best_evidence(data.calls, true, control);
 
   const Context context{data, ranking, scanner.scorer(), control};
@@ -184,8 +183,7 @@ ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, const Vect
 std::vector<SelectedTriplet> select_triplets(const NparsData& data,
                                              const std::vector<double>& best_of_gene,
                                              const Ranking& ranking, unsigned structures,
-                                             std::size_t top, const VectorPath& path,
-                                             Control& control) {
+                                             std::size_t top, Control& control) {
   constexpr std::size_t kGenesPerBatch = 128;
   std::vector<int> order(best_of_gene.size());
   std::iota(order.begin(), order.end(), 0);
@@ -202,7 +200,7 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
     }
     if (batch.empty()) return list.entries();
 
-    const Scanner scanner(data.residuals, batch, path, control);
+    const Scanner scanner(data.residuals, batch, control);
     const Context context{data, ranking, scanner.scorer(), control};
     std::vector<GeneClumps> genes(batch.begin(), batch.end());
     const auto collect = [&](int gene, int snp, const Triplet& triplet) {

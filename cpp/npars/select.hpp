@@ -29,14 +29,12 @@ struct SelectedTriplet {
 };
 
 // Each gene's best key, and the number of connected triplets.
-ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, const VectorPath& path,
-                       Control& control);
+ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, Control& control);
 
 // `structures` has a bit for each Structure that may be selected.
 std::vector<SelectedTriplet> select_triplets(const NparsData& data,
                                              const std::vector<double>& best_of_gene,
                                              const Ranking& ranking, unsigned structures,
-                                             std::size_t top, const VectorPath& path,
-                                             Control& control);
+                                             std::size_t top, Control& control);
 
 }  // namespace causeqtl

@@ -1,6 +1,8 @@
 """Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait."""
 
 from causeqtl.errors import InputError
+from causeqtl.regulatory.driver import network
+from causeqtl.regulatory.result import NetworkResult
 from causeqtl.results.base import VERSION, Result, load
 from causeqtl.scoring import score
 from causeqtl.simulation.driver import simulate
@@ -12,11 +14,13 @@ from causeqtl.triplets.result import NparsResult
 __version__ = VERSION
 __all__ = [
     "InputError",
+    "NetworkResult",
     "NparsResult",
     "Result",
     "Simulation",
     "Study",
     "load",
+    "network",
     "npars",
     "scan",
     "score",

@@ -4,14 +4,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from causeqtl.arrays import Calls, Floats, Mask
+from causeqtl.arrays import Calls, Columns, Floats, Mask, SnpLists
 
 has_openmp: bool
 
 class Job:
-    def __init__(self, threads: int, report: Callable[[float], object], /) -> None: ...
+    unconverged: int
+    def __init__(
+        self, threads: int, report: Callable[[float], object], most_sweeps: int, /
+    ) -> None: ...
 
 def vector_paths() -> list[str]: ...
+def use_vector_path(name: str, /) -> None: ...
 
 # register_prepare.cpp
 
@@ -71,17 +75,16 @@ class Network:
     support: float
     def phi(self, phi_lambda: float, /) -> float: ...
 
-def scan_genes(data: NparsData, ranking: Ranking, path: str, job: Job, /) -> tuple[Floats, int]: ...
+def scan_genes(data: NparsData, ranking: Ranking, job: Job, /) -> tuple[Floats, int]: ...
 def select_triplets(
     data: NparsData,
     best: Floats,
     ranking: Ranking,
     structures: int,
     top: int,
-    path: str,
     job: Job,
     /,
-) -> dict[str, NDArray[Any]]: ...
+) -> Columns: ...
 def reassemble(
     data: NparsData, triplets: Sequence[tuple[int, int]], options: Reassembly, job: Job, /
 ) -> list[Network]: ...
@@ -89,4 +92,56 @@ def assign_loci(data: NparsData, snps: Sequence[int], r2: float, /) -> list[int]
 def scored_columns(
     data: NparsData, snps: Sequence[int], genes: Sequence[int], /
 ) -> list[list[float]]: ...
-def screen_bounds(data: NparsData, path: str, job: Job, /) -> tuple[NDArray[Any], ...]: ...
+def screen_bounds(data: NparsData, job: Job, /) -> tuple[NDArray[Any], ...]: ...
+
+# register_regression.cpp
+
+class Splits:
+    def __init__(self, genes: Floats, snps: Floats, folds: Sequence[int], job: Job, /) -> None: ...
+
+def lasso_path(
+    splits: Splits,
+    fold: int,
+    gene: int,
+    snps: Sequence[int],
+    weights: Floats,
+    penalties: Floats,
+    job: Job,
+    /,
+) -> list[list[float]]: ...
+def ridge(
+    splits: Splits,
+    fold: int,
+    gene: int,
+    unpenalised: Sequence[int],
+    on_genes: float,
+    on_snps: float | None,
+    job: Job,
+    /,
+) -> tuple[list[float], float]: ...
+def elastic_net(
+    splits: Splits, fold: int, gene: int, on_genes: float, on_snps: float, job: Job, /
+) -> tuple[list[float], float]: ...
+def sml_sweeps(
+    splits: Splits,
+    eqtls: SnpLists,
+    start: Floats,
+    variances: Floats,
+    penalty: float,
+    sweeps: int,
+    job: Job,
+    /,
+) -> list[list[list[float]]]: ...
+
+# register_regulatory.cpp
+
+def candidate_eqtls(
+    splits: Splits, ranges: Sequence[Sequence[int]], most: int, job: Job, /
+) -> SnpLists: ...
+def first_to_enter(splits: Splits, candidates: SnpLists, job: Job, /) -> SnpLists: ...
+def iterative_adaptive_lasso(
+    splits: Splits, eqtls: SnpLists, alpha: float, beta: float, job: Job, /
+) -> Columns: ...
+def sparse_maximum_likelihood(
+    splits: Splits, eqtls: SnpLists, gene_scales: Sequence[float], job: Job, /
+) -> Columns: ...

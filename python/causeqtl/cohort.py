@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from causeqtl import _core
+from causeqtl import _core, positions
 from causeqtl.arrays import Floats, Indices, Mask
 from causeqtl.errors import InputError
 from causeqtl.inputs.samples import require_samples
@@ -62,7 +62,7 @@ class Cohort:
     def residuals(self, values: Floats) -> Floats:
         """Each row less its fit on the covariates, over the samples where it is present."""
         residuals = np.array(values, order="C")
-        _core.remove_covariates(residuals, self.basis, self.runtime.quiet_job())
+        _core.remove_covariates(residuals, self.basis, self.runtime.job())
         return residuals
 
     def explained_by_covariates(self, values: Floats) -> Mask:
@@ -102,10 +102,16 @@ class Cohort:
         }
         return self._kept("snp", self.study.snps, snps, failures)
 
+    def placed_snps(self, snps: Indices) -> Indices:
+        """Those of `snps` that have a position, in genome order."""
+        unplaced = {"without a position": ~positions.is_placed(self.study.markers.iloc[snps])}
+        kept = self._kept("snp", self.study.snps, snps, unplaced)
+        return kept[positions.genome_order(self.study.markers.iloc[kept])]
+
     def _kept(
-        self, kind: str, ids: pd.Index, positions: Indices, failures: Mapping[str, Mask]
+        self, kind: str, ids: pd.Index, rows: Indices, failures: Mapping[str, Mask]
     ) -> Indices:
-        kept = positions[self.dropped.filter(kind, ids[positions], failures)]
+        kept = rows[self.dropped.filter(kind, ids[rows], failures)]
         if len(kept) == 0:
             noun = "SNP" if kind == "snp" else kind
             raise InputError(f"No {noun} is left to analyse: {self.dropped.describe(kind)}.")

@@ -1,5 +1,7 @@
 """The sizes that causeqtl accepts; docs/inputs.md lists them."""
 
+import psutil
+
 from causeqtl.errors import InputError
 
 FEWEST_SAMPLES = 10
@@ -12,4 +14,13 @@ def check_count(source: str, kind: str, count: int) -> None:
     if count > MOST[kind]:
         raise InputError(
             f"{source} has {count:,} {kind}; the limit is {MOST[kind]:,}. Analyse it in parts."
+        )
+
+
+def require_memory(size: float, what: str, remedy: str) -> None:
+    """Refuses, before it is attempted, an allocation of `size` bytes that cannot fit."""
+    if size > 1e8 and size > (available := psutil.virtual_memory().available):
+        raise InputError(
+            f"{what} needs about {size / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
+            f"free. {remedy}"
         )

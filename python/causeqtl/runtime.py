@@ -10,6 +10,7 @@ from causeqtl import _core, checks
 from causeqtl.errors import InputError
 
 MOST_THREADS = 1024
+MOST_SWEEPS = 10_000
 
 
 def default_threads() -> int:
@@ -42,13 +43,21 @@ class Runtime:
         )
         self.progress = _on_terminal() if progress is None else checks.flag("progress", progress)
         self.seconds: dict[str, float] = {}
+        self._jobs: list[_core.Job] = []
+        _core.use_vector_path(vector_path())
+
+    @property
+    def unconverged(self) -> int:
+        """How many fits gave up before they converged."""
+        return sum(job.unconverged for job in self._jobs)
 
     def say(self, message: str) -> None:
         if self.progress:
             print(message, file=sys.stderr, flush=True)
 
-    def quiet_job(self) -> _core.Job:
-        return _core.Job(self.threads, lambda fraction: None)
+    def job(self, report: Callable[[float], object] = lambda done: None) -> _core.Job:
+        self._jobs.append(_core.Job(self.threads, report, MOST_SWEEPS))
+        return self._jobs[-1]
 
     @contextmanager
     def stage(self, name: str) -> Iterator["Stage"]:
@@ -60,23 +69,23 @@ class Runtime:
 
             with Progress(console=Console(stderr=True), transient=True) as bar:
                 task = bar.add_task(name, total=1.0)
-                yield Stage(self.threads, lambda done: bar.update(task, completed=done))
+                yield Stage(self, lambda done: bar.update(task, completed=done))
         else:
-            yield Stage(self.threads, _TenthsPrinter(self, name))
+            yield Stage(self, _TenthsPrinter(self, name))
         elapsed = time.perf_counter() - started
         self.seconds[name] = self.seconds.get(name, 0.0) + elapsed
         self.say(f"{name}: {elapsed:.2f} s")
 
 
 class Stage:
-    def __init__(self, threads: int, report: Callable[[float], None]) -> None:
-        self._threads = threads
+    def __init__(self, runtime: Runtime, report: Callable[[float], None]) -> None:
+        self._runtime = runtime
         self.report = report
 
     def job(self, part: int = 0, parts: int = 1) -> _core.Job:
         """For a core call that makes up one of the stage's equal parts."""
         self.report(part / parts)
-        return _core.Job(self._threads, lambda done: self.report((part + done) / parts))
+        return self._runtime.job(lambda done: self.report((part + done) / parts))
 
 
 class _TenthsPrinter:

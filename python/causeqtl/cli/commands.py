@@ -66,6 +66,33 @@ def npars(output: Output, force: Force = False, **options: Any) -> None:
     print(result.summary())
 
 
+# --genes is the annotation, as it is for Study.
+_SELECTIONS = {"genes": "select_genes", "snps": "select_snps"}
+
+
+@app.command()
+@mirrors(
+    *keywords_of(cq.Study, skip=["phenotypes"]),
+    *keywords_of(cq.network, skip=["study"], rename=_SELECTIONS),
+)
+def network(output: Output, force: Force = False, **options: Any) -> None:
+    """Infer which SNPs and which other genes regulate each gene."""
+    study = call(cq.Study, options)
+    selections = {keyword: options[option] for keyword, option in _SELECTIONS.items()}
+    result = call(cq.network, options | selections, study)
+    _save(result, output, force)
+    print(result.summary())
+
+
+@app.command()
+@mirrors(*keywords_of(cq.simulate))
+def simulate(output: Output, force: Force = False, **options: Any) -> None:
+    """Write a simulated study, and the network planted in it."""
+    simulation = call(cq.simulate, options)
+    _save(simulation, output, force)
+    print(f"{simulation.study}, with {len(simulation.edges)} planted edges")
+
+
 @app.command()
 def validate(
     result: Annotated[
@@ -82,6 +109,6 @@ def validate(
     raise typer.Exit(0 if validation.passed else 1)
 
 
-def _save(result: cq.Result, output: Path, force: bool) -> None:
+def _save(result: cq.Result | cq.Simulation, output: Path, force: bool) -> None:
     result.save(output, force)
     typer.echo(f"Saved in {output}", err=True)

@@ -2,7 +2,7 @@
 
 import inspect
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -12,7 +12,9 @@ Command = TypeVar("Command", bound=Callable[..., None])
 
 
 def keywords_of(
-    function: Callable[..., Any], skip: Collection[str] = ()
+    function: Callable[..., Any],
+    skip: Collection[str] = (),
+    rename: Mapping[str, str] | None = None,
 ) -> list[inspect.Parameter]:
     """Typer options for the arguments of `function`, with help from its docstring."""
     described = re.findall(
@@ -20,7 +22,7 @@ def keywords_of(
     )
     helps = {name: " ".join(text.replace("`", "").split()) for name, text in described}
     return [
-        _option(parameter, helps[name])
+        _option(parameter.replace(name=(rename or {}).get(name, name)), helps[name])
         for name, parameter in inspect.signature(function).parameters.items()
         if name not in skip
     ]
@@ -31,7 +33,7 @@ def _option(parameter: inspect.Parameter, help_text: str) -> inspect.Parameter:
     flags = [f"--{parameter.name.replace('_', '-')}"] if parameter.default is False else []
     if "TableLike" in written or "PathLike" in written:
         kind = Path | None
-    elif "Sequence" in written:
+    elif "Sequence" in written or "Names" in written:
         kind = list[str] | None
         help_text += " Part several with commas."
     if parameter.name == "progress":

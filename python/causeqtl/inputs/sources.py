@@ -68,3 +68,8 @@ class Source:
             while block := stream.read(1 << 20):
                 digest.update(block)
         return {"name": self.path.name, "sha256": digest.hexdigest()}
+
+
+def names_provenance(names: pd.Index) -> dict[str, str]:
+    digest = hashlib.sha256(repr(sorted(names)).encode())
+    return {"name": f"{len(names):,} names", "sha256": digest.hexdigest()}

@@ -67,7 +67,9 @@ def describe_run(analysis: str, study: Study, settings: Mapping[str, Any], seed:
     }
 
 
-def dropped_lines(dropped: pd.DataFrame) -> list[str]:
+def closing_lines(run: Run, dropped: pd.DataFrame) -> list[str]:
+    """What was dropped, and what the readers noted."""
     nouns = {"sample": "samples", "snp": "SNPs", "gene": "genes", "covariate": "covariates"}
     described = {noun: describe_dropped(dropped, kind) for kind, noun in nouns.items()}
-    return [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]
+    lines = [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]
+    return lines + [f"Note on the {note}." for note in run["notes"]]

@@ -2,20 +2,10 @@
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
-from causeqtl.simulation.truth import Simulation, planted_edges
+from causeqtl.simulation.truth import Simulation, labelled, planted_edges
 
 NOISE_DEVIATION = 3.6**0.5
-
-
-def labelled(values: NDArray[np.number], prefix: str) -> pd.DataFrame:
-    samples, columns = values.shape
-    return pd.DataFrame(
-        values,
-        index=pd.Index([f"S{i + 1:0{len(str(samples))}}" for i in range(samples)], name="sample"),
-        columns=[f"{prefix}{i + 1}" for i in range(columns)],
-    )
 
 
 def two_path(random: np.random.Generator, samples: int) -> Simulation:

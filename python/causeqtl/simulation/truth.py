@@ -1,12 +1,17 @@
 """A simulated study, and the scoring of edges against its planted network."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from causeqtl import _core
+from causeqtl import _core, checks
+from causeqtl.errors import InputError, examples
 from causeqtl.study import Study
 
 
@@ -45,13 +50,47 @@ class Simulation:
     def study(self) -> Study:
         return Study(self.genotypes, self.expression, self.phenotypes, self.covariates)
 
-    def score(self, edges: pd.DataFrame) -> Recovery:
-        """How well `edges` match the planted ones.
+    @property
+    def eqtls(self) -> pd.DataFrame:
+        """The planted eQTLs, as `network` takes them."""
+        pairs = self.edges.loc[self.edges["kind"] == "eqtl", ["source", "target"]]
+        return pairs.set_axis(["snp", "gene"], axis=1).reset_index(drop=True)
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Writes the inputs of a study, `eqtls.csv` and the planted `truth.csv`."""
+        tables = {
+            "genotypes": self.genotypes,
+            "expression": self.expression,
+            "phenotypes": self.phenotypes,
+            "covariates": self.covariates,
+            "eqtls": self.eqtls,
+            "truth": self.edges,
+        }
+        paths = {name: Path(folder).expanduser() / f"{name}.csv" for name in tables}
+        if not force and (taken := [path.name for path in paths.values() if path.exists()]):
+            raise InputError(
+                f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
+                "(force=True)."
+            )
+        paths["truth"].parent.mkdir(parents=True, exist_ok=True)
+        for name, table in tables.items():
+            if table is not None:
+                table.to_csv(paths[name], index=table.index.name == "sample")
+
+    def score(self, edges: pd.DataFrame, kind: str | None = None) -> Recovery:
+        """How well `edges` match the planted ones; with `kind`, only the `gene` or `eqtl` edges.
 
         A reversed edge is a miss and a false call. An undirected edge is found only where the
         planted network's equivalence class leaves it undirected too.
         """
-        planted = {(edge.source, edge.target): edge.directed for edge in self.edges.itertuples()}
+        truth = self.edges
+        if kind is not None:
+            from_snp = checks.choice("kind", kind, ("gene", "eqtl")) == "eqtl"
+            truth, edges = (
+                table[table["source"].isin(self.genotypes.columns) == from_snp]
+                for table in (truth, edges)
+            )
+        planted = {(edge.source, edge.target): edge.directed for edge in truth.itertuples()}
         found = set()
         for edge in edges.itertuples():
             pair = (edge.source, edge.target)
@@ -60,6 +99,15 @@ class Simulation:
             else:
                 found |= {way for way in (pair, pair[::-1]) if not planted.get(way, True)}
         return Recovery(len(found), len(planted) - len(found), len(edges) - len(found))
+
+
+def labelled(values: NDArray[np.number], prefix: str) -> pd.DataFrame:
+    samples, columns = values.shape
+    return pd.DataFrame(
+        values,
+        index=pd.Index([f"S{i + 1:0{len(str(samples))}}" for i in range(samples)], name="sample"),
+        columns=[f"{prefix}{i + 1}" for i in range(columns)],
+    )
 
 
 def planted_edges(

@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from causeqtl import _core, checks
+from causeqtl.arrays import Columns
 from causeqtl.results.base import describe_run
-from causeqtl.runtime import Runtime, vector_path
+from causeqtl.runtime import Runtime
 from causeqtl.study import Study, require_study
 from causeqtl.triplets.prepare import Prepared, prepare
 from causeqtl.triplets.result import NparsResult
@@ -127,12 +127,12 @@ def npars(
 
 def _best_triplets(
     prepared: Prepared, settings: Settings, top: int, runtime: Runtime
-) -> tuple[dict[str, np.ndarray], int]:
-    ranking, path = settings.ranking(), vector_path()
+) -> tuple[Columns, int]:
+    ranking = settings.ranking()
     with runtime.stage("Scanning") as stage:
-        best, connected = _core.scan_genes(prepared.core, ranking, path, stage.job())
+        best, connected = _core.scan_genes(prepared.core, ranking, stage.job())
     with runtime.stage("Selecting") as stage:
         found = _core.select_triplets(
-            prepared.core, best, ranking, settings.structure_bits(), top, path, stage.job()
+            prepared.core, best, ranking, settings.structure_bits(), top, stage.job()
         )
     return found, connected

@@ -47,7 +47,7 @@ def rank_normalise(values: Floats, runtime: Runtime) -> None:
     """Replaces each row, in place, by the normal quantiles of its ranks."""
     from scipy.special import ndtri
 
-    _core.rank_fractions(values, runtime.quiet_job())
+    _core.rank_fractions(values, runtime.job())
     ndtri(values, out=values)
 
 

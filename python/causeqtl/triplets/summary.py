@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from causeqtl.errors import counted
-from causeqtl.results.base import dropped_lines
+from causeqtl.results.base import closing_lines
 from causeqtl.results.folder import Run
 
 SHOWN = 5
@@ -28,7 +28,7 @@ def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
         sections.append(["No connected triplet has a selected structure, so the tables are empty."])
     else:
         sections += [_mediators(triplets), _others(triplets, counts), _networks(tables)]
-    sections.append([_scanned(counts), *dropped_lines(tables["dropped"])])
+    sections.append([_scanned(counts), *closing_lines(run, tables["dropped"])])
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 

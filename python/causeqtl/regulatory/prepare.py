@@ -1,0 +1,81 @@
+"""From a study to standardised genes and SNPs, and from the core's edges back to names."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causeqtl import positions
+from causeqtl.arrays import Columns, Floats, Indices, SnpLists
+from causeqtl.cohort import DEPENDENT, Cohort
+
+
+@dataclass(frozen=True)
+class Variables:
+    """Genes or SNPs: imputed, adjusted for the covariates, and with unit variance."""
+
+    ids: pd.Index
+    values: Floats
+    scales: Floats  # the deviations in the input's units
+    imputed: int
+
+    @classmethod
+    def of(cls, kind: str, ids: pd.Index, values: Floats, cohort: Cohort) -> "Variables":
+        missing = np.isnan(values)
+        centred = np.nan_to_num(values - np.nanmean(values, axis=1, keepdims=True), copy=False)
+        residuals = cohort.residuals(centred)
+        scales = residuals.std(axis=1)
+        explained = {"determined by the covariates": scales <= DEPENDENT * centred.std(axis=1)}
+        kept = cohort.dropped.filter(kind, ids, explained)
+        standardised = residuals[kept] / scales[kept, np.newaxis]
+        return cls(ids[kept], standardised, scales[kept], int(missing[kept].sum()))
+
+
+@dataclass(frozen=True)
+class Prepared:
+    cohort: Cohort
+    genes: Variables
+    snps: Variables
+    eqtls: SnpLists | None  # if they were given
+    snp_ranges: Indices  # each gene's candidate eQTLs
+
+    def edge_table(self, found: Columns) -> pd.DataFrame:
+        """With weights in the input's units, the eQTLs first."""
+        from_snp = found["from_snp"]
+        source = found["source"] + from_snp * len(self.genes.ids)
+        scales = np.concatenate([self.genes.scales, self.snps.scales])
+        table = pd.DataFrame(
+            {
+                "source": self.genes.ids.append(self.snps.ids)[source],
+                "target": self.genes.ids[found["target"]],
+                "kind": np.where(from_snp, "eqtl", "gene"),
+                "weight": found["weight"] * scales[found["target"]] / scales[source],
+                "directed": True,
+            }
+        )
+        return table.sort_values(["kind", "target", "source"], ignore_index=True)
+
+
+def prepare(
+    cohort: Cohort, genes: Indices, snps: Indices, eqtls: pd.DataFrame | None, window: float | None
+) -> Prepared:
+    """`genes` and `snps` have passed the cohort's filters."""
+    study = cohort.study
+    if window is not None:
+        snps = cohort.placed_snps(snps)
+    expression = study.expression_values[np.ix_(genes, cohort.rows)]
+    dosages = study.genotype_store.dosages(snps, cohort.rows)
+    gene_variables = Variables.of("gene", study.gene_ids[genes], expression, cohort)
+    snp_variables = Variables.of("snp", study.snps[snps], dosages, cohort)
+    gene_ids, snp_ids = gene_variables.ids, snp_variables.ids
+
+    ranges = np.tile([0, len(snp_ids)], (len(gene_ids), 1))
+    if window is not None:
+        ranges = positions.cis_ranges(study.markers.loc[snp_ids], study.genes.loc[gene_ids], window)
+    lists = None
+    if eqtls is not None:
+        usable = eqtls[eqtls["snp"].isin(snp_ids)]
+        by_gene = pd.Series(snp_ids.get_indexer(usable["snp"])).groupby(usable["gene"].to_numpy())
+        listed = {gene: sorted(group) for gene, group in by_gene}
+        lists = [listed.get(gene, []) for gene in gene_ids]
+    return Prepared(cohort, gene_variables, snp_variables, lists, ranges)
