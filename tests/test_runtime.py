@@ -1,4 +1,7 @@
+import multiprocessing
 import signal
+import subprocess
+import sys
 import threading
 
 import numpy as np
@@ -38,3 +41,19 @@ def test_default_threads_respect_omp_num_threads(monkeypatch):
     for asked, expected in (("1", 1), ("1,4", 1), ("4096", available), ("", available)):
         monkeypatch.setenv("OMP_NUM_THREADS", asked)
         assert default_threads() == expected
+
+
+FORKING = """
+import multiprocessing, causeqtl as cq
+study = cq.simulate("two_path").study
+def scan(_): return cq.scan(study, threads=2).to_csv()
+expected = scan(0)
+with multiprocessing.get_context("fork").Pool(2) as pool:
+    assert pool.map(scan, range(2)) == [expected] * 2
+"""
+
+
+def test_forked_workers_do_not_hang_after_a_threaded_run():
+    if "fork" not in multiprocessing.get_all_start_methods():
+        pytest.skip("this system cannot fork")
+    assert subprocess.run([sys.executable, "-c", FORKING], timeout=120).returncode == 0

@@ -22,6 +22,7 @@ PYBIND11_MODULE(_core, module) {
 
   register_prepare(module);
   register_score(module);
+  register_search(module);
   register_npars(module);
   register_regression(module);
   register_regulatory(module);

@@ -66,10 +66,6 @@ void register_types(py::module_& module) {
   py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
   py::class_<Reassembly>(module, "Reassembly")
       .def(py::init<Ranking, bool, std::size_t, std::size_t>());
-  py::class_<Edge>(module, "Edge")
-      .def_readonly("source", &Edge::source)
-      .def_readonly("target", &Edge::target)
-      .def_readonly("directed", &Edge::directed);
   py::class_<Network>(module, "Network")
       .def_property_readonly("snps", [](const Network& network) { return network.nodes.snps; })
       .def_property_readonly("genes", [](const Network& network) { return network.nodes.genes; })

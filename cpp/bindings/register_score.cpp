@@ -1,6 +1,5 @@
 #include "bindings/support.hpp"
 #include "score/deal.hpp"
-#include "search/equivalence.hpp"
 
 namespace causeqtl {
 namespace {
@@ -31,15 +30,6 @@ void register_score(py::module_& module) {
   py::class_<Prior>(module, "Prior")
       .def(py::init<double, double>())
       .def_readonly("size", &Prior::size);
-  module.def("directed_edges",
-             [](const std::vector<std::pair<int, int>>& pairs, const std::vector<bool>& is_snp) {
-               std::vector<Edge> edges;
-               for (const auto& [source, target] : pairs) edges.push_back({source, target});
-               mark_directed(edges, static_cast<int>(is_snp.size()), [&](int source, int target) {
-                 return is_snp[source] && !is_snp[target];
-               });
-               return column(edges, &Edge::directed);
-             });
   module.def("npars_prior", &npars_prior);
   module.def("network_score", &network_score, py::call_guard<py::gil_scoped_release>());
 }

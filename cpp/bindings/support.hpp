@@ -88,6 +88,7 @@ auto run(const Job& job, const Work& work) {
 
 void register_prepare(py::module_& module);
 void register_score(py::module_& module);
+void register_search(py::module_& module);
 void register_npars(py::module_& module);
 void register_regression(py::module_& module);
 void register_regulatory(py::module_& module);

@@ -7,19 +7,6 @@
 namespace causeqtl {
 namespace {
 
-std::vector<Edge> list_edges(const std::vector<NodeSet>& parents, int snps) {
-  const int nodes = static_cast<int>(parents.size());
-  std::vector<Edge> edges;
-  for (int source = 0; source < nodes; ++source) {
-    for (int target = 0; target < nodes; ++target) {
-      if (parents[target] >> source & 1) edges.push_back({source, target});
-    }
-  }
-  mark_directed(edges, nodes,
-                [&](int source, int target) { return source < snps && target >= snps; });
-  return edges;
-}
-
 std::vector<bool> find_upstream(const std::vector<Edge>& edges, int trait) {
   std::vector<bool> reaches(trait + 1);
   reaches[trait] = true;
@@ -78,8 +65,8 @@ ExactSearch search_table(const MixedTable& table, bool snp_edges, const Control&
   std::vector<NodeSet> allowed(nodes, (NodeSet{1} << nodes) - 1);
   std::fill_n(allowed.begin(), table.discrete_count(),
               snp_edges ? (NodeSet{1} << table.discrete_count()) - 1 : 0);
-  return ExactSearch(all_set_scores(table, npars_prior(table.configurations()), control), allowed,
-                     nodes - 1, control);
+  return ExactSearch(all_set_scores(table, npars_prior(table.configurations()), control),
+                     {allowed, Graph(nodes)}, nodes - 1, control);
 }
 
 std::optional<Network> fit_network(const NparsData& data, const NodeList& nodes, bool snp_edges,
@@ -92,13 +79,13 @@ std::optional<Network> fit_network(const NparsData& data, const NodeList& nodes,
   Network network;
   network.nodes = nodes;
   network.samples = static_cast<int>(table->samples());
-  std::vector<NodeSet> parents = search.best_graph();
-  network.edges = list_edges(parents, table->discrete_count());
+  Graph parents = search.best_graph();
+  network.edges = list_edges(parents, search.constraints());
   network.upstream = find_upstream(network.edges, trait);
   network.score = search.score(parents) + table->unit_term();
   parents[trait] = 0;
   network.null_score = search.score(parents) + table->unit_term();
-  network.empty_score = search.score(std::vector<NodeSet>(trait + 1)) + table->unit_term();
+  network.empty_score = search.score(Graph(trait + 1)) + table->unit_term();
 
   std::vector<double> support = search.supports();
   if (data.has_covariates()) {

@@ -12,7 +12,7 @@
 
 namespace causeqtl {
 
-using NodeSet = std::uint32_t;  // bit i stands for node i
+using NodeSet = std::uint64_t;  // bit i stands for node i
 using ParentLists = std::vector<std::vector<int>>;
 
 // A set cut into q cells gives each the weight size / q and the scale matrix (scale / q) I.

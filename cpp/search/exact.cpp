@@ -7,27 +7,28 @@
 namespace causeqtl {
 namespace {
 
-constexpr double kUnit = 0x1p34;
-// In units of 1 / kUnit: far below any difference that matters, so they only break ties.
+// Of a graph that lacks a required edge.
+constexpr Fixed kImpossible = -(Fixed{1} << 61);
+// In units of 1 / kFixedUnit: far below any difference that matters, so they only break ties.
 constexpr int kEdgeCost = 2, kEdgeIntoTargetCost = 1;
 
 }  // namespace
 
-ExactSearch::ExactSearch(std::vector<double> set_scores, const std::vector<NodeSet>& allowed,
-                         int target, const Control& control)
+ExactSearch::ExactSearch(std::vector<double> set_scores, Constraints constraints, int target,
+                         const Control& control)
     : set_scores_(std::move(set_scores)),
-      allowed_(allowed),
-      nodes_(static_cast<int>(allowed.size())),
+      constraints_(std::move(constraints)),
+      nodes_(static_cast<int>(constraints_.allowed.size())),
       target_(target),
       best_family_(nodes_ * set_scores_.size() / 2),
       best_graph_(set_scores_.size()) {
   for (NodeSet set = 1; set < set_scores_.size(); ++set) {
     if (set % 4096 == 0) control.stop_if_cancelled();
-    Fixed best = std::numeric_limits<Fixed>::min();
+    Fixed best = kImpossible;
     for (NodeSet members = set; members; members &= members - 1) {
-      const int last = __builtin_ctz(members);
-      const NodeSet earlier = set ^ NodeSet{1} << last;
-      const NodeSet candidates = earlier & allowed_[last];
+      const int last = __builtin_ctzll(members);
+      const NodeSet earlier = set ^ only(last);
+      const NodeSet candidates = earlier & constraints_.allowed[last];
       Fixed& family = best_family_[slot(last, candidates)];
       if (candidates == earlier) {
         family = family_score(last, candidates);
@@ -35,35 +36,36 @@ ExactSearch::ExactSearch(std::vector<double> set_scores, const std::vector<NodeS
           family = std::max(family, best_family_[slot(last, candidates ^ (rest & -rest))]);
         }
       }
-      best = std::max(best, best_graph_[earlier] + family);
+      if (std::min(family, best_graph_[earlier]) > kImpossible)
+        best = std::max(best, best_graph_[earlier] + family);
     }
     best_graph_[set] = best;
   }
 }
 
-ExactSearch::Fixed ExactSearch::family_score(int node, NodeSet parents) const {
-  const auto fixed = [&](NodeSet set) { return static_cast<Fixed>(set_scores_[set] * kUnit); };
-  return fixed(parents | NodeSet{1} << node) - fixed(parents) -
-         __builtin_popcount(parents) * (node == target_ ? kEdgeIntoTargetCost : kEdgeCost);
+Fixed ExactSearch::family_score(int node, NodeSet parents) const {
+  if (constraints_.required[node] & ~parents) return kImpossible;
+  return to_fixed(set_scores_[parents | only(node)]) - to_fixed(set_scores_[parents]) -
+         __builtin_popcountll(parents) * (node == target_ ? kEdgeIntoTargetCost : kEdgeCost);
 }
 
 std::size_t ExactSearch::slot(int node, NodeSet candidates) const {
-  const NodeSet below = (NodeSet{1} << node) - 1;  // the node's own bit is squeezed out
+  const NodeSet below = only(node) - 1;  // the node's own bit is squeezed out
   return (std::size_t{1} << (nodes_ - 1)) * node +
          ((candidates & below) | (candidates >> 1 & ~below));
 }
 
-std::vector<NodeSet> ExactSearch::best_graph() const {
-  std::vector<NodeSet> parents(nodes_);
+Graph ExactSearch::best_graph() const {
+  Graph parents(nodes_);
   for (NodeSet set = static_cast<NodeSet>(set_scores_.size() - 1); set;) {
     for (int last = nodes_ - 1;; --last) {
       if (!(set >> last & 1)) continue;
-      const NodeSet earlier = set ^ NodeSet{1} << last;
-      NodeSet chosen = earlier & allowed_[last];
+      const NodeSet earlier = set ^ only(last);
+      NodeSet chosen = earlier & constraints_.allowed[last];
       const Fixed family = best_family_[slot(last, chosen)];
       if (best_graph_[earlier] + family != best_graph_[set]) continue;
       for (int node = nodes_ - 1; node >= 0; --node) {
-        const NodeSet without = chosen & ~(NodeSet{1} << node);
+        const NodeSet without = chosen & ~only(node);
         if (best_family_[slot(last, without)] == family) chosen = without;
       }
       parents[last] = chosen;
@@ -74,10 +76,10 @@ std::vector<NodeSet> ExactSearch::best_graph() const {
   return parents;
 }
 
-double ExactSearch::score(const std::vector<NodeSet>& parents) const {
+double ExactSearch::score(const Graph& parents) const {
   double sum = 0;
   for (int node = 0; node < nodes_; ++node) {
-    sum += set_scores_[parents[node] | NodeSet{1} << node] - set_scores_[parents[node]];
+    sum += set_scores_[parents[node] | only(node)] - set_scores_[parents[node]];
   }
   return sum;
 }
@@ -89,8 +91,8 @@ std::vector<double> ExactSearch::supports() const {
     if (side >> target_ & 1) continue;
     const Fixed cost = best_graph_[all] - best_graph_[side] - best_graph_[all ^ side];
     for (NodeSet members = side; members; members &= members - 1) {
-      double& lowest = support[__builtin_ctz(members)];
-      lowest = std::min(lowest, static_cast<double>(cost) / kUnit);
+      double& lowest = support[__builtin_ctzll(members)];
+      lowest = std::min(lowest, static_cast<double>(cost) / kFixedUnit);
     }
   }
   return support;

@@ -5,6 +5,7 @@ from causeqtl.regulatory.driver import network
 from causeqtl.regulatory.result import NetworkResult
 from causeqtl.results.base import VERSION, Result, load
 from causeqtl.scoring import score
+from causeqtl.searching import SearchResult, search
 from causeqtl.simulation.driver import simulate
 from causeqtl.simulation.truth import Simulation
 from causeqtl.study import Study
@@ -17,6 +18,7 @@ __all__ = [
     "NetworkResult",
     "NparsResult",
     "Result",
+    "SearchResult",
     "Simulation",
     "Study",
     "load",
@@ -24,5 +26,6 @@ __all__ = [
     "npars",
     "scan",
     "score",
+    "search",
     "simulate",
 ]

@@ -38,7 +38,37 @@ def npars_prior(configurations: float, /) -> Prior: ...
 def network_score(
     table: MixedTable, prior: Prior, parents: Sequence[Sequence[int]], /
 ) -> float: ...
+
+# register_search.cpp
+
+most_search_nodes: dict[str, int]
+
+class Constraints:
+    def __init__(self, allowed: Sequence[int], required: Sequence[int], /) -> None: ...
+
+class Edge:
+    source: int
+    target: int
+    directed: bool
+
+def list_edges(graph: Sequence[int], constraints: Constraints, /) -> list[Edge]: ...
 def directed_edges(edges: Sequence[tuple[int, int]], is_snp: Sequence[bool], /) -> Mask: ...
+def exact_search(
+    table: MixedTable, prior: Prior, constraints: Constraints, job: Job, /
+) -> list[int]: ...
+def hill_climb(
+    table: MixedTable,
+    prior: Prior,
+    constraints: Constraints,
+    restarts: int,
+    most_connected: int,
+    seed: int,
+    job: Job,
+    /,
+) -> list[int]: ...
+def enumerate_graphs(
+    table: MixedTable, prior: Prior, constraints: Constraints, top: int, job: Job, /
+) -> tuple[list[list[int]], int]: ...
 
 # register_npars.cpp
 
@@ -56,11 +86,6 @@ class Reassembly:
     def __init__(
         self, ranking: Ranking, snp_edges: bool, top: int, networks_per_gene: int, /
     ) -> None: ...
-
-class Edge:
-    source: int
-    target: int
-    directed: bool
 
 class Network:
     snps: list[int]

@@ -26,6 +26,10 @@ def whole_number(name: str, value: object, lowest: int, highest: float = math.in
     raise InputError(f"{name} must be a whole number {_span(lowest, highest)}, not {value!r}.")
 
 
+def seed(value: object) -> int:
+    return whole_number("seed", value, 0, 2**53)
+
+
 def flag(name: str, value: object) -> bool:
     if not isinstance(value, bool | np.bool_):
         raise InputError(f"{name} must be true or false, not {value!r}.")

@@ -49,8 +49,12 @@ def parse_model(model: str, columns: Sequence[str]) -> dict[str, list[str]]:
     unlisted = sorted({source for sources in parents.values() for source in sources} - set(parents))
     if unlisted:
         raise InputError(f"The model has no bracket for {examples(unlisted)}; add one for each.")
+    require_acyclic(parents, "The model")
+    return parents
+
+
+def require_acyclic(parents: Mapping[str, Sequence[str]], subject: str) -> None:
     try:
         TopologicalSorter(parents).prepare()
     except CycleError as error:
-        raise InputError(f"The model has a cycle: {' → '.join(error.args[1])}.") from None
-    return parents
+        raise InputError(f"{subject} has a cycle: {' → '.join(error.args[1])}.") from None

@@ -34,7 +34,11 @@ class Source:
         if isinstance(given, pd.Series):
             given = given.to_frame(role.removesuffix("s") if given.name is None else given.name)
         if not isinstance(given, pd.DataFrame):
-            lost = " A bare matrix has no IDs." if isinstance(given, np.ndarray) else ""
+            lost = (
+                " A bare matrix has no IDs; in R, pass as.data.frame(matrix)."
+                if isinstance(given, np.ndarray)
+                else ""
+            )
             raise InputError(
                 f"{self.name} must be a data frame with IDs or a path, not "
                 f"{type(given).__name__}.{lost}"

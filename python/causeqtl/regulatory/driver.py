@@ -65,7 +65,7 @@ def network(
     )
     study, runtime = require_study(study), Runtime(threads, progress)
     recorded = {name: value for name, value in asdict(settings).items() if name != "seed"}
-    run = describe_run("network", study, recorded, settings.seed)
+    run = describe_run("network", recorded, settings.seed, study.inputs, study.notes)
 
     gene_rows, snp_rows = chosen("genes", genes, study.gene_ids), chosen("SNPs", snps, study.snps)
     if genes is not None:
@@ -115,5 +115,9 @@ def network(
     }
     if runtime.unconverged:
         warnings.warn(unconverged_warning(runtime.unconverged), RuntimeWarning, stacklevel=2)
-    tables = {"edges": edges, "dropped": cohort.dropped.table()}
+    tables = {
+        "nodes": prepared.node_table(edges),
+        "edges": edges,
+        "dropped": cohort.dropped.table(),
+    }
     return NetworkResult(run | {"seconds": runtime.seconds}, tables)

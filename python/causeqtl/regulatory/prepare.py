@@ -39,6 +39,12 @@ class Prepared:
     eqtls: SnpLists | None  # if they were given
     snp_ranges: Indices  # each gene's candidate eQTLs
 
+    def node_table(self, edges: pd.DataFrame) -> pd.DataFrame:
+        """Every gene fitted, and the SNPs that have an edge."""
+        snps = self.snps.ids[self.snps.ids.isin(edges["source"])]
+        kinds = ["snp"] * len(snps) + ["gene"] * len(self.genes.ids)
+        return pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
+
     def edge_table(self, found: Columns) -> pd.DataFrame:
         """With weights in the input's units, the eQTLs first."""
         from_snp = found["from_snp"]

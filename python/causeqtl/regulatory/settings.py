@@ -32,4 +32,4 @@ class Settings:
         self.as_published = checks.flag("as_published", self.as_published)
         self.max_missing = checks.number("max_missing", self.max_missing, 0, 1)
         self.min_maf = checks.number("min_maf", self.min_maf, 0, 0.5)
-        self.seed = checks.whole_number("seed", self.seed, 0)
+        self.seed = checks.seed(self.seed)

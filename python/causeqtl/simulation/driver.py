@@ -51,4 +51,4 @@ def simulate(
         raise InputError(f"The scenario {scenario!r} has no setting {name}.")
     size = genes or 0
     require_memory(200 * samples * size + 100 * size**2, "This simulation", "Make it smaller.")
-    return make(np.random.default_rng(checks.whole_number("seed", seed, 0)), samples, **options)
+    return make(np.random.default_rng(checks.seed(seed)), samples, **options)

@@ -30,7 +30,7 @@ def scan(
 ) -> pd.DataFrame:
     """The `top` triplets alone: the first two steps of `npars`, whose other settings it takes."""
     top = checks.whole_number("top", top, 1, 10**9)
-    checks.whole_number("seed", seed, 0)
+    checks.seed(seed)
     resolved, runtime = Settings.resolve(as_published, **settings), Runtime(threads, progress)
     prepared = prepare(require_study(study), phenotype, resolved, runtime)
     found, _ = _best_triplets(prepared, resolved, top, runtime)
@@ -83,7 +83,7 @@ def npars(
     """
     k1 = checks.whole_number("k1", k1, 1, MOST_REASSEMBLED)
     k2 = checks.whole_number("k2", k2, 1, 10**6)
-    seed = checks.whole_number("seed", seed, 0)
+    seed = checks.seed(seed)
     settings = Settings.resolve(
         as_published,
         transform=transform,
@@ -100,7 +100,7 @@ def npars(
     with runtime.stage("Preparing"):
         prepared = prepare(require_study(study), phenotype, settings, runtime)
     chosen = {"phenotype": prepared.phenotype, "k1": k1, "k2": k2, **asdict(settings)}
-    run = describe_run("npars", study, chosen, seed)
+    run = describe_run("npars", chosen, seed, study.inputs, study.notes)
 
     found, connected = _best_triplets(prepared, settings, k1, runtime)
     with runtime.stage("Reassembling") as stage:

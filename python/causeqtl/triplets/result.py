@@ -2,8 +2,6 @@
 
 import pandas as pd
 
-from causeqtl import checks
-from causeqtl.errors import InputError
 from causeqtl.results.base import Result
 from causeqtl.triplets.summary import summarise
 
@@ -21,27 +19,17 @@ class NparsResult(Result):
     def networks(self) -> pd.DataFrame:
         return self.tables["networks"]
 
-    @property
-    def nodes(self) -> pd.DataFrame:
-        return self.tables["nodes"]
-
     def data(self, network: int = 1) -> pd.DataFrame:
         """The table that the network of this rank was scored on, with SNPs as categories."""
-        rank = self.checked_rank(network)
-        nodes = self.nodes[self.nodes["network"] == rank]
+        nodes, _ = self.graph(network)
         values = self.tables["network_data"]
-        table = values[values["network"] == rank].pivot(
+        table = values[values["network"] == network].pivot(
             index="sample", columns="node", values="value"
         )
         table = table[list(nodes["node"])].rename_axis(columns=None)
         for snp in nodes.loc[nodes["kind"] == "snp", "node"]:
             table[snp] = table[snp].astype(int).astype("category")
         return table
-
-    def checked_rank(self, network: int) -> int:
-        if self.networks.empty:
-            raise InputError("This result has no network.")
-        return checks.whole_number("network", network, 1, len(self.networks))
 
     def summary(self) -> str:
         return summarise(self.run, self.tables)

@@ -1,0 +1,164 @@
+"""The Python side of the R package, and the form in which values cross to R.
+
+Numbers cross as raw bytes and everything else as lists and dictionaries. That keeps names, types
+and NA intact under every version of reticulate, whichever NumPy and pandas are installed.
+"""
+
+import dataclasses
+import inspect
+import json
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+import causeqtl as cq
+from causeqtl import checks
+from causeqtl.arrays import Indices
+from causeqtl.inputs.frames import has_automatic_index
+from causeqtl.model_string import escape
+from causeqtl.results.base import restore
+
+TAG = "causeqtl_type"
+Message = dict[str, Any]
+
+
+def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) -> Message:
+    """Calls a public function or, failing that, a method of the first argument."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", RuntimeWarning)
+        try:
+            arguments, keywords = decode(arguments), decode(keywords)
+            function = _find(name, arguments)
+            signature = inspect.signature(function)
+            if "progress" in signature.parameters:
+                keywords.setdefault("progress", interactive)
+            try:
+                signature.bind(*arguments, **keywords)
+            except TypeError as error:
+                raise cq.InputError(f"{name}: {error}.") from None
+            answer = {"value": encode(function(*arguments, **keywords))}
+        except (cq.InputError, OSError) as error:
+            answer = {"error": str(error)}
+    return answer | {"warnings": [str(warning.message) for warning in caught]}
+
+
+def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
+    if name == "escape":
+        return lambda names: [escape(text) for text in checks.names(names)]
+    if name in cq.__all__:
+        return getattr(cq, name)  # type: ignore[no-any-return]
+    return _member(arguments.pop(0) if arguments else None, name)
+
+
+def _member(owner: object, name: str) -> Callable[..., Any]:
+    if name.startswith("_") or not hasattr(owner, name):
+        raise cq.InputError(f"causeqtl has no function or method called {name!r}.")
+    member = getattr(owner, name)
+    return member if inspect.ismethod(member) else lambda: member
+
+
+def decode(value: Any) -> Any:
+    if isinstance(value, list | tuple):
+        return [decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    kind = value.get(TAG)
+    if kind == "numbers":
+        numbers = np.frombuffer(value["bytes"], dtype="<f8")
+        return np.where(np.isnan(numbers), np.nan, numbers)  # R's NA is a signalling NaN
+    if kind == "logical":
+        return pd.array(decode(value["numbers"]), dtype="Float64").astype("boolean")
+    if kind == "text":
+        return np.array([*value["values"], None], dtype=object)[_codes(value)]
+    if kind == "factor":
+        return pd.Categorical.from_codes(_codes(value), pd.Index(value["values"], dtype=object))
+    if kind == "table":
+        return _decode_table(value)
+    if kind == "result":
+        return restore(json.loads(value["run"]), _restored_tables(value))
+    return {key: decode(item) for key, item in value.items()}
+
+
+def _codes(value: Message) -> Indices:
+    return np.asarray(np.nan_to_num(decode(value["codes"]), nan=0) - 1, dtype=np.intp)
+
+
+def _decode_table(value: Message) -> pd.DataFrame:
+    """Numeric columns come as one block, so that a wide table costs no more than a long one."""
+    rows, names = int(value["size"]), value["names"]
+    others = {int(column["position"]) - 1: decode(column["values"]) for column in value["others"]}
+    numeric = [position for position in range(len(names)) if position not in others]
+    block = decode(value["block"]).reshape(len(numeric), rows).T
+    parts = pd.DataFrame(block, columns=numeric), pd.DataFrame(others, index=range(rows))
+    table = pd.concat(parts, axis=1).sort_index(axis=1).set_axis(names, axis=1)
+    return table if value["rows"] is None else table.set_axis(value["rows"])
+
+
+def _restored_tables(value: Message) -> dict[str, pd.DataFrame]:
+    types = json.loads(value["types"])
+    tables = decode(value["tables"])
+    return {name: tables[name].astype(columns) for name, columns in types.items()}
+
+
+def encode(value: Any) -> Any:
+    if isinstance(value, cq.Result):
+        return _encode_result(value)
+    if isinstance(value, cq.Study):
+        return {TAG: "study", "object": value, "text": repr(value)}
+    if isinstance(value, pd.Series):
+        value = value.to_frame()
+    if isinstance(value, pd.DataFrame):
+        return {
+            TAG: "table",
+            "names": list(map(str, value.columns)),
+            "size": len(value),
+            "rows": None if has_automatic_index(value) else list(map(str, value.index)),
+            "columns": [_encode_column(column) for _, column in value.items()],
+        }
+    if dataclasses.is_dataclass(value):
+        public = [name for name in dir(value) if not name.startswith("_")]
+        members = {name: getattr(value, name) for name in public}
+        value = {name: member for name, member in members.items() if not callable(member)}
+    if isinstance(value, dict):
+        return {key: encode(item) for key, item in value.items()}
+    if isinstance(value, list | tuple | pd.Index):
+        return [encode(item) for item in value]
+    # R's integers have 32 bits.
+    return float(value) if type(value) is int and abs(value) >= 2**31 else value
+
+
+def _encode_column(column: pd.Series) -> Message:
+    mode = {"f": "double", "i": "integer", "u": "integer", "b": "logical"}.get(column.dtype.kind)
+    if mode:
+        return {TAG: "numbers", "mode": mode, "bytes": bytearray(column.to_numpy("<f8").tobytes())}
+    categories = pd.Categorical(column)
+    codes = pd.Series(categories.codes + 1.0).replace(0.0, np.nan)
+    return {
+        TAG: "factor" if isinstance(column.dtype, pd.CategoricalDtype) else "text",
+        "values": list(map(str, categories.categories)),
+        "codes": _encode_column(codes),
+    }
+
+
+def _encode_result(result: cq.Result) -> Message:
+    members: Message = {**result.tables, "run": result.run}
+    if isinstance(result, cq.NparsResult):
+        members["data"] = [result.data(rank) for rank in result.networks["rank"]]
+    types = {
+        name: {column: dtype.str for column, dtype in table.dtypes.items() if dtype.kind in "ib"}
+        for name, table in result.tables.items()
+    }
+    return {
+        TAG: "result",
+        "members": encode(members),
+        "attributes": {
+            "class": [f"causeqtl_{result.analysis}", "causeqtl_result"],
+            "summary": result.summary(),
+            "run": json.dumps(result.run),
+            "types": json.dumps(types),
+            "tables": list(result.tables),
+        },
+    }

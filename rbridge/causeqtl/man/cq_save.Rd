@@ -1,0 +1,34 @@
+\name{cq_save}
+\alias{cq_save}
+\alias{cq_load}
+\alias{print.causeqtl_result}
+\alias{summary.causeqtl_result}
+\alias{print.causeqtl_summary}
+\alias{plot.causeqtl_result}
+\title{Show, save and load results}
+\description{
+\code{print} and \code{summary} say in words what was found, and \code{plot} draws one network. The
+folder that \code{cq_save} writes is the same as Python's and the command line's.
+}
+\usage{
+cq_save(result, folder, ...)
+cq_load(folder)
+\method{plot}{causeqtl_result}(x, network = 1, ...)
+}
+\arguments{
+\item{result, x}{A result.}
+\item{folder}{A path.}
+\item{network}{The rank of the network.}
+\item{...}{For \code{cq_save}, \code{force = TRUE} replaces another run. For \code{plot}, igraph's
+plotting parameters.}
+}
+\value{\code{cq_load} returns the result, and \code{plot} the igraph graph, invisibly.}
+\examples{
+if (cq_available()) {
+  folder <- tempfile()
+  cq_save(cq_npars(cq_simulate("two_path")$study), folder)
+  result <- cq_load(folder)
+  summary(result)
+  plot(result)
+}
+}

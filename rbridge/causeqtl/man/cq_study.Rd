@@ -1,0 +1,33 @@
+\name{cq_study}
+\alias{cq_study}
+\alias{cq_simulate}
+\alias{print.causeqtl_study}
+\title{A study, real or simulated}
+\description{
+Aligns genotypes, expression, phenotypes and covariates by sample ID, and checks them.
+
+Each input is a path, a matrix with dimnames, or a data frame. A data frame has its sample IDs as
+character row names or in its first column; automatic row numbers are never taken for IDs. Read
+files with \code{check.names = FALSE}, or R will alter names such as \code{HLA-DRB1}.
+
+A study lives in Python and does not survive \code{saveRDS}; results do.
+}
+\usage{
+cq_study(genotypes, expression, ...)
+cq_simulate(...)
+}
+\arguments{
+\item{genotypes}{Allele counts 0, 1, 2, or dosages between.}
+\item{expression}{A number for each sample and gene.}
+\item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
+\code{markers} and \code{genes}. For \code{cq_simulate}: \code{scenario}, \code{samples},
+\code{seed} and the scenario's settings.}
+}
+\value{\code{cq_study} returns a study. \code{cq_simulate} returns a list of the simulated tables,
+the planted \code{edges} and \code{eqtls}, and the \code{study}.}
+\examples{
+if (cq_available()) {
+  simulated <- cq_simulate("two_path", samples = 200)
+  cq_study(simulated$genotypes, as.matrix(simulated$expression), simulated$phenotypes)
+}
+}

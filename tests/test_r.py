@@ -1,0 +1,114 @@
+"""The R package, and results handed to R from Python. `Rscript` on the PATH is the R tested."""
+
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import causeqtl as cq
+import causeqtl_r
+from studies import assert_same_tables, from_folder, tangled
+
+PACKAGE = Path(__file__).parents[1] / "rbridge" / "causeqtl"
+# rpy2 points this process at its own R; the R under test must not inherit that.
+ENVIRONMENT = {name: value for name, value in os.environ.items() if name != "R_HOME"} | {
+    "RETICULATE_PYTHON": sys.executable,
+    "LC_ALL": "C.UTF-8",
+    "_R_CHECK_FORCE_SUGGESTS_": "false",
+}
+
+
+def run(*line, **options):
+    done = subprocess.run(
+        list(map(str, line)),
+        capture_output=True,
+        text=True,
+        timeout=600,
+        **{"env": ENVIRONMENT} | options,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def rscript(tmp_path_factory):
+    """The command line that runs R code with the package attached."""
+    if not shutil.which("Rscript"):
+        pytest.skip("R is not installed")
+    wanted = "c('reticulate', 'igraph', 'testthat')"
+    if lacking := run("Rscript", "-e", f"cat(setdiff({wanted}, rownames(installed.packages())))"):
+        pytest.skip(f"R lacks {lacking}")
+    library = tmp_path_factory.mktemp("library")
+    run("R", "CMD", "INSTALL", f"--library={library}", PACKAGE)
+    return ["Rscript", "-e", f"library(causeqtl, lib.loc = '{library}')", "-e"]
+
+
+def test_r_cmd_check_passes(rscript, tmp_path):
+    run("R", "CMD", "build", PACKAGE, cwd=tmp_path)
+    # An empty local repository keeps the check off the network.
+    (tmp_path / "src" / "contrib").mkdir(parents=True)
+    (tmp_path / "src" / "contrib" / "PACKAGES").touch()
+    (tmp_path / "profile").write_text(f"options(repos = c(CRAN = '{tmp_path.as_uri()}'))\n")
+    environment = ENVIRONMENT | {"R_PROFILE_USER": str(tmp_path / "profile")}
+    (archive,) = tmp_path.glob("*.tar.gz")
+    report = run("R", "CMD", "check", "--no-manual", archive, cwd=tmp_path, env=environment)
+    assert "WARNING" not in report, report
+    assert "FAIL 0" in (tmp_path / "causeqtl.Rcheck" / "tests" / "testthat.Rout").read_text()
+
+
+def test_r_gets_pythons_tables_and_deal_our_score(rscript, data, deal, tmp_path):
+    code = """
+    paths <- commandArgs(TRUE); read <- function(x) read.csv(file.path(paths[1], x));
+    study <- cq_study(read("genotypes.csv.gz"), read("expression.csv.gz"),
+                      read("phenotypes.csv.gz"));
+    result <- cq_npars(study, "weight_g");
+    cq_save(result, file.path(paths[2], "npars"));
+    genes <- unique(result$triplets$gene)[1:15];
+    cq_save(cq_network(study, method = "ial", genes = genes), file.path(paths[2], "ial"));
+    table <- result$data[[1]];
+    prior <- deal::jointprior(deal::network(table));
+    network <- deal::as.network(result$networks$model[1], deal::network(table));
+    cat("", format(deal::getnetwork(deal::learn(network, table, prior))$score, digits = 17))
+    """
+    printed = run(*rscript, " ".join(code.split()), data / "mouse_bxh_liver", tmp_path)
+    study = from_folder(data / "mouse_bxh_liver", "phenotypes")
+    expected = cq.npars(study, "weight_g")
+    assert_same_tables(cq.load(tmp_path / "npars"), expected)
+    regulation = cq.network(study, "ial", genes=expected.triplets["gene"].unique()[:15])
+    assert_same_tables(cq.load(tmp_path / "ial"), regulation, exact=False)
+    assert float(printed.split()[-1]) == pytest.approx(expected.networks["score"][0], abs=1e-8)
+
+
+def test_progress_shows_and_ctrl_c_stops_a_run_from_r(rscript):
+    code = """
+    study <- cq_simulate("ial", genes = 1500, samples = 300)$study;
+    tryCatch(cq_network(study, method = "ial", progress = TRUE),
+      interrupt = function(e) cat("stopped"))
+    """
+    line = [*rscript, " ".join(code.split())]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(line, text=True, env=ENVIRONMENT, **pipes) as process:
+        assert any(text.startswith("Step 1") and "%" in text for text in process.stderr)
+        process.send_signal(signal.SIGINT)
+        printed, progress = process.communicate()
+    assert "stopped" in printed
+    assert "Step 2" not in progress
+
+
+def test_base_r_opens_the_rds_and_the_package_takes_it(rscript, r_package, tmp_path):
+    r_package("base")
+    names = {"E1": "HLA-DRB1", "E2": "NA", "L1": "1:12345:A:G", "L2": "a|b", "D": "é"}
+    result = cq.npars(cq.Study(**{k: f.rename(columns=names) for k, f in tangled(1).items()}))
+    causeqtl_r.write_rds(result, tmp_path / "result.rds")
+    code = "x <- readRDS('result.rds'); stopifnot(is.data.frame(x$nodes), !anyNA(x$nodes$node))"
+    bare = ENVIRONMENT | {"RETICULATE_PYTHON": "none"}
+    listed = run("Rscript", "-e", f"{code}; writeLines(x$nodes$node)", cwd=tmp_path, env=bare)
+    assert listed.splitlines() == list(result.nodes["node"])
+    assert set(names.values()) <= set(listed.splitlines())
+    same = "stopifnot(identical(x$data, cq_load('out')$data))"
+    run(*rscript, f"{code}; cq_save(x, 'out'); {same}", cwd=tmp_path)
+    assert_same_tables(cq.load(tmp_path / "out"), result)
