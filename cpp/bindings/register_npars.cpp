@@ -12,16 +12,21 @@ namespace {
 struct OwnedData {
   Array<std::int8_t> calls;
   Array<double> residuals, unadjusted, basis;
+  Array<std::ptrdiff_t> windows;
   NparsData data;
 
   OwnedData(Array<std::int8_t> calls_, Array<double> residuals_, Array<double> unadjusted_,
-            Array<double> basis_)
+            Array<double> basis_, Array<std::ptrdiff_t> windows_)
       : calls(calls_),
         residuals(residuals_),
         unadjusted(unadjusted_),
         basis(basis_),
+        windows(windows_),
         data{view(calls), split(residuals), split(unadjusted), view(basis)} {
     const std::size_t n = data.samples();
+    data.residuals.windows = view(windows);
+    require(windows.size() == 0 || data.residuals.windows.rows == data.residuals.genes.rows,
+            "bad windows");
     require(data.residuals.genes.columns == n && data.unadjusted.genes.columns == n &&
                 data.basis.columns == n && data.residuals.genes.rows == data.unadjusted.genes.rows,
             "shapes differ");
@@ -62,7 +67,10 @@ py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double la
 
 void register_types(py::module_& module) {
   py::class_<OwnedData>(module, "NparsData")
-      .def(py::init<Array<std::int8_t>, Array<double>, Array<double>, Array<double>>());
+      .def(py::init<Array<std::int8_t>, Array<double>, Array<double>, Array<double>,
+                    Array<std::ptrdiff_t>>(),
+           py::arg(), py::arg(), py::arg(), py::arg(),
+           py::arg("windows") = Array<std::ptrdiff_t>(std::vector<py::ssize_t>{0, 2}));
   py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
   py::class_<Reassembly>(module, "Reassembly")
       .def(py::init<Ranking, bool, std::size_t, std::size_t>());

@@ -19,6 +19,8 @@ constexpr std::size_t kFewestCompleteSamples = 5;
 struct Measurements {
   MatrixView<const double> genes;
   const double* trait = nullptr;
+  // For each gene, the first SNP that it is scanned with and one past the last. Empty for all.
+  MatrixView<const std::ptrdiff_t> windows = {};
 };
 
 struct NparsData {

@@ -25,6 +25,19 @@ struct Scanner::Batch {
   ScreenTask task;
   std::size_t first_snp;
   std::vector<float> floors;
+  std::vector<std::pair<std::size_t, std::size_t>> windows;  // of the lanes, if there are any
+
+  // Shuts out the genes whose window lacks this SNP. Returns the next SNP at which that changes.
+  std::size_t open_lanes(std::size_t snp, std::vector<float>& open) const {
+    std::size_t change = std::numeric_limits<std::size_t>::max();
+    open = floors;
+    for (std::size_t lane = 0; lane < windows.size(); ++lane) {
+      const auto [begin, end] = windows[lane];
+      if (snp < begin || snp >= end) open[lane] = kNever;
+      if (snp < end) change = std::min(change, snp < begin ? begin : end);
+    }
+    return change;
+  }
 
   // Screens against floor_of(gene). Returns how many triplets are surely connected.
   template <class Floor>
@@ -36,13 +49,24 @@ struct Scanner::Batch {
     }
     ScreenHit found[kRun * kVectorsPerTile * 16];
     ScreenTask run = task;
-    run.floors = floors.data();
+    std::vector<float> open;
     run.hits = found;
     std::size_t connected = 0;
-    for (std::size_t first = 0; first < count; first += kRun) {
+    for (std::size_t first = 0; first < count; first += run.snp_count) {
       run.snps = task.snps + first;
       run.snp_count = std::min(kRun, count - first);
+      run.floors = floors.data();
+      if (!windows.empty()) {
+        const std::size_t alike = open_lanes(first_snp + first, open) - first_snp - first;
+        const bool any = *std::min_element(open.begin(), open.end()) < kNever;
+        run.snp_count = std::min(alike, any ? run.snp_count : count - first);
+        if (!any) continue;
+        run.floors = open.data();
+      }
       const ScreenOutcome outcome = path.screen(run);
+      for (std::size_t lane = 0; lane < open.size(); ++lane) {
+        if (open[lane] < kNever) floors[lane] = open[lane];
+      }
       connected += outcome.surely_connected;
       for (const ScreenHit* hit = found; hit < found + outcome.hits; ++hit) {
         hits.push_back({static_cast<int>(first_snp + first + hit->snp), genes[hit->gene],
@@ -80,7 +104,12 @@ void Scanner::for_each_batch(Calls calls, bool split_snps, Control& control,
       task.trait = tiles_.screen_trait();
       task.samples = calls.columns;
       task.tables = scorer_.screen_tables();
-      Batch batch{path_, tiles_.genes(tile), task, first + begin, {}};
+      Batch batch{path_, tiles_.genes(tile), task, first + begin, {}, {}};
+      const int width = measurements_.windows.rows ? kVectorsPerTile * path_.lanes : 0;
+      for (int lane = 0; lane < width && batch.genes[lane] >= 0; ++lane) {
+        const std::ptrdiff_t* window = measurements_.windows[genes_[batch.genes[lane]]];
+        batch.windows.emplace_back(window[0], window[1]);
+      }
       handle(batch);
       control.advance(end - begin);
     });
@@ -105,7 +134,7 @@ ScanSummary Scanner::best_evidence(Calls calls, bool count_connected, Control& c
         },
         hits);
 
-    // Floors rose as the screen went on, so most early hits can no longer be a gene's best.
+    // Floors rose as the screen went on, so most early hits are now below them.
     std::vector<std::pair<int, double>> scored;
     for (const Bounds& hit : hits) {
       const bool unsure = count_connected && hit.lower <= 0;

@@ -32,6 +32,10 @@ GeneTiles::GeneTiles(Measurements measurements, const std::vector<int>& genes, s
       tiles_((genes.size() + width - 1) / width) {
   const std::size_t n = trait_.size();
   std::iota(lanes_.begin(), lanes_.end(), 0);
+  if (const auto windows = measurements.windows; windows.rows) {
+    std::stable_sort(lanes_.begin(), lanes_.end(),
+                     [&](int a, int b) { return windows[genes[a]][0] < windows[genes[b]][0]; });
+  }
   // The slower tiles go first, which leaves the threads less to wait for at the end.
   const auto complete = std::stable_partition(lanes_.begin(), lanes_.end(), [&](int gene) {
     const double* values = measurements.genes[genes[gene]];

@@ -4,7 +4,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from causeqtl.arrays import Calls, Columns, Floats, Mask, SnpLists
+from causeqtl.arrays import Calls, Columns, Floats, Indices, Mask, SnpLists
 
 has_openmp: bool
 
@@ -74,7 +74,13 @@ def enumerate_graphs(
 
 class NparsData:
     def __init__(
-        self, calls: Calls, residuals: Floats, unadjusted: Floats, basis: Floats, /
+        self,
+        calls: Calls,
+        residuals: Floats,
+        unadjusted: Floats,
+        basis: Floats,
+        windows: Indices = ...,
+        /,
     ) -> None: ...
 
 class Ranking:

@@ -7,15 +7,16 @@ import pandas as pd
 
 from causeqtl import _core, positions
 from causeqtl.arrays import Floats, Indices, Mask
-from causeqtl.errors import InputError
+from causeqtl.dropped import closing_lines
+from causeqtl.errors import InputError, counted
+from causeqtl.inputs.genotypes.store import blocks
 from causeqtl.inputs.samples import require_samples
-from causeqtl.limits import FEWEST_SAMPLES, LARGEST_VALUE
+from causeqtl.limits import FEWEST_SAMPLES, LARGEST_VALUE, require_table_memory
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study
 
 # A column is a combination of others if they leave less than this share of its length.
 DEPENDENT = 1e-7
-SNPS_PER_BLOCK = 8192
 
 
 class Cohort:
@@ -23,6 +24,7 @@ class Cohort:
 
     def __init__(self, study: Study, runtime: Runtime, lacking: Mapping[str, Mask]) -> None:
         self.study, self.runtime = study, runtime
+        runtime.say(study.account())
         self.dropped = study.start_dropped()
         failures = dict(lacking)
         for name, column in study.covariates.items():
@@ -74,6 +76,7 @@ class Cohort:
 
     def usable_genes(self, genes: Indices, max_missing: float) -> Indices:
         """Those of `genes` that pass the filters, in order of ID."""
+        require_table_memory("The expression", len(genes), len(self.rows))
         values = self.study.expression_values[np.ix_(genes, self.rows)]
         failures = {
             f"missing in over {max_missing:g} of samples": np.isnan(values).mean(1) > max_missing,
@@ -87,8 +90,8 @@ class Cohort:
         store = self.study.genotype_store
         counts = np.concatenate(
             [
-                _core.count_calls(store.calls(snps[first : first + SNPS_PER_BLOCK], self.rows))
-                for first in range(0, len(snps), SNPS_PER_BLOCK)
+                _core.count_calls(store.calls(snps[block], self.rows))
+                for block in blocks(len(snps), len(self.rows))
             ]
         )
         called = counts.sum(axis=1)
@@ -107,6 +110,12 @@ class Cohort:
         unplaced = {"without a position": ~positions.is_placed(self.study.markers.iloc[snps])}
         kept = self._kept("snp", self.study.snps, snps, unplaced)
         return kept[positions.genome_order(self.study.markers.iloc[kept])]
+
+    def announce(self, snps: int, genes: int) -> None:
+        """Completes the study's account with what this analysis dropped."""
+        own = self.dropped.table().iloc[len(self.study.dropped) :]
+        sizes = f"{len(self.rows):,} samples, {counted(snps, 'SNP')} and {counted(genes, 'gene')}"
+        self.runtime.say("\n".join([*closing_lines(own), f"Analysing {sizes}."]))
 
     def _kept(
         self, kind: str, ids: pd.Index, rows: Indices, failures: Mapping[str, Mask]

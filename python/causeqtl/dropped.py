@@ -38,3 +38,11 @@ class Dropped:
 def describe_dropped(table: pd.DataFrame, kind: str) -> str:
     counts = table.loc[table["kind"] == kind, "reason"].value_counts(sort=False)
     return "; ".join(f"{count:,} {reason}" for reason, count in counts.items())
+
+
+def closing_lines(dropped: pd.DataFrame, notes: Sequence[str] = ()) -> list[str]:
+    """What was dropped, and what the readers noted."""
+    nouns = {"sample": "samples", "snp": "SNPs", "gene": "genes", "covariate": "covariates"}
+    described = {noun: describe_dropped(dropped, kind) for kind, noun in nouns.items()}
+    lines = [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]
+    return lines + [f"Note on the {note}." for note in notes]

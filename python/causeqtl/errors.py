@@ -1,12 +1,35 @@
 """The error raised for bad input, and helpers for wording it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
+from importlib import import_module
 from itertools import islice
+from typing import Any
 
 
 class InputError(ValueError):
     """Bad data or settings. The message names the file or table, the place and the remedy."""
+
+
+@contextmanager
+def reading(source: str) -> Iterator[None]:
+    """For other libraries' readers, which report damage with any exception, even Exception."""
+    try:
+        yield
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:
+        detail = " ".join(str(error).split())
+        raise InputError(f"{source} is truncated, damaged or unreadable: {detail}") from None
+
+
+def optional_library(module: str, subject: str) -> Any:
+    try:
+        return import_module(module)
+    except ImportError:
+        name = module.partition(".")[0]
+        raise InputError(f"{subject} needs {name}. Install it with: pip install {name}") from None
 
 
 def examples(items: Collection[object], most: int = 5) -> str:

@@ -24,3 +24,13 @@ def require_memory(size: float, what: str, remedy: str) -> None:
             f"{what} needs about {size / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
             f"free. {remedy}"
         )
+
+
+def require_table_memory(source: str, rows: int, columns: int) -> None:
+    """A table is held as doubles, and copied twice on its way into a Study."""
+    check_count(source, "samples", min(rows, columns))
+    require_memory(
+        24 * rows * columns,
+        f"{source}, at {rows:,} rows and {columns:,} columns,",
+        "Use fewer genes; give genotypes as PLINK files or VCF, which stay on disk.",
+    )

@@ -6,6 +6,9 @@ import pandas as pd
 from causeqtl.arrays import Indices, Mask
 from causeqtl.errors import InputError
 
+# How near a SNP must be to count as cis, unless cis_window says otherwise.
+CIS_WINDOWS = {"bp": 1e6, "cM": 10.0}
+
 
 def is_placed(table: pd.DataFrame) -> Mask:
     if not {"chromosome", "position"} <= set(table.columns):
@@ -15,7 +18,7 @@ def is_placed(table: pd.DataFrame) -> Mask:
 
 def unit_of(table: pd.DataFrame) -> str | None:
     placed = is_placed(table)
-    return str(table["unit"].to_numpy()[placed][0]) if placed.any() else None
+    return str(table["unit"].iloc[placed.argmax()]) if placed.any() else None
 
 
 def require_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> None:
@@ -23,7 +26,7 @@ def require_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> None:
     for role, unit in units.items():
         if unit is None:
             raise InputError(f"cis_window needs chromosomes and positions: give them in `{role}`.")
-    if units["markers"] != units["genes"]:
+    if units["markers"] != units["genes"] or units["genes"] not in CIS_WINDOWS:
         raise InputError(
             f"cis_window needs positions in one unit, but the markers' is {units['markers']} and "
             f"the genes' is {units['genes']}. Name the columns bp, Mb or cM."
@@ -39,6 +42,13 @@ def gene_spans(genes: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
     start = genes["position"]
     end = genes["end"].fillna(start) if "end" in genes else start
     return np.minimum(start, end), np.maximum(start, end)
+
+
+def are_near(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Mask:
+    """Row by row, for two tables with the same index."""
+    start, end = gene_spans(genes)
+    within = markers["position"].between(start - window, end + window)
+    return np.asarray(within & (markers["chromosome"] == genes["chromosome"]))
 
 
 def cis_ranges(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Indices:

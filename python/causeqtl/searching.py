@@ -6,11 +6,11 @@ from typing import TypeAlias
 import pandas as pd
 
 from causeqtl import _core, checks
-from causeqtl.dropped import Dropped
+from causeqtl.dropped import Dropped, closing_lines
 from causeqtl.errors import InputError, counted, suggestion
 from causeqtl.inputs.sources import Source
 from causeqtl.model_string import format_model, require_acyclic
-from causeqtl.results.base import Result, closing_lines, describe_run
+from causeqtl.results.base import Result, describe_run
 from causeqtl.runtime import Runtime
 from causeqtl.scoring import MixedTable, with_text_columns
 
@@ -42,7 +42,7 @@ class SearchResult(Result):
             f"{counts['samples']:,} samples, scores {self.score:.4f}:",
             self.model,
         ]
-        return "\n".join(lines + closing_lines(self.run, self.dropped))
+        return "\n".join(lines + closing_lines(self.dropped, self.run["notes"]))
 
 
 def search(

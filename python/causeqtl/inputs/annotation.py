@@ -7,40 +7,76 @@ import pandas as pd
 
 from causeqtl.errors import InputError, examples
 from causeqtl.inputs.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS, text_index
-from causeqtl.inputs.sources import Source
+from causeqtl.inputs.samples import mismatch_cause
 
 # Column names, in lower case and without punctuation, in order of preference.
 _CHROMOSOME = ("chromosome", "chr", "chrom", "chromosomename", "seqname", "seqnames")
-_SYMBOL = ("symbol", "genesymbol", "genename", "hgncsymbol", "mgisymbol", "externalgenename")
+_SYMBOL = (
+    "symbol",
+    "genesymbol",
+    "genename",
+    "hgncsymbol",
+    "mgisymbol",
+    "externalgenename",
+    "genesymbols",
+    "featurename",
+)
 _END = ("end", "right", "stop", "endposition", "endbp")
 _START = ("position", "pos", "start", "left", "startposition", "tss")
 _WITH_UNIT = {"bp": ("bp", 1.0), "kb": ("bp", 1e3), "mb": ("bp", 1e6), "cm": ("cM", 1.0)}
+_PLACE = ["chromosome", "position", "end", "unit"]
+_PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "26": "MT"}
 
 
-def no_annotation(ids: pd.Index) -> pd.DataFrame:
-    return pd.DataFrame(index=ids)
-
-
-def read_annotation(source: Source, ids: pd.Index) -> pd.DataFrame:
-    """Any of chromosome, position, end, unit and symbol, with a row for each of `ids`."""
-    records = source.records()
-    listed = text_index(records.iloc[:, 0]) if records.shape[1] else text_index([])
-    wanted = listed.isin(ids)
-    if not wanted.any():
+def read_annotation(records: pd.DataFrame, ids: pd.Index, source: str) -> pd.DataFrame:
+    """Any of chromosome, position, end, unit and symbol, for those of `ids` that are listed."""
+    candidates = [text_index(column) for _, column in records.items()] or [text_index([])]
+    key = next((i for i, listed in enumerate(candidates) if listed.isin(ids).any()), None)
+    if key is None:
         raise InputError(
-            f"{source.name} describes none of the study's {source.role}. Its first column has "
-            f"{examples(listed, 3)}; the study has {examples(ids, 3)}."
+            f"{source} describes nothing in the study. Its first column has "
+            f"{examples(candidates[0], 3)}; the study has {examples(ids, 3)}."
+            f"{mismatch_cause(candidates[0], ids)}"
         )
-    table = standardise(records[wanted].iloc[:, 1:].set_axis(listed[wanted]), source.name)
+    # The first column may be row numbers or chromosomes that happen to match a few IDs.
+    key = max(range(key, len(candidates)), key=lambda i: ids.isin(candidates[i]).sum())
+    wanted = candidates[key].isin(ids)
+    fields = records.iloc[wanted, np.arange(records.shape[1]) != key]
+    table = standardise(fields.set_axis(candidates[key][wanted]), source)
+    if table.shape[1] == 0:
+        raise InputError(
+            f"{source} has no column called chromosome, position (or bp, Mb, cM) or symbol; "
+            f"it has {examples(fields.columns)}."
+        )
     table = table[~table.reset_index().duplicated().to_numpy()]
     if table.index.has_duplicates:
         raise InputError(
-            f"{source.name} describes {table.index[table.index.duplicated()][0]!r} twice, "
+            f"{source} describes {table.index[table.index.duplicated()][0]!r} twice, "
             "differently. Keep one row for each ID."
         )
-    if len(table) < len(ids):
-        source.notes.append(f"no row for {examples(ids.difference(table.index), 3)}")
-    return table.reindex(ids)
+    return table
+
+
+def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """What a data file says, with the columns of an annotation table in place of its own."""
+    replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
+    kept = own.drop(columns=replaced, errors="ignore")
+    return pd.concat([kept, given.reindex(own.index)], axis=1)
+
+
+def with_named_sex_chromosomes(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """PLINK numbers the human X, Y and MT. The genes show whether 23 is an autosome instead."""
+    if "chromosome" not in markers or "chromosome" not in genes:
+        return markers
+    of_genes, of_markers = set(genes["chromosome"].unique()), set(markers["chromosome"].unique())
+    names = {
+        number: name
+        for number, name in _PLINK_CHROMOSOMES.items()
+        if number in of_markers - of_genes and name in of_genes - of_markers
+    }
+    if not names:
+        return markers
+    return markers.assign(chromosome=markers["chromosome"].map(lambda c: names.get(c, c)))
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -66,23 +102,18 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
             table["end"] = _positions(end, source) * factor
         table["unit"] = unit
         break
-    if table.shape[1] == 0:
-        raise InputError(
-            f"{source} has no column called chromosome, position (or bp, Mb, cM) or symbol; "
-            f"it has {examples(records.columns)}."
-        )
     return table
 
 
 def chromosome_names(column: pd.Series) -> pd.Series:
-    """chr1, Chr01 and 1 are the same chromosome."""
-    names = {
-        name: None
-        if name.casefold() in MISSING_SPELLINGS
-        else re.sub(r"^(chr(om(osome)?)?[_ ]?)?(0+(?=\d))?", "", name, flags=re.IGNORECASE).upper()
-        for name in column.unique()
-    }
-    return column.map(names).astype(object)
+    """chr1, Chr01 and 1 are the same chromosome, as are chrM and MT."""
+    codes, written = pd.factorize(column)
+    prefix = re.compile(r"^(chr(om(osome)?)?[_ ]?)?(0+(?=\d))?", re.IGNORECASE)
+    names = [
+        None if n.casefold() in MISSING_SPELLINGS else prefix.sub("", n).upper() for n in written
+    ]
+    plain = np.array([*("MT" if name == "M" else name for name in names), None], dtype=object)
+    return pd.Series(plain[codes], index=column.index, dtype=object)
 
 
 def _positions(column: pd.Series, source: str) -> pd.Series:

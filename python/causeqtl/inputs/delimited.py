@@ -2,10 +2,11 @@
 
 import csv
 import gzip
+import io
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
 
@@ -42,30 +43,63 @@ def read_lines(path: Path, source: str) -> Iterator[tuple[int, str]]:
         raise InputError(f"{source} is truncated, damaged or unreadable: {error}") from None
 
 
+def joined(cells: list[str], separator: str) -> str:
+    line = io.StringIO()
+    csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
+    return line.getvalue().replace("\n", " ").replace("\r", " ")
+
+
 class DelimitedFile:
     """Finds the header below any title lines, then yields the rows, once."""
 
-    def __init__(self, path: Path, source: str) -> None:
-        self.source = source
-        self.notes: list[str] = []
-        lines = read_lines(path, source)
+    def __init__(
+        self,
+        lines: Iterator[tuple[int, str]],
+        source: str,
+        notes: list[str],
+        separator: str | None = None,
+        header: list[str] | None = None,  # for a file that has none
+    ) -> None:
+        self.source, self.notes = source, notes
         head = list(islice(lines, LINES_EXAMINED))
         if not head:
-            raise InputError(f"{source} is empty.")
-        self.separator = max(SEPARATORS, key=lambda separator: _agreement(head, separator))
+            raise InputError(f"{source} {'has no rows' if header else 'is empty'}.")
+        self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
         self._lines = iter(head)
         examined = [self._split(number, line, strict=False) for number, line in self._lines]
-        self._margin = min(_leading_blanks(cells) for cells in examined)
-        examined = [cells[self._margin :] for cells in examined]
-        titles, self._short_header = _locate_header(examined)
-
         self._lines = chain(head, lines)
+        if header is not None:
+            self._margin, self._width_rule = 0, "the format"
+            self.header, self.examined = header, examined
+            return
+
+        self._margin = min(leading_blanks(cells) for cells in examined)
+        examined = [cells[self._margin :] for cells in examined]
+        titles, short_header = _locate_header(examined)
+        self.examined = examined[titles + 1 :]  # the first few rows
         for number, line in islice(self._lines, titles):
             self._split(number, line, strict=False)
             self.notes.append(f"passed over line {number}, above the header: {line[:60]!r}")
-        self._header_line, line = next(self._lines)
-        header = self._split(self._header_line, line)[self._margin :]
-        self.header = _without_trailing_blanks([""] * self._short_header + header)
+        number, line = next(self._lines)
+        self._width_rule = f"the header (line {number})"
+        names = self._split(number, line)[self._margin :]
+        self.header = _without_trailing_blanks([""] * short_header + names)
+
+    @classmethod
+    def open(
+        cls,
+        path: Path,
+        source: str,
+        header: list[str] | None = None,
+        notes: list[str] | None = None,
+    ) -> "DelimitedFile":
+        return cls(read_lines(path, source), source, [] if notes is None else notes, None, header)
+
+    def with_rows(self, header: list[str], rows: Iterable[list[str]]) -> "DelimitedFile":
+        """The same file, rearranged."""
+        separator = "\t" if self.separator == SPACES else self.separator
+        lines = enumerate((joined(cells, separator) for cells in rows), 1)
+        return DelimitedFile(lines, self.source, self.notes, separator, header)
 
     def rows(self, labels: int) -> Iterator[tuple[list[str], str]]:
         """Each row's first `labels` cells, and its other cells joined by line breaks.
@@ -98,8 +132,8 @@ class DelimitedFile:
             else "A column may lack a name, or a cell may hold the separator without quotes."
         )
         raise InputError(
-            f"{self.source}: line {number} has {counted(found, 'cell')}, but the header (line "
-            f"{self._header_line}) calls for {len(self.header):,}. {cause}"
+            f"{self.source}: line {number} has {counted(found, 'cell')}, but "
+            f"{self._width_rule} calls for {len(self.header):,}. {cause}"
         )
 
     def _split_labels(self, number: int, line: str, labels: int) -> tuple[list[str], str | None]:
@@ -176,7 +210,7 @@ def _is_named(cells: list[str]) -> bool:
     return distinct and not any(cell.casefold() in _MISSING for cell in named)
 
 
-def _leading_blanks(cells: list[str]) -> int:
+def leading_blanks(cells: list[str]) -> int:
     return next((i for i, cell in enumerate(cells) if cell), len(cells))
 
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from causeqtl.errors import InputError
 from causeqtl.inputs.grid import NO_WORD, Grid, WordBook, identifier, text_index
+from causeqtl.limits import require_table_memory
 
 R_INTEGER_NA = -(2**31)
 ID_COLUMN = re.compile(
@@ -53,6 +54,7 @@ def frame_grid(frame: pd.DataFrame, source: str) -> Grid:
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{source} has several levels of labels; keep only the IDs.")
 
+    require_table_memory(source, *frame.shape)
     columns = text_index([identifier(label) for label in frame.columns])
     by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(frame.dtypes)}
     numeric = np.array([by_dtype[dtype] for dtype in frame.dtypes], dtype=bool)

@@ -1,7 +1,7 @@
 """A labelled table of numbers and words, whatever it was read from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -16,6 +16,7 @@ MISSING_SPELLINGS = frozenset(
 )
 # Missing among numbers, but a category may well be called "none" or "-".
 MISSING_AMONG_NUMBERS = frozenset({"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd"})
+MISSING_CODES = (-9, -99, -999, -9999)
 NO_WORD = -1
 
 
@@ -29,7 +30,7 @@ class Grid:
     words: Sequence[str] = ()
     word_codes: NDArray[np.int32] | None = None  # into `words`; None if there are none
     categorical: frozenset[str] = frozenset()  # columns declared to be categories
-    notes: list[str] = field(default_factory=list)  # what the reader passed over or assumed
+    annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
 
     def transposed(self) -> "Grid":
         codes = None if self.word_codes is None else self.word_codes.T
@@ -38,8 +39,12 @@ class Grid:
         )
 
     def take_rows(self, rows: Indices) -> "Grid":
+        if np.array_equal(rows, np.arange(len(self.rows))):
+            return self
         codes = None if self.word_codes is None else self.word_codes[rows]
-        return replace(self, rows=self.rows[rows], numbers=self.numbers[rows], word_codes=codes)
+        by_column = self.numbers.flags.f_contiguous  # kept so, to spare a transposition
+        numbers = self.numbers.T.take(rows, axis=1).T if by_column else self.numbers[rows]
+        return replace(self, rows=self.rows[rows], numbers=numbers, word_codes=codes)
 
     def take_columns(self, columns: Indices) -> "Grid":
         return self.transposed().take_rows(columns).transposed()
@@ -83,6 +88,16 @@ class Grid:
         return pd.Series(text, index=self.rows, dtype=object)
 
 
+def refuse_missing_codes(values: Floats, source: str, what: str) -> None:
+    """-9 or -999, far below all other values, most likely stands for missing."""
+    lowest = np.fmin.reduce(values, axis=None)
+    if lowest in MISSING_CODES and not ((values > lowest) & (values <= lowest / 2)).any():
+        raise InputError(
+            f"{source}: {what} has the value {lowest:g}, far below all others, which looks like a "
+            f"code for missing. Write NA instead or, if it was measured, {lowest + 0.001:g}."
+        )
+
+
 def text_message(source: str, place: str, word: str) -> str:
     remedy = "Correct it, or write NA if it is missing."
     if "," in word and word.strip("+-0123456789,. ") == "":
@@ -98,7 +113,7 @@ def identifier(value: object) -> str:
 
 
 def text_index(labels: Sequence[str]) -> pd.Index:
-    return pd.Index(labels, dtype=object)
+    return pd.Index(labels, dtype=object).rename(None)
 
 
 def check_labels(source: str, kind: str, labels: pd.Index) -> None:

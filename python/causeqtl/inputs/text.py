@@ -15,6 +15,7 @@ from causeqtl.errors import InputError
 from causeqtl.inputs.delimited import DelimitedFile
 from causeqtl.inputs.frames import ID_COLUMN
 from causeqtl.inputs.grid import NO_WORD, Grid, WordBook, text_index
+from causeqtl.limits import require_table_memory
 
 CELLS_PER_CHUNK = 500_000
 _DECIMAL_POINT = re.compile(r"^ *[-+]?\d*\.\d+ *$", re.MULTILINE)
@@ -35,9 +36,10 @@ def read_grid(
     label_rows: list[list[str]] = []
     book, numbers, codes, decimal_points = WordBook(), [], [], False
     for text, count in _chunks(file, labels, width, label_rows):
-        chunk_numbers, chunk_codes = _parse(text, book)
+        chunk_numbers, chunk_codes = _parse(text, count * width, book)
         numbers.append(chunk_numbers.reshape(count, width))
         codes.append(chunk_codes)
+        require_table_memory(file.source, len(label_rows), width)
         decimal_points = decimal_points or ("." in text and bool(_DECIMAL_POINT.search(text)))
     if not label_rows:
         raise InputError(f"{file.source} has a header but no rows.")
@@ -57,10 +59,9 @@ def read_grid(
         file.header[id_column],
         book.words,
         word_codes,
-        notes=file.notes,
     )
     if not decimal_points:
-        grid = _with_decimal_commas(grid, file.separator)
+        grid = _with_decimal_commas(grid, file)
     return grid, pd.DataFrame(label_rows, columns=file.header[:labels], dtype=object)
 
 
@@ -78,11 +79,17 @@ def _chunks(
         yield "\n".join(pending), len(pending)
 
 
-def _parse(text: str, book: WordBook) -> tuple[Floats, NDArray[np.int32] | None]:
+def _parse(text: str, cells: int, book: WordBook) -> tuple[Floats, NDArray[np.int32] | None]:
     """One cell a line. As a single column, pandas pays none of its cost per column."""
+    if len(text) < 3 * cells:  # allele counts, which pandas would take far longer to read as floats
+        characters = np.frombuffer(text.replace("NA", ".").encode(), np.uint8)
+        digits = characters[::2] - ord("0")
+        missing = characters[::2] == ord(".")
+        if len(characters) == 2 * cells - 1 and ((digits < 10) | missing).all():
+            return np.where(missing, np.nan, digits), None
     try:
         column = pd.read_csv(
-            io.StringIO(text + "\n"),
+            io.BytesIO(text.encode() + b"\n"),
             names=["value"],
             sep="\x1f",
             dtype=float,
@@ -97,20 +104,20 @@ def _parse(text: str, book: WordBook) -> tuple[Floats, NDArray[np.int32] | None]
     return column["value"].to_numpy(), None
 
 
-def _with_decimal_commas(grid: Grid, separator: str) -> Grid:
+def _with_decimal_commas(grid: Grid, file: DelimitedFile) -> Grid:
     """Reads 1,5 as 1.5, unless every such cell could as well be 1,500 with a thousands mark."""
     decimals = {word for word in grid.words if _DECIMAL_COMMA.fullmatch(word)}
-    ambiguous = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
+    ambiguous = file.separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
     if grid.word_codes is None or not decimals or ambiguous:
         return grid
     values = [float(word.replace(",", ".")) if word in decimals else np.nan for word in grid.words]
     converted = np.array([*values, np.nan])[grid.word_codes]
     is_decimal = ~np.isnan(converted)
+    file.notes.append("read commas as decimal marks")
     return replace(
         grid,
         numbers=np.where(is_decimal, converted, grid.numbers),
         word_codes=np.where(is_decimal, NO_WORD, grid.word_codes).astype(np.int32),
-        notes=[*grid.notes, "read commas as decimal marks"],
     )
 
 

@@ -99,7 +99,7 @@ def network(
         snp_rows = cohort.usable_snps(snp_rows, settings.max_missing, rarest)
         penalised.check_size(settings, len(cohort.samples), len(gene_rows), len(snp_rows))
         prepared = prepare(cohort, gene_rows, snp_rows, pairs, settings.cis_window)
-    edges = prepared.edge_table(METHODS[method](prepared, settings, runtime))
+    edges = prepared.edge_table(METHODS[method](prepared, settings, runtime), settings.cis_window)
 
     run["counts"] = {
         "samples": len(cohort.samples),

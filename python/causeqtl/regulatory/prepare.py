@@ -8,6 +8,7 @@ import pandas as pd
 from causeqtl import positions
 from causeqtl.arrays import Columns, Floats, Indices, SnpLists
 from causeqtl.cohort import DEPENDENT, Cohort
+from causeqtl.results import labels
 
 
 @dataclass(frozen=True)
@@ -43,9 +44,10 @@ class Prepared:
         """Every gene fitted, and the SNPs that have an edge."""
         snps = self.snps.ids[self.snps.ids.isin(edges["source"])]
         kinds = ["snp"] * len(snps) + ["gene"] * len(self.genes.ids)
-        return pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
+        nodes = pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
+        return labels.with_node_labels(self.cohort, nodes)
 
-    def edge_table(self, found: Columns) -> pd.DataFrame:
+    def edge_table(self, found: Columns, window: float | None) -> pd.DataFrame:
         """With weights in the input's units, the eQTLs first."""
         from_snp = found["from_snp"]
         source = found["source"] + from_snp * len(self.genes.ids)
@@ -59,7 +61,8 @@ class Prepared:
                 "directed": True,
             }
         )
-        return table.sort_values(["kind", "target", "source"], ignore_index=True)
+        table = table.sort_values(["kind", "target", "source"], ignore_index=True)
+        return labels.with_edge_labels(self.cohort, table, window)
 
 
 def prepare(
@@ -74,6 +77,8 @@ def prepare(
     gene_variables = Variables.of("gene", study.gene_ids[genes], expression, cohort)
     snp_variables = Variables.of("snp", study.snps[snps], dosages, cohort)
     gene_ids, snp_ids = gene_variables.ids, snp_variables.ids
+
+    cohort.announce(len(snp_ids), len(gene_ids))
 
     ranges = np.tile([0, len(snp_ids)], (len(gene_ids), 1))
     if window is not None:

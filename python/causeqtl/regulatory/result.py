@@ -1,7 +1,8 @@
 """The result of `network`."""
 
+from causeqtl.dropped import closing_lines
 from causeqtl.errors import counted
-from causeqtl.results.base import Result, closing_lines
+from causeqtl.results.base import Result
 
 HUBS_SHOWN = 5
 
@@ -43,7 +44,7 @@ class NetworkResult(Result):
             )
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
-        return "\n".join(lines + closing_lines(self.run, self.dropped))
+        return "\n".join(lines + closing_lines(self.dropped, self.run["notes"]))
 
 
 def unconverged_warning(fits: int) -> str:

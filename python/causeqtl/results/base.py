@@ -10,7 +10,6 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from causeqtl import checks
-from causeqtl.dropped import describe_dropped
 from causeqtl.errors import InputError
 from causeqtl.model_string import format_model, require_acyclic
 from causeqtl.results.folder import Run, read_folder, write_folder
@@ -102,11 +101,3 @@ def describe_run(
         "inputs": dict(inputs),
         "notes": list(notes),
     }
-
-
-def closing_lines(run: Run, dropped: pd.DataFrame) -> list[str]:
-    """What was dropped, and what the readers noted."""
-    nouns = {"sample": "samples", "snp": "SNPs", "gene": "genes", "covariate": "covariates"}
-    described = {noun: describe_dropped(dropped, kind) for kind, noun in nouns.items()}
-    lines = [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]
-    return lines + [f"Note on the {note}." for note in run["notes"]]

@@ -30,7 +30,12 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
         for name, kind in column_types(table).items()
         if kind == "text"
     }
-    table.assign(**guarded).to_csv(path, sep="\t", index=False, lineterminator="\n")
+    whole = {  # positions are floats only because they may be missing
+        name: table[name].astype("Int64")
+        for name in table.filter(like="position")
+        if table[name].dtype == float and (table[name].fillna(0) % 1 == 0).all()
+    }
+    table.assign(**guarded, **whole).to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
 def read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:

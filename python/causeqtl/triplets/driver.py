@@ -34,7 +34,7 @@ def scan(
     resolved, runtime = Settings.resolve(as_published, **settings), Runtime(threads, progress)
     prepared = prepare(require_study(study), phenotype, resolved, runtime)
     found, _ = _best_triplets(prepared, resolved, top, runtime)
-    return triplet_table(prepared, found)
+    return triplet_table(prepared, found, resolved.cis_window)
 
 
 def npars(
@@ -53,6 +53,7 @@ def npars(
     networks_per_gene: int | None = None,
     max_missing: float = 0.3,
     min_maf: float | None = None,
+    cis_window: float | None = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -77,6 +78,7 @@ def npars(
             limit (as published).
         max_missing: Drop SNPs and genes that are missing in a larger share of samples.
         min_maf: Drop SNPs with a rarer minor allele: 0.05, or 0.1 (as published).
+        cis_window: Scan each gene only with the SNPs this near it, in base pairs (or cM).
         seed: For everything random.
         threads: By default, every processor available.
         progress: Report on standard error. By default, only on a terminal.
@@ -95,6 +97,7 @@ def npars(
         networks_per_gene=networks_per_gene,
         max_missing=max_missing,
         min_maf=min_maf,
+        cis_window=cis_window,
     )
     runtime = Runtime(threads, progress)
     with runtime.stage("Preparing"):
@@ -113,11 +116,12 @@ def npars(
         "snps": len(prepared.snps),
         "genes": len(prepared.genes),
         "covariate_terms": len(prepared.cohort.basis) - 1,
+        "triplets": prepared.triplets,
         "connected_triplets": connected,
         "triplets_by_locus": loci.value_counts(sort=False).to_dict(),
     }
     tables = {
-        "triplets": triplet_table(prepared, found),
+        "triplets": triplet_table(prepared, found, settings.cis_window),
         **network_tables(prepared, networks, settings.phi_lambda),
         "network_data": scored_values(prepared, networks),
         "dropped": prepared.cohort.dropped.table(),

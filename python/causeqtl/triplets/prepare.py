@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from causeqtl import _core
-from causeqtl.arrays import Calls, Floats
+from causeqtl import _core, positions
+from causeqtl.arrays import Calls, Floats, Indices
 from causeqtl.cohort import Cohort, varies
 from causeqtl.errors import InputError
 from causeqtl.runtime import Runtime
@@ -20,6 +20,7 @@ class Prepared:
     phenotype: str
     snps: pd.Index
     genes: pd.Index
+    triplets: int  # how many there are to scan
     calls: Calls
     core: _core.NparsData
 
@@ -35,12 +36,36 @@ def prepare(study: Study, phenotype: str | None, settings: Settings, runtime: Ru
     genes = cohort.usable_genes(candidates, settings.max_missing)
     snps = cohort.usable_snps(np.arange(len(study.snps)), settings.max_missing, settings.min_maf)
 
+    windows = np.empty((0, 2), dtype=np.intp)
+    if settings.cis_window is not None:
+        snps, genes, windows = _within_windows(cohort, snps, genes, settings.cis_window)
+    cohort.announce(len(snps), len(genes))
+
     values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], trait])
     if settings.transform == "rank_normal":
         rank_normalise(values, runtime)
     calls = study.genotype_store.calls(snps, cohort.rows)
-    core = _core.NparsData(calls, cohort.residuals(values), values, cohort.basis)
-    return Prepared(cohort, name, study.snps[snps], study.gene_ids[genes], calls, core)
+    core = _core.NparsData(calls, cohort.residuals(values), values, cohort.basis, windows)
+    triplets = int(np.diff(windows).sum()) if len(windows) else len(snps) * len(genes)
+    return Prepared(cohort, name, study.snps[snps], study.gene_ids[genes], triplets, calls, core)
+
+
+def _within_windows(
+    cohort: Cohort, snps: Indices, genes: Indices, window: float
+) -> tuple[Indices, Indices, Indices]:
+    """The SNPs in genome order, the genes near any, and each gene's range of SNPs."""
+    study = cohort.study
+    positions.require_shared_unit(study.markers, study.genes)
+    snps, described = cohort.placed_snps(snps), study.genes.iloc[genes]
+    windows = positions.cis_ranges(study.markers.iloc[snps], described, window)
+    failures = {
+        "without a position": ~positions.is_placed(described),
+        "no SNP in the cis window": windows[:, 0] == windows[:, 1],
+    }
+    kept = cohort.dropped.filter("gene", described.index, failures)
+    if not kept.any():
+        raise InputError(f"No gene has a SNP within cis_window={window:g}.")
+    return snps, genes[kept], windows[kept]
 
 
 def rank_normalise(values: Floats, runtime: Runtime) -> None:

@@ -22,6 +22,7 @@ DEFAULTS = {
     "networks_per_gene": 3,
     "max_missing": 0.3,
     "min_maf": 0.05,
+    "cis_window": None,
 }
 AS_PUBLISHED = DEFAULTS | {
     "transform": "none",
@@ -46,6 +47,7 @@ class Settings:
     networks_per_gene: int
     max_missing: float
     min_maf: float
+    cis_window: float | None
 
     @classmethod
     def resolve(cls, as_published: bool, **given: Any) -> "Settings":
@@ -60,6 +62,7 @@ class Settings:
         }
         if not structures:
             raise InputError(f"structures must name at least one of {', '.join(STRUCTURES)}.")
+        window = chosen["cis_window"]
         return cls(
             bool(as_published),
             checks.choice("transform", chosen["transform"], ("rank_normal", "none")),
@@ -71,6 +74,7 @@ class Settings:
             checks.whole_number("networks_per_gene", chosen["networks_per_gene"], 0, 10**6),
             checks.number("max_missing", chosen["max_missing"], 0, 1),
             checks.number("min_maf", chosen["min_maf"], 0, 0.5),
+            None if window is None else checks.number("cis_window", window, 0),
         )
 
     def ranking(self) -> _core.Ranking:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import pandas as pd
 
+from causeqtl.dropped import closing_lines
 from causeqtl.errors import counted
-from causeqtl.results.base import closing_lines
 from causeqtl.results.folder import Run
 
 SHOWN = 5
@@ -28,7 +28,7 @@ def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
         sections.append(["No connected triplet has a selected structure, so the tables are empty."])
     else:
         sections += [_mediators(triplets), _others(triplets, counts), _networks(tables)]
-    sections.append([_scanned(counts), *closing_lines(run, tables["dropped"])])
+    sections.append([_scanned(counts), *closing_lines(tables["dropped"], run["notes"])])
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 
@@ -76,7 +76,7 @@ def edge_texts(edges: pd.DataFrame) -> list[str]:
 
 
 def _scanned(counts: Run) -> str:
-    total, connected = counts["snps"] * counts["genes"], counts["connected_triplets"]
+    total, connected = counts["triplets"], counts["connected_triplets"]
     terms = counts["covariate_terms"]
     return (
         f"Scanned {counted(counts['snps'], 'SNP')} × {counted(counts['genes'], 'gene')} on "

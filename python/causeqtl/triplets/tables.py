@@ -8,6 +8,7 @@ import pandas as pd
 
 from causeqtl import _core
 from causeqtl.model_string import format_model
+from causeqtl.results import labels
 from causeqtl.results.tsv import plain
 from causeqtl.triplets.prepare import Prepared
 from causeqtl.triplets.settings import FIRST_CONNECTED, STRUCTURES
@@ -31,7 +32,9 @@ _LAYOUT: dict[str, dict[str, type]] = {
 }
 
 
-def triplet_table(prepared: Prepared, found: Mapping[str, Any]) -> pd.DataFrame:
+def triplet_table(
+    prepared: Prepared, found: Mapping[str, Any], window: float | None
+) -> pd.DataFrame:
     structure = np.array(STRUCTURES, dtype=object)[found["structure"] - FIRST_CONNECTED]
     labelled = {
         "rank": np.arange(1, len(structure) + 1),
@@ -42,7 +45,9 @@ def triplet_table(prepared: Prepared, found: Mapping[str, Any]) -> pd.DataFrame:
         "mediator": (structure == "causal") & (found["bf_snp_phenotype"] > MEDIATOR_BAYES_FACTOR),
     }
     measures = {name: column for name, column in found.items() if name not in labelled}
-    return plain(pd.DataFrame(labelled | measures))
+    table = pd.DataFrame(labelled | measures)
+    described = labels.pair_labels(prepared.cohort, list(table["snp"]), list(table["gene"]), window)
+    return plain(table.join(described))
 
 
 def network_tables(
@@ -61,10 +66,11 @@ def network_tables(
         scores = network.score, network.null_score, network.phi(phi_lambda)
         supports = network.evidence, network.support
         rows["networks"].append((rank, format_model(parents), network.samples, *scores, *supports))
-    return {
+    tables = {
         name: pd.DataFrame(rows[name], columns=list(layout)).astype(layout)
         for name, layout in _LAYOUT.items()
     }
+    return tables | {"nodes": labels.with_node_labels(prepared.cohort, tables["nodes"])}
 
 
 def node_names(prepared: Prepared, snps: Sequence[int], genes: Sequence[int]) -> list[str]:
