@@ -44,7 +44,10 @@ def paper_sized_study(
 
 
 def stage_seconds(study: cq.Study, threads: int = THREADS, repeats: int = 9) -> pd.Series:
-    runs = [cq.npars(study, threads=threads, progress=False).run["seconds"] for _ in range(repeats)]
+    runs = [
+        cq.npars(study, permutations=0, threads=threads, progress=False).run["seconds"]
+        for _ in range(repeats)
+    ]
     return pd.DataFrame(runs).min()
 
 
@@ -94,6 +97,6 @@ def main() -> None:
 
 if __name__ == "__main__":
     if sys.argv[1:] == ["once"]:
-        cq.npars(paper_sized_study(), threads=THREADS)
+        cq.npars(paper_sized_study(), permutations=0, threads=THREADS)
     else:
         main()

@@ -13,7 +13,7 @@ def test_recovers_the_two_paths():
     recoveries = []
     for seed in range(30):
         simulation = cq.simulate("two_path", 500, seed=seed)
-        edges = cq.npars(simulation.study).edges
+        edges = cq.npars(simulation.study, permutations=0).edges
         recoveries.append(simulation.score(edges[edges["network"] == 1]))
     assert np.mean([recovery.tpr for recovery in recoveries]) >= 0.9
     assert np.mean([recovery.fdr for recovery in recoveries]) <= 0.1
@@ -65,7 +65,9 @@ def liver(data):
 
 
 def test_genes_point_to_mouse_weight(liver):
-    edges = cq.npars(liver, "weight_g").edges
+    result = cq.npars(liver, "weight_g", permutations=19)
+    assert (result.triplets["p_fwer"] <= 0.05).any()
+    edges = result.edges
     causes = edges[(edges["target"] == "weight_g") & edges["directed"]]
     assert set(causes.loc[causes["source"].isin(liver.gene_ids), "network"]) >= set(range(1, 11))
 

@@ -113,10 +113,11 @@ def test_units_change_nothing(frames, baseline):
     assert_same_tables(cq.npars(cq.Study(**frames | changed), k1=30), baseline)
 
 
-def test_swapped_alleles_change_nothing(frames, baseline):
+def test_swapped_alleles_change_only_signs(frames, baseline):
     swapped = frames["genotypes"].copy()
     swapped.iloc[:, ::3] = 2 - swapped.iloc[:, ::3]
     result = cq.npars(cq.Study(**frames | {"genotypes": swapped}), k1=30)
+    result.edges.loc[result.edges["source"].isin(swapped.columns[::3]), "sign"] *= -1
     assert_same_tables(result, baseline, skip=["network_data"])
 
 

@@ -100,3 +100,24 @@ def test_bad_constraints_name_their_cause(options, message, table):
 def test_too_many_columns_are_refused():
     with pytest.raises(cq.InputError, match="1 to 20 columns"):
         cq.search(planted(0, 2, 19)[0])
+
+
+def test_never_scores_below_deals_autosearch(deal):
+    from rpy2 import robjects
+
+    score, path = robjects.r(
+        """local({
+          data(ksl, package = "deal", envir = environment())
+          ksl <- ksl[1:300, c("FEV", "Kol", "Hyp", "logBMI", "Smok", "Sex")]
+          write.csv(ksl, path <- tempfile(), row.names = FALSE)
+          capture.output({
+            prior <- deal::jointprior(network <- deal::network(ksl))
+            network <- deal::getnetwork(deal::learn(network, ksl, prior))
+            found <- deal::getnetwork(deal::autosearch(network, ksl, prior, trace = FALSE))
+          })
+          c(format(deal::getnetwork(deal::learn(found, ksl, prior))$score, digits = 15), path)
+        })"""
+    )
+    table = pd.read_csv(path).astype({"Smok": "category", "Sex": "category"})
+    for method in ("exact", "greedy"):
+        assert -1e-6 <= cq.search(table, method).score - float(score) < 10

@@ -54,7 +54,7 @@ def test_whatever_is_left_out_is_listed_and_changes_nothing_else(frames):
 
 
 def test_a_gene_as_the_phenotype_leaves_the_candidates(frames):
-    expected = cq.scan(cq.Study(**frames))
+    expected = cq.scan(cq.Study(**frames), permutations=100)
     frames["expression"] = frames["expression"].join(frames.pop("phenotypes"))
     result = cq.npars(cq.Study(**frames), "D")
     pd.testing.assert_frame_equal(result.triplets[expected.columns], expected)

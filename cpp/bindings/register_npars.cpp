@@ -2,6 +2,7 @@
 #include <numeric>
 
 #include "bindings/support.hpp"
+#include "npars/bootstrap.hpp"
 #include "npars/reassembly.hpp"
 #include "npars/select.hpp"
 
@@ -54,7 +55,12 @@ py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double la
   table["bf_snp_gene"] = column(triplets, [](T t) { return t.plain.snp_gene; });
   table["bf_snp_phenotype"] = column(triplets, [](T t) { return t.plain.snp_trait; });
   table["bf_gene_phenotype"] = column(triplets, [](T t) { return t.plain.gene_trait; });
-  table["posterior"] = column(triplets, [](T t) { return t.joint.posterior(); });
+  Array<double> gains({triplets.size(), std::size_t{kStructureCount}});
+  for (std::size_t i = 0; i < triplets.size(); ++i) {
+    const auto gain = triplets[i].joint.gains();
+    std::copy(gain.begin(), gain.end(), gains.mutable_data(i));
+  }
+  table["gains"] = gains;
   table["score"] = column(triplets, [](T t) { return t.joint.score(); });
   table["null_score"] = column(triplets, [](T t) { return t.joint.null_score(); });
   table["phi"] =
@@ -73,7 +79,7 @@ void register_types(py::module_& module) {
            py::arg("windows") = Array<std::ptrdiff_t>(std::vector<py::ssize_t>{0, 2}));
   py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
   py::class_<Reassembly>(module, "Reassembly")
-      .def(py::init<Ranking, bool, std::size_t, std::size_t>());
+      .def(py::init<Ranking, bool, std::size_t, std::size_t, int, bool>());
   py::class_<Network>(module, "Network")
       .def_property_readonly("snps", [](const Network& network) { return network.nodes.snps; })
       .def_property_readonly("genes", [](const Network& network) { return network.nodes.genes; })
@@ -83,6 +89,8 @@ void register_types(py::module_& module) {
       .def_readonly("null_score", &Network::null_score)
       .def_readonly("node_support", &Network::node_support)
       .def_readonly("upstream", &Network::upstream)
+      .def_readonly("triplets", &Network::triplets)
+      .def_property_readonly("genes_are_intermediate", &Network::genes_are_intermediate)
       .def_property_readonly("evidence", &Network::evidence)
       .def_property_readonly("support", &Network::support)
       .def("phi", [](const Network& network, double lambda) {
@@ -111,11 +119,54 @@ void register_npars(py::module_& module) {
                return triplet_columns(triplets, ranking.lambda);
              });
 
-  module.def("reassemble", [](const OwnedData& owned,
-                              const std::vector<std::pair<int, int>>& triplets,
+  module.attr("most_network_nodes") = kMostNetworkNodes;
+  module.def("reassemble", [](const OwnedData& owned, const Triplets& triplets,
                               const Reassembly& options, const Job& job) {
-    return run(
-        job, [&](Control& control) { return reassemble(owned.data, triplets, options, control); });
+    const Assembler assembler{owned.data, triplets, options};
+    return run(job, [&](Control& control) { return reassemble(assembler, control); });
+  });
+
+  module.def("best_of_all_fives",
+             [](const OwnedData& owned, const Reassembly& options, const Job& job) {
+               return run(job, [&](Control& control) {
+                 return best_of_all_fives({owned.data, {}, options}, control);
+               });
+             });
+
+  module.def("bootstrap_edges", [](const OwnedData& owned, const std::vector<Network>& networks,
+                                   bool snp_edges, std::vector<std::vector<std::size_t>> units,
+                                   std::size_t count, std::uint64_t seed, const Job& job) {
+    const Resampling resampling{std::move(units), count, seed};
+    const auto counts = run(job, [&](Control& control) {
+      return bootstrap_edges(owned.data, networks, snp_edges, resampling, control);
+    });
+    return py::make_tuple(column(counts, &EdgeCounts::present),
+                          column(counts, &EdgeCounts::directed));
+  });
+
+  module.def("best_evidence", [](const Array<std::int8_t>& calls, const Array<double>& genes,
+                                 const Array<double>& traits, const Array<std::ptrdiff_t>& windows,
+                                 bool count_connected, const Job& job) {
+    const auto trait_rows = view(traits);
+    const Calls snps = view(calls);
+    Measurements measurements{view(genes), nullptr, view(windows)};
+    require(snps.columns == trait_rows.columns && snps.columns == measurements.genes.columns,
+            "shapes differ");
+    std::vector<int> all(measurements.genes.rows);
+    std::iota(all.begin(), all.end(), 0);
+    Array<double> best({trait_rows.rows, all.size()});
+    const auto out = mutable_view(best);
+    std::vector<std::size_t> connected;
+    run(job, [&](Control& control) {
+      for (std::size_t t = 0; t < trait_rows.rows; ++t) {
+        measurements.trait = trait_rows[t];
+        const ScanSummary summary =
+            Scanner(measurements, all, control).best_evidence(snps, count_connected, control);
+        std::copy(summary.best.begin(), summary.best.end(), out[t]);
+        connected.push_back(summary.connected);
+      }
+    });
+    return py::make_tuple(best, connected);
   });
 
   module.def("assign_loci", [](const OwnedData& owned, const std::vector<int>& snps, double r2) {

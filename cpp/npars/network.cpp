@@ -31,31 +31,52 @@ double Network::support() const {
       std::inner_product(node_support.begin(), node_support.end(), upstream.begin(), 0.0));
 }
 
+bool Network::genes_are_intermediate() const {
+  const int trait = node_count() - 1, snps = static_cast<int>(nodes.snps.size());
+  Graph parents(trait + 1);
+  for (const Edge& edge : edges) {
+    if (edge.directed) parents[edge.target] |= only(edge.source);
+  }
+  const NodeSet causes = with_ancestors(parents, only(trait));
+  for (int gene = snps; gene < trait; ++gene) {
+    if (!(causes & only(gene)) || !(with_ancestors(parents, only(gene)) & (only(snps) - 1))) {
+      return false;
+    }
+  }
+  return true;
+}
+
 std::optional<MixedTable> complete_table(const NparsData& data, const NodeList& nodes,
                                          Adjustment adjustment) {
-  std::vector<std::vector<double>> columns = continuous_columns(data, nodes, adjustment);
-  std::vector<std::size_t> complete;
-  complete.reserve(data.samples());
-  for (std::size_t i = 0; i < data.samples(); ++i) {
-    if (!std::isnan(columns.back()[i])) complete.push_back(i);
-  }
-  if (complete.size() < kFewestCompleteSamples) return std::nullopt;
+  std::vector<std::size_t> samples(data.samples());
+  std::iota(samples.begin(), samples.end(), 0);
+  return complete_table(data, nodes, continuous_columns(data, nodes, adjustment),
+                        std::move(samples));
+}
 
-  MixedTable table(complete.size());
+std::optional<MixedTable> complete_table(const NparsData& data, const NodeList& nodes,
+                                         const std::vector<std::vector<double>>& columns,
+                                         std::vector<std::size_t> samples) {
+  const auto incomplete = [&](std::size_t i) { return std::isnan(columns.back()[i]); };
+  samples.erase(std::remove_if(samples.begin(), samples.end(), incomplete), samples.end());
+  if (samples.size() < kFewestCompleteSamples) return std::nullopt;
+
+  MixedTable table(samples.size());
   for (const int snp : nodes.snps) {
-    std::vector<int> codes(complete.size());
+    const auto calls = data.calls[snp];
+    std::vector<int> codes(samples.size());
     int code_of[3] = {-1, -1, -1}, levels = 0;
-    for (std::size_t i = 0; i < complete.size(); ++i) {
-      int& code = code_of[data.calls[snp][complete[i]]];
+    for (std::size_t i = 0; i < samples.size(); ++i) {
+      int& code = code_of[calls[samples[i]]];
       if (code < 0) code = levels++;
       codes[i] = code;
     }
     table.add_discrete(std::move(codes), levels);
   }
-  for (std::vector<double>& column : columns) {
-    for (std::size_t i = 0; i < complete.size(); ++i) column[i] = column[complete[i]];
-    column.resize(complete.size());
-    if (!table.add_continuous(std::move(column))) return std::nullopt;
+  for (const std::vector<double>& column : columns) {
+    std::vector<double> values(samples.size());
+    for (std::size_t i = 0; i < samples.size(); ++i) values[i] = column[samples[i]];
+    if (!table.add_continuous(std::move(values))) return std::nullopt;
   }
   return table;
 }

@@ -1,26 +1,18 @@
 // Networks from the selected triplets.
 #pragma once
 
-#include <cstddef>
-#include <utility>
 #include <vector>
 
-#include "common/control.hpp"
-#include "npars/network.hpp"
-#include "npars/select.hpp"
+#include "npars/ranking.hpp"
 
 namespace causeqtl {
 
-struct Reassembly {
-  Ranking ranking;
-  bool snp_edges = false;
-  std::size_t top = 20;
-  std::size_t networks_per_gene = 3;
-};
+constexpr int kMostNetworkNodes = 16;
 
-// `triplets` holds (SNP, gene) pairs, best first. Returns the best networks, best first.
-std::vector<Network> reassemble(const NparsData& data,
-                                const std::vector<std::pair<int, int>>& triplets,
-                                const Reassembly& options, Control& control);
+// From every pair of triplets, then grown a triplet at a time. Best first.
+std::vector<Network> reassemble(const Assembler& assembler, Control& control);
+
+// The best network of two SNPs, two genes and the trait, among all of them: the paper's Exh.
+std::optional<Network> best_of_all_fives(const Assembler& assembler, Control& control);
 
 }  // namespace causeqtl

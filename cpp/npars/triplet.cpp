@@ -83,13 +83,6 @@ double Triplet::evidence() const {
 
 double Triplet::snp_cut_cost() const { return rounded(gain() - std::max(gene_trait, 0.0)); }
 
-double Triplet::posterior() const {
-  const double chosen = gain();
-  double odds = 0;
-  for (const double other : gains()) odds += std::exp(other - chosen);
-  return 1 / odds;
-}
-
 TripletScorer::TripletScorer(std::size_t samples) : samples_(samples), tables_(10 * (samples + 1)) {
   const CountTables<double> layout = tables();
   const auto entry = [&](const double* table, std::size_t position) -> double& {

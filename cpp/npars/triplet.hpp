@@ -38,7 +38,6 @@ struct Triplet {
   double null_score() const;  // without the edges into the trait
   double evidence() const;    // rounded; positive if the triplet is connected
   double snp_cut_cost() const;
-  double posterior() const;  // of best_connected, with equal prior weight on the ten classes
 };
 
 inline double phi(double score, double null_score, double lambda, int nodes) {

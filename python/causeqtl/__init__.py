@@ -1,5 +1,6 @@
 """Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait."""
 
+from causeqtl.dose_response import dose_response_area
 from causeqtl.errors import InputError
 from causeqtl.regulatory.driver import network
 from causeqtl.regulatory.result import NetworkResult
@@ -9,6 +10,7 @@ from causeqtl.searching import SearchResult, search
 from causeqtl.simulation.driver import simulate
 from causeqtl.simulation.truth import Simulation
 from causeqtl.study import Study
+from causeqtl.triplets.baselines import baseline
 from causeqtl.triplets.driver import npars, scan
 from causeqtl.triplets.result import NparsResult
 
@@ -21,6 +23,8 @@ __all__ = [
     "SearchResult",
     "Simulation",
     "Study",
+    "baseline",
+    "dose_response_area",
     "load",
     "network",
     "npars",

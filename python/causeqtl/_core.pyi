@@ -72,6 +72,8 @@ def enumerate_graphs(
 
 # register_npars.cpp
 
+most_network_nodes: int
+
 class NparsData:
     def __init__(
         self,
@@ -90,7 +92,14 @@ class Ranking:
 
 class Reassembly:
     def __init__(
-        self, ranking: Ranking, snp_edges: bool, top: int, networks_per_gene: int, /
+        self,
+        ranking: Ranking,
+        snp_edges: bool,
+        top: int,
+        networks_per_gene: int,
+        max_nodes: int,
+        intermediates_only: bool,
+        /,
     ) -> None: ...
 
 class Network:
@@ -102,6 +111,8 @@ class Network:
     null_score: float
     node_support: list[float]
     upstream: list[bool]
+    triplets: list[int]
+    genes_are_intermediate: bool
     evidence: float
     support: float
     def phi(self, phi_lambda: float, /) -> float: ...
@@ -119,6 +130,26 @@ def select_triplets(
 def reassemble(
     data: NparsData, triplets: Sequence[tuple[int, int]], options: Reassembly, job: Job, /
 ) -> list[Network]: ...
+def best_of_all_fives(data: NparsData, options: Reassembly, job: Job, /) -> Network | None: ...
+def bootstrap_edges(
+    data: NparsData,
+    networks: Sequence[Network],
+    snp_edges: bool,
+    units: Sequence[Sequence[int]],
+    count: int,
+    seed: int,
+    job: Job,
+    /,
+) -> tuple[NDArray[np.intc], NDArray[np.intc]]: ...
+def best_evidence(
+    calls: Calls,
+    genes: Floats,
+    traits: Floats,
+    windows: Indices,
+    count_connected: bool,
+    job: Job,
+    /,
+) -> tuple[Floats, list[int]]: ...
 def assign_loci(data: NparsData, snps: Sequence[int], r2: float, /) -> list[int]: ...
 def scored_columns(
     data: NparsData, snps: Sequence[int], genes: Sequence[int], /

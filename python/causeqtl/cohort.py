@@ -22,7 +22,13 @@ DEPENDENT = 1e-7
 class Cohort:
     """A study's usable samples. Every filter here records what it removes in `dropped`."""
 
-    def __init__(self, study: Study, runtime: Runtime, lacking: Mapping[str, Mask]) -> None:
+    def __init__(
+        self,
+        study: Study,
+        runtime: Runtime,
+        lacking: Mapping[str, Mask],
+        families: pd.Series | None = None,
+    ) -> None:
         self.study, self.runtime = study, runtime
         runtime.say(study.account())
         self.dropped = study.start_dropped()
@@ -32,7 +38,21 @@ class Cohort:
         self.rows = np.flatnonzero(self.dropped.filter("sample", study.samples, failures))
         self.samples = study.samples[self.rows]
         require_samples(len(self.rows), f"remain (dropped: {self.dropped.describe('sample')})")
-        self.basis = self._covariate_basis(study.covariates.iloc[self.rows])
+        covariates = study.covariates.iloc[self.rows]
+        # Each sample's family, numbered in order of appearance.
+        self.families = None if families is None else pd.factorize(families.iloc[self.rows])[0]
+        if self.families is not None:
+            spare = len(self.rows) - self.families.max() - 1
+            require_samples(spare, "remain beyond one a family (for distant relatives use kinship)")
+            # The column that names the families is used, so it is not listed as dropped.
+            own = [
+                name
+                for name in covariates
+                if covariates[name].nunique() == self.families.max() + 1
+                and (pd.factorize(covariates[name])[0] == self.families).all()
+            ]
+            covariates = covariates.drop(columns=own)
+        self.basis = self._covariate_basis(covariates)
         require_samples(
             len(self.rows),
             f"must carry {len(self.basis) - 1} covariate terms",
@@ -40,9 +60,15 @@ class Cohort:
         )
 
     def _covariate_basis(self, covariates: pd.DataFrame) -> Floats:
-        """Orthonormal rows that span the intercept and the covariates."""
+        """Orthonormal rows that span the intercept, the families and the covariates."""
         count = len(self.rows)
         basis = np.full((1, count), count**-0.5)
+        if self.families is not None:
+            sizes = np.bincount(self.families)
+            require_table_memory("The families", len(sizes), count)
+            basis = (self.families == np.arange(len(sizes))[:, np.newaxis]) / np.sqrt(sizes)[
+                :, np.newaxis
+            ]
         for name, column in covariates.items():
             if column.dtype == float:
                 terms = column.to_numpy()[np.newaxis]

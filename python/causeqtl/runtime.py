@@ -4,10 +4,12 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any, cast
 
 from causeqtl import _core, checks
-from causeqtl.errors import InputError
+from causeqtl.errors import InputError, counted
 
 MOST_THREADS = 1024
 MOST_SWEEPS = 10_000
@@ -30,6 +32,25 @@ def vector_path() -> str:
     if path not in available:
         raise InputError(f"CAUSEQTL_VECTOR_PATH is {path!r}; here it can be one of {available}.")
     return path
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For NumPy's linear algebra, whose last digits would otherwise vary with its thread count."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(round(seconds), 1), "second")
 
 
 class Runtime:

@@ -1,5 +1,6 @@
 """The subcommands."""
 
+import warnings
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
@@ -58,12 +59,17 @@ def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -
 
 
 @app.command()
-@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=["study"]))
+@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=["study", "output", "force"]))
 def npars(output: Output, force: Force = False, **options: Any) -> None:
     """Rank SNP-gene-phenotype triplets, and reassemble the best into networks."""
-    result = call(cq.npars, options, call(cq.Study, options))
-    _save(result, output, force)
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
+        result = call(
+            cq.npars, options | {"output": output, "force": force}, call(cq.Study, options)
+        )
     print(result.summary())
+    if result.run["interrupted"]:
+        raise typer.Exit(130)
 
 
 # --genes is the annotation, as it is for Study.
@@ -91,6 +97,14 @@ def simulate(output: Output, force: Force = False, **options: Any) -> None:
     simulation = call(cq.simulate, options)
     _save(simulation, output, force)
     print(f"{simulation.study}, with {len(simulation.edges)} planted edges")
+
+
+@app.command()
+@mirrors(*keywords_of(cq.dose_response_area))
+def dose_response(**options: Any) -> None:
+    """Print each sample's area under the log-dose response curve, as a phenotype file."""
+    table = call(cq.dose_response_area, options).reset_index()
+    print(table.to_csv(index=False, lineterminator="\n", na_rep="NA"), end="")
 
 
 @app.command()

@@ -14,6 +14,7 @@ from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+UNFINISHED = "unfinished"
 # Two runs are the same if these parts of run.json are.
 _IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
 
@@ -24,7 +25,7 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
     """Refuses a folder in which saving would replace anything but this very run."""
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the results.")
-    earlier = _earlier_run(folder)
+    earlier = earlier_run(folder)
     if force:
         return
     if earlier and any(earlier.get(key) != run[key] for key in _IDENTITY):
@@ -44,7 +45,7 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
 
 def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], force: bool) -> None:
     check_writable(folder, run, tables, force)
-    stale = _owned(_earlier_run(folder))
+    stale = _owned(earlier_run(folder))
     staging = folder / f".writing-{os.getpid()}"
     staging.mkdir(parents=True, exist_ok=True)
     try:
@@ -66,10 +67,12 @@ def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], for
 
 
 def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
-    run = _earlier_run(folder)
+    run = earlier_run(folder)
     if not run:
+        partial = folder / UNFINISHED
         raise InputError(
             f"{folder} holds no complete result: its {MANIFEST} is missing or damaged."
+            + (f" What its run had finished is in {partial}." if earlier_run(partial) else "")
         )
     if run.pop("format_version") > FORMAT_VERSION:
         raise InputError(
@@ -90,7 +93,7 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
     return run, tables
 
 
-def _earlier_run(folder: Path) -> Run:
+def earlier_run(folder: Path) -> Run:
     try:
         run = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError, ValueError):

@@ -7,21 +7,24 @@ import pandas as pd
 
 # Spreadsheets run a cell that starts with one of these. A leading apostrophe keeps it text.
 _NEEDS_GUARD = r"^(?=[=+\-@\t\r'])"
+_KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
 _DTYPES = {"integer": "int64", "number": "float64", "boolean": "bool", "text": str}
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
     """With only int64, float64, bool and text columns. Unknown text is empty."""
     columns = {}
-    for name, kind in column_types(table).items():
-        column = table[name].astype(object).fillna("") if kind == "text" else table[name]
-        columns[name] = column.astype(_DTYPES[kind]).reset_index(drop=True)
+    for name, column in table.items():
+        kind = _KINDS.get(column.dtype.kind, "text")
+        if kind == "text":
+            columns[name] = pd.Series(column.to_numpy(object, na_value=""), dtype=str)
+        else:
+            columns[name] = column.to_numpy(_DTYPES[kind])
     return pd.DataFrame(columns)
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:
-    kinds = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
-    return {name: kinds.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
+    return {name: _KINDS.get(dtype.kind, "text") for name, dtype in table.dtypes.items()}
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:

@@ -5,20 +5,20 @@ from numpy.typing import NDArray
 
 from causeqtl.arrays import Floats
 from causeqtl.errors import InputError
+from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import Simulation, labelled, planted_edges
 
 
 def ial(
-    random: np.random.Generator,
-    samples: int,
+    population: Population,
     genes: int = 30,
     edges_per_gene: float = 2,
     noise_variance: float = 0.01,
 ) -> Simulation:
     """The IAL paper's design: an acyclic network, and one eQTL of effect 1 for each gene."""
-    regulation = _acyclic(random, genes, edges_per_gene)
-    genotypes = random.binomial(2, 0.5, (samples, genes))
-    noise = random.normal(0, noise_variance**0.5, (samples, genes))
+    regulation = _acyclic(population.random, genes, edges_per_gene)
+    genotypes = population.genotypes(np.full(genes, 0.5))
+    noise = population.noise(genes, noise_variance)
     return _simulation(genotypes, np.eye(genes), regulation, noise, np.ones(genes))
 
 

@@ -100,6 +100,11 @@ class Simulation:
                 found |= {way for way in (pair, pair[::-1]) if not planted.get(way, True)}
         return Recovery(len(found), len(planted) - len(found), len(edges) - len(found))
 
+    def score_nodes(self, edges: pd.DataFrame) -> Recovery:
+        """How well the nodes that have an edge match the planted ones."""
+        planted, found = ({*table["source"], *table["target"]} for table in (self.edges, edges))
+        return Recovery(len(planted & found), len(planted - found), len(found - planted))
+
 
 def labelled(values: NDArray[np.number], prefix: str) -> pd.DataFrame:
     samples, columns = values.shape

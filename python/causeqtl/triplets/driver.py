@@ -1,20 +1,21 @@
 """The public functions `scan` and `npars`."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import Any
 
 import pandas as pd
 
-from causeqtl import _core, checks
-from causeqtl.arrays import Columns
-from causeqtl.results.base import describe_run
+from causeqtl import checks
+from causeqtl.inputs.relatives import Relatives
+from causeqtl.inputs.sources import TableLike
+from causeqtl.results.workspace import Workspace
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study, require_study
-from causeqtl.triplets.prepare import Prepared, prepare
+from causeqtl.triplets.analysis import Analysis
+from causeqtl.triplets.permutation import MOST_ROUNDS
 from causeqtl.triplets.result import NparsResult
-from causeqtl.triplets.settings import MOST_REASSEMBLED, PROXY_R2, Settings
-from causeqtl.triplets.tables import network_tables, scored_values, triplet_table
+from causeqtl.triplets.settings import MOST_REASSEMBLED, Settings
 
 
 def scan(
@@ -23,6 +24,9 @@ def scan(
     top: int = 100,
     *,
     as_published: bool = False,
+    permutations: int = 0,
+    families: "TableLike | None" = None,
+    kinship: "TableLike | bool | None" = None,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -30,11 +34,13 @@ def scan(
 ) -> pd.DataFrame:
     """The `top` triplets alone: the first two steps of `npars`, whose other settings it takes."""
     top = checks.whole_number("top", top, 1, 10**9)
-    checks.seed(seed)
+    rounds = checks.whole_number("permutations", permutations, 0, MOST_ROUNDS)
     resolved, runtime = Settings.resolve(as_published, **settings), Runtime(threads, progress)
-    prepared = prepare(require_study(study), phenotype, resolved, runtime)
-    found, _ = _best_triplets(prepared, resolved, top, runtime)
-    return triplet_table(prepared, found, resolved.cis_window)
+    relatives = Relatives.read(require_study(study), families, kinship)
+    analysis = Analysis(study, phenotype, resolved, relatives, checks.seed(seed), runtime)
+    analysis.select(top)
+    analysis.permute(rounds)
+    return analysis.triplets()
 
 
 def npars(
@@ -44,6 +50,12 @@ def npars(
     k2: int = 20,
     *,
     as_published: bool = False,
+    permutations: int = 100,
+    bootstraps: int = 100,
+    families: "TableLike | None" = None,
+    kinship: "TableLike | bool | None" = None,
+    max_nodes: int = 5,
+    intermediates_only: bool = False,
     transform: str | None = None,
     structures: Sequence[str] | None = None,
     rank_by: str | None = None,
@@ -54,6 +66,8 @@ def npars(
     max_missing: float = 0.3,
     min_maf: float | None = None,
     cis_window: float | None = None,
+    output: "str | os.PathLike[str] | None" = None,
+    force: bool = False,
     seed: int = 0,
     threads: int | None = None,
     progress: bool | None = None,
@@ -66,6 +80,15 @@ def npars(
         k1: How many triplets to select.
         k2: How many networks to report.
         as_published: Use the paper's choices for every setting not given.
+        permutations: Rounds of shuffled scans, for p_fwer and q_value. 0 skips them.
+        bootstraps: Resamples, for the support of each edge. 0 skips them.
+        families: Each sample's family, to adjust for and to shuffle within: a column of the
+            covariates or phenotypes, a table, or a PLINK fam file.
+        kinship: A matrix of samples by samples for a mixed model, or the word genotypes to
+            compute one.
+        max_nodes: Grow the networks by further triplets, up to this many nodes (5 to 16).
+        intermediates_only: Report only networks in which every gene lies on a directed path from
+            a SNP to the phenotype.
         transform: Of genes and phenotype: rank_normal, or none (as published).
         structures: Which triplets may be selected, among reactive, converge_phenotype,
             independent, converge_gene, causal and full. All but converge_gene, or all (as
@@ -79,13 +102,16 @@ def npars(
         max_missing: Drop SNPs and genes that are missing in a larger share of samples.
         min_maf: Drop SNPs with a rarer minor allele: 0.05, or 0.1 (as published).
         cis_window: Scan each gene only with the SNPs this near it, in base pairs (or cM).
+        output: A folder to save the result in, and the scan's results before the rounds start.
+        force: Replace another run in that folder.
         seed: For everything random.
         threads: By default, every processor available.
         progress: Report on standard error. By default, only on a terminal.
     """
     k1 = checks.whole_number("k1", k1, 1, MOST_REASSEMBLED)
     k2 = checks.whole_number("k2", k2, 1, 10**6)
-    seed = checks.seed(seed)
+    rounds = checks.whole_number("permutations", permutations, 0, MOST_ROUNDS)
+    bootstraps = checks.whole_number("bootstraps", bootstraps, 0, MOST_ROUNDS)
     settings = Settings.resolve(
         as_published,
         transform=transform,
@@ -98,45 +124,21 @@ def npars(
         max_missing=max_missing,
         min_maf=min_maf,
         cis_window=cis_window,
+        max_nodes=max_nodes,
+        intermediates_only=intermediates_only,
     )
     runtime = Runtime(threads, progress)
-    with runtime.stage("Preparing"):
-        prepared = prepare(require_study(study), phenotype, settings, runtime)
-    chosen = {"phenotype": prepared.phenotype, "k1": k1, "k2": k2, **asdict(settings)}
-    run = describe_run("npars", chosen, seed, study.inputs, study.notes)
+    relatives = Relatives.read(require_study(study), families, kinship)
+    analysis = Analysis(study, phenotype, settings, relatives, checks.seed(seed), runtime)
+    run = analysis.describe(k1=k1, k2=k2, permutations=rounds, bootstraps=bootstraps)
+    workspace = None if output is None else Workspace(output, run, force)
 
-    found, connected = _best_triplets(prepared, settings, k1, runtime)
-    with runtime.stage("Reassembling") as stage:
-        pairs = list(zip(found["snp"].tolist(), found["gene"].tolist(), strict=True))
-        networks = _core.reassemble(prepared.core, pairs, settings.reassembly(k2), stage.job())
-
-    loci = prepared.snps[_core.assign_loci(prepared.core, found["snp"].tolist(), PROXY_R2)]
-    run["counts"] = {
-        "samples": len(prepared.cohort.samples),
-        "snps": len(prepared.snps),
-        "genes": len(prepared.genes),
-        "covariate_terms": len(prepared.cohort.basis) - 1,
-        "triplets": prepared.triplets,
-        "connected_triplets": connected,
-        "triplets_by_locus": loci.value_counts(sort=False).to_dict(),
-    }
-    tables = {
-        "triplets": triplet_table(prepared, found, settings.cis_window),
-        **network_tables(prepared, networks, settings.phi_lambda),
-        "network_data": scored_values(prepared, networks),
-        "dropped": prepared.cohort.dropped.table(),
-    }
-    return NparsResult(run | {"seconds": runtime.seconds}, tables)
-
-
-def _best_triplets(
-    prepared: Prepared, settings: Settings, top: int, runtime: Runtime
-) -> tuple[Columns, int]:
-    ranking = settings.ranking()
-    with runtime.stage("Scanning") as stage:
-        best, connected = _core.scan_genes(prepared.core, ranking, stage.job())
-    with runtime.stage("Selecting") as stage:
-        found = _core.select_triplets(
-            prepared.core, best, ranking, settings.structure_bits(), top, stage.job()
-        )
-    return found, connected
+    analysis.select(k1)
+    analysis.reassemble(k2, bootstraps)
+    if workspace and rounds:
+        runtime.say(f"The scan's results are in {workspace.save_unfinished(analysis.result(run))}")
+    analysis.permute(rounds)
+    result = analysis.result(run)
+    if workspace:
+        runtime.say(f"Saved in {workspace.finish(result, analysis.interrupted)}")
+    return result

@@ -1,14 +1,16 @@
 """From a study and a phenotype to the arrays that the core scans."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from causeqtl import _core, positions
+from causeqtl import _core, mixed_model, positions
 from causeqtl.arrays import Calls, Floats, Indices
 from causeqtl.cohort import Cohort, varies
 from causeqtl.errors import InputError
+from causeqtl.inputs.relatives import Relatives
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study
 from causeqtl.triplets.settings import Settings
@@ -20,14 +22,29 @@ class Prepared:
     phenotype: str
     snps: pd.Index
     genes: pd.Index
-    triplets: int  # how many there are to scan
     calls: Calls
-    core: _core.NparsData
+    values: Floats  # the genes and then the trait, transformed
+    residuals: Floats  # the same without the covariates
+    windows: Indices  # each gene's range of SNPs; empty for all
+
+    @cached_property
+    def core(self) -> _core.NparsData:
+        return _core.NparsData(
+            self.calls, self.residuals, self.values, self.cohort.basis, self.windows
+        )
+
+    @property
+    def triplets(self) -> int:
+        """How many there are to scan."""
+        return int(np.diff(self.windows).sum()) or len(self.snps) * len(self.genes)
 
 
-def prepare(study: Study, phenotype: str | None, settings: Settings, runtime: Runtime) -> Prepared:
+def prepare(
+    study: Study, phenotype: str | None, settings: Settings, relatives: Relatives, runtime: Runtime
+) -> Prepared:
     name, trait = study.phenotype(phenotype)
-    cohort = Cohort(study, runtime, {"missing the phenotype": np.isnan(trait)})
+    lacking = {"missing the phenotype": np.isnan(trait), **relatives.lacking()}
+    cohort = Cohort(study, runtime, lacking, relatives.families)
     trait = trait[np.newaxis, cohort.rows]
     _check_trait(name, trait, cohort)
 
@@ -36,6 +53,7 @@ def prepare(study: Study, phenotype: str | None, settings: Settings, runtime: Ru
     genes = cohort.usable_genes(candidates, settings.max_missing)
     snps = cohort.usable_snps(np.arange(len(study.snps)), settings.max_missing, settings.min_maf)
 
+    kinship = _kinship(cohort, relatives, snps)
     windows = np.empty((0, 2), dtype=np.intp)
     if settings.cis_window is not None:
         snps, genes, windows = _within_windows(cohort, snps, genes, settings.cis_window)
@@ -44,10 +62,22 @@ def prepare(study: Study, phenotype: str | None, settings: Settings, runtime: Ru
     values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], trait])
     if settings.transform == "rank_normal":
         rank_normalise(values, runtime)
+    residuals = cohort.residuals(values)
+    if kinship is not None:
+        whitened = cohort.residuals(mixed_model.decorrelated(residuals, kinship, cohort.basis))
+        values, residuals = values - residuals + whitened, whitened
     calls = study.genotype_store.calls(snps, cohort.rows)
-    core = _core.NparsData(calls, cohort.residuals(values), values, cohort.basis, windows)
-    triplets = int(np.diff(windows).sum()) if len(windows) else len(snps) * len(genes)
-    return Prepared(cohort, name, study.snps[snps], study.gene_ids[genes], triplets, calls, core)
+    ids = study.snps[snps], study.gene_ids[genes]
+    return Prepared(cohort, name, *ids, calls, values, residuals, windows)
+
+
+def _kinship(cohort: Cohort, relatives: Relatives, snps: Indices) -> Floats | None:
+    if relatives.kinship is None and not relatives.computes_kinship:
+        return None
+    mixed_model.require_room(len(cohort.rows))
+    if relatives.kinship is None:
+        return mixed_model.genomic_kinship(cohort, snps)
+    return relatives.kinship[np.ix_(cohort.rows, cohort.rows)]
 
 
 def _within_windows(

@@ -19,6 +19,14 @@ class NparsResult(Result):
     def networks(self) -> pd.DataFrame:
         return self.tables["networks"]
 
+    @property
+    def posteriors(self) -> pd.DataFrame:
+        return self.tables["posteriors"]
+
+    @property
+    def consensus(self) -> pd.DataFrame:
+        return self.tables["consensus"]
+
     def data(self, network: int = 1) -> pd.DataFrame:
         """The table that the network of this rank was scored on, with SNPs as categories."""
         nodes, _ = self.graph(network)

@@ -8,7 +8,8 @@ from causeqtl.errors import InputError, suggestion
 
 # In the order of the core's Structure, after its four unconnected classes.
 STRUCTURES = ("reactive", "converge_phenotype", "independent", "converge_gene", "causal", "full")
-FIRST_CONNECTED = 4
+UNCONNECTED = ("empty", "snp_gene", "snp_phenotype", "gene_phenotype")
+FIRST_CONNECTED = len(UNCONNECTED)
 PROXY_R2 = 0.5
 MOST_REASSEMBLED = 1000
 
@@ -23,6 +24,8 @@ DEFAULTS = {
     "max_missing": 0.3,
     "min_maf": 0.05,
     "cis_window": None,
+    "max_nodes": 5,
+    "intermediates_only": False,
 }
 AS_PUBLISHED = DEFAULTS | {
     "transform": "none",
@@ -48,6 +51,8 @@ class Settings:
     max_missing: float
     min_maf: float
     cis_window: float | None
+    max_nodes: int
+    intermediates_only: bool
 
     @classmethod
     def resolve(cls, as_published: bool, **given: Any) -> "Settings":
@@ -75,6 +80,8 @@ class Settings:
             checks.number("max_missing", chosen["max_missing"], 0, 1),
             checks.number("min_maf", chosen["min_maf"], 0, 0.5),
             None if window is None else checks.number("cis_window", window, 0),
+            checks.whole_number("max_nodes", chosen["max_nodes"], 5, _core.most_network_nodes),
+            checks.flag("intermediates_only", chosen["intermediates_only"]),
         )
 
     def ranking(self) -> _core.Ranking:
@@ -84,4 +91,11 @@ class Settings:
         return sum(1 << (FIRST_CONNECTED + STRUCTURES.index(name)) for name in self.structures)
 
     def reassembly(self, top: int) -> _core.Reassembly:
-        return _core.Reassembly(self.ranking(), self.snp_edges, top, self.networks_per_gene or top)
+        return _core.Reassembly(
+            self.ranking(),
+            self.snp_edges,
+            top,
+            self.networks_per_gene or top,
+            self.max_nodes,
+            self.intermediates_only,
+        )

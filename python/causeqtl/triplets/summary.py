@@ -7,8 +7,10 @@ import pandas as pd
 from causeqtl.dropped import closing_lines
 from causeqtl.errors import counted
 from causeqtl.results.folder import Run
+from causeqtl.triplets.permutation import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
 
 SHOWN = 5
+EDGES_SHOWN = 10
 MEANINGS = {
     "causal": "SNP → gene → phenotype, consistent with mediation",
     "reactive": "SNP → phenotype → gene",
@@ -27,9 +29,38 @@ def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
     elif triplets.empty:
         sections.append(["No connected triplet has a selected structure, so the tables are empty."])
     else:
-        sections += [_mediators(triplets), _others(triplets, counts), _networks(tables)]
+        sections += [
+            _mediators(triplets),
+            [error_control(run, triplets)],
+            _others(triplets, counts),
+            _networks(run, tables),
+        ]
     sections.append([_scanned(counts), *closing_lines(tables["dropped"], run["notes"])])
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def error_control(run: Run, triplets: pd.DataFrame) -> str:
+    done, asked = run["counts"]["permutations"], run["settings"]["permutations"]
+    if not done:
+        return "No permutations were run, so any of these triplets may be chance."
+    rounds = counted(done, "permutation round")
+    if run["interrupted"]:
+        rounds += f" of {asked:,}; the run was interrupted"
+    passed, likely = (
+        (triplets["p_fwer"] <= FWER_LEVEL).sum(),
+        (triplets["q_value"] <= FDR_LEVEL).sum(),
+    )
+    if done < FEWEST_USEFUL_ROUNDS and (run["interrupted"] or done == asked):
+        return (
+            f"Too few rounds for any triplet to pass ({rounds}; {FEWEST_USEFUL_ROUNDS} are needed)."
+        )
+    verdict = (
+        f"{passed} of the top {len(triplets)} triplets pass" if passed else "No triplet passes"
+    )
+    return (
+        f"{verdict} genome-wide error control (p_fwer ≤ {FWER_LEVEL}; {rounds}). "
+        f"With q_value ≤ {FDR_LEVEL}: {likely or 'none'}."
+    )
 
 
 def _mediators(triplets: pd.DataFrame) -> list[str]:
@@ -38,9 +69,11 @@ def _mediators(triplets: pd.DataFrame) -> list[str]:
         return [f"Mediators: none among the top {counted(len(triplets), 'triplet')}."]
     lines = [f"Mediators (consistent with mediation): {len(mediators)} of the top {len(triplets)}"]
     for row in mediators.head(2 * SHOWN).itertuples():
+        symbol = f" ({row.symbol})" if getattr(row, "symbol", "") else ""
         lines.append(
-            f"  #{row.rank:<3} {row.snp} → {row.gene} → {row.phenotype}   "
+            f"  #{row.rank:<3} {row.snp} → {row.gene}{symbol} → {row.phenotype}   "
             f"evidence {row.evidence:.1f}, posterior {row.posterior:.2f}"
+            + ("" if pd.isna(row.p_fwer) else f", p_fwer {row.p_fwer:.2g}")
         )
     return lines
 
@@ -57,15 +90,26 @@ def _others(triplets: pd.DataFrame, counts: Run) -> list[str]:
     return [*lines, f"Triplets by locus: {listed}{more}"]
 
 
-def _networks(tables: Mapping[str, pd.DataFrame]) -> list[str]:
+def _networks(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     networks, edges = tables["networks"], tables["edges"]
     if networks.empty:
-        return ["Networks: no pair of these triplets holds together."]
+        filtered = " with every gene an intermediate" * run["settings"]["intermediates_only"]
+        return [f"Networks: no pair of these triplets holds together{filtered}."]
     lines = [f"Networks: the best {min(SHOWN, len(networks))} of {len(networks)}"]
     for row in networks.head(SHOWN).itertuples():
-        listed = ", ".join(edge_texts(edges[edges["network"] == row.rank]))
-        lines.append(f"  #{row.rank:<3} support {row.support:.1f}, phi {row.phi:.1f}: {listed}")
-    return lines
+        texts = edge_texts(edges[edges["network"] == row.rank])
+        more = f", and {len(texts) - EDGES_SHOWN} more" if len(texts) > EDGES_SHOWN else ""
+        listed = ", ".join(texts[:EDGES_SHOWN]) + more
+        passed = f", {row.triplets_passed} of {counted(row.triplets, 'triplet')} passed"
+        lines += [
+            f"  #{row.rank:<3} support {row.support:.1f}, phi {row.phi:.1f}, adjusted R² "
+            f"{row.adj_r2:.2f}{passed if run['counts']['permutations'] else ''}",
+            f"       {listed}",
+        ]
+    return [
+        *lines,
+        "  R² and its F test are computed after selection, so they flatter the networks.",
+    ]
 
 
 def edge_texts(edges: pd.DataFrame) -> list[str]:

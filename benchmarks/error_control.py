@@ -1,0 +1,95 @@
+"""How often nPARS calls a triplet that is not there, and finds one that is."""
+
+import sys
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+
+import numpy as np
+import pandas as pd
+
+import causeqtl as cq
+from causeqtl.simulation.population import Population
+from causeqtl.simulation.truth import labelled
+from timing import THREADS, show
+
+STUDIES = 200
+SAMPLES, SIZE, AFFECTED, PLANTED = 150, 200, 50, 8
+FAMILIES = {"families": 15}
+# name: the population, and the keywords that account for it
+NULLS = {
+    "nothing": ({}, {}),
+    "genes track the trait": ({}, {}),
+    "cis-eQTLs only": ({}, {}),
+    "a QTL only": ({}, {}),
+    "families": (FAMILIES, {"families": "family"}),
+    "families, kinship given": (FAMILIES, {"kinship": "pedigree"}),
+    "families, kinship computed": (FAMILIES, {"kinship": True}),
+    "families, ignored": (FAMILIES, {}),
+    "ancestry": ({"ancestry_groups": 3}, {}),
+    "30 covariates": ({}, {}),
+    "heavy tails, 5% missing": ({"heavy_tails": True, "missing": 0.05}, {}),
+    "eQTL genes respond": ({}, {}),
+}
+
+
+def triplets(name: str, seed: int, samples: int = SAMPLES) -> pd.DataFrame:
+    random = np.random.default_rng([seed, *name.encode()])
+    structure, keywords = NULLS.get(name, ({}, {}))
+    population = Population(random, samples, **structure)
+    calls = population.genotypes(random.uniform(0.1, 0.5, SIZE))
+    genes, trait = population.noise(SIZE, 1), population.noise(1, 1)
+    if name in ("cis-eQTLs only", "eQTL genes respond", "planted"):
+        genes[:, :AFFECTED] += 0.8 * calls[:, :AFFECTED]
+    if name == "planted":
+        trait += 0.5 * genes[:, :PLANTED].sum(axis=1, keepdims=True)
+        genes[:, -AFFECTED:] += 0.3 * trait
+    if name in ("genes track the trait", "eQTL genes respond"):
+        genes[:, :AFFECTED] += 0.5 * trait
+    if name == "a QTL only":
+        trait += calls[:, :1]
+    covariates = random.normal(size=(samples, 30 * (name == "30 covariates")))
+    genes += covariates @ random.normal(0, 0.3, (covariates.shape[1], SIZE))
+    trait += covariates @ random.normal(0, 0.3, (covariates.shape[1], 1))
+
+    frames = [*map(labelled, (calls, genes, trait), "LED")]
+    observed = population.observed(cq.Simulation(*frames[:2], pd.DataFrame(), frames[2]))
+    known = labelled(covariates, "C") if covariates.size else observed.covariates
+    if keywords.get("kinship") == "pedigree":
+        members = pd.get_dummies(known["family"], dtype=float)
+        keywords = {"kinship": (members @ members.T + np.eye(samples)) / 2}
+    if name.startswith("families,"):
+        known = None
+    study = cq.Study(observed.genotypes, observed.expression, frames[2], known)
+    return cq.scan(study, permutations=100, seed=seed, threads=1, progress=False, **keywords)
+
+
+def null_calls(name: str, seed: int) -> tuple[bool, bool]:
+    table = triplets(name, seed)
+    return (table["p_fwer"] <= 0.05).any(), table["mediator"].any()
+
+
+def planted_calls(samples: int, seed: int) -> dict[str, float]:
+    """A triplet is true if its SNP acts on the trait and its gene is linked to the trait."""
+    table = triplets("planted", seed, samples)
+    snp, gene = (table[column].str[1:].astype(int) for column in ("snp", "gene"))
+    true = (snp <= PLANTED) & ((gene <= PLANTED) | (gene > SIZE - AFFECTED))
+    called, planted = table["q_value"] <= 0.1, true & (snp == gene)
+    return {
+        "FDR at q ≤ 0.1": (called & ~true).sum() / max(called.sum(), 1),
+        "power at q ≤ 0.1": (called & planted).sum() / PLANTED,
+        "power at p_fwer ≤ 0.05": (planted & (table["p_fwer"] <= 0.05)).sum() / PLANTED,
+    }
+
+
+if __name__ == "__main__":
+    seeds, rows = range(1000, 1000 + STUDIES), []
+    with ProcessPoolExecutor(THREADS) as pool:
+        for name in sys.argv[1:] or NULLS:
+            passing, mediator = np.mean(list(pool.map(partial(null_calls, name), seeds)), axis=0)
+            rows.append({"null": name, "any p_fwer ≤ 0.05": passing, "any mediator": mediator})
+        show(f"Share of {STUDIES} studies. Responding genes are truly connected.", rows)
+        rows = [
+            {"samples": n, **pd.DataFrame(pool.map(partial(planted_calls, n), seeds)).mean()}
+            for n in (150, 300)
+        ]
+        show(f"{PLANTED} planted triplets, mean of {STUDIES} studies", rows)

@@ -1,0 +1,85 @@
+"""Error rates from shuffled scans.
+
+A triplet is false if any one of its nodes is unconnected, so each round scans three times: with the
+phenotype, the genotypes and the expression shuffled.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl import _core
+from causeqtl.arrays import Calls, Floats, Indices
+from causeqtl.runtime import Runtime
+from causeqtl.triplets.prepare import Prepared
+
+FWER_LEVEL = 0.05
+FDR_LEVEL = 0.1
+FEWEST_USEFUL_ROUNDS = 19  # with fewer, no p_fwer can reach FWER_LEVEL
+MOST_ROUNDS = 1_000_000
+
+
+@dataclass
+class Tally:
+    """What the finished rounds say about each level of evidence."""
+
+    observed: Floats  # each connected gene's best evidence, sorted
+    levels: Floats  # those, and the evidence of every reported triplet; sorted
+    shuffled_genes: Indices  # at or above each level, summed over all scans
+    maxima: list[float]  # of each round
+
+    @classmethod
+    def start(cls, best_of_gene: Floats, evidence: Floats) -> "Tally":
+        observed = np.sort(best_of_gene[best_of_gene > 0])
+        levels = np.union1d(observed, evidence)
+        return cls(observed, levels, np.zeros(len(levels), dtype=np.intp), [])
+
+    @property
+    def rounds(self) -> int:
+        return len(self.maxima)
+
+    def with_round(self, best: Floats) -> "Tally":
+        """`best` holds each gene's best evidence in each of a round's scans."""
+        counts = self.shuffled_genes + _at_or_above(np.sort(best, axis=None), self.levels)
+        return Tally(self.observed, self.levels, counts, [*self.maxima, max(float(best.max()), 0)])
+
+    def p_fwer(self, evidence: Floats) -> Floats:
+        if not self.rounds:
+            return np.full(len(evidence), np.nan)
+        return (1 + _at_or_above(np.sort(self.maxima), evidence)) / (1 + self.rounds)
+
+    def q_value(self, evidence: Floats) -> Floats:
+        """The lowest estimated false discovery rate of any list of genes that reaches this far."""
+        if not self.rounds:
+            return np.full(len(evidence), np.nan)
+        rates = self.shuffled_genes / self.rounds / _at_or_above(self.observed, self.levels)
+        lowest = np.minimum.accumulate(np.minimum(rates, 1))
+        return lowest[np.searchsorted(self.levels, evidence)]
+
+
+def _at_or_above(ascending: Floats, levels: Floats) -> Indices:
+    return len(ascending) - np.searchsorted(ascending, levels)
+
+
+def shuffle(seed: int, number: int, families: Indices | None, samples: int) -> list[Indices]:
+    """The orders of the phenotype, the genotypes and the expression in one round."""
+    random = np.random.default_rng([seed, number])
+    groups = np.zeros(samples, dtype=np.intp) if families is None else families
+    places = np.argsort(np.argsort(groups, kind="stable"))
+    return [np.lexsort((random.random(samples), groups))[places] for _ in range(3)]
+
+
+def shuffled_round(prepared: Prepared, seed: int, number: int, runtime: Runtime) -> Floats:
+    cohort, genes, trait = prepared.cohort, prepared.residuals[:-1], prepared.residuals[-1:]
+    of_trait, of_calls, of_genes = shuffle(seed, number, cohort.families, len(cohort.rows))
+    # Shuffled residuals are not free of the covariates, as the observed ones are.
+    adjust: Callable[[Floats], Floats] = cohort.residuals if len(cohort.basis) > 1 else np.asarray
+    scans: tuple[tuple[Calls, Floats, Floats], ...] = (
+        (prepared.calls, genes, adjust(trait.take(of_trait, axis=1))),
+        (prepared.calls.take(of_calls, axis=1), genes, trait),
+        (prepared.calls, adjust(genes.take(of_genes, axis=1)), trait),
+    )
+    return np.vstack(
+        [_core.best_evidence(*scan, prepared.windows, False, runtime.job())[0] for scan in scans]
+    )
