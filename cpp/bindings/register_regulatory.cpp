@@ -1,4 +1,8 @@
+#include <array>
+#include <cmath>
+
 #include "bindings/support.hpp"
+#include "likelihood/search.hpp"
 #include "regulatory/ial.hpp"
 #include "regulatory/sml.hpp"
 
@@ -14,9 +18,48 @@ py::dict edge_columns(const Regulations& edges) {
   return table;
 }
 
+// Rows of unit variance, stacked and scaled to unit length.
+Dense unit_rows(const std::array<MatrixView<const double>, 2>& parts) {
+  const std::size_t n = parts[0].columns;
+  Dense stacked(parts[0].rows + parts[1].rows, n);
+  std::size_t next = 0;
+  for (const auto& part : parts) {
+    for (std::size_t row = 0; row < part.rows; ++row)
+      add_scaled(stacked[next++], 1 / std::sqrt(static_cast<double>(n)), part[row], n);
+  }
+  return stacked;
+}
+
 }  // namespace
 
 void register_regulatory(py::module_& module) {
+  py::enum_<Effort>(module, "Effort")
+      .value("rough", Effort::kRough)
+      .value("acyclic", Effort::kAcyclic)
+      .value("with_loops", Effort::kWithLoops);
+  module.def("search_likelihood", [](const Array<double>& genes, const Array<double>& snps,
+                                     const SnpLists& given, const std::vector<SnpRange>& ranges,
+                                     double samples, double penalty, std::size_t most_parents,
+                                     Effort effort, const Job& job) {
+    const auto of_genes = view(genes), of_snps = view(snps);
+    require(of_genes.columns == of_snps.columns && given.size() == of_genes.rows &&
+                ranges.size() == of_genes.rows,
+            "shapes differ");
+    const Problem problem{unit_rows({of_genes, of_snps}),
+                          static_cast<int>(of_genes.rows),
+                          given,
+                          ranges,
+                          {samples, penalty, most_parents}};
+    const auto edges =
+        run(job, [&](Control& control) { return search_likelihood(problem, effort, control); });
+    Regulations regulations;
+    for (const FittedEdge& edge : edges) regulations.push_back(edge.regulation);
+    py::dict table = edge_columns(regulations);
+    table["standard_error"] = column(edges, &FittedEdge::standard_error);
+    table["gain"] = column(edges, &FittedEdge::gain);
+    table["directed"] = column(edges, &FittedEdge::directed);
+    return table;
+  });
   module.def("candidate_eqtls", [](const Splits& splits, const std::vector<SnpRange>& ranges,
                                    std::size_t most, const Job& job) {
     return run(job,

@@ -207,3 +207,21 @@ def iterative_adaptive_lasso(
 def sparse_maximum_likelihood(
     splits: Splits, eqtls: SnpLists, gene_scales: Sequence[float], job: Job, /
 ) -> Columns: ...
+
+class Effort:
+    rough: Effort
+    acyclic: Effort
+    with_loops: Effort
+
+def search_likelihood(
+    genes: Floats,
+    snps: Floats,
+    given: SnpLists,
+    ranges: Sequence[Sequence[int]],
+    samples: float,
+    penalty: float,
+    most_parents: int,
+    effort: Effort,
+    job: Job,
+    /,
+) -> Columns: ...

@@ -10,25 +10,30 @@ from causeqtl.cohort import Cohort
 from causeqtl.errors import InputError
 from causeqtl.inputs.lists import Names, chosen, read_eqtls
 from causeqtl.inputs.sources import Source, TableLike, names_provenance
-from causeqtl.regulatory import penalised
+from causeqtl.regulatory import likelihood, penalised
+from causeqtl.regulatory.factors import without_factors
 from causeqtl.regulatory.prepare import prepare
 from causeqtl.regulatory.result import NetworkResult, unconverged_warning
 from causeqtl.regulatory.settings import MOST_GENES, Settings
+from causeqtl.regulatory.stability import with_stability
 from causeqtl.results.base import describe_run
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study, require_study
 
-METHODS = {"ial": penalised.ial, "sml": penalised.sml}
+METHODS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
 
 
 def network(
     study: Study,
-    method: str,
+    method: str = "likelihood",
     eqtls: "TableLike | None" = None,
     *,
     genes: "Names | None" = None,
     snps: "Names | None" = None,
     cis_window: float | None = None,
+    factors: int | str | None = None,
+    feedback: bool = True,
+    bootstraps: int = 0,
     alpha: float = 1.0,
     beta: float = 1.0,
     folds: int = 5,
@@ -44,11 +49,15 @@ def network(
 
     Args:
         study: The data.
-        method: ial or sml.
+        method: likelihood, ial or sml.
         eqtls: Known eQTLs: a table with the columns snp and gene. By default they are searched for.
         genes: Use only these genes: their IDs, or a file with one a line.
         snps: Use only these SNPs: their IDs, or a file with one a line.
         cis_window: Search for a gene's eQTLs only this near it, in base pairs (or cM).
+        factors: How many hidden factors to estimate and remove, or auto. By default auto for
+            likelihood, and 0 for the others.
+        feedback: Let the likelihood method find feedback loops.
+        bootstraps: Resamples, for the stability of each edge. Each is a whole fit.
         alpha: IAL's exponent for the adaptive weights of genes.
         beta: IAL's exponent for the adaptive weights of eQTLs.
         folds: For cross-validation in IAL and SML.
@@ -61,7 +70,19 @@ def network(
         progress: Report on standard error. By default, only on a terminal.
     """
     settings = Settings(
-        method, cis_window, alpha, beta, folds, candidates, as_published, max_missing, min_maf, seed
+        method,
+        cis_window,
+        factors,
+        feedback,
+        bootstraps,
+        alpha,
+        beta,
+        folds,
+        candidates,
+        as_published,
+        max_missing,
+        min_maf,
+        seed,
     )
     study, runtime = require_study(study), Runtime(threads, progress)
     recorded = {name: value for name, value in asdict(settings).items() if name != "seed"}
@@ -97,15 +118,25 @@ def network(
         gene_rows = cohort.usable_genes(gene_rows, settings.max_missing)
         rarest = settings.min_maf if pairs is None else 0
         snp_rows = cohort.usable_snps(snp_rows, settings.max_missing, rarest)
-        penalised.check_size(settings, len(cohort.samples), len(gene_rows), len(snp_rows))
+        sizes = len(cohort.samples), len(gene_rows), len(snp_rows)
+        if method == "likelihood":
+            likelihood.check_size(*sizes)
+        else:
+            penalised.check_size(settings, *sizes)
         prepared = prepare(cohort, gene_rows, snp_rows, pairs, settings.cis_window)
-    edges = prepared.edge_table(METHODS[method](prepared, settings, runtime), settings.cis_window)
+    count = settings.factors if isinstance(settings.factors, int) else None
+    prepared = without_factors(prepared, count, runtime)
+    found = METHODS[method](prepared, settings, runtime)
+    if settings.bootstraps:
+        found = with_stability(found, METHODS[method], prepared, settings, runtime)
+    edges = prepared.edge_table(found, settings.cis_window)
 
     run["counts"] = {
         "samples": len(cohort.samples),
         "snps": len(prepared.snps.ids),
         "genes": len(prepared.genes.ids),
         "covariate_terms": len(cohort.basis) - 1,
+        "factors": prepared.factors,
         "imputed_genotypes": prepared.snps.imputed,
         "imputed_expression": prepared.genes.imputed,
         "genes_without_candidates": int((np.diff(prepared.snp_ranges) == 0).sum()),

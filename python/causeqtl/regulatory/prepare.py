@@ -1,6 +1,6 @@
 """From a study to standardised genes and SNPs, and from the core's edges back to names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,6 +9,8 @@ from causeqtl import positions
 from causeqtl.arrays import Columns, Floats, Indices, SnpLists
 from causeqtl.cohort import DEPENDENT, Cohort
 from causeqtl.results import labels
+
+_MEASURES = ("gain", "bootstrap", "bootstrap_directed")
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,13 @@ class Variables:
         standardised = residuals[kept] / scales[kept, np.newaxis]
         return cls(ids[kept], standardised, scales[kept], int(missing[kept].sum()))
 
+    def with_values(self, values: Floats) -> "Variables":
+        """Standardises them again. A row that has become constant stays zero."""
+        centred = values - values.mean(axis=1, keepdims=True)
+        spread = np.maximum(centred.std(axis=1), DEPENDENT)
+        centred *= np.where(spread > DEPENDENT, 1 / spread, 0)[:, np.newaxis]
+        return replace(self, values=centred, scales=self.scales * spread)
+
 
 @dataclass(frozen=True)
 class Prepared:
@@ -39,6 +48,25 @@ class Prepared:
     snps: Variables
     eqtls: SnpLists | None  # if they were given
     snp_ranges: Indices  # each gene's candidate eQTLs
+    factors: int = 0  # how many were removed
+
+    @property
+    def free_samples(self) -> int:
+        return len(self.cohort.rows) - (len(self.cohort.basis) - 1) - self.factors
+
+    def without(self, factors: Floats) -> "Prepared":
+        """`factors` has orthonormal rows."""
+        genes, snps = (
+            part.with_values(part.values - part.values @ factors.T @ factors)
+            for part in (self.genes, self.snps)
+        )
+        return replace(self, genes=genes, snps=snps, factors=len(factors))
+
+    def resampled(self, samples: Indices) -> "Prepared":
+        genes, snps = (
+            part.with_values(part.values.take(samples, axis=1)) for part in (self.genes, self.snps)
+        )
+        return replace(self, genes=genes, snps=snps)
 
     def node_table(self, edges: pd.DataFrame) -> pd.DataFrame:
         """Every gene fitted, and the SNPs that have an edge."""
@@ -52,15 +80,19 @@ class Prepared:
         from_snp = found["from_snp"]
         source = found["source"] + from_snp * len(self.genes.ids)
         scales = np.concatenate([self.genes.scales, self.snps.scales])
+        units = scales[found["target"]] / scales[source]
         table = pd.DataFrame(
             {
                 "source": self.genes.ids.append(self.snps.ids)[source],
                 "target": self.genes.ids[found["target"]],
                 "kind": np.where(from_snp, "eqtl", "gene"),
-                "weight": found["weight"] * scales[found["target"]] / scales[source],
-                "directed": True,
+                "weight": found["weight"] * units,
+                "directed": found.get("directed", True),
             }
         )
+        if "standard_error" in found:
+            table["standard_error"] = found["standard_error"] * units
+        table = table.assign(**{name: found[name] for name in _MEASURES if name in found})
         table = table.sort_values(["kind", "target", "source"], ignore_index=True)
         return labels.with_edge_labels(self.cohort, table, window)
 

@@ -20,6 +20,8 @@ class NetworkResult(Result):
             f"{counted(len(by_kind['gene']), 'gene → gene edge')} and "
             f"{counted(len(by_kind['eqtl']), 'eQTL')}."
         ]
+        if undirected := (~edges["directed"]).sum():
+            lines.append(f"The data cannot direct {undirected:,} of the gene edges.")
         for kind, noun in (("gene", "Genes"), ("eqtl", "SNPs")):
             targets = by_kind[kind].query("directed")["source"].value_counts().head(HUBS_SHOWN)
             if (targets > 1).any():
@@ -32,6 +34,8 @@ class NetworkResult(Result):
             f"Fitted {counted(counts['genes'], 'gene')} and {counted(counts['snps'], 'SNP')} on "
             f"{counts['samples']:,} samples.",
         ]
+        if counts["factors"]:
+            lines.append(f"Removed {counted(counts['factors'], 'hidden factor')}.")
         if counts["imputed_genotypes"] or counts["imputed_expression"]:
             lines.append(
                 f"Imputed by the mean: {counted(counts['imputed_genotypes'], 'genotype')} and "

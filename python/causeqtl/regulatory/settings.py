@@ -5,13 +5,16 @@ from dataclasses import dataclass
 from causeqtl import checks
 
 # The methods, and the most genes that each takes.
-MOST_GENES = {"ial": 10_000, "sml": 5_000}
+MOST_GENES = {"likelihood": 100_000, "ial": 10_000, "sml": 5_000}
 
 
 @dataclass
 class Settings:
     method: str
     cis_window: float | None
+    factors: int | str | None
+    feedback: bool
+    bootstraps: int
     alpha: float
     beta: float
     folds: int
@@ -25,6 +28,14 @@ class Settings:
         self.method = checks.choice("method", self.method, MOST_GENES)
         if self.cis_window is not None:
             self.cis_window = checks.number("cis_window", self.cis_window, 0)
+        if self.factors is None:
+            self.factors = "auto" if self.method == "likelihood" else 0
+        if self.factors != "auto":
+            typed = isinstance(self.factors, str) and self.factors.isdigit()  # on the command line
+            count = int(self.factors) if typed else self.factors
+            self.factors = checks.whole_number("factors, unless it is auto,", count, 0)
+        self.feedback = checks.flag("feedback", self.feedback)
+        self.bootstraps = checks.whole_number("bootstraps", self.bootstraps, 0, 10**6)
         self.alpha = checks.number("alpha", self.alpha, 0, 5)
         self.beta = checks.number("beta", self.beta, 0, 5)
         self.folds = checks.whole_number("folds", self.folds, 2, 100)

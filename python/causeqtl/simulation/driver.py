@@ -17,10 +17,13 @@ SCENARIOS: dict[str, Callable[..., Simulation]] = {
     "two_path": traits.two_path,
     **{f"npars{number}": partial(traits.paper_scenario, number) for number in traits.PAPER},
     "ial": regulation.ial,
+    "network": regulation.realistic,
 }
 _CHECKS: dict[str, Callable[[str, object], object]] = {
     "genes": lambda name, value: checks.whole_number(name, value, 2, 10_000),
     "edges_per_gene": lambda name, value: checks.number(name, value, 0),
+    "factors": lambda name, value: checks.whole_number(name, value, 0, 1000),
+    "loops": lambda name, value: checks.whole_number(name, value, 0, 1000),
     "effect": lambda name, value: checks.number(name, value, -100, 100),
     "noise_variance": lambda name, value: checks.number(name, value, 0),
 }
@@ -34,6 +37,8 @@ def simulate(
     edges_per_gene: float | None = None,
     noise_variance: float | None = None,
     effect: float | None = None,
+    factors: int | None = None,
+    loops: int | None = None,
     heavy_tails: bool = False,
     missing: float = 0.0,
     families: int = 0,
@@ -43,12 +48,15 @@ def simulate(
     """A study with a planted network; docs/simulation.md gives each scenario's defaults.
 
     Args:
-        scenario: For npars: two_path, or the paper's npars1 to npars7. For network: ial.
+        scenario: For npars: two_path, or the paper's npars1 to npars7. For network: network,
+            or the paper's ial.
         samples: How many.
         genes: How many.
         edges_per_gene: The mean number of regulators.
         noise_variance: Of each gene.
         effect: The paper's β, in the scenarios for npars.
+        factors: How many hidden ones act on the genes, in the scenario network.
+        loops: How many edges close a feedback loop, in the scenario network.
         heavy_tails: Draw the noise from Student's t with three degrees of freedom.
         missing: The share of genotypes and of expression values to leave out.
         families: How many sets of siblings, who share noise too. The covariate family names them.
@@ -63,6 +71,8 @@ def simulate(
         "edges_per_gene": edges_per_gene,
         "noise_variance": noise_variance,
         "effect": effect,
+        "factors": factors,
+        "loops": loops,
     }
     options = {
         name: _CHECKS[name](name, value) for name, value in given.items() if value is not None

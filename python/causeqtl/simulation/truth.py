@@ -45,6 +45,7 @@ class Simulation:
     edges: pd.DataFrame  # the planted network: source, target, kind, weight, directed
     phenotypes: pd.DataFrame | None = None
     covariates: pd.DataFrame | None = None
+    snps_per_block: int = 1  # of LD
 
     @cached_property
     def study(self) -> Study:
@@ -81,14 +82,21 @@ class Simulation:
         """How well `edges` match the planted ones; with `kind`, only the `gene` or `eqtl` edges.
 
         A reversed edge is a miss and a false call. An undirected edge is found only where the
-        planted network's equivalence class leaves it undirected too.
+        planted network's equivalence class leaves it undirected too. Any SNP of an eQTL's
+        block counts as that eQTL, once.
         """
-        truth = self.edges
+        snps = self.genotypes.columns
+        leads = dict(
+            zip(snps, snps[:: self.snps_per_block].repeat(self.snps_per_block), strict=True)
+        )
+        truth, edges = (
+            table.assign(source=[leads.get(name, name) for name in table["source"]])
+            for table in (self.edges, edges)
+        )
         if kind is not None:
             from_snp = checks.choice("kind", kind, ("gene", "eqtl")) == "eqtl"
             truth, edges = (
-                table[table["source"].isin(self.genotypes.columns) == from_snp]
-                for table in (truth, edges)
+                table[table["source"].isin(snps) == from_snp] for table in (truth, edges)
             )
         planted = {(edge.source, edge.target): edge.directed for edge in truth.itertuples()}
         found = set()

@@ -1,0 +1,97 @@
+"""Hidden factors: unmeasured causes, such as batch or cell type, that act on many genes."""
+
+import math
+
+import numpy as np
+
+from causeqtl import _core
+from causeqtl.arrays import Columns, Floats
+from causeqtl.errors import InputError
+from causeqtl.regulatory import likelihood
+from causeqtl.regulatory.prepare import Prepared
+from causeqtl.runtime import Runtime, one_blas_thread
+
+ROUNDS = 3
+SAMPLES_PER_FACTOR = 10
+MOST_AUTOMATIC = 50
+NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
+FEWEST_GENES = 50  # among fewer, a factor cannot be told from a few missed edges
+
+
+def without_factors(prepared: Prepared, count: int | None, runtime: Runtime) -> Prepared:
+    """Removes `count` factors, or as many as stand out from the noise.
+
+    They are the principal components of what a fitted network leaves unexplained. Those of the
+    expression itself would be the network's own hubs and hotspots. A fit without the factors has
+    edges that stand in for them, so the two are estimated in turn.
+    """
+    genes = len(prepared.genes.ids)
+    if count == 0 or (count is None and genes < FEWEST_GENES):
+        return prepared
+    if count is not None and count > (most := min(prepared.free_samples, genes) // 2):
+        raise InputError(f"factors can be at most {most} here, half the genes or the samples.")
+    adjusted = prepared
+    with runtime.stage("Estimating hidden factors") as stage:
+        for number in range(ROUNDS):
+            edges = likelihood.search(adjusted, _core.Effort.rough, stage.job(number, ROUNDS))
+            with one_blas_thread():
+                factors = _components(_residuals(prepared, adjusted, edges), prepared, count)
+                if len(factors) == 0:
+                    return prepared
+                adjusted = prepared.without(_free_of_hotspots(factors, prepared))
+    return adjusted
+
+
+def _residuals(original: Prepared, adjusted: Prepared, edges: Columns) -> Floats:
+    """With the factors still in them, each scaled to unit variance."""
+    from scipy.sparse import csr_array
+
+    genes = original.genes
+    targets, residuals = edges["target"], genes.values.copy()
+    growth = adjusted.genes.scales / genes.scales
+    kinds = (
+        (genes, adjusted.genes, ~edges["from_snp"]),
+        (original.snps, adjusted.snps, edges["from_snp"]),
+    )
+    for before, after, rows in kinds:
+        sources = edges["source"][rows]
+        weights = (
+            edges["weight"][rows] * growth[targets[rows]] * (before.scales / after.scales)[sources]
+        )
+        shape = len(genes.ids), len(before.ids)
+        residuals -= csr_array((weights, (targets[rows], sources)), shape) @ before.values
+    return np.asarray(residuals / np.maximum(residuals.std(axis=1, keepdims=True), 1e-4))
+
+
+def _components(residuals: Floats, prepared: Prepared, count: int | None) -> Floats:
+    (genes, samples), free = residuals.shape, prepared.free_samples
+    wide = genes < samples
+    spectrum, vectors = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
+    if count is None:
+        noise = samples * (1 + math.sqrt(genes / free)) ** 2  # Marchenko and Pastur's edge
+        standing_out = int((spectrum > NOISE_MARGIN * noise).sum())
+        count = min(standing_out, free // SAMPLES_PER_FACTOR, MOST_AUTOMATIC)
+    top = vectors[:, ::-1][:, :count].T
+    return np.asarray(top @ residuals if wide else top)
+
+
+def _free_of_hotspots(factors: Floats, prepared: Prepared) -> Floats:
+    """Orthonormal factors without the SNPs that predict them.
+
+    A hotspot's effects that are too weak to be edges add up to a component of the residuals.
+    """
+    from scipy.special import betaincinv
+
+    snps, free = prepared.snps.values, prepared.free_samples
+    factors = np.linalg.qr(factors.T)[0].T
+    hotspots: list[int] = []
+    # A SNP's share of the factors' span is Beta distributed if it has nothing to do with them.
+    shape = len(factors) / 2, (free - len(factors)) / 2
+    enough = betaincinv(*shape, 1 - 0.01 / max(len(snps), 1))
+    while len(hotspots) < free // SAMPLES_PER_FACTOR:
+        shares = np.round(((snps @ factors.T) ** 2).sum(axis=1) / snps.shape[1], 10)
+        if shares.max(initial=0) < enough:
+            break
+        hotspots.append(int(shares.argmax()))
+        factors = np.linalg.qr(np.vstack([snps[hotspots], factors]).T)[0].T[len(hotspots) :]
+    return np.asarray(factors)

@@ -1,0 +1,41 @@
+"""The likelihood method: all genes fitted together, by a search of the penalised likelihood."""
+
+import math
+
+from causeqtl import _core
+from causeqtl.arrays import Columns
+from causeqtl.limits import require_memory
+from causeqtl.regulatory.prepare import Prepared
+from causeqtl.regulatory.settings import Settings
+from causeqtl.runtime import Runtime
+
+MOST_PARENTS = 40  # beyond a gene's given eQTLs
+
+
+def likelihood(prepared: Prepared, settings: Settings, runtime: Runtime) -> Columns:
+    effort = _core.Effort.with_loops if settings.feedback else _core.Effort.acyclic
+    with runtime.stage("Searching") as stage:
+        return search(prepared, effort, stage.job())
+
+
+def search(prepared: Prepared, effort: _core.Effort, job: _core.Job) -> Columns:
+    genes, samples = prepared.genes.values, prepared.free_samples
+    given = prepared.eqtls or [[] for _ in genes]
+    ranges = prepared.snp_ranges * (prepared.eqtls is None)
+    problem = genes, prepared.snps.values, given, ranges.tolist()
+    scoring = samples, penalty(prepared), min(MOST_PARENTS, samples // 4)
+    return _core.search_likelihood(*problem, *scoring, effort, job)
+
+
+def penalty(prepared: Prepared) -> float:
+    """What a parent must gain: BIC's share, and the cost of having been picked among so many."""
+    candidates = len(prepared.genes.ids) + len(prepared.snps.ids)
+    return math.log(prepared.free_samples) / 2 + math.log(candidates)
+
+
+def check_size(samples: int, genes: int, snps: int) -> None:
+    require_memory(
+        48 * samples * (genes + snps) + 45_000 * genes,
+        f"A network of {genes:,} genes and {snps:,} SNPs on {samples:,} samples",
+        "Choose fewer SNPs, for example by pruning those in LD.",
+    )
