@@ -6,7 +6,7 @@ import causeqtl as cq
 from causeqtl import runtime
 from studies import assert_same_tables, from_folder
 
-METHODS = ["ial", "sml"]
+METHODS = ["likelihood", "ial", "sml"]
 PAIR = ["source", "target"]
 
 

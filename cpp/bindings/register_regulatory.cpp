@@ -39,8 +39,8 @@ void register_regulatory(py::module_& module) {
       .value("with_loops", Effort::kWithLoops);
   module.def("search_likelihood", [](const Array<double>& genes, const Array<double>& snps,
                                      const SnpLists& given, const std::vector<SnpRange>& ranges,
-                                     double samples, double penalty, std::size_t most_parents,
-                                     Effort effort, const Job& job) {
+                                     double samples, double penalty, double promising_gain,
+                                     std::size_t most_parents, Effort effort, const Job& job) {
     const auto of_genes = view(genes), of_snps = view(snps);
     require(of_genes.columns == of_snps.columns && given.size() == of_genes.rows &&
                 ranges.size() == of_genes.rows,
@@ -49,7 +49,7 @@ void register_regulatory(py::module_& module) {
                           static_cast<int>(of_genes.rows),
                           given,
                           ranges,
-                          {samples, penalty, most_parents}};
+                          {samples, penalty, promising_gain, most_parents}};
     const auto edges =
         run(job, [&](Control& control) { return search_likelihood(problem, effort, control); });
     Regulations regulations;

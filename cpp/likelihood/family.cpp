@@ -8,8 +8,6 @@ namespace {
 
 // Added to the diagonal, so that duplicate genes and SNPs need no case of their own.
 constexpr double kRidge = 1e-9;
-// Two parents may be worth their penalties only together, so forward selection asks for less.
-constexpr double kPromisingShare = 0.4;
 
 }  // namespace
 
@@ -26,44 +24,63 @@ Selector::Selector(const Pool& pool, const Scoring& scoring, const double* effec
     : pool_(pool),
       scoring_(scoring),
       effects_(effects),
-      promising_ratio_(std::expm1(2 * kPromisingShare * scoring.penalty / scoring.samples)),
-      variance_(pool.size()),
-      target_(pool.size()) {
-  rows_.reserve(8 * pool.size());
+      promising_ratio_(std::expm1(2 * scoring.promising_gain / scoring.samples)) {
+  const std::size_t size = pool.size();
+  levels_.reserve(3 * 10 * size);
+  levels_.resize(3 * size);
+  for (std::size_t place = 0; place < size; ++place) {
+    levels_[place] = pool.gram[place][place] + kRidge;
+    levels_[size + place] = place == 0 ? 1 : effects ? effects[place] : 0;
+  }
+  truncate(0);
+  for (int place = 0; place <= pool.given; ++place) add(place);
+}
+
+void Selector::truncate(std::size_t count) {
+  chosen_.resize(count), reduced_.resize(count);
+  value_ = 0;
+  for (const double reduced : reduced_) value_ += reduced * reduced;
+  variance_ = levels_.data() + 3 * count * pool_.size();
+  target_ = variance_ + pool_.size();
 }
 
 void Selector::reset(const std::vector<int>& parents) {
-  chosen_.clear(), rows_.clear(), reduced_.clear();
-  value_ = 0;
-  for (int place = 0; place < pool_.size(); ++place) {
-    variance_[place] = pool_.gram[place][place] + kRidge;
-    target_[place] = effects_ ? effects_[place] : 0;
-  }
-  target_[0] = 1;
-  for (int place = 0; place <= pool_.given; ++place) add(place);
+  std::size_t kept = pool_.given + 1;
   for (const int place : parents) {
-    if (place > pool_.given) add(place);
+    if (place <= pool_.given) continue;
+    if (kept >= chosen_.size() || chosen_[kept] != place) {
+      truncate(kept);
+      add(place);
+    }
+    ++kept;
   }
+  truncate(kept);
 }
 
 void Selector::add(int place) {
   const std::size_t size = pool_.size(), earlier = chosen_.size();
-  rows_.insert(rows_.end(), pool_.gram[place], pool_.gram[place] + size);
-  double* row = rows_.data() + earlier * size;
-  row[place] += kRidge;
-  for (std::size_t k = 0; k < earlier; ++k) {
-    add_scaled(row, -rows_[k * size + place], rows_.data() + k * size, size);
+  levels_.resize(std::max(levels_.size(), 3 * (earlier + 2) * size));
+  const double* __restrict before = levels_.data() + 3 * earlier * size;
+  double* after = levels_.data() + 3 * (earlier + 1) * size;
+  double* added = after + 2 * size;
+  std::copy_n(pool_.gram[place], size, added);
+  added[place] += kRidge;
+  std::size_t k = 0;
+  for (; k + 2 <= earlier; k += 2) {
+    const double *first = row(k), *second = row(k + 1), a = first[place], b = second[place];
+    for (std::size_t i = 0; i < size; ++i) added[i] -= a * first[i] + b * second[i];
   }
-  const double scale = 1 / std::sqrt(variance_[place]), reduced = target_[place] * scale;
+  if (k < earlier) add_scaled(added, -row(k)[place], row(k), size);
+  const double scale = 1 / std::sqrt(before[place]), reduced = before[size + place] * scale;
   for (std::size_t i = 0; i < size; ++i) {
-    row[i] *= scale;
-    variance_[i] = std::max(variance_[i] - row[i] * row[i], kRidge);
-    target_[i] -= row[i] * reduced;
+    const double entry = added[i] *= scale, left = before[i] - entry * entry;
+    after[i] = left > kRidge ? left : kRidge;
+    after[size + i] = before[size + i] - entry * reduced;
   }
-  target_[place] = 0;
+  after[size + place] = 0;
   chosen_.push_back(place);
   reduced_.push_back(reduced);
-  value_ += reduced * reduced;
+  truncate(earlier + 1);
 }
 
 double Selector::score() const {
@@ -96,39 +113,51 @@ int Selector::best_candidate(const Allowed& allowed) const {
 
 // S^-1 a, and the rows of L^-1 as a square matrix.
 void Selector::solve(std::vector<double>& solution, std::vector<double>& inverse) const {
-  const std::size_t count = chosen_.size(), size = pool_.size();
+  const std::size_t count = chosen_.size();
   inverse.assign(count * count, 0);
   solution.assign(count, 0);
   for (std::size_t i = 0; i < count; ++i) {
-    double* row = inverse.data() + i * count;
-    row[i] = 1;
+    double* entries = inverse.data() + i * count;
+    entries[i] = 1;
     for (std::size_t k = 0; k < i; ++k) {
-      add_scaled(row, -rows_[k * size + chosen_[i]], inverse.data() + k * count, k + 1);
+      add_scaled(entries, -row(k)[chosen_[i]], inverse.data() + k * count, k + 1);
     }
-    const double scale = 1 / rows_[i * size + chosen_[i]];
-    for (std::size_t k = 0; k <= i; ++k) solution[k] += (row[k] *= scale) * reduced_[i];
+    const double scale = 1 / row(i)[chosen_[i]];
+    for (std::size_t k = 0; k <= i; ++k) solution[k] += (entries[k] *= scale) * reduced_[i];
   }
 }
 
-bool Selector::drop_weakest() {
-  thread_local std::vector<double> solution, inverse;
+// Backward selection, by downdating S^-1 rather than the rows across the whole pool.
+void Selector::drop_weak() {
+  thread_local std::vector<double> solution, inverse, precision;
   solve(solution, inverse);
   const std::size_t count = chosen_.size();
-  std::size_t weakest = 0;
-  double lowest = -std::expm1(-2 * scoring_.penalty / scoring_.samples) * value_;
-  for (std::size_t k = count - 1; k > static_cast<std::size_t>(pool_.given); --k) {
-    double diagonal = 0;
-    for (std::size_t i = k; i < count; ++i)
-      diagonal += inverse[i * count + k] * inverse[i * count + k];
-    if (const double loss = solution[k] * solution[k] / diagonal; loss < lowest) {
-      weakest = k, lowest = loss * (1 - 1e-7);
+  precision.assign(count * count, 0);
+  for (std::size_t i = 0; i < count; ++i) {
+    const double* entries = inverse.data() + i * count;
+    for (std::size_t j = 0; j <= i; ++j)
+      add_scaled(precision.data() + j * count, entries[j], entries, i + 1);
+  }
+  const double least_share = -std::expm1(-2 * scoring_.penalty / scoring_.samples);
+  std::vector<int> rest = chosen_;  // 0 marks those dropped, and reset passes over it
+  for (double value = value_;;) {
+    std::size_t weakest = 0;
+    double lowest = least_share * value;
+    for (std::size_t k = count - 1; k > static_cast<std::size_t>(pool_.given); --k) {
+      if (rest[k] && solution[k] * solution[k] < lowest * precision[k * count + k]) {
+        weakest = k, lowest = solution[k] * solution[k] / precision[k * count + k] * (1 - 1e-7);
+      }
+    }
+    if (!weakest) return reset(rest);
+    rest[weakest] = 0;
+    const double* pivot = precision.data() + weakest * count;
+    value -= solution[weakest] * solution[weakest] / pivot[weakest];
+    for (std::size_t k = 1; k < count; ++k) {
+      if (!rest[k]) continue;
+      solution[k] -= pivot[k] / pivot[weakest] * solution[weakest];
+      add_scaled(precision.data() + k * count, -pivot[k] / pivot[weakest], pivot, count);
     }
   }
-  if (!weakest) return false;
-  std::vector<int> rest = chosen_;
-  rest.erase(rest.begin() + weakest);
-  reset(rest);
-  return true;
 }
 
 void Selector::improve(const Allowed& allowed) {
@@ -139,10 +168,10 @@ void Selector::improve(const Allowed& allowed) {
       if (!place) break;
       add(place);
     }
-    while (drop_weakest()) continue;
-    if (score() > before.score + kLeastGain) continue;
-    if (score() < before.score - kLeastGain) reset(before.parents);
-    return;
+    const std::size_t most = chosen_.size();
+    drop_weak();
+    if (score() < before.score - kLeastGain) return reset(before.parents);
+    if (chosen_.size() == most || score() <= before.score + kLeastGain) return;
   }
 }
 

@@ -19,6 +19,8 @@ constexpr double kLeastGain = 1e-6;
 struct Scoring {
   double samples;  // less the covariates
   double penalty;  // for each parent
+  // Two parents may be worth their penalties only together, so one is tried if it gains this much.
+  double promising_gain;
   std::size_t most_parents;
 };
 
@@ -70,7 +72,8 @@ class Selector {
  private:
   void add(int place);
   int best_candidate(const Allowed& allowed) const;
-  bool drop_weakest();
+  void drop_weak();
+  void truncate(std::size_t count);
   void solve(std::vector<double>& solution, std::vector<double>& inverse) const;
   double score() const;
 
@@ -78,11 +81,14 @@ class Selector {
   const Scoring& scoring_;
   const double* effects_;
   double promising_ratio_;
-  std::vector<int> chosen_;                // the gene itself first
-  std::vector<double> rows_;               // of the Cholesky factor, carried across the whole pool
-  std::vector<double> reduced_;            // L^-1 a
-  std::vector<double> variance_, target_;  // of each place, given the chosen
-  double value_ = 0;                       // a' S^-1 a
+  std::vector<int> chosen_;      // the gene itself first
+  std::vector<double> reduced_;  // L^-1 a
+  double value_ = 0;             // a' S^-1 a
+  // For none of the chosen, then for each more, across the whole pool: each place's variance and
+  // entry of a, given those chosen; and the row of the Cholesky factor L.
+  std::vector<double> levels_;
+  const double* row(std::size_t k) const { return levels_.data() + (3 * k + 5) * pool_.size(); }
+  const double *variance_, *target_;  // of the last level
 };
 
 }  // namespace causeqtl

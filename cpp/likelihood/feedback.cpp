@@ -11,12 +11,28 @@
 namespace causeqtl {
 namespace {
 
-constexpr double kNegligibleEffect = 1e-7;
+// How small an effect is still followed, and for how many laps: to find changes worth trying, to
+// check that one leaves the network stable, and to fit.
+struct Reach {
+  double least_effect;
+  std::int64_t most_laps;
+};
+constexpr Reach kRough{1e-2, 20}, kStable{1e-5, 100}, kPrecise{1e-5, 200};
 // A loop that returns more than this share of a change is too near to unstable.
 constexpr double kStrongestLoop = 0.95;
 constexpr double kLeastLoopGain = 1e-2;
-constexpr int kMostLaps = 400, kMostPasses = 6, kSettlingSweeps = 4, kMostFinalSweeps = 200;
-constexpr std::size_t kMostSettled = 8;
+constexpr double kStrongEdge = 0.05;  // a gain per sample: a tenth of the variance left
+constexpr int kSparseSweeps = 3;
+constexpr int kMostPasses = 6, kSettlingSweeps = 4, kMostFinalSweeps = 1000;
+constexpr std::size_t kMostSettled = 6, kMostClosers = 3;
+// In real data one edge can close long, weak loops through half the genes, which no fit could
+// settle.
+constexpr std::size_t kLargestLoop = 50;
+
+struct Kick {
+  bool reverse;  // the gene's own edge to its new parent goes
+  bool sparse;   // for a while, only strong edges are allowed in the loop
+};
 
 class Loops {
  public:
@@ -41,6 +57,8 @@ class Loops {
   };
   const Row& row(int gene) const { return rows_[gene]; }
   double gain() const { return gain_; }
+  void set_reach(Reach reach) { reach_ = reach; }
+  bool is_stable(int gene) { return trace(gene, false, kStable); }
   bool changed_an_edge() const {
     std::vector<int> seen;
     for (const auto& [gene, earlier] : log_) {
@@ -60,9 +78,57 @@ class Loops {
     keep();
   }
 
-  // Chooses the gene's parents anew, or only their weights. Returns whether it is in a loop.
-  bool update(int gene, bool choose) {
-    return change(gene, [&](Selector& selector) {
+  // The gene and those that it both reaches and is reached from.
+  std::vector<int> loop_of(int gene) const {
+    std::vector<char> reached(problem_.genes);
+    std::vector<int> list{gene};
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      for (const auto& child : children_[list[i]]) {
+        if (!std::exchange(reached[child.first], true)) list.push_back(child.first);
+      }
+    }
+    list = {gene};
+    reached[gene] = false;
+    for (std::size_t i = 0; i < list.size(); ++i) {
+      for (const int place : rows_[list[i]].parents) {
+        const int source = pools_[list[i]].members[place];
+        if (source < problem_.genes && std::exchange(reached[source], false))
+          list.push_back(source);
+      }
+    }
+    return list;
+  }
+
+  // The weights in a loop depend on each other, so they are fitted in turn. False if they never
+  // settle.
+  bool converge(const Control& control) {
+    reach_ = kPrecise;
+    outside_.assign(problem_.genes, true);
+    for (int gene = 0; gene < problem_.genes; ++gene) {
+      const auto points_back = [&](const auto& child) {
+        return ranks_[child.first] < ranks_[gene];
+      };
+      if (!outside_[gene] ||
+          std::none_of(children_[gene].begin(), children_[gene].end(), points_back))
+        continue;
+      for (const int member : loop_of(gene)) outside_[member] = false;
+    }
+    bool settled = false;
+    for (int sweep = 0; sweep < kMostFinalSweeps && !settled; ++sweep) {
+      control.stop_if_cancelled();
+      for (int gene = 0; gene < problem_.genes; ++gene) {
+        if (!sweep || !outside_[gene]) update(gene, false);
+      }
+      settled = gain_ < kLeastGain;
+      keep();
+    }
+    outside_.clear();
+    return settled;
+  }
+
+  // Chooses the gene's parents anew, or only their weights.
+  void update(int gene, bool choose) {
+    change(gene, [&](Selector& selector) {
       const Allowed all(pools_[gene].size(), true);
       selector.reset(choose ? selector.select(rows_[gene].parents, all).parents
                             : rows_[gene].parents);
@@ -75,17 +141,24 @@ class Loops {
     if (!trace(gene)) return places;
     const Pool& pool = pools_[gene];
     Selector selector(pool, problem_.scoring, effects_.data());
+    std::vector<std::pair<double, int>> gains;
     for (int place = 1; place < pool.size(); ++place) {
       if (effects_[place] == 0 || regulates(pool.members[place], gene)) continue;
       selector.reset(unshared_parents(gene, pool.members[place]));
-      if (selector.gain(place) > problem_.scoring.penalty) places.push_back(place);
+      const double gain = selector.gain(place);
+      if (gain > problem_.scoring.penalty)
+        gains.emplace_back(-std::nearbyint(gain / kLeastGain), place);
     }
+    std::sort(gains.begin(), gains.end());
+    for (std::size_t i = 0; i < std::min(gains.size(), kMostClosers); ++i)
+      places.push_back(gains[i].second);
     return places;
   }
 
   // Adds the edge from a descendant. An acyclic fit mimics it with edges from that one's parents,
-  // so those go. With `reverse`, so does the gene's own edge to it.
-  void kick(int gene, int place, bool reverse) {
+  // so those go.
+  void kick(int gene, int place, Kick kind) {
+    const bool reverse = kind.reverse;
     const int source = pools_[gene].members[place];
     if (regulates(source, gene) || (reverse && !regulates(gene, source))) return;
     std::vector<int> parents = unshared_parents(gene, source);
@@ -109,6 +182,19 @@ class Loops {
       }
     }
     loop.push_back(gene);
+    Scoring strict = problem_.scoring;
+    strict.promising_gain = strict.penalty =
+        std::max(2 * strict.penalty, kStrongEdge * strict.samples);
+    for (int sweep = 0; kind.sparse && sweep < kSparseSweeps; ++sweep) {
+      for (const int member : loop) {
+        change(member, [&](Selector& selector) {
+          const Allowed all(pools_[member].size(), true);
+          selector.reset(Selector(pools_[member], strict, effects_.data())
+                             .select(rows_[member].parents, all)
+                             .parents);
+        });
+      }
+    }
     for (int sweep = 0; sweep < kSettlingSweeps; ++sweep) {
       const double before = gain_;
       for (const int member : loop) update(member, true);
@@ -135,8 +221,8 @@ class Loops {
   }
 
   template <class Choose>
-  bool change(int gene, const Choose& choose) {
-    if (!trace(gene)) return true;
+  void change(int gene, const Choose& choose) {
+    if (!trace(gene)) return;
     Selector selector(pools_[gene], problem_.scoring, effects_.data());
     choose(selector);
     const Family family = selector.family();
@@ -144,13 +230,12 @@ class Loops {
     double returned = 0;
     for (std::size_t k = 0; k < next.parents.size(); ++k)
       returned += next.estimates[k].weight * effects_[next.parents[k]];
-    if (!(std::abs(returned) < kStrongestLoop)) return true;
+    if (!(std::abs(returned) < kStrongestLoop)) return;
     std::vector<double> weights;
     for (const Estimate& estimate : rows_[gene].estimates) weights.push_back(estimate.weight);
     gain_ += family.score - selector.score_of(rows_[gene].parents, weights);
     log_.emplace_back(gene, rows_[gene]);
     write(gene, std::move(next));
-    return returned != 0;
   }
 
   void write(int gene, Row row) {
@@ -175,7 +260,8 @@ class Loops {
 
   // The gene's total effect on each of its candidates, were its own parents cut. A change is passed
   // down the order, lap after lap. False if it does not die away.
-  bool trace(int gene) {
+  bool trace(int gene) { return trace(gene, true, reach_); }
+  bool trace(int gene, bool cut, Reach reach) {
     for (const int reached : reached_) total_[reached] = pending_[reached] = 0;
     reached_ = {gene};
     pending_[gene] = 1;
@@ -186,10 +272,11 @@ class Loops {
       const auto [time, node] = queue.top();
       queue.pop();
       const double change = std::exchange(pending_[node], 0);
-      if (time > std::int64_t{kMostLaps} * genes || std::abs(change) > 1e6) return false;
+      if (time > reach.most_laps * genes || std::abs(change) > 1e6) return false;
       total_[node] += change;
       for (const auto& [child, weight] : children_[node]) {
-        if (child == gene || std::abs(weight * change) < kNegligibleEffect) continue;
+        if ((cut && child == gene) || std::abs(weight * change) < reach.least_effect) continue;
+        if (!outside_.empty() && outside_[child]) continue;
         if (pending_[child] == 0) {
           queue.emplace(time + (ranks_[child] - ranks_[node] + genes) % genes, child);
           if (total_[child] == 0) reached_.push_back(child);
@@ -210,25 +297,11 @@ class Loops {
   std::vector<std::vector<std::pair<int, double>>> children_;
   std::vector<std::pair<int, Row>> log_;
   double gain_ = 0;
+  Reach reach_ = kPrecise;
   std::vector<double> total_, pending_, effects_;
   std::vector<int> reached_;
+  std::vector<char> outside_;  // while only weights change: the genes in no loop
 };
-
-// The weights in a loop depend on each other, so they are fitted in turn.
-bool converge(Loops& loops, int genes, int most_sweeps, const Control& control) {
-  std::vector<char> looped(genes, true);
-  for (int sweep = 0; sweep < most_sweeps; ++sweep) {
-    for (int gene = 0; gene < genes; ++gene) {
-      control.stop_if_cancelled();
-      if (looped[gene]) looped[gene] = loops.update(gene, false);
-    }
-    const double gain = loops.gain();
-    loops.keep();
-    if (gain < kLeastGain * static_cast<double>(std::count(looped.begin(), looped.end(), true) + 1))
-      return true;
-  }
-  return false;
-}
 
 }  // namespace
 
@@ -236,31 +309,38 @@ std::vector<std::vector<Estimate>> fit_with_loops(const Problem& problem, Candid
                                                   const std::vector<int>& ranks, bool search,
                                                   Control& control) {
   Loops loops(problem, candidates, ranks);
-  const auto gained = [](const Loops& state) {
-    return state.gain() > kLeastLoopGain && state.changed_an_edge();
-  };
+  // The margin keeps out loops that are only a slightly better way to mimic a hidden cause.
   const auto revise = [&](Loops& state, std::size_t index) {
     const int gene = static_cast<int>(index);
-    state.update(gene, true);
-    if (gained(state)) return true;
-    state.undo();
-    for (const int place : state.closers(gene)) {
-      for (const bool reverse : {false, true}) {
-        state.kick(gene, place, reverse);
-        if (gained(state)) return true;
+    // Most changes fail, so each is tried roughly first.
+    const auto gains = [&](const auto& change) {
+      for (const Reach reach : {kRough, kPrecise}) {
         state.undo();
+        state.set_reach(reach);
+        change();
+        if (state.gain() <= problem.scoring.penalty / 2 || !state.changed_an_edge() ||
+            state.loop_of(gene).size() > kLargestLoop)
+          return false;
+      }
+      return state.is_stable(gene);
+    };
+    if (gains([&] { state.update(gene, true); })) return true;
+    state.undo();
+    state.set_reach(kRough);
+    for (const int place : state.closers(gene)) {
+      for (const Kick kind : {Kick{false, false}, {true, false}, {false, true}, {true, true}}) {
+        if (gains([&] { state.kick(gene, place, kind); })) return true;
       }
     }
     return false;
   };
-  bool changed = false;
+  bool settled = true;
   for (int pass = 0; search && pass < kMostPasses; ++pass) {
-    if (!keep_gains(loops, problem.genes, revise, control)) break;
-    changed = true;
-    converge(loops, problem.genes, kSettlingSweeps, control);
+    const std::size_t kept = keep_gains(loops, problem.genes, revise, control);
+    if (kept) settled = loops.converge(control);
+    if (kept <= static_cast<std::size_t>(problem.genes / 200)) break;
   }
-  if (changed && !converge(loops, problem.genes, kMostFinalSweeps, control))
-    control.count_unconverged();
+  if (!settled) control.count_unconverged();
 
   std::vector<std::vector<Estimate>> estimates;
   for (int gene = 0; gene < problem.genes; ++gene) {

@@ -10,7 +10,7 @@ namespace causeqtl {
 namespace {
 
 // Bounds on the work of one kick, and on the passes, each of which must gain.
-constexpr std::size_t kMostTucked = 20, kMostSettled = 24;
+constexpr std::size_t kMostTucked = 10, kMostSettled = 8;
 constexpr int kMostPasses = 50, kMostKickPasses = 4;
 
 // A gene that has the other among its candidates, or is among the other's.
@@ -39,7 +39,11 @@ class Order {
  public:
   Order(const Problem& problem, const Candidates& candidates, const Links& links,
         const std::vector<int>& ranks)
-      : problem_(problem), pools_(candidates.pools), links_(links), genes_(problem.genes) {
+      : problem_(problem),
+        pools_(candidates.pools),
+        links_(links),
+        genes_(problem.genes),
+        changed_at_(problem.genes) {
     for (int gene = 0; gene < problem.genes; ++gene) genes_[gene].position = ranks[gene];
     for (int gene = 0; gene < problem.genes; ++gene)
       refit(gene, candidates.families[gene].parents, true);
@@ -48,11 +52,24 @@ class Order {
 
   const Family& family(int gene) const { return genes_[gene].family; }
   double gain() const { return gain_; }
-  void keep() { log_.clear(), gain_ = 0; }
+  void keep() {
+    for (const auto& entry : log_) changed_at_[entry.first] = clock_;
+    log_.clear(), gain_ = 0;
+  }
+
+  // Begins a pass, and returns its time.
+  int tick() { return ++clock_; }
+  // Whether the gene, a parent or a child has changed since the pass of that time began.
+  bool stirred_since(int gene, int time) const {
+    return changed_at_[gene] >= time ||
+           std::any_of(links_[gene].begin(), links_[gene].end(), [&](const Link& link) {
+             return changed_at_[link.gene] >= time && are_adjacent(gene, link);
+           });
+  }
   void undo() {
     for (auto entry = log_.rbegin(); entry != log_.rend(); ++entry)
       genes_[entry->first] = std::move(entry->second);
-    keep();
+    log_.clear(), gain_ = 0;
   }
 
   // Also spreads the positions out again, as moves halve the gaps between them.
@@ -92,7 +109,7 @@ class Order {
         others_gain += passed[index].score - family(link.gene).score;
         allowed[link.here] = later;
         if (link.here && (later ? selector.is_promising(link.here) : own.has(link.here))) {
-          own = selector.select(own.parents, allowed);
+          own = revised(selector, own, allowed, later);
           selector.reset(own.parents);
         }
         const double gain = others_gain + own.score - family(gene).score;
@@ -139,9 +156,8 @@ class Order {
     std::vector<int> queue;
     for (const int gene : {child, parent}) {
       for (const Link& link : links_[gene]) {
-        const bool adjacent = (link.here && family(gene).has(link.here)) ||
-                              (link.there && family(link.gene).has(link.there));
-        if (adjacent && link.gene != parent && link.gene != child) enlist(queue, link.gene);
+        if (are_adjacent(gene, link) && link.gene != parent && link.gene != child)
+          enlist(queue, link.gene);
       }
     }
     queue.resize(std::min(queue.size(), kMostSettled / 2));
@@ -159,6 +175,11 @@ class Order {
     Family family;
     Allowed promising;
   };
+
+  bool are_adjacent(int gene, const Link& link) const {
+    return (link.here && family(gene).has(link.here)) ||
+           (link.there && family(link.gene).has(link.there));
+  }
 
   static void enlist(std::vector<int>& list, int gene) {
     if (std::find(list.begin(), list.end(), gene) == list.end()) list.push_back(gene);
@@ -191,7 +212,17 @@ class Order {
       return family(gene);
     Allowed allowed = allowed_for(gene);
     allowed[place] = is_allowed;
-    return Selector(pools_[gene], problem_.scoring).select(family(gene).parents, allowed);
+    Selector selector(pools_[gene], problem_.scoring);
+    return revised(selector, family(gene), allowed, is_allowed);
+  }
+
+  // After a gain of a candidate the parents are a good start; after a loss they may not be.
+  static Family revised(Selector& selector, const Family& family, const Allowed& allowed,
+                        bool gained) {
+    if (!gained) return selector.select(family.parents, allowed);
+    selector.reset(family.parents);
+    selector.improve(allowed);
+    return selector.family();
   }
 
   Gene& edit(int gene) {
@@ -229,6 +260,8 @@ class Order {
   std::vector<Gene> genes_;
   std::vector<std::pair<int, Gene>> log_;
   double gain_ = 0;
+  std::vector<int> changed_at_;
+  int clock_ = 0;
 };
 
 }  // namespace
@@ -237,13 +270,19 @@ void improve_order(const Problem& problem, Candidates& candidates, std::vector<i
                    bool kicks, const Control& control) {
   const Links links = link_genes(candidates.pools);
   Order order(problem, candidates, links, ranks);
+  int last_settled = 0, last_kicked = 0;
   const auto settle = [&] {
-    const auto move = [](Order& state, std::size_t gene) {
-      state.move_to_best_place(static_cast<int>(gene));
-      return state.gain() > 0;
-    };
     for (int pass = 0; pass < kMostPasses; ++pass) {
-      const std::size_t moved = keep_gains(order, problem.genes, move, control);
+      std::vector<int> genes;
+      for (int gene = 0; gene < problem.genes; ++gene) {
+        if (order.stirred_since(gene, last_settled)) genes.push_back(gene);
+      }
+      last_settled = order.tick();
+      const auto move = [&](Order& state, std::size_t i) {
+        state.move_to_best_place(genes[i]);
+        return state.gain() > 0;
+      };
+      const std::size_t moved = keep_gains(order, genes.size(), move, control);
       ranks = order.ranks();
       if (!moved) break;
     }
@@ -252,11 +291,13 @@ void improve_order(const Problem& problem, Candidates& candidates, std::vector<i
   for (int pass = 0; kicks && pass < kMostKickPasses; ++pass) {
     std::vector<std::pair<int, int>> edges;
     for (int gene = 0; gene < problem.genes; ++gene) {
+      if (!order.stirred_since(gene, last_kicked)) continue;
       for (const int place : order.family(gene).parents) {
         const int source = candidates.pools[gene].members[place];
         if (source < problem.genes) edges.emplace_back(source, gene);
       }
     }
+    last_kicked = order.tick();
     std::sort(edges.begin(), edges.end());
     const auto kick = [&](Order& state, std::size_t i) {
       state.kick(edges[i].first, edges[i].second);

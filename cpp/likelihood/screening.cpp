@@ -131,9 +131,10 @@ void Candidates::renew(const Problem& problem, const Control& control) {
 
     const Dense rows = problem.variables.take_rows(pool.members);
     pool.gram = row_products(rows, rows, control);
-    for (int& parent : parents[gene]) parent = pool.find(parent);
+    std::vector<int> places;
+    for (const int parent : parents[gene]) places.push_back(pool.find(parent));
     Selector selector(pool, problem.scoring);
-    selector.reset(parents[gene]);
+    selector.reset(places);
     families[gene] = selector.family();
   });
 }

@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <tuple>
 
+#include "common/cholesky.hpp"
 #include "likelihood/feedback.hpp"
 #include "likelihood/ordering.hpp"
 #include "search/equivalence.hpp"
@@ -10,7 +12,7 @@
 namespace causeqtl {
 namespace {
 
-constexpr int kUnorderedRounds = 2, kRoughRounds = 2, kRounds = 4;
+constexpr int kUnorderedRounds = 2, kRoughRounds = 2, kKickRound = 2, kRounds = 4;
 
 // Without an order, each gene's parents are its Markov blanket, which holds its true ones.
 void fit_blankets(const Problem& problem, Candidates& candidates, const Control& control) {
@@ -22,18 +24,20 @@ void fit_blankets(const Problem& problem, Candidates& candidates, const Control&
 }
 
 // Genes that their own SNPs explain best go first: they are the likeliest to have no other parent.
+// Then come the most connected. Left to their names, the first genes would become hubs.
 std::vector<int> first_order(const Problem& problem, const Candidates& candidates) {
-  std::vector<std::pair<double, int>> order;
+  std::vector<std::tuple<double, double, int>> order;
   for (int gene = 0; gene < problem.genes; ++gene) {
     const Pool& pool = candidates.pools[gene];
     Allowed snps;
     for (const int member : pool.members) snps.push_back(member >= problem.genes);
     const double score = Selector(pool, problem.scoring).select({}, snps).score;
-    order.emplace_back(-std::nearbyint(score * 1e3), gene);
+    const double connection = dot(pool.gram[0], pool.gram[0], pool.members.size());
+    order.emplace_back(-std::nearbyint(score * 1e3), -std::nearbyint(connection * 1e6), gene);
   }
   std::sort(order.begin(), order.end());
   std::vector<int> ranks(order.size());
-  for (std::size_t i = 0; i < order.size(); ++i) ranks[order[i].second] = static_cast<int>(i);
+  for (std::size_t i = 0; i < order.size(); ++i) ranks[std::get<2>(order[i])] = static_cast<int>(i);
   return ranks;
 }
 
@@ -51,7 +55,7 @@ std::vector<FittedEdge> search_likelihood(const Problem& problem, Effort effort,
   std::vector<int> ranks = first_order(problem, candidates);
   for (int round = 0; round < rounds; ++round) {
     candidates.renew(problem, control);
-    improve_order(problem, candidates, ranks, round >= kRoughRounds, control);
+    improve_order(problem, candidates, ranks, round == kKickRound, control);
     control.advance();
   }
   const auto estimates =

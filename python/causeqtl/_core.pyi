@@ -220,6 +220,7 @@ def search_likelihood(
     ranges: Sequence[Sequence[int]],
     samples: float,
     penalty: float,
+    promising_gain: float,
     most_parents: int,
     effort: Effort,
     job: Job,

@@ -11,7 +11,8 @@ from causeqtl.regulatory import likelihood
 from causeqtl.regulatory.prepare import Prepared
 from causeqtl.runtime import Runtime, one_blas_thread
 
-ROUNDS = 3
+MOST_ROUNDS = 8
+SETTLED = 0.98  # the share of the factors' span that two rounds must have in common
 SAMPLES_PER_FACTOR = 10
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
@@ -30,15 +31,19 @@ def without_factors(prepared: Prepared, count: int | None, runtime: Runtime) -> 
         return prepared
     if count is not None and count > (most := min(prepared.free_samples, genes) // 2):
         raise InputError(f"factors can be at most {most} here, half the genes or the samples.")
-    adjusted = prepared
+    adjusted, earlier = prepared, prepared.genes.values[:0]
     with runtime.stage("Estimating hidden factors") as stage:
-        for number in range(ROUNDS):
-            edges = likelihood.search(adjusted, _core.Effort.rough, stage.job(number, ROUNDS))
+        for number in range(MOST_ROUNDS):
+            edges = likelihood.search(adjusted, _core.Effort.rough, stage.job(number, MOST_ROUNDS))
             with one_blas_thread():
                 factors = _components(_residuals(prepared, adjusted, edges), prepared, count)
                 if len(factors) == 0:
                     return prepared
-                adjusted = prepared.without(_free_of_hotspots(factors, prepared))
+                factors = _free_of_hotspots(factors, prepared)
+                adjusted = prepared.without(factors)
+                if ((earlier @ factors.T) ** 2).sum() >= SETTLED * len(factors):
+                    break
+            earlier = factors
     return adjusted
 
 

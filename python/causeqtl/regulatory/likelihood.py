@@ -23,14 +23,11 @@ def search(prepared: Prepared, effort: _core.Effort, job: _core.Job) -> Columns:
     given = prepared.eqtls or [[] for _ in genes]
     ranges = prepared.snp_ranges * (prepared.eqtls is None)
     problem = genes, prepared.snps.values, given, ranges.tolist()
-    scoring = samples, penalty(prepared), min(MOST_PARENTS, samples // 4)
+    # A parent costs BIC's share, and the price of having been picked among so many. Few that are
+    # noise gain even the second, so those that do are worth trying.
+    picking = math.log(len(genes) + len(prepared.snps.ids))
+    scoring = samples, math.log(samples) / 2 + picking, picking, min(MOST_PARENTS, samples // 4)
     return _core.search_likelihood(*problem, *scoring, effort, job)
-
-
-def penalty(prepared: Prepared) -> float:
-    """What a parent must gain: BIC's share, and the cost of having been picked among so many."""
-    candidates = len(prepared.genes.ids) + len(prepared.snps.ids)
-    return math.log(prepared.free_samples) / 2 + math.log(candidates)
 
 
 def check_size(samples: int, genes: int, snps: int) -> None:
