@@ -1,5 +1,9 @@
-"""The scan and the reassembly at the nPARS paper's size, against NumPy and deal."""
+"""The scan and the reassembly at the nPARS paper's size, against NumPy, MatrixEQTL and deal.
 
+MatrixEQTL runs in the Rscript that RSCRIPT names.
+"""
+
+import os
 import sys
 import tempfile
 from pathlib import Path
@@ -69,12 +73,41 @@ def deal_seconds(study: cq.Study) -> list[float]:
         return run_r(DEAL, Path(folder) / "table.csv")
 
 
+MATRIXEQTL = """
+sizes <- as.integer(commandArgs(TRUE))
+sliced <- function(values) {
+  data <- MatrixEQTL::SlicedData$new(matrix(values, ncol = sizes[1]))
+  data$ResliceCombined(1000)
+  data
+}
+snps <- sliced(rbinom(sizes[1] * sizes[2], 2, 0.4))
+genes <- sliced(rnorm(sizes[1] * sizes[3]))
+seconds <- min(replicate(3, system.time(MatrixEQTL::Matrix_eQTL_engine(
+  snps, genes, output_file_name = NULL, pvOutputThreshold = 1e-5,
+  useModel = MatrixEQTL::modelANOVA, verbose = FALSE
+))[["elapsed"]]))
+cat("\n", seconds, "\n")
+"""
+
+
+def ten_phenotypes(study: cq.Study) -> pd.Series:
+    noise = np.random.default_rng(2).normal(size=(len(study.samples), 10))
+    traits = labelled(study.phenotypes.to_numpy() + noise, "D")
+    several = cq.Study(study.genotypes, study.expression, traits)
+    runs = [cq.npars(several, list(traits), permutations=0, threads=THREADS) for _ in range(3)]
+    ten = pd.DataFrame([list(run.values())[-1].run["seconds"] for run in runs]).min()
+    one = stage_seconds(cq.Study(study.genotypes, study.expression, traits[["D1"]]))
+    return ten / one
+
+
 def main() -> None:
     show_machine()
     study, triplets = paper_sized_study(), SNPS * GENES
     seconds = stage_seconds(study)
     show("Stages of npars", seconds.rename("seconds").rename_axis("stage").reset_index())
     deal_triplet, deal_five = deal_seconds(study)
+    shuffled = cq.npars(study, permutations=20, threads=THREADS, progress=False).run
+    rscript = os.environ.get("RSCRIPT", "Rscript")
     scans = {
         "causeqtl": seconds["Scanning"],
         "  with selection and clumping": seconds["Scanning"] + seconds["Selecting"],
@@ -83,6 +116,11 @@ def main() -> None:
         "  2% missing expression": stage_seconds(paper_sized_study(missing_values=0.02))[
             "Scanning"
         ],
+        "  a shuffled scan": shuffled["seconds"]["Permuting"]
+        / (3 * shuffled["counts"]["permutations"]),
+        "  500 samples": stage_seconds(paper_sized_study(500), repeats=3)["Scanning"],
+        "  5,000 samples": stage_seconds(paper_sized_study(5000), repeats=1)["Scanning"],
+        "MatrixEQTL ANOVA (pairs)": run_r(MATRIXEQTL, SAMPLES, SNPS, GENES, rscript=rscript)[0],
         "blocked NumPy": numpy_seconds(study),
         "deal (from ten triplets)": deal_triplet * triplets,
     }
@@ -92,6 +130,7 @@ def main() -> None:
     ]
     show(f"{SAMPLES} samples, {SNPS} SNPs, {GENES} genes", rows)
     print(f"\nReassembly: {seconds['Reassembling']:.3f} s; deal, one five-node set: {deal_five} s")
+    print(f"Ten phenotypes against one: {ten_phenotypes(study).round(1).to_dict()}")
     print(f"Peak memory, data included: {peak_megabytes(__file__, 'once'):.0f} MB")
 
 

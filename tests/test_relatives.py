@@ -49,7 +49,7 @@ def test_decorrelation_equals_a_direct_reml_fit():
     values = (
         random.multivariate_normal(np.zeros(120), kinship, 4, method="cholesky") @ free
     ) @ free.T
-    found = mixed_model.decorrelated(values, kinship, np.linalg.qr(design)[0].T)
+    found = mixed_model.decorrelated([values], kinship, np.linalg.qr(design)[0].T)
     covariances = [h * related + (1 - h) * np.eye(118) for h in mixed_model.HERITABILITIES]
     for row, whitened in zip(values @ free, found, strict=True):
         deviances = [

@@ -15,7 +15,7 @@ def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
     random = np.random.default_rng(0)
     calls = np.tile(random.integers(0, 3, (1000, 200), dtype=np.int8), (300, 1))
     values = random.normal(size=(20_001, 200))
-    data = _core.NparsData(calls, values, values, np.full((1, 200), 200**-0.5))
+    arrays = _core.CallTable(calls), (values[:-1], values[-1:]), np.empty((0, 2), int)
     started, reports = threading.Event(), []
 
     def interrupt():
@@ -29,8 +29,7 @@ def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
     thread = threading.Thread(target=interrupt)
     thread.start()
     with pytest.raises(KeyboardInterrupt):
-        ranking = _core.Ranking(False, 0.5, True, 0.5)
-        _core.scan_genes(data, ranking, Runtime(2).job(report))
+        _core.best_evidence(*arrays, True, Runtime(2).job(report))
     thread.join()
     assert reports[-1] < 0.5
 

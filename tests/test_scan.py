@@ -68,7 +68,12 @@ def hostile_arrays(random, samples, missing):
 @cache
 def hostile_case(samples, missing):
     calls, values = hostile_arrays(np.random.default_rng(samples), samples, missing)
-    data = _core.NparsData(calls, values, values, np.full((1, samples), samples**-0.5))
+    data = _core.NparsData(
+        _core.CallTable(calls),
+        *[(values[:-1], values[-1:])] * 2,
+        np.full((1, samples), samples**-0.5),
+        np.empty((0, 2), int),
+    )
     evidence = np.full((len(calls), len(values) - 1), np.nan)
     for snp, gene in np.ndindex(evidence.shape):
         table = pd.DataFrame([np.where(calls[snp] == 3, np.nan, calls[snp]), *values[[gene, -1]]])

@@ -9,39 +9,53 @@
 namespace causeqtl {
 namespace {
 
-// NparsData with the arrays that it points into. Measurements hold the genes, then the trait.
+// A CallTable with the array, or the open file, that it points into.
+struct OwnedCalls {
+  py::object owner;
+  CallTable table;
+
+  explicit OwnedCalls(const Array<std::int8_t>& calls)
+      : owner(calls), table{view(calls).rows, view(calls).columns, calls.data()} {
+    const std::int8_t bits = std::accumulate(calls.data(), calls.data() + calls.size(),
+                                             std::int8_t{0}, std::bit_or<std::int8_t>());
+    require(bits >> 2 == 0, "calls must be 0 to 3");
+  }
+  OwnedCalls(py::object file, std::size_t rows, std::size_t columns)
+      : owner(file), table{rows, columns, nullptr, file.attr("fileno")().cast<int>()} {}
+};
+
+using Windows = Array<std::ptrdiff_t>;
+using Rows = std::pair<Array<double>, Array<double>>;  // the genes, and the traits
+
+Measurements measurements_of(const Rows& rows, const Windows& windows, std::size_t samples) {
+  const auto genes = view(rows.first), traits = view(rows.second);
+  require(genes.columns == samples && traits.columns == samples && traits.rows > 0,
+          "shapes differ");
+  require(windows.size() == 0 || view(windows).rows == genes.rows, "bad windows");
+  return {genes, traits.data, view(windows), traits.rows};
+}
+
+// NparsData with the arrays that it points into.
 struct OwnedData {
-  Array<std::int8_t> calls;
-  Array<double> residuals, unadjusted, basis;
-  Array<std::ptrdiff_t> windows;
+  OwnedCalls calls;
+  Rows residuals, unadjusted;
+  Array<double> basis;
+  Windows windows;
   NparsData data;
 
-  OwnedData(Array<std::int8_t> calls_, Array<double> residuals_, Array<double> unadjusted_,
-            Array<double> basis_, Array<std::ptrdiff_t> windows_)
+  OwnedData(OwnedCalls calls_, Rows residuals_, Rows unadjusted_, Array<double> basis_,
+            Windows windows_)
       : calls(calls_),
         residuals(residuals_),
         unadjusted(unadjusted_),
         basis(basis_),
         windows(windows_),
-        data{view(calls), split(residuals), split(unadjusted), view(basis)} {
-    const std::size_t n = data.samples();
-    data.residuals.windows = view(windows);
-    require(windows.size() == 0 || data.residuals.windows.rows == data.residuals.genes.rows,
-            "bad windows");
-    require(data.residuals.genes.columns == n && data.unadjusted.genes.columns == n &&
-                data.basis.columns == n && data.residuals.genes.rows == data.unadjusted.genes.rows,
+        data{calls.table, measurements_of(residuals, windows, calls.table.columns),
+             measurements_of(unadjusted, windows, calls.table.columns), view(basis)} {
+    require(data.basis.columns == data.samples() &&
+                data.residuals.genes.rows == data.unadjusted.genes.rows &&
+                data.residuals.trait_count == 1,
             "shapes differ");
-    require(std::accumulate(calls.data(), calls.data() + calls.size(), std::int8_t{0},
-                            std::bit_or<std::int8_t>()) >>
-                    2 ==
-                0,
-            "calls must be 0 to 3");
-  }
-
-  static Measurements split(const Array<double>& array) {
-    const auto all = view(array);
-    require(all.rows > 0, "no trait");
-    return {{all.data, all.rows - 1, all.columns}, all[all.rows - 1]};
   }
 };
 
@@ -72,11 +86,16 @@ py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double la
 }
 
 void register_types(py::module_& module) {
+  py::class_<OwnedCalls>(module, "CallTable")
+      .def(py::init<Array<std::int8_t>>())
+      .def(py::init<py::object, std::size_t, std::size_t>())
+      .def("read", [](const OwnedCalls& owned, std::size_t first, std::size_t count) {
+        require(first + count <= owned.table.rows, "no such SNPs");
+        return Array<std::int8_t>({count, owned.table.columns},
+                                  owned.table.block(first, count).data());
+      });
   py::class_<OwnedData>(module, "NparsData")
-      .def(py::init<Array<std::int8_t>, Array<double>, Array<double>, Array<double>,
-                    Array<std::ptrdiff_t>>(),
-           py::arg(), py::arg(), py::arg(), py::arg(),
-           py::arg("windows") = Array<std::ptrdiff_t>(std::vector<py::ssize_t>{0, 2}));
+      .def(py::init<OwnedCalls, Rows, Rows, Array<double>, Windows>());
   py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
   py::class_<Reassembly>(module, "Reassembly")
       .def(py::init<Ranking, bool, std::size_t, std::size_t, int, bool>());
@@ -103,11 +122,17 @@ void register_types(py::module_& module) {
 void register_npars(py::module_& module) {
   register_types(module);
 
-  module.def("scan_genes", [](const OwnedData& owned, const Ranking& ranking, const Job& job) {
-    const ScanSummary summary =
-        run(job, [&](Control& control) { return scan_genes(owned.data, ranking, control); });
-    return py::make_tuple(to_array(summary.best), summary.connected);
+  module.def("best_keys", [](const OwnedData& owned, const Ranking& ranking, const Job& job) {
+    return to_array(
+        run(job, [&](Control& control) { return best_keys(owned.data, ranking, control); }));
   });
+
+  module.def(
+      "triplets_above", [](const OwnedData& owned, double lowest, double lambda, const Job& job) {
+        return triplet_columns(
+            run(job, [&](Control& control) { return triplets_above(owned.data, lowest, control); }),
+            lambda);
+      });
 
   module.def("select_triplets",
              [](const OwnedData& owned, const std::vector<double>& best, const Ranking& ranking,
@@ -144,26 +169,21 @@ void register_npars(py::module_& module) {
                           column(counts, &EdgeCounts::directed));
   });
 
-  module.def("best_evidence", [](const Array<std::int8_t>& calls, const Array<double>& genes,
-                                 const Array<double>& traits, const Array<std::ptrdiff_t>& windows,
+  module.def("best_evidence", [](const OwnedCalls& calls, const Rows& rows, const Windows& windows,
                                  bool count_connected, const Job& job) {
-    const auto trait_rows = view(traits);
-    const Calls snps = view(calls);
-    Measurements measurements{view(genes), nullptr, view(windows)};
-    require(snps.columns == trait_rows.columns && snps.columns == measurements.genes.columns,
-            "shapes differ");
-    std::vector<int> all(measurements.genes.rows);
-    std::iota(all.begin(), all.end(), 0);
-    Array<double> best({trait_rows.rows, all.size()});
+    const Measurements all = measurements_of(rows, windows, calls.table.columns);
+    Array<double> best({all.trait_count, all.genes.rows});
     const auto out = mutable_view(best);
     std::vector<std::size_t> connected;
     run(job, [&](Control& control) {
-      for (std::size_t t = 0; t < trait_rows.rows; ++t) {
-        measurements.trait = trait_rows[t];
+      for (std::size_t first = 0; first < all.trait_count; first += kMostTraits) {
+        Measurements some = all;
+        some.trait += first * all.genes.columns;
+        some.trait_count = std::min(kMostTraits, all.trait_count - first);
         const ScanSummary summary =
-            Scanner(measurements, all, control).best_evidence(snps, count_connected, control);
-        std::copy(summary.best.begin(), summary.best.end(), out[t]);
-        connected.push_back(summary.connected);
+            Scanner(some, control).best_evidence(calls.table, count_connected, control);
+        std::copy(summary.best.begin(), summary.best.end(), out[first]);
+        connected.insert(connected.end(), summary.connected.begin(), summary.connected.end());
       }
     });
     return py::make_tuple(best, connected);
@@ -180,10 +200,7 @@ void register_npars(py::module_& module) {
 
   module.def("screen_bounds", [](const OwnedData& owned, const Job& job) {
     const std::vector<Bounds> bounds = run(job, [&](Control& control) {
-      std::vector<int> genes(owned.data.residuals.genes.rows);
-      std::iota(genes.begin(), genes.end(), 0);
-      const Scanner scanner(owned.data.residuals, genes, control);
-      return scanner.bounds(owned.data.calls, control);
+      return Scanner(owned.data.residuals, control).bounds(owned.data.calls, control);
     });
     return py::make_tuple(column(bounds, &Bounds::snp), column(bounds, &Bounds::gene),
                           column(bounds, &Bounds::lower), column(bounds, &Bounds::upper));

@@ -1,5 +1,5 @@
 #include "bindings/support.hpp"
-#include "prepare/calls.hpp"
+#include "prepare/call_table.hpp"
 #include "prepare/covariates.hpp"
 #include "prepare/ranks.hpp"
 
@@ -11,6 +11,13 @@ void register_prepare(py::module_& module) {
     Array<int> counts({calls.rows, std::size_t{3}});
     count_calls(calls, mutable_view(counts));
     return counts;
+  });
+
+  module.def("pack_calls", [](const Array<std::int8_t>& array) {
+    const auto calls = view(array);
+    Array<std::uint8_t> packed({calls.rows, packed_size(calls.columns)});
+    pack_calls(calls, mutable_view(packed));
+    return packed;
   });
 
   module.def(

@@ -60,21 +60,24 @@ void register_regulatory(py::module_& module) {
     table["directed"] = column(edges, &FittedEdge::directed);
     return table;
   });
+  py::class_<Share>(module, "Share").def(py::init<std::size_t, std::size_t>());
   module.def("candidate_eqtls", [](const Splits& splits, const std::vector<SnpRange>& ranges,
-                                   std::size_t most, const Job& job) {
-    return run(job,
-               [&](Control& control) { return candidate_eqtls(splits, ranges, most, control); });
+                                   std::size_t most, Share share, const Job& job) {
+    return run(job, [&](Control& control) {
+      return candidate_eqtls(splits, ranges, most, share, control);
+    });
   });
   module.def("first_to_enter", [](const Splits& splits, const SnpLists& candidates,
                                   const Job& job) {
     return run(job, [&](Control& control) { return first_to_enter(splits, candidates, control); });
   });
-  module.def("iterative_adaptive_lasso", [](const Splits& splits, const SnpLists& eqtls,
-                                            double alpha, double beta, const Job& job) {
-    return edge_columns(run(job, [&](Control& control) {
-      return iterative_adaptive_lasso(splits, eqtls, alpha, beta, control);
-    }));
-  });
+  module.def("iterative_adaptive_lasso",
+             [](const Splits& splits, const SnpLists& eqtls, double alpha, double beta, Share share,
+                const Job& job) {
+               return edge_columns(run(job, [&](Control& control) {
+                 return iterative_adaptive_lasso(splits, eqtls, alpha, beta, share, control);
+               }));
+             });
   module.def("sparse_maximum_likelihood", [](const Splits& splits, const SnpLists& eqtls,
                                              const std::vector<double>& scales, const Job& job) {
     return edge_columns(run(job, [&](Control& control) {

@@ -1,93 +1,11 @@
 #include "kernels/screen.hpp"
 
-#include "kernels/simd.hpp"
+#include "kernels/class_sums.hpp"
 // After simd.hpp, whose functions it uses.
 #include "kernels/triplet_math.hpp"
 
 namespace causeqtl {
 namespace {
-
-constexpr int kWidth = kVectorsPerTile * kLanes;
-
-// Longer sums are split in halves, so that their rounding error grows with log(n) and not n.
-constexpr std::uint32_t kLongestRun = 48;
-
-// Three sums for each gene of a tile, in the order of ScreenTile::totals.
-struct Sums {
-  Floats plain[kVectorsPerTile], square[kVectorsPerTile], with_trait[kVectorsPerTile];
-};
-
-template <bool kPresence>
-CAUSEQTL_INLINE void sum_run(const float* tile, const float* trait, const std::uint32_t* samples,
-                             std::uint32_t count, Sums& out) {
-  Floats plain[kVectorsPerTile] = {}, square[kVectorsPerTile] = {},
-         with_trait[kVectorsPerTile] = {};
-  for (std::uint32_t i = 0; i < count; ++i) {
-    const float* row = tile + std::size_t{samples[i]} * kWidth;
-    const Floats d = splat(trait[samples[i]]);
-#pragma GCC unroll 4
-    for (int v = 0; v < kVectorsPerTile; ++v) {
-      const Floats value = load(row + v * kLanes);
-      plain[v] += value;
-      square[v] += value * (kPresence ? d * d : value);
-      with_trait[v] += value * d;
-    }
-  }
-#pragma GCC unroll 4
-  for (int v = 0; v < kVectorsPerTile; ++v) {
-    out.plain[v] = plain[v];
-    out.square[v] = square[v];
-    out.with_trait[v] = with_trait[v];
-  }
-}
-
-template <bool kPresence>
-void sum_samples(const float* tile, const float* trait, const std::uint32_t* samples,
-                 std::uint32_t count, Sums& out) {
-  if (count <= kLongestRun) return sum_run<kPresence>(tile, trait, samples, count, out);
-  Sums second;
-  sum_samples<kPresence>(tile, trait, samples, count / 2, out);
-  sum_samples<kPresence>(tile, trait, samples + count / 2, count - count / 2, second);
-#pragma GCC unroll 4
-  for (int v = 0; v < kVectorsPerTile; ++v) {
-    out.plain[v] += second.plain[v];
-    out.square[v] += second.square[v];
-    out.with_trait[v] += second.with_trait[v];
-  }
-}
-
-template <bool kPresence, bool kMissingCalls>
-class TileSums {
- public:
-  CAUSEQTL_INLINE TileSums(const ScreenTask& task, const ScreenSnp& snp)
-      : totals_(task.tile.totals + (kPresence ? 3 * kWidth : 0)) {
-    std::uint32_t begin = 0;
-    for (int c = 0; c < (kMissingCalls ? 3 : 2); begin = snp.ends[c++]) {
-      sum_samples<kPresence>(kPresence ? task.tile.present : task.tile.values, task.trait,
-                             snp.samples + begin, snp.ends[c] - begin, listed_[c]);
-    }
-  }
-
-  CAUSEQTL_INLINE ClassSums<Floats> classes(int v) const {
-    ClassSums<Floats> sums;
-    complete(&Sums::plain, totals_, v, sums.plain);
-    complete(&Sums::square, totals_ + kWidth, v, sums.square);
-    complete(&Sums::with_trait, totals_ + 2 * kWidth, v, sums.with_trait);
-    return sums;
-  }
-
- private:
-  CAUSEQTL_INLINE void complete(Floats (Sums::*sum)[kVectorsPerTile], const float* totals, int v,
-                                Floats (&out)[3]) const {
-    out[1] = (listed_[0].*sum)[v];
-    out[2] = (listed_[1].*sum)[v];
-    out[0] = load(totals + v * kLanes) - out[1] - out[2];
-    if constexpr (kMissingCalls) out[0] -= (listed_[2].*sum)[v];
-  }
-
-  const float* totals_;
-  Sums listed_[3];
-};
 
 // A bound on the screen's error, per unit of condition number.
 //
@@ -106,7 +24,7 @@ class Screen {
  public:
   explicit Screen(const ScreenTask& task) : task_(task), scale_(error_scale(task.samples)) {}
 
-  ScreenOutcome run() {
+  std::size_t run() {
     for (std::uint32_t snp = 0; snp < task_.snp_count; ++snp) {
       if (task_.tile.present) {
         with_missing_expression(snp);
@@ -116,38 +34,82 @@ class Screen {
         with_complete_expression<false>(snp);
       }
     }
-    return outcome_;
+    return hits_;
   }
 
  private:
+  const float* trait(std::size_t t) const {
+    return task_.traits + (t < task_.trait_count ? t : 0) * task_.samples;
+  }
+  const float* totals(std::size_t t, int row) const {
+    return task_.tile.totals + (6 * t + row) * kWidth;
+  }
+
   template <bool kMissingCalls>
   CAUSEQTL_INLINE void with_complete_expression(std::uint32_t index) {
+    constexpr bool kStandardised = !kMissingCalls;
     const ScreenSnp& snp = task_.snps[index];
-    const TileSums<false, kMissingCalls> sums(task_, snp);
+    if (kStandardised && snp.traits->levels != levels_) link_genes_to_traits(snp);
+    const ClassSums<Terms::kValues, kMissingCalls> sums(
+        {task_.tile.values, {nullptr, nullptr, trait(0)}}, snp);
+    GeneTerms<Floats> genes[kVectorsPerTile];
     for (int v = 0; v < kVectorsPerTile; ++v) {
-      judge<!kMissingCalls>(sums.classes(v), snp.trait, index, v);
+      genes[v] = gene_terms<kStandardised>(sums.get(0, v, totals(0, 0)).of,
+                                           sums.get(1, v, totals(0, 1)).of, *snp.traits);
+      judge<kStandardised>(genes[v], sums.get(2, v, totals(0, 2)), *snp.traits, index, v, 0);
+    }
+    for (std::uint32_t first = 1; first < task_.trait_count; first += 3) {
+      const ClassSums<Terms::kTraits, kMissingCalls> more(
+          {task_.tile.values, {trait(first), trait(first + 1), trait(first + 2)}}, snp);
+      for (std::uint32_t t = first; t < first + 3 && t < task_.trait_count; ++t) {
+        for (int v = 0; v < kVectorsPerTile; ++v) {
+          judge<kStandardised>(genes[v], more.get(t - first, v, totals(t, 2)), snp.traits[t], index,
+                               v, t);
+        }
+      }
+    }
+  }
+
+  // With nothing missing, the link of gene and trait depends on a SNP only by its number of
+  // classes.
+  void link_genes_to_traits(const ScreenSnp& snp) {
+    levels_ = snp.traits->levels;
+    for (std::size_t t = 0; t < task_.trait_count; ++t) {
+      for (int v = 0; v < kVectorsPerTile; ++v) {
+        gene_trait_[t][v] =
+            gene_trait_factor(load(totals(t, 2) + v * kLanes), splat(1), snp.traits[t]);
+      }
     }
   }
 
   void with_missing_expression(std::uint32_t index) {
     const ScreenSnp& snp = task_.snps[index];
-    const TileSums<false, true> sums(task_, snp);
-    const TileSums<true, true> presence(task_, snp);
-    for (int v = 0; v < kVectorsPerTile; ++v) {
-      const ClassSums<Floats> seen = presence.classes(v);
-      judge<false>(sums.classes(v),
-                   trait_terms(seen.plain, seen.with_trait, seen.square, task_.tables), index, v);
+    for (std::uint32_t t = 0; t < task_.trait_count; ++t) {
+      const ClassSums<Terms::kValues, true> sums({task_.tile.values, {nullptr, nullptr, trait(t)}},
+                                                 snp);
+      const ClassSums<Terms::kPresence, true> seen(
+          {task_.tile.present, {nullptr, nullptr, trait(t)}}, snp);
+      for (int v = 0; v < kVectorsPerTile; ++v) {
+        const auto d = trait_terms(seen.get(0, v, totals(t, 3)).of, seen.get(2, v, totals(t, 5)).of,
+                                   seen.get(1, v, totals(t, 4)).of, task_.tables);
+        const auto e =
+            gene_terms<false>(sums.get(0, v, totals(t, 0)).of, sums.get(1, v, totals(t, 1)).of, d);
+        judge<false>(e, sums.get(2, v, totals(t, 2)), d, index, v, t);
+      }
     }
   }
 
   template <bool kStandardised, class Trait>
-  CAUSEQTL_INLINE void judge(const ClassSums<Floats>& sums, const TraitTerms<Trait>& d,
-                             std::uint32_t snp, int v) {
+  CAUSEQTL_INLINE void judge(const GeneTerms<Floats>& e, const ByClass& with_trait,
+                             const TraitTerms<Trait>& d, std::uint32_t snp, int v,
+                             std::uint32_t t) {
     const Floats zero{};
-    const GeneTerms<Floats> e = gene_terms<kStandardised>(sums, d);
-    const Floats evidence = triplet_evidence(e.snp_gene, d.snp_trait - zero, e.gene_trait, e.full);
+    const PairTerms<Floats> pair = pair_terms<kStandardised>(e, with_trait.of, d);
+    const Floats gene_trait =
+        kStandardised ? gene_trait_[t][v] : gene_trait_factor(pair.product, e.inverse_variance, d);
+    const Floats evidence = triplet_evidence(e.snp_gene, d.snp_trait - zero, gene_trait, pair.full);
 
-    Floats numerator = e.largest_trace, denominator = e.smallest_determinant;
+    Floats numerator = pair.largest_trace, denominator = pair.smallest_determinant;
     if constexpr (!kStandardised) {
       // Rounding is relative to all samples' sums; the complete samples may hold much less.
       numerator *= 1 + d.shrink[0] * static_cast<float>(task_.samples);
@@ -160,11 +122,11 @@ class Screen {
     const Floats upper = trusted ? evidence + margin : splat(1e30f);
     const Floats lower = trusted ? evidence - margin : splat(-1e30f);
 
-    float* floors = task_.floors + v * kLanes;
+    float* floors = task_.floors + t * kWidth + v * kLanes;
     const Floats floor = load(floors);
     const unsigned real = lanes_above(splat(__builtin_inff()), floor);
     const unsigned connected = lanes_above(lower, zero) & real;
-    outcome_.surely_connected += __builtin_popcount(connected);
+    task_.surely_connected[t] += __builtin_popcount(connected);
     unsigned hits = lanes_above(upper, floor);
     if (task_.settle_sign) hits |= lanes_above(upper, zero) & ~connected & real;
     if (__builtin_expect(hits == 0, 1)) return;
@@ -174,19 +136,21 @@ class Screen {
     store(uppers, upper);
     for (; hits; hits &= hits - 1) {
       const std::uint32_t lane = __builtin_ctz(hits);
-      task_.hits[outcome_.hits++] = {snp, v * kLanes + lane, lowers[lane], uppers[lane]};
+      task_.hits[hits_++] = {snp, v * kLanes + lane, t, lowers[lane], uppers[lane]};
     }
   }
 
   const ScreenTask task_;
   const float scale_;
-  ScreenOutcome outcome_{};
+  std::size_t hits_ = 0;
+  float levels_ = 0;
+  Floats gene_trait_[kMostTraits][kVectorsPerTile];
 };
 
 }  // namespace
 
 namespace CAUSEQTL_PATH {
-ScreenOutcome screen(const ScreenTask& task) { return Screen(task).run(); }
+std::size_t screen(const ScreenTask& task) { return Screen(task).run(); }
 }  // namespace CAUSEQTL_PATH
 
 }  // namespace causeqtl

@@ -9,6 +9,7 @@
 namespace causeqtl {
 
 constexpr int kVectorsPerTile = 4;
+constexpr std::size_t kMostTraits = 12;  // in one call
 
 // Score terms that depend on sample counts alone. Each holds an offset proportional to the count,
 // which cancels in every Bayes factor and keeps the entries small.
@@ -31,19 +32,21 @@ struct TraitTerms {
 // Only the samples outside the commonest class are listed: that class follows by subtraction.
 struct ScreenSnp {
   const std::uint32_t* samples;
-  std::uint32_t ends[3];    // of the second class, the third class and the missing calls
-  TraitTerms<float> trait;  // for genes with no missing value; the commonest class comes first
+  std::uint32_t ends[3];  // of the second class, the third class and the missing calls
+  // Of each trait, for genes with no missing value; the commonest class comes first.
+  const TraitTerms<float>* traits;
 };
 
 // Standardised genes side by side: entry [sample * width + gene].
 struct ScreenTile {
   const float* values;   // 0 where missing
   const float* present;  // 1 or 0; null if nothing is missing
-  const float* totals;   // three rows for `values`: e, e e, e d. Three for `present`: 1, d d, d.
+  // For each trait, three rows for `values`: e, e e, e d. Three for `present`: 1, d d, d.
+  const float* totals;
 };
 
 struct ScreenHit {
-  std::uint32_t snp, gene;  // within the call
+  std::uint32_t snp, gene, trait;  // within the call
   float lower, upper;
 };
 
@@ -51,22 +54,19 @@ struct ScreenTask {
   ScreenTile tile;
   const ScreenSnp* snps;
   std::size_t snp_count;
-  const float* trait;  // standardised
-  std::size_t samples;
+  const float* traits;  // standardised, one after another
+  std::size_t trait_count, samples;
   CountTables<float> tables;
   // A triplet is a hit if its upper bound is above its gene's floor (infinite for padding), ...
-  float* floors;
+  float* floors;      // a tile's width for each trait
   bool raise_floors;  // ... which then rises to the hit's lower bound, ...
   bool settle_sign;   // ... or if the bounds leave open whether it is connected.
   ScreenHit* hits;    // room for every triplet
+  std::size_t*
+      surely_connected;  // for each trait, counts the triplets whose lower bound is positive
 };
 
-struct ScreenOutcome {
-  std::size_t hits;
-  std::size_t surely_connected;  // triplets whose lower bound is positive
-};
-
-using ScreenKernel = ScreenOutcome(const ScreenTask&);
+using ScreenKernel = std::size_t(const ScreenTask&);  // returns the number of hits
 
 namespace portable {
 ScreenKernel screen;

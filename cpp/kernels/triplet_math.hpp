@@ -15,11 +15,6 @@ inline T total(const T (&x)[3]) {
   return (x[0] + x[2]) + x[1];
 }
 
-template <class T>
-struct ClassSums {
-  T plain[3], square[3], with_trait[3];
-};
-
 template <class T, class Real>
 inline __attribute__((always_inline)) TraitTerms<T> trait_terms(const T (&count)[3],
                                                                 const T (&sum)[3],
@@ -59,58 +54,76 @@ inline __attribute__((always_inline)) TraitTerms<T> trait_terms(const T (&count)
   return d;
 }
 
-// Log Bayes factors against the empty graph; TraitTerms::snp_trait is the fourth.
+// What needs no trait but the class sizes, and so serves every trait.
 template <class T>
 struct GeneTerms {
-  T snp_gene, gene_trait, full;
-  T variance;
-  T largest_trace, smallest_determinant;  // over the classes: how far rounding can be magnified
+  T mean, variance, inverse_variance;
+  T plain[3], class_mean[3], spread[3];
+  T snp_gene;  // a log Bayes factor against the empty graph, as TraitTerms::snp_trait is
 };
 
 // kStandardised: gene and trait have mean 0 and variance 1 on exactly these samples.
 template <bool kStandardised, class T, class Trait>
-inline __attribute__((always_inline)) GeneTerms<T> gene_terms(const ClassSums<T>& sums,
+inline __attribute__((always_inline)) GeneTerms<T> gene_terms(const T (&plain)[3],
+                                                              const T (&squares)[3],
                                                               const TraitTerms<Trait>& d) {
   GeneTerms<T> e;
-  T mean{}, inverse_variance = T{} + 1;
-  e.variance = inverse_variance;
+  e.mean = T{};
+  e.variance = e.inverse_variance = T{} + 1;
   if constexpr (!kStandardised) {
-    mean = total(sums.plain) * d.inverse_n;
-    e.variance = total(sums.square) * d.inverse_n - mean * mean;
-    inverse_variance = 1 / e.variance;
+    e.mean = total(plain) * d.inverse_n;
+    e.variance = total(squares) * d.inverse_n - e.mean * e.mean;
+    e.inverse_variance = 1 / e.variance;
   }
-
-  T products[3], single[3], pair[3], trace[3], determinant[3];
+  T single[3];
   for (int c = 0; c < 3; ++c) {
-    T sum = sums.plain[c], square = sums.square[c];
-    products[c] = sums.with_trait[c];
+    T sum = e.plain[c] = plain[c], square = squares[c];
     if constexpr (!kStandardised) {
-      sum -= mean * d.count[c];
-      square -= mean * (sums.plain[c] + sum);
-      products[c] -= sums.plain[c] * d.mean + mean * d.sum[c];
+      sum -= e.mean * d.count[c];
+      square -= e.mean * (plain[c] + sum);
     }
-    const T class_mean = sum * d.shrink[c];
-    T scatter = square - sum * class_mean;
-    const T covariance = (products[c] - class_mean * d.sum[c]) * d.shrink[c];
-    T shared = covariance;
-    if constexpr (!kStandardised) {
-      scatter *= inverse_variance;
-      shared *= inverse_variance * d.inverse_variance;
-    }
-    const T spread = scatter * d.shrink[c] + d.shrink[c];
-    determinant[c] = spread * d.spread[c] - shared * covariance;
-    trace[c] = spread + d.spread[c];
-    single[c] = logarithm(spread) * d.exponent[c];
-    pair[c] = logarithm(determinant[c]) * (d.exponent[c] + 0.5f);
+    e.class_mean[c] = sum * d.shrink[c];
+    T scatter = square - sum * e.class_mean[c];
+    if constexpr (!kStandardised) scatter *= e.inverse_variance;
+    e.spread[c] = scatter * d.shrink[c] + d.shrink[c];
+    single[c] = logarithm(e.spread[c]) * d.exponent[c];
   }
   e.snp_gene = d.single_constant - total(single);
-  e.full = d.pair_constant - total(pair);
-  const T product = total(products);
-  const T unexplained = 1 - product * product * inverse_variance * d.pooled_scale;
-  e.gene_trait = d.pooled_constant - logarithm(unexplained) * d.pooled_exponent;
-  e.largest_trace = larger(larger(trace[0], trace[1]), trace[2]);
-  e.smallest_determinant = smaller(smaller(determinant[0], determinant[1]), determinant[2]);
   return e;
+}
+
+template <class T>
+struct PairTerms {
+  T product;  // of gene and trait, centred
+  T full;
+  T largest_trace, smallest_determinant;  // over the classes: how far rounding can be magnified
+};
+
+template <bool kStandardised, class T, class Trait>
+inline __attribute__((always_inline)) PairTerms<T> pair_terms(const GeneTerms<T>& e,
+                                                              const T (&with_trait)[3],
+                                                              const TraitTerms<Trait>& d) {
+  T products[3], pair[3], trace[3], determinant[3];
+  for (int c = 0; c < 3; ++c) {
+    products[c] = with_trait[c];
+    if constexpr (!kStandardised) products[c] -= e.plain[c] * d.mean + e.mean * d.sum[c];
+    const T covariance = (products[c] - e.class_mean[c] * d.sum[c]) * d.shrink[c];
+    T shared = covariance;
+    if constexpr (!kStandardised) shared *= e.inverse_variance * d.inverse_variance;
+    determinant[c] = e.spread[c] * d.spread[c] - shared * covariance;
+    trace[c] = e.spread[c] + d.spread[c];
+    pair[c] = logarithm(determinant[c]) * (d.exponent[c] + 0.5f);
+  }
+  return {total(products), d.pair_constant - total(pair),
+          larger(larger(trace[0], trace[1]), trace[2]),
+          smaller(smaller(determinant[0], determinant[1]), determinant[2])};
+}
+
+template <class T, class Trait>
+inline __attribute__((always_inline)) T gene_trait_factor(T product, T inverse_variance,
+                                                          const TraitTerms<Trait>& d) {
+  const T unexplained = 1 - product * product * inverse_variance * d.pooled_scale;
+  return d.pooled_constant - logarithm(unexplained) * d.pooled_exponent;
 }
 
 // best(G6 ... G12) - best(G1 ... G5)

@@ -30,7 +30,7 @@ std::vector<std::vector<double>> continuous_columns(const NparsData& data, const
   std::vector<std::vector<double>> columns;
   std::vector<char> incomplete(n);
   for (const int snp : nodes.snps) {
-    const std::int8_t* calls = data.calls[snp];
+    const CallBlock calls = data.calls[snp];
     for (std::size_t i = 0; i < n; ++i) incomplete[i] |= calls[i] == kMissingCall;
   }
   for (const int gene : nodes.genes) {
@@ -46,7 +46,8 @@ std::vector<std::vector<double>> continuous_columns(const NparsData& data, const
   }
   if (adjustment == Adjustment::kJoint && data.has_covariates()) {
     std::vector<std::vector<double>> indicators;
-    for (const int snp : nodes.snps) add_class_indicators(data.calls[snp], incomplete, indicators);
+    for (const int snp : nodes.snps)
+      add_class_indicators(data.calls[snp].data(), incomplete, indicators);
     const CovariateFit fit(data.basis, absent, std::move(indicators));
     for (std::vector<double>& column : columns) fit.remove_from(column.data());
   }

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "common/matrix.hpp"
-#include "prepare/calls.hpp"
+#include "prepare/call_table.hpp"
 #include "prepare/covariates.hpp"
 
 namespace causeqtl {
@@ -21,10 +21,11 @@ struct Measurements {
   const double* trait = nullptr;
   // For each gene, the first SNP that it is scanned with and one past the last. Empty for all.
   MatrixView<const std::ptrdiff_t> windows = {};
+  std::size_t trait_count = 1;  // a scan can take several, one after another
 };
 
 struct NparsData {
-  Calls calls;
+  CallTable calls;
   Measurements residuals;   // centred, with the covariates regressed out
   Measurements unadjusted;  // the same before that
   CovariateBasis basis;

@@ -15,12 +15,12 @@
 namespace causeqtl {
 
 struct ScanSummary {
-  std::vector<double> best;  // for each gene, over its connected triplets; -infinity if none
-  std::size_t connected = 0;
+  std::vector<double> best;  // by trait and gene, over connected triplets; -infinity if none
+  std::vector<std::size_t> connected;  // by trait
 };
 
 struct Bounds {
-  int snp, gene;
+  int snp, gene, trait;
   float lower, upper;
 };
 
@@ -28,25 +28,28 @@ class Scanner {
  public:
   // `genes` lists the rows of `measurements` to scan; results follow the order of that list.
   Scanner(Measurements measurements, std::vector<int> genes, const Control& control);
+  Scanner(Measurements measurements, const Control& control);  // all of them
 
   // Each gene's highest evidence. Counting the connected triplets costs a little more.
-  ScanSummary best_evidence(Calls calls, bool count_connected, Control& control) const;
+  ScanSummary best_evidence(const CallTable& calls, bool count_connected, Control& control) const;
 
-  // Visits every connected triplet as (position in `genes`, SNP, triplet), from many threads, but
-  // never with the same gene in two of them at once.
+  // Visits every triplet with more evidence than `lowest` as (position in `genes`, SNP, triplet),
+  // from many threads, but never with the same gene in two of them at once.
   using Visitor = std::function<void(int, int, const Triplet&)>;
-  void visit_connected(Calls calls, const Visitor& visit, Control& control) const;
+  void visit_above(const CallTable& calls, double lowest, const Visitor& visit,
+                   Control& control) const;
 
   // The screen's bounds on every triplet, for testing that they hold.
-  std::vector<Bounds> bounds(Calls calls, Control& control) const;
+  std::vector<Bounds> bounds(const CallTable& calls, Control& control) const;
 
   const TripletScorer& scorer() const { return scorer_; }
 
  private:
   struct Batch;
   template <class Handler>
-  void for_each_batch(Calls calls, bool split_snps, Control& control, const Handler& handle) const;
-  std::optional<Triplet> exact(Calls calls, const Bounds& hit) const;
+  void for_each_batch(const CallTable& calls, bool split_snps, Control& control,
+                      const Handler& handle) const;
+  std::optional<Triplet> exact(const Batch& batch, const Bounds& hit) const;
 
   Measurements measurements_;
   std::vector<int> genes_;

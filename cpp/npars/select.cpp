@@ -23,7 +23,8 @@ struct Context {
   Triplet joint(int snp, int gene, const Triplet& plain) const {
     if (!data.has_covariates()) return plain;
     const auto columns = continuous_columns(data, {{snp}, {gene}}, Adjustment::kJoint);
-    return scorer.score(data.calls[snp], columns[0].data(), columns[1].data()).value_or(plain);
+    return scorer.score(data.calls[snp].data(), columns[0].data(), columns[1].data())
+        .value_or(plain);
   }
 
   double key(int snp, int gene, const Triplet& plain) const {
@@ -66,7 +67,7 @@ class GeneClumps {
       const Candidate& next = candidates_[decided_++];
       if (context.ranking.clump && absorb(next.snp, leads_.size(), context)) continue;
       const Measurements& residuals = context.data.residuals;
-      const Triplet plain = *context.scorer.score(context.data.calls[next.snp],
+      const Triplet plain = *context.scorer.score(context.data.calls[next.snp].data(),
                                                   residuals.genes[gene_], residuals.trait);
       leads_.push_back({next.snp, gene_, next.key, plain, context.joint(next.snp, gene_, plain)});
     }
@@ -163,21 +164,33 @@ Shortlist merge_genes(const Shortlist& list, std::vector<GeneClumps>& genes, std
 
 }  // namespace
 
-ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, Control& control) {
-  std::vector<int> genes(data.residuals.genes.rows);
-  std::iota(genes.begin(), genes.end(), 0);
-  const Scanner scanner(data.residuals, genes, control);
-  if (!ranking.by_phi) return scanner.best_evidence(data.calls, true, control);
-
+std::vector<double> best_keys(const NparsData& data, const Ranking& ranking, Control& control) {
+  const Scanner scanner(data.residuals, control);
   const Context context{data, ranking, scanner.scorer(), control};
-  std::vector<double> best(genes.size(), kLowest);
-  std::vector<std::size_t> connected(genes.size());
+  std::vector<double> best(data.residuals.genes.rows, kLowest);
   const auto visit = [&](int gene, int snp, const Triplet& triplet) {
     best[gene] = std::max(best[gene], context.key(snp, gene, triplet));
-    ++connected[gene];
   };
-  scanner.visit_connected(data.calls, visit, control);
-  return {best, std::accumulate(connected.begin(), connected.end(), std::size_t{0})};
+  scanner.visit_above(data.calls, 0, visit, control);
+  return best;
+}
+
+std::vector<SelectedTriplet> triplets_above(const NparsData& data, double lowest,
+                                            Control& control) {
+  const Scanner scanner(data.residuals, control);
+  const Ranking ranking;
+  const Context context{data, ranking, scanner.scorer(), control};
+  std::vector<std::vector<SelectedTriplet>> of_gene(data.residuals.genes.rows);
+  const auto collect = [&](int gene, int snp, const Triplet& plain) {
+    of_gene[gene].push_back({snp, gene, plain.evidence(), plain, context.joint(snp, gene, plain)});
+  };
+  scanner.visit_above(data.calls, lowest, collect, control);
+  std::vector<SelectedTriplet> all;
+  for (const auto& triplets : of_gene) all.insert(all.end(), triplets.begin(), triplets.end());
+  std::sort(all.begin(), all.end(), [](const auto& a, const auto& b) {
+    return std::pair(a.snp, a.gene) < std::pair(b.snp, b.gene);
+  });
+  return all;
 }
 
 std::vector<SelectedTriplet> select_triplets(const NparsData& data,
@@ -206,7 +219,7 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
     const auto collect = [&](int gene, int snp, const Triplet& triplet) {
       genes[gene].add(snp, context.key(snp, batch[gene], triplet), triplet.snp_cut_cost());
     };
-    scanner.visit_connected(data.calls, collect, control);
+    scanner.visit_above(data.calls, 0, collect, control);
     list = merge_genes(list, genes, top, context);
   }
 }

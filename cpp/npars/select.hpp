@@ -28,8 +28,11 @@ struct SelectedTriplet {
   int proxies = 0;
 };
 
-// Each gene's best key, and the number of connected triplets.
-ScanSummary scan_genes(const NparsData& data, const Ranking& ranking, Control& control);
+// Each gene's best key. Where that is the evidence, Scanner::best_evidence is far faster.
+std::vector<double> best_keys(const NparsData& data, const Ranking& ranking, Control& control);
+
+// Every triplet with more evidence than `lowest`, by SNP and then gene.
+std::vector<SelectedTriplet> triplets_above(const NparsData& data, double lowest, Control& control);
 
 // `structures` has a bit for each Structure that may be selected.
 std::vector<SelectedTriplet> select_triplets(const NparsData& data,

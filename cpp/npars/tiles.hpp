@@ -25,8 +25,10 @@ class GeneTiles {
   const int* genes(std::size_t tile) const { return lanes_.data() + tile * width_; }
   std::size_t lane(int gene) const { return places_[gene] % width_; }
 
-  const double* trait() const { return trait_.data(); }
-  const float* screen_trait() const { return screen_trait_.data(); }
+  MatrixView<const double> traits() const {
+    return {traits_.data(), trait_count_, traits_.size() / trait_count_};
+  }
+  const float* screen_traits() const { return screen_traits_.data(); }
 
  private:
   struct alignas(64) CacheLine {
@@ -37,9 +39,9 @@ class GeneTiles {
     ScreenTile view;
   };
 
-  std::size_t width_;
-  std::vector<double> trait_;
-  std::vector<float> screen_trait_;
+  std::size_t width_, trait_count_;
+  std::vector<double> traits_;
+  std::vector<float> screen_traits_;
   std::vector<int> lanes_;
   std::vector<std::size_t> places_;
   std::vector<Tile> tiles_;
@@ -47,13 +49,14 @@ class GeneTiles {
 
 class SnpBlock {
  public:
-  SnpBlock(Calls calls, const double* standardised_trait, const TripletScorer& scorer,
+  SnpBlock(Calls calls, MatrixView<const double> standardised_traits, const TripletScorer& scorer,
            const Control& control);
 
   const ScreenSnp* snps() const { return snps_.data(); }
 
  private:
   std::vector<ScreenSnp> snps_;
+  std::vector<TraitTerms<float>> terms_;
   std::vector<std::vector<std::uint32_t>> samples_;
 };
 

@@ -116,19 +116,19 @@ std::optional<Triplet> TripletScorer::score(const std::int8_t* calls, const doub
     Moments& m = moments[calls[i] | (std::isnan(e) ? kMissingCall : 0)];
     m.e += e, m.d += d, m.ee += e * e, m.dd += d * d, m.ed += e * d, m.count += 1;
   }
-  ClassSums<double> sums;
-  double count[3], trait_sum[3], trait_square[3];
+  double plain[3], square[3], with_trait[3], count[3], trait_sum[3], trait_square[3];
   for (int c = 0; c < 3; ++c) {
     const Moments& m = moments[c];
-    sums.plain[c] = m.e, sums.square[c] = m.ee, sums.with_trait[c] = m.ed;
+    plain[c] = m.e, square[c] = m.ee, with_trait[c] = m.ed;
     count[c] = m.count, trait_sum[c] = m.d, trait_square[c] = m.dd;
   }
   const double n = total(count);
   if (n < kFewestCompleteSamples) return std::nullopt;
   const auto d = trait_terms(count, trait_sum, trait_square, tables());
   if (d.levels < 2 || !(d.variance * n > kConstant * total(trait_square))) return std::nullopt;
-  const auto e = gene_terms<false>(sums, d);
-  if (!(e.variance * n > kConstant * total(sums.square))) return std::nullopt;
+  const auto e = gene_terms<false>(plain, square, d);
+  if (!(e.variance * n > kConstant * total(square))) return std::nullopt;
+  const auto pair = pair_terms<false>(e, with_trait, d);
 
   double smallest = n, class_terms[3];
   for (int c = 0; c < 3; ++c) {
@@ -145,8 +145,8 @@ std::optional<Triplet> TripletScorer::score(const std::int8_t* calls, const doub
                  empty_score,
                  e.snp_gene,
                  d.snp_trait,
-                 e.gene_trait,
-                 e.full};
+                 gene_trait_factor(pair.product, e.inverse_variance, d),
+                 pair.full};
 }
 
 TraitTerms<float> TripletScorer::screen_terms(const double (&count)[3], const double (&sum)[3],

@@ -113,7 +113,7 @@ Regulations adaptive_fit(const Splits& splits, const RidgeStart& start, int gene
 }  // namespace
 
 SnpLists candidate_eqtls(const Splits& splits, const std::vector<SnpRange>& ranges,
-                         std::size_t most, Control& control) {
+                         std::size_t most, Share share, Control& control) {
   control.expect(2 * splits.gene_count());
   const std::vector<SampleProducts> products = gene_products(splits, control);
   const std::vector<double> penalties = tune_gene_penalties(splits, products, control);
@@ -124,7 +124,7 @@ SnpLists candidate_eqtls(const Splits& splits, const std::vector<SnpRange>& rang
       ridges.push_back(Ridge(splits[i], {{products[i], penalty}}, control));
     }
     parallel_for(control, candidates.size(), [&](std::size_t gene) {
-      if (penalties[gene] != penalty) return;
+      if (penalties[gene] != penalty || !share.has(gene)) return;
       candidates[gene] =
           elastic_net_snps(splits, ridges, static_cast<int>(gene), ranges[gene], most, control);
       control.advance();
@@ -145,11 +145,12 @@ SnpLists first_to_enter(const Splits& splits, const SnpLists& candidates, Contro
 }
 
 Regulations iterative_adaptive_lasso(const Splits& splits, const SnpLists& eqtls, double alpha,
-                                     double beta, Control& control) {
+                                     double beta, Share share, Control& control) {
   control.expect(2 * splits.gene_count());
   const RidgeStart start = tuned_ridge(splits, eqtls, control);
   std::vector<Regulations> into(splits.gene_count());
   parallel_for(control, into.size(), [&](std::size_t gene) {
+    if (!share.has(gene)) return;
     into[gene] = adaptive_fit(splits, start, static_cast<int>(gene), alpha, beta, control);
     control.advance();
   });

@@ -12,6 +12,7 @@ from causeqtl.simulation.truth import Simulation
 from causeqtl.study import Study
 from causeqtl.triplets.baselines import baseline
 from causeqtl.triplets.driver import npars, scan
+from causeqtl.triplets.export import export_triplets
 from causeqtl.triplets.result import NparsResult
 
 __version__ = VERSION
@@ -25,6 +26,7 @@ __all__ = [
     "Study",
     "baseline",
     "dose_response_area",
+    "export_triplets",
     "load",
     "network",
     "npars",

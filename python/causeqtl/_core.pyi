@@ -1,10 +1,10 @@
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 from numpy.typing import NDArray
 
-from causeqtl.arrays import Calls, Columns, Floats, Indices, Mask, SnpLists
+from causeqtl.arrays import Calls, Columns, Floats, Indices, Mask, Rows, SnpLists
 
 has_openmp: bool
 
@@ -20,6 +20,7 @@ def use_vector_path(name: str, /) -> None: ...
 # register_prepare.cpp
 
 def count_calls(calls: Calls, /) -> NDArray[np.intc]: ...
+def pack_calls(calls: Calls, /) -> NDArray[np.uint8]: ...
 def rank_fractions(values: Floats, job: Job, /) -> None: ...
 def remove_covariates(values: Floats, basis: Floats, job: Job, /) -> None: ...
 
@@ -74,14 +75,21 @@ def enumerate_graphs(
 
 most_network_nodes: int
 
+class CallTable:
+    @overload
+    def __init__(self, calls: Calls, /) -> None: ...
+    @overload
+    def __init__(self, packed_file: object, snps: int, samples: int, /) -> None: ...
+    def read(self, first: int, count: int, /) -> Calls: ...
+
 class NparsData:
     def __init__(
         self,
-        calls: Calls,
-        residuals: Floats,
-        unadjusted: Floats,
+        calls: CallTable,
+        residuals: Rows,
+        unadjusted: Rows,
         basis: Floats,
-        windows: Indices = ...,
+        windows: Indices,
         /,
     ) -> None: ...
 
@@ -117,7 +125,8 @@ class Network:
     support: float
     def phi(self, phi_lambda: float, /) -> float: ...
 
-def scan_genes(data: NparsData, ranking: Ranking, job: Job, /) -> tuple[Floats, int]: ...
+def best_keys(data: NparsData, ranking: Ranking, job: Job, /) -> Floats: ...
+def triplets_above(data: NparsData, lowest: float, phi_lambda: float, job: Job, /) -> Columns: ...
 def select_triplets(
     data: NparsData,
     best: Floats,
@@ -142,13 +151,7 @@ def bootstrap_edges(
     /,
 ) -> tuple[NDArray[np.intc], NDArray[np.intc]]: ...
 def best_evidence(
-    calls: Calls,
-    genes: Floats,
-    traits: Floats,
-    windows: Indices,
-    count_connected: bool,
-    job: Job,
-    /,
+    calls: CallTable, rows: Rows, windows: Indices, count_connected: bool, job: Job, /
 ) -> tuple[Floats, list[int]]: ...
 def assign_loci(data: NparsData, snps: Sequence[int], r2: float, /) -> list[int]: ...
 def scored_columns(
@@ -197,12 +200,15 @@ def sml_sweeps(
 
 # register_regulatory.cpp
 
+class Share:
+    def __init__(self, part: int, parts: int, /) -> None: ...
+
 def candidate_eqtls(
-    splits: Splits, ranges: Sequence[Sequence[int]], most: int, job: Job, /
+    splits: Splits, ranges: Sequence[Sequence[int]], most: int, share: Share, job: Job, /
 ) -> SnpLists: ...
 def first_to_enter(splits: Splits, candidates: SnpLists, job: Job, /) -> SnpLists: ...
 def iterative_adaptive_lasso(
-    splits: Splits, eqtls: SnpLists, alpha: float, beta: float, job: Job, /
+    splits: Splits, eqtls: SnpLists, alpha: float, beta: float, share: Share, job: Job, /
 ) -> Columns: ...
 def sparse_maximum_likelihood(
     splits: Splits, eqtls: SnpLists, gene_scales: Sequence[float], job: Job, /

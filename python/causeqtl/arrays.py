@@ -11,3 +11,4 @@ Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]  # a table without labels
 SnpLists = list[list[int]]  # for each gene
+Rows = tuple[Floats, Floats]  # the genes, and the traits

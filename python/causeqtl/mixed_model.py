@@ -28,13 +28,13 @@ def genomic_kinship(cohort: Cohort, snps: Indices) -> Floats:
     return kinship / len(snps)
 
 
-def decorrelated(residuals: Floats, kinship: Floats, basis: Floats) -> Floats:
+def decorrelated(parts: list[Floats], kinship: Floats, basis: Floats) -> Floats:
     """Each row times V^(-1/2), where V = h² K + (1 - h²) I and h² is the row's REML estimate.
 
     Such residuals can be shuffled. The usual ones, y less its BLUP, are correlated among relatives
     as V⁻¹ is. The rows must be free of the covariates that `basis` spans; their scale is kept.
+    No part's digits depend on the other parts.
     """
-    values = np.nan_to_num(residuals)
     with one_blas_thread():
         free = np.linalg.qr(basis.T, mode="complete")[0][:, len(basis) :]
         spectrum, rotation = np.linalg.eigh(free.T @ kinship @ free)
@@ -43,9 +43,14 @@ def decorrelated(residuals: Floats, kinship: Floats, basis: Floats) -> Floats:
         spectrum = np.maximum(spectrum, 0)  # estimates from few markers can dip below
         variances = 1 + np.outer(HERITABILITIES, spectrum / spectrum.mean() - 1)
         directions = free @ rotation
-        rotated = values @ directions
-        deviances = len(spectrum) * np.log(rotated**2 @ (1 / variances).T)
-        best = np.argmin(deviances + np.log(variances).sum(axis=1), axis=1)
-        whitened = (rotated / np.sqrt(variances[best])) @ directions.T
+        return np.vstack([_whitened(part, directions, variances) for part in parts])
+
+
+def _whitened(residuals: Floats, directions: Floats, variances: Floats) -> Floats:
+    values = np.nan_to_num(residuals)
+    rotated = values @ directions
+    deviances = directions.shape[1] * np.log(rotated**2 @ (1 / variances).T)
+    best = np.argmin(deviances + np.log(variances).sum(axis=1), axis=1)
+    whitened = (rotated / np.sqrt(variances[best])) @ directions.T
     whitened *= np.sqrt((values**2).sum(axis=1) / (whitened**2).sum(axis=1))[:, np.newaxis]
     return np.where(np.isnan(residuals), np.nan, whitened)

@@ -62,23 +62,29 @@ class Runtime:
             if threads is None
             else checks.whole_number("threads", threads, 1, MOST_THREADS)
         )
+        self.asked_threads = None if threads is None else self.threads
         self.progress = _on_terminal() if progress is None else checks.flag("progress", progress)
         self.seconds: dict[str, float] = {}
-        self._jobs: list[_core.Job] = []
+        self._last_job: _core.Job | None = None
+        self._unconverged = 0
         _core.use_vector_path(vector_path())
 
     @property
     def unconverged(self) -> int:
         """How many fits gave up before they converged."""
-        return sum(job.unconverged for job in self._jobs)
+        return self._unconverged + (self._last_job.unconverged if self._last_job else 0)
+
+    def count_unconverged(self, fits: int) -> None:
+        self._unconverged += fits
 
     def say(self, message: str) -> None:
         if self.progress:
             print(message, file=sys.stderr, flush=True)
 
     def job(self, report: Callable[[float], object] = lambda done: None) -> _core.Job:
-        self._jobs.append(_core.Job(self.threads, report, MOST_SWEEPS))
-        return self._jobs[-1]
+        self._unconverged = self.unconverged
+        self._last_job = _core.Job(self.threads, report, MOST_SWEEPS)
+        return self._last_job
 
     @contextmanager
     def stage(self, name: str) -> Iterator["Stage"]:

@@ -147,7 +147,7 @@ class Study:
             dropped.add("snp", snps, reason)
         return dropped
 
-    def phenotype(self, name: str | None) -> tuple[str, Floats]:
+    def phenotype(self, name: object) -> tuple[str, Floats]:
         """The name and values of a column of the phenotypes or, failing that, of a gene."""
         grid = self._phenotypes
         traits = [] if grid is None else list(grid.columns)
@@ -155,7 +155,7 @@ class Study:
         if name is None and len(traits) != 1:
             raise InputError(f"Name the phenotype: a column of the phenotypes, or a gene. {listed}")
         name = traits[0] if name is None else identifier(name)
-        if name in self.snps:
+        if (self.snps == name).any():  # `in` would build a hash table of millions
             raise InputError(f"{name!r} is the name of a SNP; the phenotype needs another.")
         if grid is not None and name in traits:
             values = grid.take_columns(np.array([traits.index(name)])).only_numbers()[:, 0]

@@ -58,22 +58,41 @@ def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -
         _save(result, output, force)
 
 
+_SCHEDULER = {"client": "scheduler"}
+_OWN = ["study", "output", "force"]
+
+
 @app.command()
-@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=["study", "output", "force"]))
+@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=_OWN, rename=_SCHEDULER))
 def npars(output: Output, force: Force = False, **options: Any) -> None:
     """Rank SNP-gene-phenotype triplets, and reassemble the best into networks."""
+    study, names = call(cq.Study, options), options["phenotype"] or [None]
+    if len(names) == 1 and ("," not in (names[0] or "") or names[0] in study.phenotypes):
+        options["phenotype"] = names[0]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
-        result = call(
-            cq.npars, options | {"output": output, "force": force}, call(cq.Study, options)
-        )
-    print(result.summary())
-    if result.run["interrupted"]:
+        own = {"output": output, "force": force, "client": options["scheduler"]}
+        found = call(cq.npars, options | own, study)
+    results = list(found.values()) if isinstance(found, dict) else [found]
+    print("\n\n".join(result.summary() for result in results))
+    if any(result.run["interrupted"] for result in results):
         raise typer.Exit(130)
 
 
+@app.command()
+@mirrors(*keywords_of(cq.Study), *keywords_of(cq.export_triplets, skip=_OWN))
+def export_triplets(
+    output: Annotated[Path, typer.Option("--output", "-o", help="The Parquet file.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
+    **options: Any,
+) -> None:
+    """Stream every triplet above a level of evidence to a Parquet file."""
+    count = call(cq.export_triplets, options | {"force": force}, call(cq.Study, options), output)
+    print(f"{count:,} triplets are in {output}")
+
+
 # --genes is the annotation, as it is for Study.
-_SELECTIONS = {"genes": "select_genes", "snps": "select_snps"}
+_SELECTIONS = {"genes": "select_genes", "snps": "select_snps", **_SCHEDULER}
 
 
 @app.command()

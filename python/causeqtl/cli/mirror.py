@@ -36,7 +36,7 @@ def _option(parameter: inspect.Parameter, help_text: str) -> inspect.Parameter:
     elif "Sequence" in written or "Names" in written:
         kind = list[str] | None
         help_text += " Part several with commas."
-    elif written.startswith("int | str"):
+    elif written.startswith("int | str") or kind is Any:
         kind = str | None
     if parameter.name == "progress":
         return _keyword("progress", bool, True, typer.Option(help="Report on standard error."))

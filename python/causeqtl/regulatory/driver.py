@@ -2,11 +2,13 @@
 
 import warnings
 from dataclasses import asdict
+from typing import Any
 
 import numpy as np
 
 from causeqtl import positions
 from causeqtl.cohort import Cohort
+from causeqtl.engine import Engine
 from causeqtl.errors import InputError
 from causeqtl.inputs.lists import Names, chosen, read_eqtls
 from causeqtl.inputs.sources import Source, TableLike, names_provenance
@@ -42,6 +44,7 @@ def network(
     max_missing: float = 0.3,
     min_maf: float = 0.05,
     seed: int = 0,
+    client: Any = None,
     threads: int | None = None,
     progress: bool | None = None,
 ) -> NetworkResult:
@@ -66,6 +69,7 @@ def network(
         max_missing: Drop SNPs and genes that are missing in a larger share of samples.
         min_maf: Leave SNPs with a rarer minor allele out of the search for eQTLs.
         seed: For everything random.
+        client: A Dask client, or its scheduler's address, for IAL's fits of each gene.
         threads: By default, every processor available.
         progress: Report on standard error. By default, only on a terminal.
     """
@@ -126,9 +130,10 @@ def network(
         prepared = prepare(cohort, gene_rows, snp_rows, pairs, settings.cis_window)
     count = settings.factors if isinstance(settings.factors, int) else None
     prepared = without_factors(prepared, count, runtime)
-    found = METHODS[method](prepared, settings, runtime)
-    if settings.bootstraps:
-        found = with_stability(found, METHODS[method], prepared, settings, runtime)
+    with Engine.open(runtime, client) as engine:
+        found = METHODS[method](prepared, settings, engine)
+        if settings.bootstraps:
+            found = with_stability(found, METHODS[method], prepared, settings, engine)
     edges = prepared.edge_table(found, settings.cis_window)
 
     run["counts"] = {

@@ -4,17 +4,17 @@ import math
 
 from causeqtl import _core
 from causeqtl.arrays import Columns
+from causeqtl.engine import Engine
 from causeqtl.limits import require_memory
 from causeqtl.regulatory.prepare import Prepared
 from causeqtl.regulatory.settings import Settings
-from causeqtl.runtime import Runtime
 
 MOST_PARENTS = 40  # beyond a gene's given eQTLs
 
 
-def likelihood(prepared: Prepared, settings: Settings, runtime: Runtime) -> Columns:
+def likelihood(prepared: Prepared, settings: Settings, engine: Engine) -> Columns:
     effort = _core.Effort.with_loops if settings.feedback else _core.Effort.acyclic
-    with runtime.stage("Searching") as stage:
+    with engine.runtime.stage("Searching") as stage:
         return search(prepared, effort, stage.job())
 
 

@@ -6,21 +6,21 @@ from collections.abc import Callable
 import numpy as np
 
 from causeqtl.arrays import Columns
+from causeqtl.engine import Engine
 from causeqtl.regulatory.prepare import Prepared
 from causeqtl.regulatory.settings import Settings
-from causeqtl.runtime import Runtime
 
-Method = Callable[[Prepared, Settings, Runtime], Columns]
+Method = Callable[[Prepared, Settings, Engine], Columns]
 Key = tuple[bool, int, int]
 
 
 def with_stability(
-    found: Columns, method: Method, prepared: Prepared, settings: Settings, runtime: Runtime
+    found: Columns, method: Method, prepared: Prepared, settings: Settings, engine: Engine
 ) -> Columns:
     present: Counter[Key] = Counter()
     directed: Counter[Key] = Counter()
-    samples, quiet = len(prepared.cohort.rows), Runtime(runtime.threads, progress=False)
-    with runtime.stage("Bootstrap") as stage:
+    samples, quiet = len(prepared.cohort.rows), engine.quiet()
+    with engine.runtime.stage("Bootstrap") as stage:
         for number in range(settings.bootstraps):
             stage.report(number / settings.bootstraps)
             drawn = np.random.default_rng([settings.seed, number]).integers(samples, size=samples)

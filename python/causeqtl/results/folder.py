@@ -3,7 +3,8 @@
 import json
 import os
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,9 @@ from causeqtl.results.tsv import column_types, plain, read_table, write_table
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
 UNFINISHED = "unfinished"
+_WRITING, _WRITTEN = ".writing", ".written"
 # Two runs are the same if these parts of run.json are.
-_IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
+IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
 
 Run = dict[str, Any]
 
@@ -28,7 +30,7 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
     earlier = earlier_run(folder)
     if force:
         return
-    if earlier and any(earlier.get(key) != run[key] for key in _IDENTITY):
+    if earlier and any(earlier.get(key) != run[key] for key in IDENTITY):
         raise InputError(
             f"{folder} holds another run. Choose a new folder, or replace it with --force "
             "(force=True)."
@@ -45,9 +47,9 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
 
 def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], force: bool) -> None:
     check_writable(folder, run, tables, force)
-    stale = _owned(earlier_run(folder))
-    staging = folder / f".writing-{os.getpid()}"
-    staging.mkdir(parents=True, exist_ok=True)
+    staging = folder / _WRITING
+    shutil.rmtree(staging, ignore_errors=True)
+    staging.mkdir(parents=True)
     try:
         for name, table in tables.items():
             write_table(table, staging / f"{name}.tsv")
@@ -57,13 +59,46 @@ def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], for
         }
         manifest = {"format_version": FORMAT_VERSION, **run, "tables": layout}
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
-        # Everything is on disk before the earlier result is touched.
-        for name in reversed(stale):
-            (folder / name).unlink(missing_ok=True)
-        for name in _files(tables):
-            (staging / name).replace(folder / name)
+        for path in staging.iterdir():
+            _sync(path)
+        # Up to this one step the earlier result stands. From it on, the new one does.
+        staging.rename(folder / _WRITTEN)
     finally:
-        shutil.rmtree(staging)
+        shutil.rmtree(staging, ignore_errors=True)
+    _move_into_place(folder)
+
+
+def _move_into_place(folder: Path) -> None:
+    """After a kill, whoever next looks at the folder completes this."""
+    written = folder / _WRITTEN
+    if (written / MANIFEST).exists():
+        if (folder / MANIFEST).exists():
+            (folder / MANIFEST).replace(written / "earlier.json")
+        new = _owned(_manifest(written / MANIFEST))
+        for name in set(_owned(_manifest(written / "earlier.json"))) - set(new):
+            (folder / name).unlink(missing_ok=True)
+        for name in new:
+            if (written / name).exists():
+                (written / name).replace(folder / name)
+    shutil.rmtree(written, ignore_errors=True)
+
+
+@contextmanager
+def written_whole(path: Path) -> Iterator[Path]:
+    """Gives a path to write to, which takes the place of `path` only once it is complete."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        yield partial
+        _sync(partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _sync(path: Path) -> None:
+    with path.open("ab") as stream:
+        os.fsync(stream)
 
 
 def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
@@ -73,6 +108,7 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
         raise InputError(
             f"{folder} holds no complete result: its {MANIFEST} is missing or damaged."
             + (f" What its run had finished is in {partial}." if earlier_run(partial) else "")
+            + (" Repeat the run to resume it." if partial.exists() else "")
         )
     if run.pop("format_version") > FORMAT_VERSION:
         raise InputError(
@@ -94,8 +130,13 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
 
 
 def earlier_run(folder: Path) -> Run:
+    _move_into_place(folder)
+    return _manifest(folder / MANIFEST)
+
+
+def _manifest(path: Path) -> Run:
     try:
-        run = json.loads((folder / MANIFEST).read_text(encoding="utf-8"))
+        run = json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
     ours = isinstance(run, dict) and {"format_version", "analysis", "tables"} <= run.keys()

@@ -1,59 +1,61 @@
-"""The steps of nPARS for one phenotype."""
+"""The steps of nPARS, for phenotypes that share their samples."""
 
 import warnings
-from dataclasses import asdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from causeqtl import _core
+from causeqtl.arrays import Columns
+from causeqtl.engine import Engine
 from causeqtl.errors import counted
-from causeqtl.inputs.relatives import Relatives
-from causeqtl.results.base import describe_run
+from causeqtl.results.checkpoint import Checkpoint
 from causeqtl.results.folder import Run
-from causeqtl.runtime import Runtime, duration
-from causeqtl.study import Study
-from causeqtl.triplets import networks, permutation, tables
-from causeqtl.triplets.prepare import prepare
+from causeqtl.runtime import duration
+from causeqtl.triplets import networks, tables
+from causeqtl.triplets.prepare import Prepared
 from causeqtl.triplets.result import NparsResult
+from causeqtl.triplets.scanning import Scans
 from causeqtl.triplets.settings import PROXY_R2, Settings
 
 
 class Analysis:
+    """Scans and selects when it is made. Later steps add to what `triplets` and `result` give."""
+
     def __init__(
         self,
-        study: Study,
-        phenotype: str | None,
+        prepared: Prepared,
         settings: Settings,
-        relatives: Relatives,
+        top: int,
         seed: int,
-        runtime: Runtime,
+        engine: Engine,
+        checkpoint: Checkpoint,
     ) -> None:
-        self.settings, self.seed, self.runtime = settings, seed, runtime
-        with runtime.stage("Preparing"):
-            self.prepared = prepare(study, phenotype, settings, relatives, runtime)
-        self._inputs, self._notes = study.inputs | relatives.inputs, study.notes + relatives.notes
-        self.interrupted = False
-
-    def describe(self, **sizes: int) -> Run:
-        chosen = {"phenotype": self.prepared.phenotype, **sizes, **asdict(self.settings)}
-        return describe_run("npars", chosen, self.seed, self._inputs, self._notes)
-
-    def select(self, top: int) -> None:
-        core, ranking = self.prepared.core, self.settings.ranking()
-        with self.runtime.stage("Scanning") as stage:
-            best, self._connected = _core.scan_genes(core, ranking, stage.job())
+        self.settings, self.seed, self.runtime = settings, seed, engine.runtime
+        self.interrupted, self._checkpoint = False, checkpoint
+        self._traits = [replace(prepared, trait=t) for t in range(len(prepared.phenotypes))]
+        self._scans = Scans(prepared, settings, seed, engine, checkpoint)
+        self._observed = self._scans.observed()
+        self._found: list[Columns] = []
+        self._networks: list[dict[str, pd.DataFrame]] = []
+        choice = settings.ranking(), settings.structure_bits(), top
         with self.runtime.stage("Selecting") as stage:
-            bits = self.settings.structure_bits()
-            self._found = _core.select_triplets(core, best, ranking, bits, top, stage.job())
-        self._tally = permutation.Tally.start(best, self._found["evidence"])
+            for one, keys in zip(self._traits, self._observed["keys"], strict=True):
+                job = stage.job(one.trait, len(self._traits))
+                self._found.append(_core.select_triplets(one.core, keys, *choice, job))
 
     def reassemble(self, top: int, bootstraps: int) -> None:
-        prepared, settings = self.prepared, self.settings
-        pairs = list(zip(self._found["snp"].tolist(), self._found["gene"].tolist(), strict=True))
+        self._networks = [self._reassembled(one, top, bootstraps) for one in self._traits]
+
+    def _reassembled(
+        self, prepared: Prepared, top: int, bootstraps: int
+    ) -> dict[str, pd.DataFrame]:
+        selected, settings = self._found[prepared.trait], self.settings
+        pairs = list(zip(selected["snp"].tolist(), selected["gene"].tolist(), strict=True))
         with self.runtime.stage("Reassembling") as stage:
             found = _core.reassemble(prepared.core, pairs, settings.reassembly(top), stage.job())
-        self._networks = networks.network_tables(prepared, found, settings.phi_lambda)
+        described = networks.network_tables(prepared, found, settings.phi_lambda)
 
         families = prepared.cohort.families
         groups = np.arange(len(prepared.cohort.rows)) if families is None else families
@@ -63,56 +65,52 @@ class Analysis:
                 prepared.core, found, settings.snp_edges, units, bootstraps, self.seed, stage.job()
             )
         for name, count in zip(("bootstrap", "bootstrap_directed"), counts, strict=True):
-            self._networks["edges"][name] = count / bootstraps if bootstraps else np.nan
+            described["edges"][name] = count / bootstraps if bootstraps else np.nan
+        return described
 
     def permute(self, rounds: int) -> None:
         """Ctrl-C ends the rounds and keeps those that finished."""
-        prepared, runtime = self.prepared, self.runtime
-        if not rounds or not len(self._found["snp"]):
-            return
+        evidence = [found["evidence"] for found in self._found]
+        left = rounds - int(self._checkpoint.get("rounds", 0))
         try:
-            with runtime.stage("Permuting") as stage:
-                expected = duration(3 * rounds * runtime.seconds["Scanning"])
-                runtime.say(
-                    f"{counted(rounds, 'permutation round')} should take up to {expected}. "
+            if left and any(map(len, evidence)):
+                expected = duration(3 * left * float(self._observed["seconds"]))
+                self.runtime.say(
+                    f"{counted(left, 'permutation round')} should take up to {expected}. "
                     "Ctrl-C keeps those that have finished."
                 )
-                if self.settings.rank_by == "phi":
-                    arrays = prepared.calls, prepared.residuals[:-1], prepared.residuals[-1:]
-                    best = _core.best_evidence(*arrays, prepared.windows, False, runtime.job())[0]
-                    self._tally = permutation.Tally.start(best[0], self._found["evidence"])
-                for number in range(rounds):
-                    stage.report(number / rounds)
-                    best = permutation.shuffled_round(prepared, self.seed, number, runtime)
-                    self._tally = self._tally.with_round(best)
+            self._scans.permute(evidence, rounds)
         except KeyboardInterrupt:
             self.interrupted = True
-            message = f"Interrupted: error rates rest on {self._tally.rounds} of {rounds} rounds."
+            done = int(self._checkpoint.get("rounds", 0))
+            message = f"Interrupted: error rates rest on {done} of {rounds} rounds."
             warnings.warn(message, RuntimeWarning, stacklevel=3)
+        self._checkpoint.update({}, at_once=True)
 
-    def triplets(self) -> pd.DataFrame:
-        return tables.triplet_table(
-            self.prepared, self._found, self._tally, self.settings.cis_window
-        )
+    def triplets(self, trait: int) -> pd.DataFrame:
+        found = self._found[trait]
+        tally = self._scans.tally(trait, found["evidence"])
+        return tables.triplet_table(self._traits[trait], found, tally, self.settings.cis_window)
 
-    def result(self, run: Run) -> NparsResult:
-        prepared, triplets = self.prepared, self.triplets()
-        leads = _core.assign_loci(prepared.core, self._found["snp"].tolist(), PROXY_R2)
+    def result(self, trait: int, run: Run) -> NparsResult:
+        prepared, found, triplets = self._traits[trait], self._found[trait], self.triplets(trait)
+        tally = self._scans.tally(trait, found["evidence"])
+        leads = _core.assign_loci(prepared.core, found["snp"].tolist(), PROXY_R2)
         counts = {
             "samples": len(prepared.cohort.samples),
             "snps": len(prepared.snps),
             "genes": len(prepared.genes),
             "covariate_terms": len(prepared.cohort.basis) - 1,
             "triplets": prepared.triplets,
-            "connected_triplets": self._connected,
+            "connected_triplets": int(self._observed["connected"][trait]),
             "triplets_by_locus": prepared.snps[leads].value_counts(sort=False).to_dict(),
-            "permutations": self._tally.rounds,
+            "permutations": tally.rounds,
         }
         parts = {
             "triplets": triplets,
-            "posteriors": tables.posterior_table(self._found),
-            **networks.with_error_rates(self._networks, triplets),
-            **tables.shuffle_tables(self._tally),
+            "posteriors": tables.posterior_table(found),
+            **networks.with_error_rates(self._networks[trait], triplets),
+            **tables.shuffle_tables(tally),
             "dropped": prepared.cohort.dropped.table(),
         }
         state = {

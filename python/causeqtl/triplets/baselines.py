@@ -2,12 +2,11 @@
 
 from math import comb
 
-import numpy as np
 import pandas as pd
 
 from causeqtl import _core, checks
 from causeqtl.errors import InputError
-from causeqtl.inputs.genotypes.store import MISSING_CALL
+from causeqtl.inputs.genotypes.store import as_dosages
 from causeqtl.inputs.relatives import Relatives
 from causeqtl.runtime import Runtime
 from causeqtl.searching import SearchResult, search
@@ -40,7 +39,8 @@ def baseline(
     """
     method = checks.choice("method", str(method).lower(), ("exh", "greedy", "greedye"))
     settings, runtime = Settings.resolve(True), Runtime(threads, progress)
-    prepared = prepare(require_study(study), phenotype, settings, Relatives(), runtime)
+    name, _ = require_study(study).phenotype(phenotype)
+    prepared = prepare(study, [name], settings, Relatives(), runtime)
     snps, genes = list(range(len(prepared.snps))), list(range(len(prepared.genes)))
     if method == "exh":
         sets = comb(len(snps), 2) * comb(len(genes), 2)
@@ -54,7 +54,7 @@ def baseline(
     elif len(snps) + len(genes) >= (most := _core.most_search_nodes["greedy"]):
         raise InputError(f"Greedy takes at most {most - 1} SNPs and genes together.")
 
-    classes = [np.where(row == MISSING_CALL, np.nan, row) for row in prepared.calls[snps]]
+    classes = [as_dosages(prepared.calls.read(snp, 1))[0] for snp in snps]
     columns = [*map(pd.Categorical, classes), *prepared.residuals[[*genes, -1]]]
     names = [*prepared.snps[snps], *prepared.genes[genes], prepared.phenotype]
     table = pd.DataFrame(dict(zip(names, columns, strict=True)), index=prepared.cohort.samples)

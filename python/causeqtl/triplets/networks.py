@@ -36,7 +36,7 @@ def network_tables(
         names = [*prepared.snps[network.snps], *prepared.genes[network.genes], prepared.phenotype]
         kinds = ["snp"] * len(network.snps) + ["gene"] * len(network.genes) + ["phenotype"]
         continuous = _core.scored_columns(prepared.core, network.snps, network.genes)
-        values = np.vstack([prepared.calls[network.snps], continuous])
+        values = np.vstack([*(prepared.calls.read(snp, 1) for snp in network.snps), continuous])
         complete = ~np.isnan(values[-1])
         values = values[:, complete]
 

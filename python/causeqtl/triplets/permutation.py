@@ -4,15 +4,11 @@ A triplet is false if any one of its nodes is unconnected, so each round scans t
 phenotype, the genotypes and the expression shuffled.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
-from causeqtl import _core
-from causeqtl.arrays import Calls, Floats, Indices
-from causeqtl.runtime import Runtime
-from causeqtl.triplets.prepare import Prepared
+from causeqtl.arrays import Floats, Indices
 
 FWER_LEVEL = 0.05
 FDR_LEVEL = 0.1
@@ -44,16 +40,25 @@ class Tally:
         counts = self.shuffled_genes + _at_or_above(np.sort(best, axis=None), self.levels)
         return Tally(self.observed, self.levels, counts, [*self.maxima, max(float(best.max()), 0)])
 
+    def is_hopeless(self, evidence: Floats, planned: int) -> bool:
+        """Whether no triplet could pass either level, even if no further shuffle beat it."""
+        passing = (self._p_fwer(evidence, planned) <= FWER_LEVEL) | (
+            self._q_value(evidence, planned) <= FDR_LEVEL
+        )
+        return not passing.any()
+
     def p_fwer(self, evidence: Floats) -> Floats:
-        if not self.rounds:
-            return np.full(len(evidence), np.nan)
-        return (1 + _at_or_above(np.sort(self.maxima), evidence)) / (1 + self.rounds)
+        return self._p_fwer(evidence, self.rounds or np.nan)
 
     def q_value(self, evidence: Floats) -> Floats:
         """The lowest estimated false discovery rate of any list of genes that reaches this far."""
-        if not self.rounds:
-            return np.full(len(evidence), np.nan)
-        rates = self.shuffled_genes / self.rounds / _at_or_above(self.observed, self.levels)
+        return self._q_value(evidence, self.rounds or np.nan)
+
+    def _p_fwer(self, evidence: Floats, rounds: float) -> Floats:
+        return (1 + _at_or_above(np.sort(self.maxima), evidence)) / (1 + rounds)
+
+    def _q_value(self, evidence: Floats, rounds: float) -> Floats:
+        rates = self.shuffled_genes / rounds / _at_or_above(self.observed, self.levels)
         lowest = np.minimum.accumulate(np.minimum(rates, 1))
         return lowest[np.searchsorted(self.levels, evidence)]
 
@@ -68,18 +73,3 @@ def shuffle(seed: int, number: int, families: Indices | None, samples: int) -> l
     groups = np.zeros(samples, dtype=np.intp) if families is None else families
     places = np.argsort(np.argsort(groups, kind="stable"))
     return [np.lexsort((random.random(samples), groups))[places] for _ in range(3)]
-
-
-def shuffled_round(prepared: Prepared, seed: int, number: int, runtime: Runtime) -> Floats:
-    cohort, genes, trait = prepared.cohort, prepared.residuals[:-1], prepared.residuals[-1:]
-    of_trait, of_calls, of_genes = shuffle(seed, number, cohort.families, len(cohort.rows))
-    # Shuffled residuals are not free of the covariates, as the observed ones are.
-    adjust: Callable[[Floats], Floats] = cohort.residuals if len(cohort.basis) > 1 else np.asarray
-    scans: tuple[tuple[Calls, Floats, Floats], ...] = (
-        (prepared.calls, genes, adjust(trait.take(of_trait, axis=1))),
-        (prepared.calls.take(of_calls, axis=1), genes, trait),
-        (prepared.calls, adjust(genes.take(of_genes, axis=1)), trait),
-    )
-    return np.vstack(
-        [_core.best_evidence(*scan, prepared.windows, False, runtime.job())[0] for scan in scans]
-    )

@@ -7,31 +7,45 @@ import numpy as np
 import pandas as pd
 
 from causeqtl import _core, mixed_model, positions
-from causeqtl.arrays import Calls, Floats, Indices
+from causeqtl.arrays import Floats, Indices
 from causeqtl.cohort import Cohort, varies
 from causeqtl.errors import InputError
+from causeqtl.inputs.genotypes.spool import TemporaryFile
+from causeqtl.inputs.genotypes.store import blocks
 from causeqtl.inputs.relatives import Relatives
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study
 from causeqtl.triplets.settings import Settings
 
+MOST_CALLS_IN_MEMORY = 1 << 25
+
 
 @dataclass(frozen=True)
 class Prepared:
+    """For phenotypes that are known on the same samples."""
+
     cohort: Cohort
-    phenotype: str
+    phenotypes: list[str]
     snps: pd.Index
     genes: pd.Index
-    calls: Calls
-    values: Floats  # the genes and then the trait, transformed
+    calls: _core.CallTable
+    values: Floats  # the genes and then the traits, transformed
     residuals: Floats  # the same without the covariates
     windows: Indices  # each gene's range of SNPs; empty for all
+    trait: int = 0  # the one that `phenotype` and `core` refer to
+
+    @property
+    def phenotype(self) -> str:
+        return self.phenotypes[self.trait]
 
     @cached_property
     def core(self) -> _core.NparsData:
-        return _core.NparsData(
-            self.calls, self.residuals, self.values, self.cohort.basis, self.windows
+        count = len(self.genes)
+        residuals, values = (
+            (rows[:count], rows[count + self.trait, np.newaxis])
+            for rows in (self.residuals, self.values)
         )
+        return _core.NparsData(self.calls, residuals, values, self.cohort.basis, self.windows)
 
     @property
     def triplets(self) -> int:
@@ -39,16 +53,26 @@ class Prepared:
         return int(np.diff(self.windows).sum()) or len(self.snps) * len(self.genes)
 
 
-def prepare(
-    study: Study, phenotype: str | None, settings: Settings, relatives: Relatives, runtime: Runtime
-) -> Prepared:
-    name, trait = study.phenotype(phenotype)
-    lacking = {"missing the phenotype": np.isnan(trait), **relatives.lacking()}
-    cohort = Cohort(study, runtime, lacking, relatives.families)
-    trait = trait[np.newaxis, cohort.rows]
-    _check_trait(name, trait, cohort)
+def share_samples(study: Study, phenotypes: list[str]) -> list[list[str]]:
+    """The phenotypes in groups that have the same samples and the same candidate genes."""
+    groups: dict[object, list[str]] = {}
+    for name in phenotypes:
+        key = name if name in study.gene_ids else np.isnan(study.phenotype(name)[1]).tobytes()
+        groups.setdefault(key, []).append(name)
+    return list(groups.values())
 
-    is_trait = {"is the phenotype": study.gene_ids == name}
+
+def prepare(
+    study: Study, names: list[str], settings: Settings, relatives: Relatives, runtime: Runtime
+) -> Prepared:
+    traits = np.array([study.phenotype(name)[1] for name in names])
+    lacking = {"missing the phenotype": np.isnan(traits[0]), **relatives.lacking()}
+    cohort = Cohort(study, runtime, lacking, relatives.families)
+    traits = traits.take(cohort.rows, axis=1)
+    for name, trait in zip(names, traits, strict=True):
+        _check_trait(name, trait[np.newaxis], cohort)
+
+    is_trait = {"is the phenotype": study.gene_ids.isin(names)}
     candidates = np.flatnonzero(cohort.dropped.filter("gene", study.gene_ids, is_trait))
     genes = cohort.usable_genes(candidates, settings.max_missing)
     snps = cohort.usable_snps(np.arange(len(study.snps)), settings.max_missing, settings.min_maf)
@@ -59,16 +83,26 @@ def prepare(
         snps, genes, windows = _within_windows(cohort, snps, genes, settings.cis_window)
     cohort.announce(len(snps), len(genes))
 
-    values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], trait])
+    values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], traits])
     if settings.transform == "rank_normal":
         rank_normalise(values, runtime)
     residuals = cohort.residuals(values)
     if kinship is not None:
-        whitened = cohort.residuals(mixed_model.decorrelated(residuals, kinship, cohort.basis))
+        parts = np.split(residuals, range(len(genes), len(residuals)))
+        whitened = cohort.residuals(mixed_model.decorrelated(parts, kinship, cohort.basis))
         values, residuals = values - residuals + whitened, whitened
-    calls = study.genotype_store.calls(snps, cohort.rows)
     ids = study.snps[snps], study.gene_ids[genes]
-    return Prepared(cohort, name, *ids, calls, values, residuals, windows)
+    return Prepared(cohort, names, *ids, _call_table(cohort, snps), values, residuals, windows)
+
+
+def _call_table(cohort: Cohort, snps: Indices) -> _core.CallTable:
+    store, shape = cohort.study.genotype_store, (len(snps), len(cohort.rows))
+    if shape[0] * shape[1] <= MOST_CALLS_IN_MEMORY:
+        return _core.CallTable(store.calls(snps, cohort.rows))
+    file = TemporaryFile()
+    for block in blocks(*shape):
+        file.append(_core.pack_calls(store.calls(snps[block], cohort.rows)).tobytes())
+    return _core.CallTable(file, *shape)
 
 
 def _kinship(cohort: Cohort, relatives: Relatives, snps: Indices) -> Floats | None:

@@ -46,6 +46,8 @@ def error_control(run: Run, triplets: pd.DataFrame) -> str:
     rounds = counted(done, "permutation round")
     if run["interrupted"]:
         rounds += f" of {asked:,}; the run was interrupted"
+    elif done < asked:
+        rounds += f" of {asked:,}, after which none could"
     passed, likely = (
         (triplets["p_fwer"] <= FWER_LEVEL).sum(),
         (triplets["q_value"] <= FDR_LEVEL).sum(),

@@ -1,0 +1,76 @@
+"""A PLINK file of up to a million SNPs against 20,000 genes on 500 samples: time and memory."""
+
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from bed_reader import open_bed
+
+import causeqtl as cq
+from causeqtl.simulation.truth import labelled
+from timing import THREADS, peak_megabytes, show, show_machine
+
+SAMPLES, GENES, PLANTED = 500, 20_000, 3
+
+
+def write_study(folder: Path, snps: int) -> list[tuple[str, str]]:
+    """Returns the planted pairs. The SNPs have an allele frequency of one half, and no LD."""
+    random = np.random.default_rng(1)
+    genes = labelled(random.normal(size=(SAMPLES, GENES)), "E")
+    codes = np.array([0, 2, 2, 3])
+    quartets = (codes[np.arange(256)[:, None] >> np.arange(0, 8, 2) & 3] << np.arange(0, 8, 2)).sum(
+        1
+    )
+    calls = quartets.astype(np.uint8)[random.integers(0, 256, snps * SAMPLES // 4, dtype=np.uint8)]
+    (folder / "study.bed").write_bytes(b"\x6c\x1b\x01" + calls.tobytes())
+    (folder / "study.bim").write_text("".join(f"1\trs{i}\t0\t{i + 1}\tA\tG\n" for i in range(snps)))
+    (folder / "study.fam").write_text("".join(f"{i} {i} 0 0 0 -9\n" for i in genes.index))
+    causes = random.choice(snps, PLANTED, replace=False)
+    genes.iloc[:, :PLANTED] += open_bed(folder / "study.bed").read(np.s_[:, causes])
+    trait = 0.5 * genes.iloc[:, :PLANTED].sum(axis=1) + random.normal(size=SAMPLES)
+    genes.round(4).T.to_csv(folder / "expression.csv")
+    trait.rename("D").to_csv(folder / "trait.csv")
+    return [(f"rs{snp}", f"E{i + 1}") for i, snp in enumerate(causes)]
+
+
+def read_study(folder: Path) -> cq.Study:
+    return cq.Study(folder / "study.bed", folder / "expression.csv", folder / "trait.csv")
+
+
+def measure(snps: int) -> dict[str, object]:
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        planted = write_study(folder, snps)
+        started = time.perf_counter()
+        memory = peak_megabytes(__file__, "run", folder)
+        seconds, result = time.perf_counter() - started, cq.load(folder / "out")
+    top = set(result.triplets[["snp", "gene"]][:PLANTED].itertuples(index=False, name=None))
+    stages = {
+        stage: result.run["seconds"][stage] for stage in ("Preparing", "Scanning", "Selecting")
+    }
+    rate = snps * GENES / stages["Scanning"] / 1e6
+    row = {"SNPs": snps, "seconds": seconds, **stages, "M/s scanning": rate, "MB": memory}
+    return row | {"planted on top": len(top.intersection(planted))}
+
+
+def rate_in_memory(snps: int = 30_000) -> float:
+    with tempfile.TemporaryDirectory() as name:
+        write_study(Path(name), snps)
+        on_disk = read_study(Path(name))
+        study = cq.Study(on_disk.genotypes, on_disk.expression, on_disk.phenotypes)
+    result = cq.npars(study, permutations=0, threads=THREADS, progress=False)
+    return snps * GENES / result.run["seconds"]["Scanning"] / 1e6
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["run"]:
+        given = Path(sys.argv[2])
+        cq.npars(read_study(given), permutations=0, threads=THREADS, output=given / "out")
+    else:
+        show_machine()
+        sizes = map(int, sys.argv[1:] or (100_000, 1_000_000))
+        show("From a PLINK file, reading included", pd.DataFrame(map(measure, sizes)))
+        print(f"In memory: {rate_in_memory():.0f} M/s")

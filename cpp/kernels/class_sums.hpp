@@ -1,0 +1,98 @@
+// Sums over a SNP's genotype classes, for a tile of genes at once.
+#pragma once
+
+#include "kernels/screen.hpp"
+#include "kernels/simd.hpp"
+
+namespace causeqtl {
+namespace {
+
+constexpr int kWidth = kVectorsPerTile * kLanes;
+
+// Longer sums are split in halves, so that their rounding error grows with log(n) and not n.
+constexpr std::uint32_t kLongestRun = 48;
+
+// Three sums fill the registers. The first two kinds follow the rows of ScreenTile::totals.
+enum class Terms {
+  kValues,    // e, e e, e d
+  kPresence,  // 1, d d, d
+  kTraits,    // e d for three traits
+};
+
+struct Sums {
+  Floats of[3][kVectorsPerTile];
+};
+
+struct Operands {
+  const float* tile;
+  const float* traits[3];
+};
+
+template <Terms kTerms>
+CAUSEQTL_INLINE void sum_run(const Operands& from, const std::uint32_t* samples,
+                             std::uint32_t count, Sums& out) {
+  Floats first[kVectorsPerTile] = {}, second[kVectorsPerTile] = {}, third[kVectorsPerTile] = {};
+  for (std::uint32_t i = 0; i < count; ++i) {
+    const std::size_t sample = samples[i];
+    const float* row = from.tile + sample * kWidth;
+    const Floats d = splat(from.traits[2][sample]);
+    Floats a{}, b{};
+    if constexpr (kTerms == Terms::kTraits)
+      a = splat(from.traits[0][sample]), b = splat(from.traits[1][sample]);
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectorsPerTile; ++v) {
+      const Floats value = load(row + v * kLanes);
+      first[v] += kTerms == Terms::kTraits ? value * a : value;
+      second[v] += value * (kTerms == Terms::kTraits     ? b
+                            : kTerms == Terms::kPresence ? d * d
+                                                         : value);
+      third[v] += value * d;
+    }
+  }
+#pragma GCC unroll 4
+  for (int v = 0; v < kVectorsPerTile; ++v)
+    out.of[0][v] = first[v], out.of[1][v] = second[v], out.of[2][v] = third[v];
+}
+
+template <Terms kTerms>
+void sum_samples(const Operands& from, const std::uint32_t* samples, std::uint32_t count,
+                 Sums& out) {
+  if (count <= kLongestRun) return sum_run<kTerms>(from, samples, count, out);
+  Sums rest;
+  sum_samples<kTerms>(from, samples, count / 2, out);
+  sum_samples<kTerms>(from, samples + count / 2, count - count / 2, rest);
+#pragma GCC unroll 3
+  for (int k = 0; k < 3; ++k) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectorsPerTile; ++v) out.of[k][v] += rest.of[k][v];
+  }
+}
+
+struct ByClass {
+  Floats of[3];
+};
+
+template <Terms kTerms, bool kMissingCalls>
+class ClassSums {
+ public:
+  CAUSEQTL_INLINE ClassSums(const Operands& from, const ScreenSnp& snp) {
+    std::uint32_t begin = 0;
+    for (int c = 0; c < (kMissingCalls ? 3 : 2); begin = snp.ends[c++]) {
+      sum_samples<kTerms>(from, snp.samples + begin, snp.ends[c] - begin, listed_[c]);
+    }
+  }
+
+  // Sum `k` of vector `v`. The commonest class is what the others leave of `totals`.
+  CAUSEQTL_INLINE ByClass get(int k, int v, const float* totals) const {
+    const Floats second = listed_[0].of[k][v], third = listed_[1].of[k][v];
+    Floats first = load(totals + v * kLanes) - second - third;
+    if constexpr (kMissingCalls) first -= listed_[2].of[k][v];
+    return {{first, second, third}};
+  }
+
+ private:
+  Sums listed_[3];
+};
+
+}  // namespace
+}  // namespace causeqtl
