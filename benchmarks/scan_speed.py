@@ -47,9 +47,11 @@ def paper_sized_study(
     return cq.Study(labelled(calls, "L"), labelled(genes, "E"), labelled(trait[:, None], "D"))
 
 
-def stage_seconds(study: cq.Study, threads: int = THREADS, repeats: int = 9) -> pd.Series:
+def stage_seconds(
+    study: cq.Study, threads: int = THREADS, repeats: int = 15, permutations: int = 0
+) -> pd.Series:
     runs = [
-        cq.npars(study, permutations=0, threads=threads, progress=False).run["seconds"]
+        cq.npars(study, permutations=permutations, threads=threads, progress=False).run["seconds"]
         for _ in range(repeats)
     ]
     return pd.DataFrame(runs).min()
@@ -106,7 +108,7 @@ def main() -> None:
     seconds = stage_seconds(study)
     show("Stages of npars", seconds.rename("seconds").rename_axis("stage").reset_index())
     deal_triplet, deal_five = deal_seconds(study)
-    shuffled = cq.npars(study, permutations=20, threads=THREADS, progress=False).run
+    shuffled = stage_seconds(study, repeats=5, permutations=5)["Permuting"] / 15
     rscript = os.environ.get("RSCRIPT", "Rscript")
     scans = {
         "causeqtl": seconds["Scanning"],
@@ -116,8 +118,7 @@ def main() -> None:
         "  2% missing expression": stage_seconds(paper_sized_study(missing_values=0.02))[
             "Scanning"
         ],
-        "  a shuffled scan": shuffled["seconds"]["Permuting"]
-        / (3 * shuffled["counts"]["permutations"]),
+        "  a shuffled scan": shuffled,
         "  500 samples": stage_seconds(paper_sized_study(500), repeats=3)["Scanning"],
         "  5,000 samples": stage_seconds(paper_sized_study(5000), repeats=1)["Scanning"],
         "MatrixEQTL ANOVA (pairs)": run_r(MATRIXEQTL, SAMPLES, SNPS, GENES, rscript=rscript)[0],

@@ -7,12 +7,14 @@
 
 #include <chrono>
 #include <future>
+#include <memory>
 #include <stdexcept>
 #include <type_traits>
 #include <vector>
 
 #include "common/control.hpp"
 #include "common/matrix.hpp"
+#include "common/runner.hpp"
 
 namespace causeqtl {
 
@@ -61,13 +63,13 @@ struct Job {
 };
 
 // Runs work(control) on a thread of its own, while this one watches for Ctrl-C and reports.
-//
-// The new thread also makes forking safe. GNU OpenMP ties its pool to the thread that started it,
-// and a forked child that reused its parent's pool would wait for ever on threads it never got.
 template <class Work>
 auto run(const Job& job, const Work& work) {
   Control control(job.threads, job.most_sweeps);
-  auto result = std::async(std::launch::async, [&] { return work(control); });
+  const auto task = std::make_shared<std::packaged_task<decltype(work(control))()>>(
+      [&] { return work(control); });
+  auto result = task->get_future();
+  run_aside([task] { (*task)(); });
   try {
     for (;;) {
       {
