@@ -47,14 +47,11 @@ def paper_sized_study(
     return cq.Study(labelled(calls, "L"), labelled(genes, "E"), labelled(trait[:, None], "D"))
 
 
-def stage_seconds(
-    study: cq.Study, threads: int = THREADS, repeats: int = 15, permutations: int = 0
-) -> pd.Series:
+def stage_seconds(study: cq.Study, repeats: int = 9) -> pd.Series:
     runs = [
-        cq.npars(study, permutations=permutations, threads=threads, progress=False).run["seconds"]
-        for _ in range(repeats)
+        cq.npars(study, permutations=0, threads=THREADS, progress=False) for _ in range(repeats)
     ]
-    return pd.DataFrame(runs).min()
+    return pd.DataFrame([result.run["seconds"] for result in runs]).min()
 
 
 def numpy_seconds(study: cq.Study) -> float:
@@ -92,14 +89,29 @@ cat("\n", seconds, "\n")
 """
 
 
-def ten_phenotypes(study: cq.Study) -> pd.Series:
+def ratios_in_turn(study: cq.Study) -> pd.Series:
+    """Small differences drown in a shared machine's drift, unless the runs alternate."""
     noise = np.random.default_rng(2).normal(size=(len(study.samples), 10))
     traits = labelled(study.phenotypes.to_numpy() + noise, "D")
     several = cq.Study(study.genotypes, study.expression, traits)
-    runs = [cq.npars(several, list(traits), permutations=0, threads=THREADS) for _ in range(3)]
-    ten = pd.DataFrame([list(run.values())[-1].run["seconds"] for run in runs]).min()
-    one = stage_seconds(cq.Study(study.genotypes, study.expression, traits[["D1"]]))
-    return ten / one
+
+    def seconds(names: list[str], threads: int = THREADS, rounds: int = 0) -> dict[str, float]:
+        options = {"permutations": rounds, "threads": threads, "progress": False}
+        return cq.npars(several, names, **options)[names[-1]].run["seconds"]
+
+    rows = []
+    for _ in range(11):
+        alone, one, ten = seconds(["D1"], 1), seconds(["D1"], rounds=5), seconds(list(traits))
+        shuffled = one.pop("Permuting") / 15
+        rows.append(
+            {
+                "one thread": alone["Scanning"] / one["Scanning"],
+                "a shuffled scan": shuffled / one["Scanning"],
+                "ten phenotypes": ten["Scanning"] / one["Scanning"],
+                "ten phenotypes, all stages": sum(ten.values()) / sum(one.values()),
+            }
+        )
+    return pd.DataFrame(rows).median()
 
 
 def main() -> None:
@@ -108,17 +120,14 @@ def main() -> None:
     seconds = stage_seconds(study)
     show("Stages of npars", seconds.rename("seconds").rename_axis("stage").reset_index())
     deal_triplet, deal_five = deal_seconds(study)
-    shuffled = stage_seconds(study, repeats=5, permutations=5)["Permuting"] / 15
     rscript = os.environ.get("RSCRIPT", "Rscript")
     scans = {
         "causeqtl": seconds["Scanning"],
         "  with selection and clumping": seconds["Scanning"] + seconds["Selecting"],
-        "  one thread": stage_seconds(study, 1)["Scanning"],
         "  2% missing genotypes": stage_seconds(paper_sized_study(missing_calls=0.02))["Scanning"],
         "  2% missing expression": stage_seconds(paper_sized_study(missing_values=0.02))[
             "Scanning"
         ],
-        "  a shuffled scan": shuffled,
         "  500 samples": stage_seconds(paper_sized_study(500), repeats=3)["Scanning"],
         "  5,000 samples": stage_seconds(paper_sized_study(5000), repeats=1)["Scanning"],
         "MatrixEQTL ANOVA (pairs)": run_r(MATRIXEQTL, SAMPLES, SNPS, GENES, rscript=rscript)[0],
@@ -131,7 +140,7 @@ def main() -> None:
     ]
     show(f"{SAMPLES} samples, {SNPS} SNPs, {GENES} genes", rows)
     print(f"\nReassembly: {seconds['Reassembling']:.3f} s; deal, one five-node set: {deal_five} s")
-    print(f"Ten phenotypes against one: {ten_phenotypes(study).round(1).to_dict()}")
+    print(f"Against one plain scan: {ratios_in_turn(study).round(2).to_dict()}")
     print(f"Peak memory, data included: {peak_megabytes(__file__, 'once'):.0f} MB")
 
 

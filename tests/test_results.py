@@ -106,3 +106,15 @@ def test_no_connected_triplet_gives_empty_tables_and_says_so(result, tmp_path):
     assert_same_tables(cq.load(tmp_path), empty)
     with pytest.raises(cq.InputError, match="no network"):
         empty.data(1)
+
+
+@pytest.mark.parametrize("analysis", ["npars", "network", "search"])
+def test_folders_of_format_1_still_open(analysis, tmp_path):
+    """These folders stand for what users have saved. They must never be regenerated."""
+    folder = Path(__file__).parent / "stored" / "format-1" / analysis
+    result, manifest = cq.load(folder), json.loads((folder / "run.json").read_text())
+    for name, layout in manifest["tables"].items():
+        assert set(layout["columns"]) <= set(result.tables[name].columns)
+        assert len(result.tables[name]) == layout["rows"]
+    result.report(tmp_path / "report.html")
+    assert result.edges["target"][0] in (tmp_path / "report.html").read_text(encoding="utf-8")

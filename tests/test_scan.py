@@ -115,7 +115,9 @@ def test_threads_and_vector_paths_change_nothing(frames, baseline, threads, vect
 def test_units_change_nothing(frames, baseline):
     units = np.geomspace(1e-6, 1e6, frames["expression"].shape[1])
     changed = {"expression": frames["expression"] * units, "phenotypes": frames["phenotypes"] + 50}
-    assert_same_tables(cq.npars(cq.Study(**frames | changed), k1=30), baseline)
+    assert_same_tables(
+        cq.npars(cq.Study(**frames | changed), k1=30), baseline, skip=["triplet_data"]
+    )
 
 
 def test_swapped_alleles_change_only_signs(frames, baseline):
@@ -123,7 +125,7 @@ def test_swapped_alleles_change_only_signs(frames, baseline):
     swapped.iloc[:, ::3] = 2 - swapped.iloc[:, ::3]
     result = cq.npars(cq.Study(**frames | {"genotypes": swapped}), k1=30)
     result.edges.loc[result.edges["source"].isin(swapped.columns[::3]), "sign"] *= -1
-    assert_same_tables(result, baseline, skip=["network_data"])
+    assert_same_tables(result, baseline, skip=["network_data", "triplet_data"])
 
 
 def test_the_order_of_samples_and_features_changes_nothing(frames, baseline):

@@ -58,9 +58,26 @@ def cis_ranges(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Ind
     """
     ranges = np.zeros((len(genes), 2), dtype=np.intp)
     (start, end), placed = gene_spans(genes), is_placed(genes)
-    for chromosome, rows in markers.reset_index(drop=True).groupby("chromosome").indices.items():
+    for chromosome, rows in (
+        markers.reset_index(drop=True).groupby("chromosome", observed=True).indices.items()
+    ):
         here = placed & (genes["chromosome"] == chromosome).to_numpy()
         positions = markers["position"].to_numpy()[rows]
         ranges[here, 0] = rows[0] + np.searchsorted(positions, start[here] - window, "left")
         ranges[here, 1] = rows[0] + np.searchsorted(positions, end[here] + window, "right")
     return ranges
+
+
+def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """The first and last position on each chromosome, among the SNPs and among the genes."""
+    rows = [
+        (kind, chromosome, places.min(), places.max())
+        for kind, table in (("snp", markers), ("gene", genes))
+        if is_placed(table).any()
+        for chromosome, places in table["position"].groupby(
+            table["chromosome"].array, observed=True
+        )
+        if places.notna().any()
+    ]
+    layout = {"kind": object, "chromosome": object, "start": float, "end": float}
+    return pd.DataFrame(rows, columns=list(layout)).astype(layout)

@@ -106,17 +106,17 @@ class Study:
         noted = [f"{role}: {note}" for role, source in sources.items() for note in source.notes]
         self.notes = [*dict.fromkeys(noted), *near_matches(ids)]
         widths = {role: len(grid.columns) for role, grid in grids.items()}
-        self._shapes = {
-            role: (len(ids[role]), width)
-            for role, width in (widths | {"genotypes": len(self.snps)}).items()
-        }
+        for role, width in (widths | {"genotypes": len(self.snps)}).items():
+            size = f"{counted(len(ids[role]), 'sample')}, {counted(width, _COLUMN_KINDS[role])}"
+            # The traits of an R/qtl cross come from the genotypes' file.
+            self.inputs[role] = self.inputs.get(role, self.inputs["genotypes"]) | {"size": size}
 
     def account(self) -> str:
         """What was read, matched and dropped, in a few lines."""
         lines = [
-            f"Read the {role} ({self.inputs.get(role, self.inputs['genotypes'])['name']}): "
-            f"{counted(samples, 'sample')}, {counted(columns, _COLUMN_KINDS[role])}."
-            for role, (samples, columns) in self._shapes.items()
+            f"Read the {role} ({read['name']}): {read['size']}."
+            for role, read in self.inputs.items()
+            if "size" in read
         ]
         lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID.")
         return "\n".join(lines + closing_lines(self.dropped, self.notes))

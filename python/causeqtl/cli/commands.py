@@ -9,6 +9,7 @@ import typer
 
 import causeqtl as cq
 from causeqtl.cli.mirror import call, keywords_of, mirrors
+from causeqtl.results.folder import REPORT
 from causeqtl.triplets.summary import edge_texts
 
 app = typer.Typer(
@@ -74,6 +75,8 @@ def npars(output: Output, force: Force = False, **options: Any) -> None:
         own = {"output": output, "force": force, "client": options["scheduler"]}
         found = call(cq.npars, options | own, study)
     results = list(found.values()) if isinstance(found, dict) else [found]
+    for result in results:
+        _write_report(result)
     print("\n\n".join(result.summary() for result in results))
     if any(result.run["interrupted"] for result in results):
         raise typer.Exit(130)
@@ -98,14 +101,14 @@ _SELECTIONS = {"genes": "select_genes", "snps": "select_snps", **_SCHEDULER}
 @app.command()
 @mirrors(
     *keywords_of(cq.Study, skip=["phenotypes"]),
-    *keywords_of(cq.network, skip=["study"], rename=_SELECTIONS),
+    *keywords_of(cq.network, skip=_OWN, rename=_SELECTIONS),
 )
 def network(output: Output, force: Force = False, **options: Any) -> None:
     """Infer which SNPs and which other genes regulate each gene."""
     study = call(cq.Study, options)
     selections = {keyword: options[option] for keyword, option in _SELECTIONS.items()}
-    result = call(cq.network, options | selections, study)
-    _save(result, output, force)
+    result = call(cq.network, options | selections | {"output": output, "force": force}, study)
+    _write_report(result)
     print(result.summary())
 
 
@@ -127,6 +130,12 @@ def dose_response(**options: Any) -> None:
 
 
 @app.command()
+def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
+    """Rebuild report.html from a result folder alone."""
+    _write_report(cq.load(folder))
+
+
+@app.command()
 def validate(
     result: Annotated[
         Path | None, typer.Argument(help="An nPARS result folder. Without it, simulated data.")
@@ -145,3 +154,11 @@ def validate(
 def _save(result: cq.Result | cq.Simulation, output: Path, force: bool) -> None:
     result.save(output, force)
     typer.echo(f"Saved in {output}", err=True)
+    if isinstance(result, cq.Result):
+        _write_report(result)
+
+
+def _write_report(result: cq.Result) -> None:
+    assert result.folder is not None
+    result.report(result.folder / REPORT)
+    typer.echo(f"The report is {result.folder / REPORT}", err=True)

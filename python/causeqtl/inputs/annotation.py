@@ -76,7 +76,7 @@ def with_named_sex_chromosomes(markers: pd.DataFrame, genes: pd.DataFrame) -> pd
     }
     if not names:
         return markers
-    return markers.assign(chromosome=markers["chromosome"].map(lambda c: names.get(c, c)))
+    return markers.assign(chromosome=markers["chromosome"].astype(object).replace(names))
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -112,8 +112,8 @@ def chromosome_names(column: pd.Series) -> pd.Series:
     names = [
         None if n.casefold() in MISSING_SPELLINGS else prefix.sub("", n).upper() for n in written
     ]
-    plain = np.array([*("MT" if name == "M" else name for name in names), None], dtype=object)
-    return pd.Series(plain[codes], index=column.index, dtype=object)
+    plain = pd.Categorical([*("MT" if name == "M" else name for name in names), None])
+    return pd.Series(plain.take(codes), index=column.index)
 
 
 def _positions(column: pd.Series, source: str) -> pd.Series:

@@ -1,7 +1,9 @@
 """The public function `network`."""
 
+import os
 import warnings
 from dataclasses import asdict
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from causeqtl.regulatory.result import NetworkResult, unconverged_warning
 from causeqtl.regulatory.settings import MOST_GENES, Settings
 from causeqtl.regulatory.stability import with_stability
 from causeqtl.results.base import describe_run
+from causeqtl.results.folder import check_writable
 from causeqtl.runtime import Runtime
 from causeqtl.study import Study, require_study
 
@@ -43,6 +46,8 @@ def network(
     as_published: bool = False,
     max_missing: float = 0.3,
     min_maf: float = 0.05,
+    output: "str | os.PathLike[str] | None" = None,
+    force: bool = False,
     seed: int = 0,
     client: Any = None,
     threads: int | None = None,
@@ -68,6 +73,8 @@ def network(
         as_published: Give all genes one noise variance in SML.
         max_missing: Drop SNPs and genes that are missing in a larger share of samples.
         min_maf: Leave SNPs with a rarer minor allele out of the search for eQTLs.
+        output: A folder to save the result in.
+        force: Replace another run in that folder.
         seed: For everything random.
         client: A Dask client, or its scheduler's address, for IAL's fits of each gene.
         threads: By default, every processor available.
@@ -117,6 +124,8 @@ def network(
         if len(snp_rows) == 0:
             raise InputError(f"{source.name} has no pair among the chosen genes and SNPs.")
 
+    if output is not None:
+        check_writable(Path(output).expanduser(), run, ("nodes", "edges", "dropped"), force)
     with runtime.stage("Preparing"):
         cohort = Cohort(study, runtime, {})
         gene_rows = cohort.usable_genes(gene_rows, settings.max_missing)
@@ -154,6 +163,11 @@ def network(
     tables = {
         "nodes": prepared.node_table(edges),
         "edges": edges,
+        "chromosomes": positions.chromosome_spans(study.markers, study.genes),
         "dropped": cohort.dropped.table(),
     }
-    return NetworkResult(run | {"seconds": runtime.seconds}, tables)
+    result = NetworkResult(run | {"seconds": runtime.seconds}, tables)
+    if output is not None:
+        result.save(output, force)
+        runtime.say(f"Saved in {output}")
+    return result

@@ -1,5 +1,7 @@
 """The result of `network`."""
 
+from typing import ClassVar
+
 from causeqtl.dropped import closing_lines
 from causeqtl.errors import counted
 from causeqtl.results.base import Result
@@ -11,6 +13,10 @@ class NetworkResult(Result):
     """A SNP-gene regulatory network; docs/outputs.md describes each column."""
 
     analysis = "network"
+    plots: ClassVar[dict[str, str]] = Result.plots | {
+        "neighbourhood": "graphs.neighbourhood",
+        "eqtls": "genome.eqtl_map",
+    }
 
     def summary(self) -> str:
         counts, edges = self.run["counts"], self.edges

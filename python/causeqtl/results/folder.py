@@ -15,6 +15,7 @@ from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
 FORMAT_VERSION = 1
 MANIFEST = "run.json"
+REPORT = "report.html"
 UNFINISHED = "unfinished"
 _WRITING, _WRITTEN = ".writing", ".written"
 # Two runs are the same if these parts of run.json are.
@@ -36,7 +37,9 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
             "(force=True)."
         )
     foreign = [
-        name for name in _files(tables) if (folder / name).exists() and name not in _owned(earlier)
+        name
+        for name in [REPORT, *_files(tables)]
+        if (folder / name).exists() and name not in _owned(earlier)
     ]
     if foreign:
         raise InputError(
@@ -74,7 +77,7 @@ def _move_into_place(folder: Path) -> None:
     if (written / MANIFEST).exists():
         if (folder / MANIFEST).exists():
             (folder / MANIFEST).replace(written / "earlier.json")
-        new = _owned(_manifest(written / MANIFEST))
+        new = _files(_manifest(written / MANIFEST)["tables"])
         for name in set(_owned(_manifest(written / "earlier.json"))) - set(new):
             (folder / name).unlink(missing_ok=True)
         for name in new:
@@ -148,4 +151,4 @@ def _files(tables: Collection[str]) -> list[str]:
 
 
 def _owned(run: Run) -> list[str]:
-    return _files(run["tables"]) if run else []
+    return [REPORT, *_files(run["tables"])] if run else []

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from causeqtl import positions
-from causeqtl.arrays import Indices
 from causeqtl.cohort import Cohort
 
 _SNP_COLUMNS = ["chromosome", "position", "counted_allele", "other_allele"]
@@ -70,9 +69,9 @@ def _snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
     study = cohort.study
     table = _rows(study.markers, snps).filter(_SNP_COLUMNS)
     if "counted_allele" in table:
-        rows, repeats = np.unique(_find(study.snps, snps), return_inverse=True)
+        rows = np.flatnonzero(study.snps.isin(snps))
         dosages = study.genotype_store.dosages(rows, cohort.rows)
-        table["frequency"] = np.nanmean(dosages, axis=1)[repeats] / 2
+        table["frequency"] = np.nanmean(dosages, axis=1)[study.snps[rows].get_indexer(snps)] / 2
     return table
 
 
@@ -81,11 +80,6 @@ def _gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
 
 
 def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
-    rows = table.reset_index(drop=True).reindex(_find(table.index, ids)).reset_index(drop=True)
+    # Narrowed first, which spares a hash table of what may be millions of labels.
+    rows = table[table.index.isin(ids)].reindex(pd.Index(ids, dtype=object)).reset_index(drop=True)
     return rows.astype(dict.fromkeys(rows.select_dtypes(exclude=float), object))
-
-
-def _find(labels: pd.Index, ids: Sequence[str]) -> Indices:
-    """Their positions, or -1, without a hash table of what may be millions of labels."""
-    rows = np.flatnonzero(labels.isin(ids))
-    return np.asarray(np.append(rows, -1)[labels[rows].get_indexer(ids)])

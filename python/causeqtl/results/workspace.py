@@ -16,7 +16,6 @@ from causeqtl.results.folder import (
     Run,
     check_writable,
     earlier_run,
-    write_folder,
     written_whole,
 )
 
@@ -75,7 +74,7 @@ class Workspace:
 
     def save_unfinished(self, result: Result) -> Path:
         place = self._place(self._unfinished, result.run)
-        write_folder(place, result.run, result.tables, force=True)
+        result.save(place, force=True)
         return place
 
     def save(self, result: Result) -> Path:

@@ -10,6 +10,7 @@ from causeqtl import _core
 from causeqtl.arrays import Columns
 from causeqtl.engine import Engine
 from causeqtl.errors import counted
+from causeqtl.positions import chromosome_spans
 from causeqtl.results.checkpoint import Checkpoint
 from causeqtl.results.folder import Run
 from causeqtl.runtime import duration
@@ -111,6 +112,10 @@ class Analysis:
             "posteriors": tables.posterior_table(found),
             **networks.with_error_rates(self._networks[trait], triplets),
             **tables.shuffle_tables(tally),
+            "triplet_data": tables.triplet_values(prepared, found, triplets),
+            "chromosomes": chromosome_spans(
+                prepared.cohort.study.markers, prepared.cohort.study.genes
+            ),
             "dropped": prepared.cohort.dropped.table(),
         }
         state = {

@@ -67,6 +67,12 @@ def _at_or_above(ascending: Floats, levels: Floats) -> Indices:
     return len(ascending) - np.searchsorted(ascending, levels)
 
 
+def passing_level(maxima: Floats) -> float | None:
+    """Evidence above this has p_fwer at FWER_LEVEL or less; nothing if the rounds are too few."""
+    allowed = int(FWER_LEVEL * (1 + len(maxima)) + 1e-9)
+    return float(np.sort(maxima)[-allowed]) if allowed else None
+
+
 def shuffle(seed: int, number: int, families: Indices | None, samples: int) -> list[Indices]:
     """The orders of the phenotype, the genotypes and the expression in one round."""
     random = np.random.default_rng([seed, number])

@@ -1,5 +1,7 @@
 """The result of nPARS."""
 
+from typing import ClassVar
+
 import pandas as pd
 
 from causeqtl.results.base import Result
@@ -10,6 +12,12 @@ class NparsResult(Result):
     """Ranked triplets and networks; docs/outputs.md describes each column."""
 
     analysis = "npars"
+    plots: ClassVar[dict[str, str]] = Result.plots | {
+        "triplet": "triplets.triplet",
+        "genome": "genome.evidence",
+        "shuffles": "triplets.shuffles",
+        "eqtls": "genome.eqtl_map",
+    }
 
     @property
     def triplets(self) -> pd.DataFrame:
@@ -26,6 +34,13 @@ class NparsResult(Result):
     @property
     def consensus(self) -> pd.DataFrame:
         return self.tables["consensus"]
+
+    def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The nodes and edges of the network of this rank, or of the "consensus"."""
+        if network != "consensus" or self.networks.empty:
+            return super().graph(network)
+        nodes = self.nodes.drop(columns=["network", "support", "upstream"])
+        return nodes.drop_duplicates("node", ignore_index=True), self.consensus
 
     def data(self, network: int = 1) -> pd.DataFrame:
         """The table that the network of this rank was scored on, with SNPs as categories."""

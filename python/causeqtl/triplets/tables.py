@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causeqtl.inputs.genotypes.store import MISSING_CALL
 from causeqtl.results import labels
 from causeqtl.results.tsv import plain
 from causeqtl.triplets.permutation import FWER_LEVEL, Tally
@@ -14,6 +15,7 @@ from causeqtl.triplets.settings import FIRST_CONNECTED, STRUCTURES, UNCONNECTED
 
 # A gene with an eQTL that responds to a trait without genetics often fits `causal` too.
 MEDIATOR_BAYES_FACTOR = 3.0
+TRIPLETS_KEPT = 20
 
 
 def triplet_table(
@@ -38,6 +40,27 @@ def triplet_table(
     table = pd.DataFrame(columns | rest)
     described = labels.pair_labels(prepared.cohort, list(table["snp"]), list(table["gene"]), window)
     return plain(table.join(described))
+
+
+def triplet_values(
+    prepared: Prepared, found: Mapping[str, Any], triplets: pd.DataFrame
+) -> pd.DataFrame:
+    """For figures: the complete samples of the top triplets and mediators, in the input's units."""
+    study, rows = prepared.cohort.study, prepared.cohort.rows
+    kept = np.union1d(
+        triplets.index[:TRIPLETS_KEPT], triplets.index[triplets["mediator"]][:TRIPLETS_KEPT]
+    ).astype(int)
+    calls = [prepared.calls.read(snp, 1)[0] for snp in found["snp"][kept]]
+    genes = study.gene_ids.get_indexer(triplets["gene"][kept])
+    table = pd.DataFrame(
+        {
+            "rank": np.repeat(kept + 1, len(rows)),
+            "genotype": np.array(calls, dtype=int).ravel(),
+            "expression": study.expression_values[np.ix_(genes, rows)].ravel(),
+            "phenotype": np.tile(study.phenotype(prepared.phenotype)[1][rows], len(kept)),
+        }
+    )
+    return table[table["genotype"] != MISSING_CALL].dropna()
 
 
 def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:

@@ -48,7 +48,7 @@ def describe_variants(
         position=table["position"].astype(float).where(placed),
         unit=pd.Categorical.from_codes(np.zeros(len(rows), np.int8), ["bp"]),
     )
-    return table, rows, dropped
+    return table, rows.astype(np.int32), dropped
 
 
 def _joined(records: pd.DataFrame, *leading: str) -> list[str]:

@@ -1,0 +1,68 @@
+"""What all figures share: colour-blind safe colours (Okabe and Ito's), and names as plain text."""
+
+import io
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+BLUE, ORANGE, GREEN, VERMILION, SKY, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#56B4E9",
+    "#777777",
+)
+FONT_SIZE = 9
+LONGEST_LABEL = 30
+# Matplotlib would otherwise read a name between dollar signs as a formula.
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}
+SMALL: dict[str, Any] = PLAIN | {"fontsize": FONT_SIZE - 2}
+
+
+class Plot(Figure):
+    """A Figure that Jupyter shows without pyplot."""
+
+    def _repr_png_(self) -> bytes:
+        image = io.BytesIO()
+        self.savefig(image, format="png", dpi=110)
+        return image.getvalue()
+
+
+def panels(width: float, height: float, count: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Plot(figsize=(width, height), dpi=200, layout="constrained")
+    axes = list(figure.subplots(1, count, squeeze=False)[0])
+    for one in axes:
+        one.spines[["top", "right"]].set_visible(False)
+        one.tick_params(labelsize=FONT_SIZE - 1)
+    return figure, axes
+
+
+def name_axes(axes: Axes, x: str, y: str) -> None:
+    axes.set_xlabel(x, **PLAIN)
+    axes.set_ylabel(y, **PLAIN)
+
+
+def legend(figure: Figure, handles: list[Any] | None = None) -> None:
+    handles = handles or figure.axes[0].get_legend_handles_labels()[0]
+    figure.legend(
+        handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=FONT_SIZE - 1
+    )
+
+
+def label(name: str, symbol: object = "") -> str:
+    text = " ".join(str(symbol or name).split())
+    half = LONGEST_LABEL // 2
+    return text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
+
+
+def node_labels(nodes: pd.DataFrame) -> list[str]:
+    """Symbols where known; with the ID too where two genes share one."""
+    names, symbols = nodes["node"], nodes.get("symbol", nodes["node"])
+    shared = symbols.duplicated(keep=False) & (symbols != "")
+    return [
+        f"{label(name, symbol)}\n{label(name)}" if both else label(name, symbol)
+        for name, symbol, both in zip(names, symbols, shared, strict=True)
+    ]
