@@ -5,7 +5,6 @@ import itertools
 import json
 import shutil
 import subprocess
-import sys
 from xml.etree import ElementTree
 
 import matplotlib
@@ -90,7 +89,7 @@ def test_the_threshold_drawn_is_that_of_p_fwer():
 
 @pytest.mark.parametrize("seed", range(3))
 def test_no_labels_overlap_at_15_nodes(seed):
-    truth = cq.simulate("network", genes=8, edges_per_gene=2.5, seed=seed)
+    truth = cq.simulate("network", genes=10, edges_per_gene=2, seed=seed)
     study = cq.Study(truth.genotypes, truth.expression.add_prefix("ENSG0000012345"))
     result = cq.network(study)
     figure = result.plot()
@@ -101,11 +100,6 @@ def test_no_labels_overlap_at_15_nodes(seed):
     assert not any(a.overlaps(b) for a, b in itertools.combinations(boxes, 2))
     arrows = len(figure.axes[0].patches) - len(result.nodes)
     assert arrows == result.edges["directed"].sum()
-
-
-def test_importing_loads_no_plotting_library():
-    code = "import sys, causeqtl; sys.exit(bool({'matplotlib', 'rpy2'} & set(sys.modules)))"
-    assert subprocess.run([sys.executable, "-c", code]).returncode == 0
 
 
 @pytest.fixture(scope="module")

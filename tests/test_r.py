@@ -92,7 +92,7 @@ def test_progress_shows_and_ctrl_c_stops_a_run_from_r(rscript):
     line = [*rscript, " ".join(code.split())]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with subprocess.Popen(line, text=True, env=ENVIRONMENT, **pipes) as process:
-        assert any(text.startswith("Step 1") and "%" in text for text in process.stderr)
+        assert any(text.startswith("Steps 1") and "%" in text for text in process.stderr)
         process.send_signal(signal.SIGINT)
         printed, progress = process.communicate()
     assert "stopped" in printed

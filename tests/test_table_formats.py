@@ -9,6 +9,7 @@ from causeqtl import limits
 from genotype_files import write
 from studies import tangled, write_csvs
 
+anndata.settings.allow_write_nullable_strings = True  # pandas 3 has no other kind
 FRAMES = tangled(4, covariates=True)
 EXPRESSION = FRAMES["expression"].round(6).rename(columns={"E1": "NA", "E2": "007", "E3": "1e5"})
 TRAITS = FRAMES["phenotypes"].round(6)
@@ -44,7 +45,7 @@ def workbook(path):
 
 def annotated(sparse=False):
     values = scipy.sparse.csr_matrix(EXPRESSION) if sparse else EXPRESSION.to_numpy()
-    var = pd.DataFrame({"symbol": "Abc"}, index=EXPRESSION.columns, dtype=object)
+    var = pd.DataFrame({"symbol": "Abc"}, index=EXPRESSION.columns.astype(object), dtype=object)
     return anndata.AnnData(values, obs=TRAITS.set_axis(TRAITS.index.astype(object)), var=var)
 
 

@@ -23,10 +23,15 @@ class RUnavailableError(InputError):
 def robjects() -> Any:
     if not os.environ.get("R_HOME") and not shutil.which("R"):
         raise RUnavailableError(f"R was not found. {_INSTALL}")
+    libraries = os.environ.get("LD_LIBRARY_PATH")
     try:
         import rpy2.robjects
     except Exception as error:  # a mismatch with R shows as any of several errors
         raise RUnavailableError(f"rpy2 could not start R ({error}). {_INSTALL}") from error
+    finally:
+        # rpy2 leaves R's there, and a Python started later could then load another's libpython.
+        os.environ.pop("LD_LIBRARY_PATH", None)
+        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
     return rpy2.robjects
 
 

@@ -48,8 +48,8 @@ def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -
     recovered = result.edges[result.edges["network"] == 1]
     print(f"Simulated: {simulation.study}\n\n{result.summary()}\n")
     columns = (
-        ["Planted", *sorted(edge_texts(simulation.edges))],
-        ["Recovered (network 1)", *sorted(edge_texts(recovered))],
+        ["Planted", *sorted(edge_texts(simulation.edges, {}))],
+        ["Recovered (network 1)", *sorted(edge_texts(recovered, {}))],
     )
     for planted, found in zip_longest(*columns, fillvalue=""):
         print(f"{planted:<14}{found}")

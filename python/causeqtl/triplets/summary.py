@@ -97,9 +97,11 @@ def _networks(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     if networks.empty:
         filtered = " with every gene an intermediate" * run["settings"]["intermediates_only"]
         return [f"Networks: no pair of these triplets holds together{filtered}."]
+    nodes = tables["nodes"]
+    symbols = dict(zip(nodes["node"], nodes.get("symbol", nodes["node"]), strict=True))
     lines = [f"Networks: the best {min(SHOWN, len(networks))} of {len(networks)}"]
     for row in networks.head(SHOWN).itertuples():
-        texts = edge_texts(edges[edges["network"] == row.rank])
+        texts = edge_texts(edges[edges["network"] == row.rank], symbols)
         more = f", and {len(texts) - EDGES_SHOWN} more" if len(texts) > EDGES_SHOWN else ""
         listed = ", ".join(texts[:EDGES_SHOWN]) + more
         passed = f", {row.triplets_passed} of {counted(row.triplets, 'triplet')} passed"
@@ -114,10 +116,10 @@ def _networks(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[str]:
     ]
 
 
-def edge_texts(edges: pd.DataFrame) -> list[str]:
+def edge_texts(edges: pd.DataFrame, symbols: Mapping[str, str]) -> list[str]:
     return [
-        f"{edge.source} {'→' if edge.directed else '—'} {edge.target}"
-        for edge in edges.itertuples()
+        (" → " if directed else " — ").join(symbols.get(end) or end for end in ends)
+        for *ends, directed in edges[["source", "target", "directed"]].to_numpy()
     ]
 
 

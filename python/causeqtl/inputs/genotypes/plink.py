@@ -57,14 +57,16 @@ class PlinkFiles:
 
     def _read_bim(self) -> pd.DataFrame:
         # bed-reader would hold every field as a fixed-width string.
-        types = dict.fromkeys(FIELDS, "category") | {"id": object, "position": float}
+        types = dict.fromkeys(FIELDS, object) | {"position": float}
         names = ["chromosome", "id", "centimorgans", *FIELDS[2:]]
         records = pd.read_csv(
             self._variants, sep=r"\s+", names=names, index_col=False, dtype=types, na_filter=False
         )
         if (records["other_allele"] == "").any():
             raise ValueError("a line has fewer than six fields")
-        return records[list(FIELDS)].astype({"position": int})
+        return records[list(FIELDS)].astype(
+            {"position": int} | dict.fromkeys(FIELDS[3:], "category")
+        )
 
     def _read_pvar(self) -> pd.DataFrame:
         pgenlib = optional_library("pgenlib", self._source)
