@@ -209,3 +209,9 @@ def test_losing_a_worker_changes_nothing(client, plain, small_blocks, monkeypatc
     monkeypatch.setattr(permutation.Tally, "with_round", with_round)
     assert_same_tables(cq.npars(STUDY, client=client), plain)
     assert not victims
+
+
+@pytest.mark.parametrize("address", ["nonsense://127.0.0.1:1", "127.0.0.1", 5])
+def test_a_malformed_scheduler_address_is_refused(address):
+    with pytest.raises(cq.InputError, match="Dask"):
+        cq.scan(STUDY, client=address)

@@ -31,6 +31,7 @@ class Engine:
             return
         distributed = optional_library("distributed", "A scheduler")
         try:
+            distributed.comm.get_address_host_port(client)  # Client would hang on a bad one
             connected = distributed.Client(client, set_as_default=False)
         except (OSError, ValueError) as error:
             raise InputError(f"No Dask scheduler answers at {client}: {error}") from None

@@ -27,9 +27,10 @@ def reading(source: str) -> Iterator[None]:
 def optional_library(module: str, subject: str) -> Any:
     try:
         return import_module(module)
-    except ImportError:
+    except ImportError as error:
         name = module.partition(".")[0]
-        raise InputError(f"{subject} needs {name}. Install it with: pip install {name}") from None
+        message = f"{subject} needs {name} ({error}). Install it with: pip install {name}"
+        raise InputError(message) from None
 
 
 def examples(items: Collection[object], most: int = 5) -> str:

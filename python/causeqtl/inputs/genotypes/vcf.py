@@ -29,7 +29,8 @@ _NO_GENOTYPES = "neither GT nor DS"
 class VcfFile:
     def __init__(self, path: Path, source: str) -> None:
         cyvcf2 = optional_library("cyvcf2", source)
-        cyvcf2.cyvcf2.set_htslib_log_level(0)
+        if hasattr(cyvcf2.cyvcf2, "set_htslib_log_level"):  # not in the releases for NumPy 1
+            cyvcf2.cyvcf2.set_htslib_log_level(0)
         self._source = source
         with reading(source):
             self._count = _count_records(path, source)
