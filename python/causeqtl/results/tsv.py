@@ -17,7 +17,8 @@ def plain(table: pd.DataFrame) -> pd.DataFrame:
     for name, column in table.items():
         kind = _KINDS.get(column.dtype.kind, "text")
         if kind == "text":
-            columns[name] = pd.Series(column.to_numpy(object, na_value=""), dtype=str)
+            # Not pandas 3's Arrow strings, which reticulate leaves unconverted.
+            columns[name] = pd.Series(column.to_numpy(object, na_value=""), dtype=object)
         else:
             columns[name] = column.to_numpy(_DTYPES[kind])
     return pd.DataFrame(columns)
