@@ -1,12 +1,15 @@
+import ast
 import multiprocessing
 import signal
 import subprocess
 import sys
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
 
+import causeqtl as cq
 from causeqtl import _core
 from causeqtl.runtime import Runtime, default_threads
 
@@ -56,3 +59,16 @@ def test_forked_workers_do_not_hang_after_a_threaded_run():
     if "fork" not in multiprocessing.get_all_start_methods():
         pytest.skip("this system cannot fork")
     assert subprocess.run([sys.executable, "-c", FORKING], timeout=120).returncode == 0
+
+
+def test_every_binding_names_its_arguments_as_the_stub_does():
+    stub = ast.parse(Path(cq.__file__).with_name("_core.pyi").read_text())
+    checked = 0
+    for node in stub.body:
+        owner = getattr(_core, node.name) if isinstance(node, ast.ClassDef) else _core
+        for function in (inner for inner in ast.walk(node) if isinstance(inner, ast.FunctionDef)):
+            bound = getattr(owner, function.name).__doc__
+            assert all(f"{argument.arg}: " in bound for argument in function.args.args), bound
+            assert "arg0" not in bound
+            checked += 1
+    assert checked > 30

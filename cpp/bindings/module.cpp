@@ -6,19 +6,14 @@ PYBIND11_MODULE(_core, module) {
   module.doc() = "The numerical core of causeqtl. Private: its interface changes freely.";
 
   py::class_<Job>(module, "Job")
-      .def(py::init<int, py::function, int>())
+      .def(py::init<int, py::function, int>(), "threads"_a, "report"_a, "most_sweeps"_a)
       .def_readonly("unconverged", &Job::unconverged);
-  module.def("use_vector_path", &use_vector_path);
+  module.def("use_vector_path", &use_vector_path, "name"_a);
   module.def("vector_paths", [] {
     std::vector<std::string> names;
     for (const VectorPath& path : vector_paths()) names.push_back(path.name);
     return names;
   });
-#ifdef _OPENMP
-  module.attr("has_openmp") = true;
-#else
-  module.attr("has_openmp") = false;
-#endif
 
   register_prepare(module);
   register_score(module);

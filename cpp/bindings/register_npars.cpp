@@ -85,20 +85,38 @@ py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double la
   return table;
 }
 
+unsigned structure_bits(const std::vector<std::string>& names) {
+  unsigned bits = 0;
+  for (int structure = kReactive; structure < kStructureCount; ++structure) {
+    if (std::count(names.begin(), names.end(), kStructureNames[structure])) bits |= 1u << structure;
+  }
+  return bits;
+}
+
 void register_types(py::module_& module) {
+  module.attr("structures") = kStructureNames;
+  module.attr("connected_structures") =
+      std::vector<std::string>(kStructureNames.begin() + kReactive, kStructureNames.end());
   py::class_<OwnedCalls>(module, "CallTable")
-      .def(py::init<Array<std::int8_t>>())
-      .def(py::init<py::object, std::size_t, std::size_t>())
-      .def("read", [](const OwnedCalls& owned, std::size_t first, std::size_t count) {
-        require(first + count <= owned.table.rows, "no such SNPs");
-        return Array<std::int8_t>({count, owned.table.columns},
-                                  owned.table.block(first, count).data());
-      });
+      .def(py::init<Array<std::int8_t>>(), "calls"_a)
+      .def(py::init<py::object, std::size_t, std::size_t>(), "packed_file"_a, "snps"_a, "samples"_a)
+      .def(
+          "read",
+          [](const OwnedCalls& owned, std::size_t first, std::size_t count) {
+            require(first + count <= owned.table.rows, "no such SNPs");
+            return Array<std::int8_t>({count, owned.table.columns},
+                                      owned.table.block(first, count).data());
+          },
+          "first"_a, "count"_a);
   py::class_<OwnedData>(module, "NparsData")
-      .def(py::init<OwnedCalls, Rows, Rows, Array<double>, Windows>());
-  py::class_<Ranking>(module, "Ranking").def(py::init<bool, double, bool, double>());
+      .def(py::init<OwnedCalls, Rows, Rows, Array<double>, Windows>(), "calls"_a, "residuals"_a,
+           "unadjusted"_a, "basis"_a, "windows"_a);
+  py::class_<Ranking>(module, "Ranking")
+      .def(py::init<bool, double, bool, double>(), "by_phi"_a, "phi_lambda"_a, "clump"_a,
+           "proxy_r2"_a);
   py::class_<Reassembly>(module, "Reassembly")
-      .def(py::init<Ranking, bool, std::size_t, std::size_t, int, bool>());
+      .def(py::init<Ranking, bool, std::size_t, std::size_t, int, bool>(), "ranking"_a,
+           "snp_edges"_a, "top"_a, "networks_per_gene"_a, "max_nodes"_a, "intermediates_only"_a);
   py::class_<Network>(module, "Network")
       .def_property_readonly("snps", [](const Network& network) { return network.nodes.snps; })
       .def_property_readonly("genes", [](const Network& network) { return network.nodes.genes; })
@@ -112,9 +130,12 @@ void register_types(py::module_& module) {
       .def_property_readonly("genes_are_intermediate", &Network::genes_are_intermediate)
       .def_property_readonly("evidence", &Network::evidence)
       .def_property_readonly("support", &Network::support)
-      .def("phi", [](const Network& network, double lambda) {
-        return phi(network.score, network.null_score, lambda, network.node_count());
-      });
+      .def(
+          "phi",
+          [](const Network& network, double lambda) {
+            return phi(network.score, network.null_score, lambda, network.node_count());
+          },
+          "phi_lambda"_a);
 }
 
 }  // namespace
@@ -122,89 +143,116 @@ void register_types(py::module_& module) {
 void register_npars(py::module_& module) {
   register_types(module);
 
-  module.def("best_keys", [](const OwnedData& owned, const Ranking& ranking, const Job& job) {
-    return to_array(
-        run(job, [&](Control& control) { return best_keys(owned.data, ranking, control); }));
-  });
+  module.def(
+      "best_keys",
+      [](const OwnedData& owned, const Ranking& ranking, const Job& job) {
+        return to_array(
+            run(job, [&](Control& control) { return best_keys(owned.data, ranking, control); }));
+      },
+      "data"_a, "ranking"_a, "job"_a);
 
   module.def(
-      "triplets_above", [](const OwnedData& owned, double lowest, double lambda, const Job& job) {
+      "triplets_above",
+      [](const OwnedData& owned, double lowest, double lambda, const Job& job) {
         return triplet_columns(
             run(job, [&](Control& control) { return triplets_above(owned.data, lowest, control); }),
             lambda);
-      });
+      },
+      "data"_a, "lowest"_a, "phi_lambda"_a, "job"_a);
 
-  module.def("select_triplets",
-             [](const OwnedData& owned, const std::vector<double>& best, const Ranking& ranking,
-                unsigned structures, std::size_t top, const Job& job) {
-               require(best.size() == owned.data.residuals.genes.rows && top > 0, "bad selection");
-               const auto triplets = run(job, [&](Control& control) {
-                 return select_triplets(owned.data, best, ranking, structures, top, control);
-               });
-               return triplet_columns(triplets, ranking.lambda);
-             });
+  module.def(
+      "select_triplets",
+      [](const OwnedData& owned, const std::vector<double>& best, const Ranking& ranking,
+         const std::vector<std::string>& structures, std::size_t top, const Job& job) {
+        require(best.size() == owned.data.residuals.genes.rows && top > 0, "bad selection");
+        const auto triplets = run(job, [&](Control& control) {
+          return select_triplets(owned.data, best, ranking, structure_bits(structures), top,
+                                 control);
+        });
+        return triplet_columns(triplets, ranking.lambda);
+      },
+      "data"_a, "best"_a, "ranking"_a, "structures"_a, "top"_a, "job"_a);
 
   module.attr("most_network_nodes") = kMostNetworkNodes;
-  module.def("reassemble", [](const OwnedData& owned, const Triplets& triplets,
-                              const Reassembly& options, const Job& job) {
-    const Assembler assembler{owned.data, triplets, options};
-    return run(job, [&](Control& control) { return reassemble(assembler, control); });
-  });
+  module.def(
+      "reassemble",
+      [](const OwnedData& owned, const Triplets& triplets, const Reassembly& options,
+         const Job& job) {
+        const Assembler assembler{owned.data, triplets, options};
+        return run(job, [&](Control& control) { return reassemble(assembler, control); });
+      },
+      "data"_a, "triplets"_a, "options"_a, "job"_a);
 
-  module.def("best_of_all_fives",
-             [](const OwnedData& owned, const Reassembly& options, const Job& job) {
-               return run(job, [&](Control& control) {
-                 return best_of_all_fives({owned.data, {}, options}, control);
-               });
-             });
+  module.def(
+      "best_of_all_fives",
+      [](const OwnedData& owned, const Reassembly& options, const Job& job) {
+        return run(job, [&](Control& control) {
+          return best_of_all_fives({owned.data, {}, options}, control);
+        });
+      },
+      "data"_a, "options"_a, "job"_a);
 
-  module.def("bootstrap_edges", [](const OwnedData& owned, const std::vector<Network>& networks,
-                                   bool snp_edges, std::vector<std::vector<std::size_t>> units,
-                                   std::size_t count, std::uint64_t seed, const Job& job) {
-    const Resampling resampling{std::move(units), count, seed};
-    const auto counts = run(job, [&](Control& control) {
-      return bootstrap_edges(owned.data, networks, snp_edges, resampling, control);
-    });
-    return py::make_tuple(column(counts, &EdgeCounts::present),
-                          column(counts, &EdgeCounts::directed));
-  });
+  module.def(
+      "bootstrap_edges",
+      [](const OwnedData& owned, const std::vector<Network>& networks, bool snp_edges,
+         std::vector<std::vector<std::size_t>> units, std::size_t count, std::uint64_t seed,
+         const Job& job) {
+        const Resampling resampling{std::move(units), count, seed};
+        const auto counts = run(job, [&](Control& control) {
+          return bootstrap_edges(owned.data, networks, snp_edges, resampling, control);
+        });
+        return py::make_tuple(column(counts, &EdgeCounts::present),
+                              column(counts, &EdgeCounts::directed));
+      },
+      "data"_a, "networks"_a, "snp_edges"_a, "units"_a, "count"_a, "seed"_a, "job"_a);
 
-  module.def("best_evidence", [](const OwnedCalls& calls, const Rows& rows, const Windows& windows,
-                                 bool count_connected, const Job& job) {
-    const Measurements all = measurements_of(rows, windows, calls.table.columns);
-    Array<double> best({all.trait_count, all.genes.rows});
-    const auto out = mutable_view(best);
-    std::vector<std::size_t> connected;
-    run(job, [&](Control& control) {
-      for (std::size_t first = 0; first < all.trait_count; first += kMostTraits) {
-        Measurements some = all;
-        some.trait += first * all.genes.columns;
-        some.trait_count = std::min(kMostTraits, all.trait_count - first);
-        const ScanSummary summary =
-            Scanner(some, control).best_evidence(calls.table, count_connected, control);
-        std::copy(summary.best.begin(), summary.best.end(), out[first]);
-        connected.insert(connected.end(), summary.connected.begin(), summary.connected.end());
-      }
-    });
-    return py::make_tuple(best, connected);
-  });
+  module.def(
+      "best_evidence",
+      [](const OwnedCalls& calls, const Rows& rows, const Windows& windows, bool count_connected,
+         const Job& job) {
+        const Measurements all = measurements_of(rows, windows, calls.table.columns);
+        Array<double> best({all.trait_count, all.genes.rows});
+        const auto out = mutable_view(best);
+        std::vector<std::size_t> connected;
+        run(job, [&](Control& control) {
+          for (std::size_t first = 0; first < all.trait_count; first += kMostTraits) {
+            Measurements some = all;
+            some.trait += first * all.genes.columns;
+            some.trait_count = std::min(kMostTraits, all.trait_count - first);
+            const ScanSummary summary =
+                Scanner(some, control).best_evidence(calls.table, count_connected, control);
+            std::copy(summary.best.begin(), summary.best.end(), out[first]);
+            connected.insert(connected.end(), summary.connected.begin(), summary.connected.end());
+          }
+        });
+        return py::make_tuple(best, connected);
+      },
+      "calls"_a, "rows"_a, "windows"_a, "count_connected"_a, "job"_a);
 
-  module.def("assign_loci", [](const OwnedData& owned, const std::vector<int>& snps, double r2) {
-    return assign_loci(owned.data.calls, snps, r2);
-  });
+  module.def(
+      "assign_loci",
+      [](const OwnedData& owned, const std::vector<int>& snps, double r2) {
+        return assign_loci(owned.data.calls, snps, r2);
+      },
+      "data"_a, "snps"_a, "r2"_a);
 
-  module.def("scored_columns",
-             [](const OwnedData& owned, std::vector<int> snps, std::vector<int> genes) {
-               return continuous_columns(owned.data, {snps, genes}, Adjustment::kJoint);
-             });
+  module.def(
+      "scored_columns",
+      [](const OwnedData& owned, std::vector<int> snps, std::vector<int> genes) {
+        return continuous_columns(owned.data, {snps, genes}, Adjustment::kJoint);
+      },
+      "data"_a, "snps"_a, "genes"_a);
 
-  module.def("screen_bounds", [](const OwnedData& owned, const Job& job) {
-    const std::vector<Bounds> bounds = run(job, [&](Control& control) {
-      return Scanner(owned.data.residuals, control).bounds(owned.data.calls, control);
-    });
-    return py::make_tuple(column(bounds, &Bounds::snp), column(bounds, &Bounds::gene),
-                          column(bounds, &Bounds::lower), column(bounds, &Bounds::upper));
-  });
+  module.def(
+      "screen_bounds",
+      [](const OwnedData& owned, const Job& job) {
+        const std::vector<Bounds> bounds = run(job, [&](Control& control) {
+          return Scanner(owned.data.residuals, control).bounds(owned.data.calls, control);
+        });
+        return py::make_tuple(column(bounds, &Bounds::snp), column(bounds, &Bounds::gene),
+                              column(bounds, &Bounds::lower), column(bounds, &Bounds::upper));
+      },
+      "data"_a, "job"_a);
 }
 
 }  // namespace causeqtl

@@ -6,19 +6,25 @@
 namespace causeqtl {
 
 void register_prepare(py::module_& module) {
-  module.def("count_calls", [](const Array<std::int8_t>& array) {
-    const auto calls = view(array);
-    Array<int> counts({calls.rows, std::size_t{3}});
-    count_calls(calls, mutable_view(counts));
-    return counts;
-  });
+  module.def(
+      "count_calls",
+      [](const Array<std::int8_t>& array) {
+        const auto calls = view(array);
+        Array<int> counts({calls.rows, std::size_t{3}});
+        count_calls(calls, mutable_view(counts));
+        return counts;
+      },
+      "calls"_a);
 
-  module.def("pack_calls", [](const Array<std::int8_t>& array) {
-    const auto calls = view(array);
-    Array<std::uint8_t> packed({calls.rows, packed_size(calls.columns)});
-    pack_calls(calls, mutable_view(packed));
-    return packed;
-  });
+  module.def(
+      "pack_calls",
+      [](const Array<std::int8_t>& array) {
+        const auto calls = view(array);
+        Array<std::uint8_t> packed({calls.rows, packed_size(calls.columns)});
+        pack_calls(calls, mutable_view(packed));
+        return packed;
+      },
+      "calls"_a);
 
   module.def(
       "rank_fractions",
@@ -26,7 +32,7 @@ void register_prepare(py::module_& module) {
         const auto rows = mutable_view(values);
         run(job, [&](Control& control) { rank_fractions(rows, control); });
       },
-      py::arg().noconvert(), py::arg());
+      "values"_a.noconvert(), "job"_a);
 
   module.def(
       "remove_covariates",
@@ -36,7 +42,7 @@ void register_prepare(py::module_& module) {
         require(covariates.columns == rows.columns, "sample counts differ");
         run(job, [&](Control& control) { remove_covariates(rows, covariates, control); });
       },
-      py::arg().noconvert(), py::arg(), py::arg());
+      "values"_a.noconvert(), "basis"_a, "job"_a);
 }
 
 }  // namespace causeqtl

@@ -37,53 +37,67 @@ void register_regulatory(py::module_& module) {
       .value("rough", Effort::kRough)
       .value("acyclic", Effort::kAcyclic)
       .value("with_loops", Effort::kWithLoops);
-  module.def("search_likelihood", [](const Array<double>& genes, const Array<double>& snps,
-                                     const SnpLists& given, const std::vector<SnpRange>& ranges,
-                                     double samples, double penalty, double promising_gain,
-                                     std::size_t most_parents, Effort effort, const Job& job) {
-    const auto of_genes = view(genes), of_snps = view(snps);
-    require(of_genes.columns == of_snps.columns && given.size() == of_genes.rows &&
-                ranges.size() == of_genes.rows,
-            "shapes differ");
-    const Problem problem{unit_rows({of_genes, of_snps}),
-                          static_cast<int>(of_genes.rows),
-                          given,
-                          ranges,
-                          {samples, penalty, promising_gain, most_parents}};
-    const auto edges =
-        run(job, [&](Control& control) { return search_likelihood(problem, effort, control); });
-    Regulations regulations;
-    for (const FittedEdge& edge : edges) regulations.push_back(edge.regulation);
-    py::dict table = edge_columns(regulations);
-    table["standard_error"] = column(edges, &FittedEdge::standard_error);
-    table["gain"] = column(edges, &FittedEdge::gain);
-    table["directed"] = column(edges, &FittedEdge::directed);
-    return table;
-  });
-  py::class_<Share>(module, "Share").def(py::init<std::size_t, std::size_t>());
-  module.def("candidate_eqtls", [](const Splits& splits, const std::vector<SnpRange>& ranges,
-                                   std::size_t most, Share share, const Job& job) {
-    return run(job, [&](Control& control) {
-      return candidate_eqtls(splits, ranges, most, share, control);
-    });
-  });
-  module.def("first_to_enter", [](const Splits& splits, const SnpLists& candidates,
-                                  const Job& job) {
-    return run(job, [&](Control& control) { return first_to_enter(splits, candidates, control); });
-  });
-  module.def("iterative_adaptive_lasso",
-             [](const Splits& splits, const SnpLists& eqtls, double alpha, double beta, Share share,
-                const Job& job) {
-               return edge_columns(run(job, [&](Control& control) {
-                 return iterative_adaptive_lasso(splits, eqtls, alpha, beta, share, control);
-               }));
-             });
-  module.def("sparse_maximum_likelihood", [](const Splits& splits, const SnpLists& eqtls,
-                                             const std::vector<double>& scales, const Job& job) {
-    return edge_columns(run(job, [&](Control& control) {
-      return sparse_maximum_likelihood(splits, eqtls, scales, control);
-    }));
-  });
+  module.def(
+      "search_likelihood",
+      [](const Array<double>& genes, const Array<double>& snps, const SnpLists& given,
+         const std::vector<SnpRange>& ranges, double samples, double penalty, double promising_gain,
+         std::size_t most_parents, Effort effort, const Job& job) {
+        const auto of_genes = view(genes), of_snps = view(snps);
+        require(of_genes.columns == of_snps.columns && given.size() == of_genes.rows &&
+                    ranges.size() == of_genes.rows,
+                "shapes differ");
+        const Problem problem{unit_rows({of_genes, of_snps}),
+                              static_cast<int>(of_genes.rows),
+                              given,
+                              ranges,
+                              {samples, penalty, promising_gain, most_parents}};
+        const auto edges =
+            run(job, [&](Control& control) { return search_likelihood(problem, effort, control); });
+        Regulations regulations;
+        for (const FittedEdge& edge : edges) regulations.push_back(edge.regulation);
+        py::dict table = edge_columns(regulations);
+        table["standard_error"] = column(edges, &FittedEdge::standard_error);
+        table["gain"] = column(edges, &FittedEdge::gain);
+        table["directed"] = column(edges, &FittedEdge::directed);
+        return table;
+      },
+      "genes"_a, "snps"_a, "given"_a, "ranges"_a, "samples"_a, "penalty"_a, "promising_gain"_a,
+      "most_parents"_a, "effort"_a, "job"_a);
+  py::class_<Share>(module, "Share").def(py::init<std::size_t, std::size_t>(), "part"_a, "parts"_a);
+  module.def(
+      "candidate_eqtls",
+      [](const Splits& splits, const std::vector<SnpRange>& ranges, std::size_t most, Share share,
+         const Job& job) {
+        return run(job, [&](Control& control) {
+          return candidate_eqtls(splits, ranges, most, share, control);
+        });
+      },
+      "splits"_a, "ranges"_a, "most"_a, "share"_a, "job"_a);
+  module.def(
+      "first_to_enter",
+      [](const Splits& splits, const SnpLists& candidates, const Job& job) {
+        return run(job,
+                   [&](Control& control) { return first_to_enter(splits, candidates, control); });
+      },
+      "splits"_a, "candidates"_a, "job"_a);
+  module.def(
+      "iterative_adaptive_lasso",
+      [](const Splits& splits, const SnpLists& eqtls, double alpha, double beta, Share share,
+         const Job& job) {
+        return edge_columns(run(job, [&](Control& control) {
+          return iterative_adaptive_lasso(splits, eqtls, alpha, beta, share, control);
+        }));
+      },
+      "splits"_a, "eqtls"_a, "alpha"_a, "beta"_a, "share"_a, "job"_a);
+  module.def(
+      "sparse_maximum_likelihood",
+      [](const Splits& splits, const SnpLists& eqtls, const std::vector<double>& scales,
+         const Job& job) {
+        return edge_columns(run(job, [&](Control& control) {
+          return sparse_maximum_likelihood(splits, eqtls, scales, control);
+        }));
+      },
+      "splits"_a, "eqtls"_a, "gene_scales"_a, "job"_a);
 }
 
 }  // namespace causeqtl

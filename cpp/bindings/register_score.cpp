@@ -26,12 +26,14 @@ MixedTable make_table(const Array<int>& codes, const std::vector<int>& levels,
 }  // namespace
 
 void register_score(py::module_& module) {
-  py::class_<MixedTable>(module, "MixedTable").def(py::init(&make_table));
+  py::class_<MixedTable>(module, "MixedTable")
+      .def(py::init(&make_table), "codes"_a, "levels"_a, "values"_a);
   py::class_<Prior>(module, "Prior")
-      .def(py::init<double, double>())
+      .def(py::init<double, double>(), "size"_a, "scale"_a)
       .def_readonly("size", &Prior::size);
-  module.def("npars_prior", &npars_prior);
-  module.def("network_score", &network_score, py::call_guard<py::gil_scoped_release>());
+  module.def("npars_prior", &npars_prior, "configurations"_a);
+  module.def("network_score", &network_score, py::call_guard<py::gil_scoped_release>(), "table"_a,
+             "prior"_a, "parents"_a);
 }
 
 }  // namespace causeqtl

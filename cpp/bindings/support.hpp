@@ -19,6 +19,7 @@
 namespace causeqtl {
 
 namespace py = pybind11;
+using py::literals::operator""_a;
 
 template <class T>
 using Array = py::array_t<T, py::array::c_style>;

@@ -25,6 +25,12 @@ enum Structure {
   kFull,               // G11, G12
   kStructureCount
 };
+constexpr std::array<const char*, kStructureCount> kStructureNames = {
+    "empty",         "snp_gene",
+    "snp_phenotype", "gene_phenotype",
+    "reactive",      "converge_phenotype",
+    "independent",   "converge_gene",
+    "causal",        "full"};
 
 struct Triplet {
   int samples, smallest_class;

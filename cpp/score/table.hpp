@@ -18,7 +18,6 @@ class MixedTable {
   std::size_t samples() const { return samples_; }
   int discrete_count() const { return static_cast<int>(codes_.size()); }
   int node_count() const { return discrete_count() + static_cast<int>(values_.size()); }
-  bool is_discrete(int node) const { return node < discrete_count(); }
   int levels(int node) const { return levels_[node]; }
   const int* codes(int node) const { return codes_[node].data(); }
   const double* values(int node) const { return values_[node - discrete_count()].data(); }

@@ -7,10 +7,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-BLUE, ORANGE, GREEN, VERMILION, SKY, GREY = (
+BLUE, ORANGE, VERMILION, SKY, GREY = (
     "#0072B2",
     "#E69F00",
-    "#009E73",
     "#D55E00",
     "#56B4E9",
     "#777777",

@@ -40,7 +40,7 @@ class Analysis:
         self._observed = self._scans.observed()
         self._found: list[Columns] = []
         self._networks: list[dict[str, pd.DataFrame]] = []
-        choice = settings.ranking(), settings.structure_bits(), top
+        choice = settings.ranking(), settings.structures, top
         with self.runtime.stage("Selecting") as stage:
             for one, keys in zip(self._traits, self._observed["keys"], strict=True):
                 job = stage.job(one.trait, len(self._traits))

@@ -6,10 +6,7 @@ from typing import Any
 from causeqtl import _core, checks
 from causeqtl.errors import InputError, suggestion
 
-# In the order of the core's Structure, after its four unconnected classes.
-STRUCTURES = ("reactive", "converge_phenotype", "independent", "converge_gene", "causal", "full")
-UNCONNECTED = ("empty", "snp_gene", "snp_phenotype", "gene_phenotype")
-FIRST_CONNECTED = len(UNCONNECTED)
+STRUCTURES = tuple(_core.connected_structures)
 PROXY_R2 = 0.5
 MOST_REASSEMBLED = 1000
 
@@ -86,9 +83,6 @@ class Settings:
 
     def ranking(self) -> _core.Ranking:
         return _core.Ranking(self.rank_by == "phi", self.phi_lambda, self.clump, PROXY_R2)
-
-    def structure_bits(self) -> int:
-        return sum(1 << (FIRST_CONNECTED + STRUCTURES.index(name)) for name in self.structures)
 
     def reassembly(self, top: int) -> _core.Reassembly:
         return _core.Reassembly(

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from causeqtl import _core
 from causeqtl.inputs.genotypes.store import MISSING_CALL
 from causeqtl.results import labels
 from causeqtl.results.tsv import plain
 from causeqtl.triplets.permutation import FWER_LEVEL, Tally
 from causeqtl.triplets.prepare import Prepared
-from causeqtl.triplets.settings import FIRST_CONNECTED, STRUCTURES, UNCONNECTED
 
 # A gene with an eQTL that responds to a trait without genetics often fits `causal` too.
 MEDIATOR_BAYES_FACTOR = 3.0
@@ -21,7 +21,7 @@ TRIPLETS_KEPT = 20
 def triplet_table(
     prepared: Prepared, found: Mapping[str, Any], tally: Tally, window: float | None
 ) -> pd.DataFrame:
-    structure = np.array(STRUCTURES, dtype=object)[found["structure"] - FIRST_CONNECTED]
+    structure = np.array(_core.structures, dtype=object)[found["structure"]]
     p_fwer, rows = tally.p_fwer(found["evidence"]), np.arange(len(structure))
     heritable = found["bf_snp_phenotype"] > MEDIATOR_BAYES_FACTOR
     columns = {
@@ -64,7 +64,7 @@ def triplet_values(
 
 
 def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:
-    table = pd.DataFrame(_posteriors(found), columns=[*UNCONNECTED, *STRUCTURES])
+    table = pd.DataFrame(_posteriors(found), columns=_core.structures)
     table.insert(0, "rank", np.arange(1, len(table) + 1))
     return table
 
