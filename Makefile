@@ -2,7 +2,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
-BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*)
+BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*) rbridge/causeqtl/R/transport.R
 
 .PHONY: demo test lint format
 
@@ -17,6 +17,7 @@ lint: $(VENV)/.built $(VENV)/.test-tools $(VENV)/.lint-tools
 	$(BIN)/ruff format --check .
 	$(BIN)/clang-format --dry-run --Werror cpp/*/*
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 format: $(VENV)/.lint-tools
 	$(BIN)/ruff format .

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from causeqtl.model_string import format_model
+from causeqtl.formats.model_string import format_model
 from causeqtl_r import deal_scores
 from reference import all_graphs
 

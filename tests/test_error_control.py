@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.simulation.truth import labelled
-from causeqtl.triplets import permutation
-from causeqtl.triplets.settings import STRUCTURES
+from causeqtl.stats import permutation
 from studies import assert_same_tables, tangled, write_csvs
 
 EVERYTHING = {"top": 10**6, "clump": False, "structures": STRUCTURES, "transform": "none"}
@@ -32,7 +32,7 @@ def test_error_rates_equal_those_of_scanning_shuffled_studies(options, rank_by):
             frames[role] -= design @ np.linalg.lstsq(design, frames[role], rcond=None)[0]
     shuffled = []
     for number in range(rounds):
-        orders = permutation.shuffle(5, number, None, complete.sum())
+        orders = permutation.shuffle(5, number, np.zeros(complete.sum(), int))
         scans = [
             best_of_genes(frames | {role: frames[role].iloc[order].set_axis(frames[role].index)})
             for role, order in zip(("phenotypes", "genotypes", "expression"), orders, strict=True)

@@ -17,7 +17,7 @@ from playwright.sync_api import sync_playwright
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
-from causeqtl.triplets.permutation import passing_level
+from causeqtl.stats.permutation import passing_level
 from studies import from_folder, tangled
 from test_annotation import placed
 
@@ -126,7 +126,8 @@ def open_report(browser, tmp_path):
         result.report(path)
         assert path.stat().st_size < 5e6
         page.goto(path.as_uri())
-        assert page.evaluate("[...document.images].every(image => image.naturalWidth > 0)")
+        widths = page.evaluate("[...document.images].map(image => image.naturalWidth)")
+        assert len(widths) == len(list(result.illustrations())) > 0 and min(widths) > 0
         return page
 
     yield open_it

@@ -32,7 +32,7 @@ def test_every_format_gives_the_same_triplets_and_effects(form, tmp_path):
         expected = analyse(plain)
         assert len(expected) > 3
         pd.testing.assert_frame_equal(analyse(study)[expected.columns], expected, check_exact=True)
-    assert study.genotype_store.read(np.arange(3)).itemsize == 1
+    assert study.loci.read(np.arange(3)).itemsize == 1
     assert_calls(pickle.loads(pickle.dumps(study)))
 
     first = cq.scan(study).iloc[0]
@@ -127,7 +127,7 @@ def test_vcf_rules(tmp_path):
     }
     np.testing.assert_equal(study.genotypes[:5].to_dict("list"), expected)
     assert list(study.dropped["id"]) == ["three", "triploid", "split:A:T"]
-    hard = study.genotype_store.calls(np.array([3]), np.arange(5))
+    hard = study.loci.calls(np.array([3]), np.arange(5))
     assert hard.tolist() == [[0, 3, 3, 2, 1]]
 
 

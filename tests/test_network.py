@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl import runtime
+from causeqtl.execution import runtime
 from studies import assert_same_tables, from_folder
 
 METHODS = ["likelihood", "ial", "sml"]

@@ -10,7 +10,7 @@ import scipy.integrate
 import scipy.stats
 
 import causeqtl as cq
-from causeqtl.model_string import format_model, parse_model
+from causeqtl.formats.model_string import format_model, parse_model
 from causeqtl.simulation.truth import labelled
 from studies import assert_same_tables, tangled
 

@@ -1,6 +1,7 @@
 """The R package, and results handed to R from Python. `Rscript` on the PATH is the R tested."""
 
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -96,7 +97,7 @@ def test_progress_shows_and_ctrl_c_stops_a_run_from_r(rscript):
         process.send_signal(signal.SIGINT)
         printed, progress = process.communicate()
     assert "stopped" in printed
-    assert "Step 2" not in progress
+    assert not re.search(r"lasso: [\d.]+ s", progress)  # what a stage prints when it ends
 
 
 def test_base_r_opens_the_rds_and_the_package_takes_it(rscript, r_package, tmp_path):

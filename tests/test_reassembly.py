@@ -5,7 +5,7 @@ import pytest
 
 import causeqtl as cq
 import reference
-from causeqtl.model_string import format_model, parse_model
+from causeqtl.formats.model_string import format_model, parse_model
 from studies import tangled
 
 

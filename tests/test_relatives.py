@@ -4,8 +4,9 @@ import pytest
 import scipy.linalg
 
 import causeqtl as cq
-from causeqtl import mixed_model
-from causeqtl.triplets.permutation import shuffle
+from causeqtl.stats import mixed_model
+from causeqtl.stats.design import Design
+from causeqtl.stats.permutation import shuffle
 
 SIMULATION = cq.simulate("npars1", 120, effect=2, families=10, missing=0.02)
 FAMILY = SIMULATION.covariates["family"]
@@ -16,7 +17,7 @@ KINSHIP = (MEMBERS @ MEMBERS.T + np.eye(120)) / 2
 
 def test_shuffles_stay_within_families():
     families = np.random.default_rng(0).integers(0, 7, 100)
-    orders = shuffle(0, 0, families, 100)
+    orders = shuffle(0, 0, families)
     for order in orders:
         assert sorted(order) == list(range(100)) and (families[order] == families).all()
         assert (order != np.arange(100)).mean() > 0.7
@@ -49,7 +50,8 @@ def test_decorrelation_equals_a_direct_reml_fit():
     values = (
         random.multivariate_normal(np.zeros(120), kinship, 4, method="cholesky") @ free
     ) @ free.T
-    found = mixed_model.decorrelated([values], kinship, np.linalg.qr(design)[0].T)
+    adjusted = Design.of_means(120).extended(design[:, 1])
+    found = mixed_model.MixedModel.of_matrix(kinship, adjusted).decorrelated(values)
     covariances = [h * related + (1 - h) * np.eye(118) for h in mixed_model.HERITABILITIES]
     for row, whitened in zip(values @ free, found, strict=True):
         deviances = [

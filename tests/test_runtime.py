@@ -9,9 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import causeqtl as cq
 from causeqtl import _core
-from causeqtl.runtime import Runtime, default_threads
+from causeqtl.execution.runtime import Runtime, default_threads
 
 
 def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
@@ -62,7 +61,7 @@ def test_forked_workers_do_not_hang_after_a_threaded_run():
 
 
 def test_every_binding_names_its_arguments_as_the_stub_does():
-    stub = ast.parse(Path(cq.__file__).with_name("_core.pyi").read_text())
+    stub = ast.parse(Path(_core.__file__).with_name("compiled.pyi").read_text())
     checked = 0
     for node in stub.body:
         owner = getattr(_core, node.name) if isinstance(node, ast.ClassDef) else _core

@@ -12,10 +12,12 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.analyses.network import likelihood
+from causeqtl.analyses.npars import scanning, tasks
+from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.results import folder
 from causeqtl.simulation.truth import labelled
-from causeqtl.triplets import permutation, prepare, scanning, tasks
-from causeqtl.triplets.settings import STRUCTURES
+from causeqtl.stats import permutation, triplet_data
 from genotype_files import write
 from studies import assert_same_tables, tangled, write_csvs
 from test_annotation import placed
@@ -33,7 +35,7 @@ def plain():
 def small_blocks(monkeypatch):
     def shrink():
         monkeypatch.setattr(tasks, "CALLS_PER_TASK", 500)
-        monkeypatch.setattr(prepare, "MOST_CALLS_IN_MEMORY", 0)
+        monkeypatch.setattr(triplet_data, "MOST_CALLS_IN_MEMORY", 0)
 
     return shrink
 
@@ -91,34 +93,41 @@ def test_export_holds_every_triplet_above_the_level(small_blocks, tmp_path):
 
 
 KILLED = """
-import os, random, signal, sys, threading, time
+import os, pathlib, random, signal, sys, time
 import causeqtl as cq, scipy.special
-from causeqtl.results import checkpoint
-from causeqtl.triplets import tasks
+from causeqtl.execution import checkpoint
+from causeqtl.analyses.npars import tasks
 tasks.CALLS_PER_TASK, checkpoint.WORK_PER_WRITE = 500, 0
 study, random = cq.Study(*sys.argv[2:]), random.Random(0)
-def run(delay):
-    if child := os.fork():
-        time.sleep(delay)
-        if delay:
-            os.kill(child, signal.SIGKILL)
-        return os.waitpid(child, 0)[1]
-    cq.npars(study, output=sys.argv[1], threads=1)
-    os._exit(0)
-started = time.monotonic()
-cq.npars(study, permutations=5)
-limit = 3 * (time.monotonic() - started)
+def progress():
+    try:
+        return {path.read_bytes() for path in pathlib.Path(sys.argv[1]).glob("*/*.checkpoint")}
+    except FileNotFoundError:
+        return set()
+mid_run = 0
 for _ in range(20):
-    assert run(random.uniform(0.01, limit)) in (0, signal.SIGKILL)
+    before = progress()
+    if not (child := os.fork()):
+        cq.npars(study, output=sys.argv[1], threads=1)
+        os._exit(0)
+    ended = os.WEXITED | os.WNOHANG | os.WNOWAIT
+    while progress() <= before and not os.waitid(os.P_PID, child, ended):
+        time.sleep(0.001)
+    time.sleep(random.uniform(0, 0.004))
+    os.kill(child, signal.SIGKILL)
+    status = os.waitpid(child, 0)[1]
+    assert status in (0, signal.SIGKILL)
     try:
         assert cq.load(sys.argv[1]).run["counts"]["permutations"] == 100
     except cq.InputError as error:
         assert "no complete result" in str(error)
-assert run(0) == 0
+        mid_run += status == signal.SIGKILL and bool(progress() - before)
+assert mid_run >= 5, f"only {mid_run} kills came between a checkpoint and the end"
+cq.npars(study, output=sys.argv[1], threads=1)
 """
 
 
-@pytest.mark.skipif(not hasattr(os, "fork"), reason="this system cannot fork")
+@pytest.mark.skipif(not hasattr(os, "waitid"), reason="this system cannot fork")
 def test_a_run_killed_twenty_times_resumes_to_the_same_tables(tmp_path):
     files = write_csvs(FRAMES, tmp_path)[1::2]
     subprocess.run([sys.executable, "-c", KILLED, tmp_path / "out", *files], check=True)
@@ -130,14 +139,14 @@ def test_a_resumed_run_repeats_no_work_and_a_changed_one_is_refused(
     plain, small_blocks, tmp_path, monkeypatch
 ):
     small_blocks()
-    monkeypatch.setattr("causeqtl.results.checkpoint.WORK_PER_WRITE", 0)
+    monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
     original, done = tasks.shuffle_block, []
 
-    def shuffle_block(shared, block, calls, rounds, new_job):
+    def shuffle_block(shared, block, calls, rounds, seed, new_job):
         done.append((block, rounds))
         if len(done) == 7:
             raise SystemExit
-        return original(shared, block, calls, rounds, new_job)
+        return original(shared, block, calls, rounds, seed, new_job)
 
     monkeypatch.setattr(tasks, "shuffle_block", shuffle_block)
     with pytest.raises(SystemExit):
@@ -215,3 +224,20 @@ def test_losing_a_worker_changes_nothing(client, plain, small_blocks, monkeypatc
 def test_a_malformed_scheduler_address_is_refused(address):
     with pytest.raises(cq.InputError, match="Dask"):
         cq.scan(STUDY, client=address)
+
+
+def test_a_networks_bootstrap_resumes(tmp_path, monkeypatch):
+    expected, original, fits = cq.network(STUDY, bootstraps=6), likelihood.search, []
+
+    def search(*arguments):
+        fits.append(None)
+        if len(fits) == 5:
+            raise SystemExit
+        return original(*arguments)
+
+    monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
+    monkeypatch.setattr(likelihood, "search", search)
+    with pytest.raises(SystemExit):
+        cq.network(STUDY, bootstraps=6, output=tmp_path)
+    assert_same_tables(cq.network(STUDY, bootstraps=6, output=tmp_path), expected)
+    assert len(fits) == 5 + 1 + 3

@@ -7,7 +7,8 @@ import pytest
 import causeqtl as cq
 import reference
 from causeqtl import _core
-from causeqtl.runtime import Runtime
+from causeqtl.execution.runtime import Runtime
+from causeqtl.stats.design import Design
 from studies import assert_same_tables, tangled
 
 KINDS = {
@@ -71,7 +72,7 @@ def hostile_case(samples, missing):
     data = _core.NparsData(
         _core.CallTable(calls),
         *[(values[:-1], values[-1:])] * 2,
-        np.full((1, samples), samples**-0.5),
+        Design.of_means(samples),
         np.empty((0, 2), int),
     )
     evidence = np.full((len(calls), len(values) - 1), np.nan)

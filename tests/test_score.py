@@ -4,7 +4,7 @@ import pytest
 
 import causeqtl as cq
 import deal_cases
-from causeqtl.model_string import format_model, parse_model
+from causeqtl.formats.model_string import format_model, parse_model
 from causeqtl_r import deal_scores
 from causeqtl_r.session import robjects
 from reference import Scorer

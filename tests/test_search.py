@@ -4,7 +4,7 @@ import pytest
 
 import causeqtl as cq
 import deal_cases
-from causeqtl.model_string import format_model, parse_model
+from causeqtl.formats.model_string import format_model, parse_model
 from reference import Scorer, all_graphs, edge_set
 from studies import assert_same_tables
 

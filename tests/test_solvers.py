@@ -5,8 +5,9 @@ import pytest
 from scipy.optimize import minimize
 from sklearn.linear_model import Lasso, Ridge
 
-from causeqtl import _core, runtime
-from causeqtl.runtime import Runtime
+from causeqtl import _core
+from causeqtl.execution import runtime
+from causeqtl.execution.runtime import Runtime
 
 GENE, FOLD = 2, 1
 SHAPES = {"tall": (90, 8, 6), "more genes": (30, 50, 6), "more SNPs": (30, 8, 60)}

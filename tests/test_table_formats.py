@@ -5,7 +5,7 @@ import pytest
 import scipy.sparse
 
 import causeqtl as cq
-from causeqtl import limits
+from causeqtl.base import limits
 from genotype_files import write
 from studies import tangled, write_csvs
 
@@ -108,7 +108,7 @@ def test_phenotype_files(header, line, missing, tmp_path):
     values = [missing, *TRAITS["D"][1:]]
     rows = [line.format(*row) for row in zip(TRAITS.index, values, strict=True)]
     (tmp_path / "traits.txt").write_text("\n".join([header, *rows]))
-    _, found = study_with(phenotypes=tmp_path / "traits.txt").phenotype(None)
+    found = study_with(phenotypes=tmp_path / "traits.txt").trait(None).values
     np.testing.assert_array_equal(found, [np.nan, *TRAITS["D"][1:]])
 
 
@@ -121,7 +121,7 @@ def test_a_numeric_code_for_missing_is_not_taken_for_a_measurement(code):
     with pytest.raises(cq.InputError, match="code for missing"):
         study_with(covariates=traits)
     traits.iloc[2] = code + 1
-    assert study_with(phenotypes=traits).phenotype(None)[1][0] == code
+    assert study_with(phenotypes=traits).trait(None).values[0] == code
 
 
 @pytest.mark.parametrize(

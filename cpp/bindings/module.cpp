@@ -1,7 +1,7 @@
 #include "bindings/support.hpp"
 #include "common/vector_path.hpp"
 
-PYBIND11_MODULE(_core, module) {
+PYBIND11_MODULE(compiled, module) {
   using namespace causeqtl;
   module.doc() = "The numerical core of causeqtl. Private: its interface changes freely.";
 

@@ -39,23 +39,22 @@ Measurements measurements_of(const Rows& rows, const Windows& windows, std::size
 struct OwnedData {
   OwnedCalls calls;
   Rows residuals, unadjusted;
-  Array<double> basis;
+  Design design;
   Windows windows;
   NparsData data;
 
-  OwnedData(OwnedCalls calls_, Rows residuals_, Rows unadjusted_, Array<double> basis_,
-            Windows windows_)
+  OwnedData(OwnedCalls calls_, Rows residuals_, Rows unadjusted_, Design design_, Windows windows_)
       : calls(calls_),
         residuals(residuals_),
         unadjusted(unadjusted_),
-        basis(basis_),
+        design(design_),
         windows(windows_),
         data{calls.table, measurements_of(residuals, windows, calls.table.columns),
-             measurements_of(unadjusted, windows, calls.table.columns), view(basis)} {
-    require(data.basis.columns == data.samples() &&
-                data.residuals.genes.rows == data.unadjusted.genes.rows &&
-                data.residuals.trait_count == 1,
-            "shapes differ");
+             measurements_of(unadjusted, windows, calls.table.columns),
+             covariates_of(design, calls.table.columns)} {
+    require(
+        data.residuals.genes.rows == data.unadjusted.genes.rows && data.residuals.trait_count == 1,
+        "shapes differ");
   }
 };
 
@@ -101,6 +100,14 @@ void register_types(py::module_& module) {
       .def(py::init<Array<std::int8_t>>(), "calls"_a)
       .def(py::init<py::object, std::size_t, std::size_t>(), "packed_file"_a, "snps"_a, "samples"_a)
       .def(
+          "part",
+          [](OwnedCalls owned, std::size_t first, std::size_t count) {
+            require(first + count <= owned.table.rows, "no such SNPs");
+            owned.table.rows = count, owned.table.first_row += first;
+            return owned;
+          },
+          "first"_a, "count"_a)
+      .def(
           "read",
           [](const OwnedCalls& owned, std::size_t first, std::size_t count) {
             require(first + count <= owned.table.rows, "no such SNPs");
@@ -109,8 +116,8 @@ void register_types(py::module_& module) {
           },
           "first"_a, "count"_a);
   py::class_<OwnedData>(module, "NparsData")
-      .def(py::init<OwnedCalls, Rows, Rows, Array<double>, Windows>(), "calls"_a, "residuals"_a,
-           "unadjusted"_a, "basis"_a, "windows"_a);
+      .def(py::init<OwnedCalls, Rows, Rows, Design, Windows>(), "calls"_a, "residuals"_a,
+           "unadjusted"_a, "design"_a, "windows"_a);
   py::class_<Ranking>(module, "Ranking")
       .def(py::init<bool, double, bool, double>(), "by_phi"_a, "phi_lambda"_a, "clump"_a,
            "proxy_r2"_a);

@@ -36,13 +36,12 @@ void register_prepare(py::module_& module) {
 
   module.def(
       "remove_covariates",
-      [](Array<double>& values, const Array<double>& basis, const Job& job) {
+      [](Array<double>& values, const Design& design, const Job& job) {
         const auto rows = mutable_view(values);
-        const CovariateBasis covariates = view(basis);
-        require(covariates.columns == rows.columns, "sample counts differ");
+        const Covariates covariates = covariates_of(design, rows.columns);
         run(job, [&](Control& control) { remove_covariates(rows, covariates, control); });
       },
-      "values"_a.noconvert(), "basis"_a, "job"_a);
+      "values"_a.noconvert(), "design"_a, "job"_a);
 }
 
 }  // namespace causeqtl

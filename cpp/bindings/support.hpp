@@ -15,6 +15,7 @@
 #include "common/control.hpp"
 #include "common/matrix.hpp"
 #include "common/runner.hpp"
+#include "prepare/covariates.hpp"
 
 namespace causeqtl {
 
@@ -44,6 +45,16 @@ MatrixView<T> mutable_view(Array<T>& array) {
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
   return Array<T>(values.size(), values.data());
+}
+
+// The basis, and each sample's family or nothing.
+using Design = std::pair<Array<double>, Array<std::ptrdiff_t>>;
+
+inline Covariates covariates_of(const Design& design, std::size_t samples) {
+  const auto families = static_cast<std::size_t>(design.second.size());
+  require(view(design.first).columns == samples && (families == 0 || families == samples),
+          "sample counts differ");
+  return {view(design.first), families ? design.second.data() : nullptr};
 }
 
 // One field of each record, as an array.

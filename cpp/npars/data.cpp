@@ -48,7 +48,7 @@ std::vector<std::vector<double>> continuous_columns(const NparsData& data, const
     std::vector<std::vector<double>> indicators;
     for (const int snp : nodes.snps)
       add_class_indicators(data.calls[snp].data(), incomplete, indicators);
-    const CovariateFit fit(data.basis, absent, std::move(indicators));
+    const CovariateFit fit(data.covariates, absent, std::move(indicators));
     for (std::vector<double>& column : columns) fit.remove_from(column.data());
   }
   for (std::vector<double>& column : columns) {

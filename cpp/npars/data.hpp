@@ -28,10 +28,10 @@ struct NparsData {
   CallTable calls;
   Measurements residuals;   // centred, with the covariates regressed out
   Measurements unadjusted;  // the same before that
-  CovariateBasis basis;
+  Covariates covariates;
 
   std::size_t samples() const { return calls.columns; }
-  bool has_covariates() const { return basis.rows > 1; }
+  bool has_covariates() const { return covariates.beyond_intercept(); }
 };
 
 // Scores that agree to eight decimals count as tied.

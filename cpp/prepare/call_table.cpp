@@ -42,6 +42,7 @@ void pack_calls(Calls calls, MatrixView<std::uint8_t> packed) {
 }
 
 CallBlock CallTable::block(std::size_t first, std::size_t count) const {
+  first += first_row;
   if (file < 0) return {{}, {memory + first * columns, count, columns}};
   const std::size_t size = packed_size(columns);
   std::vector<std::uint8_t> packed(count * size);

@@ -21,7 +21,8 @@ struct CallBlock {
 struct CallTable {
   std::size_t rows = 0, columns = 0;
   const std::int8_t* memory = nullptr;
-  int file = -1;  // an open descriptor, if not in memory
+  int file = -1;              // an open descriptor, if not in memory
+  std::size_t first_row = 0;  // where this table starts in that memory or file
 
   CallBlock block(std::size_t first, std::size_t count) const;
   CallBlock operator[](std::size_t snp) const { return block(snp, 1); }

@@ -1,19 +1,21 @@
 """Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait."""
 
-from causeqtl.dose_response import dose_response_area
-from causeqtl.errors import InputError
-from causeqtl.regulatory.driver import network
-from causeqtl.regulatory.result import NetworkResult
-from causeqtl.results.base import VERSION, Result, load
-from causeqtl.scoring import score
-from causeqtl.searching import SearchResult, search
-from causeqtl.simulation.driver import simulate
+from causeqtl.analyses import load
+from causeqtl.analyses.graphs.api import score, search
+from causeqtl.analyses.graphs.baselines import baseline
+from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.network.api import network
+from causeqtl.analyses.network.result import NetworkResult
+from causeqtl.analyses.npars.api import npars, scan
+from causeqtl.analyses.npars.dose_response import dose_response_area
+from causeqtl.analyses.npars.export import export_triplets
+from causeqtl.analyses.npars.result import NparsResult
+from causeqtl.base.errors import InputError
+from causeqtl.base.version import VERSION
+from causeqtl.results.result import Result
+from causeqtl.simulation.api import simulate
 from causeqtl.simulation.truth import Simulation
 from causeqtl.study import Study
-from causeqtl.triplets.baselines import baseline
-from causeqtl.triplets.driver import npars, scan
-from causeqtl.triplets.export import export_triplets
-from causeqtl.triplets.result import NparsResult
 
 __version__ = VERSION
 __all__ = [

@@ -7,6 +7,7 @@ and NA intact under every version of reticulate, whichever NumPy and pandas are 
 import dataclasses
 import inspect
 import json
+import sys
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -14,12 +15,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-import causeqtl as cq
-from causeqtl import checks
-from causeqtl.arrays import Indices
-from causeqtl.inputs.frames import has_automatic_index
-from causeqtl.model_string import escape
-from causeqtl.results.base import restore
+from causeqtl.analyses import restore
+from causeqtl.base import checks
+from causeqtl.base.arrays import Indices
+from causeqtl.base.errors import InputError
+from causeqtl.formats.frames import has_automatic_index
+from causeqtl.formats.model_string import escape
+from causeqtl.results.result import Result
+from causeqtl.study import Study
 
 TAG = "causeqtl_type"
 Message = dict[str, Any]
@@ -38,9 +41,9 @@ def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) 
             try:
                 signature.bind(*arguments, **keywords)
             except TypeError as error:
-                raise cq.InputError(f"{name}: {error}.") from None
+                raise InputError(f"{name}: {error}.") from None
             answer = {"value": encode(function(*arguments, **keywords))}
-        except (cq.InputError, OSError) as error:
+        except (InputError, OSError) as error:
             answer = {"error": str(error)}
     return answer | {"warnings": [str(warning.message) for warning in caught]}
 
@@ -48,14 +51,15 @@ def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) 
 def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
     if name == "escape":
         return lambda names: [escape(text) for text in checks.names(names)]
-    if name in cq.__all__:
-        return getattr(cq, name)  # type: ignore[no-any-return]
+    package = sys.modules["causeqtl"]  # loaded before any of its modules
+    if name in package.__all__:
+        return getattr(package, name)  # type: ignore[no-any-return]
     return _member(arguments.pop(0) if arguments else None, name)
 
 
 def _member(owner: object, name: str) -> Callable[..., Any]:
     if name.startswith("_") or not hasattr(owner, name):
-        raise cq.InputError(f"causeqtl has no function or method called {name!r}.")
+        raise InputError(f"causeqtl has no function or method called {name!r}.")
     member = getattr(owner, name)
     return member if inspect.ismethod(member) else lambda: member
 
@@ -104,9 +108,9 @@ def _restored_tables(value: Message) -> dict[str, pd.DataFrame]:
 
 
 def encode(value: Any) -> Any:
-    if isinstance(value, cq.Result):
+    if isinstance(value, Result):
         return _encode_result(value)
-    if isinstance(value, cq.Study):
+    if isinstance(value, Study):
         return {TAG: "study", "object": value, "text": repr(value)}
     if isinstance(value, pd.Series):
         value = value.to_frame()
@@ -143,10 +147,8 @@ def _encode_column(column: pd.Series) -> Message:
     }
 
 
-def _encode_result(result: cq.Result) -> Message:
-    members: Message = {**result.tables, "run": result.run}
-    if isinstance(result, cq.NparsResult):
-        members["data"] = [result.data(rank) for rank in result.networks["rank"]]
+def _encode_result(result: Result) -> Message:
+    members: Message = {**result.tables, "run": result.run, **result.extras()}
     types = {
         name: {column: dtype.str for column, dtype in table.dtypes.items() if dtype.kind in "ib"}
         for name, table in result.tables.items()

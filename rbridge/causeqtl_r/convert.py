@@ -4,55 +4,48 @@ import os
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 import causeqtl as cq
-from causeqtl.interop import TAG, encode
-from causeqtl_r.session import robjects
+from causeqtl.interop import encode
+from causeqtl_r.session import r_function, robjects
 
 
 def to_r(value: Any) -> Any:
-    """A result as a list of data frames, or a single table as a data frame."""
-    return _build(encode(value))
+    """Hands a result, or one table, to R code that runs in this process through rpy2.
+
+    Returns:
+        A list of data frames, as the R package gives; or one data frame.
+
+    Example:
+        >>> list(causeqtl_r.to_r(pd.DataFrame({"lod": [3.5]})).names)
+        ['lod']
+    """
+    return r_function("transport", "from_python")(_message(encode(value)))
 
 
 def write_rds(result: cq.Result, path: str | os.PathLike[str]) -> None:
-    """Writes a file that R's `readRDS` opens with no package and no Python."""
+    """Writes a result to a file that R's `readRDS` opens with no package and no Python.
+
+    Returns:
+        Nothing.
+
+    Example:
+        >>> causeqtl_r.write_rds(cq.network(cq.simulate("ial", genes=5).study), "network.rds")
+    """
     robjects().r["saveRDS"](to_r(result), str(Path(path).expanduser()))
 
 
-def _build(value: Any) -> Any:
+def _message(value: Any) -> Any:
+    """Lists and dictionaries as reticulate would hand them to R."""
     r = robjects()
+    if isinstance(value, dict):
+        return r.r["setNames"](
+            r.r["list"](*map(_message, value.values())), r.StrVector(list(value))
+        )
     if isinstance(value, list):
-        if value and all(isinstance(item, str) for item in value):
-            return r.StrVector(value)
-        return _list(value)
-    if not isinstance(value, dict):
-        return r.NULL if value is None else r.r["c"](value)
-    kind = value.get(TAG)
-    if kind is None:
-        return r.r["setNames"](_list(value.values()), r.StrVector(list(value)))
-    if kind == "numbers":
-        numbers = r.FloatVector(np.frombuffer(value["bytes"], "<f8").tolist())
-        missing_as_na = r.r["replace"](numbers, r.r["is.nan"](numbers), r.NA_Real)
-        return r.r["as.vector"](missing_as_na, value["mode"])
-    if kind in ("text", "factor"):
-        labels, codes = r.StrVector(value["values"]), _build(value["codes"])
-        text = r.r["["](labels, codes)
-        return text if kind == "text" else r.r["factor"](text, labels)
-    if kind == "table":
-        rows = value["rows"]
-        attributes = {
-            "names": r.StrVector(value["names"]),
-            "class": "data.frame",
-            "row.names": r.StrVector(rows) if rows else r.r[".set_row_names"](value["size"]),
-        }
-        return r.r["structure"](_list(value["columns"]), **attributes)
-    if kind == "result":
-        attributes = {name: _build(item) for name, item in value["attributes"].items()}
-        return r.r["structure"](_build(value["members"]), **attributes)
-    raise cq.InputError(f"A {kind} lives in Python; convert its tables instead.")
-
-
-def _list(items: Any) -> Any:
-    return robjects().r["list"](*map(_build, items))
+        is_text = value and all(isinstance(item, str) for item in value)
+        return r.StrVector(value) if is_text else r.r["list"](*map(_message, value))
+    if isinstance(value, bytearray):
+        return r.vectors.ByteVector(bytes(value))
+    if isinstance(value, cq.Study):
+        raise cq.InputError("A study lives in Python; convert its tables instead.")
+    return r.NULL if value is None else r.r["c"](value)

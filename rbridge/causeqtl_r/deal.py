@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from causeqtl import InputError, checks
-from causeqtl.model_string import parse_model
-from causeqtl.scoring import MixedTable, is_discrete, with_text_columns
+from causeqtl import InputError
+from causeqtl.base import checks
+from causeqtl.formats.model_string import parse_model
+from causeqtl.stats.scoring import MixedTable, is_discrete, with_text_columns
 from causeqtl_r.session import r_function, require_package, robjects
 
 
@@ -16,9 +17,18 @@ def deal_scores(
     imaginary_size: float | None = None,
     phi_prior: str = "bottcher",
 ) -> list[float]:
-    """deal's score of each model, with the arguments of `causeqtl.score`.
+    """Scores graphs in R's deal itself, with the arguments of `causeqtl.score`.
 
     All the models must name the same columns.
+
+    Returns:
+        deal's score of each model.
+
+    Example:
+        >>> table = cq.simulate("two_path", samples=50).expression
+        >>> (theirs,) = causeqtl_r.deal_scores(table, ["[E1][E2|E1]"])
+        >>> abs(theirs - cq.score(table, "[E1][E2|E1]")) < 1e-8
+        True
     """
     require_package("deal")
     r = robjects()
@@ -47,7 +57,7 @@ def deal_scores(
         for graph in graphs
     ]
     return list(
-        r_function("deal_scores")(
+        r_function("deal_scores", "deal_scores")(
             as_list(*columns), r.IntVector(level_counts), as_list(*parents), size, phi_prior
         )
     )

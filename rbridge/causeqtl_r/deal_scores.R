@@ -1,5 +1,5 @@
 # Scores graphs in deal. Each graph is a list of parent positions, one entry a column.
-function(columns, level_counts, graphs, imaginary_size, phi_prior) {
+deal_scores <- function(columns, level_counts, graphs, imaginary_size, phi_prior) {
   for (i in which(level_counts > 0)) {
     columns[[i]] <- factor(columns[[i]], levels = seq_len(level_counts[i]))
   }

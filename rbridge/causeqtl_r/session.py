@@ -43,6 +43,9 @@ def require_package(name: str) -> None:
 
 
 @cache
-def r_function(name: str) -> Any:
-    """The function that this package's file `name`.R evaluates to."""
-    return robjects().r(files("causeqtl_r").joinpath(f"{name}.R").read_text(encoding="utf-8"))
+def r_function(file: str, name: str) -> Any:
+    """A function that one of this package's R files defines."""
+    r, code = robjects().r, files("causeqtl_r").joinpath(f"{file}.R").read_text(encoding="utf-8")
+    scope = r["new.env"]()
+    r["eval"](r["parse"](text=code), scope)
+    return scope[name]

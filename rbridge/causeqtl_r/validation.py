@@ -3,11 +3,12 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import pandas as pd
 
 import causeqtl as cq
-from causeqtl import checks
+from causeqtl.base import checks
 from causeqtl_r.deal import deal_scores
 
 TOLERANCE = 1e-8
@@ -53,7 +54,15 @@ class Validation:
 def validate(
     result: cq.Result | str | os.PathLike[str] | None = None, top: int = 20, seed: int = 0
 ) -> Validation:
-    """Scores graphs again in deal: the `top` networks of an nPARS result, or simulated ones."""
+    """Scores graphs again in deal: the `top` networks of an nPARS result, or simulated ones.
+
+    Returns:
+        A Validation, with both scores in its `table`, and whether they agree in `passed`.
+
+    Example:
+        >>> causeqtl_r.validate(top=1).passed
+        True
+    """
     top = checks.whole_number("top", top, 1)
     if result is None:
         study = cq.simulate("two_path", 150, seed=seed).study
@@ -70,7 +79,8 @@ def validate(
 def _triplet_rows(study: cq.Study) -> Iterator[Row]:
     snp, gene = study.genotypes["L1"].astype("category"), study.expression["E1"]
     table = study.phenotypes.assign(L=snp, E=gene)
-    for size, prior in ((None, "bottcher"), (20, "heckerman")):
+    priors: dict[Literal["bottcher", "heckerman"], int | None] = {"bottcher": None, "heckerman": 20}
+    for prior, size in priors.items():
         theirs = deal_scores(table, TRIPLET_MODELS, size, prior)
         for model, score in zip(TRIPLET_MODELS, theirs, strict=True):
             yield f"triplet, {prior} prior", model, cq.score(table, model, size, prior), score

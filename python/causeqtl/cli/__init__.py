@@ -3,8 +3,8 @@
 import io
 import sys
 
+from causeqtl.base.errors import InputError
 from causeqtl.cli.commands import app
-from causeqtl.errors import InputError
 
 
 def main() -> None:

@@ -1,33 +1,42 @@
 """The subcommands."""
 
+import inspect
 import warnings
+from collections.abc import Callable
+from functools import partial
 from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-import causeqtl as cq
-from causeqtl.cli.mirror import call, keywords_of, mirrors
+from causeqtl.analyses import ANALYSES, load
+from causeqtl.analyses.npars.api import npars
+from causeqtl.analyses.npars.dose_response import Responses, dose_response_area
+from causeqtl.analyses.npars.export import export_triplets
+from causeqtl.analyses.npars.settings import ExportSettings
+from causeqtl.analyses.npars.summary import edge_texts
+from causeqtl.base.settings import About, FilePath, declared, settings
+from causeqtl.base.version import VERSION
+from causeqtl.cli.options import Given, add_command
+from causeqtl.formats.inputs import Inputs
 from causeqtl.results.folder import REPORT
-from causeqtl.triplets.summary import edge_texts
+from causeqtl.results.result import Result
+from causeqtl.simulation.api import SimulationSettings, simulate
+from causeqtl.study import Study
 
 app = typer.Typer(
-    help=cq.__doc__,
+    help="Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
 
-_OUTPUT = typer.Option("--output", "-o", help="The folder for the results.")
-Output = Annotated[Path, _OUTPUT]
-Force = Annotated[bool, typer.Option("--force", help="Replace another run in that folder.")]
-
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"causeqtl {cq.__version__}")
+        print(f"causeqtl {VERSION}")
         raise typer.Exit
 
 
@@ -41,10 +50,15 @@ def options(
 
 
 @app.command()
-def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -> None:
+def demo(
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="A folder for the results.")
+    ] = None,
+    force: Annotated[bool, typer.Option("--force", help="Replace another run there.")] = False,
+) -> None:
     """Run nPARS on a simulated study, and compare the result with the planted network."""
-    simulation = cq.simulate("two_path")
-    result = cq.npars(simulation.study)
+    simulation = simulate("two_path")
+    result = npars(simulation.study, output=output, force=force)
     recovered = result.edges[result.edges["network"] == 1]
     print(f"Simulated: {simulation.study}\n\n{result.summary()}\n")
     columns = (
@@ -56,83 +70,64 @@ def demo(output: Annotated[Path | None, _OUTPUT] = None, force: Force = False) -
     recovery = simulation.score(recovered)
     print(f"\nEdge sensitivity {recovery.tpr:.2f}, false discovery rate {recovery.fdr:.2f}")
     if output:
-        _save(result, output, force)
+        _write_report(result)
 
 
-_SCHEDULER = {"client": "scheduler"}
-_OWN = ["study", "output", "force"]
-
-
-@app.command()
-@mirrors(*keywords_of(cq.Study), *keywords_of(cq.npars, skip=_OWN, rename=_SCHEDULER))
-def npars(output: Output, force: Force = False, **options: Any) -> None:
-    """Rank SNP-gene-phenotype triplets, and reassemble the best into networks."""
-    study, names = call(cq.Study, options), options["phenotype"] or [None]
-    if len(names) == 1 and ("," not in (names[0] or "") or names[0] in study.phenotypes):
-        options["phenotype"] = names[0]
+def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
+    study = Study(**inputs)
+    if isinstance(names := given.get("phenotype"), list) and ",".join(names) in study.phenotypes:
+        given["phenotype"] = ",".join(names)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
-        own = {"output": output, "force": force, "client": options["scheduler"]}
-        found = call(cq.npars, options | own, study)
+        found = analysis(study, **given)
     results = list(found.values()) if isinstance(found, dict) else [found]
     for result in results:
         _write_report(result)
     print("\n\n".join(result.summary() for result in results))
-    if any(result.run["interrupted"] for result in results):
+    if any(result.run.get("interrupted") for result in results):
         raise typer.Exit(130)
 
 
-@app.command()
-@mirrors(*keywords_of(cq.Study), *keywords_of(cq.export_triplets, skip=_OWN))
-def export_triplets(
-    output: Annotated[Path, typer.Option("--output", "-o", help="The Parquet file.")],
-    force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
-    **options: Any,
-) -> None:
-    """Stream every triplet above a level of evidence to a Parquet file."""
-    count = call(cq.export_triplets, options | {"force": force}, call(cq.Study, options), output)
-    print(f"{count:,} triplets are in {output}")
+def _export(inputs: Given, given: Given) -> None:
+    print(f"{export_triplets(Study(**inputs), **given):,} triplets are in {given['output']}")
 
 
-# --genes is the annotation, as it is for Study.
-_SELECTIONS = {"genes": "select_genes", "snps": "select_snps", **_SCHEDULER}
+@settings
+class _StudyFolder:
+    output: Annotated[FilePath, About("The folder for the study's files.")]
+    force: Annotated[bool, About("Replace files of the same names there.")] = False
 
 
-@app.command()
-@mirrors(
-    *keywords_of(cq.Study, skip=["phenotypes"]),
-    *keywords_of(cq.network, skip=_OWN, rename=_SELECTIONS),
-)
-def network(output: Output, force: Force = False, **options: Any) -> None:
-    """Infer which SNPs and which other genes regulate each gene."""
-    study = call(cq.Study, options)
-    selections = {keyword: options[option] for keyword, option in _SELECTIONS.items()}
-    result = call(cq.network, options | selections | {"output": output, "force": force}, study)
-    _write_report(result)
-    print(result.summary())
-
-
-@app.command()
-@mirrors(*keywords_of(cq.simulate))
-def simulate(output: Output, force: Force = False, **options: Any) -> None:
-    """Write a simulated study, and the network planted in it."""
-    simulation = call(cq.simulate, options)
-    _save(simulation, output, force)
+def _simulate(design: Given, place: Given) -> None:
+    simulation = simulate(**design)
+    simulation.save(place["output"], place.get("force", False))
+    typer.echo(f"Saved in {place['output']}", err=True)
     print(f"{simulation.study}, with {len(simulation.edges)} planted edges")
 
 
-@app.command()
-@mirrors(*keywords_of(cq.dose_response_area))
-def dose_response(**options: Any) -> None:
-    """Print each sample's area under the log-dose response curve, as a phenotype file."""
-    table = call(cq.dose_response_area, options).reset_index()
+def _dose_response(given: Given) -> None:
+    table = dose_response_area(**given).reset_index()
     print(table.to_csv(index=False, lineterminator="\n", na_rep="NA"), end="")
+
+
+def _summary(function: Callable[..., Any]) -> str:
+    return (inspect.getdoc(function) or "").partition("\n")[0]
+
+
+for _function in filter(None, (analysis.command for analysis in ANALYSES)):
+    _kind = vars(_function)["settings"]
+    _unused = [] if "phenotype" in declared(_kind) else ["phenotypes"]
+    _run = partial(_analyse, _function)
+    add_command(app, _function.__name__, _summary(_function), [Inputs, _kind], _run, _unused)
+add_command(app, "export-triplets", _summary(export_triplets), [Inputs, ExportSettings], _export)
+add_command(app, "simulate", _summary(simulate), [SimulationSettings, _StudyFolder], _simulate)
+add_command(app, "dose-response", _summary(dose_response_area), [Responses], _dose_response)
 
 
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild report.html from a result folder alone."""
-    _write_report(cq.load(folder))
+    _write_report(load(folder))
 
 
 @app.command()
@@ -151,14 +146,7 @@ def validate(
     raise typer.Exit(0 if validation.passed else 1)
 
 
-def _save(result: cq.Result | cq.Simulation, output: Path, force: bool) -> None:
-    result.save(output, force)
-    typer.echo(f"Saved in {output}", err=True)
-    if isinstance(result, cq.Result):
-        _write_report(result)
-
-
-def _write_report(result: cq.Result) -> None:
+def _write_report(result: Result) -> None:
     assert result.folder is not None
     result.report(result.folder / REPORT)
     typer.echo(f"The report is {result.folder / REPORT}", err=True)

@@ -1,16 +1,15 @@
 """A result folder: one TSV a table, and run.json, which is written last and marks it complete."""
 
 import json
-import os
 import shutil
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from causeqtl.errors import InputError, examples
+from causeqtl.base.errors import InputError, examples
+from causeqtl.base.files import sync
 from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
 FORMAT_VERSION = 1
@@ -63,7 +62,7 @@ def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], for
         manifest = {"format_version": FORMAT_VERSION, **run, "tables": layout}
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         for path in staging.iterdir():
-            _sync(path)
+            sync(path)
         # Up to this one step the earlier result stands. From it on, the new one does.
         staging.rename(folder / _WRITTEN)
     finally:
@@ -84,24 +83,6 @@ def _move_into_place(folder: Path) -> None:
             if (written / name).exists():
                 (written / name).replace(folder / name)
     shutil.rmtree(written, ignore_errors=True)
-
-
-@contextmanager
-def written_whole(path: Path) -> Iterator[Path]:
-    """Gives a path to write to, which takes the place of `path` only once it is complete."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    try:
-        yield partial
-        _sync(partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def _sync(path: Path) -> None:
-    with path.open("ab") as stream:
-        os.fsync(stream)
 
 
 def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:

@@ -7,7 +7,7 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from causeqtl.errors import InputError
+from causeqtl.base.errors import InputError
 
 _SHAPES = {"snp": "box", "discrete": "box", "phenotype": "doubleoctagon"}
 

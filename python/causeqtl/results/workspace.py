@@ -1,51 +1,78 @@
 """A result folder while its run is going on."""
 
+import hashlib
 import json
-import os
 import re
 import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from causeqtl import checks
-from causeqtl.errors import InputError
-from causeqtl.results.base import Result
-from causeqtl.results.checkpoint import Checkpoint
-from causeqtl.results.folder import (
-    IDENTITY,
-    UNFINISHED,
-    Run,
-    check_writable,
-    earlier_run,
-    written_whole,
-)
+from causeqtl.base.errors import InputError
+from causeqtl.base.files import written_whole
+from causeqtl.execution.checkpoint import Checkpoint, State
+from causeqtl.execution.runtime import Runtime
+from causeqtl.results.folder import IDENTITY, UNFINISHED, Run, check_writable, earlier_run
+from causeqtl.results.result import Result
+from causeqtl.results.settings import Saving
 
 _PLAN = "plan.json"
 
 
 class Workspace:
-    """Work in progress stays in a subfolder, so it never passes for a result or harms one.
+    """For a run without a folder: its checkpoints stay in memory, and nothing is saved."""
 
-    With `several`, each run has a folder of its own inside.
-    """
+    def checkpoint(self, name: str, start: State, owner: str = "") -> Checkpoint[State]:
+        """With the state that an earlier attempt reached, or else `start`.
+
+        `owner`, such as a trait's name, tells apart the checkpoints of one name.
+        """
+        return Checkpoint(start)
+
+    def save_unfinished(self, result: Result, label: str = "") -> None:
+        """Shows what there is so far."""
+
+    def save(self, result: Result, label: str = "") -> None:
+        pass
+
+
+@contextmanager
+def open_workspace(
+    saving: Saving, kind: type[Result], runs: Mapping[str, Run], runtime: Runtime
+) -> Iterator[Workspace]:
+    """Each of `runs` gets a subfolder named after its label, unless that is empty."""
+    if saving.output is None:
+        yield Workspace()
+        return
+    workspace = _Folder(Path(saving.output).expanduser(), saving, kind, runs, runtime)
+    yield workspace
+    if workspace.finished == set(runs):
+        workspace.clear()
+
+
+class _Folder(Workspace):
+    """Work in progress stays in a subfolder, so it never passes for a result or harms one."""
 
     def __init__(
-        self, folder: str | os.PathLike[str], runs: list[Run], several: bool, force: bool
+        self,
+        folder: Path,
+        saving: Saving,
+        kind: type[Result],
+        runs: Mapping[str, Run],
+        runtime: Runtime,
     ) -> None:
-        self._folder, self._force = Path(folder).expanduser(), checks.flag("force", force)
-        self._unfinished = self._folder / UNFINISHED
-        names = [run["settings"]["phenotype"] for run in runs]
+        self._folder, self._unfinished = folder, folder / UNFINISHED
+        self._saving, self._runtime = saving, runtime
+        self.finished: set[str] = set()
         self._places = {
-            name: f"{number}_" + re.sub(r"[^\w-]", "_", name)[:60] if several else ""
-            for number, name in enumerate(names, 1)
+            label: label and f"{number}_" + re.sub(r"[^\w-]", "_", label)[:60]
+            for number, label in enumerate(runs, 1)
         }
-        for run in runs:
-            tables = ("triplets", "networks", "nodes", "edges", "dropped")
-            check_writable(self._place(self._folder, run), run, tables, force)
-        self._plan = json.dumps([{key: run[key] for key in IDENTITY} for run in runs], indent=2)
+        for label, run in runs.items():
+            check_writable(folder / self._places[label], run, kind.table_specs, saving.force)
+        identities = [{key: run[key] for key in IDENTITY} for run in runs.values()]
+        self._plan = json.dumps(identities, indent=2)
         self._started = self._resumes()
-
-    def _place(self, root: Path, run: Run) -> Path:
-        return root / self._places[run["settings"]["phenotype"]]
 
     def _resumes(self) -> bool:
         plan = self._unfinished / _PLAN
@@ -56,7 +83,7 @@ class Workspace:
                 )
             return False
         earlier = plan.read_text(encoding="utf-8")
-        if earlier != self._plan and not self._force:
+        if earlier != self._plan and not self._saving.force:
             raise InputError(
                 f"{self._folder} holds an unfinished run whose inputs, settings or version differ "
                 f"(see {plan}). Repeat that run to resume it, choose a new folder, or discard it "
@@ -64,26 +91,30 @@ class Workspace:
             )
         return earlier == self._plan
 
-    def checkpoint(self, number: int) -> Checkpoint:
+    def checkpoint(self, name: str, start: State, owner: str = "") -> Checkpoint[State]:
         if not self._started:
             self.clear()
             with written_whole(self._unfinished / _PLAN) as partial:
                 partial.write_text(self._plan, encoding="utf-8")
             self._started = True
-        return Checkpoint(self._unfinished / f"checkpoint-{number}.npz")
+        path = (
+            self._unfinished
+            / f"{name}-{hashlib.sha256(owner.encode()).hexdigest()[:12]}.checkpoint"
+        )
+        return Checkpoint(start, path, self._plan + owner)
 
-    def save_unfinished(self, result: Result) -> Path:
-        place = self._place(self._unfinished, result.run)
-        result.save(place, force=True)
-        return place
+    def save_unfinished(self, result: Result, label: str = "") -> None:
+        result.save(self._unfinished / self._places[label], force=True)
+        self._runtime.say(f"The results so far are in {result.folder}")
 
-    def save(self, result: Result) -> Path:
-        place = self._place(self._folder, result.run)
-        earlier = earlier_run(place)
-        if result.run["interrupted"] and earlier and not earlier.get("interrupted"):
-            return self.save_unfinished(result)
-        result.save(place, self._force)
-        return place
+    def save(self, result: Result, label: str = "") -> None:
+        place = self._folder / self._places[label]
+        if not result.run.get("interrupted"):
+            self.finished.add(label)
+        elif (earlier := earlier_run(place)) and not earlier.get("interrupted"):
+            return self.save_unfinished(result, label)
+        result.save(place, self._saving.force)
+        self._runtime.say(f"Saved in {place}")
 
     def clear(self) -> None:
         # Renamed first: half of it, left by a kill, could be taken for a checkpoint.

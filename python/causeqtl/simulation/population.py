@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causeqtl.arrays import Floats
+from causeqtl.base.arrays import Floats
 from causeqtl.simulation.truth import Simulation
 
 HEAVY_TAIL_FREEDOM = 3

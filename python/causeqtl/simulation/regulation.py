@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from causeqtl.arrays import Floats
-from causeqtl.errors import InputError
+from causeqtl.base.arrays import Floats
+from causeqtl.base.errors import InputError
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import Simulation, labelled, planted_edges
 

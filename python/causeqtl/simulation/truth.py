@@ -10,8 +10,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from causeqtl import _core, checks
-from causeqtl.errors import InputError, examples
+from causeqtl import _core
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError, examples
 from causeqtl.study import Study
 
 
@@ -40,6 +41,8 @@ class Recovery:
 
 @dataclass(frozen=True)
 class Simulation:
+    """What `simulate` gives: the tables of a study, and the network planted in it."""
+
     genotypes: pd.DataFrame
     expression: pd.DataFrame
     edges: pd.DataFrame  # the planted network: source, target, kind, weight, directed
@@ -68,7 +71,9 @@ class Simulation:
             "truth": self.edges,
         }
         paths = {name: Path(folder).expanduser() / f"{name}.csv" for name in tables}
-        if not force and (taken := [path.name for path in paths.values() if path.exists()]):
+        if not checks.flag("force", force) and (
+            taken := [path.name for path in paths.values() if path.exists()]
+        ):
             raise InputError(
                 f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
                 "(force=True)."

@@ -1,0 +1,220 @@
+from collections.abc import Callable, Sequence
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+
+from causeqtl.base.arrays import Calls, Columns, Floats, Indices, Mask, Rows, SnpLists
+
+class Job:
+    unconverged: int
+    def __init__(
+        self, threads: int, report: Callable[[float], object], most_sweeps: int
+    ) -> None: ...
+
+def vector_paths() -> list[str]: ...
+def use_vector_path(name: str) -> None: ...
+
+# register_prepare.cpp
+
+def count_calls(calls: Calls) -> NDArray[np.intc]: ...
+def pack_calls(calls: Calls) -> NDArray[np.uint8]: ...
+def rank_fractions(values: Floats, job: Job) -> None: ...
+def remove_covariates(values: Floats, design: tuple[Floats, Indices], job: Job) -> None: ...
+
+# register_score.cpp
+
+class MixedTable:
+    def __init__(self, codes: NDArray[np.intc], levels: Sequence[int], values: Floats) -> None: ...
+
+class Prior:
+    size: float
+    def __init__(self, size: float, scale: float) -> None: ...
+
+def npars_prior(configurations: float) -> Prior: ...
+def network_score(table: MixedTable, prior: Prior, parents: Sequence[Sequence[int]]) -> float: ...
+
+# register_search.cpp
+
+most_search_nodes: dict[str, int]
+
+class Constraints:
+    def __init__(self, allowed: Sequence[int], required: Sequence[int]) -> None: ...
+
+class Edge:
+    source: int
+    target: int
+    directed: bool
+
+def list_edges(graph: Sequence[int], constraints: Constraints) -> list[Edge]: ...
+def directed_edges(edges: Sequence[tuple[int, int]], is_snp: Sequence[bool]) -> Mask: ...
+def exact_search(
+    table: MixedTable, prior: Prior, constraints: Constraints, job: Job
+) -> list[int]: ...
+def hill_climb(
+    table: MixedTable,
+    prior: Prior,
+    constraints: Constraints,
+    restarts: int,
+    most_connected: int,
+    seed: int,
+    job: Job,
+) -> list[int]: ...
+def enumerate_graphs(
+    table: MixedTable, prior: Prior, constraints: Constraints, top: int, job: Job
+) -> tuple[list[list[int]], int]: ...
+
+# register_npars.cpp
+
+most_network_nodes: int
+structures: list[str]  # the columns of a triplet's `gains`
+connected_structures: list[str]
+
+class CallTable:
+    @overload
+    def __init__(self, calls: Calls) -> None: ...
+    @overload
+    def __init__(self, packed_file: object, snps: int, samples: int) -> None: ...
+    def part(self, first: int, count: int) -> CallTable: ...
+    def read(self, first: int, count: int) -> Calls: ...
+
+class NparsData:
+    def __init__(
+        self,
+        calls: CallTable,
+        residuals: Rows,
+        unadjusted: Rows,
+        design: tuple[Floats, Indices],
+        windows: Indices,
+    ) -> None: ...
+
+class Ranking:
+    def __init__(self, by_phi: bool, phi_lambda: float, clump: bool, proxy_r2: float) -> None: ...
+
+class Reassembly:
+    def __init__(
+        self,
+        ranking: Ranking,
+        snp_edges: bool,
+        top: int,
+        networks_per_gene: int,
+        max_nodes: int,
+        intermediates_only: bool,
+    ) -> None: ...
+
+class Network:
+    snps: list[int]
+    genes: list[int]
+    samples: int
+    edges: list[Edge]
+    score: float
+    null_score: float
+    node_support: list[float]
+    upstream: list[bool]
+    triplets: list[int]
+    genes_are_intermediate: bool
+    evidence: float
+    support: float
+    def phi(self, phi_lambda: float) -> float: ...
+
+def best_keys(data: NparsData, ranking: Ranking, job: Job) -> Floats: ...
+def triplets_above(data: NparsData, lowest: float, phi_lambda: float, job: Job) -> Columns: ...
+def select_triplets(
+    data: NparsData,
+    best: Floats,
+    ranking: Ranking,
+    structures: Sequence[str],
+    top: int,
+    job: Job,
+) -> Columns: ...
+def reassemble(
+    data: NparsData, triplets: Sequence[tuple[int, int]], options: Reassembly, job: Job
+) -> list[Network]: ...
+def best_of_all_fives(data: NparsData, options: Reassembly, job: Job) -> Network | None: ...
+def bootstrap_edges(
+    data: NparsData,
+    networks: Sequence[Network],
+    snp_edges: bool,
+    units: Sequence[Sequence[int]],
+    count: int,
+    seed: int,
+    job: Job,
+) -> tuple[NDArray[np.intc], NDArray[np.intc]]: ...
+def best_evidence(
+    calls: CallTable, rows: Rows, windows: Indices, count_connected: bool, job: Job
+) -> tuple[Floats, list[int]]: ...
+def assign_loci(data: NparsData, snps: Sequence[int], r2: float) -> list[int]: ...
+def scored_columns(
+    data: NparsData, snps: Sequence[int], genes: Sequence[int]
+) -> list[list[float]]: ...
+def screen_bounds(data: NparsData, job: Job) -> tuple[NDArray[Any], ...]: ...
+
+# register_regression.cpp
+
+class Splits:
+    def __init__(self, genes: Floats, snps: Floats, folds: Sequence[int], job: Job) -> None: ...
+
+def lasso_path(
+    splits: Splits,
+    fold: int,
+    gene: int,
+    snps: Sequence[int],
+    weights: Floats,
+    penalties: Floats,
+    job: Job,
+) -> list[list[float]]: ...
+def ridge(
+    splits: Splits,
+    fold: int,
+    gene: int,
+    unpenalised: Sequence[int],
+    on_genes: float,
+    on_snps: float | None,
+    job: Job,
+) -> tuple[list[float], float]: ...
+def elastic_net(
+    splits: Splits, fold: int, gene: int, on_genes: float, on_snps: float, job: Job
+) -> tuple[list[float], float]: ...
+def sml_sweeps(
+    splits: Splits,
+    eqtls: SnpLists,
+    start: Floats,
+    variances: Floats,
+    penalty: float,
+    sweeps: int,
+    job: Job,
+) -> list[list[list[float]]]: ...
+
+# register_regulatory.cpp
+
+class Share:
+    def __init__(self, part: int, parts: int) -> None: ...
+
+def candidate_eqtls(
+    splits: Splits, ranges: Sequence[Sequence[int]], most: int, share: Share, job: Job
+) -> SnpLists: ...
+def first_to_enter(splits: Splits, candidates: SnpLists, job: Job) -> SnpLists: ...
+def iterative_adaptive_lasso(
+    splits: Splits, eqtls: SnpLists, alpha: float, beta: float, share: Share, job: Job
+) -> Columns: ...
+def sparse_maximum_likelihood(
+    splits: Splits, eqtls: SnpLists, gene_scales: Sequence[float], job: Job
+) -> Columns: ...
+
+class Effort:
+    rough: Effort
+    acyclic: Effort
+    with_loops: Effort
+
+def search_likelihood(
+    genes: Floats,
+    snps: Floats,
+    given: SnpLists,
+    ranges: Sequence[Sequence[int]],
+    samples: float,
+    penalty: float,
+    promising_gain: float,
+    most_parents: int,
+    effort: Effort,
+    job: Job,
+) -> Columns: ...

@@ -1,0 +1,52 @@
+"""The list of analyses, and the loading of what they saved."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.network.api import network as infer_network
+from causeqtl.analyses.network.result import NetworkResult
+from causeqtl.analyses.npars.api import npars as run_npars
+from causeqtl.analyses.npars.result import NparsResult
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import FilePath
+from causeqtl.results.folder import Run, read_folder
+from causeqtl.results.result import Result
+
+
+class Analysis(NamedTuple):
+    result: type[Result]
+    command: Callable[..., Any] | None = None  # a function of a Study
+
+
+ANALYSES = [
+    Analysis(NparsResult, run_npars),
+    Analysis(NetworkResult, infer_network),
+    Analysis(SearchResult),
+]
+
+
+def load(folder: FilePath) -> Result:
+    """Opens a result folder, from this or any earlier release.
+
+    Returns:
+        The result that `save`, `output=` or the command line wrote there.
+
+    Example:
+        >>> cq.network(cq.simulate("ial", genes=5).study).save("results")
+        >>> type(cq.load("results")).__name__
+        'NetworkResult'
+    """
+    result = restore(*read_folder(Path(folder).expanduser()))
+    result.folder = Path(folder).expanduser()
+    return result
+
+
+def restore(run: Run, tables: Mapping[str, pd.DataFrame]) -> Result:
+    for kind, _ in ANALYSES:
+        if kind.analysis == run["analysis"]:
+            return kind(run, tables)
+    raise InputError(f"This version has no analysis {run['analysis']!r}; upgrade causeqtl.")

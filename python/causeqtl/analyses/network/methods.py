@@ -1,0 +1,39 @@
+"""The methods paragraph of a regulatory network."""
+
+from causeqtl.results.folder import Run
+from causeqtl.results.methods import preparation_sentences
+from causeqtl.results.result import Methods
+
+REFERENCES = [
+    "Kim et al. (2014). Inference of SNP-gene regulatory networks by integrating gene expressions "
+    "and genetic perturbations.",
+    "Cai, Bazerque and Giannakis (2013), on sparse maximum likelihood for structural equation "
+    "models.",
+]
+
+
+def describe_methods(run: Run) -> Methods:
+    settings, counts = run["settings"], run["counts"]
+    validated = f"with {settings['folds']}-fold cross-validation."
+    chosen = {
+        "likelihood": "The network, a structural equation model as in [2], was chosen by a local "
+        "search of its penalised likelihood"
+        f"{', with feedback loops allowed' * settings['feedback']}.",
+        "ial": f"Edges were chosen by the iterative adaptive lasso [1], {validated}",
+        "sml": f"Edges were chosen by sparse maximum likelihood [2], {validated}",
+    }
+    window, factors, refits = settings["cis_window"], counts["factors"], settings["bootstraps"]
+    sentences = [
+        f"We fitted each of {counts['genes']} genes as a linear function of other genes and of "
+        f"{counts['snps']} SNPs, on {counts['samples']} samples, with causeqtl "
+        f"{run['package_version']}.",
+        chosen[settings["method"]],
+        "The eQTLs were given." * bool(counts["eqtls_given"]),
+        f"eQTLs were sought within {window} of each gene." * (window is not None),
+        *preparation_sentences(run),
+        f"We removed {factors} hidden factors, estimated from the residuals." * bool(factors),
+        "Missing values were replaced by their variable's mean, given the covariates."
+        * bool(counts["imputed_genotypes"] or counts["imputed_expression"]),
+        f"Stability is the share of {refits} bootstrap refits that have the edge." * bool(refits),
+    ]
+    return Methods(sentences, REFERENCES)

@@ -1,0 +1,83 @@
+"""The public functions `npars` and `scan`."""
+
+from typing import Any
+
+import pandas as pd
+
+from causeqtl.analyses.npars.fit import select_triplets
+from causeqtl.analyses.npars.result import NparsResult
+from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings
+from causeqtl.base.settings import with_keywords
+from causeqtl.execution.engine import Engine
+from causeqtl.results.result import describe_run
+from causeqtl.results.workspace import Workspace, open_workspace
+from causeqtl.stats.preparation import prepare
+from causeqtl.stats.selection import select
+from causeqtl.study import Study
+
+
+@with_keywords(NparsSettings)
+def npars(study: Study, settings: NparsSettings) -> NparsResult | Any:
+    """Finds small networks of SNPs and genes around a trait.
+
+    It scores every triplet of a SNP, a gene and the trait, gives the best ones genome-wide error
+    rates, and joins them into networks.
+
+    Returns:
+        An NparsResult, with the tables `triplets`, `networks`, `nodes` and `edges`. For a list of
+        phenotypes, a dictionary of them.
+
+    Example:
+        >>> result = cq.npars(cq.simulate("two_path").study, "D")
+        >>> sorted(result.triplets.query("p_fwer <= 0.05 and structure == 'causal'")["gene"])
+        ['E1', 'E2']
+    """
+    selection, several = select(study, settings), pd.api.types.is_list_like(settings.phenotype)
+    traits = study.traits(settings.phenotype)
+    labels = {trait.name: trait.name if several else "" for trait in traits}
+    runs = {
+        label: describe_run(NparsResult, settings, selection.provenance, phenotype=name)
+        for name, label in labels.items()
+    }
+    results: dict[str, NparsResult] = {}
+    with (
+        Engine.open(settings) as engine,
+        open_workspace(settings, NparsResult, runs, engine.runtime) as workspace,
+    ):
+        for prepared in prepare(selection, traits, engine.runtime):
+            fit = select_triplets(prepared, settings, settings.k1, engine, workspace)
+            fit.reassemble(settings)
+            group = [labels[trait.name] for trait in prepared.traits]
+            if settings.output is not None and settings.permutations:
+                for trait, label in enumerate(group):
+                    workspace.save_unfinished(fit.result(trait, runs[label]), label)
+            fit.permute(settings.permutations)
+            for trait, label in enumerate(group):
+                results[label] = fit.result(trait, runs[label])
+                workspace.save(results[label], label)
+            if fit.interrupted:
+                break
+    return {name: results[name] for name in runs if name in results} if several else results[""]
+
+
+@with_keywords(ScanSettings)
+def scan(study: Study, settings: ScanSettings) -> pd.DataFrame:
+    """Ranks the triplets of a SNP, a gene and a trait: `npars` without its networks.
+
+    Returns:
+        The table `triplets`. It has error rates only if you ask for `permutations`.
+
+    Example:
+        >>> sorted(cq.scan(cq.simulate("two_path").study, top=2)["snp"])
+        ['L1', 'L2']
+    """
+    selection, traits = select(study, settings), study.traits(settings.phenotype)
+    found: dict[str, pd.DataFrame] = {}
+    with Engine.open(settings) as engine:
+        for prepared in prepare(selection, traits, engine.runtime):
+            fit = select_triplets(prepared, settings, settings.top, engine, Workspace())
+            fit.permute(settings.permutations)
+            found |= {trait.name: fit.triplets(i) for i, trait in enumerate(prepared.traits)}
+            if fit.interrupted:
+                break
+    return pd.concat([found[t.name] for t in traits if t.name in found], ignore_index=True)

@@ -1,0 +1,133 @@
+"""The figures of an nPARS result."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import NullFormatter, StrMethodFormatter
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.render import genome, style
+from causeqtl.results.result import Plots, Result
+from causeqtl.stats.permutation import FWER_LEVEL, passing_level
+
+_CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))
+
+
+def triplet(result: Result, rank: int = 1) -> Figure:
+    """The values as given, before any transform or adjustment, by genotype."""
+    values, rank = result.tables["triplet_data"], checks.whole_number("rank", rank, 1)
+    if rank not in (kept := values["rank"].unique().tolist()):
+        raise InputError(f"The result keeps the data of the triplets ranked {kept}, not {rank}.")
+    values, row = values[values["rank"] == rank], result.tables["triplets"].iloc[rank - 1]
+    gene, trait = style.label(row["gene"], row.get("symbol")), style.label(row["phenotype"])
+    copies = f"Copies of {style.label(row.get('counted_allele') or 'the counted allele')}"
+    figure, (first, second, third) = style.panels(8, 2.9, 3)
+    random = np.random.default_rng(0)
+    for genotype, members in values.groupby("genotype"):
+        colour, marker = _CLASSES[genotype]
+        # As pixels, so that a vector file does not list the samples one by one.
+        look: dict[str, Any] = {
+            "s": 11,
+            "c": colour,
+            "marker": marker,
+            "linewidths": 0,
+            "alpha": 0.75,
+            "rasterized": True,
+        }
+        across = genotype + random.uniform(-0.22, 0.22, len(members))
+        for axes, column in ((first, "expression"), (second, "phenotype")):
+            axes.scatter(across, members[column], **look)
+            axes.hlines(
+                members[column].median(),
+                genotype - 0.35,
+                genotype + 0.35,
+                color="black",
+                linewidth=1.2,
+            )
+        third.scatter(members["expression"], members["phenotype"], **look)
+    for axes, name in ((first, gene), (second, trait)):
+        axes.set(xticks=[0, 1, 2], xlim=(-0.5, 2.5))
+        style.name_axes(axes, copies, name)
+    style.name_axes(third, gene, trait)
+    verdict = f"{row['structure']}, evidence {row['evidence']:.1f}"
+    figure.suptitle(f"{style.label(row['snp'])}, {gene} and {trait}: {verdict}", **style.PLAIN)
+    return figure
+
+
+def shuffles(result: Result) -> Figure:
+    """Observed against shuffled evidence."""
+    counts, maxima = result.tables["evidence_counts"], result.tables["permutations"]["evidence"]
+    if counts.empty:
+        raise InputError("This result has no permutation rounds.")
+    figure, (left, right) = style.panels(8, 3, 2)
+    for column, colour, dashes, word in (
+        ("genes", style.BLUE, "-", "observed"),
+        ("shuffled_genes", style.ORANGE, "--", "shuffled"),
+    ):
+        reached = counts[counts[column] > 0]
+        marker = "." if len(reached) < 30 else ""
+        left.plot(
+            reached["evidence"],
+            reached[column],
+            color=colour,
+            linestyle=dashes,
+            marker=marker,
+            label=word,
+        )
+    left.set_yscale("log")
+    left.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    style.name_axes(left, "Evidence", "Genes that reach it")
+    right.hist(maxima, bins=min(20, len(maxima) // 3 + 1), color=style.ORANGE)
+    right.locator_params(axis="y", integer=True)
+    right.axvline(counts["evidence"].max(), color=style.BLUE)
+    handles = left.get_legend_handles_labels()[0]
+    if (level := passing_level(maxima.to_numpy())) is not None:
+        handles.append(
+            right.axvline(level, color="black", linestyle=":", label=f"p_fwer = {FWER_LEVEL}")
+        )
+    style.name_axes(right, "Highest evidence", "Permutation rounds")
+    style.legend(figure, handles)
+    return figure
+
+
+def evidence(result: Result) -> Figure:
+    """The selected triplets at their SNPs."""
+    triplets = result.tables["triplets"]
+    figure, (axes,) = style.panels(7.5, 3)
+    places, name = genome.along_genome(axes.xaxis, result.tables["chromosomes"], "snp", triplets)
+    for rows, colour, marker, word in (
+        (~triplets["mediator"], style.BLUE, "o", "selected triplet"),
+        (triplets["mediator"], style.VERMILION, "D", "mediator"),
+    ):
+        if rows.any():
+            axes.scatter(
+                places[rows],
+                triplets["evidence"][rows],
+                14,
+                colour,
+                marker=marker,
+                label=word,
+                linewidths=0,
+                alpha=0.8,
+            )
+    level = passing_level(result.tables["permutations"]["evidence"].to_numpy())
+    if level is not None:
+        axes.axhline(
+            level, color="black", linestyle="--", linewidth=0.8, label=f"p_fwer = {FWER_LEVEL}"
+        )
+    axes.set_ylim(bottom=0)
+    style.name_axes(axes, name, "Evidence (log Bayes factor)")
+    style.legend(figure)
+    return figure
+
+
+def eqtls(result: Result) -> Figure:
+    """The selected triplets whose SNP is an eQTL of their gene."""
+    snps = result.tables["triplets"].query("bf_snp_gene > 0")
+    genes = snps.filter(like="gene").rename(columns=lambda name: name.removeprefix("gene_"))
+    return genome.eqtl_map(result.tables["chromosomes"], snps, genes, snps.get("cis_trans"))
+
+
+PLOTS: Plots = {"triplet": triplet, "genome": evidence, "shuffles": shuffles, "eqtls": eqtls}

@@ -1,0 +1,111 @@
+"""The steps of nPARS, for traits that share their scans."""
+
+import warnings
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+
+from causeqtl import _core
+from causeqtl.analyses.npars import networks, tables
+from causeqtl.analyses.npars.result import NparsResult
+from causeqtl.analyses.npars.scanning import Scans
+from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, Selecting
+from causeqtl.base.arrays import Columns
+from causeqtl.data.positions import chromosome_spans
+from causeqtl.execution.engine import Engine
+from causeqtl.execution.runtime import Runtime
+from causeqtl.results.folder import Run
+from causeqtl.results.workspace import Workspace
+from causeqtl.stats.preparation import Prepared
+from causeqtl.stats.triplet_data import TripletData, triplet_data
+
+
+def select_triplets(
+    prepared: Prepared, settings: Selecting, top: int, engine: Engine, workspace: Workspace
+) -> "Fit":
+    """Scans every triplet, and selects each trait's best."""
+    data = triplet_data(prepared, settings.cis_window)
+    scans = Scans(data, settings, engine, workspace)
+    keys, selected = scans.scan().keys, []
+    traits = [replace(data, trait=trait) for trait in range(len(prepared.traits))]
+    choice = settings.ranking(), list(settings.structures), top
+    with engine.runtime.stage("Selecting") as stage:
+        for one in traits:
+            job = stage.job(one.trait, len(traits))
+            selected.append(_core.select_triplets(one.core, keys[one.trait], *choice, job))
+    return Fit(traits, selected, scans, settings, engine.runtime)
+
+
+@dataclass
+class Fit:
+    """Each further step adds to what `triplets` and `result` give. Lists go by trait."""
+
+    traits: list[TripletData]
+    selected: list[Columns]
+    scans: Scans
+    settings: Selecting
+    runtime: Runtime
+    networks: list[dict[str, pd.DataFrame]] = field(default_factory=list)
+    interrupted: bool = False
+
+    def reassemble(self, settings: NparsSettings) -> None:
+        self.networks = [self._reassembled(data, settings) for data in self.traits]
+
+    def _reassembled(self, data: TripletData, settings: NparsSettings) -> dict[str, pd.DataFrame]:
+        selected, draws = self.selected[data.trait], settings.bootstraps
+        pairs = list(zip(selected["snp"].tolist(), selected["gene"].tolist(), strict=True))
+        with self.runtime.stage("Reassembling") as stage:
+            found = _core.reassemble(data.core, pairs, settings.reassembly(), stage.job())
+        described = networks.network_tables(data, found, settings.phi_lambda)
+
+        units = [unit.tolist() for unit in data.prepared.cohort.units()]
+        with self.runtime.stage("Bootstrap") as stage:
+            counts = _core.bootstrap_edges(
+                data.core, found, settings.snp_edges, units, draws, settings.seed, stage.job()
+            )
+        for name, count in zip(("bootstrap", "bootstrap_directed"), counts, strict=True):
+            described["edges"][name] = count / draws if draws else np.nan
+        return described
+
+    def permute(self, rounds: int) -> None:
+        """Ctrl-C ends the rounds and keeps those that finished."""
+        try:
+            self.scans.permute([found["evidence"] for found in self.selected], rounds)
+        except KeyboardInterrupt:
+            self.interrupted = True
+            message = f"Interrupted: error rates rest on {self.scans.rounds} of {rounds} rounds."
+            warnings.warn(message, RuntimeWarning, stacklevel=4)
+
+    def triplets(self, trait: int) -> pd.DataFrame:
+        found = self.selected[trait]
+        tally = self.scans.tally(trait, found["evidence"])
+        return tables.triplet_table(self.traits[trait], found, tally, self.settings.cis_window)
+
+    def result(self, trait: int, run: Run) -> NparsResult:
+        data, found, triplets = self.traits[trait], self.selected[trait], self.triplets(trait)
+        prepared, tally = data.prepared, self.scans.tally(trait, found["evidence"])
+        study = prepared.cohort.study
+        leads = _core.assign_loci(data.core, found["snp"].tolist(), PROXY_R2)
+        counts = {
+            **prepared.counts(),
+            "triplets": data.triplets,
+            "connected_triplets": int(self.scans.scanned.connected[trait]),
+            "triplets_by_locus": prepared.snps[leads].value_counts(sort=False).to_dict(),
+            "permutations": tally.rounds,
+        }
+        parts = {
+            "triplets": triplets,
+            "posteriors": tables.posterior_table(found),
+            **networks.with_error_rates(self.networks[trait], triplets),
+            **tables.shuffle_tables(tally),
+            "triplet_data": tables.triplet_values(data, found, triplets),
+            "chromosomes": chromosome_spans(study.markers, study.genes),
+            "dropped": prepared.cohort.dropped.table(),
+        }
+        state = {
+            "counts": counts,
+            "interrupted": self.interrupted,
+            "seconds": dict(self.runtime.seconds),
+        }
+        return NparsResult(run | state, parts)

@@ -1,0 +1,41 @@
+"""The methods paragraph of an nPARS result."""
+
+from causeqtl.results.folder import Run
+from causeqtl.results.methods import DEAL, preparation_sentences
+from causeqtl.results.result import Methods
+
+NPARS = (
+    "Ho, Cope and Parmigiani (2014). Modular network construction using eQTL data: an analysis of "
+    "computational costs and benefits."
+)
+
+
+def describe_methods(run: Run) -> Methods:
+    settings, counts = run["settings"], run["counts"]
+    near = "" if settings["cis_window"] is None else f" within {settings['cis_window']} of it"
+    key = "the log Bayes factor of their weakest link"
+    key = f"φ with λ = {settings['phi_lambda']}" if settings["rank_by"] == "phi" else key
+    grown = f", and the best networks were grown to at most {settings['max_nodes']} nodes"
+    sentences = [
+        f"We used nPARS [1], as implemented in causeqtl {run['package_version']}, on "
+        f"{counts['samples']} samples, {counts['snps']} SNPs (minor allele frequency at least "
+        f"{settings['min_maf']}) and {counts['genes']} genes.",
+        *preparation_sentences(run),
+        f"Each triplet of a SNP, a gene{near} and {settings['phenotype']} was scored on its "
+        "complete samples as a conditional Gaussian Bayesian network [2].",
+        f"Triplets were ranked by {key}{', after clumping SNPs in LD' * settings['clump']}.",
+        f"Every pair of the best {settings['k1']} was fitted by exact search"
+        f"{grown * (settings['max_nodes'] > 5)}.",
+    ]
+    if counts["permutations"]:
+        sentences.append(
+            f"Family-wise error rates and q-values come from {counts['permutations']} permutation "
+            "rounds, each of which shuffled the phenotype, the genotypes and the expression in "
+            f"turn{', within families' * ('families' in run['inputs'])}."
+        )
+    if settings["bootstraps"]:
+        sentences.append(
+            f"Edge support is the share of {settings['bootstraps']} bootstrap resamples whose best "
+            "graph on the same nodes has the edge."
+        )
+    return Methods(sentences, [NPARS, DEAL])

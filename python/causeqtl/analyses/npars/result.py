@@ -1,0 +1,108 @@
+"""The result of nPARS."""
+
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from causeqtl.analyses.npars.methods import describe_methods
+from causeqtl.analyses.npars.summary import summarise
+from causeqtl.results.result import DROPPED, EDGES, Illustration, Methods, Plots, Result, TableSpec
+
+
+class NparsResult(Result):
+    """Ranked triplets and networks; docs/outputs.md describes each column."""
+
+    analysis = "npars"
+    table_specs: ClassVar[dict[str, TableSpec]] = {
+        "triplets": TableSpec(
+            "Each SNP, gene and phenotype, by the evidence for its weakest link."
+        ),
+        "networks": TableSpec(
+            "adj_r2 and f_pvalue are computed after selection: they describe, and do not test."
+        ),
+        "network_triplets": TableSpec(
+            "The triplets that each network was built from, and whether they passed."
+        ),
+        "edges": EDGES,
+        "consensus": TableSpec(
+            "All networks merged. conflict marks edges that they direct both ways."
+        ),
+        "dropped": DROPPED,
+        **dict.fromkeys(
+            ("nodes", "posteriors", "permutations", "evidence_counts", "chromosomes"), TableSpec()
+        ),
+        **dict.fromkeys(("network_data", "triplet_data"), TableSpec()),
+    }
+    caution = (
+        f"{Result.caution} The error rates say that a triplet's three nodes are connected, not how."
+    )
+
+    @property
+    def triplets(self) -> pd.DataFrame:
+        return self.tables["triplets"]
+
+    @property
+    def networks(self) -> pd.DataFrame:
+        return self.tables["networks"]
+
+    @property
+    def posteriors(self) -> pd.DataFrame:
+        return self.tables["posteriors"]
+
+    @property
+    def consensus(self) -> pd.DataFrame:
+        return self.tables["consensus"]
+
+    def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The nodes and edges of the network of this rank, or of the "consensus"."""
+        if network != "consensus" or self.networks.empty:
+            return super().graph(network)
+        nodes = self.nodes.drop(columns=["network", "support", "upstream"])
+        return nodes.drop_duplicates("node", ignore_index=True), self.consensus
+
+    def data(self, network: int = 1) -> pd.DataFrame:
+        """The table that the network of this rank was scored on, with SNPs as categories."""
+        nodes, _ = self.graph(network)
+        values = self.tables["network_data"]
+        table = values[values["network"] == network].pivot(
+            index="sample", columns="node", values="value"
+        )
+        table = table[list(nodes["node"])].rename_axis(columns=None)
+        for snp in nodes.loc[nodes["kind"] == "snp", "node"]:
+            table[snp] = table[snp].astype(int).astype("category")
+        return table
+
+    def summary(self) -> str:
+        return summarise(self.run, self.tables)
+
+    @property
+    def title(self) -> str:
+        return f"SNP → gene → {self.run['settings']['phenotype']}"
+
+    @property
+    def plots(self) -> Plots:
+        from causeqtl.analyses.npars.figures import PLOTS
+
+        return {**super().plots, **PLOTS}
+
+    def illustrations(self) -> Iterator[Illustration]:
+        yield from super().illustrations()
+        triplets = self.triplets
+        if triplets.empty:
+            return
+        for rank in dict.fromkeys([*triplets["rank"][triplets["mediator"]][:2], 1]):
+            caption = f"Triplet {rank}: the values as given, with medians."
+            yield Illustration(caption, "triplet", {"rank": rank})
+        yield Illustration("The selected triplets, at their SNPs.", "genome")
+        if len(self.tables["evidence_counts"]):
+            caption = "Observed against shuffled evidence; a round is three scans."
+            yield Illustration(caption, "shuffles")
+        if "gene_position" in triplets and (triplets["bf_snp_gene"] > 0).any():
+            yield Illustration("The selected triplets whose SNP is an eQTL of their gene.", "eqtls")
+
+    def methods(self) -> Methods:
+        return describe_methods(self.run)
+
+    def extras(self) -> dict[str, Any]:
+        return {"data": [self.data(rank) for rank in self.networks["rank"]]}

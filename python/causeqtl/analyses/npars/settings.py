@@ -1,0 +1,129 @@
+"""The settings of `npars`, `scan` and `export_triplets`."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+from causeqtl import _core
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import About, FilePath, Names, Seed, settings
+from causeqtl.execution.settings import Distributed, Running
+from causeqtl.results.settings import Saving
+from causeqtl.stats.permutation import MOST_ROUNDS
+from causeqtl.stats.settings import AsPublished, Phenotype, Phenotypes, Preparation
+
+STRUCTURES = tuple(_core.connected_structures)
+PROXY_R2 = 0.5
+
+Permutations = Annotated[
+    int, About("Rounds of shuffled scans, for p_fwer and q_value. 0 skips them.", 0, MOST_ROUNDS)
+]
+
+
+@settings
+class Scoring(Preparation):
+    _: KW_ONLY
+    as_published: AsPublished = False
+    phi_lambda: Annotated[
+        float, About("The paper's λ: the weight in phi of the edges into the phenotype.", 0, 1)
+    ] = 0.5
+
+
+@settings
+class Selecting(Scoring, Distributed):
+    _: KW_ONLY
+    structures: Annotated[
+        Names,
+        About(
+            f"Which triplets may be selected, among {', '.join(STRUCTURES)}.", published=STRUCTURES
+        ),
+    ] = tuple(name for name in STRUCTURES if name != "converge_gene")
+    rank_by: Annotated[
+        Literal["evidence", "phi"],
+        About(
+            "evidence is the log Bayes factor of the weakest link; phi is the paper's score.",
+            published="phi",
+        ),
+    ] = "evidence"
+    clump: Annotated[
+        bool, About("Merge a gene's SNPs that carry the same signal.", published=False)
+    ] = True
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        named = checks.names(self.structures)
+        if not {checks.choice("Each of structures", name, STRUCTURES) for name in named}:
+            raise InputError(f"structures must name at least one of {', '.join(STRUCTURES)}.")
+        self.structures = [name for name in STRUCTURES if name in named]
+
+    def ranking(self) -> _core.Ranking:
+        return _core.Ranking(
+            by_phi=self.rank_by == "phi",
+            phi_lambda=self.phi_lambda,
+            clump=self.clump,
+            proxy_r2=PROXY_R2,
+        )
+
+
+@settings
+class ScanSettings(Selecting):
+    phenotype: Phenotypes = None
+    top: Annotated[int, About("How many triplets to give.", 1, 10**9)] = 100
+    _: KW_ONLY
+    permutations: Permutations = 0
+
+
+@settings
+class NparsSettings(Selecting, Saving):
+    phenotype: Phenotypes = None
+    k1: Annotated[int, About("How many triplets to select.", 1, 1000)] = 100
+    k2: Annotated[int, About("How many networks to report.", 1, 10**6)] = 20
+    _: KW_ONLY
+    permutations: Permutations = 100
+    bootstraps: Annotated[
+        int, About("Resamples, for the support of each edge. 0 skips them.", 0, MOST_ROUNDS)
+    ] = 100
+    max_nodes: Annotated[
+        int,
+        About(
+            "Grow the networks by further triplets, up to this many nodes.",
+            5,
+            _core.most_network_nodes,
+        ),
+    ] = 5
+    intermediates_only: Annotated[
+        bool,
+        About(
+            "Report only networks in which every gene lies on a directed path from a SNP to the "
+            "phenotype."
+        ),
+    ] = False
+    snp_edges: Annotated[bool, About("Allow edges between SNPs.", published=True)] = False
+    networks_per_gene: Annotated[
+        int,
+        About(
+            "The most reported networks that one gene may be in; 0 for no limit.",
+            0,
+            10**6,
+            published=0,
+        ),
+    ] = 3
+
+    def reassembly(self) -> _core.Reassembly:
+        return _core.Reassembly(
+            ranking=self.ranking(),
+            snp_edges=self.snp_edges,
+            top=self.k2,
+            networks_per_gene=self.networks_per_gene or self.k2,
+            max_nodes=self.max_nodes,
+            intermediates_only=self.intermediates_only,
+        )
+
+
+@settings
+class ExportSettings(Scoring, Running):
+    output: Annotated[FilePath, About("The Parquet file.")]
+    phenotype: Phenotype = None
+    min_evidence: Annotated[float, About("0 gives every connected triplet.", 0)] = 5.0
+    _: KW_ONLY
+    force: Annotated[bool, About("Replace the file if it exists.")] = False

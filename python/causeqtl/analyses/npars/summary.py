@@ -1,0 +1,133 @@
+"""An nPARS result in words."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from causeqtl.base.errors import counted
+from causeqtl.data.dropped import closing_lines
+from causeqtl.results.folder import Run
+from causeqtl.stats.permutation import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
+
+SHOWN = 5
+EDGES_SHOWN = 10
+MEANINGS = {
+    "causal": "SNP → gene → phenotype, consistent with mediation",
+    "reactive": "SNP → phenotype → gene",
+    "independent": "the SNP acts on gene and phenotype separately",
+    "converge_phenotype": "SNP and gene act on the phenotype separately",
+    "converge_gene": "SNP and phenotype act on the gene separately",
+    "full": "all three are linked; the gene-phenotype edge has no direction",
+}
+
+
+def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
+    counts, triplets = run["counts"], tables["triplets"]
+    sections = [[f"nPARS for {run['settings']['phenotype']}"]]
+    if counts["connected_triplets"] == 0:
+        sections.append(["No triplet is connected, so the tables are empty."])
+    elif triplets.empty:
+        sections.append(["No connected triplet has a selected structure, so the tables are empty."])
+    else:
+        sections += [
+            _mediators(triplets),
+            [error_control(run, triplets)],
+            _others(triplets, counts),
+            _networks(run, tables),
+        ]
+    sections.append([_scanned(counts), *closing_lines(tables["dropped"], run["notes"])])
+    return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def error_control(run: Run, triplets: pd.DataFrame) -> str:
+    done, asked = run["counts"]["permutations"], run["settings"]["permutations"]
+    if not done:
+        return "No permutations were run, so any of these triplets may be chance."
+    rounds = counted(done, "permutation round")
+    if run["interrupted"]:
+        rounds += f" of {asked:,}; the run was interrupted"
+    elif done < asked:
+        rounds += f" of {asked:,}, after which none could"
+    passed, likely = (
+        (triplets["p_fwer"] <= FWER_LEVEL).sum(),
+        (triplets["q_value"] <= FDR_LEVEL).sum(),
+    )
+    if done < FEWEST_USEFUL_ROUNDS and (run["interrupted"] or done == asked):
+        return (
+            f"Too few rounds for any triplet to pass ({rounds}; {FEWEST_USEFUL_ROUNDS} are needed)."
+        )
+    verdict = (
+        f"{passed} of the top {len(triplets)} triplets pass" if passed else "No triplet passes"
+    )
+    return (
+        f"{verdict} genome-wide error control (p_fwer ≤ {FWER_LEVEL}; {rounds}). "
+        f"With q_value ≤ {FDR_LEVEL}: {likely or 'none'}."
+    )
+
+
+def _mediators(triplets: pd.DataFrame) -> list[str]:
+    mediators = triplets[triplets["mediator"]]
+    if mediators.empty:
+        return [f"Mediators: none among the top {counted(len(triplets), 'triplet')}."]
+    lines = [f"Mediators (consistent with mediation): {len(mediators)} of the top {len(triplets)}"]
+    for row in mediators.head(2 * SHOWN).itertuples():
+        symbol = f" ({row.symbol})" if getattr(row, "symbol", "") else ""
+        lines.append(
+            f"  #{row.rank:<3} {row.snp} → {row.gene}{symbol} → {row.phenotype}   "
+            f"evidence {row.evidence:.1f}, posterior {row.posterior:.2f}"
+            + ("" if pd.isna(row.p_fwer) else f", p_fwer {row.p_fwer:.2g}")
+        )
+    return lines
+
+
+def _others(triplets: pd.DataFrame, counts: Run) -> list[str]:
+    others = triplets.loc[~triplets["mediator"], "structure"].value_counts()
+    lines = ["Other triplets, by structure"] if len(others) else []
+    for name, count in others.items():
+        short = "; the evidence falls short of a mediator" if name == "causal" else ""
+        lines.append(f"  {count:>4} {name} ({MEANINGS[name]}{short})")
+    loci = sorted(counts["triplets_by_locus"].items(), key=lambda item: -item[1])
+    more = f", and {len(loci) - SHOWN} more" if len(loci) > SHOWN else ""
+    listed = ", ".join(f"{snp} ({count})" for snp, count in loci[:SHOWN])
+    return [*lines, f"Triplets by locus: {listed}{more}"]
+
+
+def _networks(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    networks, edges = tables["networks"], tables["edges"]
+    if networks.empty:
+        filtered = " with every gene an intermediate" * run["settings"]["intermediates_only"]
+        return [f"Networks: no pair of these triplets holds together{filtered}."]
+    nodes = tables["nodes"]
+    symbols = dict(zip(nodes["node"], nodes.get("symbol", nodes["node"]), strict=True))
+    lines = [f"Networks: the best {min(SHOWN, len(networks))} of {len(networks)}"]
+    for row in networks.head(SHOWN).itertuples():
+        texts = edge_texts(edges[edges["network"] == row.rank], symbols)
+        more = f", and {len(texts) - EDGES_SHOWN} more" if len(texts) > EDGES_SHOWN else ""
+        listed = ", ".join(texts[:EDGES_SHOWN]) + more
+        passed = f", {row.triplets_passed} of {counted(row.triplets, 'triplet')} passed"
+        lines += [
+            f"  #{row.rank:<3} support {row.support:.1f}, phi {row.phi:.1f}, adjusted R² "
+            f"{row.adj_r2:.2f}{passed if run['counts']['permutations'] else ''}",
+            f"       {listed}",
+        ]
+    return [
+        *lines,
+        "  R² and its F test are computed after selection, so they flatter the networks.",
+    ]
+
+
+def edge_texts(edges: pd.DataFrame, symbols: Mapping[str, str]) -> list[str]:
+    return [
+        (" → " if directed else " — ").join(symbols.get(end) or end for end in ends)
+        for *ends, directed in edges[["source", "target", "directed"]].to_numpy()
+    ]
+
+
+def _scanned(counts: Run) -> str:
+    total, connected = counts["triplets"], counts["connected_triplets"]
+    terms = counts["covariate_terms"]
+    return (
+        f"Scanned {counted(counts['snps'], 'SNP')} × {counted(counts['genes'], 'gene')} on "
+        f"{counts['samples']:,} samples{f', with {terms} covariate terms' if terms else ''}: "
+        f"{connected:,} of {counted(total, 'triplet')} ({connected / total:.1%}) are connected."
+    )

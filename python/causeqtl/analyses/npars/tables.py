@@ -1,0 +1,90 @@
+"""The core's triplets as labelled tables."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causeqtl import _core
+from causeqtl.data.loci import MISSING_CALL
+from causeqtl.results.tsv import plain
+from causeqtl.stats import labels
+from causeqtl.stats.permutation import FWER_LEVEL, Tally
+from causeqtl.stats.triplet_data import TripletData
+
+# A gene with an eQTL that responds to a trait without genetics often fits `causal` too.
+MEDIATOR_BAYES_FACTOR = 3.0
+TRIPLETS_KEPT = 20
+
+
+def triplet_table(
+    data: TripletData, found: Mapping[str, Any], tally: Tally, window: float | None
+) -> pd.DataFrame:
+    structure = np.array(_core.structures, dtype=object)[found["structure"]]
+    p_fwer, rows = tally.p_fwer(found["evidence"]), np.arange(len(structure))
+    heritable = found["bf_snp_phenotype"] > MEDIATOR_BAYES_FACTOR
+    columns = {
+        "rank": rows + 1,
+        "snp": data.prepared.snps[found["snp"]],
+        "gene": data.prepared.genes[found["gene"]],
+        "phenotype": data.phenotype.name,
+        "structure": structure,
+        "mediator": (structure == "causal") & heritable & ~(p_fwer > FWER_LEVEL),
+        **{name: found[name] for name in found if name.startswith(("evidence", "bf_"))},
+        "posterior": _posteriors(found)[rows, found["structure"]],
+        "p_fwer": p_fwer,
+        "q_value": tally.q_value(found["evidence"]),
+    }
+    rest = {name: found[name] for name in found if name not in [*columns, "gains"]}
+    table = pd.DataFrame(columns | rest)
+    described = labels.pair_labels(
+        data.prepared.cohort, list(table["snp"]), list(table["gene"]), window
+    )
+    return plain(table.join(described))
+
+
+def triplet_values(
+    data: TripletData, found: Mapping[str, Any], triplets: pd.DataFrame
+) -> pd.DataFrame:
+    """For figures: the complete samples of the top triplets and mediators, in the input's units."""
+    study, rows = data.prepared.cohort.study, data.prepared.cohort.rows
+    kept = np.union1d(
+        triplets.index[:TRIPLETS_KEPT], triplets.index[triplets["mediator"]][:TRIPLETS_KEPT]
+    ).astype(int)
+    calls = [data.calls.read(snp, 1)[0] for snp in found["snp"][kept]]
+    genes = study.gene_ids.get_indexer(triplets["gene"][kept])
+    table = pd.DataFrame(
+        {
+            "rank": np.repeat(kept + 1, len(rows)),
+            "genotype": np.array(calls, dtype=int).ravel(),
+            "expression": study.expression_values[np.ix_(genes, rows)].ravel(),
+            "phenotype": np.tile(data.phenotype.values[rows], len(kept)),
+        }
+    )
+    return table[table["genotype"] != MISSING_CALL].dropna()
+
+
+def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:
+    table = pd.DataFrame(_posteriors(found), columns=_core.structures)
+    table.insert(0, "rank", np.arange(1, len(table) + 1))
+    return table
+
+
+def shuffle_tables(tally: Tally) -> dict[str, pd.DataFrame]:
+    """Each round's highest evidence, and how many genes reach each level."""
+    kept = np.isin(tally.levels, tally.observed) & (tally.rounds > 0)
+    levels = tally.levels[kept][::-1]
+    counts = {
+        "evidence": levels,
+        "genes": len(tally.observed) - np.searchsorted(tally.observed, levels),
+        "shuffled_genes": tally.shuffled_genes[kept][::-1] / max(tally.rounds, 1),
+    }
+    rounds = {"round": np.arange(1, tally.rounds + 1), "evidence": tally.maxima}
+    return {"permutations": pd.DataFrame(rounds), "evidence_counts": pd.DataFrame(counts)}
+
+
+def _posteriors(found: Mapping[str, Any]) -> Any:
+    """With equal prior weight on the ten classes."""
+    odds = np.exp(found["gains"] - found["gains"].max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)

@@ -1,0 +1,1 @@
+"""Errors, limits, array types and the way that settings are declared."""

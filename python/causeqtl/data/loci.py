@@ -1,0 +1,72 @@
+"""A study's genotypes. A locus is a matrix of columns by samples; a SNP has one column.
+
+Hard calls, at one byte each, are the fast special case.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from causeqtl.base.arrays import Calls, Floats, Indices
+from causeqtl.base.limits import require_memory
+
+MISSING_CALL = 3
+CALLS_PER_BLOCK = 1 << 22
+
+Values: TypeAlias = Calls | NDArray[np.float32]  # hard calls, or dosages with NaN for missing
+
+
+@dataclass(frozen=True)
+class Loci:
+    variants: pd.DataFrame  # by ID: whatever the input says of positions and alleles
+    read: Callable[[Indices], Values]  # these SNPs, on all of the study's samples
+    dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
+
+    def calls(self, snps: Indices, samples: Indices) -> Calls:
+        """A dosage becomes the nearest whole number, or missing if it lies halfway."""
+        calls = _allocate(len(snps), len(samples), np.int8)
+        for block in blocks(len(snps), len(samples)):
+            values = self.read(snps[block]).take(samples, axis=1)
+            if values.dtype != np.int8:
+                nearest = np.rint(values)
+                values = np.where(np.abs(values - nearest) < 0.5, nearest, MISSING_CALL)
+            calls[block] = values
+        return calls
+
+    def dosages(self, snps: Indices, samples: Indices) -> Floats:
+        dosages = _allocate(len(snps), len(samples), np.float64)
+        for block in blocks(len(snps), len(samples)):
+            dosages[block] = as_dosages(self.read(snps[block]).take(samples, axis=1))
+        return dosages
+
+    def matrices(self, loci: Indices, samples: Indices) -> Floats:
+        """By locus, column and sample; NaN where missing."""
+        return self.dosages(loci, samples)[:, np.newaxis]
+
+
+def blocks(snps: int, samples: int) -> Iterator[slice]:
+    size = max(CALLS_PER_BLOCK // samples, 1)
+    return (slice(first, min(first + size, snps)) for first in range(0, snps, size))
+
+
+def compact(dosages: NDArray[np.floating]) -> Values:
+    filled = np.where(np.isnan(dosages), MISSING_CALL, dosages)
+    calls = filled.astype(np.int8, order="C")
+    return calls if (calls == filled).all() else dosages.astype(np.float32, order="C")
+
+
+def as_dosages(values: Values) -> NDArray[np.float32]:
+    return np.where(values == MISSING_CALL, np.nan, values).astype(np.float32)
+
+
+def _allocate(snps: int, samples: int, dtype: type) -> np.ndarray:
+    require_memory(
+        snps * samples * np.dtype(dtype).itemsize,
+        f"A table of {snps:,} SNPs and {samples:,} samples",
+        "Choose fewer SNPs.",
+    )
+    return np.empty((snps, samples), dtype)

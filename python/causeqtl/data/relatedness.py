@@ -1,0 +1,24 @@
+"""Who is related to whom, as the user states it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats, Mask
+
+
+@dataclass(frozen=True)
+class Relatedness:
+    """On the study's samples, missing where they are not listed."""
+
+    families: pd.Series | None = None
+    kinship: Floats | None = None
+
+    def lacking(self) -> dict[str, Mask]:
+        masks = {}
+        if self.families is not None:
+            masks["without a family"] = self.families.isna().to_numpy()
+        if self.kinship is not None:
+            masks["not in the kinship matrix"] = np.isnan(self.kinship.diagonal())
+        return masks

@@ -1,0 +1,1 @@
+"""Threads, progress, Dask and checkpoints. Nothing here can change a result."""

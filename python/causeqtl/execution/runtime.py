@@ -1,0 +1,126 @@
+"""Threads and progress for calls into the core."""
+
+import os
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from functools import cache
+from typing import Any, cast
+
+from causeqtl import _core
+from causeqtl.base.errors import InputError, counted
+
+MOST_SWEEPS = 10_000
+
+
+def default_threads() -> int:
+    """The processors this process may use, or fewer if OMP_NUM_THREADS says so."""
+    if hasattr(os, "sched_getaffinity"):
+        available = len(os.sched_getaffinity(0))
+    else:
+        available = os.cpu_count() or 1
+    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
+    return min(available, int(asked)) if asked.isdigit() and int(asked) else available
+
+
+def vector_path() -> str:
+    """The fastest instruction set here, unless CAUSEQTL_VECTOR_PATH names another."""
+    available = _core.vector_paths()
+    path = os.environ.get("CAUSEQTL_VECTOR_PATH") or available[0]
+    if path not in available:
+        raise InputError(f"CAUSEQTL_VECTOR_PATH is {path!r}; here it can be one of {available}.")
+    return path
+
+
+def one_blas_thread() -> AbstractContextManager[object]:
+    """For NumPy's linear algebra, whose last digits would otherwise vary with its thread count."""
+    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
+
+
+@cache
+def _thread_pools() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def duration(seconds: float) -> str:
+    for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
+        if seconds >= 2 * length:
+            return counted(round(seconds / length), unit)
+    return counted(max(round(seconds), 1), "second")
+
+
+class Runtime:
+    """How one analysis runs. Nothing here can change its result."""
+
+    def __init__(self, threads: int | None = None, progress: bool | None = None) -> None:
+        self.threads, self.asked_threads = threads or default_threads(), threads
+        self.progress = _on_terminal() if progress is None else progress
+        self.seconds: dict[str, float] = {}
+        self._last_job: _core.Job | None = None
+        self._unconverged = 0
+        _core.use_vector_path(vector_path())
+
+    @property
+    def unconverged(self) -> int:
+        """How many fits gave up before they converged."""
+        return self._unconverged + (self._last_job.unconverged if self._last_job else 0)
+
+    def count_unconverged(self, fits: int) -> None:
+        self._unconverged += fits
+
+    def say(self, message: str) -> None:
+        if self.progress:
+            print(message, file=sys.stderr, flush=True)
+
+    def job(self, report: Callable[[float], object] = lambda done: None) -> _core.Job:
+        self._unconverged = self.unconverged
+        self._last_job = _core.Job(self.threads, report, MOST_SWEEPS)
+        return self._last_job
+
+    @contextmanager
+    def stage(self, name: str) -> Iterator["Stage"]:
+        """Times a step, and shows a bar for it on a terminal or a line elsewhere."""
+        started = time.perf_counter()
+        if self.progress and _on_terminal():
+            from rich.console import Console
+            from rich.progress import Progress
+
+            with Progress(console=Console(stderr=True), transient=True) as bar:
+                task = bar.add_task(name, total=1.0)
+                yield Stage(self, lambda done: bar.update(task, completed=done))
+        else:
+            yield Stage(self, _TenthsPrinter(self, name))
+        elapsed = time.perf_counter() - started
+        self.seconds[name] = self.seconds.get(name, 0.0) + elapsed
+        self.say(f"{name}: {elapsed:.2f} s")
+
+
+class Stage:
+    def __init__(self, runtime: Runtime, report: Callable[[float], None]) -> None:
+        self._runtime = runtime
+        self.report = report
+
+    def job(self, part: int = 0, parts: int = 1) -> _core.Job:
+        """For a core call that makes up one of the stage's equal parts."""
+        self.report(part / parts)
+        return self._runtime.job(lambda done: self.report((part + done) / parts))
+
+
+class _TenthsPrinter:
+    """Progress for logs and R consoles: a line at each new tenth, two seconds apart or more."""
+
+    def __init__(self, runtime: Runtime, name: str) -> None:
+        self._runtime, self._name = runtime, name
+        self._tenths, self._shown_at = 0, time.monotonic()
+
+    def __call__(self, done: float) -> None:
+        if int(done * 10) > self._tenths and time.monotonic() - self._shown_at > 2:
+            self._tenths, self._shown_at = int(done * 10), time.monotonic()
+            self._runtime.say(f"{self._name}: {done:.0%}")
+
+
+def _on_terminal() -> bool:
+    return bool(sys.stderr and sys.stderr.isatty())

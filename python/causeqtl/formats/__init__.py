@@ -1,0 +1,1 @@
+"""Files and data frames, read and checked: one reader a format."""

@@ -1,0 +1,100 @@
+"""Genotypes written as alleles: AA/AB/BB, A/G, 0/1, A/H/B, or one nucleotide a call."""
+
+import re
+from collections.abc import Collection
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError, examples
+from causeqtl.data.loci import MISSING_CALL, Loci
+from causeqtl.formats.genotypes.variants import MULTIALLELIC
+from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, Grid
+from causeqtl.formats.layouts import PLINK_MISSING
+
+_NO_CALL = MISSING_AMONG_NUMBERS | {"u", "nc", "nocall", "no call"}
+_PAIR = re.compile(r"([A-Za-z\d.?-])[/|:_ ]?([A-Za-z\d.?-])")
+_PARTIAL = re.compile(r"not[ _.]\w\w?", re.IGNORECASE)
+_NUCLEOTIDES = {
+    **{base: base * 2 for base in "ACGT"},
+    **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": ""},
+}
+
+
+def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Loci:
+    """Counts the allele that comes later in the alphabet."""
+    assert grid.word_codes is not None
+    if (stray := np.isfinite(grid.numbers) & ~np.isin(grid.numbers, (0, PLINK_MISSING))).any():
+        cell, place = grid.place(stray)
+        raise InputError(
+            f"{grid.source} mixes letters and numbers: the genotype of {place} is "
+            f"{grid.numbers[cell]:g}. Use one coding throughout."
+        )
+    codes = grid.word_codes.T
+    used = [grid.words[code] for code in pd.unique(codes.ravel()) if code >= 0]
+    pairs = _allele_pairs([word for word in used if word.casefold() not in _NO_CALL], grid)
+    if uncalled := [word for word, pair in pairs.items() if not pair]:
+        notes.append(f"read {examples(sorted(uncalled))} as missing")
+
+    alleles = np.array(sorted(set("".join(pairs.values()))) or [""], dtype=object)
+    copies = np.array(  # of each allele in each word, then in an empty cell
+        [[pairs.get(word, "").count(a) for word in [*grid.words, ""]] for a in alleles], np.int8
+    )
+    seen = np.array([(row > 0)[codes].any(axis=1) | (len(alleles) <= 2) for row in copies])
+    other, counted = seen.argmax(axis=0), len(alleles) - 1 - seen[::-1].argmax(axis=0)
+    calls = np.where(copies.any(axis=0), copies, MISSING_CALL)[counted[:, np.newaxis], codes]
+    variants = variants.assign(
+        counted_allele=alleles[counted], other_allele=np.where(other < counted, alleles[other], "")
+    )
+    kept = seen.sum(axis=0) <= 2
+    if not kept.any():
+        raise InputError(
+            f"{grid.source}: every SNP has {MULTIALLELIC} ({examples(alleles, 8)}). Code each "
+            "allele of interest as a count: 0, 1 or 2."
+        )
+    dropped = {MULTIALLELIC: list(variants.index[~kept])}
+    return Loci(variants[kept], calls[kept].astype(np.int8).__getitem__, dropped)
+
+
+def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, str]:
+    """Each word's two alleles, or none for a call that is missing or partial."""
+    # Letter case means nothing, except in Mendel's AA, Aa, aa.
+    mendel = any(re.fullmatch(r"(?i)(\w)\W?\1", word) and word[0] != word[-1] for word in words)
+    spelled = {word: word if mendel else word.upper() for word in words}
+    whole = {text for text in spelled.values() if not _PARTIAL.fullmatch(text)}
+    single = {text for text in whole if len(text) == 1}
+    meanings = _single_letters(single) if 2 * len(single) > len(whole) else _two_letters(whole)
+    for word, text in spelled.items():
+        if text in whole and text not in meanings:
+            assert grid.word_codes is not None
+            _, place = grid.place(grid.word_codes == list(grid.words).index(word))
+            raise InputError(
+                f"{grid.source}: the genotype of {place} is {word!r}, which is not clear among "
+                f"{examples(sorted(words), 8)}. Write 0/1/2, A/H/B or pairs such as AG, and NA "
+                "for missing."
+            )
+    return {word: meanings.get(text, "") for word, text in spelled.items()}
+
+
+def _single_letters(letters: set[str]) -> dict[str, str]:
+    if letters <= _NUCLEOTIDES.keys():
+        return _NUCLEOTIDES
+    parents = sorted(letters - {"H"})
+    if {"A", "B"} <= letters or set(parents) <= {"A", "B"}:
+        # In R/qtl, C is "not A" and D is "not B". Without H they could be further parents.
+        partial = {"C": "", "D": ""} if "H" in letters else {}
+        return {"A": "AA", "H": "AB", "B": "BB", "N": "", **partial}
+    # N could be a parent or a missing call.
+    if len(parents) != 2 or "N" in parents:
+        return {}
+    return {parents[0]: parents[0] * 2, "H": "".join(parents), parents[1]: parents[1] * 2}
+
+
+def _two_letters(words: set[str]) -> dict[str, str]:
+    pairs = {word: "".join(found.groups()) for word in words if (found := _PAIR.fullmatch(word))}
+    alleles = set("".join(pairs.values())) - set(".?-")
+    if any(allele.isalpha() for allele in alleles):
+        alleles.discard("0")
+    if len(alleles) > 2:
+        alleles.discard("N")
+    return {word: pair if set(pair) <= alleles else "" for word, pair in pairs.items()}

@@ -1,0 +1,132 @@
+"""PLINK 1 (bed, bim, fam) and PLINK 2 (pgen, pvar, psam). Genotypes stay on disk until needed."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Indices
+from causeqtl.base.errors import InputError, optional_library, reading
+from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
+from causeqtl.formats.delimited import DelimitedFile, read_lines
+from causeqtl.formats.genotypes.variants import FIELDS, MULTIALLELIC, describe_variants
+from causeqtl.formats.layouts import FAM_COLUMNS, plink_sample_ids
+
+_FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"))
+
+
+def plink_files(path: Path) -> list[Path]:
+    """The three files of the set that `path` belongs to or is the prefix of; else none."""
+    for suffixes in _FILE_SETS:
+        prefix = str(path.with_suffix("") if path.suffix in suffixes else path)
+        files = [Path(prefix + suffix) for suffix in suffixes]
+        if path.suffix in suffixes or (not path.is_file() and files[0].is_file()):
+            compressed = Path(f"{files[1]}.zst")
+            if files[1].suffix == ".pvar" and not files[1].exists() and compressed.exists():
+                files[1] = compressed
+            return files
+    return []
+
+
+class PlinkFiles:
+    def __init__(self, files: list[Path], source: str, notes: list[str]) -> None:
+        self._genotypes, self._variants, samples = files
+        self._source = source
+        named = f"{source}: {samples.name}"
+        first = next(read_lines(samples, named), (0, ""))[1]
+        file = DelimitedFile.open(samples, named, None if first.startswith("#") else FAM_COLUMNS)
+        records = pd.DataFrame(list(file.records()), columns=file.header, dtype=object)
+        self.samples = plink_sample_ids(records, named, notes)
+
+    def load(self, columns: Indices) -> Loci:
+        is_bed = self._genotypes.suffix == ".bed"
+        with reading(f"{self._source}: {self._variants.name}"):
+            records = self._read_bim() if is_bed else self._read_pvar()
+        multiallelic = records["counted_allele"].str.contains(",", regex=False).to_numpy(dtype=bool)
+        variants, rows, dropped = describe_variants(
+            records, {MULTIALLELIC: multiallelic}, self._source
+        )
+        shape = len(self.samples), len(records)
+        read = (_Bed if is_bed else _Pgen)(
+            self._genotypes.resolve(), _stamp(self._genotypes), self._source, shape, rows, columns
+        )
+        read(np.array([0, len(rows) - 1]))  # a truncated file is refused now, not in mid-run
+        return Loci(variants, read, dropped)
+
+    def _read_bim(self) -> pd.DataFrame:
+        # bed-reader would hold every field as a fixed-width string.
+        types = dict.fromkeys(FIELDS, object) | {"position": float}
+        names = ["chromosome", "id", "centimorgans", *FIELDS[2:]]
+        records = pd.read_csv(
+            self._variants, sep=r"\s+", names=names, index_col=False, dtype=types, na_filter=False
+        )
+        if (records["other_allele"] == "").any():
+            raise ValueError("a line has fewer than six fields")
+        return records[list(FIELDS)].astype(
+            {"position": int} | dict.fromkeys(FIELDS[3:], "category")
+        )
+
+    def _read_pvar(self) -> pd.DataFrame:
+        pgenlib = optional_library("pgenlib", self._source)
+        with pgenlib.PvarReader(os.fsencode(self._variants)) as pvar:
+
+            def fields(i: int) -> tuple[str, str, int, str, str]:
+                codes = (pvar.get_allele_code(i, k) for k in range(pvar.get_allele_ct(i)))
+                reference, *others = map(bytes.decode, codes)
+                name, chromosome = pvar.get_variant_id(i), pvar.get_variant_chrom(i)
+                place = chromosome.decode(), pvar.get_variant_pos(i)
+                return name.decode(), *place, ",".join(others), reference
+
+            return pd.DataFrame(map(fields, range(pvar.get_variant_ct())), columns=FIELDS)
+
+
+def _stamp(path: Path) -> tuple[int, int]:
+    status = path.stat()
+    return status.st_size, status.st_mtime_ns
+
+
+@dataclass(frozen=True)
+class _OnDisk:
+    path: Path
+    stamp: tuple[int, int]
+    source: str
+    shape: tuple[int, int]  # samples and variants in the file
+    rows: Indices
+    columns: Indices
+
+    def __call__(self, snps: Indices) -> Values:
+        if not self.path.exists() or _stamp(self.path) != self.stamp:
+            raise InputError(f"{self.source} has changed or moved; make the Study again.")
+        expected = f"{self.shape[0]:,} samples and {self.shape[1]:,} SNPs"
+        with reading(f"{self.source}, which should hold {expected},"):
+            return self._read(self.rows[snps])
+
+    def _read(self, rows: Indices) -> Values:
+        raise NotImplementedError
+
+
+class _Bed(_OnDisk):
+    def _read(self, rows: Indices) -> Values:
+        from bed_reader import open_bed
+
+        with open_bed(self.path, *self.shape, num_threads=1) as bed:
+            calls = bed.read((self.columns, rows), dtype="int8", order="F").T
+        # Missing is -127, the only value that is large when read without a sign.
+        return np.asarray(np.minimum(calls.view(np.uint8), MISSING_CALL).view(np.int8), np.int8)
+
+
+class _Pgen(_OnDisk):
+    def _read(self, rows: Indices) -> Values:
+        pgenlib = optional_library("pgenlib", self.source)
+        dosages = np.empty((len(rows), self.shape[0]), dtype=np.float32)
+        # Without the allele counts pgenlib refuses a file that has any multi-allelic site. They do
+        # not affect the sites that are read.
+        alleles = np.arange(0, 2 * self.shape[1] + 1, 2, dtype=np.uintp)
+        with pgenlib.PgenReader(
+            os.fsencode(self.path), *self.shape, allele_idx_offsets=alleles
+        ) as pgen:
+            pgen.read_dosages_list(rows.astype(np.uint32), dosages)
+        dosages = dosages.take(self.columns, axis=1)
+        return compact(np.where(dosages < 0, np.nan, dosages))

@@ -1,0 +1,51 @@
+"""Rows of genotypes in a nameless temporary file, so that they take no memory until read."""
+
+import mmap
+from array import array
+from typing import Any
+
+import numpy as np
+
+from causeqtl.base.arrays import Indices
+from causeqtl.base.files import TemporaryFile
+from causeqtl.data.loci import Values, as_dosages
+
+ROWS_PER_MAP = 256
+
+
+class Spool:
+    def __init__(self, samples: int) -> None:
+        self._samples = samples
+        self._file = TemporaryFile()
+        self._appended = array("q")  # the record, offset and item size of each row
+        self._places = np.empty((0, 2), dtype=np.int64)
+
+    def append(self, record: int, values: Values) -> None:
+        self._appended.extend((record, self._file.size, values.itemsize))
+        self._file.append(values.tobytes())
+
+    def finish(self, records: Indices) -> "Spool":
+        """Numbers these records from 0, and forgets the others."""
+        appended = np.array(self._appended).reshape(-1, 3)
+        self._places = appended[np.searchsorted(appended[:, 0], records), 1:]
+        self._appended = array("q")
+        return self
+
+    def __call__(self, snps: Indices) -> Values:
+        places = self._places[snps]
+        hard = bool((places[:, 1] == 1).all())
+        values: Values = np.empty((len(snps), self._samples), np.int8 if hard else np.float32)
+        # Mapped, because threads and forked processes would share the file's position. Mapped pages
+        # count as memory, so the map is renewed often.
+        for first in range(0, len(snps), ROWS_PER_MAP):
+            rows = slice(first, first + ROWS_PER_MAP)
+            with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+                for row, (offset, size) in zip(values[rows], places[rows].tolist(), strict=True):
+                    data = mapped[offset : offset + size * self._samples]
+                    stored: Any = np.frombuffer(data, np.int8 if size == 1 else np.float32)
+                    row[:] = stored if size == values.itemsize else as_dosages(stored)
+        return values
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Another process cannot open the file, so it gets the genotypes themselves."""
+        return getattr, (self(np.arange(len(self._places))), "__getitem__")

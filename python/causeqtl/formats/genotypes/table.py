@@ -1,0 +1,28 @@
+"""Genotypes in a table of allele counts, dosages or letters."""
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError
+from causeqtl.data.loci import Loci, compact
+from causeqtl.formats.genotypes.letters import letter_genotypes
+from causeqtl.formats.grid import Grid
+from causeqtl.formats.layouts import PLINK_MISSING
+
+
+def table_genotypes(grid: Grid, notes: list[str]) -> Loci:
+    """From a table with samples in rows."""
+    variants = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
+    # A stray word among numbers is a mistake, not a table of letters.
+    if grid.words and grid.word_cells().sum() > np.isfinite(grid.numbers).sum():
+        return letter_genotypes(grid, variants, notes)
+    numbers = grid.only_numbers()
+    if np.fmin.reduce(numbers, axis=None) < 0:
+        numbers = np.where(numbers == PLINK_MISSING, np.nan, numbers)
+    if (wrong := (numbers < 0) | (numbers > 2)).any():
+        cell, place = grid.place(wrong)
+        raise InputError(
+            f"{grid.source}: the genotype of {place} is {numbers[cell]:g}. Genotypes count "
+            "alleles: 0, 1, 2, a dosage between, or NA for missing."
+        )
+    return Loci(variants, compact(numbers.T).__getitem__)

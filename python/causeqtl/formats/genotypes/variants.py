@@ -1,0 +1,56 @@
+"""The variants of a PLINK or VCF file: what they are called, and which can be used."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Indices, Mask
+from causeqtl.base.errors import InputError
+from causeqtl.base.limits import check_count
+from causeqtl.formats.annotation import chromosome_names
+
+FIELDS = ("id", "chromosome", "position", "counted_allele", "other_allele")
+MULTIALLELIC = "more than two alleles"
+
+
+def describe_variants(
+    records: pd.DataFrame, unusable: Mapping[str, Mask], source: str
+) -> tuple[pd.DataFrame, Indices, dict[str, list[str]]]:
+    """From the FIELDS of each record: the usable variants, their rows, and the others' IDs."""
+    if records.empty:
+        raise InputError(f"{source} holds no SNP.")
+    check_count(source, "SNPs", len(records))
+    records = records.assign(chromosome=chromosome_names(records["chromosome"]))
+    ids = records["id"].to_numpy(dtype=object, copy=True)
+    if (unnamed := ids == ".").any():
+        ids[unnamed] = _joined(records[unnamed], "chromosome", "position")
+    if (shared := pd.Series(ids, dtype=object).duplicated(keep=False).to_numpy() & ~unnamed).any():
+        ids[shared] = _joined(records[shared], "id")
+
+    kept, dropped = np.ones(len(ids), dtype=bool), {}
+    for reason, marked in unusable.items():
+        dropped[reason] = list(ids[kept & marked])
+        kept &= ~marked
+    rows = np.flatnonzero(kept)
+    repeats = pd.Series(ids[rows], dtype=object).duplicated().to_numpy()
+    dropped["repeats the ID and alleles of an earlier SNP"] = list(ids[rows[repeats]])
+    rows = rows[~repeats]
+    if len(rows) == 0:
+        reasons = "; ".join(f"{len(lost):,} {reason}" for reason, lost in dropped.items() if lost)
+        raise InputError(f"{source} holds no usable SNP: {reasons}.")
+
+    table = records.iloc[rows, 1:].set_axis(pd.Index(ids[rows], dtype=object))
+    # PLINK writes 0 for an unknown chromosome or position.
+    placed = (table["chromosome"] != "0") & (table["position"] > 0)
+    table = table.assign(
+        chromosome=table["chromosome"].where(placed),
+        position=table["position"].astype(float).where(placed),
+        unit=pd.Categorical.from_codes(np.zeros(len(rows), np.int8), ["bp"]),
+    )
+    return table, rows.astype(np.int32), dropped
+
+
+def _joined(records: pd.DataFrame, *leading: str) -> list[str]:
+    fields = records[[*leading, "other_allele", "counted_allele"]]
+    return [":".join(map(str, row)) for row in fields.itertuples(index=False)]

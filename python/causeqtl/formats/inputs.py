@@ -1,0 +1,155 @@
+"""The inputs of a study: each opened, turned to have samples in rows, and checked on its own."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats
+from causeqtl.base.errors import InputError, counted, examples
+from causeqtl.base.limits import check_count
+from causeqtl.base.settings import About, settings
+from causeqtl.data.loci import Loci
+from causeqtl.formats.annotation import overridden, read_annotation
+from causeqtl.formats.genotypes.table import table_genotypes
+from causeqtl.formats.grid import Grid, check_labels, refuse_missing_codes, text_index
+from causeqtl.formats.samples import samples_in_rows
+from causeqtl.formats.sources import Provenance, Source, TableLike
+
+_COLUMN_KINDS = {
+    "genotypes": "SNP",
+    "expression": "gene",
+    "phenotypes": "phenotype",
+    "covariates": "covariate",
+}
+
+
+@settings
+class Inputs:
+    genotypes: Annotated[
+        TableLike,
+        About("PLINK files, VCF, an R/qtl cross, or a table of counts, dosages or letters."),
+    ]
+    expression: Annotated[TableLike, About("A number for each sample and gene.")]
+    phenotypes: Annotated[TableLike | None, About("One or more traits.")] = None
+    covariates: Annotated[
+        TableLike | None, About("Numeric or categorical columns to adjust for.")
+    ] = None
+    markers: Annotated[
+        TableLike | None, About("SNP annotation: ID first, then any of chromosome and position.")
+    ] = None
+    genes: Annotated[
+        TableLike | None,
+        About("Gene annotation: ID first, then any of chromosome, position and symbol."),
+    ] = None
+
+
+class InputReader:
+    """Knows each input's samples at once, and gives its values for those that are asked for."""
+
+    def __init__(self, inputs: Inputs) -> None:
+        roles = ("phenotypes", "covariates", "markers", "genes")
+        self._sources = {
+            role: Source(role, getattr(inputs, role))
+            for role in ("genotypes", "expression", *roles)
+            if role not in roles or getattr(inputs, role) is not None
+        }
+        self._file = self._sources["genotypes"].genotype_file()
+        self._grids = _read_grids(self._sources, None if self._file is None else self._file.samples)
+        self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
+        self.names = {role: grid.source for role, grid in self._grids.items()}
+
+    def table(self, role: str, samples: pd.Index) -> Grid:
+        grid = self._grids[role]
+        check_labels(grid.source, _COLUMN_KINDS[role], grid.columns)
+        return grid.take_rows(grid.rows.get_indexer(samples))
+
+    def loci(self, samples: pd.Index) -> Loci:
+        source, file = self._sources["genotypes"], self._file
+        if file is None:
+            loci = table_genotypes(self.table("genotypes", samples), source.notes)
+        else:
+            loci = file.load(file.samples.get_indexer(samples))
+        check_count(source.name, "SNPs", len(loci.variants))
+        return loci
+
+    def expression(self, samples: pd.Index) -> tuple[Floats, pd.DataFrame]:
+        """The values by gene and sample, and the genes' annotation."""
+        grid = self.table("expression", samples)
+        check_count(grid.source, "genes", len(grid.columns))
+        values = np.ascontiguousarray(grid.only_numbers().T)
+        if grid.columns[-1].casefold() in ("total", "grand total", "sum", "mean", "average"):
+            raise InputError(
+                f"{grid.source} ends with {grid.columns[-1]!r}, which looks like a summary of the "
+                "genes. Remove it, or rename it if it is a gene."
+            )
+        refuse_missing_codes(values, grid.source, "a gene")
+        own = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
+        return values, _annotated(own, self._sources.get("genes"))
+
+    def phenotypes(self, samples: pd.Index) -> Grid | None:
+        return self.table("phenotypes", samples) if "phenotypes" in self._grids else None
+
+    def covariates(self, samples: pd.Index) -> pd.DataFrame:
+        grid = self.table("covariates", samples) if "covariates" in self._grids else None
+        return _covariate_table(grid, samples)
+
+    def markers(self, loci: Loci) -> pd.DataFrame:
+        return _annotated(loci.variants, self._sources.get("markers"))
+
+    def provenance(self, snps: int) -> Provenance:
+        """Call it last, when the readers have made their notes."""
+        read = Provenance()
+        for source in self._sources.values():
+            read.add(source)
+        for role, grid in self._grids.items():
+            width = snps if role == "genotypes" else len(grid.columns)
+            size = f"{counted(len(grid.rows), 'sample')}, {counted(width, _COLUMN_KINDS[role])}"
+            # The traits of an R/qtl cross come from the genotypes' file.
+            read.inputs[role] = read.inputs.get(role, read.inputs["genotypes"]) | {"size": size}
+        return read
+
+
+def _read_grids(sources: dict[str, Source], genotyped: pd.Index | None) -> dict[str, Grid]:
+    """With samples in rows. A genotype file, which is loaded later, gives only its samples."""
+    genotypes = sources["genotypes"]
+    if genotyped is None:
+        first = genotypes.grid()
+    else:
+        first = Grid(genotypes.name, genotyped, text_index([]), np.empty((len(genotyped), 0)))
+    grids = samples_in_rows({"genotypes": first, "expression": sources["expression"].grid()})
+    known = grids["genotypes"].rows
+    if genotypes.traits is not None:
+        grids["phenotypes"] = genotypes.traits
+    roles = [role for role in ("phenotypes", "covariates") if role in sources]
+    return grids | samples_in_rows({role: sources[role].grid(known) for role in roles}, known)
+
+
+def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
+    if source is None:
+        return own
+    given = read_annotation(source.records(), own.index, source.name)
+    if len(given) < len(own):
+        source.notes.append(f"no row for {examples(own.index.difference(given.index), 3)}")
+    return overridden(own, given)
+
+
+def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
+    if grid is None:
+        return pd.DataFrame(index=samples)
+    return pd.DataFrame({name: grid.column_values(i) for i, name in enumerate(grid.columns)})
+
+
+def _covariate_table(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
+    if grid is not None and grid.word_codes is not None:
+        # One stray word must not turn ages or doses into dozens of categories.
+        measured = [
+            name not in grid.categorical and (len(np.unique(seen)) > 10 or (seen % 1).any())
+            for name, column in zip(grid.columns, grid.numbers.T, strict=True)
+            for seen in [column[np.isfinite(column)]]
+        ]
+        grid.take_columns(np.flatnonzero(measured)).only_numbers()
+    table = typed_columns(grid, samples)
+    for name, column in table.select_dtypes(float).items():
+        refuse_missing_codes(column.to_numpy(), "The covariates", repr(name))
+    return table

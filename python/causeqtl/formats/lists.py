@@ -1,0 +1,62 @@
+"""Lists of names that go with a study: chosen genes or SNPs, and known eQTLs."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base import checks
+from causeqtl.base.arrays import Indices
+from causeqtl.base.errors import InputError, examples
+from causeqtl.base.settings import FilePath, Names
+from causeqtl.formats.delimited import read_lines
+from causeqtl.formats.frames import ID_COLUMN
+from causeqtl.formats.sources import Source
+
+
+def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:
+    """The positions of the names given, or listed one a line in the file given; else of all."""
+    if given is None:
+        return np.arange(len(ids))
+    names = checks.names(given)
+    if len(names) == 1 and names[0] not in ids and os.path.isfile(names[0]):  # noqa: PTH113
+        lines = read_lines(Path(names[0]), f"The list of {role} {names[0]}")
+        names = [line.strip(' \t,;"') for _, line in lines]
+        if names and names[0] not in ids and ID_COLUMN.fullmatch(names[0]):
+            names = names[1:]
+    if not names:
+        raise InputError(f"The choice of {role} is empty.")
+    _require_known(f"The choice of {role} names", {role: (names, ids)})
+    return np.unique(ids.get_indexer(names))
+
+
+def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
+    """The distinct pairs, in the columns `snp` and `gene`."""
+    records = source.records()
+    pairs = {}
+    for name, pattern in (("snp", "(snp|marker|variant)"), ("gene", "(gene|phenotype)")):
+        found = [c for c in records if re.fullmatch(f"{pattern}s?[ _.]?(id)?", c, re.IGNORECASE)]
+        found = [column for column in found if column.lower() == name] or found
+        if len(found) != 1:
+            raise InputError(
+                f"{source.name} needs one column called 'snp' and one called 'gene'; it has "
+                f"{examples(records.columns)}."
+            )
+        pairs[name] = list(records[found[0]])
+    if records.empty:
+        raise InputError(f"{source.name} lists no eQTL.")
+    listed = {"SNPs": (pairs["snp"], snps), "genes": (pairs["gene"], genes)}
+    _require_known(f"{source.name} names", listed)
+    return pd.DataFrame(pairs, dtype=object).drop_duplicates()
+
+
+def _require_known(subject: str, listed: dict[str, tuple[list[str], pd.Index]]) -> None:
+    problems = [
+        f"{kind} that are not in the study: {examples(unknown, 20)}"
+        for kind, (names, ids) in listed.items()
+        if (unknown := [name for name in dict.fromkeys(names) if name not in ids])
+    ]
+    if problems:
+        raise InputError(f"{subject} {'; and '.join(problems)}. Correct or remove them.")

@@ -1,0 +1,74 @@
+"""Families, or a kinship matrix, given beside a study."""
+
+import os
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.formats.grid import Grid, check_labels
+from causeqtl.formats.layouts import plink_sample_ids
+from causeqtl.formats.samples import samples_in_rows, shared_samples
+from causeqtl.formats.sources import Provenance, Source, TableLike
+
+
+def read_families(
+    given: TableLike, samples: pd.Index, columns: Mapping[str, pd.Series], read: Provenance
+) -> pd.Series:
+    """Each sample's family, from one of the study's `columns` or from a table."""
+    name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+    if name in columns:
+        labels = columns[name]
+        read.inputs["families"] = {"name": f"the column {name}"}
+    elif name and not os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"families is {name!r}: no file, and no column of the covariates or "
+            f"phenotypes.{suggestion(name, columns)}"
+        )
+    else:
+        source = Source("families", given)
+        labels = _family_column(samples, source)
+        _require_match(samples, labels.index, source)
+        read.add(source)
+    text = labels.reindex(samples).astype(object).map(identifier)
+    return text.where(text != "").astype(object)
+
+
+def read_kinship(given: TableLike, samples: pd.Index, read: Provenance) -> Floats:
+    """By sample and sample; NaN for those that the matrix lacks."""
+    source = Source("kinship", given)
+    grid = source.grid()
+    _require_match(samples, grid.rows, source)
+    check_labels(source.name, "sample", grid.columns)
+    if len(odd := grid.rows.symmetric_difference(grid.columns)):
+        raise InputError(
+            f"{source.name} must have the same sample IDs as its rows and its columns; "
+            f"{examples(odd, 3)} is only in one."
+        )
+    values = grid.only_numbers()[:, grid.columns.get_indexer(grid.rows)]
+    if not np.allclose(values, values.T, rtol=0, atol=1e-3 * np.nanmax(np.abs(values))):
+        raise InputError(f"{source.name} must be complete and symmetric.")
+    read.add(source)
+    table = pd.DataFrame((values + values.T) / 2, grid.rows, grid.rows)
+    return np.asarray(table.reindex(index=samples, columns=samples))
+
+
+def _require_match(samples: pd.Index, listed: pd.Index, source: Source) -> None:
+    ids = {"study": samples, source.role: listed}
+    shared_samples(ids, {"study": "The study", source.role: source.name})
+
+
+def _family_column(samples: pd.Index, source: Source) -> pd.Series:
+    records = source.records()
+    if [name.lstrip("#").upper() for name in records.columns[:2]] == ["FID", "IID"]:
+        return records.iloc[:, 0].set_axis(plink_sample_ids(records, source.name, source.notes))
+    grid: Grid = samples_in_rows({"": source.grid(samples)}, samples)[""]
+    if len(grid.columns) != 1:
+        raise InputError(
+            f"{source.name} must have sample IDs and one other column, or PLINK's FID and IID; it "
+            f"has {examples(grid.columns)}."
+        )
+    return grid.column_values(0)

@@ -1,1 +1,0 @@
-"""Files and data frames, read and checked. Only `Study` and the drivers' side tables come here."""

@@ -1,0 +1,1 @@
+"""Style, drawing and the HTML page, from plain tables. Only this layer needs Matplotlib."""

@@ -1,0 +1,89 @@
+"""Figures along the genome. `spans` is a result's table `chromosomes`."""
+
+import re
+
+import numpy as np
+import pandas as pd
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+
+from causeqtl.base.arrays import Floats
+from causeqtl.base.errors import InputError
+from causeqtl.render import style
+
+
+def eqtl_map(
+    spans: pd.DataFrame, snps: pd.DataFrame, genes: pd.DataFrame, kinds: pd.Series | None
+) -> Figure:
+    """Each gene's place against its SNP's: cis pairs on the diagonal, hotspots as columns."""
+    if snps.empty:
+        raise InputError("This result has no eQTL.")
+    figure, (axes,) = style.panels(6, 6)
+    x, x_name = along_genome(axes.xaxis, spans, "snp", snps)
+    y, y_name = along_genome(axes.yaxis, spans, "gene", genes)
+    marks = np.full(len(x), "") if kinds is None else kinds.to_numpy()
+    for kind, colour, marker in (
+        ("", style.GREY, "o"),
+        ("cis", style.BLUE, "o"),
+        ("trans", style.VERMILION, "^"),
+    ):
+        if (rows := marks == kind).any():
+            size = 20 if len(x) < 300 else 6
+            axes.scatter(
+                x[rows],
+                y[rows],
+                size,
+                colour,
+                marker=marker,
+                label=kind or "eQTL",
+                linewidths=0,
+                rasterized=len(x) > 3000,
+            )
+    style.name_axes(axes, x_name, y_name)
+    style.legend(figure)
+    return figure
+
+
+def _natural(name: str) -> list[tuple[bool, int, str]]:
+    return [
+        (not part.isdecimal(), int(part) if part.isdecimal() else 0, part)
+        for part in re.findall(r"\d+|\D+", name)
+    ]
+
+
+def along_genome(
+    axis: Axis, spans: pd.DataFrame, kind: str, rows: pd.DataFrame
+) -> tuple[Floats, str]:
+    """Sets up the axis. Returns the rows' places on it, and its name."""
+    noun = "SNP" if kind == "snp" else "Gene"
+    spans = spans.query("kind == @kind").set_index("chromosome")
+    if spans.empty:
+        order = pd.Index(sorted(set(rows[kind]), key=_natural))
+        axis.set_ticks([])
+        return order.get_indexer(rows[kind]).astype(
+            float
+        ), f"{noun}s in order of name (no positions given)"
+    lengths = (spans["end"] - spans["start"]).reindex(sorted(spans.index, key=_natural))
+    total = max(lengths.sum(), 1)
+    lengths += 0.01 * total
+    offsets = lengths.cumsum() - lengths + 0.005 * total - spans["start"]
+    places = (rows["position"] + rows["chromosome"].map(offsets)).to_numpy(dtype=float)
+    if (unplaced := np.isnan(places)).any():
+        places = np.where(unplaced, lengths.sum() + 0.02 * total, places)
+        lengths["?"] = 0.04 * total
+    ends = lengths.cumsum()
+    named, last = [], -np.inf
+    for name, middle in (ends - lengths / 2).items():  # names that would touch are left out
+        if middle - last > 0.013 * (len(name) + 0.3) * total:
+            named.append((middle, style.label(name)))
+            last = middle
+    axis.set_ticks(
+        [middle for middle, _ in named],
+        [name for _, name in named],
+        **style.SMALL,
+    )
+    axis.set_ticks(ends.to_numpy(), minor=True)
+    axis.set_tick_params(which="both", length=0)
+    axis.grid(which="minor", color="#DDDDDD", linewidth=0.5)
+    axis.axes.set(**{f"{axis.axis_name}lim": (0, ends.iloc[-1])}, axisbelow=True)  # type: ignore[attr-defined]
+    return places, f"{noun} position, by chromosome"

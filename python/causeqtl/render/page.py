@@ -1,0 +1,49 @@
+"""One HTML page that needs no network."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable
+
+import matplotlib
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from matplotlib.figure import Figure
+
+MOST_CELLS = 160_000  # of one table: about 1.3 MB
+
+
+def render(**parts: object) -> str:
+    """Fills templates/report.html, which escapes all text."""
+    environment = Environment(
+        loader=PackageLoader("causeqtl.render", "templates"),
+        autoescape=True,
+        undefined=StrictUndefined,
+    )
+    return environment.get_template("report.html").render(**parts)
+
+
+def image(draw: Callable[[], Figure]) -> str:
+    """SVG with real text, so that the browser's fonts show names in any script."""
+    svg, settings = io.BytesIO(), {"svg.fonttype": "none", "svg.hashsalt": "causeqtl"}
+    with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        draw().savefig(svg, format="svg", metadata={"Date": None})
+    return base64.b64encode(svg.getvalue()).decode()
+
+
+def table(name: str, rows: pd.DataFrame, caption: str, strongest: str) -> dict[str, object]:
+    if strongest in rows:
+        rows = rows.sort_values(strongest, ascending=False, kind="stable")
+    shown = rows.head(MOST_CELLS // rows.shape[1])
+    columns = [[_cell(value) for value in column.tolist()] for _, column in shown.items()]
+    data = {"names": list(shown.columns), "columns": columns}
+    return {"name": name, "about": caption, "total": len(rows), "shown": len(shown), "data": data}
+
+
+def _cell(value: object) -> object:
+    if not isinstance(value, float):
+        return value
+    if not abs(value) < float("inf"):
+        return None
+    return round(value) if abs(value) >= 1e4 else float(f"{value:.4g}")

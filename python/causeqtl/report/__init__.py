@@ -1,1 +1,0 @@
-"""A result as one HTML page that needs no network."""

@@ -1,0 +1,213 @@
+"""What the results of all analyses share."""
+
+import html
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import pandas as pd
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.base.files import written_whole
+from causeqtl.base.settings import recorded
+from causeqtl.base.version import VERSION
+from causeqtl.data.dropped import closing_lines
+from causeqtl.formats.model_string import format_model, require_acyclic
+from causeqtl.formats.sources import Provenance
+from causeqtl.results.folder import REPORT, Run, write_folder
+from causeqtl.results.tsv import plain
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+Plots = Mapping[str, Callable[..., "Figure"]]
+
+
+@dataclass(frozen=True)
+class TableSpec:
+    """One of an analysis's tables. The report shows those that have a caption."""
+
+    caption: str = ""
+    strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
+
+
+@dataclass(frozen=True)
+class Illustration:
+    """A figure of the report: a kind of plot, with its options."""
+
+    caption: str
+    kind: str
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Methods:
+    sentences: list[str]  # empty ones are left out
+    references: list[str]
+
+
+EDGES = TableSpec("Where directed is false, the data fit either direction equally well.", "gain")
+DROPPED = TableSpec("Everything that was left out, and why.")
+
+
+class Result(ABC):
+    """What an analysis found: named `tables`, and in `run` the settings, inputs and counts.
+
+    Printing it gives the summary. It can plot itself, write a report, and be saved and loaded.
+    """
+
+    analysis: ClassVar[str]  # its name in run.json
+    table_specs: ClassVar[Mapping[str, TableSpec]] = {}  # the main table comes first
+    caution: ClassVar[str] = (
+        "An arrow is the best fit of a model, not an experiment. Measurement error and unmeasured "
+        "causes can reverse one or create one, and a SNP stands for its whole locus."
+    )
+
+    def __init__(self, run: Run, tables: Mapping[str, pd.DataFrame]) -> None:
+        self.run = run
+        self.folder: Path | None = None  # where it was last saved, or loaded from
+        self.tables = {name: plain(table) for name, table in tables.items()}
+
+    @property
+    def nodes(self) -> pd.DataFrame:
+        return self.tables["nodes"]
+
+    @property
+    def edges(self) -> pd.DataFrame:
+        return self.tables["edges"]
+
+    @property
+    def dropped(self) -> pd.DataFrame:
+        return self.tables["dropped"]
+
+    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
+        """Writes one TSV a table, and run.json. Another run is replaced only with `force`."""
+        folder = Path(folder).expanduser()
+        had_report = (folder / REPORT).exists()
+        write_folder(folder, self.run, self.tables, checks.flag("force", force))
+        self.folder = folder
+        if had_report:
+            self.report(folder / REPORT)
+
+    def report(self, path: str | os.PathLike[str]) -> None:
+        """Writes one self-contained HTML page."""
+        from causeqtl.render import page
+
+        tables = [
+            page.table(name, self.tables[name], spec.caption, spec.strongest)
+            for name, spec in self.table_specs.items()
+            if spec.caption and name in self.tables
+        ]
+        text = page.render(
+            title=self.title,
+            run=self.run,
+            summary=self.summary(),
+            caution=self.caution,
+            figures=[
+                (shown.caption, page.image(partial(self.plot, shown.kind, **shown.options)))
+                for shown in self.illustrations()
+            ],
+            tables=tables,
+            dropped=closing_lines(self.dropped, self.run["notes"]),
+            methods=self.methods(),
+        )
+        with written_whole(Path(path).expanduser()) as unfinished:
+            unfinished.write_text(text, encoding="utf-8")
+
+    def plot(self, kind: str | None = None, **options: Any) -> "Figure":
+        """A Matplotlib figure; docs/outputs.md lists the kinds and their options."""
+        plots = self.plots
+        kind = next(iter(plots)) if kind is None else checks.choice("kind", kind, plots)
+        return plots[kind](self, **options)
+
+    def to_networkx(self, network: int | str = 1) -> Any:
+        """A DiGraph with the tables' columns as attributes, `directed` among them."""
+        from causeqtl.results.graph_files import to_networkx
+
+        return to_networkx(*self.graph(network))
+
+    def export(self, path: str | os.PathLike[str], network: int | str = 1) -> None:
+        """Writes the network as GraphML (.graphml), which Cytoscape opens, or DOT (.dot)."""
+        from causeqtl.results.graph_files import write_graph
+
+        write_graph(self.to_networkx(network), Path(path).expanduser())
+
+    def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The nodes (`node`, `kind`, …) and the edges of the network of this rank."""
+        if "networks" not in self.tables:
+            checks.whole_number("network", network, 1, 1)
+            return self.nodes, self.edges
+        if self.tables["networks"].empty:
+            raise InputError("This result has no network.")
+        rank = checks.whole_number("network", network, 1, len(self.tables["networks"]))
+        nodes, edges = (
+            table[table["network"] == rank].drop(columns="network").reset_index(drop=True)
+            for table in (self.nodes, self.edges)
+        )
+        return nodes, edges
+
+    def model_string(self, network: int = 1) -> str:
+        """The network as deal and bnlearn write it, which they can only if it has no cycle."""
+        nodes, edges = self.graph(network)
+        parents: dict[str, list[str]] = {node: [] for node in nodes["node"]}
+        for edge in edges.itertuples():
+            parents[edge.target].append(edge.source)
+        require_acyclic(parents, "This network")
+        return format_model(parents)
+
+    @abstractmethod
+    def summary(self) -> str:
+        """What was found, in words."""
+
+    @property
+    def title(self) -> str:
+        return self.analysis
+
+    @property
+    def plots(self) -> Plots:
+        """The function for each kind of plot, the default first. Matplotlib loads only now."""
+        from causeqtl.render.graphs import draw_network
+
+        return {"network": lambda result, network=1: draw_network(*result.graph(network))}
+
+    def illustrations(self) -> Iterator[Illustration]:
+        """The figures of the report."""
+        for rank in self.tables.get("networks", {}).get("rank", [])[:3]:
+            yield Illustration(f"Network {rank}.", "network", {"network": rank})
+
+    def methods(self) -> Methods:
+        """What was done, in words that can go into a paper."""
+        return Methods([], [])
+
+    def extras(self) -> dict[str, Any]:
+        """What R gets besides the tables and `run`."""
+        return {}
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def _repr_html_(self) -> str:
+        name = next(name for name in [*self.table_specs, *self.tables] if name in self.tables)
+        table = self.tables[name].head(10).to_html(index=False, float_format="{:.3g}".format)
+        # The classes keep Jupyter from reading names between dollar signs as formulas.
+        return (
+            f'<div class="tex2jax_ignore mathjax_ignore"><pre>{html.escape(self.summary())}</pre>'
+            f"<p>The first {name}, of {len(self.tables[name]):,}:</p>{table}</div>"
+        )
+
+
+def describe_run(kind: type[Result], settings: Any, read: Provenance, **resolved: object) -> Run:
+    """The start of run.json. `resolved` replaces settings whose value depends on the data."""
+    return {
+        "analysis": kind.analysis,
+        "package_version": VERSION,
+        "settings": recorded(settings) | resolved,
+        "seed": settings.seed,
+        "inputs": dict(read.inputs),
+        "notes": list(read.notes),
+    }

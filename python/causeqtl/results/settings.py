@@ -1,0 +1,19 @@
+"""The settings of where a result goes."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated
+
+from causeqtl.base.settings import About, FilePath, settings
+
+
+@settings
+class Saving:
+    _: KW_ONLY
+    output: Annotated[
+        FilePath | None,
+        About(
+            "A folder to save the result in. The run keeps checkpoints there, to resume from.",
+            recorded=False,
+        ),
+    ] = None
+    force: Annotated[bool, About("Replace another run in that folder.", recorded=False)] = False

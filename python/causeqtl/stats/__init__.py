@@ -1,0 +1,1 @@
+"""The preparation and the statistics that analyses share."""

@@ -1,0 +1,74 @@
+"""What is regressed out of everything: the intercept, the families and the covariates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from causeqtl import _core
+from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.limits import LARGEST_VALUE
+
+# A column is a combination of others if they leave less than this share of its length.
+DEPENDENT = 1e-7
+
+
+class Design(NamedTuple):
+    basis: Floats  # orthonormal rows: the intercept and the covariates; within families, if any
+    families: Indices  # numbered from 0, for each sample; empty if there are none
+
+    @classmethod
+    def of_means(cls, samples: int, families: Indices | None = None) -> "Design":
+        if families is None:
+            return cls(np.full((1, samples), samples**-0.5), np.empty(0, np.intp))
+        return cls(np.empty((0, samples)), families)
+
+    @property
+    def terms(self) -> int:
+        """Beyond the intercept."""
+        return len(self.basis) + int(self.families.max(initial=-1))
+
+    @property
+    def freedom(self) -> int:
+        """The degrees of freedom of the residuals."""
+        return int(self.basis.shape[1]) - self.terms - 1
+
+    def extended(self, term: Floats) -> "Design":
+        """With one more covariate, unless the others determine it."""
+        rest = term / np.linalg.norm(term)
+        for _ in range(2):  # a second pass restores what rounding left of the first
+            rest = self.within_families(rest[np.newaxis])[0]
+            rest = rest - np.einsum("k,kn->n", np.einsum("kn,n->k", self.basis, rest), self.basis)
+        if (length := np.linalg.norm(rest)) <= DEPENDENT:
+            return self
+        return Design(np.vstack([self.basis, rest / length]), self.families)
+
+    def residuals(self, values: Floats, job: _core.Job) -> Floats:
+        """Each row less its fit, over the samples where it is present."""
+        residuals = np.array(values, dtype=float, order="C")
+        _core.remove_covariates(residuals, self, job)
+        return residuals
+
+    def explains(self, values: Floats, job: _core.Job) -> Mask:
+        if self.terms == 0:
+            return np.zeros(len(values), dtype=bool)
+        shifted = values - np.fmin.reduce(values, axis=1, keepdims=True)
+        left = np.nansum(self.residuals(shifted, job) ** 2, axis=1)
+        return np.asarray(left <= DEPENDENT**2 * np.nansum(shifted**2, axis=1))
+
+    def within_families(self, values: Floats) -> Floats:
+        """Complete rows, less each family's mean."""
+        if not len(self.families):
+            return values
+        order, sizes = np.argsort(self.families, kind="stable"), np.bincount(self.families)
+        sums = np.add.reduceat(values[:, order], np.cumsum(sizes) - sizes, axis=1)
+        return np.asarray(values - (sums / sizes)[:, self.families])
+
+    def projected(self, values: Floats) -> Floats:
+        """The residuals of complete rows, by BLAS."""
+        return self.within_families(values) - values @ self.basis.T @ self.basis
+
+
+def varies(values: Floats) -> Mask:
+    """Whether each row differs by more than rounding."""
+    highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    return np.asarray(highest - lowest > np.maximum(1e-14 * np.abs(highest), 1 / LARGEST_VALUE))

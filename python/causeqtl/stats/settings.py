@@ -1,0 +1,74 @@
+"""The settings of the preparation, which every analysis of a study takes."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated, Literal
+
+from causeqtl.base.settings import About, FilePath, Names, settings
+from causeqtl.formats.sources import TableLike
+
+Transform = Annotated[
+    Literal["rank_normal", "none"],
+    About(
+        "Of genes and traits: rank_normal replaces values by the normal quantiles of their ranks; "
+        "none leaves them.",
+        published="none",
+    ),
+]
+Phenotypes = Annotated[
+    Names | None,
+    About(
+        "A column of the phenotypes, or a gene. Optional if there is only one column. Several "
+        "share their scans, and each gets a result of its own."
+    ),
+]
+Phenotype = Annotated[
+    str | None,
+    About("A column of the phenotypes, or a gene. Optional if there is only one column."),
+]
+AsPublished = Annotated[bool, About("Use the paper's choices for every setting not given.")]
+
+
+@settings
+class Preparation:
+    _: KW_ONLY
+    genes: Annotated[
+        Names | FilePath | None,
+        About(
+            "Use only these genes: their IDs, or a file with one a line.",
+            recorded=False,
+            option="select-genes",
+        ),
+    ] = None
+    snps: Annotated[
+        Names | FilePath | None,
+        About(
+            "Use only these SNPs: their IDs, or a file with one a line.",
+            recorded=False,
+            option="select-snps",
+        ),
+    ] = None
+    families: Annotated[
+        TableLike | None,
+        About(
+            "Each sample's family, to adjust for and to shuffle within: a column of the covariates "
+            "or phenotypes, a table, or a PLINK fam file.",
+            recorded=False,
+        ),
+    ] = None
+    kinship: Annotated[
+        TableLike | bool | None,
+        About(
+            "A matrix of samples by samples for a mixed model, or genotypes to compute one.",
+            recorded=False,
+        ),
+    ] = None
+    transform: Transform = "rank_normal"
+    max_missing: Annotated[
+        float, About("Drop SNPs and genes that are missing in a larger share of samples.", 0, 1)
+    ] = 0.3
+    min_maf: Annotated[
+        float, About("Drop SNPs with a rarer minor allele.", 0, 0.5, published=0.1)
+    ] = 0.05
+    cis_window: Annotated[
+        float | None, About("Pair each gene only with SNPs this near it, in base pairs (or cM).", 0)
+    ] = None
