@@ -10,6 +10,7 @@ import pandas as pd
 import causeqtl as cq
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
+from cohorts import COHORTS
 from timing import THREADS, show
 
 STUDIES = 200
@@ -24,7 +25,7 @@ NULLS = {
     "families": (FAMILIES, {"families": "family"}),
     "families, kinship given": (FAMILIES, {"kinship": "pedigree"}),
     "families, kinship computed": (FAMILIES, {"kinship": True}),
-    "families, ignored": (FAMILIES, {}),
+    "families, undeclared": (FAMILIES, {}),
     "ancestry": ({"ancestry_groups": 3}, {}),
     "30 covariates": ({}, {}),
     "heavy tails, 5% missing": ({"heavy_tails": True, "missing": 0.05}, {}),
@@ -32,8 +33,10 @@ NULLS = {
 }
 
 
-def triplets(name: str, seed: int, samples: int = SAMPLES) -> pd.DataFrame:
+def make(name: str, seed: int, samples: int) -> tuple[cq.Study, dict[str, object]]:
     random = np.random.default_rng([seed, *name.encode()])
+    if name in COHORTS:
+        return COHORTS[name](random), {}
     structure, keywords = NULLS.get(name, ({}, {}))
     population = Population(random, samples, **structure)
     calls = population.genotypes(random.uniform(0.1, 0.5, SIZE))
@@ -59,7 +62,11 @@ def triplets(name: str, seed: int, samples: int = SAMPLES) -> pd.DataFrame:
         keywords = {"kinship": (members @ members.T + np.eye(samples)) / 2}
     if name.startswith("families,"):
         known = None
-    study = cq.Study(observed.genotypes, observed.expression, frames[2], known)
+    return cq.Study(observed.genotypes, observed.expression, frames[2], known), keywords
+
+
+def triplets(name: str, seed: int, samples: int = SAMPLES) -> pd.DataFrame:
+    study, keywords = make(name, seed, samples)
     return cq.scan(study, permutations=100, seed=seed, threads=1, progress=False, **keywords)
 
 
@@ -84,7 +91,7 @@ def planted_calls(samples: int, seed: int) -> dict[str, float]:
 if __name__ == "__main__":
     seeds, rows = range(1000, 1000 + STUDIES), []
     with ProcessPoolExecutor(THREADS) as pool:
-        for name in sys.argv[1:] or NULLS:
+        for name in sys.argv[1:] or [*NULLS, *COHORTS]:
             passing, mediator = np.mean(list(pool.map(partial(null_calls, name), seeds)), axis=0)
             rows.append({"null": name, "any p_fwer ≤ 0.05": passing, "any mediator": mediator})
         show(f"Share of {STUDIES} studies. Responding genes are truly connected.", rows)

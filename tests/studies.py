@@ -56,6 +56,14 @@ def write_csvs(frames, folder):
     return options
 
 
+def assert_saved(folder, result):
+    """The folder holds all of the result but its rows for individuals."""
+    expected = {n: t for n, t in result.tables.items() if n not in ("network_data", "triplet_data")}
+    expected["dropped"] = result.dropped.copy()
+    expected["dropped"].loc[result.dropped["kind"] == "sample", "id"] = ""
+    assert_same_tables(cq.load(folder), type(result)(result.run, expected))
+
+
 def assert_same_tables(first, second, exact=True, skip=()):
     assert first.tables.keys() == second.tables.keys()
     for name in first.tables.keys() - set(skip):

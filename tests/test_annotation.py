@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from studies import assert_same_tables, tangled
+from studies import assert_saved, tangled
 
 
 def placed(seed, unit="bp", **sizes):
@@ -36,7 +36,7 @@ def test_labels_flow_into_the_tables_and_the_folder(tmp_path):
     genes = result.nodes.query("kind == 'gene'")
     assert list(genes["position"]) == list(frames["genes"].loc[genes["node"], "bp"])
     result.save(tmp_path)
-    assert_same_tables(cq.load(tmp_path), result)
+    assert_saved(tmp_path, result)
 
     edges = cq.network(cq.Study(**frames), "ial").edges
     assert list(edges["target_symbol"]) == list(edges["target"].str.lower())

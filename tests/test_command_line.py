@@ -6,7 +6,7 @@ import sys
 import pytest
 
 import causeqtl as cq
-from studies import assert_same_tables, tangled, write_csvs
+from studies import assert_saved, tangled, write_csvs
 
 
 @pytest.fixture
@@ -21,7 +21,7 @@ def test_npars_mirrors_python(command, files, tmp_path):
     expected = cq.npars(
         cq.Study(*files[1::2]), k1=7, as_published=True, clump=True, structures=["causal", "full"]
     )
-    assert_same_tables(cq.load(tmp_path / "out"), expected)
+    assert_saved(tmp_path / "out", expected)
     assert done.stdout == expected.summary() + "\n"
     assert "Scanning" in done.stderr
     manifest = (tmp_path / "out" / "run.json").read_text()
@@ -62,6 +62,8 @@ def test_validate_a_result_and_catch_a_wrong_score(command, deal, tmp_path):
     frames["expression"] = frames["expression"].rename(columns={"E1": '"); stop("x'})
     result = cq.npars(cq.Study(**frames), k2=4)
     result.save(tmp_path)
+    assert "--keep-data" in command("validate", tmp_path).stderr
+    result.save(tmp_path, keep_data=True)
     assert command("validate", tmp_path).returncode == 0
     result.networks.loc[2, "score"] += 1e-5
     result.save(tmp_path)

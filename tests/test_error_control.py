@@ -10,9 +10,10 @@ import causeqtl as cq
 from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats import permutation
-from studies import assert_same_tables, tangled, write_csvs
+from studies import assert_same_tables, assert_saved, tangled, write_csvs
 
 EVERYTHING = {"top": 10**6, "clump": False, "structures": STRUCTURES, "transform": "none"}
+EVERYTHING |= {"stratify": False, "check_missing_calls": False}
 
 
 def best_of_genes(frames):
@@ -100,7 +101,7 @@ def test_the_scan_is_saved_first_and_ctrl_c_keeps_finished_rounds(tmp_path, monk
     before, shorter = (cq.npars(study, permutations=rounds) for rounds in (0, 20))
 
     def check():
-        assert_same_tables(cq.load(tmp_path / "unfinished"), before)
+        assert_saved(tmp_path / "unfinished", before)
         with pytest.raises(cq.InputError, match="unfinished"):
             cq.load(tmp_path)
 
@@ -118,7 +119,7 @@ def test_an_interrupted_run_does_not_replace_a_finished_one(tmp_path, monkeypatc
     interrupt_at(20, monkeypatch)
     with pytest.warns(RuntimeWarning):
         cq.npars(study, k1=5, output=tmp_path, force=True)
-    assert_same_tables(cq.load(tmp_path), finished)
+    assert_saved(tmp_path, finished)
 
 
 def test_ctrl_c_on_the_command_line(tmp_path):

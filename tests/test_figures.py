@@ -183,6 +183,8 @@ def test_the_report_of_4000_genes(open_report):
 
 def test_the_command_line_writes_and_rebuilds_the_report(command, tmp_path):
     assert command("demo", "-o", tmp_path).returncode == 0
+    assert "<img" in (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert command("demo", "-o", tmp_path, "--keep-data").returncode == 0
     written = (tmp_path / "report.html").read_text(encoding="utf-8")
     (tmp_path / "report.html").unlink()
     assert command("report", tmp_path).returncode == 0

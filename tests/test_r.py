@@ -12,7 +12,7 @@ import pytest
 
 import causeqtl as cq
 import causeqtl_r
-from studies import assert_same_tables, from_folder, tangled
+from studies import assert_same_tables, assert_saved, from_folder, tangled
 
 PACKAGE = Path(__file__).parents[1] / "rbridge" / "causeqtl"
 # rpy2 points this process at its own R; the R under test must not inherit that.
@@ -78,7 +78,7 @@ def test_r_gets_pythons_tables_and_deal_our_score(rscript, data, deal, tmp_path)
     printed = run(*rscript, " ".join(code.split()), data / "mouse_bxh_liver", tmp_path)
     study = from_folder(data / "mouse_bxh_liver", "phenotypes")
     expected = cq.npars(study, "weight_g")
-    assert_same_tables(cq.load(tmp_path / "npars"), expected)
+    assert_saved(tmp_path / "npars", expected)
     regulation = cq.network(study, "ial", genes=expected.triplets["gene"].unique()[:15])
     assert_same_tables(cq.load(tmp_path / "ial"), regulation, exact=False)
     assert float(printed.split()[-1]) == pytest.approx(expected.networks["score"][0], abs=1e-8)
@@ -111,5 +111,5 @@ def test_base_r_opens_the_rds_and_the_package_takes_it(rscript, r_package, tmp_p
     assert listed.splitlines() == list(result.nodes["node"])
     assert set(names.values()) <= set(listed.splitlines())
     same = "stopifnot(identical(x$data, cq_load('out')$data))"
-    run(*rscript, f"{code}; cq_save(x, 'out'); {same}", cwd=tmp_path)
+    run(*rscript, f"{code}; cq_save(x, 'out', keep_data = TRUE); {same}", cwd=tmp_path)
     assert_same_tables(cq.load(tmp_path / "out"), result)

@@ -8,7 +8,7 @@ import pytest
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
-from studies import assert_same_tables, tangled
+from studies import assert_same_tables, assert_saved, tangled
 
 AWKWARD = {"E1": "NA", "E2": "=1+1", "E6": "007", "E7": "'quoted", "L1": "1:5:A:G", "L2": 'a"|b'}
 
@@ -26,7 +26,7 @@ def result(study):
 
 def test_a_saved_result_comes_back_whole(result, tmp_path):
     assert set(AWKWARD.values()) <= set(result.nodes["node"])
-    result.save(tmp_path / "out")
+    result.save(tmp_path / "out", keep_data=True)
     loaded = cq.load(tmp_path / "out")
     assert_same_tables(loaded, result)
     assert loaded.run == result.run
@@ -49,9 +49,9 @@ def test_another_run_is_replaced_only_by_force(study, result, tmp_path):
     other = cq.npars(study, k1=5)
     with pytest.raises(cq.InputError, match="holds another run"):
         other.save(tmp_path)
-    assert_same_tables(cq.load(tmp_path), result)
+    assert_saved(tmp_path, result)
     other.save(tmp_path, force=True)
-    assert_same_tables(cq.load(tmp_path), other)
+    assert_saved(tmp_path, other)
     assert (tmp_path / "notes.txt").read_text() == "mine"
 
 
@@ -66,7 +66,7 @@ def test_a_users_own_file_is_not_replaced(name, result, tmp_path):
     (tmp_path / name).write_text("mine")
     with pytest.raises(cq.InputError, match=name):
         result.save(tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+    assert [path.read_text() for path in tmp_path.glob("[!.]*")] == ["mine"]
 
 
 def test_a_full_disk_leaves_the_earlier_result(study, result, tmp_path, monkeypatch):
@@ -103,7 +103,7 @@ def test_no_connected_triplet_gives_empty_tables_and_says_so(result, tmp_path):
     for name in ("triplets", "networks", "edges"):
         pd.testing.assert_frame_equal(empty.tables[name], result.tables[name].head(0))
     empty.save(tmp_path)
-    assert_same_tables(cq.load(tmp_path), empty)
+    assert_saved(tmp_path, empty)
     with pytest.raises(cq.InputError, match="no network"):
         empty.data(1)
 

@@ -15,11 +15,13 @@ import causeqtl as cq
 from causeqtl.analyses.network import likelihood
 from causeqtl.analyses.npars import scanning, tasks
 from causeqtl.analyses.npars.settings import STRUCTURES
+from causeqtl.execution.engine import Engine
+from causeqtl.execution.runtime import Runtime
 from causeqtl.results import folder
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats import permutation, triplet_data
 from genotype_files import write
-from studies import assert_same_tables, tangled, write_csvs
+from studies import assert_same_tables, assert_saved, tangled, write_csvs
 from test_annotation import placed
 
 FRAMES = tangled(1, samples=101, missing=0.04, covariates=True)
@@ -67,7 +69,7 @@ def test_several_phenotypes_equal_one_at_a_time(options, vector_path, tmp_path):
         alone = cq.npars(study, name, **options)
         assert_same_tables(results[name], alone)
         assert results[name].run["counts"] == alone.run["counts"]
-    assert_same_tables(cq.load(tmp_path / "2_T_2"), results["T/2"])
+    assert_saved(tmp_path / "2_T_2", results["T/2"])
 
 
 def test_rounds_stop_early_only_if_nothing_could_pass(monkeypatch):
@@ -131,7 +133,7 @@ cq.npars(study, output=sys.argv[1], threads=1)
 def test_a_run_killed_twenty_times_resumes_to_the_same_tables(tmp_path):
     files = write_csvs(FRAMES, tmp_path)[1::2]
     subprocess.run([sys.executable, "-c", KILLED, tmp_path / "out", *files], check=True)
-    assert_same_tables(cq.load(tmp_path / "out"), cq.npars(cq.Study(*files)))
+    assert_saved(tmp_path / "out", cq.npars(cq.Study(*files)))
     assert not [path for path in (tmp_path / "out").iterdir() if path.is_dir()]
 
 
@@ -160,7 +162,7 @@ def test_a_resumed_run_repeats_no_work_and_a_changed_one_is_refused(
     assert len(done) == len(set(done)) + 1 > 100 // scanning.ROUNDS_PER_TASK
 
 
-@pytest.mark.parametrize("step", range(0, 22, 3))
+@pytest.mark.parametrize("step", range(0, 20, 3))
 def test_a_failure_while_saving_leaves_one_whole_result(step, plain, tmp_path, monkeypatch):
     earlier = cq.search(FRAMES["expression"].iloc[:, :3])
     earlier.save(tmp_path)
@@ -179,7 +181,7 @@ def test_a_failure_while_saving_leaves_one_whole_result(step, plain, tmp_path, m
         patch.setattr(Path, "replace", failing(Path.replace))
         with pytest.raises(OSError, match="No space"):
             plain.save(tmp_path, force=True)
-    assert_same_tables(cq.load(tmp_path), earlier if step < len(plain.tables) else plain)
+    assert_saved(tmp_path, earlier if step < len(plain.tables) - 2 else plain)
 
 
 @pytest.fixture(scope="module")
@@ -198,7 +200,7 @@ def test_two_workers_give_the_same_tables(client, plain, small_blocks, command, 
     address = ["--scheduler", client.scheduler.address]
     options = write_csvs(FRAMES, tmp_path)
     assert command("npars", *options, *address, "-o", tmp_path / "out").returncode == 0
-    assert_same_tables(cq.load(tmp_path / "out"), cq.npars(cq.Study(*options[1::2])))
+    assert_saved(tmp_path / "out", cq.npars(cq.Study(*options[1::2])))
     for method in ("ial", "sml"):
         assert_same_tables(cq.network(STUDY, method, client=client), cq.network(STUDY, method))
     small_blocks()
@@ -241,3 +243,36 @@ def test_a_networks_bootstrap_resumes(tmp_path, monkeypatch):
         cq.network(STUDY, bootstraps=6, output=tmp_path)
     assert_same_tables(cq.network(STUDY, bootstraps=6, output=tmp_path), expected)
     assert len(fits) == 5 + 1 + 3
+
+
+def test_a_worker_without_this_version_is_refused(client):
+    def install(version):
+        import causeqtl
+
+        causeqtl.__version__ = version
+
+    def hide(hidden):
+        if hidden:
+            sys.modules["hidden"], sys.modules["causeqtl"] = sys.modules["causeqtl"], None
+        else:
+            sys.modules["causeqtl"] = sys.modules.pop("hidden")
+
+    client.wait_for_workers(2)
+    for change, wrong, right, message in (
+        (install, "9.9", cq.__version__, "has causeqtl 9.9"),
+        (hide, True, False, "cannot import causeqtl"),
+    ):
+        client.run(change, wrong)
+        try:
+            with pytest.raises(cq.InputError, match=message):
+                cq.scan(STUDY, client=client)
+        finally:
+            client.run(change, right)
+
+
+def test_work_is_divided_before_any_worker_arrives():
+    class Empty:
+        def nthreads(self):
+            return {}
+
+    assert Engine(Runtime(), Empty()).parts(1000) >= 32

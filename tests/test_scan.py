@@ -117,7 +117,9 @@ def test_units_change_nothing(frames, baseline):
     units = np.geomspace(1e-6, 1e6, frames["expression"].shape[1])
     changed = {"expression": frames["expression"] * units, "phenotypes": frames["phenotypes"] + 50}
     assert_same_tables(
-        cq.npars(cq.Study(**frames | changed), k1=30), baseline, skip=["triplet_data"]
+        cq.npars(cq.Study(**frames | changed), k1=30),
+        baseline,
+        skip=["triplet_data", "triplet_summary"],
     )
 
 
@@ -126,7 +128,7 @@ def test_swapped_alleles_change_only_signs(frames, baseline):
     swapped.iloc[:, ::3] = 2 - swapped.iloc[:, ::3]
     result = cq.npars(cq.Study(**frames | {"genotypes": swapped}), k1=30)
     result.edges.loc[result.edges["source"].isin(swapped.columns[::3]), "sign"] *= -1
-    assert_same_tables(result, baseline, skip=["network_data", "triplet_data"])
+    assert_same_tables(result, baseline, skip=["network_data", "triplet_data", "triplet_summary"])
 
 
 def test_the_order_of_samples_and_features_changes_nothing(frames, baseline):

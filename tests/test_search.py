@@ -6,7 +6,7 @@ import causeqtl as cq
 import deal_cases
 from causeqtl.formats.model_string import format_model, parse_model
 from reference import Scorer, all_graphs, edge_set
-from studies import assert_same_tables
+from studies import assert_saved
 
 DISCRETE, CONTINUOUS = ("L1", "two"), ("E1", "E2", "D")
 CONSTRAINTS = [
@@ -78,7 +78,7 @@ def test_incomplete_rows_are_listed_and_the_result_saves(tmp_path):
     result = cq.search(table, "exhaustive")
     assert len(result.dropped) == table["gaps"].isna().sum() > 0
     result.save(tmp_path)
-    assert_same_tables(cq.load(tmp_path), result)
+    assert_saved(tmp_path, result)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,7 @@
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
 #include "bindings/support.hpp"
 #include "common/vector_path.hpp"
 
@@ -13,6 +17,18 @@ PYBIND11_MODULE(compiled, module) {
     std::vector<std::string> names;
     for (const VectorPath& path : vector_paths()) names.push_back(path.name);
     return names;
+  });
+  // The processors that OpenMP binds its threads to; none if it does not bind them.
+  module.def("openmp_places", [] {
+    std::vector<int> processors;
+#ifdef _OPENMP
+    for (int place = 0; place < omp_get_num_places(); ++place) {
+      const std::size_t before = processors.size();
+      processors.resize(before + omp_get_place_num_procs(place));
+      omp_get_place_proc_ids(place, processors.data() + before);
+    }
+#endif
+    return processors;
   });
 
   register_prepare(module);

@@ -43,7 +43,8 @@ struct OwnedData {
   Windows windows;
   NparsData data;
 
-  OwnedData(OwnedCalls calls_, Rows residuals_, Rows unadjusted_, Design design_, Windows windows_)
+  OwnedData(OwnedCalls calls_, Rows residuals_, Rows unadjusted_, Design design_, Windows windows_,
+            bool residuals_differ)
       : calls(calls_),
         residuals(residuals_),
         unadjusted(unadjusted_),
@@ -51,7 +52,7 @@ struct OwnedData {
         windows(windows_),
         data{calls.table, measurements_of(residuals, windows, calls.table.columns),
              measurements_of(unadjusted, windows, calls.table.columns),
-             covariates_of(design, calls.table.columns)} {
+             covariates_of(design, calls.table.columns), residuals_differ} {
     require(
         data.residuals.genes.rows == data.unadjusted.genes.rows && data.residuals.trait_count == 1,
         "shapes differ");
@@ -116,8 +117,8 @@ void register_types(py::module_& module) {
           },
           "first"_a, "count"_a);
   py::class_<OwnedData>(module, "NparsData")
-      .def(py::init<OwnedCalls, Rows, Rows, Design, Windows>(), "calls"_a, "residuals"_a,
-           "unadjusted"_a, "design"_a, "windows"_a);
+      .def(py::init<OwnedCalls, Rows, Rows, Design, Windows, bool>(), "calls"_a, "residuals"_a,
+           "unadjusted"_a, "design"_a, "windows"_a, "residuals_differ"_a = false);
   py::class_<Ranking>(module, "Ranking")
       .def(py::init<bool, double, bool, double>(), "by_phi"_a, "phi_lambda"_a, "clump"_a,
            "proxy_r2"_a);

@@ -30,7 +30,7 @@ void register_prepare(py::module_& module) {
       "rank_fractions",
       [](Array<double>& values, const Job& job) {
         const auto rows = mutable_view(values);
-        run(job, [&](Control& control) { rank_fractions(rows, control); });
+        return to_array(run(job, [&](Control& control) { return rank_fractions(rows, control); }));
       },
       "values"_a.noconvert(), "job"_a);
 

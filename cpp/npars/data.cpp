@@ -44,7 +44,7 @@ std::vector<std::vector<double>> continuous_columns(const NparsData& data, const
   for (std::size_t i = 0; i < n; ++i) {
     if (incomplete[i]) absent.push_back(i);
   }
-  if (adjustment == Adjustment::kJoint && data.has_covariates()) {
+  if (adjustment == Adjustment::kJoint && data.needs_joint_fit()) {
     std::vector<std::vector<double>> indicators;
     for (const int snp : nodes.snps)
       add_class_indicators(data.calls[snp].data(), incomplete, indicators);

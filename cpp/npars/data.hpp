@@ -29,9 +29,10 @@ struct NparsData {
   Measurements residuals;   // centred, with the covariates regressed out
   Measurements unadjusted;  // the same before that
   Covariates covariates;
+  bool residuals_differ;  // from the unadjusted values, by more than the covariates
 
   std::size_t samples() const { return calls.columns; }
-  bool has_covariates() const { return covariates.beyond_intercept(); }
+  bool needs_joint_fit() const { return residuals_differ || covariates.beyond_intercept(); }
 };
 
 // Scores that agree to eight decimals count as tied.

@@ -109,7 +109,7 @@ std::optional<Network> fit_network(const NparsData& data, const NodeList& nodes,
   network.empty_score = search.score(Graph(trait + 1)) + table->unit_term();
 
   std::vector<double> support = search.supports();
-  if (data.has_covariates()) {
+  if (data.needs_joint_fit()) {
     const std::optional<MixedTable> plain = complete_table(data, nodes, Adjustment::kResiduals);
     if (!plain) return std::nullopt;
     const std::vector<double> plain_support = search_table(*plain, snp_edges, control).supports();

@@ -21,7 +21,7 @@ struct Context {
 
   // Falls back on the residuals where the joint fit leaves a node constant.
   Triplet joint(int snp, int gene, const Triplet& plain) const {
-    if (!data.has_covariates()) return plain;
+    if (!data.needs_joint_fit()) return plain;
     const auto columns = continuous_columns(data, {{snp}, {gene}}, Adjustment::kJoint);
     return scorer.score(data.calls[snp].data(), columns[0].data(), columns[1].data())
         .value_or(plain);

@@ -7,7 +7,8 @@
 
 namespace causeqtl {
 
-void rank_fractions(MatrixView<double> values, const Control& control) {
+std::vector<double> rank_fractions(MatrixView<double> values, const Control& control) {
+  std::vector<double> commonest(values.rows);
   parallel_for(control, values.rows, [&](std::size_t index) {
     double* row = values[index];
     std::vector<std::pair<double, std::size_t>> sorted;
@@ -21,8 +22,11 @@ void rank_fractions(MatrixView<double> values, const Control& control) {
       while (end < sorted.size() && sorted[end].first == sorted[begin].first) ++end;
       const double fraction = static_cast<double>(begin + end) / (2.0 * sorted.size());
       for (std::size_t i = begin; i < end; ++i) row[sorted[i].second] = fraction;
+      commonest[index] =
+          std::max(commonest[index], static_cast<double>(end - begin) / sorted.size());
     }
   });
+  return commonest;
 }
 
 }  // namespace causeqtl

@@ -6,6 +6,7 @@ import pandas as pd
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
+from causeqtl.data.covariates import as_categories, codes_categories, describe_covariate
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.traits import Trait
 from causeqtl.formats.annotation import with_named_sex_chromosomes
@@ -42,12 +43,21 @@ class Study:
             )
         self._phenotypes = reader.phenotypes(self.samples)
         self.covariates = reader.covariates(self.samples)
+        self.stated_sex = reader.stated_sex(self.samples)
         self.markers = with_named_sex_chromosomes(reader.markers(self.loci), self.genes)
         read = reader.provenance(len(self.snps))
         self.inputs, self.notes = read.inputs, [*read.notes, *near_matches(reader.sample_ids)]
 
     def account(self) -> str:
-        """What was read, matched and dropped, in a few lines."""
+        """What was read, matched and dropped, and how an analysis will take each covariate."""
+        uses = [
+            describe_covariate(name, as_categories(column) if codes_categories(column) else column)
+            for name, column in self.covariates.items()
+        ]
+        return self.reading() + f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
+
+    def reading(self) -> str:
+        """What was read, matched and dropped."""
         lines = [
             f"Read the {role} ({read['name']}): {read['size']}."
             for role, read in self.inputs.items()
@@ -103,9 +113,12 @@ class Study:
         if grid is not None and name in traits:
             values = grid.take_columns(np.array([traits.index(name)])).only_numbers()[:, 0]
             refuse_missing_codes(values, grid.source, repr(name))
-            return Trait.of(name, values)
+            # Plasma CRP is not its transcript, and a network's nodes need distinct names.
+            namesakes = self.expression_values[self.gene_ids == name]
+            differs = not np.allclose(namesakes, values, atol=0, equal_nan=True)
+            return Trait.of(name, values, f"{name} (trait)" if differs else name)
         if name in self.gene_ids:
-            return Trait.of(name, self.expression_values[self.gene_ids.get_loc(name)])
+            return Trait.of(name, self.expression_values[self.gene_ids.get_loc(name)], name)
         raise InputError(
             f"No phenotype or gene is called {name!r}."
             f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"

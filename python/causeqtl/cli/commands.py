@@ -55,10 +55,13 @@ def demo(
         Path | None, typer.Option("--output", "-o", help="A folder for the results.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace another run there.")] = False,
+    keep_data: Annotated[
+        bool, typer.Option("--keep-data", help="Save the samples' rows too.")
+    ] = False,
 ) -> None:
     """Run nPARS on a simulated study, and compare the result with the planted network."""
     simulation = simulate("two_path")
-    result = npars(simulation.study, output=output, force=force)
+    result = npars(simulation.study, output=output, force=force, keep_data=keep_data)
     recovered = result.edges[result.edges["network"] == 1]
     print(f"Simulated: {simulation.study}\n\n{result.summary()}\n")
     columns = (

@@ -19,6 +19,11 @@ class Dropped:
         self._ids += list(ids)
         self._reasons += [reasons] * len(ids) if isinstance(reasons, str) else reasons
 
+    def copy(self) -> "Dropped":
+        other = Dropped()
+        other._kinds, other._ids, other._reasons = self._kinds[:], self._ids[:], self._reasons[:]
+        return other
+
     def filter(self, kind: str, ids: pd.Index, failures: Mapping[str, Mask]) -> Mask:
         """Records each ID under the first reason that marks it. Returns which are kept."""
         kept = np.ones(len(ids), dtype=bool)

@@ -1,6 +1,7 @@
 """Who is related to whom, as the user states it."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 import numpy as np
 import pandas as pd
@@ -8,12 +9,20 @@ import pandas as pd
 from causeqtl.base.arrays import Floats, Mask
 
 
+class KinshipSource(Enum):
+    NONE = auto()
+    GIVEN = auto()
+    GENOTYPES = auto()
+    IF_STRUCTURED = auto()  # from the genotypes, if they show structure
+
+
 @dataclass(frozen=True)
 class Relatedness:
     """On the study's samples, missing where they are not listed."""
 
-    families: pd.Series | None = None
-    kinship: Floats | None = None
+    families: pd.Series | None
+    kinship: Floats | None
+    source: KinshipSource
 
     def lacking(self) -> dict[str, Mask]:
         masks = {}

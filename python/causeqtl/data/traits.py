@@ -18,8 +18,9 @@ class Trait:
     name: str
     values: Floats  # on the study's samples; NaN where missing
     family: Family
+    label: str  # in the tables; a gene has this ID only if it is the trait
 
     @classmethod
-    def of(cls, name: str, values: Floats) -> "Trait":
+    def of(cls, name: str, values: Floats, label: str) -> "Trait":
         two_valued = len(np.unique(values[~np.isnan(values)])) == 2
-        return cls(name, values, Family.BINARY if two_valued else Family.QUANTITATIVE)
+        return cls(name, values, Family.BINARY if two_valued else Family.QUANTITATIVE, label)

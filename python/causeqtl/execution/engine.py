@@ -1,15 +1,22 @@
 """Where independent tasks run: in this process, or on a Dask cluster."""
 
+import pickle
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
 
+import numpy as np
+
 from causeqtl import _core
 from causeqtl.base.errors import InputError, optional_library
+from causeqtl.base.version import VERSION
 from causeqtl.execution.runtime import Runtime, Stage
 from causeqtl.execution.settings import Distributed
+
+FEWEST_REMOTE_PARTS = 32
 
 Key = TypeVar("Key")
 NewJob = Callable[[], _core.Job]
@@ -44,8 +51,12 @@ class Engine:
 
     @property
     def slots(self) -> int:
-        """How many tasks can run at once."""
+        """How many tasks can run at once now."""
         return 1 if self._client is None else max(sum(self._client.nthreads().values()), 1)
+
+    def parts(self, items: int) -> int:
+        """Into how many tasks to divide work that costs more in pieces. Workers may yet arrive."""
+        return 1 if self._client is None else min(max(self.slots, FEWEST_REMOTE_PARTS), items)
 
     def run(
         self,
@@ -74,22 +85,23 @@ class Engine:
         tasks: Iterator[tuple[Key, tuple[object, ...]]],
     ) -> Iterator[tuple[Key, Any]]:
         # Submitted, not scattered, so that the scheduler can restore it if workers are lost.
-        held = self._submit(_unboxed, _Box(shared))
+        held, entry = self._submit(np.frombuffer, pickle.dumps(shared, 5), "u1"), _entry()
         keys: dict[Any, Key] = {}
         running = optional_library("distributed", "A cluster").as_completed(loop=self._client.loop)
         try:
             while True:
                 # Only a few wait at a time, so that the genotypes are never all in memory.
                 for key, arguments in islice(tasks, max(2 * self.slots - len(keys), 0)):
-                    future = self._submit(
-                        _on_worker, function, held, _Box(arguments), self.runtime.asked_threads or 1
-                    )
+                    task = function, arguments, self.runtime.asked_threads or 1
+                    future = self._submit(entry, VERSION, held, pickle.dumps(task, 5))
                     keys[future] = key
                     running.add(future)
                 if not keys:
                     return
                 future = next(running)
-                yield keys.pop(future), future.result()
+                if isinstance(outcome := future.result(), str):
+                    raise InputError(f"A Dask worker {outcome}. Install causeqtl {VERSION} on all.")
+                yield keys.pop(future), outcome
         finally:
             self._client.cancel([*keys, held])
 
@@ -99,19 +111,34 @@ class Engine:
             return self._client.submit(*call, pure=False)
 
 
-class _Box:
-    """Keeps Dask from looking for tasks and keys inside a value."""
+def _entry() -> Callable[..., Any]:
+    """What a worker is asked to call. It says in words why it cannot do the task, if it cannot.
 
-    def __init__(self, value: Any) -> None:
-        self.value = value
+    Dask restarts a worker that cannot unpickle a task, for ever. So the work travels as bytes, and
+    this function, being local, as its code.
+    """
+
+    def enter(version: str, shared: np.ndarray, task: bytes) -> Any:
+        from importlib import import_module
+
+        try:
+            found = import_module("causeqtl").__version__
+        except ImportError as error:
+            return f"cannot import causeqtl ({error})"
+        if found != version:
+            return f"has causeqtl {found}"
+        return import_module("causeqtl.execution.engine").work(shared, task)
+
+    return enter
 
 
-def _unboxed(box: _Box) -> Any:
-    return box.value
+_unpickled: dict[int, object] = {}  # on a worker, for as long as it holds the bytes
 
 
-def _on_worker(
-    function: Callable[..., Any], shared: object, arguments: _Box, threads: int
-) -> tuple[Any, int]:
+def work(shared: np.ndarray, task: bytes) -> tuple[Any, int]:
+    if id(shared) not in _unpickled:
+        _unpickled[id(shared)] = pickle.loads(shared.data)
+        weakref.finalize(shared, _unpickled.pop, id(shared), None)
+    function, arguments, threads = pickle.loads(task)
     runtime = Runtime(threads, progress=False)
-    return function(shared, *arguments.value, runtime.job), runtime.unconverged
+    return function(_unpickled[id(shared)], *arguments, runtime.job), runtime.unconverged

@@ -12,16 +12,27 @@ from causeqtl import _core
 from causeqtl.base.errors import InputError, counted
 
 MOST_SWEEPS = 10_000
+_THREAD_VARIABLES = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 
 
 def default_threads() -> int:
-    """The processors this process may use, or fewer if OMP_NUM_THREADS says so."""
-    if hasattr(os, "sched_getaffinity"):
-        available = len(os.sched_getaffinity(0))
-    else:
-        available = os.cpu_count() or 1
-    asked = os.environ.get("OMP_NUM_THREADS", "").split(",")[0].strip()
-    return min(available, int(asked)) if asked.isdigit() and int(asked) else available
+    """The processors this process may use, or fewer if OMP_NUM_THREADS or SLURM says so."""
+    asked = (os.environ.get(name, "").split(",")[0].strip() for name in _THREAD_VARIABLES)
+    return min([_processors(), *(int(word) for word in asked if word.isdecimal() and int(word))])
+
+
+def _processors() -> int:
+    from joblib import cpu_count
+
+    # Under OMP_PROC_BIND, OpenMP pins this thread to one processor as it loads.
+    if not (places := _core.openmp_places()) or not hasattr(os, "sched_setaffinity"):
+        return int(cpu_count())
+    pinned = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, places)
+    try:
+        return int(cpu_count())
+    finally:
+        os.sched_setaffinity(0, pinned)
 
 
 def vector_path() -> str:

@@ -32,6 +32,7 @@ class Grid:
     word_codes: NDArray[np.int32] | None = None  # into `words`; None if there are none
     categorical: frozenset[str] = frozenset()  # columns declared to be categories
     annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
+    sex: pd.Series | None = None  # by sample, from a file of genotypes
 
     def transposed(self) -> "Grid":
         codes = None if self.word_codes is None else self.word_codes.T

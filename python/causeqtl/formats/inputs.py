@@ -1,18 +1,28 @@
 """The inputs of a study: each opened, turned to have samples in rows, and checked on its own."""
 
+from dataclasses import KW_ONLY
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats
+from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
 from causeqtl.base.settings import About, settings
+from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotation import overridden, read_annotation
 from causeqtl.formats.genotypes.table import table_genotypes
-from causeqtl.formats.grid import Grid, check_labels, refuse_missing_codes, text_index
+from causeqtl.formats.grid import (
+    MISSING_AMONG_NUMBERS,
+    MISSING_SPELLINGS,
+    Grid,
+    check_labels,
+    refuse_missing_codes,
+    text_index,
+)
 from causeqtl.formats.samples import samples_in_rows
 from causeqtl.formats.sources import Provenance, Source, TableLike
 
@@ -42,6 +52,11 @@ class Inputs:
         TableLike | None,
         About("Gene annotation: ID first, then any of chromosome, position and symbol."),
     ] = None
+    _: KW_ONLY
+    merge_spellings: Annotated[
+        bool,
+        About("Take a covariate's categories that differ only as F and f do for the same one."),
+    ] = True
 
 
 class InputReader:
@@ -54,6 +69,7 @@ class InputReader:
             for role in ("genotypes", "expression", *roles)
             if role not in roles or getattr(inputs, role) is not None
         }
+        self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         self._grids = _read_grids(self._sources, None if self._file is None else self._file.samples)
         self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
@@ -92,7 +108,28 @@ class InputReader:
 
     def covariates(self, samples: pd.Index) -> pd.DataFrame:
         grid = self.table("covariates", samples) if "covariates" in self._grids else None
-        return _covariate_table(grid, samples)
+        table = _covariate_table(grid, samples)
+        for name in table.select_dtypes(exclude=float) if self._merges_spellings else []:
+            table[name], merged = merge_spellings(table[name])
+            self._sources["covariates"].notes += [
+                f"in {name}, took {examples(words)} for one category" for words in merged
+            ]
+        return table
+
+    def stated_sex(self, samples: pd.Index) -> pd.DataFrame:
+        """The columns `sex` and, from a cross, `pgm`, where the genotypes or traits have them."""
+        stated: dict[str, pd.Series] = {}
+        genotypes = self._sources["genotypes"]
+        for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits)):
+            for position, name in enumerate(grid.columns):
+                if SEX_COLUMN.fullmatch(name) or name.lower() == "pgm":
+                    column = grid.take_rows(grid.rows.get_indexer(samples)).column_values(position)
+                    stated.setdefault("pgm" if name.lower() == "pgm" else "sex", column)
+        own = self._grids["genotypes"].sex if self._file is None else self._file.sex
+        if own is not None and "sex" not in stated:
+            stated["sex"] = own.loc[samples]
+        columns = {name: _sex_levels(column) for name, column in stated.items()}
+        return pd.DataFrame(columns, index=samples)
 
     def markers(self, loci: Loci) -> pd.DataFrame:
         return _annotated(loci.variants, self._sources.get("markers"))
@@ -123,6 +160,13 @@ def _read_grids(sources: dict[str, Source], genotyped: pd.Index | None) -> dict[
         grids["phenotypes"] = genotypes.traits
     roles = [role for role in ("phenotypes", "covariates") if role in sources]
     return grids | samples_in_rows({role: sources[role].grid(known) for role in roles}, known)
+
+
+def _sex_levels(column: pd.Series) -> pd.Series:
+    text = column.astype(object).map(identifier)
+    unknown = {"", "-9", "u", *MISSING_SPELLINGS, *MISSING_AMONG_NUMBERS}
+    unknown |= {"0"} if (text == "2").any() else set()  # PLINK's codes are 1 and 2; R/qtl's 0 and 1
+    return merge_spellings(text.mask(text.str.casefold().isin(unknown)).astype(object))[0]
 
 
 def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:

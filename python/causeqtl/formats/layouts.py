@@ -153,9 +153,11 @@ def _raw_genotypes(grid: Grid, leading: pd.DataFrame, notes: list[str]) -> Grid:
     alleles = pd.DataFrame(parts, columns=["id", "counted_allele", "other_allele"], dtype=object)
     names = text_index(alleles.pop("id"))
     names = names.where(~names.duplicated(keep=False), grid.columns)
+    samples = plink_sample_ids(leading, grid.source, notes)
     return replace(
         grid,
-        rows=plink_sample_ids(leading, grid.source, notes),
+        rows=samples,
+        sex=leading.iloc[:, FAM_COLUMNS.index("SEX")].set_axis(samples),
         columns=names,
         annotation=alleles.set_axis(names).dropna(axis=1, how="all"),
     )

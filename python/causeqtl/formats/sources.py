@@ -35,6 +35,7 @@ class Source:
         self.notes: list[str] = []
         self.traits: Grid | None = None  # that came with the genotypes of an R/qtl cross
         self._files: list[Path] = []
+        self._anndata: Grid | None = None  # what was read of one
         if isinstance(given, str | os.PathLike):
             self._find_files(Path(given).expanduser())
             return
@@ -78,7 +79,7 @@ class Source:
         if self._is(".h5ad") or (not self._files and containers.is_anndata(self._object)):
             given = self._files[0] if self._files else self._object
             grid = containers.anndata_table(given, samples is not None, self.name)
-            self._object = pd.DataFrame(grid.numbers, grid.rows, grid.columns, copy=False)
+            self._anndata = grid
             return grid
         if self._is(".gct", ".gct.gz"):
             return layouts.gct_table(self._files[0], self.name, self.notes)
@@ -128,12 +129,24 @@ class Source:
         """The name, without its folder."""
         return self._files[0].name if self._files else "data frame"
 
+    def _frames(self) -> list[pd.DataFrame]:
+        if not containers.is_anndata(self._object):
+            return [self._object]
+        frames = [self._object.obs, self._object.var]
+        return frames + ([] if self._anndata is None else [pd.DataFrame(self._anndata.numbers)])
+
     def provenance(self) -> dict[str, str]:
         digest = hashlib.sha256()
-        if not self._files:
-            frame = self._frame()
-            assert frame is not None
-            digest.update(repr((list(frame.index), list(frame.columns))).encode())
+        for frame in [] if self._files else self._frames():
+            # The types matter: 1, 2, 3 may be numbers or categories.
+            kinds = [
+                pd.api.types.infer_dtype(frame.iloc[:, i]) if dtype.kind == "O" else dtype.kind
+                for i, dtype in enumerate(frame.dtypes)
+            ]
+            labels = frame.index, frame.columns
+            digest.update(
+                repr((kinds, [(type(x).__name__, x.name, list(x)) for x in labels])).encode()
+            )
             cells = frame.to_numpy().ravel()
             digest.update(pd.util.hash_array(cells.astype(str) if cells.dtype == object else cells))
         for path in self._files:

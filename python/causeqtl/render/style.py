@@ -7,6 +7,8 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causeqtl.base.text import printable
+
 BLUE, ORANGE, VERMILION, SKY, GREY = (
     "#0072B2",
     "#E69F00",
@@ -52,7 +54,7 @@ def legend(figure: Figure, handles: list[Any] | None = None) -> None:
 
 
 def label(name: str, symbol: object = "") -> str:
-    text = " ".join(str(symbol or name).split())
+    text = printable(" ".join(str(symbol or name).split()))
     half = LONGEST_LABEL // 2
     return text if len(text) <= LONGEST_LABEL else f"{text[:half]}…{text[-half:]}"
 

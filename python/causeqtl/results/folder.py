@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,10 +13,11 @@ from causeqtl.base.errors import InputError, examples
 from causeqtl.base.files import sync
 from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MANIFEST = "run.json"
 REPORT = "report.html"
 UNFINISHED = "unfinished"
+LOCK = ".lock"
 _WRITING, _WRITTEN = ".writing", ".written"
 # Two runs are the same if these parts of run.json are.
 IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
@@ -23,14 +25,37 @@ IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
 Run = dict[str, Any]
 
 
-def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool) -> None:
-    """Refuses a folder in which saving would replace anything but this very run."""
+def is_same_run(earlier: Run, run: Run) -> bool:
+    return all(earlier.get(key) == run.get(key) for key in IDENTITY)
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps every other process and thread from writing results there."""
+    from filelock import FileLock, Timeout
+
     if folder.exists() and not folder.is_dir():
         raise InputError(f"{folder} is a file; give a folder for the results.")
+    folder.mkdir(parents=True, exist_ok=True)
+    lock = FileLock(folder.resolve() / LOCK, timeout=0, is_singleton=True)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(
+            f"Another run is writing to {folder}. Wait for it, stop it, or choose a new folder."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool) -> None:
+    """Refuses a folder in which saving would replace anything but this very run."""
     earlier = earlier_run(folder)
     if force:
         return
-    if earlier and any(earlier.get(key) != run[key] for key in IDENTITY):
+    if earlier and not is_same_run(earlier, run):
         raise InputError(
             f"{folder} holds another run. Choose a new folder, or replace it with --force "
             "(force=True)."
@@ -47,19 +72,32 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
         )
 
 
-def write_folder(folder: Path, run: Run, tables: Mapping[str, pd.DataFrame], force: bool) -> None:
+def write_folder(
+    folder: Path,
+    run: Run,
+    tables: Mapping[str, pd.DataFrame],
+    private: Collection[str],
+    force: bool,
+) -> None:
+    """The `private` tables can be read by their owner alone."""
     check_writable(folder, run, tables, force)
     staging = folder / _WRITING
     shutil.rmtree(staging, ignore_errors=True)
     staging.mkdir(parents=True)
     try:
         for name, table in tables.items():
+            (staging / f"{name}.tsv").touch(0o600 if name in private else 0o666)
             write_table(table, staging / f"{name}.tsv")
         layout = {
             name: {"rows": len(table), "columns": column_types(table)}
             for name, table in tables.items()
         }
-        manifest = {"format_version": FORMAT_VERSION, **run, "tables": layout}
+        manifest = {
+            "format_version": FORMAT_VERSION,
+            **run,
+            "keep_data": bool(private),
+            "tables": layout,
+        }
         (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
         for path in staging.iterdir():
             sync(path)
@@ -94,7 +132,7 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
             + (f" What its run had finished is in {partial}." if earlier_run(partial) else "")
             + (" Repeat the run to resume it." if partial.exists() else "")
         )
-    if run.pop("format_version") > FORMAT_VERSION:
+    if (version := run.pop("format_version")) > FORMAT_VERSION:
         raise InputError(
             f"{folder} was saved by causeqtl {run['package_version']}, in a newer format than this "
             "version reads. Upgrade causeqtl."
@@ -103,14 +141,39 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
     for name, layout in run.pop("tables").items():
         path = folder / f"{name}.tsv"
         try:
-            tables[name] = plain(read_table(path, layout["columns"]))
+            tables[name] = plain(read_table(path, layout["columns"], version))
         except (OSError, ValueError) as error:
             raise InputError(f"{path} is missing or damaged: {error}") from None
         if len(tables[name]) != layout["rows"]:
             raise InputError(
                 f"{path} has {len(tables[name]):,} rows but was saved with {layout['rows']:,}."
             )
+    run.pop("keep_data", None)
+    if version == 1:
+        run["adjustments"] = _adjustments_of_format_1(run)
     return run, tables
+
+
+def _adjustments_of_format_1(run: Run) -> list[str]:
+    terms = run["counts"].get("covariate_terms")
+    sentences = {
+        f"The model has {terms} covariate terms.": terms,
+        "Family means were removed, and shuffles stay within families.": "families"
+        in run["inputs"],
+        "Relatedness was removed by a mixed model.": "kinship" in run["inputs"],
+    }
+    return [sentence for sentence, holds in sentences.items() if holds]
+
+
+def remove_result(folder: Path) -> None:
+    """Only the files that saving wrote. The folder goes too if that empties it."""
+    for name in _owned(earlier_run(folder)):
+        if name != REPORT:
+            (folder / name).unlink(missing_ok=True)
+    shutil.rmtree(folder / _WRITING, ignore_errors=True)
+    (folder / LOCK).unlink(missing_ok=True)
+    with suppress(OSError):
+        folder.rmdir()
 
 
 def earlier_run(folder: Path) -> Run:

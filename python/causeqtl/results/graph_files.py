@@ -3,12 +3,15 @@
 import html
 from pathlib import Path
 from typing import Any
+from xml.etree.ElementTree import Element, ElementTree, SubElement, indent
 
 import networkx as nx
 import pandas as pd
 
 from causeqtl.base.errors import InputError
+from causeqtl.base.text import printable
 
+_GRAPHML_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
 _SHAPES = {"snp": "box", "discrete": "box", "phenotype": "doubleoctagon"}
 
 
@@ -27,13 +30,33 @@ def _known(row: dict[str, Any]) -> dict[str, Any]:
 
 def write_graph(graph: Any, path: Path) -> None:
     if path.suffix.lower() == ".graphml":
-        for node, attributes in graph.nodes(data=True):  # Cytoscape shows `name`
-            attributes.update(name=node, label=attributes.get("symbol", node))
-        nx.write_graphml(graph, path, named_key_ids=True)
+        _graphml(graph).write(path, encoding="utf-8", xml_declaration=True)
     elif path.suffix.lower() in (".dot", ".gv"):
         path.write_text(_dot(graph), encoding="utf-8")
     else:
         raise InputError(f"Name the file .graphml or .dot, not {path.name!r}.")
+
+
+def _graphml(graph: Any) -> ElementTree:
+    """NetworkX's own writer gives a node's and an edge's attribute one key, and writes `True`."""
+    root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
+    body, keys = Element("graph", edgedefault="directed"), {}
+    # Cytoscape shows `name`.
+    items = [
+        ("node", {"id": node}, row | {"name": node, "label": row.get("symbol", node)})
+        for node, row in graph.nodes(data=True)
+    ]
+    items += [("edge", {"source": a, "target": b}, row) for a, b, row in graph.edges(data=True)]
+    for tag, ends, row in items:
+        item = SubElement(body, tag, {end: printable(name) for end, name in ends.items()})
+        for name, value in row.items():
+            kind = _GRAPHML_TYPES[type(value)]
+            keys[f"{tag}_{name}"] = {"for": tag, "attr.name": name, "attr.type": kind}
+            text = printable(value) if kind == "string" else str(value).lower()
+            SubElement(item, "data", key=f"{tag}_{name}").text = text
+    root.extend([*(Element("key", {"id": key, **about}) for key, about in keys.items()), body])
+    indent(root)
+    return ElementTree(root)
 
 
 def _dot(graph: Any) -> str:
@@ -52,4 +75,4 @@ def _dot(graph: Any) -> str:
 
 
 def _quoted(text: str) -> str:
-    return '"' + text.replace("\\", "\\\\").replace('"', '\\"') + '"'
+    return '"' + printable(text).replace("\\", "\\\\").replace('"', '\\"') + '"'

@@ -9,10 +9,7 @@ DEAL = (
 
 
 def preparation_sentences(run: Run) -> list[str]:
-    settings, terms = run["settings"], run["counts"]["covariate_terms"]
-    families = ", family included" * ("families" in run["inputs"])
-    return [
-        "Measurements were rank-normalised." * (settings.get("transform") == "rank_normal"),
-        f"We adjusted for {terms} covariate terms{families}." * bool(terms),
-        "Kinship was removed with a mixed model." * ("kinship" in run["inputs"]),
-    ]
+    ranked = "Measurements were rank-normalised." * (
+        run["settings"].get("transform") == "rank_normal"
+    )
+    return [ranked, *run["adjustments"]]

@@ -19,7 +19,7 @@ from causeqtl.base.version import VERSION
 from causeqtl.data.dropped import closing_lines
 from causeqtl.formats.model_string import format_model, require_acyclic
 from causeqtl.formats.sources import Provenance
-from causeqtl.results.folder import REPORT, Run, write_folder
+from causeqtl.results.folder import REPORT, Run, earlier_run, is_same_run, locked, write_folder
 from causeqtl.results.tsv import plain
 
 if TYPE_CHECKING:
@@ -34,6 +34,7 @@ class TableSpec:
 
     caption: str = ""
     strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
+    personal: bool = False  # it has rows for individuals
 
 
 @dataclass(frozen=True)
@@ -52,7 +53,11 @@ class Methods:
 
 
 EDGES = TableSpec("Where directed is false, the data fit either direction equally well.", "gain")
-DROPPED = TableSpec("Everything that was left out, and why.")
+DROPPED = TableSpec("Everything that was left out, and why. Samples are not named here.")
+NO_ROWS = (
+    "This result was saved without its rows for individuals. To get them, repeat the run with "
+    "keep_data=True (--keep-data)."
+)
 
 
 class Result(ABC):
@@ -85,23 +90,45 @@ class Result(ABC):
     def dropped(self) -> pd.DataFrame:
         return self.tables["dropped"]
 
-    def save(self, folder: str | os.PathLike[str], force: bool = False) -> None:
-        """Writes one TSV a table, and run.json. Another run is replaced only with `force`."""
-        folder = Path(folder).expanduser()
-        had_report = (folder / REPORT).exists()
-        write_folder(folder, self.run, self.tables, checks.flag("force", force))
-        self.folder = folder
-        if had_report:
-            self.report(folder / REPORT)
+    def save(
+        self, folder: str | os.PathLike[str], force: bool = False, keep_data: bool = False
+    ) -> None:
+        """Writes one TSV a table, and run.json. Another run is replaced only with `force`.
+
+        Rows for individuals are written only with `keep_data`, and only you can then read them.
+        Saving a run over itself never removes those that are there.
+        """
+        folder, force = Path(folder).expanduser(), checks.flag("force", force)
+        with locked(folder):
+            earlier = earlier_run(folder)
+            has_rows = is_same_run(earlier, self.run) and earlier.get("keep_data", True)
+            keep = checks.flag("keep_data", keep_data) or has_rows
+            personal = [name for name, spec in self.table_specs.items() if spec.personal]
+            if keep and not set(personal) <= self.tables.keys():
+                raise InputError(f"Saving would lose, or lack, the rows for individuals. {NO_ROWS}")
+            had_report = (folder / REPORT).exists()
+            tables = self.tables if keep else self._shareable()
+            write_folder(folder, self.run, tables, [*personal, "dropped"] if keep else [], force)
+            self.folder = folder
+            if had_report:
+                self.report(folder / REPORT)
+
+    def _shareable(self) -> dict[str, pd.DataFrame]:
+        """The tables without anything on an individual. Dropped samples are counted, not named."""
+        specs = self.table_specs
+        tables = {n: t for n, t in self.tables.items() if not specs.get(n, TableSpec()).personal}
+        names = self.dropped["id"].mask(self.dropped["kind"] == "sample", "")
+        return tables | {"dropped": self.dropped.assign(id=names)}
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page."""
         from causeqtl.render import page
 
+        shareable = self._shareable()
         tables = [
-            page.table(name, self.tables[name], spec.caption, spec.strongest)
+            page.table(name, shareable[name], spec.caption, spec.strongest)
             for name, spec in self.table_specs.items()
-            if spec.caption and name in self.tables
+            if spec.caption and name in shareable
         ]
         text = page.render(
             title=self.title,
@@ -113,7 +140,7 @@ class Result(ABC):
                 for shown in self.illustrations()
             ],
             tables=tables,
-            dropped=closing_lines(self.dropped, self.run["notes"]),
+            dropped=[*self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])],
             methods=self.methods(),
         )
         with written_whole(Path(path).expanduser()) as unfinished:
@@ -210,4 +237,5 @@ def describe_run(kind: type[Result], settings: Any, read: Provenance, **resolved
         "seed": settings.seed,
         "inputs": dict(read.inputs),
         "notes": list(read.notes),
+        "adjustments": [],
     }

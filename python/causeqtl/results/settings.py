@@ -17,3 +17,11 @@ class Saving:
         ),
     ] = None
     force: Annotated[bool, About("Replace another run in that folder.", recorded=False)] = False
+    keep_data: Annotated[
+        bool,
+        About(
+            "Also save rows for individuals, readable by you alone: the values behind the networks "
+            "and plots, and the names of dropped samples.",
+            recorded=False,
+        ),
+    ] = False

@@ -5,8 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
+from causeqtl.base.text import printable, restored
+
 # Spreadsheets run a cell that starts with one of these. A leading apostrophe keeps it text.
-_NEEDS_GUARD = r"^(?=[=+\-@\t\r'])"
+_NEEDS_GUARD = r"^(?=\s*[=+\-@]|')"
 _KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
 _DTYPES = {"integer": "int64", "number": "float64", "boolean": "bool", "text": str}
 
@@ -30,7 +32,7 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
     guarded = {
-        name: table[name].astype(object).str.replace(_NEEDS_GUARD, "'", regex=True)
+        name: table[name].map(printable).astype(object).str.replace(_NEEDS_GUARD, "'", regex=True)
         for name, kind in column_types(table).items()
         if kind == "text"
     }
@@ -42,13 +44,18 @@ def write_table(table: pd.DataFrame, path: Path) -> None:
     table.assign(**guarded, **whole).to_csv(path, sep="\t", index=False, lineterminator="\n")
 
 
-def read_table(path: Path, types: Mapping[str, str]) -> pd.DataFrame:
+def read_table(path: Path, types: Mapping[str, str], version: int) -> pd.DataFrame:
     # Numbers are read as text first: pandas' own parser may be off in the last digit.
     dtypes = {name: object if kind == "number" else _DTYPES[kind] for name, kind in types.items()}
-    table = pd.read_csv(path, sep="\t", usecols=list(types), dtype=dtypes, na_filter=False)
+    with path.open("rb") as stream:  # format 1 wrote a name's carriage return as it was
+        ending = None if stream.readline().endswith(b"\r\n") else "\n"
+    table = pd.read_csv(
+        path, sep="\t", usecols=list(types), dtype=dtypes, na_filter=False, lineterminator=ending
+    )
     for name, kind in types.items():
         if kind == "number":
             table[name] = table[name].mask(table[name] == "", "nan").astype(float)
         elif kind == "text":
             table[name] = table[name].str.removeprefix("'")
+            table[name] = table[name].map(restored) if version > 1 else table[name]
     return table

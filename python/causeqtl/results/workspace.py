@@ -3,16 +3,24 @@
 import hashlib
 import json
 import re
-import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
 from causeqtl.execution.checkpoint import Checkpoint, State
 from causeqtl.execution.runtime import Runtime
-from causeqtl.results.folder import IDENTITY, UNFINISHED, Run, check_writable, earlier_run
+from causeqtl.results.folder import (
+    IDENTITY,
+    LOCK,
+    UNFINISHED,
+    Run,
+    check_writable,
+    earlier_run,
+    locked,
+    remove_result,
+)
 from causeqtl.results.result import Result
 from causeqtl.results.settings import Saving
 
@@ -44,10 +52,12 @@ def open_workspace(
     if saving.output is None:
         yield Workspace()
         return
-    workspace = _Folder(Path(saving.output).expanduser(), saving, kind, runs, runtime)
-    yield workspace
-    if workspace.finished == set(runs):
-        workspace.clear()
+    folder = Path(saving.output).expanduser()
+    with locked(folder):
+        workspace = _Folder(folder, saving, kind, runs, runtime)
+        yield workspace
+        if workspace.finished == set(runs):
+            workspace.clear()
 
 
 class _Folder(Workspace):
@@ -62,7 +72,7 @@ class _Folder(Workspace):
         runtime: Runtime,
     ) -> None:
         self._folder, self._unfinished = folder, folder / UNFINISHED
-        self._saving, self._runtime = saving, runtime
+        self._saving, self._runtime, self._tables = saving, runtime, kind.table_specs
         self.finished: set[str] = set()
         self._places = {
             label: label and f"{number}_" + re.sub(r"[^\w-]", "_", label)[:60]
@@ -77,10 +87,8 @@ class _Folder(Workspace):
     def _resumes(self) -> bool:
         plan = self._unfinished / _PLAN
         if not plan.exists():
-            if any(not path.name.startswith(".") for path in self._unfinished.glob("*")):
-                raise InputError(
-                    f"{self._unfinished} holds other files; move them, or choose a new folder."
-                )
+            for place in self._places.values():  # a file of the user's must not be replaced
+                check_writable(self._unfinished / place, {}, self._tables, False)
             return False
         earlier = plan.read_text(encoding="utf-8")
         if earlier != self._plan and not self._saving.force:
@@ -113,12 +121,20 @@ class _Folder(Workspace):
             self.finished.add(label)
         elif (earlier := earlier_run(place)) and not earlier.get("interrupted"):
             return self.save_unfinished(result, label)
-        result.save(place, self._saving.force)
+        result.save(place, self._saving.force, self._saving.keep_data)
         self._runtime.say(f"Saved in {place}")
 
     def clear(self) -> None:
-        # Renamed first: half of it, left by a kill, could be taken for a checkpoint.
-        discarded = self._folder / ".discarded"
-        shutil.rmtree(discarded, ignore_errors=True)
-        if self._unfinished.exists():
-            shutil.rmtree(self._unfinished.rename(discarded))
+        """Removes what runs have put in the subfolder, and leaves whatever else is there."""
+        if not (plan := self._unfinished / _PLAN).exists():
+            return
+        for pattern in ("*.checkpoint", ".*.checkpoint.partial", "checkpoint-[0-9]*.npz"):
+            for path in self._unfinished.glob(pattern):
+                path.unlink()
+        for place in self._unfinished.glob("[0-9]*_*/"):
+            if (place / LOCK).exists():
+                remove_result(place)
+        remove_result(self._unfinished)
+        plan.unlink()  # last, as it shows that the rest is ours
+        with suppress(OSError):
+            self._unfinished.rmdir()

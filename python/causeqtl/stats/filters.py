@@ -6,30 +6,36 @@ import numpy as np
 import pandas as pd
 
 from causeqtl import _core
-from causeqtl.base.arrays import Indices, Mask
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_table_memory
 from causeqtl.data import positions
 from causeqtl.data.loci import blocks
 from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import varies
+from causeqtl.stats.settings import Preparation
+
+MOST_TIED = 0.95
 
 
-def usable_genes(cohort: Cohort, genes: Indices, max_missing: float) -> Indices:
+def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
     """Those of `genes` that pass the filters, in order of ID."""
     require_table_memory("The expression", len(genes), len(cohort.rows))
+    max_missing = settings.max_missing
     values = cohort.study.expression_values[np.ix_(genes, cohort.rows)]
     failures = {
         f"missing in over {max_missing:g} of samples": np.isnan(values).mean(1) > max_missing,
         "constant": ~varies(values),
         "determined by the covariates": cohort.design.explains(values, cohort.runtime.job()),
     }
+    if settings.check_genes:
+        failures[f"with one value in over {MOST_TIED:.0%} of samples"] = _mostly_tied(values)
     return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
 
 
-def usable_snps(cohort: Cohort, snps: Indices, max_missing: float, min_maf: float) -> Indices:
-    """Those of `snps` that pass the filters, in order of ID."""
-    samples = len(cohort.rows)
+def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[Indices, Indices]:
+    """Those of `snps` that pass the filters, in order of ID; and each one's missing calls."""
+    samples, max_missing, min_maf = len(cohort.rows), settings.max_missing, settings.min_maf
     counts = np.concatenate(
         [
             _core.count_calls(cohort.study.loci.calls(snps[block], cohort.rows))
@@ -42,8 +48,19 @@ def usable_snps(cohort: Cohort, snps: Indices, max_missing: float, min_maf: floa
         f"missing in over {max_missing:g} of samples": (samples - called) / samples > max_missing,
         "monomorphic": counts.max(axis=1) == called,
         f"minor allele frequency below {min_maf:g}": minor / np.maximum(2 * called, 1) < min_maf,
+        "on X, which needs sex as a covariate": np.isin(snps, cohort.confounded_snps),
     }
-    return _kept(cohort, "snp", cohort.study.snps, snps, failures)
+    kept = _kept(cohort, "snp", cohort.study.snps, snps, failures)
+    return kept, samples - called[np.searchsorted(snps, kept)]
+
+
+def _mostly_tied(values: Floats) -> Mask:
+    steps = (np.abs(np.diff(values, axis=1)) > 0).sum(axis=1)
+    tied = steps <= 2 * (1 - MOST_TIED) * values.shape[1]  # few rows need a closer look
+    for row in np.flatnonzero(tied):
+        counts = np.unique(values[row][~np.isnan(values[row])], return_counts=True)[1]
+        tied[row] = counts.max(initial=0) > MOST_TIED * counts.sum()
+    return np.asarray(tied)
 
 
 def placed_snps(cohort: Cohort, snps: Indices) -> Indices:

@@ -1,26 +1,95 @@
-"""The kinship of a cohort: a matrix that was given, or one from its genotypes."""
+"""The kinship of a cohort: a matrix that was given, or one from its genotypes.
+
+A kinship that includes a QTL's own SNPs absorbs part of its effect. So each chromosome is scanned
+with the kinship of the others.
+"""
+
+from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.data.relatedness import KinshipSource, Relatedness
+from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.cohort import Cohort
+from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel, require_room
-from causeqtl.stats.selection import Selection
+from causeqtl.stats.panel import chromosome_numbers, draw_panel
+from causeqtl.stats.structure import CLEAR, Halves, agreement
+
+MOST_SNPS = 20_000
+MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
+MOST_CACHED_BYTES = 1 << 27
+WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromosome
 
 
-def find_kinship(selection: Selection, cohort: Cohort, snps: Indices) -> MixedModel | None:
-    given, samples = selection.relatedness.kinship, len(cohort.rows)
-    if given is not None:
+@dataclass
+class Kinship:
+    design: Design
+    matrix: Floats | None  # up to a factor; else it is the products of `genotypes`
+    genotypes: Floats  # standardised
+    parts: Indices  # of the genome, for each of those
+    _models: dict[int, MixedModel] = field(default_factory=dict)
+
+    @cached_property
+    def leaves_out(self) -> bool:
+        return len(np.unique(self.parts[self.parts != WHOLE])) > 1
+
+    def model(self, left_out: int = WHOLE) -> MixedModel:
+        if (model := self._models.get(left_out)) is None:
+            excluded = (self.parts == left_out) & (left_out != WHOLE)
+            if self.matrix is None:
+                model = MixedModel.of_genotypes(self.genotypes[~excluded], self.design)
+            else:
+                own = self.genotypes[excluded]
+                with one_blas_thread():
+                    model = MixedModel.of_matrix(self.matrix - own.T @ own, self.design)
+            if len(self._models) * model.directions.nbytes > MOST_CACHED_BYTES:
+                self._models = {}
+            self._models[left_out] = model
+        return model
+
+    def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
+        """The part of the genome to leave out, for each of the study's SNPs listed."""
+        return _parts(cohort)[snps] if self.leaves_out else np.full(len(snps), WHOLE)
+
+
+def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kinship | None:
+    """`halves` are there if the genotypes show structure."""
+    samples, design = len(cohort.rows), cohort.design
+    if stated.kinship is not None:
         require_room(samples, samples)
-        return MixedModel.of_matrix(given[np.ix_(cohort.rows, cohort.rows)], cohort.design)
-    if not selection.computes_kinship:
+        cohort.adjustments.append(
+            "Relatedness was removed by a mixed model, with the kinship given."
+        )
+        matrix = stated.kinship[np.ix_(cohort.rows, cohort.rows)]
+        return Kinship(design, matrix, np.empty((0, samples)), np.empty(0, np.intp))
+    reason = ""
+    if stated.source is KinshipSource.NONE:
         return None
-    require_room(samples, len(snps))
-    dosages = cohort.study.loci.dosages(snps, cohort.rows)
-    return MixedModel.of_genotypes(standardised(dosages), cohort.design)
+    if stated.source is KinshipSource.IF_STRUCTURED:
+        if halves is None or (strength := agreement(halves, design)) < CLEAR:
+            return None
+        reason = f"The genotypes show ancestry or relatives ({strength:.0f} standard errors). "
+
+    require_room(samples, min(len(cohort.study.snps), MOST_SNPS))
+    panel = draw_panel(cohort.study, cohort.rows, MOST_SNPS)
+    genotypes, parts = panel.standardised(), _folded(panel.chromosomes, cohort)
+    with one_blas_thread():
+        products = genotypes.T @ genotypes if len(genotypes) >= samples else None
+    kinship = Kinship(design, products, genotypes, parts)
+    cohort.adjustments.append(
+        f"{reason}Relatedness was removed by a mixed model, with kinship from {len(genotypes):,} "
+        f"SNPs{'; a scan leaves out its own chromosome' * kinship.leaves_out}."
+    )
+    return kinship
 
 
-def standardised(rows: Floats) -> Floats:
-    """A missing value counts as its row's mean."""
-    centred = rows - np.nanmean(rows, axis=1, keepdims=True)
-    return np.asarray(np.nan_to_num(centred / np.nanstd(centred, axis=1, keepdims=True)))
+def _parts(cohort: Cohort) -> Indices:
+    return _folded(chromosome_numbers(cohort.study.markers), cohort)
+
+
+def _folded(chromosomes: Indices, cohort: Cohort) -> Indices:
+    count = max(chromosome_numbers(cohort.study.markers).max() + 1, MOST_PARTS)
+    return np.where(chromosomes < 0, WHOLE, chromosomes * MOST_PARTS // count)

@@ -1,24 +1,39 @@
 """The one preparation: samples, filters, transform, covariates and relatedness."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from causeqtl import _core
-from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted
 from causeqtl.data.dropped import closing_lines
+from causeqtl.data.loci import MISSING_CALL
+from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
-from causeqtl.execution.runtime import Runtime
+from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.stats import filters
 from causeqtl.stats.cohort import Cohort, gather_cohort
 from causeqtl.stats.design import varies
-from causeqtl.stats.kinship import find_kinship
-from causeqtl.stats.mixed_model import MixedModel
+from causeqtl.stats.kinship import WHOLE, Kinship, find_kinship
+from causeqtl.stats.missing_calls import cautious_fills
 from causeqtl.stats.selection import Selection
+from causeqtl.stats.settings import TraitPreparation
+from causeqtl.stats.strata import choose_strata
+from causeqtl.stats.structure import Halves, ancestry_clusters, structured_halves
+
+COPY = 0.9995  # a gene that correlates so with a trait is the same measurement
+NEAR_COPY = 0.95
+
+
+class Stretch(NamedTuple):
+    loci: range
+    left_out: int  # the part of the genome that their kinship lacks
 
 
 @dataclass(frozen=True)
@@ -30,7 +45,11 @@ class Prepared:
     gene_rows: Indices  # in the study
     snp_rows: Indices
     values: Floats  # the genes and then the traits, transformed
-    kinship: MixedModel | None
+    kinship: Kinship | None
+    strata: Indices  # samples are shuffled within these
+    fills: Calls  # for each SNP, the call that stands for its missing ones
+    near_copies: Mask  # the genes that hardly differ from the trait, which is then alone
+    commonest: Floats  # the share of each ranked gene's and trait's commonest value
 
     @cached_property
     def genes(self) -> pd.Index:
@@ -40,53 +59,81 @@ class Prepared:
     def snps(self) -> pd.Index:
         return self.cohort.study.snps[self.snp_rows]
 
-    @property
-    def strata(self) -> Indices:
-        """Samples are shuffled within these."""
-        families = self.cohort.design.families
-        return families if len(families) else np.zeros(len(self.cohort.rows), np.intp)
-
     def matrices(self, loci: Indices | slice) -> Floats:
         """By locus, column and sample; NaN where missing."""
-        return self.cohort.study.loci.matrices(self.snp_rows[loci], self.cohort.rows)
+        matrices = self.cohort.study.loci.matrices(self.snp_rows[loci], self.cohort.rows)
+        for locus in np.flatnonzero((fills := self.fills[loci]) != MISSING_CALL):
+            np.nan_to_num(matrices[locus], copy=False, nan=fills[locus])
+        return matrices
 
-    def with_genes(self, kept: Mask) -> "Prepared":
+    def calls(self, snps: slice) -> Calls:
+        calls = self.cohort.study.loci.calls(self.snp_rows[snps], self.cohort.rows)
+        for snp in np.flatnonzero((fills := self.fills[snps]) != MISSING_CALL):
+            calls[snp, calls[snp] == MISSING_CALL] = fills[snp]
+        return calls
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        """The runs of loci that share a kinship."""
+        if self.kinship is None:
+            return [Stretch(range(len(self.snp_rows)), WHOLE)]
+        parts = self.kinship.parts_of(self.cohort, self.snp_rows)
+        starts = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(parts)]
+        return [Stretch(range(start, end), int(parts[start])) for start, end in pairwise(starts)]
+
+    def without_genes(self, failures: Mapping[str, Mask]) -> "Prepared":
+        """Lists them as dropped."""
+        kept = self.cohort.dropped.filter("gene", self.genes, failures)
+        if kept.all():
+            return self
+        if not kept.any():
+            raise InputError(f"No gene is left to analyse: {self.cohort.dropped.describe('gene')}.")
         rows = np.r_[kept, np.ones(len(self.traits), dtype=bool)]
-        return replace(self, gene_rows=self.gene_rows[kept], values=self.values[rows])
+        return replace(
+            self,
+            gene_rows=self.gene_rows[kept],
+            values=self.values[rows],
+            commonest=self.commonest[rows],
+            near_copies=self.near_copies[kept],
+        )
 
-    def counts(self) -> dict[str, int]:
-        """For run.json."""
-        return {
+    def record(self, **counts: object) -> dict[str, object]:
+        """For run.json: the sizes, with an analysis's own counts; and what the safeguards did."""
+        sizes = {
             "samples": len(self.cohort.rows),
             "snps": len(self.snp_rows),
             "genes": len(self.gene_rows),
             "covariate_terms": self.cohort.design.terms,
         }
+        return {"counts": sizes | counts, "adjustments": list(self.cohort.adjustments)}
 
     def announce(self) -> None:
         """Completes the study's account with what this analysis dropped."""
         cohort = self.cohort
+        if not cohort.runtime.progress:
+            return
         own = cohort.dropped.table().iloc[len(cohort.study.dropped) :]
         snps, genes = counted(len(self.snp_rows), "SNP"), counted(len(self.gene_rows), "gene")
         sizes = f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}."
-        cohort.runtime.say("\n".join([*closing_lines(own), sizes]))
+        cohort.runtime.say("\n".join([*closing_lines(own), *cohort.adjustments, sizes]))
 
 
 def prepare(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> Iterator[Prepared]:
     """Once for each group of the traits that can share their scans; without traits, once."""
-    runtime.say(selection.study.account())
+    if runtime.progress:
+        runtime.say(selection.study.reading())
     groups: dict[object, list[Trait]] = {}
     for trait in traits:
-        is_gene = trait.name in selection.study.gene_ids
+        is_gene = trait.label in selection.study.gene_ids
         key = trait.name if is_gene else np.isnan(trait.values).tobytes()
         groups.setdefault(key, []).append(trait)
     for group in list(groups.values()) or [[]]:
         with runtime.stage("Preparing"):
             prepared = _prepared(selection, group, runtime)
-        yield prepared
+        yield from prepared
 
 
-def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> Prepared:
+def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> list[Prepared]:
     study, settings = selection.study, selection.settings
     lacking = {"missing the phenotype": np.isnan(traits[0].values)} if traits else {}
     cohort = gather_cohort(selection, lacking, runtime)
@@ -94,27 +141,109 @@ def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> Pr
         _check_trait(trait, cohort)
 
     ids = study.gene_ids[selection.genes]
-    is_trait = {"is the phenotype": ids.isin([trait.name for trait in traits])}
+    is_trait = {"is the phenotype": ids.isin([trait.label for trait in traits])}
     genes = selection.genes[cohort.dropped.filter("gene", ids, is_trait)]
-    genes = filters.usable_genes(cohort, genes, settings.max_missing)
-    snps = filters.usable_snps(cohort, selection.snps, settings.max_missing, settings.min_maf)
-    kinship = find_kinship(selection, cohort, snps)
+    genes = filters.usable_genes(cohort, genes, settings)
+    snps, missing = filters.usable_snps(cohort, selection.snps, settings)
+    missing_by_row = np.zeros(len(study.snps), np.intp)
+    missing_by_row[snps] = missing
+
+    ignored = selection.relatedness.source is KinshipSource.NONE
+    halves = None if ignored else structured_halves(cohort.panel)
+    kinship = find_kinship(cohort, selection.relatedness, halves)
     if settings.cis_window is not None:
         snps = filters.placed_snps(cohort, snps)
+    elif kinship is not None:
+        snps = snps[np.argsort(kinship.parts_of(cohort, snps), kind="stable")]
 
     rows = [trait.values[cohort.rows] for trait in traits]
     values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], *rows])
-    if settings.transform == "rank_normal":
-        rank_normalise(values, runtime)
-    return Prepared(cohort, traits, genes, snps, values, kinship)
+    ranked = settings.transform == "rank_normal"
+    commonest = rank_normalise(values, runtime) if ranked else np.zeros(len(values))
+    families = cohort.design.families
+    strata = families if len(families) else np.zeros(len(cohort.rows), np.intp)
+    unchecked = np.full(len(snps), MISSING_CALL, np.int8), np.zeros(len(genes), dtype=bool)
+    shared = Prepared(cohort, traits, genes, snps, values, kinship, strata, *unchecked, commonest)
+    if not isinstance(settings, TraitPreparation):
+        return [shared]
+    return _by_trait(shared, settings, missing_by_row[snps], halves)
 
 
-def rank_normalise(values: Floats, runtime: Runtime) -> None:
-    """Replaces each row, in place, by the normal quantiles of its ranks."""
+def _by_trait(
+    shared: Prepared, settings: TraitPreparation, missing: Indices, halves: Halves | None
+) -> list[Prepared]:
+    """With the safeguards that depend on the trait. Traits that need the same stay together."""
+    cohort, count = shared.cohort, len(shared.gene_rows)
+    residuals = cohort.residuals(shared.values)
+    fills = cautious_fills(
+        cohort, shared.snp_rows, missing * settings.check_missing_calls, residuals[count:]
+    )
+    start, within = shared.strata, ["families"] * bool(len(cohort.design.families))
+    if (
+        settings.stratify
+        and halves
+        and not within
+        and (clusters := ancestry_clusters(halves)).any()
+    ):
+        start, within = clusters, [f"{clusters.max() + 1} ancestry groups"]
+    factors = cohort.categories if settings.stratify else {}
+
+    groups: dict[bytes, tuple[list[int], Prepared, Mask]] = {}
+    for number, trait in enumerate(residuals[count:]):
+        likeness = np.abs(_correlations(residuals[:count], trait)) * settings.check_genes
+        strata, used = choose_strata(start, factors, trait)
+        checks = strata, fills[number], likeness > NEAR_COPY, likeness > COPY
+        key = b"".join(check.tobytes() for check in checks) + b"%d" % number * bool(checks[2].any())
+        if key not in groups:
+            own = replace(cohort, dropped=cohort.dropped.copy(), adjustments=[*cohort.adjustments])
+            own.adjustments.extend(_sentences([*within, *used], fills[number]))
+            one = replace(shared, cohort=own, strata=strata, fills=checks[1], near_copies=checks[2])
+            groups[key] = [], one, checks[3]
+        groups[key][0].append(number)
+
+    prepared = []
+    for numbers, one, copies in groups.values():
+        if len(groups) > 1:
+            rows = np.r_[:count, count + np.array(numbers)]
+            one = replace(
+                one,
+                traits=[one.traits[n] for n in numbers],
+                values=one.values[rows],
+                commonest=one.commonest[rows],
+            )
+        prepared.append(one.without_genes({"a copy of the phenotype": copies}))
+    return prepared
+
+
+def _sentences(strata: list[str], fills: Calls) -> Iterator[str]:
+    if strata:
+        yield f"Shuffles stay within {' and '.join(strata)}."
+    if filled := int((fills != MISSING_CALL).sum()):
+        yield (
+            f"At {counted(filled, 'SNP')}, calls are missing more at one end of the trait; they "
+            "were filled in the way that most weakens the association."
+        )
+
+
+def _correlations(residuals: Floats, trait: Floats) -> Floats:
+    """Of each row with the trait, where it is present."""
+    present = ~np.isnan(residuals)
+    values = np.where(present, residuals, 0)
+    with one_blas_thread():
+        lengths = np.einsum("gn,gn->g", values, values) * (present @ trait**2)
+        return np.asarray(values @ trait / np.sqrt(np.maximum(lengths, 1e-300)))
+
+
+def rank_normalise(values: Floats, runtime: Runtime) -> Floats:
+    """Replaces each row, in place, by the normal quantiles of its ranks.
+
+    Returns the share of each row that its commonest value takes up.
+    """
     from scipy.special import ndtri
 
-    _core.rank_fractions(values, runtime.job())
+    commonest = _core.rank_fractions(values, runtime.job())
     ndtri(values, out=values)
+    return commonest
 
 
 def _check_trait(trait: Trait, cohort: Cohort) -> None:
@@ -125,5 +254,6 @@ def _check_trait(trait: Trait, cohort: Cohort) -> None:
         )
     if cohort.design.explains(values, cohort.runtime.job())[0]:
         raise InputError(
-            f"The phenotype {trait.name!r} is determined by the covariates; take it out of them."
+            f"The phenotype {trait.name!r} is determined by the covariates; take it out of them "
+            "(if it is sex, with adjust_for_sex=False)."
         )

@@ -2,9 +2,13 @@
 
 from dataclasses import dataclass
 
+import pandas as pd
+
 from causeqtl.base.arrays import Indices
+from causeqtl.base.errors import InputError, suggestion
 from causeqtl.data import positions
-from causeqtl.data.relatedness import Relatedness
+from causeqtl.data.covariates import as_categories, codes_categories
+from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.formats.lists import chosen
 from causeqtl.formats.relatives import read_families, read_kinship
 from causeqtl.formats.sources import Provenance
@@ -18,8 +22,8 @@ class Selection:
     settings: Preparation
     genes: Indices
     snps: Indices
+    covariates: pd.DataFrame  # floats, or text for categories
     relatedness: Relatedness
-    computes_kinship: bool
     provenance: Provenance
 
 
@@ -38,10 +42,31 @@ def select(study: Study, settings: Preparation) -> Selection:
     if settings.families is not None:
         columns = dict(study.phenotypes.items()) | dict(study.covariates.items())
         families = read_families(settings.families, study.samples, columns, read)
-    given = settings.kinship
-    computes = given is True or (isinstance(given, str) and given == "genotypes")
-    if computes:
-        read.inputs["kinship"] = {"name": "computed from the genotypes"}
-    elif given is not None and not isinstance(given, bool):
-        kinship = read_kinship(given, study.samples, read)
-    return Selection(study, settings, genes, snps, Relatedness(families, kinship), computes, read)
+    word = settings.kinship if isinstance(settings.kinship, bool | str) else None
+    source = KinshipSource.IF_STRUCTURED
+    if word in (True, "genotypes"):
+        source, read.inputs["kinship"] = (
+            KinshipSource.GENOTYPES,
+            {"name": "computed from the genotypes"},
+        )
+    elif word in (False, "none"):
+        source, read.inputs["kinship"] = KinshipSource.NONE, {"name": "none"}
+    elif settings.kinship is not None and not isinstance(settings.kinship, bool):
+        source, kinship = KinshipSource.GIVEN, read_kinship(settings.kinship, study.samples, read)
+    relatedness = Relatedness(families, kinship, source)
+    return Selection(study, settings, genes, snps, _covariates(study, settings), relatedness, read)
+
+
+def _covariates(study: Study, settings: Preparation) -> pd.DataFrame:
+    numeric = list(settings.numeric_covariates or [])
+    for name in set(numeric) - {"all", *study.covariates.select_dtypes(float)}:
+        raise InputError(
+            f"numeric_covariates names {name!r}, which is no covariate that holds numbers."
+            f"{suggestion(name, study.covariates.columns.drop(name, errors='ignore'))}"
+        )
+    coded = {
+        name: as_categories(column)
+        for name, column in study.covariates.items()
+        if codes_categories(column) and not {name, "all"}.intersection(numeric)
+    }
+    return study.covariates.assign(**coded)

@@ -3,6 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Annotated, Literal
 
+from causeqtl.base import checks
 from causeqtl.base.settings import About, FilePath, Names, settings
 from causeqtl.formats.sources import TableLike
 
@@ -58,7 +59,9 @@ class Preparation:
     kinship: Annotated[
         TableLike | bool | None,
         About(
-            "A matrix of samples by samples for a mixed model, or genotypes to compute one.",
+            "For a mixed model: a matrix of samples by samples, genotypes to compute one, or none. "
+            "By default one is computed if the genotypes show ancestry or relatives.",
+            published=False,
             recorded=False,
         ),
     ] = None
@@ -72,3 +75,52 @@ class Preparation:
     cis_window: Annotated[
         float | None, About("Pair each gene only with SNPs this near it, in base pairs (or cM).", 0)
     ] = None
+    numeric_covariates: Annotated[
+        Names | None,
+        About(
+            "Covariates to fit as one slope, or all. By default, one with few, repeated whole "
+            "numbers is taken for categories.",
+            published="all",
+        ),
+    ] = None
+    adjust_for_sex: Annotated[
+        bool,
+        About("Make sex a covariate, from the files or from the X chromosome.", published=False),
+    ] = True
+    drop_duplicates: Annotated[
+        bool, About("Keep one of each set of samples with the same genotypes.", published=False)
+    ] = True
+    check_genes: Annotated[
+        bool,
+        About(
+            "Drop genes that copy the trait or have one value in nearly all samples, and spread "
+            "the ties of the others.",
+            published=False,
+        ),
+    ] = True
+
+    def __post_init__(self) -> None:
+        if self.numeric_covariates is not None:
+            self.numeric_covariates = checks.names(self.numeric_covariates)
+
+
+@settings
+class TraitPreparation(Preparation):
+    """For the analyses that test a trait against shuffles."""
+
+    _: KW_ONLY
+    stratify: Annotated[
+        bool,
+        About(
+            "Shuffle within the categories of the covariates, and within ancestry groups.",
+            published=False,
+        ),
+    ] = True
+    check_missing_calls: Annotated[
+        bool,
+        About(
+            "Where a SNP's calls are missing more at one end of the trait, fill them in the way "
+            "that most weakens its association.",
+            published=False,
+        ),
+    ] = True

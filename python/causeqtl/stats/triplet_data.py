@@ -1,5 +1,7 @@
 """A prepared study as deal's score takes it: hard calls, and quantitative traits."""
 
+import zlib
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,22 +9,50 @@ import numpy as np
 
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.base.errors import InputError
+from causeqtl.base.errors import InputError, counted
 from causeqtl.base.files import TemporaryFile
 from causeqtl.data import positions
 from causeqtl.data.loci import blocks
-from causeqtl.data.traits import Family, Trait
-from causeqtl.stats.preparation import Prepared
+from causeqtl.data.traits import Trait
+from causeqtl.stats.design import Design
+from causeqtl.stats.kinship import WHOLE, Kinship
+from causeqtl.stats.preparation import NEAR_COPY, Prepared, Stretch, rank_normalise
+from causeqtl.stats.settings import Preparation
 
 MOST_CALLS_IN_MEMORY = 1 << 25
+
+
+# deal fits a variance to each genotype class, so a class with one value would earn a vast score.
+MOST_TIED = 0.2
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """The genes and then the traits, before any mixed model."""
+
+    values: Floats  # transformed
+    residuals: Floats  # the same without the covariates
+    genes: int
+    design: Design
+    kinship: Kinship | None
+    blurred: bool  # some of the residuals are
+
+    def decorrelated(self, left_out: int, job: _core.Job) -> tuple[Floats, Floats]:
+        """The values and the residuals, under the kinship that lacks this part of the genome."""
+        if self.kinship is None:
+            return self.values, self.residuals
+        # Trait by trait, so that no trait's digits depend on the others.
+        parts = np.split(self.residuals, range(self.genes, len(self.residuals)))
+        whitened = np.vstack([*map(self.kinship.model(left_out).decorrelated, parts)])
+        whitened = self.design.residuals(whitened, job)
+        return self.values - self.residuals + whitened, whitened
 
 
 @dataclass(frozen=True)
 class TripletData:
     prepared: Prepared
     calls: _core.CallTable
-    values: Floats  # the genes and then the traits, without kinship
-    residuals: Floats  # the same without the covariates
+    measurements: Measurements
     windows: Indices  # each gene's range of SNPs; empty for all
     trait: int = 0  # the one that `phenotype` and `core` refer to
 
@@ -32,13 +62,26 @@ class TripletData:
 
     @cached_property
     def core(self) -> _core.NparsData:
-        count = len(self.prepared.genes)
-        residuals, values = (
-            (rows[:count], rows[count + self.trait, np.newaxis])
-            for rows in (self.residuals, self.values)
-        )
-        design = self.prepared.cohort.design
-        return _core.NparsData(self.calls, residuals, values, design, self.windows)
+        """For networks, which join SNPs from the whole genome."""
+        everything = Stretch(range(len(self.prepared.snps)), WHOLE)
+        return next(self.cores(everything, [self.trait]))
+
+    def cores(self, stretch: Stretch, traits: Iterable[int]) -> Iterator[_core.NparsData]:
+        """For each of these traits, with the SNPs of the stretch alone."""
+        (snps, left_out), count = stretch, self.measurements.genes
+        both = self.measurements.decorrelated(left_out, self.prepared.cohort.runtime.job())
+        calls = self.calls.part(snps.start, len(snps))
+        windows = np.clip(self.windows - snps.start, 0, len(snps))
+        for trait in traits:
+            values, residuals = ((rows[:count], rows[count + trait, np.newaxis]) for rows in both)
+            yield _core.NparsData(
+                calls,
+                residuals,
+                values,
+                self.measurements.design,
+                windows,
+                self.measurements.blurred,
+            )
 
     @property
     def triplets(self) -> int:
@@ -47,38 +90,83 @@ class TripletData:
         return int(np.diff(self.windows).sum()) or everything
 
 
-def triplet_data(prepared: Prepared, cis_window: float | None) -> TripletData:
+def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> TripletData:
     cohort = prepared.cohort
     for trait in prepared.traits:
-        if Trait.of(trait.name, trait.values[cohort.rows]).family is not Family.QUANTITATIVE:
-            low, high = np.unique(trait.values[cohort.rows])
+        if len(values := np.unique(trait.values[cohort.rows])) == 2:
             raise InputError(
-                f"The phenotype {trait.name!r} has only two values, {low:g} and {high:g}. The "
-                "model is Gaussian and cannot analyse a binary trait; use a quantitative one."
+                f"The phenotype {trait.name!r} has only two values, {values[0]:g} and "
+                f"{values[1]:g}. The model is Gaussian and cannot analyse a binary trait; use a "
+                "quantitative one."
             )
     windows = np.empty((0, 2), dtype=np.intp)
-    if cis_window is not None:
-        prepared, windows = _within_windows(prepared, cis_window)
-    prepared.announce()
+    if settings.cis_window is not None:
+        prepared, windows = _within_windows(prepared, settings.cis_window)
 
     with cohort.runtime.stage("Preparing"):
-        values, residuals = prepared.values, cohort.residuals(prepared.values)
-        if prepared.kinship is not None:
-            # Trait by trait, so that no trait's digits depend on the others.
-            parts = np.split(residuals, range(len(prepared.genes), len(residuals)))
-            whitened = cohort.residuals(np.vstack([*map(prepared.kinship.decorrelated, parts)]))
-            values, residuals = values - residuals + whitened, whitened
-        return TripletData(prepared, _call_table(prepared), values, residuals, windows)
+        values = _with_ties_spread(prepared, seed) if settings.check_genes else prepared.values
+        residuals = cohort.residuals(values)
+        _blur_near_copies(residuals, prepared, seed)
+        measurements = Measurements(
+            values,
+            residuals,
+            len(prepared.genes),
+            cohort.design,
+            prepared.kinship,
+            bool(prepared.near_copies.any()),
+        )
+        data = TripletData(prepared, _call_table(prepared), measurements, windows)
+    prepared.announce()
+    return data
+
+
+def _with_ties_spread(prepared: Prepared, seed: int) -> Floats:
+    tied = np.flatnonzero(prepared.commonest > MOST_TIED)
+    if not len(tied):
+        return prepared.values
+    spread = prepared.values[tied]
+    for row in spread:
+        row += 1e-9 * _random(row, seed).random(len(row))
+    rank_normalise(spread, prepared.cohort.runtime)
+    values = prepared.values.copy()
+    values[tied] = spread
+    if genes := int((tied < len(prepared.genes)).sum()):
+        prepared.cohort.adjustments.append(
+            f"For triplets, ties were ranked at random in {counted(genes, 'gene')} with one value "
+            f"in over {MOST_TIED:.0%} of samples."
+        )
+    return values
+
+
+def _blur_near_copies(residuals: Floats, prepared: Prepared, seed: int) -> None:
+    """deal's prior would tie such a gene and the trait to every SNP. Structures see no noise."""
+    if not len(genes := np.flatnonzero(prepared.near_copies)):
+        return
+    noise = np.array(
+        [_random(prepared.values[g], seed).normal(size=residuals.shape[1]) for g in genes]
+    )
+    spreads = np.nanstd(residuals[genes], axis=1, keepdims=True) * np.sqrt(NEAR_COPY**-2 - 1)
+    residuals[genes] = prepared.cohort.residuals(residuals[genes] + spreads * noise)
+    prepared.cohort.adjustments.append(
+        f"For the evidence of triplets, noise was added to {counted(len(genes), 'gene')} "
+        f"correlated above {NEAR_COPY} with the trait."
+    )
+
+
+def _random(row: Floats, seed: int) -> np.random.Generator:
+    """Seeded by the row's own ranks, not by its name or place."""
+    ranks = np.searchsorted(np.sort(row), row).astype("<i8")
+    return np.random.default_rng([seed, zlib.crc32(ranks.tobytes())])
 
 
 def _call_table(prepared: Prepared) -> _core.CallTable:
-    loci, snps, samples = prepared.cohort.study.loci, prepared.snp_rows, prepared.cohort.rows
-    if len(snps) * len(samples) <= MOST_CALLS_IN_MEMORY:
-        return _core.CallTable(loci.calls(snps, samples))
+    shape = len(prepared.snp_rows), len(prepared.cohort.rows)
+    if shape[0] * shape[1] <= MOST_CALLS_IN_MEMORY:
+        return _core.CallTable(prepared.calls(slice(None)))
     file = TemporaryFile()
-    for block in blocks(len(snps), len(samples)):
-        file.append(_core.pack_calls(loci.calls(snps[block], samples)).tobytes())
-    return _core.CallTable(file, len(snps), len(samples))
+    for block in blocks(*shape):
+        file.append(_core.pack_calls(prepared.calls(block)).tobytes())
+    return _core.CallTable(file, *shape)
 
 
 def _within_windows(prepared: Prepared, window: float) -> tuple[Prepared, Indices]:
@@ -86,11 +174,10 @@ def _within_windows(prepared: Prepared, window: float) -> tuple[Prepared, Indice
     study = prepared.cohort.study
     genes = study.genes.iloc[prepared.gene_rows]
     windows = positions.cis_ranges(study.markers.iloc[prepared.snp_rows], genes, window)
+    if (lacking := windows[:, 0] == windows[:, 1]).all():
+        raise InputError(f"No gene has a SNP within cis_window={window:g}.")
     failures = {
         "without a position": ~positions.is_placed(genes),
-        "no SNP in the cis window": windows[:, 0] == windows[:, 1],
+        "no SNP in the cis window": lacking,
     }
-    kept = prepared.cohort.dropped.filter("gene", genes.index, failures)
-    if not kept.any():
-        raise InputError(f"No gene has a SNP within cis_window={window:g}.")
-    return prepared.with_genes(kept), windows[kept]
+    return prepared.without_genes(failures), windows[~lacking]

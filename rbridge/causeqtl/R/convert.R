@@ -21,7 +21,11 @@ as_deal <- function(result, network = 1, data = NULL) {
   as_model_string(result, network) # refuses a cycle
   if (is.null(data)) data <- result[["data"]][[network]]
   if (is.null(data)) {
-    stop("Only nPARS results carry their data; pass the table as `data`.", call. = FALSE)
+    stop(
+      "Only nPARS results carry their data, and saved ones only with keep_data = TRUE; ",
+      "pass the table as `data`.",
+      call. = FALSE
+    )
   }
   nodes <- graph[[1]]$node
   data <- data[nodes]

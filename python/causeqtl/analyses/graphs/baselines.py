@@ -12,6 +12,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
 from causeqtl.data.loci import as_dosages
 from causeqtl.execution.runtime import Runtime
+from causeqtl.stats.kinship import WHOLE
 from causeqtl.stats.preparation import prepare
 from causeqtl.stats.selection import select
 from causeqtl.stats.triplet_data import triplet_data
@@ -41,7 +42,8 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     """
     method, runtime = settings.method, Runtime(settings.threads, settings.progress)
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
-    data = triplet_data(prepared, None)
+    data = triplet_data(prepared, settings, settings.seed)
+    prepared = data.prepared
     snps, genes = list(range(len(prepared.snps))), list(range(len(prepared.genes)))
     if method == "exh":
         sets = comb(len(snps), 2) * comb(len(genes), 2)
@@ -56,8 +58,9 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
         raise InputError(f"Greedy takes at most {most - 1} SNPs and genes together.")
 
     classes = [as_dosages(data.calls.read(snp, 1))[0] for snp in snps]
-    columns = [*map(pd.Categorical, classes), *data.residuals[[*genes, -1]]]
-    names = [*prepared.snps[snps], *prepared.genes[genes], data.phenotype.name]
+    _, residuals = data.measurements.decorrelated(WHOLE, runtime.job())
+    columns = [*map(pd.Categorical, classes), *residuals[[*genes, -1]]]
+    names = [*prepared.snps[snps], *prepared.genes[genes], data.phenotype.label]
     table = pd.DataFrame(dict(zip(names, columns, strict=True)), index=prepared.cohort.samples)
     result = search(
         table,
@@ -69,4 +72,7 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     )
     dropped = pd.concat([prepared.cohort.dropped.table(), result.dropped])
     result.run["settings"]["baseline"] = method
-    return SearchResult(result.run, result.tables | {"dropped": dropped})
+    return SearchResult(
+        result.run | {"adjustments": prepared.cohort.adjustments},
+        result.tables | {"dropped": dropped},
+    )

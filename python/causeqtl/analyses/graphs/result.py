@@ -45,7 +45,9 @@ class SearchResult(Result):
             f"{counts['samples']:,} samples, scores {self.score:.4f}:",
             self.model,
         ]
-        return "\n".join(lines + closing_lines(self.dropped, self.run["notes"]))
+        return "\n".join(
+            lines + self.run["adjustments"] + closing_lines(self.dropped, self.run["notes"])
+        )
 
     def methods(self) -> Methods:
         sentence = (

@@ -10,7 +10,7 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Seed, settings
 from causeqtl.execution.settings import Running
-from causeqtl.stats.settings import Phenotype, Preparation
+from causeqtl.stats.settings import Phenotype, TraitPreparation
 
 Pairs: TypeAlias = pd.DataFrame | Iterable[Sequence[str]] | None
 ImaginarySize = Annotated[
@@ -70,7 +70,7 @@ class SearchSettings(Running):
 
 
 @settings
-class BaselineSettings(Preparation, Running):
+class BaselineSettings(TraitPreparation, Running):
     method: Annotated[
         str,
         About(
@@ -84,6 +84,7 @@ class BaselineSettings(Preparation, Running):
     seed: Seed = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.method = checks.choice(
             "method", str(self.method).lower(), ("exh", "greedy", "greedye")
         )

@@ -43,18 +43,17 @@ def fit_network(
         found = with_stability(found, method, system, settings, engine, workspace)
     edges = system.edge_table(found, settings.cis_window)
 
-    counts = {
-        **prepared.counts(),
-        "snps": len(system.snps.ids),
-        "genes": len(system.genes.ids),
-        "factors": system.factors,
-        "imputed_genotypes": system.snps.imputed,
-        "imputed_expression": system.genes.imputed,
-        "genes_without_candidates": int((np.diff(system.snp_ranges) == 0).sum()),
-        "eqtls_given": 0 if eqtls is None else len(eqtls),
-        "eqtls_usable": sum(map(len, system.eqtls or [])),
-        "unconverged_fits": runtime.unconverged,
-    }
+    record = prepared.record(
+        snps=len(system.snps.ids),
+        genes=len(system.genes.ids),
+        factors=system.factors,
+        imputed_genotypes=system.snps.imputed,
+        imputed_expression=system.genes.imputed,
+        genes_without_candidates=int((np.diff(system.snp_ranges) == 0).sum()),
+        eqtls_given=0 if eqtls is None else len(eqtls),
+        eqtls_usable=sum(map(len, system.eqtls or [])),
+        unconverged_fits=runtime.unconverged,
+    )
     if runtime.unconverged:
         warnings.warn(unconverged_warning(runtime.unconverged), RuntimeWarning, stacklevel=4)
     tables = {
@@ -63,4 +62,4 @@ def fit_network(
         "chromosomes": positions.chromosome_spans(cohort.study.markers, cohort.study.genes),
         "dropped": cohort.dropped.table(),
     }
-    return NetworkResult(run | {"counts": counts, "seconds": runtime.seconds}, tables)
+    return NetworkResult(run | record | {"seconds": runtime.seconds}, tables)

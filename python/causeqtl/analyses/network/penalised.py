@@ -45,7 +45,7 @@ class Regressions:
 
 
 def ial(system: LinearSystem, settings: NetworkSettings, engine: Engine) -> Columns:
-    shared, parts = Regressions.of(system, settings, engine), engine.slots
+    shared, parts = Regressions.of(system, settings, engine), engine.parts(len(system.genes.ids))
     eqtls = system.eqtls or _eqtls(shared, settings.candidates, engine)
     with engine.runtime.stage("Step 3, iterative adaptive lasso") as stage:
         tasks = (
@@ -66,7 +66,7 @@ def sml(system: LinearSystem, settings: NetworkSettings, engine: Engine) -> Colu
 
 
 def _eqtls(shared: Regressions, most: int, engine: Engine) -> SnpLists:
-    parts = engine.slots
+    parts = engine.parts(len(shared.genes))
     with engine.runtime.stage("Steps 1 and 2, elastic net and lasso") as stage:
         tasks = ((part, (most, part, parts)) for part in range(parts))
         found = dict(engine.run(_steps_1_and_2, shared, tasks, stage, parts))

@@ -80,7 +80,9 @@ class NetworkResult(Result):
             )
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
-        return "\n".join(lines + closing_lines(self.dropped, self.run["notes"]))
+        return "\n".join(
+            lines + self.run["adjustments"] + closing_lines(self.dropped, self.run["notes"])
+        )
 
 
 def unconverged_warning(fits: int) -> str:

@@ -64,6 +64,7 @@ class NetworkSettings(Preparation, Saving, Distributed):
     seed: Seed = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.factors is None:
             self.factors = "auto" if self.method == "likelihood" else 0
         if self.cis_window is not None and self.eqtls is not None:

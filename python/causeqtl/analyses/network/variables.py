@@ -113,7 +113,8 @@ def linear_system(
         expression = expression * spreads[:, np.newaxis]
     genes = Variables.of("gene", prepared.genes, expression, cohort)
     snps = Variables.of("snp", prepared.snps, prepared.matrices(slice(None))[:, 0], cohort)
-    if (model := prepared.kinship) is not None:
+    if prepared.kinship is not None:
+        model = prepared.kinship.model()
         # With one heritability for all, linear relations between them stay exact.
         heritability = HERITABILITIES[model.deviances(genes.values).sum(axis=0).argmin()]
         genes, snps = (

@@ -37,19 +37,19 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
     if path.exists() and not settings.force:
         raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
-    data = triplet_data(prepared, settings.cis_window)
-    shared = tasks.Shared.of(data, fits_structures=True)
+    data = triplet_data(prepared, settings, settings.seed)
+    shared = tasks.Shared.of(data)
     blocks = tasks.snp_blocks(data, TRIPLETS_PER_BLOCK // len(data.prepared.genes))
 
     written, writer = 0, None
     with runtime.stage("Writing") as stage, written_whole(path) as partial, ExitStack() as files:
         for number, block in enumerate(blocks):
-            near, genes = shared.near(block)
-            (part,) = near.each_trait(data.calls.part(block.start, len(block)))
+            near, snps = shared.near(block, runtime.job()), block.loci
+            (part,) = near.each_trait(data.calls.part(snps.start, len(snps)))
             found = _core.triplets_above(
                 part, settings.min_evidence, settings.phi_lambda, stage.job(number, len(blocks))
             )
-            found |= {"snp": found["snp"] + block.start, "gene": genes[found["gene"]]}
+            found |= {"snp": found["snp"] + snps.start, "gene": near.rows[found["gene"]]}
             no_rounds = Tally.start(found["evidence"], np.empty(0))
             table = tables.triplet_table(data, found, no_rounds, settings.cis_window)
             table = table.drop(columns=["rank", "mediator", "p_fwer", "q_value", "proxies"])

@@ -3,9 +3,12 @@
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
+from causeqtl.analyses.npars.tables import FEWEST_SUMMARISED
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
@@ -17,36 +20,18 @@ _CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))
 
 def triplet(result: Result, rank: int = 1) -> Figure:
     """The values as given, before any transform or adjustment, by genotype."""
-    values, rank = result.tables["triplet_data"], checks.whole_number("rank", rank, 1)
-    if rank not in (kept := values["rank"].unique().tolist()):
+    summary, rank = result.tables["triplet_summary"], checks.whole_number("rank", rank, 1)
+    if rank not in (kept := summary["rank"].unique().tolist()):
         raise InputError(f"The result keeps the data of the triplets ranked {kept}, not {rank}.")
-    values, row = values[values["rank"] == rank], result.tables["triplets"].iloc[rank - 1]
+    row = result.tables["triplets"].iloc[rank - 1]
     gene, trait = style.label(row["gene"], row.get("symbol")), style.label(row["phenotype"])
     copies = f"Copies of {style.label(row.get('counted_allele') or 'the counted allele')}"
     figure, (first, second, third) = style.panels(8, 2.9, 3)
-    random = np.random.default_rng(0)
-    for genotype, members in values.groupby("genotype"):
-        colour, marker = _CLASSES[genotype]
-        # As pixels, so that a vector file does not list the samples one by one.
-        look: dict[str, Any] = {
-            "s": 11,
-            "c": colour,
-            "marker": marker,
-            "linewidths": 0,
-            "alpha": 0.75,
-            "rasterized": True,
-        }
-        across = genotype + random.uniform(-0.22, 0.22, len(members))
-        for axes, column in ((first, "expression"), (second, "phenotype")):
-            axes.scatter(across, members[column], **look)
-            axes.hlines(
-                members[column].median(),
-                genotype - 0.35,
-                genotype + 0.35,
-                color="black",
-                linewidth=1.2,
-            )
-        third.scatter(members["expression"], members["phenotype"], **look)
+    if (values := result.tables.get("triplet_data")) is None:
+        _draw_summaries(first, second, third, summary[summary["rank"] == rank].dropna())
+        copies += " (mean ± SD)"
+    else:
+        _draw_samples(first, second, third, values[values["rank"] == rank])
     for axes, name in ((first, gene), (second, trait)):
         axes.set(xticks=[0, 1, 2], xlim=(-0.5, 2.5))
         style.name_axes(axes, copies, name)
@@ -54,6 +39,43 @@ def triplet(result: Result, rank: int = 1) -> Figure:
     verdict = f"{row['structure']}, evidence {row['evidence']:.1f}"
     figure.suptitle(f"{style.label(row['snp'])}, {gene} and {trait}: {verdict}", **style.PLAIN)
     return figure
+
+
+def _draw_samples(first: Axes, second: Axes, third: Axes, values: pd.DataFrame) -> None:
+    random = np.random.default_rng(0)
+    for genotype, members in values.groupby("genotype"):
+        colour, marker = _CLASSES[genotype]
+        # As pixels, so that a vector file does not list the samples one by one.
+        look: dict[str, Any] = {"s": 11, "c": colour, "marker": marker, "linewidths": 0}
+        look |= {"alpha": 0.75, "rasterized": True}
+        # In order of value: the order of the IDs could be read from the jitter.
+        members = members.sort_values(["expression", "phenotype"])
+        across = genotype + random.uniform(-0.22, 0.22, len(members))
+        for axes, column in ((first, "expression"), (second, "phenotype")):
+            axes.scatter(across, members[column], **look)
+            if len(members) >= FEWEST_SUMMARISED:
+                ends = genotype - 0.35, genotype + 0.35
+                axes.hlines(members[column].mean(), *ends, color="black", linewidth=1.2)
+        third.scatter(members["expression"], members["phenotype"], **look)
+
+
+def _draw_summaries(first: Axes, second: Axes, third: Axes, summary: pd.DataFrame) -> None:
+    turn = np.linspace(0, 2 * np.pi, 60)
+    for row in summary.itertuples():
+        colour, marker = _CLASSES[row.genotype]
+        first.errorbar(
+            row.genotype, row.expression_mean, row.expression_sd, color=colour, marker=marker
+        )
+        second.errorbar(
+            row.genotype, row.phenotype_mean, row.phenotype_sd, color=colour, marker=marker
+        )
+        tilt = np.arccos(np.clip(row.correlation, -1, 1))
+        third.plot(row.expression_mean, row.phenotype_mean, color=colour, marker=marker)
+        third.plot(
+            row.expression_mean + row.expression_sd * np.cos(turn),
+            row.phenotype_mean + row.phenotype_sd * np.cos(turn + tilt),
+            color=colour,
+        )
 
 
 def shuffles(result: Result) -> Figure:

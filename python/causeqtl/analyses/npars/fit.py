@@ -25,16 +25,26 @@ def select_triplets(
     prepared: Prepared, settings: Selecting, top: int, engine: Engine, workspace: Workspace
 ) -> "Fit":
     """Scans every triplet, and selects each trait's best."""
-    data = triplet_data(prepared, settings.cis_window)
-    scans = Scans(data, settings, engine, workspace)
-    keys, selected = scans.scan().keys, []
-    traits = [replace(data, trait=trait) for trait in range(len(prepared.traits))]
+    data = triplet_data(prepared, settings, settings.seed)
+    scans, numbers = Scans(data, settings, engine, workspace), range(len(prepared.traits))
+    keys, stretches = scans.scan().keys, data.prepared.stretches
     choice = settings.ranking(), list(settings.structures), top
+    parts: list[list[Columns]] = [[] for _ in numbers]
     with engine.runtime.stage("Selecting") as stage:
-        for one in traits:
-            job = stage.job(one.trait, len(traits))
-            selected.append(_core.select_triplets(one.core, keys[one.trait], *choice, job))
+        for number, stretch in enumerate(stretches):
+            for trait, core in enumerate(data.cores(stretch, numbers)):
+                job = stage.job(number * len(numbers) + trait, len(stretches) * len(numbers))
+                found = _core.select_triplets(core, keys[number, trait], *choice, job)
+                parts[trait].append(found | {"snp": found["snp"] + stretch.loci.start})
+    selected = [_merged(found, settings.rank_by, top) for found in parts]
+    traits = [replace(data, trait=trait) for trait in numbers]
     return Fit(traits, selected, scans, settings, engine.runtime)
+
+
+def _merged(parts: list[Columns], key: str, top: int) -> Columns:
+    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    best = np.argsort(-joined[key].round(8), kind="stable")[:top] if len(parts) > 1 else slice(None)
+    return {name: column[best] for name, column in joined.items()}
 
 
 @dataclass
@@ -87,13 +97,12 @@ class Fit:
         prepared, tally = data.prepared, self.scans.tally(trait, found["evidence"])
         study = prepared.cohort.study
         leads = _core.assign_loci(data.core, found["snp"].tolist(), PROXY_R2)
-        counts = {
-            **prepared.counts(),
-            "triplets": data.triplets,
-            "connected_triplets": int(self.scans.scanned.connected[trait]),
-            "triplets_by_locus": prepared.snps[leads].value_counts(sort=False).to_dict(),
-            "permutations": tally.rounds,
-        }
+        record = prepared.record(
+            triplets=data.triplets,
+            connected_triplets=int(self.scans.scanned.connected[trait]),
+            triplets_by_locus=prepared.snps[leads].value_counts(sort=False).to_dict(),
+            permutations=tally.rounds,
+        )
         parts = {
             "triplets": triplets,
             "posteriors": tables.posterior_table(found),
@@ -103,9 +112,5 @@ class Fit:
             "chromosomes": chromosome_spans(study.markers, study.genes),
             "dropped": prepared.cohort.dropped.table(),
         }
-        state = {
-            "counts": counts,
-            "interrupted": self.interrupted,
-            "seconds": dict(self.runtime.seconds),
-        }
-        return NparsResult(run | state, parts)
+        state = {"interrupted": self.interrupted, "seconds": dict(self.runtime.seconds)}
+        return NparsResult(run | record | state, parts)

@@ -31,7 +31,7 @@ def describe_methods(run: Run) -> Methods:
         sentences.append(
             f"Family-wise error rates and q-values come from {counts['permutations']} permutation "
             "rounds, each of which shuffled the phenotype, the genotypes and the expression in "
-            f"turn{', within families' * ('families' in run['inputs'])}."
+            "turn."
         )
     if settings["bootstraps"]:
         sentences.append(

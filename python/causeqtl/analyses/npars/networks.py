@@ -38,7 +38,7 @@ def network_tables(
         names = [
             *data.prepared.snps[network.snps],
             *data.prepared.genes[network.genes],
-            data.phenotype.name,
+            data.phenotype.label,
         ]
         kinds = ["snp"] * len(network.snps) + ["gene"] * len(network.genes) + ["phenotype"]
         continuous = _core.scored_columns(data.core, network.snps, network.genes)

@@ -1,13 +1,25 @@
 """The result of nPARS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import pandas as pd
 
 from causeqtl.analyses.npars.methods import describe_methods
 from causeqtl.analyses.npars.summary import summarise
-from causeqtl.results.result import DROPPED, EDGES, Illustration, Methods, Plots, Result, TableSpec
+from causeqtl.analyses.npars.tables import summarise_values
+from causeqtl.base.errors import InputError
+from causeqtl.results.folder import Run
+from causeqtl.results.result import (
+    DROPPED,
+    EDGES,
+    NO_ROWS,
+    Illustration,
+    Methods,
+    Plots,
+    Result,
+    TableSpec,
+)
 
 
 class NparsResult(Result):
@@ -30,13 +42,26 @@ class NparsResult(Result):
         ),
         "dropped": DROPPED,
         **dict.fromkeys(
-            ("nodes", "posteriors", "permutations", "evidence_counts", "chromosomes"), TableSpec()
+            (
+                "nodes",
+                "triplet_summary",
+                "posteriors",
+                "permutations",
+                "evidence_counts",
+                "chromosomes",
+            ),
+            TableSpec(),
         ),
-        **dict.fromkeys(("network_data", "triplet_data"), TableSpec()),
+        **dict.fromkeys(("network_data", "triplet_data"), TableSpec(personal=True)),
     }
     caution = (
         f"{Result.caution} The error rates say that a triplet's three nodes are connected, not how."
     )
+
+    def __init__(self, run: Run, tables: Mapping[str, pd.DataFrame]) -> None:
+        if "triplet_summary" not in tables:
+            tables = {**tables, "triplet_summary": summarise_values(tables["triplet_data"])}
+        super().__init__(run, tables)
 
     @property
     def triplets(self) -> pd.DataFrame:
@@ -64,7 +89,8 @@ class NparsResult(Result):
     def data(self, network: int = 1) -> pd.DataFrame:
         """The table that the network of this rank was scored on, with SNPs as categories."""
         nodes, _ = self.graph(network)
-        values = self.tables["network_data"]
+        if (values := self.tables.get("network_data")) is None:
+            raise InputError(NO_ROWS)
         table = values[values["network"] == network].pivot(
             index="sample", columns="node", values="value"
         )
@@ -92,7 +118,7 @@ class NparsResult(Result):
         if triplets.empty:
             return
         for rank in dict.fromkeys([*triplets["rank"][triplets["mediator"]][:2], 1]):
-            caption = f"Triplet {rank}: the values as given, with medians."
+            caption = f"Triplet {rank}: the values as given, by genotype."
             yield Illustration(caption, "triplet", {"rank": rank})
         yield Illustration("The selected triplets, at their SNPs.", "genome")
         if len(self.tables["evidence_counts"]):
@@ -105,4 +131,6 @@ class NparsResult(Result):
         return describe_methods(self.run)
 
     def extras(self) -> dict[str, Any]:
+        if "network_data" not in self.tables:
+            return {}
         return {"data": [self.data(rank) for rank in self.networks["rank"]]}

@@ -24,7 +24,7 @@ class Scanned:
 
     blocks: Indices
     best: Floats
-    keys: Floats
+    keys: Floats  # for each stretch
     connected: Indices
     seconds: float
 
@@ -52,10 +52,11 @@ class Scans:
         self, data: TripletData, settings: Selecting, engine: Engine, workspace: Workspace
     ) -> None:
         self._data, self._engine, self._blocks = data, engine, tasks.snp_blocks(data)
-        self._settings, self._shared = settings, tasks.Shared.of(data, settings.rank_by == "phi")
+        self._settings, self._shared = settings, tasks.Shared.of(data)
         traits, owner = len(data.prepared.traits), data.prepared.traits[0].name
         nothing = np.full((traits, len(data.prepared.genes)), -np.inf)
-        start = Scanned(np.empty(0, np.intp), nothing, nothing, np.zeros(traits, np.intp), 0.0)
+        keys = np.array([nothing] * len(data.prepared.stretches))
+        start = Scanned(np.empty(0, np.intp), nothing, keys, np.zeros(traits, np.intp), 0.0)
         self._scanned = workspace.checkpoint("scan", start, owner)
         self._shuffled = workspace.checkpoint("rounds", Shuffled(), owner)
 
@@ -68,8 +69,8 @@ class Scans:
         return self._shuffled.state.rounds
 
     def _arguments(self, block: int) -> tuple[object, ...]:
-        snps = self._blocks[block]
-        return snps, self._data.calls.read(snps.start, len(snps))
+        snps = self._blocks[block].loci
+        return self._blocks[block], self._data.calls.read(snps.start, len(snps))
 
     def scan(self) -> Scanned:
         runtime, total = self._engine.runtime, len(self._blocks)
@@ -82,11 +83,14 @@ class Scans:
         with runtime.stage("Scanning") as stage:
             done = self._engine.run(tasks.scan_block, self._shared, work, stage, len(left))
             for block, (best, keys, connected) in done:
-                so_far = self.scanned
+                so_far, first = self.scanned, self._blocks[block].loci.start
+                own = np.array([first in loci for loci, _ in self._data.prepared.stretches])
                 so_far = Scanned(
                     np.append(so_far.blocks, block),
                     np.maximum(so_far.best, best),
-                    np.maximum(so_far.keys, keys),
+                    np.where(
+                        own[:, np.newaxis, np.newaxis], np.maximum(so_far.keys, keys), so_far.keys
+                    ),
                     so_far.connected + connected,
                     time.perf_counter() - started,
                 )
@@ -118,10 +122,10 @@ class Scans:
             if first >= self.rounds
             and block not in saved.state.batches.get(first, _UNSTARTED).blocks
         )
-        shared, count = replace(self._shared, unadjusted=None), len(starts) * len(blocks)
+        count = len(starts) * len(blocks)
         try:
             with self._engine.runtime.stage("Permuting") as stage:
-                done = self._engine.run(tasks.shuffle_block, shared, work, stage, count)
+                done = self._engine.run(tasks.shuffle_block, self._shared, work, stage, count)
                 for (first, block), best in done:
                     batch = saved.state.batches.get(first, _UNSTARTED)
                     batch = Batch(np.append(batch.blocks, block), np.maximum(batch.best, best))

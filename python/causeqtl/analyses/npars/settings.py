@@ -10,7 +10,7 @@ from causeqtl.base.settings import About, FilePath, Names, Seed, settings
 from causeqtl.execution.settings import Distributed, Running
 from causeqtl.results.settings import Saving
 from causeqtl.stats.permutation import MOST_ROUNDS
-from causeqtl.stats.settings import AsPublished, Phenotype, Phenotypes, Preparation
+from causeqtl.stats.settings import AsPublished, Phenotype, Phenotypes, TraitPreparation
 
 STRUCTURES = tuple(_core.connected_structures)
 PROXY_R2 = 0.5
@@ -21,12 +21,13 @@ Permutations = Annotated[
 
 
 @settings
-class Scoring(Preparation):
+class Scoring(TraitPreparation):
     _: KW_ONLY
     as_published: AsPublished = False
     phi_lambda: Annotated[
         float, About("The paper's λ: the weight in phi of the edges into the phenotype.", 0, 1)
     ] = 0.5
+    seed: Seed = 0
 
 
 @settings
@@ -48,9 +49,9 @@ class Selecting(Scoring, Distributed):
     clump: Annotated[
         bool, About("Merge a gene's SNPs that carry the same signal.", published=False)
     ] = True
-    seed: Seed = 0
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         named = checks.names(self.structures)
         if not {checks.choice("Each of structures", name, STRUCTURES) for name in named}:
             raise InputError(f"structures must name at least one of {', '.join(STRUCTURES)}.")

@@ -35,7 +35,9 @@ def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
             _others(triplets, counts),
             _networks(run, tables),
         ]
-    sections.append([_scanned(counts), *closing_lines(tables["dropped"], run["notes"])])
+    sections.append(
+        [_scanned(counts), *run["adjustments"], *closing_lines(tables["dropped"], run["notes"])]
+    )
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
 
 

@@ -16,6 +16,7 @@ from causeqtl.stats.triplet_data import TripletData
 # A gene with an eQTL that responds to a trait without genetics often fits `causal` too.
 MEDIATOR_BAYES_FACTOR = 3.0
 TRIPLETS_KEPT = 20
+FEWEST_SUMMARISED = 5  # a summary of fewer would give their values away
 
 
 def triplet_table(
@@ -28,7 +29,7 @@ def triplet_table(
         "rank": rows + 1,
         "snp": data.prepared.snps[found["snp"]],
         "gene": data.prepared.genes[found["gene"]],
-        "phenotype": data.phenotype.name,
+        "phenotype": data.phenotype.label,
         "structure": structure,
         "mediator": (structure == "causal") & heritable & ~(p_fwer > FWER_LEVEL),
         **{name: found[name] for name in found if name.startswith(("evidence", "bf_"))},
@@ -63,6 +64,22 @@ def triplet_values(
         }
     )
     return table[table["genotype"] != MISSING_CALL].dropna()
+
+
+def summarise_values(values: pd.DataFrame) -> pd.DataFrame:
+    """By triplet and genotype: means and deviations, and the correlation of gene and trait."""
+    rows = []
+    for key, members in values.groupby(["rank", "genotype"]):
+        pair, measures = members[["expression", "phenotype"]].to_numpy().T, [np.nan] * 5
+        if len(members) >= FEWEST_SUMMARISED:
+            means, spreads = pair.mean(axis=1), pair.std(axis=1)
+            covariance = np.prod(pair - means[:, np.newaxis], axis=0).mean()
+            measures = [*means, *spreads, covariance / max(spreads.prod(), 1e-300)]
+        rows.append((*key, len(members), *measures))
+    layout = dict.fromkeys(("rank", "genotype", "n"), int) | dict.fromkeys(
+        ("expression_mean", "phenotype_mean", "expression_sd", "phenotype_sd", "correlation"), float
+    )
+    return pd.DataFrame(rows, columns=list(layout)).astype(layout)
 
 
 def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:

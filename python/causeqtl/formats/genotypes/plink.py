@@ -39,6 +39,7 @@ class PlinkFiles:
         file = DelimitedFile.open(samples, named, None if first.startswith("#") else FAM_COLUMNS)
         records = pd.DataFrame(list(file.records()), columns=file.header, dtype=object)
         self.samples = plink_sample_ids(records, named, notes)
+        self.sex = records["SEX"].set_axis(self.samples) if "SEX" in records else None
 
     def load(self, columns: Indices) -> Loci:
         is_bed = self._genotypes.suffix == ".bed"

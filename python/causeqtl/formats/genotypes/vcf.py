@@ -27,6 +27,8 @@ _NO_GENOTYPES = "neither GT nor DS"
 
 
 class VcfFile:
+    sex = None  # the format has no field for it
+
     def __init__(self, path: Path, source: str) -> None:
         cyvcf2 = optional_library("cyvcf2", source)
         if hasattr(cyvcf2.cyvcf2, "set_htslib_log_level"):  # not in the releases for NumPy 1

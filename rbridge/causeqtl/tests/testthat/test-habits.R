@@ -26,13 +26,14 @@ for (route in names(routes)) {
 
   test_that(paste(route, "takes factors as categories"), {
     tables <- simulated()
-    with_batch <- function(batch) {
-      run(c(tables, list(covariates = data.frame(batch, row.names = rownames(tables[[1]])))))$score
+    with_batch <- function(batch, ...) {
+      run(c(tables, list(covariates = data.frame(batch, row.names = rownames(tables[[1]])))), ...)$score
     }
     batch <- rep(1:4, 100)
     as_factor <- with_batch(factor(batch))
     expect_equal(as_factor, with_batch(letters[batch]))
-    expect_false(isTRUE(all.equal(as_factor, with_batch(batch))))
+    expect_false(isTRUE(all.equal(as_factor, with_batch(batch, numeric_covariates = "batch"))))
+    expect_equal(as_factor, with_batch(batch))
     tables$genotypes[] <- lapply(tables$genotypes, factor, levels = 2:0)
     expect_equal(with_batch(factor(batch)), as_factor)
   })

@@ -5,9 +5,11 @@ test_that("a result is plain data frames that survive both kinds of saving", {
   expect_type(result$edges$directed, "logical")
   expect_s3_class(result$data[[1]][[1]], "factor")
   folder <- tempfile()
-  cq_save(unserialize(serialize(result, NULL)), folder)
+  cq_save(unserialize(serialize(result, NULL)), folder, keep_data = TRUE)
   expect_identical(cq_load(folder), result)
   expect_error(cq_save(npars_of(simulated(), k1 = 1), folder), "another run")
+  cq_save(result, shared <- tempfile())
+  expect_null(cq_load(shared)[["data"]])
 })
 
 test_that("results print and plot", {

@@ -1,0 +1,75 @@
+"""Common SNPs spread over the genome, on which the samples are compared with each other."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.data import positions
+from causeqtl.data.loci import blocks
+from causeqtl.study import Study
+
+RAREST = 0.05
+MOST_MISSING = 0.3
+
+
+@dataclass(frozen=True)
+class Panel:
+    """In genome order; without positions, in the order of the file, which usually is that."""
+
+    dosages: Floats  # NaN where missing
+    chromosomes: Indices  # numbered; -1 if unknown
+
+    def on_samples(self, kept: Indices) -> "Panel":
+        dosages = self.dosages[:, kept]
+        common = _are_common(dosages)
+        return Panel(dosages[common], self.chromosomes[common])
+
+    def standardised(self) -> Floats:
+        """With mean 0 and variance 1. A missing value counts as the mean."""
+        present = ~np.isnan(self.dosages)
+        counts = present.sum(axis=1, keepdims=True)
+        centred = np.where(present, self.dosages, 0)
+        centred -= centred.sum(axis=1, keepdims=True) / counts
+        centred *= present
+        return np.asarray(centred * np.sqrt(counts / (centred**2).sum(axis=1, keepdims=True)))
+
+
+def chromosome_numbers(markers: pd.DataFrame) -> Indices:
+    """Of each SNP, in order of appearance; -1 if unknown."""
+    if "chromosome" not in markers:
+        return np.full(len(markers), -1)
+    return np.asarray(pd.factorize(markers["chromosome"])[0])
+
+
+def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None = None) -> Panel:
+    """At most `size` SNPs, and at least half that if the study has them."""
+    markers = study.markers if among is None else study.markers.iloc[among]
+    chromosomes = chromosome_numbers(markers)
+    places = markers["position"] if positions.is_placed(markers).any() else np.zeros(len(markers))
+    order, tried = np.lexsort((places, chromosomes)), size
+    while True:
+        drawn, parts = evenly(order, tried), []
+        rows = drawn if among is None else among[drawn]
+        for block in blocks(len(rows), len(samples)):
+            dosages = study.loci.dosages(rows[block], samples)
+            common = _are_common(dosages)
+            parts.append((dosages[common], drawn[block][common]))
+        dosages, kept = (np.concatenate(part) for part in zip(*parts, strict=True))
+        if 2 * len(kept) >= size or len(drawn) == len(order):
+            chosen = evenly(np.arange(len(kept)), size)
+            return Panel(dosages[chosen], chromosomes[kept[chosen]])
+        tried *= 4
+
+
+def evenly(items: Indices, most: int) -> Indices:
+    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
+
+
+def _are_common(dosages: Floats) -> Indices:
+    present = (~np.isnan(dosages)).sum(axis=1)
+    frequency = np.nansum(dosages, axis=1) / np.maximum(2 * present, 1)
+    varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)
+    complete = present >= (1 - MOST_MISSING) * dosages.shape[1]
+    return np.flatnonzero(varies & complete & (np.minimum(frequency, 1 - frequency) >= RAREST))
