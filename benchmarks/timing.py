@@ -56,7 +56,10 @@ def data_folder() -> Path:
 
 
 def show(title: str, rows: list[dict[str, object]] | pd.DataFrame) -> None:
-    print(f"\n{title}\n{pd.DataFrame(rows).to_string(index=False, float_format='{:.3g}'.format)}")
+    print(
+        f"\n{title}\n{pd.DataFrame(rows).to_string(index=False, float_format='{:.3g}'.format)}",
+        flush=True,
+    )
 
 
 def show_machine() -> None:

@@ -11,6 +11,7 @@ PYBIND11_MODULE(compiled, module) {
 
   py::class_<Job>(module, "Job")
       .def(py::init<int, py::function, int>(), "threads"_a, "report"_a, "most_sweeps"_a)
+      .def_readonly("threads", &Job::threads)
       .def_readonly("unconverged", &Job::unconverged);
   module.def("use_vector_path", &use_vector_path, "name"_a);
   module.def("vector_paths", [] {

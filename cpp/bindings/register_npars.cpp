@@ -184,18 +184,19 @@ void register_npars(py::module_& module) {
   module.attr("most_network_nodes") = kMostNetworkNodes;
   module.def(
       "reassemble",
-      [](const OwnedData& owned, const Triplets& triplets, const Reassembly& options,
-         const Job& job) {
-        const Assembler assembler{owned.data, triplets, options};
+      [](const OwnedData& owned, const Triplets& triplets, const std::vector<bool>& passed,
+         const Reassembly& options, const Job& job) {
+        require(passed.size() == triplets.size(), "shapes differ");
+        const Assembler assembler{owned.data, triplets, passed, options};
         return run(job, [&](Control& control) { return reassemble(assembler, control); });
       },
-      "data"_a, "triplets"_a, "options"_a, "job"_a);
+      "data"_a, "triplets"_a, "passed"_a, "options"_a, "job"_a);
 
   module.def(
       "best_of_all_fives",
       [](const OwnedData& owned, const Reassembly& options, const Job& job) {
         return run(job, [&](Control& control) {
-          return best_of_all_fives({owned.data, {}, options}, control);
+          return best_of_all_fives({owned.data, {}, {}, options}, control);
         });
       },
       "data"_a, "options"_a, "job"_a);

@@ -66,6 +66,12 @@ std::optional<Network> Assembler::fit(NodeList nodes, std::vector<int> members,
   return network;
 }
 
+int Assembler::standing(const Network& network) const {
+  std::size_t count = 0;
+  for (const int triplet : network.triplets) count += passed[triplet];
+  return count == 0 ? 0 : count < network.triplets.size() ? 1 : 2;
+}
+
 double Assembler::key(const Network& network) const {
   if (!options.ranking.by_phi) return network.support();
   return rounded(
@@ -78,7 +84,7 @@ bool Assembler::ranks_before(const Network& a, const Network& b) const {
     return std::tuple(-key(network), -rounded(network.score - network.empty_score), network.nodes,
                       members.empty() ? 0 : members.back(), members);
   };
-  const double first = key(a), second = key(b);
+  const std::pair first{standing(a), key(a)}, second{standing(b), key(b)};
   return first != second ? first > second : order(a) < order(b);
 }
 

@@ -27,6 +27,7 @@ using Triplets = std::vector<std::pair<int, int>>;  // (SNP, gene), best first
 struct Assembler {
   const NparsData& data;
   const Triplets& triplets;
+  const std::vector<bool>& passed;  // error control, for each triplet
   const Reassembly& options;
 
   // When clumping, a SNP in LD with one already there is the same node.
@@ -37,7 +38,9 @@ struct Assembler {
   std::optional<Network> fit(NodeList nodes, std::vector<int> members,
                              const Control& control) const;
 
-  double key(const Network& network) const;  // what networks are ranked by
+  // Networks rank by whether all, some or none of their triplets passed, and then by their key.
+  int standing(const Network& network) const;
+  double key(const Network& network) const;
   bool ranks_before(const Network& a, const Network& b) const;
   bool may_report(const Network& network) const {
     return !options.intermediates_only || network.genes_are_intermediate();

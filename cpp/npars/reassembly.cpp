@@ -95,6 +95,7 @@ class Reassembler {
       std::optional<Network> next =
           assembler_.fit(assembler_.with_triplet(network.nodes, triplet), members, control_);
       if (next && next->node_count() > size && assembler_.may_report(*next) &&
+          assembler_.standing(*next) >= assembler_.standing(network) &&
           (options_.ranking.by_phi || next->support() > network.support()) &&
           (!best || assembler_.ranks_before(*next, *best))) {
         best = std::move(next);

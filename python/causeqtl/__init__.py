@@ -4,6 +4,8 @@ from causeqtl.analyses import load
 from causeqtl.analyses.graphs.api import score, search
 from causeqtl.analyses.graphs.baselines import baseline
 from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.mediation.api import mediate
+from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.network.api import network
 from causeqtl.analyses.network.result import NetworkResult
 from causeqtl.analyses.npars.api import npars, scan
@@ -20,6 +22,7 @@ from causeqtl.study import Study
 __version__ = VERSION
 __all__ = [
     "InputError",
+    "MediationResult",
     "NetworkResult",
     "NparsResult",
     "Result",
@@ -30,6 +33,7 @@ __all__ = [
     "dose_response_area",
     "export_triplets",
     "load",
+    "mediate",
     "network",
     "npars",
     "scan",

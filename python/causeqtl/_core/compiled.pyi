@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from causeqtl.base.arrays import Calls, Columns, Floats, Indices, Mask, Rows, SnpLists
 
 class Job:
+    threads: int
     unconverged: int
     def __init__(
         self, threads: int, report: Callable[[float], object], most_sweeps: int
@@ -130,7 +131,11 @@ def select_triplets(
     job: Job,
 ) -> Columns: ...
 def reassemble(
-    data: NparsData, triplets: Sequence[tuple[int, int]], options: Reassembly, job: Job
+    data: NparsData,
+    triplets: Sequence[tuple[int, int]],
+    passed: Sequence[bool],
+    options: Reassembly,
+    job: Job,
 ) -> list[Network]: ...
 def best_of_all_fives(data: NparsData, options: Reassembly, job: Job) -> Network | None: ...
 def bootstrap_edges(

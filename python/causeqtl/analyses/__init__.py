@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.mediation.api import mediate
+from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.network.api import network as infer_network
 from causeqtl.analyses.network.result import NetworkResult
 from causeqtl.analyses.npars.api import npars as run_npars
@@ -23,6 +25,7 @@ class Analysis(NamedTuple):
 
 
 ANALYSES = [
+    Analysis(MediationResult, mediate),
     Analysis(NparsResult, run_npars),
     Analysis(NetworkResult, infer_network),
     Analysis(SearchResult),

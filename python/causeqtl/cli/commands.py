@@ -4,18 +4,16 @@ import inspect
 import warnings
 from collections.abc import Callable
 from functools import partial
-from itertools import zip_longest
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from causeqtl.analyses import ANALYSES, load
-from causeqtl.analyses.npars.api import npars
+from causeqtl.analyses.mediation.api import mediate
 from causeqtl.analyses.npars.dose_response import Responses, dose_response_area
 from causeqtl.analyses.npars.export import export_triplets
 from causeqtl.analyses.npars.settings import ExportSettings
-from causeqtl.analyses.npars.summary import edge_texts
 from causeqtl.base.settings import About, FilePath, declared, settings
 from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
@@ -59,19 +57,11 @@ def demo(
         bool, typer.Option("--keep-data", help="Save the samples' rows too.")
     ] = False,
 ) -> None:
-    """Run nPARS on a simulated study, and compare the result with the planted network."""
-    simulation = simulate("two_path")
-    result = npars(simulation.study, output=output, force=force, keep_data=keep_data)
-    recovered = result.edges[result.edges["network"] == 1]
-    print(f"Simulated: {simulation.study}\n\n{result.summary()}\n")
-    columns = (
-        ["Planted", *sorted(edge_texts(simulation.edges, {}))],
-        ["Recovered (network 1)", *sorted(edge_texts(recovered, {}))],
-    )
-    for planted, found in zip_longest(*columns, fillvalue=""):
-        print(f"{planted:<14}{found}")
-    recovery = simulation.score(recovered)
-    print(f"\nEdge sensitivity {recovery.tpr:.2f}, false discovery rate {recovery.fdr:.2f}")
+    """Find the mediators in a simulated study, beside what was planted."""
+    simulation = simulate("two_loci")
+    result = mediate(simulation.study, output=output, force=force, keep_data=keep_data)
+    planted = ", ".join(f"{edge.source} → {edge.target}" for edge in simulation.edges.itertuples())
+    print(f"Simulated: {simulation.study}\nPlanted: {planted}\n\n{result.summary()}")
     if output:
         _write_report(result)
 

@@ -25,6 +25,7 @@ class Loci:
     variants: pd.DataFrame  # by ID: whatever the input says of positions and alleles
     read: Callable[[Indices], Values]  # these SNPs, on all of the study's samples
     dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
+    width: int = 1  # the columns of each locus
 
     def calls(self, snps: Indices, samples: Indices) -> Calls:
         """A dosage becomes the nearest whole number, or missing if it lies halfway."""
@@ -43,9 +44,9 @@ class Loci:
             dosages[block] = as_dosages(self.read(snps[block]).take(samples, axis=1))
         return dosages
 
-    def matrices(self, loci: Indices, samples: Indices) -> Floats:
-        """By locus, column and sample; NaN where missing."""
-        return self.dosages(loci, samples)[:, np.newaxis]
+    def stored(self, loci: Indices, samples: Indices) -> Values:
+        """In the least space; `as_matrices` unfolds them."""
+        return self.read(loci).take(samples, axis=-1)
 
 
 def blocks(snps: int, samples: int) -> Iterator[slice]:
@@ -61,6 +62,14 @@ def compact(dosages: NDArray[np.floating]) -> Values:
 
 def as_dosages(values: Values) -> NDArray[np.float32]:
     return np.where(values == MISSING_CALL, np.nan, values).astype(np.float32)
+
+
+def as_matrices(values: Values) -> Floats:
+    """By locus, column and sample; NaN where missing."""
+    matrices = values.astype(float).reshape(len(values), -1, values.shape[-1])
+    if values.dtype == np.int8 and values.max(initial=0) == MISSING_CALL:
+        matrices[matrices == MISSING_CALL] = np.nan
+    return matrices
 
 
 def _allocate(snps: int, samples: int, dtype: type) -> np.ndarray:

@@ -6,9 +6,13 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
+from causeqtl.data.traits import Trait
 from causeqtl.execution.checkpoint import Checkpoint, State
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.folder import (
@@ -21,8 +25,9 @@ from causeqtl.results.folder import (
     locked,
     remove_result,
 )
-from causeqtl.results.result import Result
+from causeqtl.results.result import Result, describe_run
 from causeqtl.results.settings import Saving
+from causeqtl.stats.selection import Selection
 
 _PLAN = "plan.json"
 
@@ -42,6 +47,29 @@ class Workspace:
 
     def save(self, result: Result, label: str = "") -> None:
         pass
+
+
+class TraitRuns:
+    """A run for each trait. A list of traits gives a dictionary of results, in subfolders."""
+
+    def __init__(self, kind: type[Result], settings: Any, selection: Selection) -> None:
+        self.traits = selection.study.traits(settings.phenotype)
+        self._several = pd.api.types.is_list_like(settings.phenotype)
+        self.runs = {
+            self.label(trait): describe_run(
+                kind, settings, selection.provenance, phenotype=trait.name
+            )
+            for trait in self.traits
+        }
+
+    def label(self, trait: Trait) -> str:
+        return trait.name if self._several else ""
+
+    def returned(self, results: Mapping[str, Result]) -> Any:
+        """Of the results by label; some may be lacking after Ctrl-C."""
+        if not self._several:
+            return results[""]
+        return {label: results[label] for label in self.runs if label in results}
 
 
 @contextmanager

@@ -17,6 +17,7 @@ from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import Simulation
 
 SCENARIOS: dict[str, Callable[..., Simulation]] = {
+    "two_loci": traits.two_loci,
     "two_path": traits.two_path,
     **{f"npars{number}": partial(traits.paper_scenario, number) for number in traits.PAPER},
     "ial": regulation.ial,
@@ -30,8 +31,8 @@ class SimulationSettings:
     scenario: Annotated[
         str,
         About(
-            "For npars: two_path, or the paper's npars1 to npars7. For network: network, or the "
-            "paper's ial."
+            "For mediate: two_loci. For npars: two_path, or the paper's npars1 to npars7. For "
+            "network: network, or the paper's ial."
         ),
     ] = "two_path"
     samples: Annotated[int, About("How many.", FEWEST_SAMPLES, MOST["samples"])] = 500
@@ -40,7 +41,7 @@ class SimulationSettings:
     edges_per_gene: Annotated[float | None, About("The mean number of regulators.", 0)] = None
     noise_variance: Annotated[float | None, About("Of each gene.", 0)] = None
     effect: Annotated[
-        float | None, About("The paper's β, in the scenarios for npars.", -100, 100)
+        float | None, About("The paper's β, in the scenarios with a trait.", -100, 100)
     ] = None
     factors: Annotated[
         int | None,

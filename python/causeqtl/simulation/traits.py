@@ -51,3 +51,48 @@ def two_path(
     return Simulation(
         snps, labelled(expression * units, "E"), planted_edges(edges, snps), phenotypes
     )
+
+
+def two_loci(population: Population, effect: float = 0.6, noise_variance: float = 1) -> Simulation:
+    """An annotated genome with LD. One locus acts through a gene, and one beside a bystander."""
+    random, chromosomes, per_chromosome, block, spacing = population.random, 4, 300, 20, 20_000
+    snps, genes = chromosomes * per_chromosome, 200
+    genotypes = population.genotypes(random.uniform(0.2, 0.5, snps // block), block)
+    standard = (genotypes - genotypes.mean(axis=0)) / np.maximum(genotypes.std(axis=0), 0.1)
+    eqtls = np.arange(genes) * snps // genes + random.integers(snps // genes, size=genes)
+    sizes = random.normal(0, 0.6, genes) * (random.random(genes) < 0.4)
+    mediator, bystander = 24, 124
+    sizes[[mediator, bystander]] = 1
+    hidden = random.normal(size=(population.samples, 3))
+    expression = sizes * standard[:, eqtls] + population.noise(genes, noise_variance)
+    expression += hidden @ random.normal(0, 0.3, (3, genes))
+    direct = effect * standard[:, eqtls[bystander]]
+    trait = (
+        effect * expression[:, mediator]
+        + direct
+        + 0.5 * hidden[:, 0]
+        + population.noise(1, 1)[:, 0]
+    )
+
+    calls, values = labelled(genotypes, "L"), labelled(expression, "E")
+    per_allele = 1 / np.maximum(genotypes.std(axis=0), 0.1)[eqtls]
+    edges = [
+        *(
+            (calls.columns[eqtls[g]], values.columns[g], "eqtl", per_allele[g])
+            for g in (mediator, bystander)
+        ),
+        (values.columns[mediator], "D", "trait", effect),
+        (calls.columns[eqtls[bystander]], "D", "trait", effect * per_allele[bystander]),
+    ]
+    number, step = np.divmod(np.arange(snps), per_chromosome)
+    markers = pd.DataFrame(
+        {"chromosome": number + 1, "bp": (step + 1) * spacing}, calls.columns.rename("snp")
+    )
+    places = markers.iloc[eqtls].set_axis(values.columns.rename("gene"))
+    places = places.assign(
+        bp=np.maximum(places["bp"] + random.laplace(0, 30_000, genes), 1).astype(int)
+    )
+    phenotypes = pd.DataFrame({"D": trait}, calls.index)
+    return Simulation(
+        calls, values, planted_edges(edges, calls), phenotypes, markers=markers, genes=places
+    )

@@ -49,10 +49,19 @@ class Simulation:
     phenotypes: pd.DataFrame | None = None
     covariates: pd.DataFrame | None = None
     snps_per_block: int = 1  # of LD
+    markers: pd.DataFrame | None = None
+    genes: pd.DataFrame | None = None
 
     @cached_property
     def study(self) -> Study:
-        return Study(self.genotypes, self.expression, self.phenotypes, self.covariates)
+        return Study(
+            self.genotypes,
+            self.expression,
+            self.phenotypes,
+            self.covariates,
+            self.markers,
+            self.genes,
+        )
 
     @property
     def eqtls(self) -> pd.DataFrame:
@@ -67,6 +76,8 @@ class Simulation:
             "expression": self.expression,
             "phenotypes": self.phenotypes,
             "covariates": self.covariates,
+            "markers": self.markers,
+            "genes": self.genes,
             "eqtls": self.eqtls,
             "truth": self.edges,
         }
@@ -81,7 +92,7 @@ class Simulation:
         paths["truth"].parent.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             if table is not None:
-                table.to_csv(paths[name], index=table.index.name == "sample")
+                table.to_csv(paths[name], index=table.index.name is not None)
 
     def score(self, edges: pd.DataFrame, kind: str | None = None) -> Recovery:
         """How well `edges` match the planted ones; with `kind`, only the `gene` or `eqtl` edges.

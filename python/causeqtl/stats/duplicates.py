@@ -3,7 +3,7 @@
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.stats.panel import Panel, evenly
+from causeqtl.stats.panel import Panel, evenly, standardised
 
 SCREENED_SNPS = 400
 SCREENED_CORRELATION = 0.6
@@ -20,7 +20,7 @@ def duplicate_sets(panel: Panel) -> list[Indices]:
         return []
     calls = np.rint(panel.dosages.T, dtype=np.float32, casting="unsafe", order="C")
     screened = evenly(np.arange(len(panel.dosages)), SCREENED_SNPS)
-    profiles = Panel(panel.dosages[screened], panel.chromosomes[screened]).standardised().T
+    profiles = standardised(panel.dosages[screened]).T
     profiles = (profiles / (np.linalg.norm(profiles, axis=1, keepdims=True) + 1e-9)).astype(
         np.float32
     )

@@ -15,7 +15,7 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel, require_room
-from causeqtl.stats.panel import chromosome_numbers, draw_panel
+from causeqtl.stats.panel import chromosome_numbers, draw_panel, standardised
 from causeqtl.stats.structure import CLEAR, Halves, agreement
 
 MOST_SNPS = 20_000
@@ -75,7 +75,7 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
 
     require_room(samples, min(len(cohort.study.snps), MOST_SNPS))
     panel = draw_panel(cohort.study, cohort.rows, MOST_SNPS)
-    genotypes, parts = panel.standardised(), _folded(panel.chromosomes, cohort)
+    genotypes, parts = standardised(panel.dosages), _folded(panel.chromosomes, cohort)
     with one_blas_thread():
         products = genotypes.T @ genotypes if len(genotypes) >= samples else None
     kinship = Kinship(design, products, genotypes, parts)

@@ -16,10 +16,10 @@ def pair_labels(
     cohort: Cohort, snps: Sequence[str], genes: Sequence[str], window: float | None
 ) -> pd.DataFrame:
     """For rows that each name a SNP and a gene."""
-    of_genes = _gene_labels(cohort, genes).rename(
+    of_genes = gene_labels(cohort, genes).rename(
         columns={"chromosome": "gene_chromosome", "position": "gene_position"}
     )
-    parts = [_snp_labels(cohort, snps), of_genes, _cis_trans(cohort, snps, genes, window)]
+    parts = [snp_labels(cohort, snps), of_genes, _cis_trans(cohort, snps, genes, window)]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
@@ -27,7 +27,7 @@ def with_edge_labels(cohort: Cohort, edges: pd.DataFrame, window: float | None) 
     """A regulatory network's edges, with what is needed to read their names and signs."""
     ends = {end: list(edges[end]) for end in ("source", "target")}
     symbols = [
-        _gene_labels(cohort, names).filter(["symbol"]).add_prefix(f"{end}_")
+        gene_labels(cohort, names).filter(["symbol"]).add_prefix(f"{end}_")
         for end, names in ends.items()
     ]
     alleles = _rows(cohort.study.markers, ends["source"]).filter(["counted_allele"])
@@ -56,7 +56,7 @@ def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
     is_snp = nodes["kind"] == "snp"
     parts = [
         labels(cohort, list(nodes.loc[rows, "node"])).set_axis(nodes.index[rows])
-        for labels, rows in ((_gene_labels, ~is_snp), (_snp_labels, is_snp))
+        for labels, rows in ((gene_labels, ~is_snp), (snp_labels, is_snp))
     ]
     columns = {
         name: pd.concat([part[name] for part in parts if name in part]).reindex(nodes.index)
@@ -65,7 +65,7 @@ def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
     return nodes.assign(**columns)
 
 
-def _snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
+def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
     study = cohort.study
     table = _rows(study.markers, snps).filter(_SNP_COLUMNS)
     if "counted_allele" in table:
@@ -75,7 +75,7 @@ def _snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
     return table
 
 
-def _gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
+def gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
     return _rows(cohort.study.genes, genes).filter(_GENE_COLUMNS)
 
 

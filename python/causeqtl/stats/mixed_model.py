@@ -71,6 +71,12 @@ class MixedModel:
         determinants = np.log(variances).sum(axis=1) + zeros * np.log1p(-heritabilities)
         return np.asarray(self.freedom * np.log(np.maximum(scatter, 1e-300)) + determinants)
 
+    def heritability(self, residual: Floats) -> float:
+        """Of one row, to three decimals."""
+        rough = HERITABILITIES[self.deviances(residual[np.newaxis]).argmin()]
+        finer = np.clip(rough + np.linspace(-0.01, 0.01, 21), 0, HERITABILITIES[-1])
+        return float(finer[self.deviances(residual[np.newaxis], finer).argmin()])
+
     def whitened(self, residuals: Floats, heritability: Floats | float) -> Floats:
         """Complete rows times V^(-1/2), up to a factor; with one heritability, or one each."""
         ratio = np.reshape(heritability / (1 - np.asarray(heritability)), (-1, 1))

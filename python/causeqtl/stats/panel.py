@@ -20,20 +20,22 @@ class Panel:
 
     dosages: Floats  # NaN where missing
     chromosomes: Indices  # numbered; -1 if unknown
+    rows: Indices  # in the study
 
     def on_samples(self, kept: Indices) -> "Panel":
         dosages = self.dosages[:, kept]
-        common = _are_common(dosages)
-        return Panel(dosages[common], self.chromosomes[common])
+        common = common_rows(dosages)
+        return Panel(dosages[common], self.chromosomes[common], self.rows[common])
 
-    def standardised(self) -> Floats:
-        """With mean 0 and variance 1. A missing value counts as the mean."""
-        present = ~np.isnan(self.dosages)
-        counts = present.sum(axis=1, keepdims=True)
-        centred = np.where(present, self.dosages, 0)
-        centred -= centred.sum(axis=1, keepdims=True) / counts
-        centred *= present
-        return np.asarray(centred * np.sqrt(counts / (centred**2).sum(axis=1, keepdims=True)))
+
+def standardised(dosages: Floats) -> Floats:
+    """With mean 0 and variance 1. A missing value counts as the mean."""
+    present = ~np.isnan(dosages)
+    counts = present.sum(axis=1, keepdims=True)
+    centred = np.where(present, dosages, 0)
+    centred -= centred.sum(axis=1, keepdims=True) / counts
+    centred *= present
+    return np.asarray(centred * np.sqrt(counts / (centred**2).sum(axis=1, keepdims=True)))
 
 
 def chromosome_numbers(markers: pd.DataFrame) -> Indices:
@@ -54,12 +56,16 @@ def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None 
         rows = drawn if among is None else among[drawn]
         for block in blocks(len(rows), len(samples)):
             dosages = study.loci.dosages(rows[block], samples)
-            common = _are_common(dosages)
+            common = common_rows(dosages)
             parts.append((dosages[common], drawn[block][common]))
         dosages, kept = (np.concatenate(part) for part in zip(*parts, strict=True))
         if 2 * len(kept) >= size or len(drawn) == len(order):
             chosen = evenly(np.arange(len(kept)), size)
-            return Panel(dosages[chosen], chromosomes[kept[chosen]])
+            return Panel(
+                dosages[chosen],
+                chromosomes[kept[chosen]],
+                kept[chosen] if among is None else among[kept[chosen]],
+            )
         tried *= 4
 
 
@@ -67,7 +73,7 @@ def evenly(items: Indices, most: int) -> Indices:
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 
 
-def _are_common(dosages: Floats) -> Indices:
+def common_rows(dosages: Floats) -> Indices:
     present = (~np.isnan(dosages)).sum(axis=1)
     frequency = np.nansum(dosages, axis=1) / np.maximum(2 * present, 1)
     varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)

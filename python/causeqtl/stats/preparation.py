@@ -13,7 +13,7 @@ from causeqtl import _core
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted
 from causeqtl.data.dropped import closing_lines
-from causeqtl.data.loci import MISSING_CALL
+from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
 from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime, one_blas_thread
@@ -59,12 +59,15 @@ class Prepared:
     def snps(self) -> pd.Index:
         return self.cohort.study.snps[self.snp_rows]
 
+    def stored(self, loci: Indices | slice) -> Values:
+        values = self.cohort.study.loci.stored(self.snp_rows[loci], self.cohort.rows)
+        for locus in np.flatnonzero((fills := self.fills[loci]) != MISSING_CALL):
+            values[locus, ~(values[locus] < MISSING_CALL)] = fills[locus]
+        return values
+
     def matrices(self, loci: Indices | slice) -> Floats:
         """By locus, column and sample; NaN where missing."""
-        matrices = self.cohort.study.loci.matrices(self.snp_rows[loci], self.cohort.rows)
-        for locus in np.flatnonzero((fills := self.fills[loci]) != MISSING_CALL):
-            np.nan_to_num(matrices[locus], copy=False, nan=fills[locus])
-        return matrices
+        return as_matrices(self.stored(loci))
 
     def calls(self, snps: slice) -> Calls:
         calls = self.cohort.study.loci.calls(self.snp_rows[snps], self.cohort.rows)
@@ -80,6 +83,17 @@ class Prepared:
         parts = self.kinship.parts_of(self.cohort, self.snp_rows)
         starts = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(parts)]
         return [Stretch(range(start, end), int(parts[start])) for start, end in pairwise(starts)]
+
+    def blocks(self, most: int) -> list[Stretch]:
+        """The stretches, cut to at most this many loci."""
+        return [
+            Stretch(loci[first : first + most], left_out)
+            for loci, left_out in self.stretches
+            for first in range(0, len(loci), most)
+        ]
+
+    def left_out(self, locus: int) -> int:
+        return next(part for loci, part in self.stretches if locus in loci)
 
     def without_genes(self, failures: Mapping[str, Mask]) -> "Prepared":
         """Lists them as dropped."""
@@ -217,7 +231,7 @@ def _by_trait(
 
 def _sentences(strata: list[str], fills: Calls) -> Iterator[str]:
     if strata:
-        yield f"Shuffles stay within {' and '.join(strata)}."
+        yield f"Shuffles stay within {', '.join(strata)}."
     if filled := int((fills != MISSING_CALL).sum()):
         yield (
             f"At {counted(filled, 'SNP')}, calls are missing more at one end of the trait; they "

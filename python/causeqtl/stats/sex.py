@@ -7,7 +7,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.data.covariates import SEX_COLUMN
-from causeqtl.stats.panel import Panel, draw_panel
+from causeqtl.stats.panel import Panel, common_rows, draw_panel, standardised
 from causeqtl.study import Study
 
 SEX_CHROMOSOMES = ("X", "Z")
@@ -106,9 +106,7 @@ def _deficits(calls: Floats) -> Floats:
 
 def _independent_snps(calls: Floats) -> float:
     """As many unlinked SNPs would tell as much."""
-    rows = Panel(calls, np.zeros(len(calls), np.intp)).on_samples(np.arange(calls.shape[1]))
-    if not len(rows.dosages):
-        return 0
-    standardised, (count, samples) = rows.standardised(), rows.dosages.shape
-    squares = ((standardised @ standardised.T / samples) ** 2).sum() - count * (count - 1) / samples
-    return float(count**2 / max(squares, count))
+    rows = standardised(calls[common_rows(calls)])
+    count, samples = rows.shape
+    squares = ((rows @ rows.T / samples) ** 2).sum() - count * (count - 1) / samples
+    return float(count**2 / max(squares, count, 1))

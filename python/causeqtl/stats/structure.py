@@ -10,7 +10,7 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel
-from causeqtl.stats.panel import Panel
+from causeqtl.stats.panel import Panel, standardised
 
 CLEAR = 4.0  # standard errors of agreement between the halves
 FEWEST_SNPS = 10  # in a half
@@ -25,7 +25,7 @@ def structured_halves(panel: Panel) -> Halves | None:
     """Two unlinked sets of standardised SNPs, if they show structure."""
     if len(panel.dosages) < 2 * FEWEST_SNPS:
         return None
-    rows, placed = panel.standardised(), panel.chromosomes >= 0
+    rows, placed = standardised(panel.dosages), panel.chromosomes >= 0
     plain = Design.of_means(rows.shape[1])
     if len(np.unique(panel.chromosomes[placed])) > 1:
         first = _balanced_half(panel.chromosomes[placed])

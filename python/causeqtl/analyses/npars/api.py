@@ -9,8 +9,7 @@ from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings
 from causeqtl.base.settings import with_keywords
 from causeqtl.execution.engine import Engine
-from causeqtl.results.result import describe_run
-from causeqtl.results.workspace import Workspace, open_workspace
+from causeqtl.results.workspace import TraitRuns, Workspace, open_workspace
 from causeqtl.stats.preparation import prepare
 from causeqtl.stats.selection import select
 from causeqtl.study import Study
@@ -24,40 +23,36 @@ def npars(study: Study, settings: NparsSettings) -> NparsResult | Any:
     rates, and joins them into networks.
 
     Returns:
-        An NparsResult, with the tables `triplets`, `networks`, `nodes` and `edges`. For a list of
-        phenotypes, a dictionary of them.
+        An NparsResult, with the tables `triplets`, `networks`, `nodes` and `edges`, and the
+        `loci` and `mediators` that `mediate` would give. For a list of phenotypes,
+        a dictionary of them.
 
     Example:
         >>> result = cq.npars(cq.simulate("two_path").study, "D")
         >>> sorted(result.triplets.query("p_fwer <= 0.05 and structure == 'causal'")["gene"])
         ['E1', 'E2']
     """
-    selection, several = select(study, settings), pd.api.types.is_list_like(settings.phenotype)
-    traits = study.traits(settings.phenotype)
-    labels = {trait.name: trait.name if several else "" for trait in traits}
-    runs = {
-        label: describe_run(NparsResult, settings, selection.provenance, phenotype=name)
-        for name, label in labels.items()
-    }
-    results: dict[str, NparsResult] = {}
+    selection = select(study, settings)
+    plan, results = TraitRuns(NparsResult, settings, selection), {}
     with (
         Engine.open(settings) as engine,
-        open_workspace(settings, NparsResult, runs, engine.runtime) as workspace,
+        open_workspace(settings, NparsResult, plan.runs, engine.runtime) as workspace,
     ):
-        for prepared in prepare(selection, traits, engine.runtime):
+        for prepared in prepare(selection, plan.traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.k1, engine, workspace)
-            fit.reassemble(settings)
-            group = [labels[trait.name] for trait in prepared.traits]
+            group = dict(enumerate(map(plan.label, prepared.traits)))
             if settings.output is not None and settings.permutations:
-                for trait, label in enumerate(group):
-                    workspace.save_unfinished(fit.result(trait, runs[label]), label)
-            fit.permute(settings.permutations)
-            for trait, label in enumerate(group):
-                results[label] = fit.result(trait, runs[label])
+                fit.reassemble(settings)
+                for trait, label in group.items():
+                    workspace.save_unfinished(fit.result(trait, plan.runs[label]), label)
+            fit.control_errors(settings.permutations, engine, workspace)
+            fit.reassemble(settings)
+            for trait, label in group.items():
+                results[label] = fit.result(trait, plan.runs[label])
                 workspace.save(results[label], label)
             if fit.interrupted:
                 break
-    return {name: results[name] for name in runs if name in results} if several else results[""]
+    return plan.returned(results)
 
 
 @with_keywords(ScanSettings)
@@ -76,7 +71,7 @@ def scan(study: Study, settings: ScanSettings) -> pd.DataFrame:
     with Engine.open(settings) as engine:
         for prepared in prepare(selection, traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.top, engine, Workspace())
-            fit.permute(settings.permutations)
+            fit.control_errors(settings.permutations, engine, Workspace())
             found |= {trait.name: fit.triplets(i) for i, trait in enumerate(prepared.traits)}
             if fit.interrupted:
                 break

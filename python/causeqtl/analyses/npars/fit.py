@@ -11,12 +11,15 @@ from causeqtl.analyses.npars import networks, tables
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.scanning import Scans
 from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, Selecting
-from causeqtl.base.arrays import Columns
+from causeqtl.base.arrays import Columns, Mask
 from causeqtl.data.positions import chromosome_spans
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.folder import Run
 from causeqtl.results.workspace import Workspace
+from causeqtl.stats.mediation.mapping import SHUFFLES, Mapped, empty_tables, map_trait
+from causeqtl.stats.permutation import FWER_LEVEL
+from causeqtl.stats.placement import place_genes
 from causeqtl.stats.preparation import Prepared
 from causeqtl.stats.triplet_data import TripletData, triplet_data
 
@@ -57,16 +60,20 @@ class Fit:
     settings: Selecting
     runtime: Runtime
     networks: list[dict[str, pd.DataFrame]] = field(default_factory=list)
+    mapped: list[Mapped] = field(default_factory=list)
     interrupted: bool = False
 
     def reassemble(self, settings: NparsSettings) -> None:
-        self.networks = [self._reassembled(data, settings) for data in self.traits]
+        """Again, once the error rates are known: networks whose triplets pass then rank first."""
+        if not self.networks or any(self._passed(data.trait).any() for data in self.traits):
+            self.networks = [self._reassembled(data, settings) for data in self.traits]
 
     def _reassembled(self, data: TripletData, settings: NparsSettings) -> dict[str, pd.DataFrame]:
         selected, draws = self.selected[data.trait], settings.bootstraps
         pairs = list(zip(selected["snp"].tolist(), selected["gene"].tolist(), strict=True))
         with self.runtime.stage("Reassembling") as stage:
-            found = _core.reassemble(data.core, pairs, settings.reassembly(), stage.job())
+            passed = (self._passed(data.trait) & (not settings.as_published)).tolist()
+            found = _core.reassemble(data.core, pairs, passed, settings.reassembly(), stage.job())
         described = networks.network_tables(data, found, settings.phi_lambda)
 
         units = [unit.tolist() for unit in data.prepared.cohort.units()]
@@ -78,32 +85,57 @@ class Fit:
             described["edges"][name] = count / draws if draws else np.nan
         return described
 
-    def permute(self, rounds: int) -> None:
-        """Ctrl-C ends the rounds and keeps those that finished."""
+    def control_errors(self, rounds: int, engine: Engine, workspace: Workspace) -> None:
+        """Maps the traits, and shuffles the triplets. Ctrl-C keeps the rounds that finished."""
+        prepared, seed = self.traits[0].prepared, self.settings.seed
         try:
+            if rounds:
+                placement = place_genes(prepared, self.settings.cis_window)
+                self.mapped = [
+                    map_trait(
+                        prepared,
+                        data.trait,
+                        placement,
+                        engine,
+                        workspace.checkpoint,
+                        shuffles=SHUFFLES,
+                        seed=seed,
+                    )
+                    for data in self.traits
+                ]
             self.scans.permute([found["evidence"] for found in self.selected], rounds)
         except KeyboardInterrupt:
             self.interrupted = True
             message = f"Interrupted: error rates rest on {self.scans.rounds} of {rounds} rounds."
             warnings.warn(message, RuntimeWarning, stacklevel=4)
 
+    def _passed(self, trait: int) -> Mask:
+        evidence = self.selected[trait]["evidence"]
+        return self.scans.tally(trait, evidence).p_fwer(evidence) <= FWER_LEVEL
+
     def triplets(self, trait: int) -> pd.DataFrame:
         found = self.selected[trait]
         tally = self.scans.tally(trait, found["evidence"])
-        return tables.triplet_table(self.traits[trait], found, tally, self.settings.cis_window)
+        table = tables.triplet_table(self.traits[trait], found, tally, self.settings.cis_window)
+        if self.mapped and tally.rounds:
+            table["mediator"] = self.mapped[trait].mediates(list(table["snp"]), list(table["gene"]))
+        return table
 
     def result(self, trait: int, run: Run) -> NparsResult:
         data, found, triplets = self.traits[trait], self.selected[trait], self.triplets(trait)
         prepared, tally = data.prepared, self.scans.tally(trait, found["evidence"])
         study = prepared.cohort.study
         leads = _core.assign_loci(data.core, found["snp"].tolist(), PROXY_R2)
+        mapped = self.mapped[trait] if self.mapped else None
         record = prepared.record(
+            **(mapped.counts if mapped else {}),
             triplets=data.triplets,
             connected_triplets=int(self.scans.scanned.connected[trait]),
             triplets_by_locus=prepared.snps[leads].value_counts(sort=False).to_dict(),
             permutations=tally.rounds,
         )
         parts = {
+            **(mapped.tables if mapped else empty_tables()),
             "triplets": triplets,
             "posteriors": tables.posterior_table(found),
             **networks.with_error_rates(self.networks[trait], triplets),

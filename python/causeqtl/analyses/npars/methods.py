@@ -3,6 +3,7 @@
 from causeqtl.results.folder import Run
 from causeqtl.results.methods import DEAL, preparation_sentences
 from causeqtl.results.result import Methods
+from causeqtl.stats.mediation.text import method_sentences
 
 NPARS = (
     "Ho, Cope and Parmigiani (2014). Modular network construction using eQTL data: an analysis of "
@@ -33,6 +34,8 @@ def describe_methods(run: Run) -> Methods:
             "rounds, each of which shuffled the phenotype, the genotypes and the expression in "
             "turn."
         )
+    if "lod_threshold" in counts:
+        sentences += method_sentences(counts)
     if settings["bootstraps"]:
         sentences.append(
             f"Edge support is the share of {settings['bootstraps']} bootstrap resamples whose best "

@@ -10,6 +10,7 @@ from causeqtl.analyses.npars.summary import summarise
 from causeqtl.analyses.npars.tables import summarise_values
 from causeqtl.base.errors import InputError
 from causeqtl.results.folder import Run
+from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.result import (
     DROPPED,
     EDGES,
@@ -20,9 +21,10 @@ from causeqtl.results.result import (
     Result,
     TableSpec,
 )
+from causeqtl.stats.mediation.mapping import empty_tables
 
 
-class NparsResult(Result):
+class NparsResult(LocusResult):
     """Ranked triplets and networks; docs/outputs.md describes each column."""
 
     analysis = "npars"
@@ -30,6 +32,7 @@ class NparsResult(Result):
         "triplets": TableSpec(
             "Each SNP, gene and phenotype, by the evidence for its weakest link."
         ),
+        **LOCUS_TABLES,
         "networks": TableSpec(
             "adj_r2 and f_pvalue are computed after selection: they describe, and do not test."
         ),
@@ -61,7 +64,7 @@ class NparsResult(Result):
     def __init__(self, run: Run, tables: Mapping[str, pd.DataFrame]) -> None:
         if "triplet_summary" not in tables:
             tables = {**tables, "triplet_summary": summarise_values(tables["triplet_data"])}
-        super().__init__(run, tables)
+        super().__init__(run, tables if "loci" in tables else {**tables, **empty_tables()})
 
     @property
     def triplets(self) -> pd.DataFrame:
@@ -110,9 +113,10 @@ class NparsResult(Result):
     def plots(self) -> Plots:
         from causeqtl.analyses.npars.figures import PLOTS
 
-        return {**super().plots, **PLOTS}
+        return {**super().plots, **PLOTS, **self.locus_plots()}
 
     def illustrations(self) -> Iterator[Illustration]:
+        yield from self.locus_illustrations()
         yield from super().illustrations()
         triplets = self.triplets
         if triplets.empty:

@@ -7,12 +7,13 @@ import pandas as pd
 from causeqtl.base.errors import counted
 from causeqtl.data.dropped import closing_lines
 from causeqtl.results.folder import Run
+from causeqtl.stats.mediation.text import describe_loci, gene_name
 from causeqtl.stats.permutation import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
 
 SHOWN = 5
 EDGES_SHOWN = 10
 MEANINGS = {
-    "causal": "SNP → gene → phenotype, consistent with mediation",
+    "causal": "SNP → gene → phenotype; alone, that does not make a mediator",
     "reactive": "SNP → phenotype → gene",
     "independent": "the SNP acts on gene and phenotype separately",
     "converge_phenotype": "SNP and gene act on the phenotype separately",
@@ -23,16 +24,15 @@ MEANINGS = {
 
 def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
     counts, triplets = run["counts"], tables["triplets"]
-    sections = [[f"nPARS for {run['settings']['phenotype']}"]]
+    sections = [[f"nPARS for {run['settings']['phenotype']}"], _mediators(run, tables)]
     if counts["connected_triplets"] == 0:
         sections.append(["No triplet is connected, so the tables are empty."])
     elif triplets.empty:
         sections.append(["No connected triplet has a selected structure, so the tables are empty."])
     else:
         sections += [
-            _mediators(triplets),
-            [error_control(run, triplets)],
-            _others(triplets, counts),
+            [error_control(run, triplets), *_passing(triplets)],
+            _structures(triplets, counts),
             _networks(run, tables),
         ]
     sections.append(
@@ -67,27 +67,30 @@ def error_control(run: Run, triplets: pd.DataFrame) -> str:
     )
 
 
-def _mediators(triplets: pd.DataFrame) -> list[str]:
-    mediators = triplets[triplets["mediator"]]
-    if mediators.empty:
-        return [f"Mediators: none among the top {counted(len(triplets), 'triplet')}."]
-    lines = [f"Mediators (consistent with mediation): {len(mediators)} of the top {len(triplets)}"]
-    for row in mediators.head(2 * SHOWN).itertuples():
-        symbol = f" ({row.symbol})" if getattr(row, "symbol", "") else ""
-        lines.append(
-            f"  #{row.rank:<3} {row.snp} → {row.gene}{symbol} → {row.phenotype}   "
-            f"evidence {row.evidence:.1f}, posterior {row.posterior:.2f}"
-            + ("" if pd.isna(row.p_fwer) else f", p_fwer {row.p_fwer:.2g}")
-        )
-    return lines
+def _mediators(run: Run, tables: Mapping[str, pd.DataFrame]) -> list[str]:
+    if "lod_threshold" in run["counts"]:
+        return describe_loci(tables, run["counts"])
+    if not (flagged := tables["triplets"].query("mediator")).empty:
+        genes = ", ".join(dict.fromkeys(map(gene_name, flagged.itertuples())))
+        return [
+            f"Flagged as mediators by causeqtl {run['package_version']}, by a weaker rule: {genes}."
+        ]
+    return ["Loci and mediators were not judged: that takes permutations, or cq.mediate."]
 
 
-def _others(triplets: pd.DataFrame, counts: Run) -> list[str]:
-    others = triplets.loc[~triplets["mediator"], "structure"].value_counts()
-    lines = ["Other triplets, by structure"] if len(others) else []
+def _passing(triplets: pd.DataFrame) -> list[str]:
+    return [
+        f"  #{row.rank:<3} {row.snp}, {gene_name(row)}: {row.structure}, "
+        f"evidence {row.evidence:.1f}, p_fwer {row.p_fwer:.2g}"
+        for row in triplets[triplets["p_fwer"] <= FWER_LEVEL].head(2 * SHOWN).itertuples()
+    ]
+
+
+def _structures(triplets: pd.DataFrame, counts: Run) -> list[str]:
+    others = triplets["structure"].value_counts()
+    lines = ["Triplets by their best-fitting structure"]
     for name, count in others.items():
-        short = "; the evidence falls short of a mediator" if name == "causal" else ""
-        lines.append(f"  {count:>4} {name} ({MEANINGS[name]}{short})")
+        lines.append(f"  {count:>4} {name} ({MEANINGS[name]})")
     loci = sorted(counts["triplets_by_locus"].items(), key=lambda item: -item[1])
     more = f", and {len(loci) - SHOWN} more" if len(loci) > SHOWN else ""
     listed = ", ".join(f"{snp} ({count})" for snp, count in loci[:SHOWN])

@@ -10,11 +10,9 @@ from causeqtl import _core
 from causeqtl.data.loci import MISSING_CALL
 from causeqtl.results.tsv import plain
 from causeqtl.stats import labels
-from causeqtl.stats.permutation import FWER_LEVEL, Tally
+from causeqtl.stats.permutation import Tally
 from causeqtl.stats.triplet_data import TripletData
 
-# A gene with an eQTL that responds to a trait without genetics often fits `causal` too.
-MEDIATOR_BAYES_FACTOR = 3.0
 TRIPLETS_KEPT = 20
 FEWEST_SUMMARISED = 5  # a summary of fewer would give their values away
 
@@ -24,14 +22,13 @@ def triplet_table(
 ) -> pd.DataFrame:
     structure = np.array(_core.structures, dtype=object)[found["structure"]]
     p_fwer, rows = tally.p_fwer(found["evidence"]), np.arange(len(structure))
-    heritable = found["bf_snp_phenotype"] > MEDIATOR_BAYES_FACTOR
     columns = {
         "rank": rows + 1,
         "snp": data.prepared.snps[found["snp"]],
         "gene": data.prepared.genes[found["gene"]],
         "phenotype": data.phenotype.label,
         "structure": structure,
-        "mediator": (structure == "causal") & heritable & ~(p_fwer > FWER_LEVEL),
+        "mediator": False,
         **{name: found[name] for name in found if name.startswith(("evidence", "bf_"))},
         "posterior": _posteriors(found)[rows, found["structure"]],
         "p_fwer": p_fwer,

@@ -18,12 +18,7 @@ MOST_CACHED_BYTES = 1 << 28
 
 
 def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
-    size = max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1)
-    return [
-        Stretch(snps[first : first + size], left_out)
-        for snps, left_out in data.prepared.stretches
-        for first in range(0, len(snps), size)
-    ]
+    return data.prepared.blocks(max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1))
 
 
 @dataclass(frozen=True)

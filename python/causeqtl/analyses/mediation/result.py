@@ -1,0 +1,60 @@
+"""The result of `mediate`."""
+
+from collections.abc import Iterator
+from typing import ClassVar
+
+from causeqtl.base.errors import counted
+from causeqtl.data.dropped import closing_lines
+from causeqtl.results.loci import LOCUS_TABLES, LocusResult
+from causeqtl.results.methods import preparation_sentences
+from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, TableSpec
+from causeqtl.stats.mediation.text import describe_loci, method_sentences
+
+
+class MediationResult(LocusResult):
+    """A trait's `loci`, their `mediators` and its `profile`; docs/outputs.md has the columns."""
+
+    analysis = "mediation"
+    table_specs: ClassVar[dict[str, TableSpec]] = {
+        **LOCUS_TABLES,
+        "dropped": DROPPED,
+        **dict.fromkeys(("nodes", "edges", "chromosomes"), TableSpec()),
+    }
+    caution = (
+        "A probability weighs explanations of these data; it is no experiment. A gene that moves "
+        "closely with an unmeasured mediator can take its place."
+    )
+
+    @property
+    def title(self) -> str:
+        return f"Mediators of {self.run['settings']['phenotype']}"
+
+    def summary(self) -> str:
+        counts = self.run["counts"]
+        sizes = (
+            f"Scanned {counted(counts['snps'], 'SNP')}, with {counted(counts['genes'], 'gene')}, "
+            f"on {counts['samples']:,} samples."
+        )
+        closing = [sizes, *self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
+        return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])
+
+    @property
+    def plots(self) -> Plots:
+        return {**self.locus_plots(), **super().plots}
+
+    def illustrations(self) -> Iterator[Illustration]:
+        return self.locus_illustrations()
+
+    def methods(self) -> Methods:
+        counts = self.run["counts"]
+        opening = (
+            f"We mapped {self.run['settings']['phenotype']} with causeqtl "
+            f"{self.run['package_version']}, on {counts['samples']} samples, {counts['snps']} "
+            f"markers and {counts['genes']} genes."
+        )
+        effects = (
+            "A gene's effect is the ratio of the locus's two effects, with Fieller's interval."
+        )
+        return Methods(
+            [opening, *preparation_sentences(self.run), *method_sentences(counts), effects], []
+        )

@@ -1,0 +1,50 @@
+"""The settings of `mediate`."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import About, Names, Seed, settings
+from causeqtl.execution.settings import Distributed
+from causeqtl.results.settings import Saving
+from causeqtl.stats.mediation.mapping import SHUFFLES
+from causeqtl.stats.permutation import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
+from causeqtl.stats.settings import Phenotypes, TraitPreparation
+
+
+@settings
+class MediationSettings(TraitPreparation, Saving, Distributed):
+    phenotype: Phenotypes = None
+    at: Annotated[
+        Names | None,
+        About(
+            "Judge these loci, significant or not: SNP IDs, or places such as 1:152000000 in the "
+            "markers' unit. By default, every locus that passes the genome-wide threshold."
+        ),
+    ] = None
+    _: KW_ONLY
+    permutations: Annotated[
+        int, About("Shuffles of the trait, for the threshold and p_fwer.", 0, MOST_ROUNDS)
+    ] = SHUFFLES
+    cis_window: Annotated[
+        float | None,
+        About(
+            "Candidates lie this near a locus, in base pairs (or cM). By default it is learnt from "
+            "the study's own eQTLs.",
+            0,
+        ),
+    ] = None
+    seed: Seed = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.at is not None:
+            self.at = list(dict.fromkeys(checks.names(self.at)))
+            if not self.at:
+                raise InputError("at is empty; leave it out to find the loci.")
+        elif self.permutations < FEWEST_USEFUL_ROUNDS:
+            raise InputError(
+                f"Finding loci takes at least {FEWEST_USEFUL_ROUNDS} permutations. With fewer, "
+                "name the loci with at=."
+            )

@@ -1,0 +1,177 @@
+"""A trait's scan, and one locus with its genes. The tables are those of `mediate`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.render import style
+from causeqtl.render.genome import along_genome
+from causeqtl.stats.mediation.locus import CALL
+from causeqtl.stats.mediation.text import unit_name
+
+Tables = Mapping[str, pd.DataFrame]
+_GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
+_MOST_JOINED = 120  # fewer points are a cross's markers, and drawn as a line
+
+
+def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
+    profile, loci, mediators = tables["profile"], tables["loci"], tables["mediators"]
+    if profile.empty:
+        raise InputError("The trait was not scanned: that needs permutations.")
+    figure, (axes,) = style.panels(7.5, 3)
+    rows = pd.concat(
+        [table[list(profile)] for table in (profile, loci) if len(table)], ignore_index=True
+    )
+    places, name = along_genome(axes.xaxis, tables["chromosomes"], "snp", rows)
+    shades = np.where(pd.factorize(profile["chromosome"])[0] % 2, style.SKY, style.BLUE)
+    many = len(profile) > 3000
+    axes.scatter(
+        places[: len(profile)],
+        profile["lod"],
+        3 if many else 7,
+        shades,
+        linewidths=0,
+        rasterized=many,
+    )
+    called = mediators[mediators["probability"] > CALL].set_index("locus")
+    for locus, x in zip(loci.itertuples(), places[len(profile) :], strict=True):
+        gene = called.loc[locus.locus] if locus.locus in called.index else None
+        text = (
+            f"{locus.locus}"
+            if gene is None
+            else f"{locus.locus}: {style.label(gene['gene'], gene.get('symbol'))}"
+        )
+        axes.annotate(
+            text, (x, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.SMALL
+        )
+    if (threshold := counts["lod_threshold"]) is not None:
+        axes.axhline(
+            threshold, color="black", linestyle="--", linewidth=0.8, label="genome-wide 5% level"
+        )
+        style.legend(figure)
+    axes.set_ylim(0, 1.12 * max(rows["lod"].max(), threshold or 1))
+    style.name_axes(axes, name, "LOD")
+    return figure
+
+
+def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int) -> Figure:
+    """Above, association curves. Below, each candidate in its place, as high as its probability."""
+    if tables["loci"].empty:
+        raise InputError("This result has no locus.")
+    locus = checks.whole_number("locus", locus, 1, len(tables["loci"]))
+    row, divisor = tables["loci"].iloc[locus - 1], 1e6 if counts["unit"] == "bp" else 1
+    curves, genes = (
+        tables[name][tables[name]["locus"] == locus] for name in ("curves", "mediators")
+    )
+    genes, placed = genes[genes["local"]], not np.isnan(row["position"])
+    figure = style.Plot(figsize=(7.5, 4.6), dpi=200, layout="constrained")
+    above, below = figure.subplots(
+        2, 1, height_ratios=(3, 2), sharex=placed and genes["map_start"].notna().any()
+    )
+    names = dict(
+        zip(genes["gene"], style.node_labels(genes.rename(columns={"gene": "node"})), strict=True)
+    )
+
+    looks = [("black", "o"), *_GENE_LOOKS]
+    for (gene, curve), (colour, marker) in zip(
+        curves.groupby("gene", sort=False), looks, strict=False
+    ):
+        x = curve["position"] / divisor if placed else np.arange(len(curve))
+        line = "-" if len(curve) <= _MOST_JOINED and placed else ""
+        label = names[gene].replace("\n", " ") if gene else style.label(trait)
+        above.plot(
+            x,
+            curve["lod"],
+            color=colour,
+            marker=marker,
+            markersize=2.5,
+            linestyle=line,
+            linewidth=1,
+            label=label,
+        )
+    if placed:
+        above.axvspan(
+            row["start"] / divisor,
+            row["end"] / divisor,
+            color="#E4E4E4",
+            zorder=0,
+            label="95% credible set",
+        )
+    for text in above.legend(
+        frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
+    ).get_texts():
+        text.set_parse_math(False)
+    along = f"Chromosome {style.label(row['chromosome'])} ({unit_name(counts['unit'])})"
+    style.name_axes(above, "" if placed else "Variants in LD with the lead", "LOD")
+
+    if placed and genes["map_start"].notna().any():
+        _genes_in_place(below, genes, names, divisor)
+        style.name_axes(below, along, "Probability of mediating")
+    else:
+        best = genes.head(8)
+        below.bar(
+            range(len(best)), best["probability"], color=[_gene_colour(i) for i in range(len(best))]
+        )
+        below.set_xticks(range(len(best)), [names[gene] for gene in best["gene"]], **style.SMALL)
+        style.name_axes(below, "The likeliest genes", "Probability of mediating")
+    below.axhline(row["p_none"], color=style.GREY, linestyle=":", linewidth=1)
+    below.text(
+        1.01,
+        row["p_none"],
+        f"none of them: {row['p_none']:.2f}",
+        transform=below.get_yaxis_transform(),
+        va="center",
+        **style.SMALL,
+    )
+    below.set(ylim=(-0.04, 1.18), yticks=[0, 0.5, 1])
+    for axes in (above, below):
+        axes.spines[["top", "right"]].set_visible(False)
+        axes.tick_params(labelsize=style.FONT_SIZE - 1)
+    figure.suptitle(
+        f"Locus {locus} of {style.label(trait)}, at {style.label(row['snp'])}", **style.PLAIN
+    )
+    return figure
+
+
+def _gene_colour(rank: int) -> str:
+    return _GENE_LOOKS[rank][0] if rank < len(_GENE_LOOKS) else style.GREY
+
+
+def _genes_in_place(
+    axes: Axes, genes: pd.DataFrame, names: Mapping[str, str], divisor: float
+) -> None:
+    for rank, gene in enumerate(genes.itertuples()):
+        colour, start, end = _gene_colour(rank), gene.map_start / divisor, gene.map_end / divisor
+        spot, coordinates = ((start + end) / 2, gene.probability), "data"
+        if np.isnan(start):  # at the edge, since it may be anywhere
+            spot, coordinates = (0.93, gene.probability), axes.get_yaxis_transform()  # type: ignore[assignment]
+        else:
+            axes.plot(
+                [start, end],
+                [gene.probability] * 2,
+                color=colour,
+                linewidth=3,
+                marker="|",
+                markersize=4,
+                zorder=3 + (rank < 3),
+            )
+            axes.vlines(spot[0], 0, gene.probability, color=colour, linewidth=0.6)
+        if rank == 0 or (rank < len(_GENE_LOOKS) and gene.probability >= 0.1):
+            unplaced = " (no position)" * bool(np.isnan(start))
+            text = f"{names[gene.gene]}{unplaced} {gene.probability:.2f}"
+            axes.annotate(
+                text,
+                spot,
+                (0, 4),
+                coordinates,
+                "offset points",
+                ha="center",
+                color=colour,
+                **style.SMALL,
+            )

@@ -1,0 +1,143 @@
+"""How a trait correlates with genes that do not mediate: this study's own confounding.
+
+A gene's residual has a part along the transcriptome's leading components, and a part of its own.
+A hidden cause links the trait to a few components. A mediator links it to all of the gene alike.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats, Mask
+
+MOST_COMPONENTS = 10
+SAMPLES_PER_COMPONENT = 10
+GENES_PER_COMPONENT = 20
+MOST_SHARED = 0.5  # a component that holds more of the trait's variance is its echo, not its cause
+
+# Correlations of the trait with genes' own parts are a mixture of normals with these deviations.
+OWN_SCALES = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8])
+PRIOR_GENES = 6
+# And with components, one of these mixtures: for few confounders, for some, and for many.
+COMPONENT_SCALES = np.array([0, 0.07, 0.15, 0.3, 0.6])
+COMPONENT_WEIGHTS = np.array(
+    [[0.85, 0.05, 0.03, 0.04, 0.03], [0.4, 0.3, 0.15, 0.1, 0.05], [0.1, 0.2, 0.3, 0.3, 0.1]]
+)
+TRACKING = 0.5  # on Fisher's scale
+DISTANT_SCALES = np.array([0, 0.05, 0.1, 0.2])  # of a locus's effects on distant genes
+SLOPES = np.linspace(-2, 2, 161)
+_GRID = np.linspace(0, 6, 6001)
+
+
+def normal(x: Floats, variance: Floats | float) -> Floats:
+    return np.asarray(np.exp(-0.5 * x * x / variance) / np.sqrt(2 * np.pi * variance))
+
+
+def fisher(correlation: Floats) -> Floats:
+    return np.arctanh(np.clip(correlation, -0.995, 0.995))
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150))
+
+
+@dataclass(frozen=True)
+class Background:
+    """Of the residuals given the locus. Arrays go by gene."""
+
+    of_trait: Floats  # its correlation with each component
+    loadings: Floats  # the genes' correlations with them
+    noise: float  # the variance of a correlation, on Fisher's scale
+    own_densities: Floats  # on _GRID
+    tracking: float  # the share of genes that follow the trait closely
+    # The log density of a gene's locus effect if that comes from the components; or the trait too.
+    inherited: Floats
+
+    @classmethod
+    def fit(
+        cls, lead: Floats, genes: Floats, candidates: Mask, trait: Floats, freedom: int
+    ) -> "Background":
+        """The lead's columns are orthonormal; the genes and the trait have unit length."""
+        (effects, genes), (trait_effect, trait) = _given(lead, genes), _given(lead, trait)
+        components = _leading_components(genes[~candidates], freedom)
+        components = components[(components @ trait) ** 2 < MOST_SHARED]
+        loadings, of_trait, whole = genes @ components.T, components @ trait, genes @ trait
+        noise = 1 / max(freedom - 3 - len(components), 2)
+        own_genes, own_trait = own_share(loadings), own_share(of_trait)
+        own = np.clip((whole - loadings @ of_trait) / (own_genes * own_trait), -0.995, 0.995)
+        weights = _mixture(normal(fisher(own)[:, np.newaxis], noise + OWN_SCALES**2))
+        densities = normal(_GRID[:, np.newaxis], noise + OWN_SCALES**2) @ weights + 1e-300
+        tracking = float((np.abs(fisher(whole)) > max(TRACKING, 4 * noise**0.5)).mean())
+
+        on_components = np.linalg.lstsq(loadings[~candidates], effects[~candidates], rcond=None)[0]
+        direct, on_trait = (
+            effects - loadings @ on_components,
+            trait_effect - of_trait @ on_components,
+        )
+        response = np.outer(own * own_genes / own_trait, on_trait)
+        inherited = np.c_[
+            _inherited(direct, own_genes**2, noise),
+            _inherited(
+                direct - response, own_genes**2 * (1 - own**2), noise * (1 + on_trait @ on_trait)
+            ),
+        ]
+        return cls(of_trait, loadings, noise, densities, tracking, inherited)
+
+    def own_density(self, departure: Floats) -> Floats:
+        """Of the correlation with a gene's own part, this far from what a hypothesis expects."""
+        return np.asarray(
+            self.own_densities.take(
+                (np.abs(departure) / _GRID[1] + 0.5).astype(np.intp), mode="clip"
+            )
+        )
+
+    def slope_support(self, loadings: Floats) -> Floats:
+        """For each of SLOPES, the Bayes factor that the trait follows these loadings by it."""
+        left = self.of_trait - SLOPES[:, np.newaxis] * loadings
+        densities = normal(left[..., np.newaxis], self.noise + COMPONENT_SCALES**2)
+        support = (densities @ COMPONENT_WEIGHTS.T).prod(axis=1).sum(axis=1)
+        return np.asarray(support / support[len(SLOPES) // 2])
+
+
+def own_share(loadings: Floats) -> Floats:
+    """The deviation of the part that the components leave."""
+    return np.asarray(np.sqrt(np.maximum(1 - (loadings**2).sum(axis=-1), 1e-4)))
+
+
+def _given(lead: Floats, rows: Floats) -> tuple[Floats, Floats]:
+    """The locus's effects in residual deviations, and the residuals with unit length."""
+    correlations = rows @ lead.T
+    left = np.sqrt(np.maximum(1 - (correlations**2).sum(axis=-1, keepdims=True), 1e-9))
+    return correlations / left, (rows - correlations @ lead) / left
+
+
+def _mixture(likelihoods: Floats) -> Floats:
+    """The weights of the columns, by EM."""
+    likelihoods, (count, kinds) = likelihoods + 1e-300, likelihoods.shape
+    weights = np.full(kinds, 1 / kinds)
+    for _ in range(60):
+        counts = weights * (likelihoods.T @ (1 / (likelihoods @ weights)))
+        weights = (counts + PRIOR_GENES / kinds) / (count + PRIOR_GENES)
+    return weights
+
+
+def _inherited(departures: Floats, unexplained: Floats, noise: float) -> Floats:
+    """Their log densities, widened as far as the study's distant effects require."""
+    variances = np.outer(unexplained, noise + DISTANT_SCALES**2 / departures.shape[1])
+    densities = normal(departures[..., np.newaxis], variances[:, np.newaxis]).prod(axis=1)
+    return np.asarray(np.log(densities @ _mixture(densities) + 1e-300))
+
+
+def _leading_components(genes: Floats, freedom: int) -> Floats:
+    """Those that stand out from what independent genes would give."""
+    from scipy.linalg import eigh
+
+    count, samples = genes.shape
+    most = min(MOST_COMPONENTS, freedom // SAMPLES_PER_COMPONENT, count // GENES_PER_COMPONENT)
+    if most == 0:
+        return genes[:0]
+    products = genes @ genes.T if count < samples else genes.T @ genes
+    spectrum, vectors = eigh(products, subset_by_index=(len(products) - most, len(products) - 1))
+    noise = (1 + np.sqrt(count / freedom)) ** 2  # Marchenko and Pastur's edge
+    leading = vectors.T[spectrum > noise]
+    return unit_rows(leading @ genes if count < samples else leading)

@@ -1,0 +1,187 @@
+"""From a prepared trait to its loci and their mediators, as tables."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Indices, Mask
+from causeqtl.data import positions
+from causeqtl.execution.checkpoint import Checkpoint
+from causeqtl.execution.engine import Engine
+from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.stats import labels
+from causeqtl.stats.association import Scan, ScannedBlocks, TraitModel, scan_trait
+from causeqtl.stats.mediation.effects import GENE_COLUMNS
+from causeqtl.stats.mediation.locus import CALL, Context, Locus, examine, thinned
+from causeqtl.stats.mediation.peaks import LINKED, Genome, Peak, distinct, find_peaks, named_loci
+from causeqtl.stats.permutation import FWER_LEVEL, passing_level
+from causeqtl.stats.placement import Placement
+from causeqtl.stats.preparation import Prepared
+
+SHUFFLES = 1000
+PROFILE_POINTS = 20_000
+_LAYOUT: dict[str, dict[str, type]] = {
+    "loci": {
+        "locus": int,
+        **dict.fromkeys(("snp", "chromosome"), object),
+        **dict.fromkeys(
+            ("position", "start", "end", "lod", "p_fwer", "effect", "standard_error"), float
+        ),
+        **dict.fromkeys(("variants", "candidates"), int),
+        "p_none": float,
+    },
+    "mediators": {
+        "locus": int,
+        "gene": object,
+        "local": bool,
+        "probability": float,
+        "verdict": object,
+        **dict.fromkeys(("lod_eqtl", "lod_conditional", *GENE_COLUMNS), float),
+        "snp": object,
+        **dict.fromkeys(("map_start", "map_end"), float),
+    },
+    "credible_sets": {"locus": int, "snp": object, "position": float, "probability": float},
+    "curves": {"locus": int, "gene": object, "snp": object, "position": float, "lod": float},
+    "profile": {"snp": object, "chromosome": object, "position": float, "lod": float},
+}
+
+
+@dataclass(frozen=True)
+class Mapped:
+    tables: dict[str, pd.DataFrame]
+    counts: dict[str, object]  # for run.json
+    context: Context
+    leads: list[int]
+
+    def mediates(self, snps: Sequence[str], genes: Sequence[str]) -> Mask:
+        """For each pair: whether the gene is called at a significant locus that holds the SNP."""
+        found, loci = np.zeros(len(snps), dtype=bool), self.tables["loci"].set_index("locus")
+        for row in self.tables["mediators"].query(f"probability > {CALL}").itertuples():
+            pairs, locus = (
+                np.flatnonzero(np.array(genes, dtype=object) == row.gene),
+                loci.loc[row.locus],
+            )
+            if len(pairs) and locus["p_fwer"] <= FWER_LEVEL:
+                genome, lead = self.context.genome, self.leads[row.locus - 1]
+                own = np.array(
+                    [np.argmax(genome.prepared.snps == snps[pair]) for pair in pairs.tolist()]
+                )
+                with one_blas_thread():
+                    linked = genome.linkage(self.context.model, lead, own) >= LINKED
+                found[pairs] |= linked & (
+                    genome.chromosomes.codes[own] == genome.chromosomes.codes[lead]
+                )
+        return found
+
+
+def empty_tables() -> dict[str, pd.DataFrame]:
+    """For a trait that was not scanned."""
+    return {name: _stacked(name, []) for name in _LAYOUT}
+
+
+def map_trait(
+    prepared: Prepared,
+    trait: int,
+    placement: Placement,
+    engine: Engine,
+    checkpoint: Callable[[str, ScannedBlocks, str], Checkpoint[ScannedBlocks]],
+    *,
+    shuffles: int,
+    seed: int,
+    at: Sequence[str] | None = None,
+) -> Mapped:
+    genome, model = Genome(prepared), TraitModel.of(prepared, trait, seed)
+    named = None if at is None else named_loci(genome, at, placement.reach)
+
+    def scan(leads: list[int]) -> Scan:
+        saved = checkpoint(f"trait{len(leads)}", ScannedBlocks(), prepared.traits[trait].name)
+        held = prepared.matrices(np.array(leads or [0]))[: len(leads)]
+        return scan_trait(prepared, model, held, 0 if leads else shuffles, engine, saved)
+
+    first = scan([])
+    context = Context(
+        genome, model, placement, first.lods, prepared.traits[trait].values[prepared.cohort.rows]
+    )
+    with one_blas_thread():
+        significant = distinct(genome, model, find_peaks(genome, model, first, scan))
+        leads = np.array([peak.lead for peak in significant], dtype=np.intp)
+        if named is None:
+            tasks = [(peak, leads[leads != peak.lead]) for peak in significant]
+        else:
+            tasks = [_named_peak(context, first, significant, loci) for loci in named]
+        with engine.runtime.stage("Judging the genes") as stage:
+            loci: list[Locus] = []
+            for peak, others in tasks:
+                stage.report(len(loci) / len(tasks))
+                loci.append(examine(context, peak, others.tolist()))
+    counts: dict[str, object] = {
+        "trait_shuffles": shuffles,
+        "lod_threshold": passing_level(first.maxima),
+        "highest_lod": float(first.lods.max()),
+        "unit": positions.unit_of(prepared.cohort.study.markers),
+        "reach": placement.reach if placement.places_any else None,
+        "unplaced_genes": int(np.isnan(placement.starts).sum()),
+    }
+    return Mapped(_tables(context, loci), counts, context, [peak.lead for peak, _ in tasks])
+
+
+def _named_peak(
+    context: Context, scan: Scan, significant: list[Peak], loci: Indices
+) -> tuple[Peak, Indices]:
+    """Also the significant leads that are other loci."""
+    lead = context.genome.best_of(loci, scan.lods[loci])
+    p_fwer = min([scan.p_fwer(scan.lods[lead]), *(p.p_fwer for p in significant if p.lead == lead)])
+    leads = np.array([peak.lead for peak in significant], dtype=np.intp)
+    if len(leads):
+        leads = leads[context.genome.linkage(context.model, lead, leads) < LINKED]
+    return Peak(lead, p_fwer), leads
+
+
+def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:
+    genome, placement, prepared = context.genome, context.placement, context.genome.prepared
+    genes = [
+        locus.genes.assign(
+            gene=prepared.genes[locus.genes.index],
+            map_start=placement.starts[locus.genes.index],
+            map_end=placement.ends[locus.genes.index],
+        )
+        for locus in loci
+    ]
+    order = np.lexsort((prepared.snp_rows, genome.positions, genome.chromosomes.codes))
+    shown = order[thinned(context.lods[order], PROFILE_POINTS)]
+    profile = {
+        "snp": prepared.snps[shown],
+        "chromosome": genome.chromosomes[shown],
+        "position": genome.positions[shown],
+        "lod": context.lods[shown],
+    }
+    parts = {
+        "loci": [pd.DataFrame([locus.row]) for locus in loci],
+        "mediators": genes,
+        "credible_sets": [locus.credible_set for locus in loci],
+        "curves": [locus.curves for locus in loci],
+        "profile": [pd.DataFrame(profile)],
+    }
+    return _labelled(prepared, {name: _stacked(name, tables) for name, tables in parts.items()})
+
+
+def _stacked(name: str, parts: list[pd.DataFrame]) -> pd.DataFrame:
+    layout = _LAYOUT[name]
+    numbered = [part.assign(locus=number) for number, part in enumerate(parts, 1) if len(part)]
+    table = pd.concat(numbered, ignore_index=True) if numbered else pd.DataFrame()
+    return table.reindex(columns=list(layout)).astype(layout)
+
+
+def _labelled(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    loci, mediators = tables["loci"], tables["mediators"]
+    of_genes = labels.gene_labels(prepared.cohort, list(mediators["gene"]))
+    of_genes = of_genes.rename(
+        columns={"chromosome": "gene_chromosome", "position": "gene_position"}
+    )
+    parts = [mediators[["locus", "gene"]], of_genes.filter(["symbol"]), mediators.iloc[:, 2:]]
+    return tables | {
+        "loci": loci.assign(**labels.snp_labels(prepared.cohort, list(loci["snp"]))),
+        "mediators": pd.concat([*parts, of_genes.filter(like="gene_")], axis=1),
+    }

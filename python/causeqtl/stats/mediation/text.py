@@ -1,0 +1,116 @@
+"""Loci and their mediators in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from causeqtl.base.errors import counted
+from causeqtl.stats.mediation.locus import CALL
+from causeqtl.stats.permutation import FWER_LEVEL
+
+LOCI_SHOWN = 10
+WORTH_NAMING = 0.1
+
+
+def place(position: float, unit: str | None) -> str:
+    if unit == "bp":
+        return f"{position / 1e6:.3f}".rstrip("0").rstrip(".")
+    return f"{position:.1f}"
+
+
+def unit_name(unit: str | None) -> str:
+    return {"bp": "Mb", "cM": "cM"}.get(unit or "", "map units")
+
+
+def gene_name(row: Any) -> str:
+    symbol = getattr(row, "symbol", "")
+    return f"{symbol} ({row.gene})" if symbol and symbol != row.gene else str(row.gene)
+
+
+def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
+    loci, mediators, threshold = tables["loci"], tables["mediators"], counts["lod_threshold"]
+    if loci.empty:
+        return [
+            f"No locus passes the genome-wide threshold of LOD {threshold:.1f} (the highest is "
+            f"{counts['highest_lod']:.1f}), so there is nothing to mediate."
+        ]
+    called = mediators[mediators["probability"] > CALL]
+    passed = int((loci["p_fwer"] <= FWER_LEVEL).sum())
+    significance = (
+        ""
+        if threshold is None
+        else f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
+    )
+    lines = [
+        f"{len(loci)} {'locus' if len(loci) == 1 else 'loci'}{significance}. Mediators: "
+        f"{', '.join(dict.fromkeys(map(gene_name, called.itertuples()))) or 'none called'}."
+    ]
+    for locus in loci.head(LOCI_SHOWN).itertuples():
+        genes = mediators[(mediators["locus"] == locus.locus) & mediators["local"]]
+        lines += [
+            _heading(locus, counts["unit"]),
+            *(f"    {line}" for line in _verdict(locus, genes)),
+        ]
+    if len(loci) > LOCI_SHOWN:
+        lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
+    if (loci["p_none"] > CALL).any():
+        lines.append(
+            "A locus without a mediator may act through a gene that was not measured, a change in "
+            "a protein, or another tissue."
+        )
+    if counts["reach"] is None:
+        lines.append(
+            "Any gene could be a candidate: positions of SNPs and genes would sharpen the answer."
+        )
+    return lines
+
+
+def _heading(locus: Any, unit: str | None) -> str:
+    where = f", chromosome {locus.chromosome}" if locus.chromosome else ""
+    if not pd.isna(locus.start):
+        span = "–".join(dict.fromkeys(place(end, unit) for end in (locus.start, locus.end)))
+        where += f", {span} {unit_name(unit)}"
+    sure = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
+    return f"  Locus {locus.locus} ({locus.snp}{where}): LOD {locus.lod:.1f}{sure}"
+
+
+def _verdict(locus: Any, genes: pd.DataFrame) -> list[str]:
+    if genes.empty:
+        return ["No measured gene is a candidate here."]
+    best, among = next(genes.itertuples()), counted(len(genes), "candidate")
+    if best.probability > CALL:
+        interval = f"{best.effect_low:.3g} to {best.effect_high:.3g}"
+        share = "about all" if best.share > 0.9 else f"at least about {max(best.share, 0):.0%}"
+        return [
+            f"{gene_name(best)} mediates it: probability {_chance(best.probability)}, of {among}.",
+            f"It carries {share} of the effect. Per unit of it, the trait changes by "
+            f"{best.effect:.3g} ({interval}).",
+        ]
+    named = genes[genes["probability"] >= WORTH_NAMING].head(3)
+    listed = "".join(f"; for {gene_name(row)}, {row.probability:.2f}" for row in named.itertuples())
+    opening = "No measured gene explains it" if locus.p_none > CALL else "Undecided"
+    return [f"{opening}. For none of {among} the probability is {_chance(locus.p_none)}{listed}."]
+
+
+def _chance(probability: float) -> str:
+    return "over 0.99" if probability >= 0.995 else f"{probability:.2f}"
+
+
+def method_sentences(counts: Mapping[str, Any]) -> list[str]:
+    reach, unit = counts["reach"], counts["unit"]
+    near = (
+        "with an eQTL there"
+        if reach is None
+        else f"within {place(reach, unit)} {unit_name(unit)} of it"
+    )
+    shuffles = counts["trait_shuffles"]
+    return [
+        "The trait was scanned with an additive model"
+        + f", and its genome-wide threshold came from {shuffles} permutations" * bool(shuffles)
+        + ". Each locus was judged with the others held fixed, and given a 95% credible set.",
+        f"Genes {near} were compared in a Bayesian model in which each is a mediator, a bystander "
+        "on the same variant, a gene with a linked eQTL or with none, or a response to the trait. "
+        "The correlations of all genes with the trait set the confounding to be expected.",
+        f"The prior that no candidate mediates was one half, and a gene was called above {CALL}.",
+    ]
