@@ -66,7 +66,9 @@ def undeclared(random: Random, chromosomes: int = 0, **structure: int) -> cq.Stu
     population = Population(random, SAMPLES, **structure)
     calls = population.genotypes(random.uniform(0.1, 0.5, SIZE))
     places = np.arange(SIZE) * chromosomes // SIZE + 1 if chromosomes else None
-    return study(calls, population.noise(SIZE, 1), population.noise(1, 1)[:, 0], None, places)
+    genes, trait = population.noise(SIZE, 1), population.noise(1, 1)
+    genes[:, :TRACKING] += 0.7 * trait
+    return study(calls, genes, trait[:, 0], None, places)
 
 
 def duplicates(random: Random) -> cq.Study:
@@ -102,6 +104,7 @@ COHORTS: dict[str, Callable[[Random], cq.Study]] = {
     "two populations, 2-fold spread": lambda random: unequal_spread(random, ""),
     "sibships, undeclared": lambda random: undeclared(random, families=20),
     "sibships, five chromosomes": lambda random: undeclared(random, 5, families=20),
+    "two populations, five chromosomes": lambda random: undeclared(random, 5, ancestry_groups=2),
     "a fifth duplicates": duplicates,
     "batch coded 1 to 8": numbered_batches,
     "heterozygotes drop out": dropout,

@@ -1,4 +1,4 @@
-"""How often nPARS calls a triplet that is not there, and finds one that is."""
+"""How often a triplet, a locus or a mediator is called that is not there; and a triplet that is."""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +15,17 @@ from timing import THREADS, show
 
 STUDIES = 200
 SAMPLES, SIZE, AFFECTED, PLANTED = 150, 200, 50, 8
+UNSAFE = dict.fromkeys(
+    (
+        "kinship",
+        "stratify",
+        "adjust_for_sex",
+        "drop_duplicates",
+        "check_genes",
+        "check_missing_calls",
+    ),
+    False,
+)
 FAMILIES = {"families": 15}
 # name: the population, and the keywords that account for it
 NULLS = {
@@ -65,19 +76,26 @@ def make(name: str, seed: int, samples: int) -> tuple[cq.Study, dict[str, object
     return cq.Study(observed.genotypes, observed.expression, frames[2], known), keywords
 
 
-def triplets(name: str, seed: int, samples: int = SAMPLES) -> pd.DataFrame:
+def triplets(name: str, seed: int, samples: int = SAMPLES, **options: object) -> pd.DataFrame:
     study, keywords = make(name, seed, samples)
-    return cq.scan(study, permutations=100, seed=seed, threads=1, progress=False, **keywords)
+    return cq.scan(
+        study, permutations=100, seed=seed, threads=1, progress=False, **keywords, **options
+    )
 
 
-def null_calls(name: str, seed: int) -> tuple[bool, bool]:
-    table = triplets(name, seed)
-    return (table["p_fwer"] <= 0.05).any(), table["mediator"].any()
+def null_calls(name: str, seed: int) -> dict[str, bool]:
+    study, keywords = make(name, seed, SAMPLES)
+    found = cq.mediate(study, seed=seed, threads=1, progress=False, **keywords)
+    return {
+        "a triplet passes": (triplets(name, seed)["p_fwer"] <= 0.05).any(),
+        "a locus passes": len(found.loci) > 0,
+        "a gene is called": (found.mediators["probability"] > 0.8).any(),
+    }
 
 
-def planted_calls(samples: int, seed: int) -> dict[str, float]:
+def planted_calls(samples: int, safe: bool, seed: int) -> dict[str, float]:
     """A triplet is true if its SNP acts on the trait and its gene is linked to the trait."""
-    table = triplets("planted", seed, samples)
+    table = triplets("planted", seed, samples, **({} if safe else UNSAFE))
     snp, gene = (table[column].str[1:].astype(int) for column in ("snp", "gene"))
     true = (snp <= PLANTED) & ((gene <= PLANTED) | (gene > SIZE - AFFECTED))
     called, planted = table["q_value"] <= 0.1, true & (snp == gene)
@@ -92,11 +110,20 @@ if __name__ == "__main__":
     seeds, rows = range(1000, 1000 + STUDIES), []
     with ProcessPoolExecutor(THREADS) as pool:
         for name in sys.argv[1:] or [*NULLS, *COHORTS]:
-            passing, mediator = np.mean(list(pool.map(partial(null_calls, name), seeds)), axis=0)
-            rows.append({"null": name, "any p_fwer ≤ 0.05": passing, "any mediator": mediator})
-        show(f"Share of {STUDIES} studies. Responding genes are truly connected.", rows)
+            rows.append(
+                {"null": name, **pd.DataFrame(pool.map(partial(null_calls, name), seeds)).mean()}
+            )
+        show(
+            f"Share of {STUDIES} studies. Responding genes are connected, and a QTL is a locus.",
+            rows,
+        )
         rows = [
-            {"samples": n, **pd.DataFrame(pool.map(partial(planted_calls, n), seeds)).mean()}
+            {
+                "samples": n,
+                "safeguards": safe,
+                **pd.DataFrame(pool.map(partial(planted_calls, n, safe), seeds)).mean(),
+            }
             for n in (150, 300)
+            for safe in (True, False)
         ]
         show(f"{PLANTED} planted triplets, mean of {STUDIES} studies", rows)

@@ -16,7 +16,7 @@ from timing import THREADS, peak_megabytes, show, show_machine
 SAMPLES, GENES, PLANTED = 500, 20_000, 3
 
 
-def write_study(folder: Path, snps: int) -> list[tuple[str, str]]:
+def write_study(folder: Path, snps: int, eqtl: float = 1) -> list[tuple[str, str]]:
     """Returns the planted pairs. The SNPs have an allele frequency of one half, and no LD."""
     random = np.random.default_rng(1)
     genes = labelled(random.normal(size=(SAMPLES, GENES)), "E")
@@ -26,18 +26,22 @@ def write_study(folder: Path, snps: int) -> list[tuple[str, str]]:
     )
     calls = quartets.astype(np.uint8)[random.integers(0, 256, snps * SAMPLES // 4, dtype=np.uint8)]
     (folder / "study.bed").write_bytes(b"\x6c\x1b\x01" + calls.tobytes())
-    (folder / "study.bim").write_text("".join(f"1\trs{i}\t0\t{i + 1}\tA\tG\n" for i in range(snps)))
+    (folder / "study.bim").write_text(
+        "".join(f"1\trs{i}\t0\t{(i + 1) * 3000}\tA\tG\n" for i in range(snps))
+    )
     (folder / "study.fam").write_text("".join(f"{i} {i} 0 0 0 -9\n" for i in genes.index))
     causes = random.choice(snps, PLANTED, replace=False)
-    genes.iloc[:, :PLANTED] += open_bed(folder / "study.bed").read(np.s_[:, causes])
+    genes.iloc[:, :PLANTED] += eqtl * open_bed(folder / "study.bed").read(np.s_[:, causes])
     trait = 0.5 * genes.iloc[:, :PLANTED].sum(axis=1) + random.normal(size=SAMPLES)
     genes.round(4).T.to_csv(folder / "expression.csv")
     trait.rename("D").to_csv(folder / "trait.csv")
     return [(f"rs{snp}", f"E{i + 1}") for i, snp in enumerate(causes)]
 
 
-def read_study(folder: Path) -> cq.Study:
-    return cq.Study(folder / "study.bed", folder / "expression.csv", folder / "trait.csv")
+def read_study(folder: Path, **annotation: Path) -> cq.Study:
+    return cq.Study(
+        folder / "study.bed", folder / "expression.csv", folder / "trait.csv", **annotation
+    )
 
 
 def measure(snps: int) -> dict[str, object]:

@@ -25,7 +25,7 @@ def best_time(work: Callable[[], object], repeats: int = 5) -> float:
     return min(times)
 
 
-def peak_megabytes(*arguments: object) -> float:
+def peak_megabytes(*arguments: object, python: str = sys.executable) -> float:
     """The peak resident memory of a Python process run with these arguments (Linux)."""
     # A direct child would inherit this process's own peak.
     launcher = (
@@ -34,7 +34,7 @@ def peak_megabytes(*arguments: object) -> float:
         "print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)"
     )
     done = subprocess.run(
-        [sys.executable, "-c", launcher, *map(str, arguments)], capture_output=True, text=True
+        [python, "-c", launcher, *map(str, arguments)], capture_output=True, text=True
     )
     if done.returncode:
         raise RuntimeError(done.stderr)

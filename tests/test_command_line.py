@@ -45,10 +45,10 @@ def test_bad_input_exits_2_without_a_traceback(command, files, tmp_path):
     assert not (tmp_path / "out").exists()
 
 
-def test_demo_recovers_the_planted_network(command, tmp_path):
+def test_the_demo_gets_both_loci_right(command, tmp_path):
     done = command("demo", "-o", tmp_path)
-    assert "L1 → E1       L1 → E1" in done.stdout
-    assert len(cq.load(tmp_path).networks) >= 1
+    assert "E25 → D" in done.stdout and "Mediators: E25." in done.stdout
+    assert sorted(cq.load(tmp_path).loci["p_none"].round()) == [0, 1]
 
 
 def test_validate_on_simulated_data(command, deal):

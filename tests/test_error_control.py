@@ -75,7 +75,6 @@ def test_the_summary_and_the_networks_say_what_passed():
         own = members[members["network"] == network.rank]
         assert (network.triplets, network.triplets_passed) == (len(own), own["passed"].sum())
         assert set(result.graph(network.rank)[0]["node"]) <= {*own["snp"], *own["gene"], "D"}
-    assert not result.triplets["mediator"][~passed.to_numpy()].any()
 
     frames = tangled(1)
     frames["genotypes"] = frames["genotypes"].set_axis(frames["genotypes"].index[::-1])

@@ -46,17 +46,16 @@ def test_a_gene_that_responds_to_the_trait_is_no_mediator():
     random = np.random.default_rng(0)
     calls, trait = random.binomial(2, 0.4, (200, 200)), random.normal(size=(200, 1))
     genes = 0.6 * calls + 0.3 * trait + random.normal(size=(200, 200))
-    triplets = cq.scan(cq.Study(*map(labelled, (calls, genes, trait), "LED")))
+    triplets = cq.scan(cq.Study(*map(labelled, (calls, genes, trait), "LED")), permutations=5)
     assert (triplets["structure"] == "causal").sum() > 20
-    assert triplets["mediator"].sum() <= 1
+    assert not triplets["mediator"].any()
 
 
 def test_nnt_mediates_the_tmem68_locus(data):
     result = cq.npars(from_folder(data / "mouse_do_tmem68", "phenotypes", "covariates"))
     best = result.triplets.iloc[0]
     assert (best["snp"], best["gene"]) == ("chr13_qtl_founderB", "ENSMUSP00000096753")
-    assert best["mediator"]
-    assert "#1   chr13_qtl_founderB → ENSMUSP00000096753" in result.summary().split("\n\n")[1]
+    assert result.mediators["gene"][0] == best["gene"] in result.summary().split("\n\n")[1]
 
 
 @pytest.fixture(scope="module")

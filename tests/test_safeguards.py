@@ -37,7 +37,7 @@ def planted(seed=0):
     ("name", "off"),
     [
         ("sex a covariate, 2-fold spread", {"stratify": False}),
-        ("sibships, undeclared", {"kinship": False}),
+        ("sibships, five chromosomes", {"kinship": False}),
         ("X SNPs, sex undeclared", {"adjust_for_sex": False}),
     ],
 )
@@ -57,7 +57,7 @@ def test_false_findings_stay_at_their_level(name, off):
     [
         ("ancestry a component, 2-fold spread", "ancestry groups", {"stratify": False}),
         ("two populations, undeclared", "mixed model", {"kinship": "none"}),
-        ("sibships, five chromosomes", "leaves out its own chromosome", {"kinship": False}),
+        ("sibships, five chromosomes", "own chromosome", {"kinship": False}),
         ("X SNPs, sex undeclared", "sex, taken from the X chromosome", {"adjust_for_sex": False}),
         ("X SNPs, no annotation", "sex, taken from the X chromosome", {"adjust_for_sex": False}),
         ("a fifth duplicates", "Of 40 sets of samples", {"drop_duplicates": False}),
@@ -96,7 +96,8 @@ def test_no_structure_is_found_in_a_plain_cross(folder, annotation, data):
     assert said(one_chromosome, **options) == ""
 
 
-def test_a_scan_leaves_its_own_chromosome_out_of_the_kinship():
+def test_a_scan_leaves_its_own_chromosome_out_of_the_kinship(monkeypatch):
+    monkeypatch.setattr("causeqtl.stats.trait_checks.MOST_INFLATION", np.inf)
     random = np.random.default_rng(0)
     population = Population(random, 200, families=20)
     calls, genes = population.genotypes(np.full(60, 0.4)), population.noise(8, 1)
@@ -262,3 +263,15 @@ def test_family_means_equal_a_regression_on_indicators():
         seen = ~np.isnan(row)
         fitted = terms @ np.linalg.lstsq(terms[seen], row[seen], rcond=None)[0]
         np.testing.assert_allclose(residuals, row - fitted, atol=1e-10)
+
+
+def test_the_chromosome_is_left_out_where_the_others_describe_the_relatives():
+    def leaves_out(snps, seed):
+        population = Population(np.random.default_rng(seed), 200, families=20)
+        calls, trait = population.genotypes(np.full(snps, 0.4)), population.noise(1, 1)[:, 0]
+        places = np.arange(snps) * 5 // snps + 1
+        study = cohorts.study(calls, population.noise(3, 1), trait + calls[:, 0], None, places)
+        return "leaves out its own chromosome" in said(study, cq.mediate, permutations=19)
+
+    assert sum(leaves_out(3000, seed) for seed in range(8)) >= 6
+    assert sum(leaves_out(50, seed) for seed in range(8)) <= 2

@@ -203,6 +203,10 @@ def test_two_workers_give_the_same_tables(client, plain, small_blocks, command, 
     assert_saved(tmp_path / "out", cq.npars(cq.Study(*options[1::2])))
     for method in ("ial", "sml"):
         assert_same_tables(cq.network(STUDY, method, client=client), cq.network(STUDY, method))
+    for options in ({}, {"kinship": True}):
+        assert_same_tables(
+            cq.mediate(STUDY, client=client, **options), cq.mediate(STUDY, **options)
+        )
     small_blocks()
     assert_same_tables(cq.npars(STUDY, client=client), plain)
     assert min(client.run(lambda dask_worker: dask_worker.state.executed_count).values()) > 10

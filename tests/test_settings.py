@@ -72,7 +72,7 @@ def test_numbers_may_come_as_r_and_numpy_give_them():
     assert settings["transform"] == "rank_normal"
 
 
-@pytest.mark.parametrize("analysis", [cq.npars, cq.network])
+@pytest.mark.parametrize("analysis", [cq.npars, cq.network, cq.mediate])
 def test_every_analysis_takes_the_preparations_settings(analysis):
     genes, snps = [f"E{i}" for i in range(1, 8)], [f"L{i}" for i in range(1, 10)]
     part = FRAMES | {

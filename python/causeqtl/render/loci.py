@@ -29,7 +29,8 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
         [table[list(profile)] for table in (profile, loci) if len(table)], ignore_index=True
     )
     places, name = along_genome(axes.xaxis, tables["chromosomes"], "snp", rows)
-    shades = np.where(pd.factorize(profile["chromosome"])[0] % 2, style.SKY, style.BLUE)
+    starts = pd.Series(places[: len(profile)]).groupby(profile["chromosome"]).transform("min")
+    shades = np.where(starts.rank(method="dense") % 2, style.BLUE, style.SKY)
     many = len(profile) > 3000
     axes.scatter(
         places[: len(profile)],

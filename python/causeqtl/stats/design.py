@@ -32,6 +32,11 @@ class Design(NamedTuple):
         """The degrees of freedom of the residuals."""
         return int(self.basis.shape[1]) - self.terms - 1
 
+    @property
+    def groups(self) -> Indices:
+        """The families; without them, all samples are one group."""
+        return self.families if len(self.families) else np.zeros(self.basis.shape[1], np.intp)
+
     def extended(self, term: Floats) -> "Design":
         """With one more covariate, unless the others determine it."""
         rest = term / np.linalg.norm(term)

@@ -55,7 +55,7 @@ def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[I
 
 
 def _mostly_tied(values: Floats) -> Mask:
-    steps = (np.abs(np.diff(values, axis=1)) > 0).sum(axis=1)
+    steps = ((values[:, 1:] > values[:, :-1]) | (values[:, 1:] < values[:, :-1])).sum(axis=1)
     tied = steps <= 2 * (1 - MOST_TIED) * values.shape[1]  # few rows need a closer look
     for row in np.flatnonzero(tied):
         counts = np.unique(values[row][~np.isnan(values[row])], return_counts=True)[1]

@@ -5,7 +5,6 @@ with the kinship of the others.
 """
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
@@ -15,12 +14,14 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel, require_room
-from causeqtl.stats.panel import chromosome_numbers, draw_panel, standardised
+from causeqtl.stats.panel import chromosome_numbers, draw_panel, evenly, standardised
 from causeqtl.stats.structure import CLEAR, Halves, agreement
 
 MOST_SNPS = 20_000
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
 MOST_CACHED_BYTES = 1 << 27
+TRIED_SNPS = 200  # of each part, for the inflation
+_CAP, _MEAN_BELOW_CAP = 3.841, 0.913  # the 95% point of χ², and its mean when capped there
 WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromosome
 
 
@@ -30,11 +31,8 @@ class Kinship:
     matrix: Floats | None  # up to a factor; else it is the products of `genotypes`
     genotypes: Floats  # standardised
     parts: Indices  # of the genome, for each of those
+    leaves_out: bool = False
     _models: dict[int, MixedModel] = field(default_factory=dict)
-
-    @cached_property
-    def leaves_out(self) -> bool:
-        return len(np.unique(self.parts[self.parts != WHOLE])) > 1
 
     def model(self, left_out: int = WHOLE) -> MixedModel:
         if (model := self._models.get(left_out)) is None:
@@ -49,6 +47,25 @@ class Kinship:
                 self._models = {}
             self._models[left_out] = model
         return model
+
+    def inflation(self, residual: Floats) -> float:
+        """How many times too large a trait's χ² typically is, when each scan lacks its chromosome.
+
+        If the other chromosomes have too few markers to describe the relatives, some confounding
+        stays. The chromosome with the most signal does not count, as a real QTL may be there.
+        """
+        by_part = []
+        for part in sorted(set(self.parts) - {WHOLE}):
+            model, own = self.model(part), self.genotypes[self.parts == part]
+            with one_blas_thread():
+                rows = np.vstack([residual, self.design.projected(evenly(own, TRIED_SNPS))])
+                rows = model.whitened(rows, model.heritability(residual))
+                lengths = np.maximum((rows**2).sum(axis=1), 1e-12)
+                by_part.append(model.freedom * (rows[1:] @ rows[0]) ** 2 / lengths[1:] / lengths[0])
+        squares, factor = np.concatenate(sorted(by_part, key=np.mean)[:-1]), 1.0
+        for _ in range(10):
+            factor = np.minimum(squares, _CAP * factor).mean() / _MEAN_BELOW_CAP
+        return float(factor)
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
         """The part of the genome to leave out, for each of the study's SNPs listed."""
@@ -78,10 +95,10 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
     genotypes, parts = standardised(panel.dosages), _folded(panel.chromosomes, cohort)
     with one_blas_thread():
         products = genotypes.T @ genotypes if len(genotypes) >= samples else None
-    kinship = Kinship(design, products, genotypes, parts)
+    kinship = Kinship(design, products, genotypes, parts, len(set(parts) - {WHOLE}) > 1)
     cohort.adjustments.append(
         f"{reason}Relatedness was removed by a mixed model, with kinship from {len(genotypes):,} "
-        f"SNPs{'; a scan leaves out its own chromosome' * kinship.leaves_out}."
+        "SNPs."
     )
     return kinship
 

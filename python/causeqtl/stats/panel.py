@@ -1,9 +1,11 @@
 """Common SNPs spread over the genome, on which the samples are compared with each other."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.data import positions
@@ -12,6 +14,8 @@ from causeqtl.study import Study
 
 RAREST = 0.05
 MOST_MISSING = 0.3
+
+Item = TypeVar("Item", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None 
         tried *= 4
 
 
-def evenly(items: Indices, most: int) -> Indices:
+def evenly(items: NDArray[Item], most: int) -> NDArray[Item]:
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 
 

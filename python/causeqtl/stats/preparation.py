@@ -16,19 +16,15 @@ from causeqtl.data.dropped import closing_lines
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
 from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
-from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.execution.runtime import Runtime
 from causeqtl.stats import filters
 from causeqtl.stats.cohort import Cohort, gather_cohort
 from causeqtl.stats.design import varies
 from causeqtl.stats.kinship import WHOLE, Kinship, find_kinship
-from causeqtl.stats.missing_calls import cautious_fills
 from causeqtl.stats.selection import Selection
 from causeqtl.stats.settings import TraitPreparation
-from causeqtl.stats.strata import choose_strata
-from causeqtl.stats.structure import Halves, ancestry_clusters, structured_halves
-
-COPY = 0.9995  # a gene that correlates so with a trait is the same measurement
-NEAR_COPY = 0.95
+from causeqtl.stats.structure import structured_halves
+from causeqtl.stats.trait_checks import TraitChecks, check_traits
 
 
 class Stretch(NamedTuple):
@@ -174,78 +170,43 @@ def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> li
     values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], *rows])
     ranked = settings.transform == "rank_normal"
     commonest = rank_normalise(values, runtime) if ranked else np.zeros(len(values))
-    families = cohort.design.families
-    strata = families if len(families) else np.zeros(len(cohort.rows), np.intp)
+    strata = cohort.design.groups
     unchecked = np.full(len(snps), MISSING_CALL, np.int8), np.zeros(len(genes), dtype=bool)
     shared = Prepared(cohort, traits, genes, snps, values, kinship, strata, *unchecked, commonest)
     if not isinstance(settings, TraitPreparation):
         return [shared]
-    return _by_trait(shared, settings, missing_by_row[snps], halves)
-
-
-def _by_trait(
-    shared: Prepared, settings: TraitPreparation, missing: Indices, halves: Halves | None
-) -> list[Prepared]:
-    """With the safeguards that depend on the trait. Traits that need the same stay together."""
-    cohort, count = shared.cohort, len(shared.gene_rows)
-    residuals = cohort.residuals(shared.values)
-    fills = cautious_fills(
-        cohort, shared.snp_rows, missing * settings.check_missing_calls, residuals[count:]
+    checks = check_traits(
+        cohort, settings, values, len(genes), snps, missing_by_row[snps], kinship, halves
     )
-    start, within = shared.strata, ["families"] * bool(len(cohort.design.families))
-    if (
-        settings.stratify
-        and halves
-        and not within
-        and (clusters := ancestry_clusters(halves)).any()
-    ):
-        start, within = clusters, [f"{clusters.max() + 1} ancestry groups"]
-    factors = cohort.categories if settings.stratify else {}
-
-    groups: dict[bytes, tuple[list[int], Prepared, Mask]] = {}
-    for number, trait in enumerate(residuals[count:]):
-        likeness = np.abs(_correlations(residuals[:count], trait)) * settings.check_genes
-        strata, used = choose_strata(start, factors, trait)
-        checks = strata, fills[number], likeness > NEAR_COPY, likeness > COPY
-        key = b"".join(check.tobytes() for check in checks) + b"%d" % number * bool(checks[2].any())
-        if key not in groups:
-            own = replace(cohort, dropped=cohort.dropped.copy(), adjustments=[*cohort.adjustments])
-            own.adjustments.extend(_sentences([*within, *used], fills[number]))
-            one = replace(shared, cohort=own, strata=strata, fills=checks[1], near_copies=checks[2])
-            groups[key] = [], one, checks[3]
-        groups[key][0].append(number)
-
-    prepared = []
-    for numbers, one, copies in groups.values():
-        if len(groups) > 1:
-            rows = np.r_[:count, count + np.array(numbers)]
-            one = replace(
-                one,
-                traits=[one.traits[n] for n in numbers],
-                values=one.values[rows],
-                commonest=one.commonest[rows],
-            )
-        prepared.append(one.without_genes({"a copy of the phenotype": copies}))
-    return prepared
+    return _by_trait(shared, checks)
 
 
-def _sentences(strata: list[str], fills: Calls) -> Iterator[str]:
-    if strata:
-        yield f"Shuffles stay within {', '.join(strata)}."
-    if filled := int((fills != MISSING_CALL).sum()):
-        yield (
-            f"At {counted(filled, 'SNP')}, calls are missing more at one end of the trait; they "
-            "were filled in the way that most weakens the association."
+def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
+    """Traits that need the same safeguards stay together."""
+    groups: dict[bytes, list[int]] = {}
+    for number, own in enumerate(checks):
+        groups.setdefault(own.key + b"%d" % number * bool(own.near_copies.any()), []).append(number)
+    prepared, count = [], len(shared.gene_rows)
+    for numbers in groups.values():
+        own, cohort = checks[numbers[0]], shared.cohort
+        rows = np.r_[:count, count + np.array(numbers)] if len(groups) > 1 else slice(None)
+        one = replace(
+            shared,
+            cohort=replace(
+                cohort,
+                dropped=cohort.dropped.copy(),
+                adjustments=cohort.adjustments + own.sentences,
+            ),
+            traits=[shared.traits[number] for number in numbers],
+            values=shared.values[rows],
+            commonest=shared.commonest[rows],
+            kinship=shared.kinship and replace(shared.kinship, leaves_out=own.leaves_out),
+            strata=own.strata,
+            fills=own.fills,
+            near_copies=own.near_copies,
         )
-
-
-def _correlations(residuals: Floats, trait: Floats) -> Floats:
-    """Of each row with the trait, where it is present."""
-    present = ~np.isnan(residuals)
-    values = np.where(present, residuals, 0)
-    with one_blas_thread():
-        lengths = np.einsum("gn,gn->g", values, values) * (present @ trait**2)
-        return np.asarray(values @ trait / np.sqrt(np.maximum(lengths, 1e-300)))
+        prepared.append(one.without_genes({"a copy of the phenotype": own.copies}))
+    return prepared
 
 
 def rank_normalise(values: Floats, runtime: Runtime) -> Floats:

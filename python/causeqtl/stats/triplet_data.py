@@ -16,8 +16,9 @@ from causeqtl.data.loci import blocks
 from causeqtl.data.traits import Trait
 from causeqtl.stats.design import Design
 from causeqtl.stats.kinship import WHOLE, Kinship
-from causeqtl.stats.preparation import NEAR_COPY, Prepared, Stretch, rank_normalise
+from causeqtl.stats.preparation import Prepared, Stretch, rank_normalise
 from causeqtl.stats.settings import Preparation
+from causeqtl.stats.trait_checks import NEAR_COPY
 
 MOST_CALLS_IN_MEMORY = 1 << 25
 

@@ -5,6 +5,7 @@ A hidden cause links the trait to a few components. A mediator links it to all o
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -49,7 +50,7 @@ class Background:
     loadings: Floats  # the genes' correlations with them
     noise: float  # the variance of a correlation, on Fisher's scale
     own_densities: Floats  # on _GRID
-    tracking: float  # the share of genes that follow the trait closely
+    with_trait: Floats  # the size of the genes' correlations with it
     # The log density of a gene's locus effect if that comes from the components; or the trait too.
     inherited: Floats
 
@@ -67,7 +68,6 @@ class Background:
         own = np.clip((whole - loadings @ of_trait) / (own_genes * own_trait), -0.995, 0.995)
         weights = _mixture(normal(fisher(own)[:, np.newaxis], noise + OWN_SCALES**2))
         densities = normal(_GRID[:, np.newaxis], noise + OWN_SCALES**2) @ weights + 1e-300
-        tracking = float((np.abs(fisher(whole)) > max(TRACKING, 4 * noise**0.5)).mean())
 
         on_components = np.linalg.lstsq(loadings[~candidates], effects[~candidates], rcond=None)[0]
         direct, on_trait = (
@@ -81,7 +81,16 @@ class Background:
                 direct - response, own_genes**2 * (1 - own**2), noise * (1 + on_trait @ on_trait)
             ),
         ]
-        return cls(of_trait, loadings, noise, densities, tracking, inherited)
+        return cls(of_trait, loadings, noise, densities, np.abs(whole), inherited)
+
+    def share_above(self, correlation: float) -> float:
+        """Of the genes, those that follow the trait at least so closely."""
+        return float((self.with_trait >= correlation).mean())
+
+    @cached_property
+    def tracking(self) -> float:
+        """The share of genes that follow the trait closely, and beyond chance."""
+        return self.share_above(np.tanh(max(TRACKING, 4 * self.noise**0.5)))
 
     def own_density(self, departure: Floats) -> Floats:
         """Of the correlation with a gene's own part, this far from what a hypothesis expects."""
@@ -108,7 +117,10 @@ def _given(lead: Floats, rows: Floats) -> tuple[Floats, Floats]:
     """The locus's effects in residual deviations, and the residuals with unit length."""
     correlations = rows @ lead.T
     left = np.sqrt(np.maximum(1 - (correlations**2).sum(axis=-1, keepdims=True), 1e-9))
-    return correlations / left, (rows - correlations @ lead) / left
+    residuals = -correlations @ lead
+    residuals += rows
+    residuals /= left
+    return correlations / left, residuals
 
 
 def _mixture(likelihoods: Floats) -> Floats:
@@ -121,7 +133,7 @@ def _mixture(likelihoods: Floats) -> Floats:
     return weights
 
 
-def _inherited(departures: Floats, unexplained: Floats, noise: float) -> Floats:
+def _inherited(departures: Floats, unexplained: Floats, noise: Floats | float) -> Floats:
     """Their log densities, widened as far as the study's distant effects require."""
     variances = np.outer(unexplained, noise + DISTANT_SCALES**2 / departures.shape[1])
     densities = normal(departures[..., np.newaxis], variances[:, np.newaxis]).prod(axis=1)

@@ -14,8 +14,9 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats import labels
 from causeqtl.stats.association import Scan, ScannedBlocks, TraitModel, scan_trait
 from causeqtl.stats.mediation.effects import GENE_COLUMNS
-from causeqtl.stats.mediation.locus import CALL, Context, Locus, examine, thinned
+from causeqtl.stats.mediation.locus import CALL, Locus, examine, thinned
 from causeqtl.stats.mediation.peaks import LINKED, Genome, Peak, distinct, find_peaks, named_loci
+from causeqtl.stats.mediation.region import Context
 from causeqtl.stats.permutation import FWER_LEVEL, passing_level
 from causeqtl.stats.placement import Placement
 from causeqtl.stats.preparation import Prepared

@@ -33,10 +33,10 @@ RELIABILITY_PRIOR = RELIABILITIES / RELIABILITIES.sum()
 # The chances that a gene which is no mediator moves with the trait as one would: along the
 # components alone, as when its module is a confounder; and in its own part too.
 IN_CONFOUNDING_MODULE, MIMICS_A_CAUSE = 0.05, 0.01
-# What a gene without an eQTL of its own adds to those two chances.
-IF_DISTANT = np.array([0, 0.2, 0.05])
+# Those chances for a gene without an eQTL of its own; the second, at most.
+DISTANT_IN_MODULE, DISTANT_MIMICS = 0.25, 0.06
 CHANCE_SLOPE = 0.4
-MOST_PATTERN_EVIDENCE = math.log(128)  # eight founders can split in that many ways
+SAME_PATTERN = 1 / 128  # the chance that two variants split eight founders alike
 TRAIT_VARIANTS, GENE_VARIANTS = 100, 40  # the likeliest are summed over
 LARGEST_RATIO, RATIOS_TRIED = 2.5, 17
 _FISHER_GRID = np.linspace(-3, 3, 241)
@@ -108,6 +108,11 @@ def _fit(squared_correlation: Floats, freedom: float) -> Floats:
 def _total(logs: Floats) -> float:
     highest = logs.max()
     return float(highest + np.log(np.exp(logs - highest).sum()))
+
+
+def _effects(correlations: Floats) -> Floats:
+    left = np.maximum(1 - (correlations**2).sum(axis=1, keepdims=True), 1e-9)
+    return np.asarray(correlations / np.sqrt(left))
 
 
 def _effect_evidence(squared: Floats, freedom: float, width: int) -> Floats:
@@ -189,66 +194,58 @@ class _GenePair:
     def evidence(self) -> tuple[Floats, int]:
         """The log likelihood of each of EXPLANATIONS; and the variant that best fits both."""
         region, trait, gene = self._region, self._trait, self._gene
-        (count, width, _), freedom, ways = region.variants.shape, region.freedom, self._by_chance()
+        (count, width, _), ways = region.variants.shape, self._by_chance()
         in_module = np.clip(trait.background.tracking, IN_CONFOUNDING_MODULE, 0.5)
         chance = np.array([1 - in_module - MIMICS_A_CAUSE, in_module, MIMICS_A_CAUSE]) @ ways
-
-        def density(own: Floats) -> Floats:
-            return np.asarray(np.interp(own, _FISHER_GRID, chance))
 
         correlations = region.variants @ gene
         squared = (correlations**2).sum(axis=1)
         # Filled-in values lie on the gene's best variant, and must not count as evidence for it.
-        eqtl = _effect_evidence(squared, freedom * self._present**2, width) + np.log(
-            self._variant_prior
-        )
+        freedom = region.freedom * self._present**2
+        eqtl = _effect_evidence(squared, freedom, width) + np.log(self._variant_prior)
         own_variants = np.union1d(trait.variants, np.argsort(-eqtl)[:GENE_VARIANTS])
         fitted = np.einsum("vc,vcn->vn", correlations[own_variants], region.variants[own_variants])
-        traits_left = unit_rows(region.trait - trait.fitted)
-        shared = traits_left @ unit_rows(gene - fitted).T
-        own = self._own_correlation(shared)
-        pairs = trait.fits[:, np.newaxis] + eqtl[own_variants] + _fit(shared**2, freedom)
+        # By the trait's variant and the gene's.
+        shared = unit_rows(region.trait - trait.fitted) @ unit_rows(gene - fitted).T
+        own, fits = self._own_correlation(shared), _fit(shared**2, region.freedom)
+        pairs = trait.fits[:, np.newaxis] + eqtl[own_variants] + fits
 
         same = np.arange(len(trait.variants)), np.searchsorted(own_variants, trait.variants)
-        a = (
-            correlations[trait.variants]
-            / np.sqrt(np.maximum(1 - squared[trait.variants], 1e-9))[:, np.newaxis]
-        )
-        b = (
-            trait.correlations
-            / np.sqrt(np.maximum(1 - (trait.correlations**2).sum(axis=1), 1e-9))[:, np.newaxis]
-        )
+        a, b = _effects(correlations[trait.variants]), _effects(trait.correlations)
         # A variant that only tags the real one leaves part of both effects in the residuals.
-        untyped = np.outer((1 - TAGGING) / TAGGING, (a * b).sum(axis=1)) / (
-            self._own_gene * self._own_trait
+        untyped = np.outer((1 - TAGGING) / TAGGING, (a * b).sum(axis=1))
+        untyped /= self._own_gene * self._own_trait
+        unexplained = TAGGING_PRIOR @ np.interp(own[same] - fisher(untyped), _FISHER_GRID, chance)
+        pattern, apart = self._same_pattern(a, b), np.log(np.interp(own, _FISHER_GRID, chance))
+        apart[same] = np.log(unexplained) + np.logaddexp(
+            math.log1p(-SAME_PATTERN), math.log(SAME_PATTERN) + pattern
         )
-        unexplained = TAGGING_PRIOR @ density(own[same] - fisher(untyped))
-        densities = density(own)
-        densities[same] = unexplained
-        on_one_variant = pairs[same] + self._same_pattern(a, b)
 
-        # Without an eQTL of its own, the gene is like distant ones, which may follow the trait.
-        at_lead = own[0, same[1][0]]
-        distant = (
-            _total(trait.fits)
-            + _fit(squared[trait.variants[0]], freedom * self._present**2)
-            + _fit(shared[0, same[1][0]] ** 2, freedom)
+        distant = _total(trait.fits) + _fit(squared[trait.variants[0]], freedom) + fits[same][0]
+        distant += self._if_distant(own[same][0], ways, in_module) + width / 2 * math.log(
+            2 * math.pi / region.freedom
         )
-        distant += np.log(
-            np.interp(at_lead, _FISHER_GRID, chance + IF_DISTANT @ ways)
-        ) + width / 2 * math.log(2 * math.pi / freedom)
         anywhere = -math.log(count)
         logs = [
-            _total(on_one_variant + np.log(self._mediated(a, b, own[same], untyped) + 1e-300)),
-            _total(on_one_variant + np.log(unexplained)),
-            _total(pairs + np.log(densities))
-            + _total(eqtl)
-            - _total(eqtl[own_variants])
-            + anywhere,
+            _total(
+                pairs[same] + pattern + np.log(self._mediated(a, b, own[same], untyped) + 1e-300)
+            ),
+            _total(pairs[same] + pattern + np.log(unexplained)),
+            _total(pairs + apart) + _total(eqtl) - _total(eqtl[own_variants]) + anywhere,
             *(distant + self._inherited + anywhere),
         ]
         best = (trait.fits + _fit(squared[trait.variants], freedom)).round(9).argmax()
         return np.array(logs), int(trait.variants[best])
+
+    def _if_distant(self, own: float, ways: Floats, in_module: float) -> float:
+        """The log density of the own correlation, if the gene has no eQTL of its own here."""
+        # There cannot be more mimics than there are genes that follow the trait so closely.
+        closely = 0.9 * abs(float(self._residual @ self._trait.residual))
+        room = self._trait.background.share_above(closely) / math.erfc(
+            closely / CHANCE_SLOPE / 2**0.5
+        )
+        chances = np.array([1, max(in_module, DISTANT_IN_MODULE), min(DISTANT_MIMICS, room)])
+        return math.log(np.interp(own, _FISHER_GRID, chances @ ways))
 
     def _ratio(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
         """Of the trait's effect b to the gene's a; and the variance of b less that times a."""
@@ -269,7 +266,7 @@ class _GenePair:
         across = ((b - ratio[:, np.newaxis] * a) ** 2).sum(axis=1)
         directions = width / 2 * math.log(math.pi) - math.lgamma(width / 2)
         directions += (width - 1) / 2 * np.log((b * b).sum(axis=1) / (2 * math.pi * variance))
-        return np.asarray(np.minimum(directions - across / (2 * variance), MOST_PATTERN_EVIDENCE))
+        return np.asarray(directions - across / (2 * variance))
 
     def _mediated(self, a: Floats, b: Floats, own: Floats, untyped: Floats) -> Floats:
         """By variant, the density of the residuals' correlation if the gene mediates."""

@@ -76,17 +76,27 @@ def find_peaks(
 ) -> list[Peak]:
     """Every signal that passes genome-wide, beyond those before it."""
     prepared, peaks, lods = genome.prepared, list[Peak](), first.lods
-    most = min(
-        MOST_PEAKS, model.design.freedom // (SAMPLES_PER_PEAK * prepared.cohort.study.loci.width)
-    )
-    while first.p_fwer(lods.max()) <= FWER_LEVEL and len(peaks) < max(most, 1):
-        loci, before = np.sort(np.argsort(-lods, kind="stable")[:CONTENDERS]), len(peaks)
+    most = model.design.freedom // (SAMPLES_PER_PEAK * prepared.cohort.study.loci.width)
+    most, codes = min(max(most, 1), MOST_PEAKS), genome.chromosomes.codes
+
+    def credited(loci: Indices, beyond: Floats) -> Floats:
+        """A chromosome's first peak keeps its own LOD, unless earlier peaks explain most of it."""
+        alone, taken = first.lods[loci], codes[[peak.lead for peak in peaks]]
+        return np.where(
+            ~np.isin(codes[loci], taken) & (beyond > alone / 2), np.maximum(alone, beyond), beyond
+        )
+
+    while first.p_fwer(lods.max()) <= FWER_LEVEL and len(peaks) < most:
+        loci = np.sort(
+            np.argsort(-lods, kind="stable")[: CONTENDERS // prepared.cohort.study.loci.width]
+        )
         matrices, lods = prepared.matrices(loci), lods[loci]
-        while (p_fwer := first.p_fwer(lods.max())) <= FWER_LEVEL and len(peaks) < max(most, 1):
+        while (p_fwer := first.p_fwer(lods.max())) <= FWER_LEVEL and len(peaks) < most:
             peaks.append(Peak(genome.best_of(loci, lods), p_fwer))
-            lods = _lods_beyond(prepared, model, loci, matrices, [peak.lead for peak in peaks])
-        if len(loci) < len(first.lods) and len(peaks) > before:
-            lods = rescan([peak.lead for peak in peaks]).lods
+            leads = [peak.lead for peak in peaks]
+            lods = credited(loci, _lods_beyond(prepared, model, loci, matrices, leads))
+        if len(loci) < len(first.lods):
+            lods = credited(np.arange(len(codes)), rescan(leads).lods)
     return peaks
 
 

@@ -83,14 +83,14 @@ def _verdict(locus: Any, genes: pd.DataFrame) -> list[str]:
         interval = f"{best.effect_low:.3g} to {best.effect_high:.3g}"
         share = "about all" if best.share > 0.9 else f"at least about {max(best.share, 0):.0%}"
         return [
-            f"{gene_name(best)} mediates it: probability {_chance(best.probability)}, of {among}.",
+            f"{gene_name(best)} mediates it: probability {_chance(best.probability)} ({among}).",
             f"It carries {share} of the effect. Per unit of it, the trait changes by "
             f"{best.effect:.3g} ({interval}).",
         ]
     named = genes[genes["probability"] >= WORTH_NAMING].head(3)
-    listed = "".join(f"; for {gene_name(row)}, {row.probability:.2f}" for row in named.itertuples())
+    listed = "".join(f", {gene_name(row)} {row.probability:.2f}" for row in named.itertuples())
     opening = "No measured gene explains it" if locus.p_none > CALL else "Undecided"
-    return [f"{opening}. For none of {among} the probability is {_chance(locus.p_none)}{listed}."]
+    return [f"{opening} ({among}). Probabilities: none {_chance(locus.p_none)}{listed}."]
 
 
 def _chance(probability: float) -> str:

@@ -24,6 +24,17 @@ test_that("results print and plot", {
   expect_equal(igraph::E(plot(regulation))$effect, regulation$edges$weight)
 })
 
+test_that("cq_mediate names the planted mediator", {
+  needs("python", cq_available())
+  result <- cq_mediate(cq_simulate("two_loci")$study, "D")
+  expect_equal(subset(result$mediators, probability > 0.8)$gene, "E25")
+  expect_equal(nrow(cq_mediate(cq_simulate("two_loci")$study, at = c("L1", "2:3e6"))$loci), 2)
+  folder <- tempfile()
+  cq_save(result, folder)
+  expect_identical(cq_load(folder), result)
+  expect_output(print(result), "E25 mediates it")
+})
+
 test_that("score and search agree", {
   needs("python", cq_available())
   table <- transform(ToothGrowth, high = dose > 1, dose = NULL)

@@ -1,0 +1,95 @@
+"""The safeguards that depend on the trait."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl.base.arrays import Calls, Floats, Indices, Mask
+from causeqtl.base.errors import counted
+from causeqtl.data.loci import MISSING_CALL, blocks
+from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.stats.cohort import Cohort
+from causeqtl.stats.kinship import Kinship
+from causeqtl.stats.missing_calls import cautious_fills
+from causeqtl.stats.settings import TraitPreparation
+from causeqtl.stats.strata import choose_strata
+from causeqtl.stats.structure import Halves, ancestry_clusters
+
+COPY = 0.9995  # a gene that correlates so with a trait is the same measurement
+NEAR_COPY = 0.95
+MOST_INFLATION = 1.1
+
+
+@dataclass(frozen=True)
+class TraitChecks:
+    strata: Indices
+    fills: Calls
+    copies: Mask
+    near_copies: Mask
+    leaves_out: bool  # each scan's own chromosome, of the kinship
+    sentences: list[str]
+
+    @property
+    def key(self) -> bytes:
+        arrays = self.strata, self.fills, self.copies, self.near_copies
+        return b"".join(array.tobytes() for array in arrays) + repr(self.sentences).encode()
+
+
+def check_traits(
+    cohort: Cohort,
+    settings: TraitPreparation,
+    values: Floats,
+    genes: int,
+    snps: Indices,
+    missing: Indices,
+    kinship: Kinship | None,
+    halves: Halves | None,
+) -> list[TraitChecks]:
+    """`values` holds that many genes and then the traits; `missing` counts SNPs' lost calls."""
+    traits = cohort.residuals(values[genes:])
+    fills = cautious_fills(cohort, snps, missing * settings.check_missing_calls, traits)
+    likeness = np.abs(_correlations(cohort, values[:genes], traits)) * settings.check_genes
+    start, within = cohort.design.groups, ["families"] * bool(len(cohort.design.families))
+    if (
+        settings.stratify
+        and halves
+        and not within
+        and (clusters := ancestry_clusters(halves)).any()
+    ):
+        start, within = clusters, [f"{clusters.max() + 1} ancestry groups"]
+
+    checks = []
+    for trait, fill, alike in zip(traits, fills, likeness, strict=True):
+        sentences, leaves_out = [], False
+        if kinship is not None and kinship.leaves_out:
+            leaves_out = kinship.inflation(trait) <= MOST_INFLATION
+            sentences.append(
+                "A scan leaves out its own chromosome."
+                if leaves_out
+                else "Scans keep their own chromosome in it: without that, the tests were inflated."
+            )
+        strata, used = choose_strata(start, cohort.categories if settings.stratify else {}, trait)
+        if within or used:
+            sentences.append(f"Shuffles stay within {', '.join([*within, *used])}.")
+        if filled := int((fill != MISSING_CALL).sum()):
+            sentences.append(
+                f"At {counted(filled, 'SNP')}, calls are missing more at one end of the trait; "
+                "they were filled in the way that most weakens the association."
+            )
+        checks.append(
+            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, sentences)
+        )
+    return checks
+
+
+def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
+    """By trait and gene, where the gene is present."""
+    correlations = np.empty((len(traits), len(genes)))
+    for block in blocks(*genes.shape):
+        residuals = cohort.residuals(genes[block])
+        present = ~np.isnan(residuals)
+        residuals[~present] = 0
+        with one_blas_thread():
+            lengths = np.einsum("gn,gn->g", residuals, residuals) * (traits**2 @ present.T)
+            correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
+    return correlations
