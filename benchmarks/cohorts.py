@@ -93,6 +93,15 @@ def dropout(random: Random) -> cq.Study:
     return study(calls, genes, trait)
 
 
+def rare_cases(random: Random) -> cq.Study:
+    """A tenth are cases, mostly among the old; and one small site has none."""
+    (calls, genes, liability), site = unrelated(random), np.arange(SAMPLES) % 10 == 0
+    age = random.normal(size=SAMPLES)
+    liability = liability + 1.5 * age - 100 * site
+    sick = liability > np.quantile(liability, 0.9)
+    return study(calls, genes, sick * 1, {"age": age, "site": np.where(site, "a", "b")})
+
+
 COHORTS: dict[str, Callable[[Random], cq.Study]] = {
     "ancestry a covariate, 2-fold spread": lambda random: unequal_spread(random, "ancestry"),
     "ancestry a component, 2-fold spread": lambda random: unequal_spread(random, "pc"),
@@ -109,3 +118,4 @@ COHORTS: dict[str, Callable[[Random], cq.Study]] = {
     "batch coded 1 to 8": numbered_batches,
     "heterozygotes drop out": dropout,
 }
+BINARY = {"a tenth are cases": rare_cases}

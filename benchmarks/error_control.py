@@ -10,7 +10,7 @@ import pandas as pd
 import causeqtl as cq
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
-from cohorts import COHORTS
+from cohorts import BINARY, COHORTS
 from timing import THREADS, show
 
 STUDIES = 200
@@ -46,8 +46,8 @@ NULLS = {
 
 def make(name: str, seed: int, samples: int) -> tuple[cq.Study, dict[str, object]]:
     random = np.random.default_rng([seed, *name.encode()])
-    if name in COHORTS:
-        return COHORTS[name](random), {}
+    if name in COHORTS | BINARY:
+        return (COHORTS | BINARY)[name](random), {}
     structure, keywords = NULLS.get(name, ({}, {}))
     population = Population(random, samples, **structure)
     calls = population.genotypes(random.uniform(0.1, 0.5, SIZE))
@@ -87,7 +87,7 @@ def null_calls(name: str, seed: int) -> dict[str, bool]:
     study, keywords = make(name, seed, SAMPLES)
     found = cq.mediate(study, seed=seed, threads=1, progress=False, **keywords)
     return {
-        "a triplet passes": (triplets(name, seed)["p_fwer"] <= 0.05).any(),
+        "a triplet passes": name not in BINARY and (triplets(name, seed)["p_fwer"] <= 0.05).any(),
         "a locus passes": len(found.loci) > 0,
         "a gene is called": (found.mediators["probability"] > 0.8).any(),
     }
@@ -109,7 +109,7 @@ def planted_calls(samples: int, safe: bool, seed: int) -> dict[str, float]:
 if __name__ == "__main__":
     seeds, rows = range(1000, 1000 + STUDIES), []
     with ProcessPoolExecutor(THREADS) as pool:
-        for name in sys.argv[1:] or [*NULLS, *COHORTS]:
+        for name in sys.argv[1:] or [*NULLS, *COHORTS, *BINARY]:
             rows.append(
                 {"null": name, **pd.DataFrame(pool.map(partial(null_calls, name), seeds)).mean()}
             )

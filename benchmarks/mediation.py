@@ -25,6 +25,7 @@ DESIGNS = {
     "a real gene as the noise": [replace(one, confounder="gene") for one in STANDARD],
     "a module responds": [replace(one, echo=True) for one in STANDARD],
     "no annotation": [replace(one, annotated=False) for one in STANDARD],
+    "cut in two": [replace(one, binary=True) for one in STANDARD],
     "fifty on one variant": [replace(one, bystanders=49) for one in WITHOUT],
     "eQTL explains 70%": [replace(one, eqtl=0.7) for one in WITHOUT],
     "imputed at r² 0.8": [replace(one, imputation=0.8) for one in WITHOUT],
@@ -68,7 +69,7 @@ def trial(data: str, scenario: Scenario, seed: list[int], peers: bool) -> list[d
     answers, covered = {"mediate": genes["probability"].dropna()}, np.nan
     if peers:
         answers |= {"LOD drop": lod_drop(planted), "colocalisation": colocalisation(planted)}
-    if planted.mediator in genes.index:
+    if planted.mediator in genes.index and not scenario.binary:
         low, high = genes.loc[planted.mediator, ["effect_low", "effect_high"]]
         covered = float(low <= planted.effect <= high)
     return [

@@ -119,6 +119,7 @@ class Scenario:
     eqtl: float = 0  # the share of the gene that its variant explains, if not the real one
     imputation: float = 1  # the r² of the dosages with the true genotypes
     annotated: bool = True
+    binary: bool = False  # the trait is cut at its median
 
 
 @dataclass(frozen=True)
@@ -190,6 +191,8 @@ def plant(cohort: Cohort, scenario: Scenario, seed: list[int]) -> Planted:
     if not len(snps):
         return plant(cohort, scenario, [*seed, 0])
 
+    if scenario.binary:
+        trait, effect = (trait > np.median(trait)) * 1.0, np.nan
     expression = pd.DataFrame(values, genotypes.index, cohort.expression.columns)
     annotation = (cohort.markers.iloc[typed], genes) if scenario.annotated else ()
     study = cq.Study(

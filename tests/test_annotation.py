@@ -43,9 +43,8 @@ def test_labels_flow_into_the_tables_and_the_folder(tmp_path):
     assert list(edges["cis_trans"] == "") == list(edges["kind"] == "gene")
 
 
-def test_positions_in_different_units_are_not_compared():
+def test_a_window_needs_one_unit():
     study = cq.Study(**placed(1, unit="cM"))
-    assert "cis_trans" not in cq.scan(study)
     with pytest.raises(cq.InputError, match="one unit"):
         cq.scan(study, cis_window=10)
 

@@ -105,7 +105,7 @@ def test_vcf_rules(tmp_path):
     records = [
         ("X", 1, "half", "A", "G", "GT", cells("./1", "0/.", ".", "1", "0")),
         ("X", 2, "haploid", "A", "G", "GT", cells("0", ".", rest="1")),
-        ("X", 3, "both", "A", "G", "GT:DS", cells("1/1:0.1", "./.:1", rest="0/0:1")),
+        ("X", 3, "both", "A", "G", "GT:DS", cells("1/1:0.25", "./.:1", rest="0/0:1")),
         ("X", 4, "dosage", "A", "G", "DS", cells("0.25", ".", "1.5", "1.75", rest="1")),
         ("X", 5, "uncalled", "A", "G", "GT:DS", cells("./.:0.25", rest="./.:1")),
         ("X", 6, "three", "A", "G,T", "GT", cells("2/2")),
@@ -120,15 +120,17 @@ def test_vcf_rules(tmp_path):
     expected = {
         "half": [nan, nan, nan, 2, 0],
         "haploid": [0, nan, 2, 2, 2],
-        "both": [2, nan, 0, 0, 0],
+        "both": [0.25, 1, 1, 1, 1],
         "dosage": [0.25, nan, 1.5, 1.75, 1],
         "uncalled": [0.25, 1, 1, 1, 1],
+        "three:A:G": [0, 1, 1, 1, 1],
+        "three:A:T": [2, 0, 0, 0, 0],
         **{name: [1] * 5 for name in ("1:8:A:G", "split:A:G", "split:A:T")},
     }
     np.testing.assert_equal(study.genotypes[:5].to_dict("list"), expected)
-    assert list(study.dropped["id"]) == ["three", "triploid", "split:A:T"]
-    hard = study.loci.calls(np.array([3]), np.arange(5))
-    assert hard.tolist() == [[0, 3, 3, 2, 1]]
+    assert list(study.dropped["id"]) == ["triploid", "split:A:T"]
+    hard = study.loci.calls(np.array([3, 2]), np.arange(5))
+    assert hard.tolist() == [[0, 3, 3, 2, 1], [2, 3, 0, 0, 0]]
 
 
 def test_a_vcf_edited_by_hand(tmp_path):
@@ -213,7 +215,8 @@ def test_files_written_by_plink2(tmp_path):
     cells = spelled(CALLS, ["0/0", "0/1", "1/1"], "./.")
     called = [("X", i + 2, s, "A", "G", "GT", cells[s]) for i, s in enumerate(CALLS)]
     called.insert(0, ("X", 1, "three", "A", "G,T", "GT", ["1/2"] * len(CALLS)))
-    for records, flags, expected in ((imputed, ["dosage=DS"], dosages), (called, [], CALLS)):
+    split = pd.DataFrame(1.0, CALLS.index, ["three:A:G", "three:A:T"]).join(CALLS)
+    for records, flags, expected in ((imputed, ["dosage=DS"], dosages), (called, [], split)):
         text = vcf_text(CALLS.index, records).replace("\nX\t", "\nchr1\t")
         (tmp_path / "in.vcf").write_text(text)
         line = ["plink2", "--vcf", "in.vcf", *flags, "--make-pgen", "vzs", "--out", "out"]

@@ -23,13 +23,15 @@ def functions(package):
     return [member for member in members if inspect.isfunction(member)]
 
 
-@pytest.mark.parametrize("function", [cq.Study, *functions(cq), *functions(causeqtl_r)])
+@pytest.mark.parametrize(
+    "function", [cq.Study, cq.Haplotypes, *functions(cq), *functions(causeqtl_r)]
+)
 def test_each_docstring_has_an_example_that_runs(function, request, tmp_path, monkeypatch):
     if function.__module__.startswith("causeqtl_r"):
         request.getfixturevalue("deal")
     monkeypatch.chdir(tmp_path)
-    text, names = inspect.getdoc(function), {"cq": cq, "causeqtl_r": causeqtl_r, "pd": pd}
-    assert "Returns:" in text or function is cq.Study
+    text, names = inspect.getdoc(function), {"cq": cq, "causeqtl_r": causeqtl_r, "pd": pd, "np": np}
+    assert "Returns:" in text or inspect.isclass(function)
     outcome = doctest.DocTestRunner().run(
         doctest.DocTestParser().get_doctest(text, names, "", "", 0)
     )

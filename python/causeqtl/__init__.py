@@ -14,6 +14,7 @@ from causeqtl.analyses.npars.export import export_triplets
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.base.errors import InputError
 from causeqtl.base.version import VERSION
+from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.results.result import Result
 from causeqtl.simulation.api import simulate
 from causeqtl.simulation.truth import Simulation
@@ -21,6 +22,7 @@ from causeqtl.study import Study
 
 __version__ = VERSION
 __all__ = [
+    "Haplotypes",
     "InputError",
     "MediationResult",
     "NetworkResult",

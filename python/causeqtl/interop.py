@@ -20,7 +20,9 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError
 from causeqtl.formats.frames import has_automatic_index
+from causeqtl.formats.genotypes.haplotypes import Haplotypes, from_qtl2
 from causeqtl.formats.model_string import escape
+from causeqtl.formats.qtl2 import Cross, from_rqtl
 from causeqtl.results.result import Result
 from causeqtl.study import Study
 
@@ -81,9 +83,30 @@ def decode(value: Any) -> Any:
         return pd.Categorical.from_codes(_codes(value), pd.Index(value["values"], dtype=object))
     if kind == "table":
         return _decode_table(value)
+    if kind in _OBJECTS:
+        return _OBJECTS[kind](**decode({key: item for key, item in value.items() if key != TAG}))
     if kind == "result":
         return restore(json.loads(value["run"]), _restored_tables(value))
     return {key: decode(item) for key, item in value.items()}
+
+
+def _probabilities(chromosomes: dict[str, Message]) -> Haplotypes:
+    arrays = {}
+    for name, own in chromosomes.items():
+        shape = [len(labels) for labels in own["labels"]]
+        arrays[name] = own["values"].reshape(shape, order="F"), own["labels"]
+    return from_qtl2(arrays)
+
+
+def _cross2(sex: pd.DataFrame | None, **parts: Any) -> Cross:
+    return Cross(sex=None if sex is None else sex.iloc[:, 0], **parts)
+
+
+_OBJECTS: dict[object, Callable[..., object]] = {
+    "probabilities": _probabilities,
+    "cross2": _cross2,
+    "cross": from_rqtl,
+}
 
 
 def _codes(value: Message) -> Indices:

@@ -1,5 +1,8 @@
 """Genotypes, expression, phenotypes and covariates, aligned by sample ID and checked."""
 
+from contextlib import suppress
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,10 +12,10 @@ from causeqtl.base.settings import with_keywords
 from causeqtl.data.covariates import as_categories, codes_categories, describe_covariate
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.traits import Trait
-from causeqtl.formats.annotation import with_named_sex_chromosomes
-from causeqtl.formats.grid import refuse_missing_codes
+from causeqtl.formats.annotation import in_a_shared_unit, with_named_sex_chromosomes
 from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
 from causeqtl.formats.samples import near_matches, shared_samples, unmatched_samples
+from causeqtl.formats.traits import read_trait
 
 
 class Study:
@@ -33,6 +36,7 @@ class Study:
         reader = InputReader(inputs)
         self.samples = shared_samples(reader.sample_ids, reader.names)
         self._unmatched = unmatched_samples(reader.sample_ids, self.samples)
+        self._unmatched |= dict.fromkeys(reader.incomplete, "not in every file of genotypes")
         self.loci = reader.loci(self.samples)
         self.expression_values, self.genes = reader.expression(self.samples)
         self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
@@ -44,8 +48,9 @@ class Study:
         self._phenotypes = reader.phenotypes(self.samples)
         self.covariates = reader.covariates(self.samples)
         self.stated_sex = reader.stated_sex(self.samples)
-        self.markers = with_named_sex_chromosomes(reader.markers(self.loci), self.genes)
-        read = reader.provenance(len(self.snps))
+        markers, self.genes = in_a_shared_unit(reader.markers(self.loci), self.genes)
+        self.markers = with_named_sex_chromosomes(markers, self.genes)
+        read = reader.provenance(self.loci)
         self.inputs, self.notes = read.inputs, [*read.notes, *near_matches(reader.sample_ids)]
 
     def account(self) -> str:
@@ -54,7 +59,19 @@ class Study:
             describe_covariate(name, as_categories(column) if codes_categories(column) else column)
             for name, column in self.covariates.items()
         ]
-        return self.reading() + f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
+        return (
+            self.reading()
+            + self._binary_traits()
+            + f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
+        )
+
+    def _binary_traits(self) -> str:
+        cases = []
+        for name in [] if self._phenotypes is None else self._phenotypes.columns[:100]:
+            with suppress(InputError):  # a column that is no trait is refused if it is analysed
+                if levels := self.trait(name).levels:
+                    cases.append(f"{name}, whose case is {levels[1]!r}")
+        return f"\nBinary traits: {'; '.join(cases[:10])}." * bool(cases)
 
     def reading(self) -> str:
         """What was read, matched and dropped."""
@@ -69,7 +86,9 @@ class Study:
     @property
     def genotypes(self) -> pd.DataFrame:
         everything = np.arange(len(self.snps)), np.arange(len(self.samples))
-        return pd.DataFrame(self.loci.dosages(*everything).T, self.samples, self.snps)
+        founders = self.loci.founders
+        columns = pd.MultiIndex.from_product([self.snps, founders]) if founders else self.snps
+        return pd.DataFrame(self.loci.dosages(*everything).T, self.samples, columns)
 
     @property
     def expression(self) -> pd.DataFrame:
@@ -92,16 +111,16 @@ class Study:
             dropped.add("snp", snps, reason)
         return dropped
 
-    def traits(self, names: object) -> list[Trait]:
+    def traits(self, names: object, case: str | None = None) -> list[Trait]:
         """For one name, a list of them, or None if there is only one phenotype."""
         if not pd.api.types.is_list_like(names):
-            return [self.trait(names)]
+            return [self.trait(names, case)]
         if not (listed := checks.names(names)):
             raise InputError("The list of phenotypes is empty.")
-        return [self.trait(name) for name in dict.fromkeys(listed)]
+        return [self.trait(name, case) for name in dict.fromkeys(listed)]
 
-    def trait(self, name: object) -> Trait:
-        """A column of the phenotypes or, failing that, a gene."""
+    def trait(self, name: object, case: str | None = None) -> Trait:
+        """A column of the phenotypes or, failing that, a gene. `case` names a level."""
         grid = self._phenotypes
         traits = [] if grid is None else list(grid.columns)
         listed = f"The phenotypes are {examples(traits, 12)}." if traits else "No phenotypes given."
@@ -111,14 +130,13 @@ class Study:
         if (self.snps == name).any():  # `in` would build a hash table of millions
             raise InputError(f"{name!r} is the name of a SNP; the phenotype needs another.")
         if grid is not None and name in traits:
-            values = grid.take_columns(np.array([traits.index(name)])).only_numbers()[:, 0]
-            refuse_missing_codes(values, grid.source, repr(name))
+            trait = read_trait(grid.take_columns(np.array([traits.index(name)])), case)
             # Plasma CRP is not its transcript, and a network's nodes need distinct names.
             namesakes = self.expression_values[self.gene_ids == name]
-            differs = not np.allclose(namesakes, values, atol=0, equal_nan=True)
-            return Trait.of(name, values, f"{name} (trait)" if differs else name)
+            differs = not np.allclose(namesakes, trait.values, atol=0, equal_nan=True)
+            return replace(trait, label=f"{name} (trait)") if differs else trait
         if name in self.gene_ids:
-            return Trait.of(name, self.expression_values[self.gene_ids.get_loc(name)], name)
+            return Trait.of(name, self.expression_values[self.gene_ids.get_loc(name)], case)
         raise InputError(
             f"No phenotype or gene is called {name!r}."
             f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"

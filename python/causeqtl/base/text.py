@@ -1,4 +1,4 @@
-"""Names with control characters, which no line-based or XML file can hold as they are."""
+"""Names: their order, and the control characters that no line-based or XML file can hold."""
 
 import re
 
@@ -16,3 +16,11 @@ def printable(text: str) -> str:
 def restored(text: str) -> str:
     """Undoes `printable`."""
     return _CODE.sub(lambda found: chr(int(found[1], 16)), text)
+
+
+def natural_order(name: str) -> list[tuple[bool, int, str]]:
+    """A key that puts chr2 before chr10."""
+    return [
+        (not part.isdecimal(), int(part) if part.isdecimal() else 0, part)
+        for part in re.findall(r"\d+|\D+", name)
+    ]

@@ -54,12 +54,13 @@ def _option(key: str, setting: Setting) -> inspect.Parameter:
         default = True if name == "progress" else default
         flags = [f"{flag}/--no-{flag[2:]}" if default or setting.about.published else flag]
     elif Sequence in origins:
-        kind, default = list[str], None
+        kind, default = list[str], default if default is inspect.Parameter.empty else None
         text += " Part several with commas."
     elif name == "output":
         flags, default = [flag, "-o"], inspect.Parameter.empty
+    is_path = os.PathLike in origins and (kind is str or name == "genotypes")
     option = typer.Option(
-        *flags, help=text, metavar="PATH" if os.PathLike in origins and kind is str else None
+        *flags, help=text, metavar="PATH" if is_path else "NAMES" if Sequence in origins else None
     )
     return inspect.Parameter(
         key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
@@ -68,7 +69,11 @@ def _option(key: str, setting: Setting) -> inspect.Parameter:
 
 def _parsed(setting: Setting, value: Any) -> Any:
     if isinstance(value, list):
-        names = [name for item in value for name in item.split(",")]
+        names = [
+            name
+            for item in value
+            for name in ([item] if os.path.lexists(item) else item.split(","))
+        ]
         return names[0] if len(names) == 1 else names
     counts = int in setting.kinds and len(setting.kinds) > 1
     return int(value) if counts and value.isdecimal() else value

@@ -3,6 +3,7 @@
 Hard calls, at one byte each, are the fast special case.
 """
 
+import math
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TypeAlias
@@ -18,30 +19,35 @@ MISSING_CALL = 3
 CALLS_PER_BLOCK = 1 << 22
 
 Values: TypeAlias = Calls | NDArray[np.float32]  # hard calls, or dosages with NaN for missing
+Reader: TypeAlias = Callable[[Indices], Values]  # these loci, on all of the study's samples
 
 
 @dataclass(frozen=True)
 class Loci:
     variants: pd.DataFrame  # by ID: whatever the input says of positions and alleles
-    read: Callable[[Indices], Values]  # these SNPs, on all of the study's samples
+    read: Reader
     dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
-    width: int = 1  # the columns of each locus
+    read_calls: Reader | None = None  # if the input has calls as well as dosages
+    founders: tuple[str, ...] = ()  # if each locus has a column of dosages for each
+
+    @property
+    def width(self) -> int:
+        return len(self.founders) or 1
 
     def calls(self, snps: Indices, samples: Indices) -> Calls:
-        """A dosage becomes the nearest whole number, or missing if it lies halfway."""
         calls = _allocate(len(snps), len(samples), np.int8)
         for block in blocks(len(snps), len(samples)):
-            values = self.read(snps[block]).take(samples, axis=1)
-            if values.dtype != np.int8:
-                nearest = np.rint(values)
-                values = np.where(np.abs(values - nearest) < 0.5, nearest, MISSING_CALL)
-            calls[block] = values
+            calls[block] = as_calls(
+                (self.read_calls or self.read)(snps[block]).take(samples, axis=1)
+            )
         return calls
 
-    def dosages(self, snps: Indices, samples: Indices) -> Floats:
-        dosages = _allocate(len(snps), len(samples), np.float64)
-        for block in blocks(len(snps), len(samples)):
-            dosages[block] = as_dosages(self.read(snps[block]).take(samples, axis=1))
+    def dosages(self, loci: Indices, samples: Indices) -> Floats:
+        """A row for each column of each locus."""
+        dosages = _allocate(len(loci) * self.width, len(samples), np.float64)
+        by_locus = dosages.reshape(len(loci), self.width, len(samples))
+        for block in blocks(len(loci), len(samples) * self.width):
+            by_locus[block] = as_matrices(self.stored(loci[block], samples))
         return dosages
 
     def stored(self, loci: Indices, samples: Indices) -> Values:
@@ -60,13 +66,23 @@ def compact(dosages: NDArray[np.floating]) -> Values:
     return calls if (calls == filled).all() else dosages.astype(np.float32, order="C")
 
 
+def as_calls(values: Values) -> Calls:
+    """A dosage becomes the nearest whole number, or missing if it lies halfway."""
+    if values.dtype != np.int8:
+        nearest = np.rint(values)
+        values = np.where(np.abs(values - nearest) < 0.5, nearest, MISSING_CALL)
+    return values.astype(np.int8, copy=False)
+
+
 def as_dosages(values: Values) -> NDArray[np.float32]:
     return np.where(values == MISSING_CALL, np.nan, values).astype(np.float32)
 
 
 def as_matrices(values: Values) -> Floats:
     """By locus, column and sample; NaN where missing."""
-    matrices = values.astype(float).reshape(len(values), -1, values.shape[-1])
+    matrices = values.astype(float).reshape(
+        len(values), math.prod(values.shape[1:-1]), values.shape[-1]
+    )
     if values.dtype == np.int8 and values.max(initial=0) == MISSING_CALL:
         matrices[matrices == MISSING_CALL] = np.nan
     return matrices

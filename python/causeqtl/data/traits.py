@@ -6,6 +6,8 @@ from enum import Enum
 import numpy as np
 
 from causeqtl.base.arrays import Floats
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError, examples
 
 
 class Family(Enum):
@@ -17,10 +19,34 @@ class Family(Enum):
 class Trait:
     name: str
     values: Floats  # on the study's samples; NaN where missing
-    family: Family
     label: str  # in the tables; a gene has this ID only if it is the trait
+    levels: tuple[str, ...] = ()  # of a binary trait: what its 0 and its 1, the case, stand for
+
+    @property
+    def family(self) -> Family:
+        return Family.BINARY if self.levels else Family.QUANTITATIVE
 
     @classmethod
-    def of(cls, name: str, values: Floats, label: str) -> "Trait":
-        two_valued = len(np.unique(values[~np.isnan(values)])) == 2
-        return cls(name, values, Family.BINARY if two_valued else Family.QUANTITATIVE, label)
+    def of(cls, name: str, values: Floats, case: str | None = None) -> "Trait":
+        """With two values it is binary, and the higher is the case unless `case` says otherwise."""
+        distinct = np.unique(values[~np.isnan(values)])
+        if len(distinct) != 2:
+            if case is not None:
+                raise InputError(
+                    f"case is for a trait with two levels; {name!r} has {len(distinct):,}."
+                )
+            return cls(name, values, name)
+        coded = np.where(np.isnan(values), np.nan, values == distinct[1])
+        return cls.binary(name, coded, tuple(map(identifier, distinct)), case)
+
+    @classmethod
+    def binary(
+        cls, name: str, values: Floats, levels: tuple[str, ...], case: str | None
+    ) -> "Trait":
+        folded = [level.casefold() for level in levels]
+        if case is not None and case.casefold() not in folded:
+            raise InputError(f"case is {case!r}, but {name!r} has the levels {examples(levels)}.")
+        turned = case is not None and case.casefold() == folded[0]
+        return (
+            cls(name, 1 - values, name, levels[::-1]) if turned else cls(name, values, name, levels)
+        )

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
+from causeqtl.data import positions
 from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS, text_index
 from causeqtl.formats.samples import mismatch_cause
 
@@ -25,6 +26,7 @@ _END = ("end", "right", "stop", "endposition", "endbp")
 _START = ("position", "pos", "start", "left", "startposition", "tss")
 _WITH_UNIT = {"bp": ("bp", 1.0), "kb": ("bp", 1e3), "mb": ("bp", 1e6), "cm": ("cM", 1.0)}
 _PLACE = ["chromosome", "position", "end", "unit"]
+_ALSO_IN_CM = "also in cM"
 _PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "26": "MT"}
 
 
@@ -61,6 +63,8 @@ def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     """What a data file says, with the columns of an annotation table in place of its own."""
     replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
     kept = own.drop(columns=replaced, errors="ignore")
+    if positions.unit_of(own) == "cM" and "position" in given and _ALSO_IN_CM not in given:
+        kept = kept.assign(**{_ALSO_IN_CM: own["position"]})
     return pd.concat([kept, given.reindex(own.index)], axis=1)
 
 
@@ -90,19 +94,37 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
         table["chromosome"] = chromosome_names(chromosome)
     if (symbol := find(*_SYMBOL)) is not None:
         table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
+    places: dict[str, pd.DataFrame] = {}
     for word, (unit, factor) in {"": ("", 1.0), **_WITH_UNIT}.items():
         names = [word, *(f"{start}{word}" for start in _START)] if word else _START
-        if (start := find(*names)) is None:
+        if (start := find(*names)) is None or (places and (unit == "cM") == ("cM" in places)):
             continue
         position = _positions(start, source)
         # A position without a unit is in base pairs if it is whole; otherwise it could be either.
         unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
-        table["position"] = (position * factor).round() if factor > 1 else position
+        place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})
         if (end := find(f"end{word}", *(_END if factor == 1 and unit != "cM" else ()))) is not None:
-            table["end"] = _positions(end, source) * factor
-        table["unit"] = unit
-        break
+            place["end"] = _positions(end, source) * factor
+        places.setdefault(unit, place.assign(unit=unit))
+    for name, column in next(iter(places.values()), pd.DataFrame()).items():
+        table[name] = column
+    if len(places) > 1:
+        table[_ALSO_IN_CM] = places["cM"]["position"]
     return table
+
+
+def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.DataFrame]:
+    """A table with both maps uses its genetic one if the other table has only that."""
+    tables = []
+    for table, other in ((markers, genes), (genes, markers)):
+        if _ALSO_IN_CM in table and (
+            positions.unit_of(other) == "cM" or not positions.is_placed(table).any()
+        ):
+            table = table.drop(columns="end", errors="ignore").assign(
+                position=table[_ALSO_IN_CM], unit="cM"
+            )
+        tables.append(table.drop(columns=_ALSO_IN_CM) if _ALSO_IN_CM in table else table)
+    return tables
 
 
 def chromosome_names(column: pd.Series) -> pd.Series:

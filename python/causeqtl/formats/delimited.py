@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -24,11 +25,14 @@ _CONTENT = re.compile(r'[^\s,;|"]')
 _MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
 
 
-def read_lines(path: Path, source: str) -> Iterator[tuple[int, str]]:
+def read_lines(path: Path | zipfile.Path, source: str) -> Iterator[tuple[int, str]]:
     """The numbered lines that hold anything."""
-    opener = gzip.open if path.suffix.lower() in (".gz", ".bgz") else open
+    packed = path.name.lower().endswith((".gz", ".bgz"))
     try:
-        with opener(path, "rt", encoding="utf-8-sig") as stream:
+        with (
+            path.open("rb") as raw,
+            io.TextIOWrapper(gzip.open(raw) if packed else raw, "utf-8-sig") as stream,
+        ):
             for number, line in enumerate(stream, 1):
                 if "\0" in line:
                     raise UnicodeError

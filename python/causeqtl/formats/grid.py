@@ -33,6 +33,7 @@ class Grid:
     categorical: frozenset[str] = frozenset()  # columns declared to be categories
     annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
     sex: pd.Series | None = None  # by sample, from a file of genotypes
+    from_plink: bool = False
 
     def transposed(self) -> "Grid":
         codes = None if self.word_codes is None else self.word_codes.T

@@ -1,6 +1,7 @@
 """The inputs of a study: each opened, turned to have samples in rows, and checked on its own."""
 
-from dataclasses import KW_ONLY
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, replace
 from typing import Annotated
 
 import numpy as np
@@ -10,10 +11,12 @@ from causeqtl.base.arrays import Floats
 from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
-from causeqtl.base.settings import About, settings
+from causeqtl.base.settings import About, FilePath, settings
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotation import overridden, read_annotation
+from causeqtl.formats.genotypes.haplotypes import Haplotypes
+from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
 from causeqtl.formats.grid import (
     MISSING_AMONG_NUMBERS,
@@ -23,6 +26,7 @@ from causeqtl.formats.grid import (
     refuse_missing_codes,
     text_index,
 )
+from causeqtl.formats.layouts import PLINK_MISSING
 from causeqtl.formats.samples import samples_in_rows
 from causeqtl.formats.sources import Provenance, Source, TableLike
 
@@ -37,8 +41,11 @@ _COLUMN_KINDS = {
 @settings
 class Inputs:
     genotypes: Annotated[
-        TableLike,
-        About("PLINK files, VCF, an R/qtl cross, or a table of counts, dosages or letters."),
+        TableLike | Sequence[FilePath] | Haplotypes,
+        About(
+            "PLINK files or VCF, or a list or pattern of them; a cross of R/qtl or qtl2; founder "
+            "probabilities; or a table of counts, dosages or letters."
+        ),
     ]
     expression: Annotated[TableLike, About("A number for each sample and gene.")]
     phenotypes: Annotated[TableLike | None, About("One or more traits.")] = None
@@ -69,10 +76,22 @@ class InputReader:
             for role in ("genotypes", "expression", *roles)
             if role not in roles or getattr(inputs, role) is not None
         }
+        if (cross := self._sources["genotypes"].cross) is not None:
+            held = {
+                "phenotypes": cross.phenotypes is not None,
+                "covariates": cross.usable_covariates().size,
+                "markers": cross.markers.size,
+            }
+            for role in (role for role in held if held[role] and role not in self._sources):
+                self._sources[role] = Source(role, cross)
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         self._grids = _read_grids(self._sources, None if self._file is None else self._file.samples)
         self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
+        # Samples that some of several files lack.
+        self.incomplete = (
+            list(self._file.incomplete) if isinstance(self._file, SeveralFiles) else []
+        )
         self.names = {role: grid.source for role, grid in self._grids.items()}
 
     def table(self, role: str, samples: pd.Index) -> Grid:
@@ -104,7 +123,22 @@ class InputReader:
         return values, _annotated(own, self._sources.get("genes"))
 
     def phenotypes(self, samples: pd.Index) -> Grid | None:
-        return self.table("phenotypes", samples) if "phenotypes" in self._grids else None
+        if "phenotypes" not in self._grids:
+            return None
+        grid = self.table("phenotypes", samples)
+        # In PLINK's case/control coding, 1 is a control, 2 a case, and both 0 and -9 missing.
+        coded = (np.isin(grid.numbers, (PLINK_MISSING, 0, 1, 2)) | np.isnan(grid.numbers)).all(
+            axis=0
+        )
+        coded &= grid.from_plink | (grid.numbers == PLINK_MISSING).any(axis=0)
+        unknown = (grid.numbers == PLINK_MISSING) | (
+            (grid.numbers == 0) & (grid.numbers == 2).any(axis=0)
+        )
+        if (unknown := unknown & coded).any():
+            names = examples(grid.columns[unknown.any(axis=0)])
+            source = self._sources.get("phenotypes", self._sources["genotypes"])
+            source.notes.append(f"read {names} as PLINK's 1 and 2, with 0 or -9 missing")
+        return replace(grid, numbers=np.where(unknown, np.nan, grid.numbers))
 
     def covariates(self, samples: pd.Index) -> pd.DataFrame:
         grid = self.table("covariates", samples) if "covariates" in self._grids else None
@@ -126,22 +160,26 @@ class InputReader:
                     column = grid.take_rows(grid.rows.get_indexer(samples)).column_values(position)
                     stated.setdefault("pgm" if name.lower() == "pgm" else "sex", column)
         own = self._grids["genotypes"].sex if self._file is None else self._file.sex
-        if own is not None and "sex" not in stated:
-            stated["sex"] = own.loc[samples]
+        crosses = [source.cross.sex for source in self._sources.values() if source.cross]
+        for column in (own, *crosses):
+            if column is not None:
+                stated.setdefault("sex", column.reindex(samples))
         columns = {name: _sex_levels(column) for name, column in stated.items()}
         return pd.DataFrame(columns, index=samples)
 
     def markers(self, loci: Loci) -> pd.DataFrame:
         return _annotated(loci.variants, self._sources.get("markers"))
 
-    def provenance(self, snps: int) -> Provenance:
+    def provenance(self, loci: Loci) -> Provenance:
         """Call it last, when the readers have made their notes."""
         read = Provenance()
         for source in self._sources.values():
             read.add(source)
         for role, grid in self._grids.items():
-            width = snps if role == "genotypes" else len(grid.columns)
+            width = len(loci.variants if role == "genotypes" else grid.columns)
             size = f"{counted(len(grid.rows), 'sample')}, {counted(width, _COLUMN_KINDS[role])}"
+            if role == "genotypes" and loci.founders:
+                size = size.replace("SNP", "marker") + f", {len(loci.founders)} founders"
             # The traits of an R/qtl cross come from the genotypes' file.
             read.inputs[role] = read.inputs.get(role, read.inputs["genotypes"]) | {"size": size}
         return read

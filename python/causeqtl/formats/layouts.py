@@ -139,6 +139,7 @@ def _plink_table(grid: Grid, leading: pd.DataFrame, notes: list[str]) -> Grid:
         without_blank_columns(grid),
         rows=plink_sample_ids(leading, grid.source, notes),
         numbers=np.where(missing, np.nan, grid.numbers),
+        from_plink=True,
     )
 
 

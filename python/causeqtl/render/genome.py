@@ -1,7 +1,5 @@
 """Figures along the genome. `spans` is a result's table `chromosomes`."""
 
-import re
-
 import numpy as np
 import pandas as pd
 from matplotlib.axis import Axis
@@ -9,6 +7,7 @@ from matplotlib.figure import Figure
 
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
+from causeqtl.base.text import natural_order
 from causeqtl.render import style
 
 
@@ -44,13 +43,6 @@ def eqtl_map(
     return figure
 
 
-def _natural(name: str) -> list[tuple[bool, int, str]]:
-    return [
-        (not part.isdecimal(), int(part) if part.isdecimal() else 0, part)
-        for part in re.findall(r"\d+|\D+", name)
-    ]
-
-
 def along_genome(
     axis: Axis, spans: pd.DataFrame, kind: str, rows: pd.DataFrame
 ) -> tuple[Floats, str]:
@@ -58,12 +50,12 @@ def along_genome(
     noun = "SNP" if kind == "snp" else "Gene"
     spans = spans.query("kind == @kind").set_index("chromosome")
     if spans.empty:
-        order = pd.Index(sorted(set(rows[kind]), key=_natural))
+        order = pd.Index(sorted(set(rows[kind]), key=natural_order))
         axis.set_ticks([])
         return order.get_indexer(rows[kind]).astype(
             float
         ), f"{noun}s in order of name (no positions given)"
-    lengths = (spans["end"] - spans["start"]).reindex(sorted(spans.index, key=_natural))
+    lengths = (spans["end"] - spans["start"]).reindex(sorted(spans.index, key=natural_order))
     total = max(lengths.sum(), 1)
     lengths += 0.01 * total
     offsets = lengths.cumsum() - lengths + 0.005 * total - spans["start"]

@@ -39,7 +39,9 @@ def _half_sizes(texts: list[str], size: float, padding: float) -> Floats:
 def _edge_marks(edges: pd.DataFrame) -> tuple[list[int], list[str], Floats, str]:
     """Each edge's sign, label and strength from 0 to 1, and what the labels mean."""
     signs = (
-        np.sign(edges.get("sign", edges.get("weight", np.zeros(len(edges))))).astype(int).tolist()
+        np.sign(np.nan_to_num(edges.get("sign", edges.get("weight", np.zeros(len(edges))))))
+        .astype(int)
+        .tolist()
     )
     marks = [{1: "+", -1: "−", 0: ""}[sign] for sign in signs]
     if "bootstrap" in edges and edges["bootstrap"].notna().any():
@@ -49,7 +51,8 @@ def _edge_marks(edges: pd.DataFrame) -> tuple[list[int], list[str], Floats, str]
     middling = np.full(len(edges), 0.5)
     if "weight" in edges:
         texts = [
-            f"{mark}{abs(weight):.2g}" for mark, weight in zip(marks, edges["weight"], strict=True)
+            f"{mark}{abs(weight):.2g}" * bool(mark)
+            for mark, weight in zip(marks, edges["weight"], strict=True)
         ]
         return signs, texts, middling, "Labels: weights."
     if "conflict" in edges:

@@ -176,3 +176,40 @@ def _genes_in_place(
                 color=colour,
                 **style.SMALL,
             )
+
+
+def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
+    """The trait's founder effects against those of each of the likeliest genes."""
+    locus = checks.whole_number("locus", locus, 1, len(tables["loci"]))
+    effects, genes = (
+        tables[name][tables[name]["locus"] == locus] for name in ("founder_effects", "mediators")
+    )
+    own, genes = effects[effects["gene"] == ""], genes[genes["gene"].isin(effects["gene"])]
+    if genes.empty:
+        raise InputError(f"Locus {locus} has no candidate gene.")
+    figure, panels = style.panels(2.7 * len(genes), 3, len(genes))
+    for axes, gene in zip(panels, genes.itertuples(), strict=True):
+        other = effects[effects["gene"] == gene.gene]
+        x, y, errors = (
+            other["effect"].to_numpy(),
+            own["effect"].to_numpy(),
+            own["standard_error"].to_numpy(),
+        )
+        axes.errorbar(
+            x,
+            y,
+            errors,
+            other["standard_error"].to_numpy(),
+            "o",
+            color=style.BLUE,
+            markersize=4,
+            linewidth=0.6,
+        )
+        for founder, spot in zip(own["founder"], zip(x, y, strict=True), strict=True):
+            axes.annotate(
+                style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL
+            )
+        name = style.label(gene.gene, getattr(gene, "symbol", ""))
+        axes.set_title(f"{name}: probability {gene.probability:.2f}", **style.PLAIN)
+        style.name_axes(axes, f"Effect on {name}", f"Effect on {style.label(trait)} (± SE)")
+    return figure

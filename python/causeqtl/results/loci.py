@@ -17,7 +17,7 @@ LOCUS_TABLES = {
         "Each candidate gene's probability of mediating, and its likeliest explanation. Distant "
         "genes are listed by their drop in LOD alone."
     ),
-    **dict.fromkeys(("credible_sets", "curves", "profile"), TableSpec()),
+    **dict.fromkeys(("credible_sets", "curves", "founder_effects", "profile"), TableSpec()),
 }
 
 
@@ -35,15 +35,19 @@ class LocusResult(Result):
         return self.tables["profile"]
 
     def locus_plots(self) -> Plots:
-        from causeqtl.render.loci import draw_locus, draw_profile
+        from causeqtl.render.loci import draw_founders, draw_locus, draw_profile
 
         def locus(result: Result, locus: int = 1) -> "Figure":
             run = result.run
             return draw_locus(result.tables, run["counts"], run["settings"]["phenotype"], locus)
 
+        def founders(result: Result, locus: int = 1) -> "Figure":
+            return draw_founders(result.tables, result.run["settings"]["phenotype"], locus)
+
         return {
             "profile": lambda result: draw_profile(result.tables, result.run["counts"]),
             "locus": locus,
+            **({"founders": founders} if len(self.tables["founder_effects"]) else {}),
         }
 
     def locus_illustrations(self) -> Iterator[Illustration]:
@@ -52,3 +56,6 @@ class LocusResult(Result):
         for locus in self.loci["locus"][:LOCI_DRAWN]:
             caption = f"Locus {locus}: association curves above; the candidate genes below."
             yield Illustration(caption, "locus", {"locus": locus})
+            if (self.tables["founder_effects"].query("gene != ''")["locus"] == locus).any():
+                caption = f"Locus {locus}: under mediation, the founders' effects lie on a line."
+                yield Illustration(caption, "founders", {"locus": locus})

@@ -61,7 +61,8 @@ class Adjustment:
             squares = np.einsum("vcn,vcn->vc", adjusted, adjusted)
         else:
             squares, axes = np.linalg.eigh(adjusted @ adjusted.transpose(0, 2, 1))
-            adjusted = axes.transpose(0, 2, 1) @ adjusted
+            # Founders' dosages add up to a constant, so they have one dimension less than columns.
+            squares, adjusted = squares[:, 1:], axes[:, :, 1:].transpose(0, 2, 1) @ adjusted
         usable = squares > floors[:, np.newaxis]
         adjusted *= (usable / np.sqrt(np.where(usable, squares, 1)))[..., np.newaxis]
         return adjusted
@@ -170,7 +171,8 @@ def scan_trait(
         for number, scan in engine.run(scan_block, model, work, stage, len(left)):
             scans = saved.state.scans | {number: scan}
             saved.update(ScannedBlocks(scans), at_once=len(scans) == len(blocks))
-    return _joined([saved.state.scans[number] for number in range(len(blocks))])
+    whole = _joined([saved.state.scans[number] for number in range(len(blocks))])
+    return Scan(whole.lods, prepared.inflation * whole.maxima)
 
 
 def scan_block(

@@ -10,7 +10,7 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_table_memory
 from causeqtl.data import positions
-from causeqtl.data.loci import blocks
+from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import varies
 from causeqtl.stats.settings import Preparation
@@ -36,22 +36,39 @@ def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indic
 def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[Indices, Indices]:
     """Those of `snps` that pass the filters, in order of ID; and each one's missing calls."""
     samples, max_missing, min_maf = len(cohort.rows), settings.max_missing, settings.min_maf
-    counts = np.concatenate(
-        [
-            _core.count_calls(cohort.study.loci.calls(snps[block], cohort.rows))
-            for block in blocks(len(snps), samples)
-        ]
-    )
-    called = counts.sum(axis=1)
-    minor = counts[:, 1] + 2 * np.minimum(counts[:, 0], counts[:, 2])
+    loci = cohort.study.loci
+    read = loci.stored if settings.takes_dosages else loci.calls
+    parts = [
+        _summary(read(snps[block], cohort.rows))
+        for block in blocks(len(snps), samples * loci.width)
+    ]
+    called, varying, minor = (np.concatenate(part) for part in zip(*parts, strict=True))
     failures = {
         f"missing in over {max_missing:g} of samples": (samples - called) / samples > max_missing,
-        "monomorphic": counts.max(axis=1) == called,
-        f"minor allele frequency below {min_maf:g}": minor / np.maximum(2 * called, 1) < min_maf,
+        "monomorphic": ~varying,
+        f"minor allele frequency below {min_maf:g}": minor < min_maf,
         "on X, which needs sex as a covariate": np.isin(snps, cohort.confounded_snps),
     }
     kept = _kept(cohort, "snp", cohort.study.snps, snps, failures)
     return kept, samples - called[np.searchsorted(snps, kept)]
+
+
+def _summary(values: Values) -> tuple[Indices, Mask, Floats]:
+    """Of each locus: the samples that have it, whether it varies, and its minor allele frequency.
+
+    That of founders is the share of all but the commonest.
+    """
+    if values.dtype == np.int8:
+        counts = _core.count_calls(values.view(np.int8))
+        called = counts.sum(axis=1)
+        minor = counts[:, 1] + 2 * np.minimum(counts[:, 0], counts[:, 2])
+        return called, counts.max(axis=1) < called, minor / np.maximum(2 * called, 1)
+    matrices = as_matrices(values)
+    called = (~np.isnan(matrices[:, 0])).sum(axis=1)
+    copies, total = np.nansum(matrices, axis=2).max(axis=1), np.maximum(2 * called, 1)
+    spread = (np.fmax.reduce(matrices, axis=2) - np.fmin.reduce(matrices, axis=2)).max(axis=1)
+    minor = total - copies if matrices.shape[1] > 1 else np.minimum(copies, total - copies)
+    return called, spread > 1e-6, minor / total
 
 
 def _mostly_tied(values: Floats) -> Mask:

@@ -7,6 +7,7 @@ with the kinship of the others.
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.data.relatedness import KinshipSource, Relatedness
@@ -32,6 +33,7 @@ class Kinship:
     genotypes: Floats  # standardised
     parts: Indices  # of the genome, for each of those
     leaves_out: bool = False
+    asked_for: bool = False
     _models: dict[int, MixedModel] = field(default_factory=dict)
 
     def model(self, left_out: int = WHOLE) -> MixedModel:
@@ -90,17 +92,31 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
             return None
         reason = f"The genotypes show ancestry or relatives ({strength:.0f} standard errors). "
 
-    require_room(samples, min(len(cohort.study.snps), MOST_SNPS))
-    panel = draw_panel(cohort.study, cohort.rows, MOST_SNPS)
-    genotypes, parts = standardised(panel.dosages), _folded(panel.chromosomes, cohort)
+    require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.width, MOST_SNPS))
+    genotypes, chromosomes = _kinship_rows(cohort)
+    parts = _folded(chromosomes, cohort)
     with one_blas_thread():
         products = genotypes.T @ genotypes if len(genotypes) >= samples else None
-    kinship = Kinship(design, products, genotypes, parts, len(set(parts) - {WHOLE}) > 1)
+    several, asked_for = len(set(parts) - {WHOLE}) > 1, stated.source is KinshipSource.GENOTYPES
+    kinship = Kinship(design, products, genotypes, parts, several, asked_for)
     cohort.adjustments.append(
-        f"{reason}Relatedness was removed by a mixed model, with kinship from {len(genotypes):,} "
-        "SNPs."
+        f"{reason}Relatedness was removed by a mixed model, with kinship from "
+        f"{len(genotypes) // cohort.study.loci.width:,} markers."
     )
     return kinship
+
+
+def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:
+    """Whose products are the kinship; and their chromosomes."""
+    study = cohort.study
+    if not study.loci.founders:
+        panel = draw_panel(study, cohort.rows, MOST_SNPS)
+        return standardised(panel.dosages), panel.chromosomes
+    # The share of the genome from the same founder, so a rare founder weighs no more than others.
+    markers = evenly(np.arange(len(study.snps)), MOST_SNPS // study.loci.width)
+    dosages = pd.DataFrame(study.loci.dosages(markers, cohort.rows).T)
+    chromosomes = chromosome_numbers(study.markers)[markers].repeat(study.loci.width)
+    return (dosages - dosages.mean()).fillna(0).to_numpy().T, chromosomes
 
 
 def _parts(cohort: Cohort) -> Indices:

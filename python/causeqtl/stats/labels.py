@@ -13,17 +13,23 @@ _GENE_COLUMNS = ["symbol", "chromosome", "position"]
 
 
 def pair_labels(
-    cohort: Cohort, snps: Sequence[str], genes: Sequence[str], window: float | None
+    cohort: Cohort,
+    on_map: pd.DataFrame,
+    snps: Sequence[str],
+    genes: Sequence[str],
+    window: float | None,
 ) -> pd.DataFrame:
-    """For rows that each name a SNP and a gene."""
+    """For rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
     of_genes = gene_labels(cohort, genes).rename(
         columns={"chromosome": "gene_chromosome", "position": "gene_position"}
     )
-    parts = [snp_labels(cohort, snps), of_genes, _cis_trans(cohort, snps, genes, window)]
+    parts = [snp_labels(cohort, snps), of_genes, _cis_trans(cohort, on_map, snps, genes, window)]
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
 
 
-def with_edge_labels(cohort: Cohort, edges: pd.DataFrame, window: float | None) -> pd.DataFrame:
+def with_edge_labels(
+    cohort: Cohort, on_map: pd.DataFrame, edges: pd.DataFrame, window: float | None
+) -> pd.DataFrame:
     """A regulatory network's edges, with what is needed to read their names and signs."""
     ends = {end: list(edges[end]) for end in ("source", "target")}
     symbols = [
@@ -31,22 +37,27 @@ def with_edge_labels(cohort: Cohort, edges: pd.DataFrame, window: float | None) 
         for end, names in ends.items()
     ]
     alleles = _rows(cohort.study.markers, ends["source"]).filter(["counted_allele"])
-    places = _cis_trans(cohort, ends["source"], ends["target"], window)
+    places = _cis_trans(cohort, on_map, ends["source"], ends["target"], window)
     return pd.concat([edges, *symbols, alleles, places], axis=1)
 
 
 def _cis_trans(
-    cohort: Cohort, snps: Sequence[str], genes: Sequence[str], window: float | None
+    cohort: Cohort,
+    on_map: pd.DataFrame,
+    snps: Sequence[str],
+    genes: Sequence[str],
+    window: float | None,
 ) -> pd.DataFrame:
     """One column, or none if the positions share no unit. Empty where a position is unknown."""
-    markers, described = cohort.study.markers, cohort.study.genes
+    markers, described = cohort.study.markers, on_map
     unit = positions.unit_of(markers)
     if unit not in positions.CIS_WINDOWS or unit != positions.unit_of(described):
         return pd.DataFrame(index=range(len(snps)))
     markers, described = _rows(markers, snps), _rows(described, genes)
-    near = positions.are_near(
-        markers, described, positions.CIS_WINDOWS[unit] if window is None else window
-    )
+    if window is None:
+        estimated = unit != positions.unit_of(cohort.study.genes)  # so less certain
+        window = positions.CIS_WINDOWS[unit] * (2 if estimated else 1)
+    near = positions.are_near(markers, described, window)
     placed = positions.is_placed(markers) & positions.is_placed(described)
     return pd.DataFrame({"cis_trans": np.where(placed, np.where(near, "cis", "trans"), "")})
 

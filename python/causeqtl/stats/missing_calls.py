@@ -5,21 +5,22 @@ shuffle mends that. The missing calls of such a SNP are taken to be whichever ge
 association weakest; they stay missing if that is weaker still.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from causeqtl.base.arrays import Calls, Floats, Indices
-from causeqtl.data.loci import MISSING_CALL, blocks
+from causeqtl.data.loci import MISSING_CALL, Values, as_calls, blocks
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.cohort import Cohort
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_MISSING = 3
 
 
-def cautious_fills(cohort: Cohort, snps: Indices, missing: Indices, residuals: Floats) -> Calls:
+def cautious_fills(read: Callable[[Indices], Values], missing: Indices, residuals: Floats) -> Calls:
     """By trait and SNP, the call to put for the missing ones. `missing` counts them."""
-    fills = np.full((len(residuals), len(snps)), MISSING_CALL, np.int8)
-    tested, samples = np.flatnonzero(missing >= FEWEST_MISSING), len(cohort.rows)
+    fills = np.full((len(residuals), len(missing)), MISSING_CALL, np.int8)
+    tested, samples = np.flatnonzero(missing >= FEWEST_MISSING), residuals.shape[1]
     if not len(tested):
         return fills
     from scipy.special import ndtr
@@ -28,7 +29,7 @@ def cautious_fills(cohort: Cohort, snps: Indices, missing: Indices, residuals: F
     sums = np.empty((len(traits), len(tested)))
     with one_blas_thread():
         for block in blocks(len(tested), samples):
-            absent = cohort.study.loci.calls(snps[tested[block]], cohort.rows) == MISSING_CALL
+            absent = ~(read(tested[block]) < MISSING_CALL)
             sums[:, block] = [absent @ trait for trait in traits]
     counts = missing[tested]
     for fill, trait, sum_ in zip(fills, traits, sums, strict=True):
@@ -37,8 +38,9 @@ def cautious_fills(cohort: Cohort, snps: Indices, missing: Indices, residuals: F
         passing = ascending <= FALSE_DISCOVERY_RATE * np.arange(1, len(tested) + 1) / len(tested)
         suspect = tested[p_values <= ascending[passing].max(initial=-1)]
         for block in blocks(len(suspect), samples):
+            values = read(suspect[block])
             fill[suspect[block]] = _weakest(
-                cohort.study.loci.calls(snps[suspect[block]], cohort.rows), trait
+                as_calls(np.where(values < MISSING_CALL, np.rint(values), np.nan)), trait
             )
     return fills
 

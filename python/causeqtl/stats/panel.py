@@ -54,14 +54,15 @@ def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None 
     markers = study.markers if among is None else study.markers.iloc[among]
     chromosomes = chromosome_numbers(markers)
     places = markers["position"] if positions.is_placed(markers).any() else np.zeros(len(markers))
-    order, tried = np.lexsort((places, chromosomes)), size
+    order, width = np.lexsort((places, chromosomes)), study.loci.width
+    tried = max(size // width, 1)  # each founder's column stands for a SNP
     while True:
         drawn, parts = evenly(order, tried), []
         rows = drawn if among is None else among[drawn]
-        for block in blocks(len(rows), len(samples)):
+        for block in blocks(len(rows), len(samples) * width):
             dosages = study.loci.dosages(rows[block], samples)
             common = common_rows(dosages)
-            parts.append((dosages[common], drawn[block][common]))
+            parts.append((dosages[common], drawn[block].repeat(width)[common]))
         dosages, kept = (np.concatenate(part) for part in zip(*parts, strict=True))
         if 2 * len(kept) >= size or len(drawn) == len(order):
             chosen = evenly(np.arange(len(kept)), size)

@@ -10,6 +10,7 @@ from causeqtl.data import positions
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.association import Adjustment, lod
 from causeqtl.stats.preparation import Prepared
+from causeqtl.study import Study
 
 STRONG_LOD = 5
 FEWEST_EQTLS = 20  # to learn a distance from
@@ -57,7 +58,7 @@ def place_genes(prepared: Prepared, window: float | None) -> Placement:
     starts, ends = (np.where(placed, side, np.nan) for side in positions.gene_spans(genes))
     peaks = _local_peaks(prepared, chromosomes) if len(panel.rows) else np.full(len(genes), np.nan)
     if converted := unit != positions.unit_of(genes) or unit not in WIDEST_SCALE:
-        starts = ends = _on_the_map((starts + ends) / 2, chromosomes, peaks, study.markers)
+        starts = ends = _on_the_map((starts + ends) / 2, chromosomes, peaks, study)
 
     gaps = np.maximum(np.maximum(starts - peaks, peaks - ends), 0)
     gaps, places = gaps[~np.isnan(gaps)], study.markers["position"]
@@ -67,6 +68,17 @@ def place_genes(prepared: Prepared, window: float | None) -> Placement:
     elif len(gaps) >= FEWEST_EQTLS:
         scale = np.clip(1.2 * np.median(gaps), scale / 50, scale * (2 if converted else 1))
     return Placement(chromosomes, starts, ends, max(float(scale), 1e-9))
+
+
+def genes_on_the_map(prepared: Prepared) -> pd.DataFrame:
+    """The study's gene annotation, with positions in the markers' unit if theirs is another."""
+    study = prepared.cohort.study
+    unit, own = positions.unit_of(study.markers), positions.unit_of(study.genes)
+    if unit is None or own in (unit, None):
+        return study.genes
+    placement = place_genes(prepared, None)
+    columns = {"chromosome": placement.chromosomes, "position": placement.starts, "unit": unit}
+    return pd.DataFrame(columns, prepared.genes)
 
 
 def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
@@ -90,16 +102,15 @@ def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
     return peaks
 
 
-def _on_the_map(
-    places: Floats, chromosomes: np.ndarray, peaks: Floats, markers: pd.DataFrame
-) -> Floats:
+def _on_the_map(places: Floats, chromosomes: np.ndarray, peaks: Floats, study: Study) -> Floats:
     """Stretches each chromosome's genes over its markers, and shifts them as nearby eQTLs say."""
-    mapped = np.full(len(places), np.nan)
+    markers, mapped = study.markers, np.full(len(places), np.nan)
     for chromosome, own in markers["position"].groupby(markers["chromosome"].array, observed=True):
         genes = np.flatnonzero((chromosomes == chromosome) & ~np.isnan(places))
         if not len(genes) or own.isna().all():
             continue
-        stretched = places[genes] / max(places[genes].max(), 1e-9) * own.max()
+        last = study.genes["position"][study.genes["chromosome"] == chromosome].max()
+        stretched = places[genes] / max(last, 1e-9) * own.max()
         anchors = np.flatnonzero(~np.isnan(peaks[genes]))
         anchors = anchors[np.argsort(stretched[anchors], kind="stable")]
         if len(anchors) >= NEIGHBOURS:

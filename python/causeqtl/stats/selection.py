@@ -29,6 +29,12 @@ class Selection:
 
 def select(study: Study, settings: Preparation) -> Selection:
     read = Provenance(dict(require_study(study).inputs), list(study.notes))
+    if study.loci.founders and not settings.takes_founders:
+        raise InputError(
+            "This analysis needs SNPs, and the genotypes are founder haplotypes. Use cq.mediate "
+            "(causeqtl mediate), which takes the founders as one locus; or give SNP genotypes, as "
+            "qtl2's genoprob_to_snpprob makes them. Founder columns must not be passed as SNPs."
+        )
     if settings.cis_window is not None:
         positions.require_shared_unit(study.markers, study.genes)
     genes = chosen("genes", settings.genes, study.gene_ids)

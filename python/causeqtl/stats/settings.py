@@ -1,7 +1,7 @@
 """The settings of the preparation, which every analysis of a study takes."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from causeqtl.base import checks
 from causeqtl.base.settings import About, FilePath, Names, settings
@@ -31,6 +31,10 @@ AsPublished = Annotated[bool, About("Use the paper's choices for every setting n
 
 @settings
 class Preparation:
+    takes_dosages: ClassVar[bool] = True  # else the analysis needs hard calls
+    takes_founders: ClassVar[bool] = False
+    scores_lods: ClassVar[bool] = False  # whose inflation a higher threshold can offset
+
     _: KW_ONLY
     genes: Annotated[
         Names | FilePath | None,

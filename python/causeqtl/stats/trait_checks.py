@@ -27,6 +27,7 @@ class TraitChecks:
     copies: Mask
     near_copies: Mask
     leaves_out: bool  # each scan's own chromosome, of the kinship
+    inflation: float  # of the tests, by which the shuffles' LODs are raised
     sentences: list[str]
 
     @property
@@ -47,7 +48,10 @@ def check_traits(
 ) -> list[TraitChecks]:
     """`values` holds that many genes and then the traits; `missing` counts SNPs' lost calls."""
     traits = cohort.residuals(values[genes:])
-    fills = cautious_fills(cohort, snps, missing * settings.check_missing_calls, traits)
+    loci = cohort.study.loci
+    read = loci.stored if settings.takes_dosages else loci.calls
+    checked = missing * (settings.check_missing_calls and not loci.founders)
+    fills = cautious_fills(lambda rows: read(snps[rows], cohort.rows), checked, traits)
     likeness = np.abs(_correlations(cohort, values[:genes], traits)) * settings.check_genes
     start, within = cohort.design.groups, ["families"] * bool(len(cohort.design.families))
     if (
@@ -60,14 +64,7 @@ def check_traits(
 
     checks = []
     for trait, fill, alike in zip(traits, fills, likeness, strict=True):
-        sentences, leaves_out = [], False
-        if kinship is not None and kinship.leaves_out:
-            leaves_out = kinship.inflation(trait) <= MOST_INFLATION
-            sentences.append(
-                "A scan leaves out its own chromosome."
-                if leaves_out
-                else "Scans keep their own chromosome in it: without that, the tests were inflated."
-            )
+        leaves_out, inflation, sentences = _leaving_out(kinship, settings, trait)
         strata, used = choose_strata(start, cohort.categories if settings.stratify else {}, trait)
         if within or used:
             sentences.append(f"Shuffles stay within {', '.join([*within, *used])}.")
@@ -77,9 +74,26 @@ def check_traits(
                 "they were filled in the way that most weakens the association."
             )
         checks.append(
-            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, sentences)
+            TraitChecks(
+                strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, inflation, sentences
+            )
         )
     return checks
+
+
+def _leaving_out(
+    kinship: Kinship | None, settings: TraitPreparation, trait: Floats
+) -> tuple[bool, float, list[str]]:
+    if kinship is None or not kinship.leaves_out:
+        return False, 1.0, []
+    sentence = "A scan leaves out its own chromosome."
+    if (inflation := kinship.inflation(trait)) <= MOST_INFLATION:
+        return True, 1.0, [sentence]
+    if kinship.asked_for and settings.scores_lods:
+        raised = f"That inflates the tests {inflation:.2f}-fold, so the threshold rose as much."
+        return True, round(inflation, 2), [f"{sentence} {raised}"]
+    kept = "Scans keep their own chromosome in it: without that, the tests were inflated."
+    return False, 1.0, [kept]
 
 
 def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:

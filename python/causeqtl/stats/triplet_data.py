@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pandas as pd
 
 from causeqtl import _core
+from causeqtl.base import checks
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError, counted
 from causeqtl.base.files import TemporaryFile
@@ -16,6 +18,7 @@ from causeqtl.data.loci import blocks
 from causeqtl.data.traits import Trait
 from causeqtl.stats.design import Design
 from causeqtl.stats.kinship import WHOLE, Kinship
+from causeqtl.stats.placement import genes_on_the_map
 from causeqtl.stats.preparation import Prepared, Stretch, rank_normalise
 from causeqtl.stats.settings import Preparation
 from causeqtl.stats.trait_checks import NEAR_COPY
@@ -55,6 +58,7 @@ class TripletData:
     calls: _core.CallTable
     measurements: Measurements
     windows: Indices  # each gene's range of SNPs; empty for all
+    genes_on_map: pd.DataFrame
     trait: int = 0  # the one that `phenotype` and `core` refer to
 
     @property
@@ -95,10 +99,10 @@ def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> Triple
     cohort = prepared.cohort
     for trait in prepared.traits:
         if len(values := np.unique(trait.values[cohort.rows])) == 2:
+            levels = trait.levels or checks.names(values)
             raise InputError(
-                f"The phenotype {trait.name!r} has only two values, {values[0]:g} and "
-                f"{values[1]:g}. The model is Gaussian and cannot analyse a binary trait; use a "
-                "quantitative one."
+                f"The phenotype {trait.name!r} has only two values, {' and '.join(levels)}. "
+                "Triplets are Gaussian, so for a binary trait use cq.mediate (causeqtl mediate)."
             )
     windows = np.empty((0, 2), dtype=np.intp)
     if settings.cis_window is not None:
@@ -116,7 +120,9 @@ def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> Triple
             prepared.kinship,
             bool(prepared.near_copies.any()),
         )
-        data = TripletData(prepared, _call_table(prepared), measurements, windows)
+        data = TripletData(
+            prepared, _call_table(prepared), measurements, windows, genes_on_the_map(prepared)
+        )
     prepared.announce()
     return data
 

@@ -47,6 +47,14 @@ to_python <- function(value) {
   } else if (inherits(value, "causeqtl_result")) {
     tables <- lapply(unclass(value)[attr(value, "tables")], pack_table)
     tagged("result", run = attr(value, "run"), types = attr(value, "types"), tables = tables)
+  } else if (inherits(value, "calc_genoprob")) {
+    pack_probabilities(value)
+  } else if (inherits(value, "cross2")) {
+    pack_cross2(value)
+  } else if (inherits(value, "cross")) {
+    pack_cross(value)
+  } else if (is_map(value)) {
+    pack_table(map_table(pos = value))
   } else if (is.data.frame(value) || is.matrix(value)) {
     pack_table(value)
   } else if (is.numeric(value) && length(value) > 1 && !is.null(names(value))) {

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import KW_ONLY
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, ClassVar, Literal, TypeAlias
 
 import pandas as pd
 
@@ -71,6 +71,8 @@ class SearchSettings(Running):
 
 @settings
 class BaselineSettings(TraitPreparation, Running):
+    takes_dosages: ClassVar[bool] = False
+
     method: Annotated[
         str,
         About(

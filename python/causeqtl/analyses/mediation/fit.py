@@ -8,6 +8,7 @@ from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.errors import InputError
 from causeqtl.data.positions import chromosome_spans
+from causeqtl.data.traits import Trait
 from causeqtl.execution.engine import Engine
 from causeqtl.results.workspace import TraitRuns, Workspace
 from causeqtl.stats import labels
@@ -29,6 +30,8 @@ def mediation_results(
     if settings.cis_window is not None and not placement.places_any:
         raise InputError("cis_window needs chromosomes and positions, in `markers` and in `genes`.")
     for number, trait in enumerate(prepared.traits):
+        for sentence in _coding(trait, prepared):
+            engine.runtime.say(sentence)
         mapped = map_trait(
             prepared,
             number,
@@ -46,10 +49,24 @@ def mediation_results(
             "dropped": prepared.cohort.dropped.table(),
         }
         label, seconds = plan.label(trait), {"seconds": dict(engine.runtime.seconds)}
-        yield (
-            label,
-            MediationResult(plan.runs[label] | prepared.record(**mapped.counts) | seconds, tables),
-        )
+        record = prepared.record(**mapped.counts)
+        record["adjustments"] = [*_coding(trait, prepared), *prepared.cohort.adjustments]
+        yield label, MediationResult(plan.runs[label] | record | seconds, tables)
+
+
+def _coding(trait: Trait, prepared: Prepared) -> list[str]:
+    values = trait.values[prepared.cohort.rows]
+    if trait.levels:
+        control, case = trait.levels
+        return [
+            f"{trait.name} is binary: {case!r} is the case ({values.sum():,.0f} samples), and "
+            f"{control!r} the control ({(1 - values).sum():,.0f})."
+        ]
+    if set(values) == {0, 1, 2}:
+        return [
+            f"{trait.name} was taken as a quantity from 0 to 2, not as PLINK's case and control."
+        ]
+    return []
 
 
 def _paths(

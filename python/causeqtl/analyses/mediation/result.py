@@ -32,8 +32,8 @@ class MediationResult(LocusResult):
     def summary(self) -> str:
         counts = self.run["counts"]
         sizes = (
-            f"Scanned {counted(counts['snps'], 'SNP')}, with {counted(counts['genes'], 'gene')}, "
-            f"on {counts['samples']:,} samples."
+            f"Scanned {counted(counts['snps'], 'marker')}, with "
+            f"{counted(counts['genes'], 'gene')}, on {counts['samples']:,} samples."
         )
         closing = [sizes, *self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
         return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])

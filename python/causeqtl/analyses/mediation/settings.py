@@ -1,7 +1,7 @@
 """The settings of `mediate`."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
@@ -15,6 +15,9 @@ from causeqtl.stats.settings import Phenotypes, TraitPreparation
 
 @settings
 class MediationSettings(TraitPreparation, Saving, Distributed):
+    takes_founders: ClassVar[bool] = True
+    scores_lods: ClassVar[bool] = True
+
     phenotype: Phenotypes = None
     at: Annotated[
         Names | None,
@@ -35,10 +38,21 @@ class MediationSettings(TraitPreparation, Saving, Distributed):
             0,
         ),
     ] = None
+    case: Annotated[
+        str | None,
+        About(
+            "Which level of a binary trait is the case. By default the higher number, or the word "
+            "that reads like one."
+        ),
+    ] = None
     seed: Seed = 0
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.case is not None:
+            self.case = checks.identifier(
+                int(self.case) if isinstance(self.case, bool) else self.case
+            )
         if self.at is not None:
             self.at = list(dict.fromkeys(checks.names(self.at)))
             if not self.at:

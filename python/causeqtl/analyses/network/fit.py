@@ -15,6 +15,7 @@ from causeqtl.data import positions
 from causeqtl.execution.engine import Engine
 from causeqtl.results.folder import Run
 from causeqtl.results.workspace import Workspace
+from causeqtl.stats.placement import genes_on_the_map
 from causeqtl.stats.preparation import Prepared
 
 METHODS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
@@ -41,7 +42,7 @@ def fit_network(
     found = method(system, settings, engine)
     if settings.bootstraps:
         found = with_stability(found, method, system, settings, engine, workspace)
-    edges = system.edge_table(found, settings.cis_window)
+    edges = system.edge_table(found, genes_on_the_map(prepared), settings.cis_window)
 
     record = prepared.record(
         snps=len(system.snps.ids),

@@ -80,7 +80,9 @@ class LinearSystem:
         nodes = pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
         return labels.with_node_labels(self.cohort, nodes)
 
-    def edge_table(self, found: Columns, window: float | None) -> pd.DataFrame:
+    def edge_table(
+        self, found: Columns, on_map: pd.DataFrame, window: float | None
+    ) -> pd.DataFrame:
         """With weights in the input's units, the eQTLs first."""
         from_snp = found["from_snp"]
         source = found["source"] + from_snp * len(self.genes.ids)
@@ -99,7 +101,7 @@ class LinearSystem:
             table["standard_error"] = found["standard_error"] * units
         table = table.assign(**{name: found[name] for name in _MEASURES if name in found})
         table = table.sort_values(["kind", "target", "source"], ignore_index=True)
-        return labels.with_edge_labels(self.cohort, table, window)
+        return labels.with_edge_labels(self.cohort, on_map, table, window)
 
 
 def linear_system(

@@ -1,7 +1,7 @@
 """The settings of `npars`, `scan` and `export_triplets`."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from causeqtl import _core
 from causeqtl.base import checks
@@ -22,6 +22,8 @@ Permutations = Annotated[
 
 @settings
 class Scoring(TraitPreparation):
+    takes_dosages: ClassVar[bool] = False
+
     _: KW_ONLY
     as_published: AsPublished = False
     phi_lambda: Annotated[

@@ -37,7 +37,7 @@ def triplet_table(
     rest = {name: found[name] for name in found if name not in [*columns, "gains"]}
     table = pd.DataFrame(columns | rest)
     described = labels.pair_labels(
-        data.prepared.cohort, list(table["snp"]), list(table["gene"]), window
+        data.prepared.cohort, data.genes_on_map, list(table["snp"]), list(table["gene"]), window
     )
     return plain(table.join(described))
 

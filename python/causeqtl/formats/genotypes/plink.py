@@ -45,13 +45,24 @@ class PlinkFiles:
         is_bed = self._genotypes.suffix == ".bed"
         with reading(f"{self._source}: {self._variants.name}"):
             records = self._read_bim() if is_bed else self._read_pvar()
-        multiallelic = records["counted_allele"].str.contains(",", regex=False).to_numpy(dtype=bool)
-        variants, rows, dropped = describe_variants(
-            records, {MULTIALLELIC: multiallelic}, self._source
-        )
         shape = len(self.samples), len(records)
+        listed = records["counted_allele"].str.contains(",", regex=False).to_numpy(dtype=bool)
+        unusable, sites = {MULTIALLELIC: listed}, np.empty(0, np.intp)
+        if not is_bed and listed.any():  # a SNP for each ALT allele
+            records = records.assign(counted_allele=records["counted_allele"].str.split(","))
+            records = records.explode("counted_allele")
+            unusable, sites = {}, records.index.to_numpy()
+        variants, rows, dropped = describe_variants(
+            records.reset_index(drop=True), unusable, self._source
+        )
         read = (_Bed if is_bed else _Pgen)(
-            self._genotypes.resolve(), _stamp(self._genotypes), self._source, shape, rows, columns
+            self._genotypes.resolve(),
+            _stamp(self._genotypes),
+            self._source,
+            shape,
+            rows,
+            columns,
+            sites,
         )
         read(np.array([0, len(rows) - 1]))  # a truncated file is refused now, not in mid-run
         return Loci(variants, read, dropped)
@@ -96,6 +107,7 @@ class _OnDisk:
     shape: tuple[int, int]  # samples and variants in the file
     rows: Indices
     columns: Indices
+    sites: Indices  # of each row in the file, if some hold several
 
     def __call__(self, snps: Indices) -> Values:
         if not self.path.exists() or _stamp(self.path) != self.stamp:
@@ -122,12 +134,21 @@ class _Pgen(_OnDisk):
     def _read(self, rows: Indices) -> Values:
         pgenlib = optional_library("pgenlib", self.source)
         dosages = np.empty((len(rows), self.shape[0]), dtype=np.float32)
-        # Without the allele counts pgenlib refuses a file that has any multi-allelic site. They do
-        # not affect the sites that are read.
-        alleles = np.arange(0, 2 * self.shape[1] + 1, 2, dtype=np.uintp)
+        sites = self.sites if len(self.sites) else np.arange(self.shape[1])
+        # Each site has REF, and an allele for each of its rows.
+        firsts = np.searchsorted(sites, np.arange(self.shape[1] + 1))
+        offsets = (firsts + np.arange(len(firsts))).astype(np.uintp)
+        wanted, calls = sites[rows], np.empty(self.shape[0], np.int8)
         with pgenlib.PgenReader(
-            os.fsencode(self.path), *self.shape, allele_idx_offsets=alleles
+            os.fsencode(self.path), *self.shape, allele_idx_offsets=offsets
         ) as pgen:
-            pgen.read_dosages_list(rows.astype(np.uint32), dosages)
+            plain = np.diff(firsts)[wanted] == 1
+            if plain.any():
+                some = dosages[plain]
+                pgen.read_dosages_list(wanted[plain].astype(np.uint32), some)
+                dosages[plain] = some
+            for row in np.flatnonzero(~plain):
+                pgen.read(wanted[row], calls, allele_idx=rows[row] - firsts[wanted[row]] + 1)
+                dosages[row] = calls
         dosages = dosages.take(self.columns, axis=1)
         return compact(np.where(dosages < 0, np.nan, dosages))

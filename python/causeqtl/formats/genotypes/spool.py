@@ -2,20 +2,21 @@
 
 import mmap
 from array import array
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from causeqtl.base.arrays import Indices
 from causeqtl.base.files import TemporaryFile
-from causeqtl.data.loci import Values, as_dosages
+from causeqtl.data.loci import Reader, Values, as_calls, as_dosages
 
 ROWS_PER_MAP = 256
 
 
 class Spool:
     def __init__(self, samples: int) -> None:
-        self._samples = samples
+        self.samples = samples
         self._file = TemporaryFile()
         self._appended = array("q")  # the record, offset and item size of each row
         self._places = np.empty((0, 2), dtype=np.int64)
@@ -24,24 +25,30 @@ class Spool:
         self._appended.extend((record, self._file.size, values.itemsize))
         self._file.append(values.tobytes())
 
-    def finish(self, records: Indices) -> "Spool":
-        """Numbers these records from 0, and forgets the others."""
+    def __len__(self) -> int:
+        return len(self._appended) // 3 + len(self._places)
+
+    def finish(self, records: Indices, otherwise: Reader | None = None) -> Reader:
+        """Numbers these records from 0, and forgets the others. `otherwise` has those it lacks."""
         appended = np.array(self._appended).reshape(-1, 3)
-        self._places = appended[np.searchsorted(appended[:, 0], records), 1:]
+        own = np.isin(records, appended[:, 0])
+        self._places = appended[np.searchsorted(appended[:, 0], records[own]), 1:]
         self._appended = array("q")
-        return self
+        if otherwise is None:
+            return self
+        return _Either(self, otherwise, np.where(own, np.cumsum(own) - 1, -1))
 
     def __call__(self, snps: Indices) -> Values:
         places = self._places[snps]
         hard = bool((places[:, 1] == 1).all())
-        values: Values = np.empty((len(snps), self._samples), np.int8 if hard else np.float32)
+        values: Values = np.empty((len(snps), self.samples), np.int8 if hard else np.float32)
         # Mapped, because threads and forked processes would share the file's position. Mapped pages
         # count as memory, so the map is renewed often.
         for first in range(0, len(snps), ROWS_PER_MAP):
             rows = slice(first, first + ROWS_PER_MAP)
             with mmap.mmap(self._file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
                 for row, (offset, size) in zip(values[rows], places[rows].tolist(), strict=True):
-                    data = mapped[offset : offset + size * self._samples]
+                    data = mapped[offset : offset + size * self.samples]
                     stored: Any = np.frombuffer(data, np.int8 if size == 1 else np.float32)
                     row[:] = stored if size == values.itemsize else as_dosages(stored)
         return values
@@ -49,3 +56,20 @@ class Spool:
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process cannot open the file, so it gets the genotypes themselves."""
         return getattr, (self(np.arange(len(self._places))), "__getitem__")
+
+
+@dataclass(frozen=True)
+class _Either:
+    """Hard calls: a record's own, or else those nearest to its dosages."""
+
+    calls: Spool
+    dosages: Reader
+    rows: Indices  # of each record among the calls; -1 if it has none
+
+    def __call__(self, snps: Indices) -> Values:
+        own, calls = self.rows[snps] >= 0, np.empty((len(snps), self.calls.samples), np.int8)
+        calls[own], calls[~own] = (
+            self.calls(self.rows[snps[own]]),
+            as_calls(self.dosages(snps[~own])),
+        )
+        return calls

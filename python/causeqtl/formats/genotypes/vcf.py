@@ -2,6 +2,7 @@
 
 import gzip
 import os
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -9,12 +10,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Calls, Indices, Mask
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.base.limits import check_count
-from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
+from causeqtl.data.loci import MISSING_CALL, Loci, as_dosages, compact
 from causeqtl.formats.genotypes.spool import Spool
-from causeqtl.formats.genotypes.variants import FIELDS, MULTIALLELIC, describe_variants
+from causeqtl.formats.genotypes.variants import FIELDS, describe_variants
 from causeqtl.formats.grid import check_labels, text_index
 
 VCF_SUFFIXES = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf", ".bcf.gz")
@@ -23,7 +24,9 @@ _VCF_START = b"##fileformat"
 _NO_SECOND_ALLELE = -2
 _MISSING_INTEGER = -(2**31)
 _POLYPLOID = "more than two alleles in one sample"
-_NO_GENOTYPES = "neither GT nor DS"
+_NO_GENOTYPES = "without GT, DS or GP"
+_FAILED = "failed FILTER"
+_ROUNDING = 0.01
 
 
 class VcfFile:
@@ -39,64 +42,137 @@ class VcfFile:
             check_count(source, "SNPs", self._count or 0)
             # An absolute path, so that htslib cannot take the name for a URL.
             self._file = cyvcf2.VCF(str(path.resolve()))
-            if not self._file.contains("DS"):
-                declaration = {"ID": "DS", "Number": "A", "Type": "Float", "Description": "Dosage"}
-                self._file.add_format_to_header(declaration)
+            for name, number in (("DS", "A"), ("GP", "G")):
+                if not self._file.contains(name):
+                    declaration = {"ID": name, "Number": number, "Type": "Float", "Description": ""}
+                    self._file.add_format_to_header(declaration)
         self.samples = text_index(self._file.samples)
         if self.samples.empty:
             raise InputError(f"{source} lists sites but no samples.")
 
     def load(self, columns: Indices) -> Loci:
+        """A site with several ALT alleles gives a SNP for each, which counts that allele."""
         records: list[tuple[object, ...]] = []
-        spool = Spool(len(columns))
+        dosages, calls = Spool(len(columns)), Spool(len(columns))
         try:
             with reading(self._source):
-                for record in islice(self._file, self._count):
-                    values = self._values(record, columns)
-                    problem = values if isinstance(values, str) else ""
-                    if not isinstance(values, str):
-                        spool.append(len(records), values)
-                    alleles = ",".join(record.ALT) or ".", record.REF
-                    records.append((record.ID or ".", record.CHROM, record.POS, *alleles, problem))
+                for record, alleles, haploid in self._records(columns):
+                    problem = _problem(record, alleles)
+                    imputed = None if problem else self._dosages(record, columns, haploid)
+                    for number, name in enumerate(record.ALT or ["."]):
+                        if not problem:
+                            own = None if imputed is None else imputed[number]
+                            _append(len(records), _copies(alleles, number + 1), own, dosages, calls)
+                        place = record.CHROM, record.POS
+                        records.append((record.ID or ".", *place, name, record.REF, problem))
         finally:
             self._file.close()
         table = pd.DataFrame(records, columns=[*FIELDS, "problem"])
         problems = table.pop("problem").to_numpy()
-        unusable = {name: problems == name for name in (MULTIALLELIC, _POLYPLOID, _NO_GENOTYPES)}
+        unusable = {name: problems == name for name in (_FAILED, _POLYPLOID, _NO_GENOTYPES)}
         variants, rows, dropped = describe_variants(table, unusable, self._source)
-        return Loci(variants, spool.finish(rows), dropped)
+        read = dosages.finish(rows)
+        return Loci(
+            variants, read, dropped, calls.finish(rows, otherwise=read) if len(calls) else None
+        )
 
-    def _values(self, record: Any, columns: Indices) -> Values | str:
-        """The record's counts of ALT, or why it has none."""
-        if len(record.ALT) > 1:
-            return MULTIALLELIC
-        fields, calls = record.FORMAT, None
-        if "GT" in fields:
-            # gt_types would miscall triploids, and alleles that ALT does not list.
-            alleles = record.genotype.array().take(columns, axis=0)[:, :-1]
-            if alleles.shape[1] > 2 and (alleles[:, 2] != _NO_SECOND_ALLELE).any():
-                return _POLYPLOID
-            first, second = alleles[:, 0], alleles[:, min(alleles.shape[1], 2) - 1]
-            second = np.where(second == _NO_SECOND_ALLELE, first, second)
-            if alleles.max() > len(record.ALT):
-                raise self._error(record, "has a GT that names an allele beyond ALT")
-            called = (first | second) >= 0
-            calls = np.where(called, first + second, MISSING_CALL).astype(np.int8)
-            if "DS" not in fields or called.any():
-                return calls
-        if "DS" not in fields:
-            return _NO_GENOTYPES
-        stored = record.format("DS")
+    def _records(self, columns: Indices) -> Iterator[tuple[Any, np.ndarray | None, Mask]]:
+        """Each with its GT by sample and copy, and which samples are haploid there."""
+        chromosome, haploid = None, np.zeros(len(columns), dtype=bool)
+        for record in islice(self._file, self._count):
+            alleles = None
+            if chromosome != record.CHROM:
+                chromosome, haploid = record.CHROM, np.zeros_like(haploid)
+            if "GT" in record.FORMAT:
+                # gt_types would miscall triploids, and alleles that ALT does not list.
+                alleles = record.genotype.array().take(columns, axis=0)[:, :-1]
+                if alleles.max() > len(record.ALT):
+                    raise self._error(record, "has a GT that names an allele beyond ALT")
+                single = alleles[:, 1] == _NO_SECOND_ALLELE if alleles.shape[1] > 1 else True
+                # A lone dot is written for diploids too, so it keeps the sample's last ploidy.
+                haploid = single & ((alleles[:, 0] >= 0) | haploid)
+            yield record, alleles, haploid
+
+    def _dosages(self, record: Any, columns: Indices, haploid: Mask) -> np.ndarray | None:
+        """By ALT allele and sample, from DS or else GP. A haploid counts twice, as in GT."""
+        name, count = "DS" if "DS" in record.FORMAT else "GP", max(len(record.ALT), 1)
+        if name not in record.FORMAT:
+            return None
+        stored = record.format(name)
         if stored.dtype.kind not in "fi":
-            raise self._error(record, "has a DS that the header does not declare as Type=Float")
-        stored = stored[columns, 0]
-        dosages = np.where(stored == _MISSING_INTEGER, np.nan, stored).astype(np.float32)
-        if ((dosages < 0) | (dosages > 2)).any():
-            raise self._error(record, "has a DS outside 0 to 2")
-        return compact(dosages)
+            raise self._error(
+                record, f"has a {name} that the header does not declare as Type=Float"
+            )
+        stored = np.where(stored[columns] <= _MISSING_INTEGER + 1, np.nan, stored[columns]).astype(
+            np.float32
+        )
+        if np.isnan(stored).all():
+            return None
+        if name == "GP":
+            dosages = _expected_copies(stored, count)
+        elif stored.shape[1] == count:
+            # Most programs write a haploid's dosage from 0 to 1; some from 0 to 2.
+            dosages = stored.T * np.where(haploid & ~(stored[haploid] > 1).any(), 2, 1).astype(
+                np.float32
+            )
+        else:
+            dosages = None
+        if dosages is None:
+            raise self._error(record, f"has a {name} whose values do not match its alleles")
+        if ((dosages < 0) | (dosages > 2 + _ROUNDING)).any():
+            raise self._error(record, f"has a {name} that gives a dosage outside 0 to 2")
+        return np.asarray(np.minimum(dosages, 2))
 
     def _error(self, record: Any, problem: str) -> InputError:
         return InputError(f"{self._source}: {record.CHROM}:{record.POS} {problem}. Correct it.")
+
+
+def _problem(record: Any, alleles: np.ndarray | None) -> str:
+    if record.FILTER:
+        return _FAILED
+    if alleles is not None and alleles.shape[1] > 2 and (alleles[:, 2] != _NO_SECOND_ALLELE).any():
+        return _POLYPLOID
+    return "" if {"GT", "DS", "GP"} & set(record.FORMAT) else _NO_GENOTYPES
+
+
+def _copies(alleles: np.ndarray | None, counted: int) -> Calls | None:
+    if alleles is None:
+        return None
+    first, second = alleles[:, 0], alleles[:, min(alleles.shape[1], 2) - 1]
+    second = np.where(second == _NO_SECOND_ALLELE, first, second)
+    copies = (first == counted).astype(np.int8) + (second == counted)
+    return np.where((first | second) >= 0, copies, MISSING_CALL).astype(np.int8)
+
+
+def _expected_copies(chances: np.ndarray, count: int) -> np.ndarray | None:
+    """GP lists genotypes as 00, 01, 11, 02, 12, 22; a haploid's has one value an allele."""
+    pairs = [(low, high) for high in range(count + 1) for low in range(high + 1)]
+    if chances.shape[1] not in (len(pairs), count + 1):
+        return None
+    if (chances > 1 + _ROUNDING).any():  # phred-scaled, as before VCF 4.3
+        chances = 10 ** (-chances / 10)
+    shares = np.nan_to_num(chances) / np.maximum(np.nansum(chances, axis=1, keepdims=True), 1e-30)
+    copies, listed = 2 * shares[:, 1 : count + 1], (~np.isnan(chances)).sum(axis=1)
+    if chances.shape[1] == len(pairs):
+        weights = np.array([[pair.count(allele + 1) for allele in range(count)] for pair in pairs])
+        copies = np.where((listed == len(pairs))[:, np.newaxis], shares @ weights, copies)
+    known = np.isin(listed, (len(pairs), count + 1)) & (np.nansum(chances, axis=1) > 0)
+    return np.where(known, copies.T, np.nan).astype(np.float32)
+
+
+def _append(
+    row: int, called: Calls | None, imputed: np.ndarray | None, dosages: Spool, calls: Spool
+) -> None:
+    """Calls are kept apart only where the record has dosages too."""
+    if imputed is None:
+        dosages.append(
+            row, np.full(dosages.samples, MISSING_CALL, np.int8) if called is None else called
+        )
+        return
+    if called is not None and (called != MISSING_CALL).any():
+        calls.append(row, called)
+        imputed = np.where(np.isnan(imputed), as_dosages(called), imputed)
+    dosages.append(row, compact(imputed))
 
 
 def _count_records(path: Path, source: str) -> int | None:

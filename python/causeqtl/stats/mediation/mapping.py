@@ -8,6 +8,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Indices, Mask
 from causeqtl.data import positions
+from causeqtl.data.traits import Family
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
@@ -45,6 +46,13 @@ _LAYOUT: dict[str, dict[str, type]] = {
     },
     "credible_sets": {"locus": int, "snp": object, "position": float, "probability": float},
     "curves": {"locus": int, "gene": object, "snp": object, "position": float, "lod": float},
+    "founder_effects": {
+        "locus": int,
+        "gene": object,
+        "founder": object,
+        "effect": float,
+        "standard_error": float,
+    },
     "profile": {"snp": object, "chromosome": object, "position": float, "lod": float},
 }
 
@@ -102,8 +110,14 @@ def map_trait(
         return scan_trait(prepared, model, held, 0 if leads else shuffles, engine, saved)
 
     first = scan([])
+    own = prepared.traits[trait]
     context = Context(
-        genome, model, placement, first.lods, prepared.traits[trait].values[prepared.cohort.rows]
+        genome,
+        model,
+        placement,
+        first.lods,
+        own.values[prepared.cohort.rows],
+        own.family is Family.BINARY,
     )
     with one_blas_thread():
         significant = distinct(genome, model, find_peaks(genome, model, first, scan))
@@ -118,6 +132,7 @@ def map_trait(
                 stage.report(len(loci) / len(tasks))
                 loci.append(examine(context, peak, others.tolist()))
     counts: dict[str, object] = {
+        "cases": int(context.trait.sum()) if context.binary else None,
         "trait_shuffles": shuffles,
         "lod_threshold": passing_level(first.maxima),
         "highest_lod": float(first.lods.max()),
@@ -163,6 +178,7 @@ def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:
         "mediators": genes,
         "credible_sets": [locus.credible_set for locus in loci],
         "curves": [locus.curves for locus in loci],
+        "founder_effects": [locus.founders for locus in loci],
         "profile": [pd.DataFrame(profile)],
     }
     return _labelled(prepared, {name: _stacked(name, tables) for name, tables in parts.items()})

@@ -29,6 +29,7 @@ class Context:
     placement: Placement
     lods: Floats  # of the plain scan
     trait: Floats  # in the input's units
+    binary: bool
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,10 @@ def surroundings(context: Context, lead: int, adjustment: Adjustment) -> Surroun
     members, chances = _credible_set(
         adjustment.bases(prepared.matrices(linked)), trait, adjustment.freedom
     )
-    credible, loosely_linked = linked[members], pool[linkage * len(trait) > 10]
+    credible, loosely_linked = (
+        linked[members],
+        pool[linkage * len(trait) > 8 + 2 * prepared.cohort.study.loci.width],
+    )
     span = _span(genome, lead, credible)
     variants = _region(context, lead, span, credible, np.union1d(linked, loosely_linked))
 

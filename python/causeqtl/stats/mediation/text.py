@@ -50,7 +50,12 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
         genes = mediators[(mediators["locus"] == locus.locus) & mediators["local"]]
         lines += [
             _heading(locus, counts["unit"]),
-            *(f"    {line}" for line in _verdict(locus, genes)),
+            *(
+                f"    {line}"
+                for line in _verdict(
+                    locus, genes, "the log odds change" if counts["cases"] else "the trait changes"
+                )
+            ),
         ]
     if len(loci) > LOCI_SHOWN:
         lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
@@ -75,7 +80,7 @@ def _heading(locus: Any, unit: str | None) -> str:
     return f"  Locus {locus.locus} ({locus.snp}{where}): LOD {locus.lod:.1f}{sure}"
 
 
-def _verdict(locus: Any, genes: pd.DataFrame) -> list[str]:
+def _verdict(locus: Any, genes: pd.DataFrame, changes: str) -> list[str]:
     if genes.empty:
         return ["No measured gene is a candidate here."]
     best, among = next(genes.itertuples()), counted(len(genes), "candidate")
@@ -84,7 +89,7 @@ def _verdict(locus: Any, genes: pd.DataFrame) -> list[str]:
         share = "about all" if best.share > 0.9 else f"at least about {max(best.share, 0):.0%}"
         return [
             f"{gene_name(best)} mediates it: probability {_chance(best.probability)} ({among}).",
-            f"It carries {share} of the effect. Per unit of it, the trait changes by "
+            f"It carries {share} of the effect. Per unit of it, {changes} by "
             f"{best.effect:.3g} ({interval}).",
         ]
     named = genes[genes["probability"] >= WORTH_NAMING].head(3)
@@ -109,6 +114,7 @@ def method_sentences(counts: Mapping[str, Any]) -> list[str]:
         "The trait was scanned with an additive model"
         + f", and its genome-wide threshold came from {shuffles} permutations" * bool(shuffles)
         + ". Each locus was judged with the others held fixed, and given a 95% credible set.",
+        "The scan used the score test, and effects are log odds." * bool(counts["cases"]),
         f"Genes {near} were compared in a Bayesian model in which each is a mediator, a bystander "
         "on the same variant, a gene with a linked eQTL or with none, or a response to the trait. "
         "The correlations of all genes with the trait set the confounding to be expected.",

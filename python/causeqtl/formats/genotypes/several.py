@@ -1,0 +1,87 @@
+"""Genotypes in several files, such as one a chromosome, read as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Indices
+from causeqtl.base.errors import InputError, examples
+from causeqtl.data.loci import Loci, Reader, Values, as_dosages
+from causeqtl.formats.grid import check_labels
+
+
+class GenotypeFile(Protocol):
+    """It knows its samples at once, and loads those that are asked for."""
+
+    @property
+    def samples(self) -> pd.Index: ...
+    @property
+    def sex(self) -> pd.Series | None: ...
+    def load(self, columns: Indices) -> Loci: ...
+
+
+class SeveralFiles:
+    def __init__(self, files: Sequence[GenotypeFile], names: Sequence[str]) -> None:
+        self._files, self._names, self.sex = files, names, files[0].sex
+        self.samples = everyone = files[0].samples
+        for file, name in zip(files, names, strict=True):
+            check_labels(name, "sample", file.samples)
+            self.samples, everyone = (
+                self.samples[self.samples.isin(file.samples)],
+                everyone.union(file.samples),
+            )
+            if self.samples.empty:
+                raise InputError(f"{name} shares no sample with the files before it.")
+        self.incomplete = everyone.difference(self.samples)
+
+    def load(self, columns: Indices) -> Loci:
+        parts = [file.load(file.samples.get_indexer(self.samples[columns])) for file in self._files]
+        if any(part.founders for part in parts):
+            raise InputError("Give founder probabilities as one file, with all its chromosomes.")
+        # Categories are joined as such, so that a million markers do not become strings.
+        variants = pd.concat([part.variants[["position"]] for part in parts])
+        variants.index = variants.index.astype(object)
+        for name in parts[0].variants.columns.drop("position"):
+            variants[name] = _joined([part.variants[name] for part in parts])
+        ends = np.cumsum([len(part.variants) for part in parts])
+        if (repeats := np.flatnonzero(variants.index.duplicated())).size:
+            raise InputError(
+                f"{self._names[np.searchsorted(ends, repeats[0], 'right')]} repeats "
+                f"{examples(variants.index[repeats], 3)} from an earlier file. Give each SNP once."
+            )
+        dropped: dict[str, list[str]] = {}
+        for reason, ids in (item for part in parts for item in part.dropped.items()):
+            dropped.setdefault(reason, []).extend(ids)
+        calls = _Joined([part.read_calls or part.read for part in parts], ends, len(columns))
+        has_calls = any(part.read_calls for part in parts)
+        read = _Joined([part.read for part in parts], ends, len(columns))
+        return Loci(variants, read, dropped, calls if has_calls else None)
+
+
+def _joined(columns: list[pd.Series]) -> pd.Categorical:
+    parts = [pd.Categorical(column) for column in columns]
+    return pd.api.types.union_categoricals(
+        [part.rename_categories(part.categories.astype(object)) for part in parts]
+    )
+
+
+@dataclass(frozen=True)
+class _Joined:
+    readers: list[Reader]
+    ends: Indices  # of each one's SNPs
+    samples: int
+
+    def __call__(self, snps: Indices) -> Values:
+        owners, starts = np.searchsorted(self.ends, snps, "right"), np.r_[0, self.ends]
+        parts = {
+            owner: self.readers[owner](snps[owners == owner] - starts[owner])
+            for owner in np.unique(owners)
+        }
+        hard = all(part.dtype == np.int8 for part in parts.values())
+        values: Values = np.empty((len(snps), self.samples), np.int8 if hard else np.float32)
+        for owner, part in parts.items():
+            values[owners == owner] = part if hard else as_dosages(part)
+        return values

@@ -1,0 +1,59 @@
+"""Logistic regression, for the effects of loci on a binary trait."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+
+MOST_STEPS = 100
+SEPARATED = 12.0  # log odds across a column's range that no finite estimate would reach
+
+
+class Fit(NamedTuple):
+    slopes: Floats
+    covariance: Floats
+    log_likelihood: float
+
+
+def fit_logistic(terms: Floats, cases: Floats, firth: bool = False) -> Fit:
+    """`terms` has independent rows. Firth's penalty keeps slopes finite under separation."""
+    from scipy.special import expit
+
+    def objective(slopes: Floats) -> tuple[float, float, Floats, Floats]:
+        odds = slopes @ terms
+        chances, plain = expit(odds), float(cases @ odds - np.logaddexp(0, odds).sum())
+        information = (terms * chances * (1 - chances)) @ terms.T + 1e-12 * np.eye(len(terms))
+        return plain + firth * np.linalg.slogdet(information)[1] / 2, plain, chances, information
+
+    slopes = np.zeros(len(terms))
+    height, plain, chances, information = objective(slopes)
+    for _ in range(MOST_STEPS):
+        left = cases - chances
+        if firth:
+            leverages = (
+                (terms * np.linalg.solve(information, terms)).sum(axis=0) * chances * (1 - chances)
+            )
+            left = left + leverages * (0.5 - chances)
+        step, before = np.linalg.solve(information, terms @ left), height
+        while (tried := objective(slopes + step))[0] < before - 1e-9:
+            step /= 2
+        slopes, (height, plain, chances, information) = slopes + step, tried
+        if height - before < 1e-11:
+            break
+    return Fit(slopes, np.asarray(np.linalg.inv(information), float), plain)
+
+
+def logistic_effects(fixed: Floats, columns: Floats, cases: Floats) -> tuple[Floats, Floats, float]:
+    """The columns' log odds beyond the `fixed` rows, their covariance, and their LOD."""
+    _, sizes, basis = np.linalg.svd(fixed, full_matrices=False)
+    basis = basis[sizes > 1e-8 * sizes[0]] * np.sqrt(len(cases))
+    free = columns - columns @ basis.T @ basis / len(cases)
+    axes, sizes, _ = np.linalg.svd(free, full_matrices=False)
+    axes = axes[:, sizes > 1e-5 * max(float(np.linalg.norm(columns)), 1e-150)]
+    terms, count = np.vstack([axes.T @ free, basis]), axes.shape[1]
+    fit = fit_logistic(terms, cases)
+    lod = max(fit.log_likelihood - fit_logistic(basis, cases).log_likelihood, 0) / np.log(10)
+    if np.ptp(axes @ fit.slopes[:count] @ columns) > SEPARATED:
+        fit = fit_logistic(terms, cases, firth=True)
+    return axes @ fit.slopes[:count], axes @ fit.covariance[:count, :count] @ axes.T, float(lod)
