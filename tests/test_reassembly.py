@@ -49,7 +49,9 @@ def test_every_pair_of_triplets_is_tried_and_pruned():
     found = [frozenset(group) for _, group in nodes.groupby("network")["node"]]
     assert len(found) == len(set(found))
     assert set(found) == reference.Npars(frames).supported_node_sets(result.triplets)
-    assert result.networks["support"].is_monotonic_decreasing
+    failed = result.networks.eval("triplets - triplets_passed")
+    assert failed.is_monotonic_increasing and failed.nunique() > 1
+    assert all(own.is_monotonic_decreasing for _, own in result.networks["support"].groupby(failed))
 
 
 def test_as_published_ranks_every_pair_by_phi():

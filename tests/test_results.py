@@ -108,10 +108,16 @@ def test_no_connected_triplet_gives_empty_tables_and_says_so(result, tmp_path):
         empty.data(1)
 
 
-@pytest.mark.parametrize("analysis", ["npars", "network", "search"])
-def test_folders_of_format_1_still_open(analysis, tmp_path):
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(f"format-1/{analysis}" for analysis in ("npars", "network", "search")),
+        *(f"format-2/{analysis}" for analysis in ("npars", "mediation", "hotspots")),
+    ],
+)
+def test_folders_of_every_format_still_open(name, tmp_path):
     """These folders stand for what users have saved. They must never be regenerated."""
-    folder = Path(__file__).parent / "stored" / "format-1" / analysis
+    folder = Path(__file__).parent / "stored" / name
     result, manifest = cq.load(folder), json.loads((folder / "run.json").read_text())
     for name, layout in manifest["tables"].items():
         assert set(layout["columns"]) <= set(result.tables[name].columns)

@@ -137,4 +137,8 @@ def test_the_order_of_samples_and_features_changes_nothing(frames, baseline):
     }
     for role in ("genotypes", "expression"):
         shuffled[role] = shuffled[role].sample(frac=1, axis=1, random_state=1)
-    assert_same_tables(cq.npars(cq.Study(**shuffled), k1=30), baseline, skip=["dropped"])
+    result, ordered = cq.npars(cq.Study(**shuffled), k1=30), ["profile", "curves"]
+    assert_same_tables(result, baseline, skip=["dropped", *ordered])
+    for name in ordered:  # without positions, these follow the file
+        ours, theirs = (own.tables[name].sort_values(["lod", "snp"]) for own in (result, baseline))
+        pd.testing.assert_frame_equal(ours.reset_index(drop=True), theirs.reset_index(drop=True))

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.results.loci import LOCUS_TABLES
 from studies import assert_same_tables, tangled
 
 
@@ -74,7 +75,8 @@ def test_dosages_become_the_nearest_call(frames):
     dosages = (calls + np.random.default_rng(0).uniform(-0.45, 0.45, calls.shape)).clip(0, 2)
     dosages.iloc[5, 0], calls.iloc[5, 0] = 1.5, np.nan
     blurred = cq.Study(**frames | {"genotypes": dosages})
-    assert_same_tables(cq.npars(blurred), cq.npars(cq.Study(**frames)))
+    # The trait's own scan takes the dosages.
+    assert_same_tables(cq.npars(blurred), cq.npars(cq.Study(**frames)), skip=list(LOCUS_TABLES))
     np.testing.assert_allclose(blurred.genotypes, dosages, atol=1e-6)
 
 

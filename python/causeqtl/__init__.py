@@ -4,6 +4,8 @@ from causeqtl.analyses import load
 from causeqtl.analyses.graphs.api import score, search
 from causeqtl.analyses.graphs.baselines import baseline
 from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.hotspots.api import hotspots
+from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.mediation.api import mediate
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.network.api import network
@@ -23,6 +25,7 @@ from causeqtl.study import Study
 __version__ = VERSION
 __all__ = [
     "Haplotypes",
+    "HotspotResult",
     "InputError",
     "MediationResult",
     "NetworkResult",
@@ -34,6 +37,7 @@ __all__ = [
     "baseline",
     "dose_response_area",
     "export_triplets",
+    "hotspots",
     "load",
     "mediate",
     "network",

@@ -7,6 +7,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from causeqtl.analyses.graphs.result import SearchResult
+from causeqtl.analyses.hotspots.api import hotspots as find_hotspots
+from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.mediation.api import mediate
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.network.api import network as infer_network
@@ -28,6 +30,7 @@ ANALYSES = [
     Analysis(MediationResult, mediate),
     Analysis(NparsResult, run_npars),
     Analysis(NetworkResult, infer_network),
+    Analysis(HotspotResult, find_hotspots),
     Analysis(SearchResult),
 ]
 

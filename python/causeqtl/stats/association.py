@@ -171,8 +171,7 @@ def scan_trait(
         for number, scan in engine.run(scan_block, model, work, stage, len(left)):
             scans = saved.state.scans | {number: scan}
             saved.update(ScannedBlocks(scans), at_once=len(scans) == len(blocks))
-    whole = _joined([saved.state.scans[number] for number in range(len(blocks))])
-    return Scan(whole.lods, prepared.inflation * whole.maxima)
+    return _joined([saved.state.scans[number] for number in range(len(blocks))])
 
 
 def scan_block(

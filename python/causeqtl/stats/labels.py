@@ -62,6 +62,14 @@ def _cis_trans(
     return pd.DataFrame({"cis_trans": np.where(placed, np.where(near, "cis", "trans"), "")})
 
 
+def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
+    """With the symbol after the column `gene`, and the gene's place at the end."""
+    known, end = gene_labels(cohort, list(table["gene"])), list(table).index("gene") + 1
+    place = known.filter(["chromosome", "position"]).add_prefix("gene_")
+    parts = [table.iloc[:, :end], known.filter(["symbol"]), table.iloc[:, end:], place]
+    return pd.concat(parts, axis=1)
+
+
 def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
     """A phenotype that is a gene is labelled as one."""
     is_snp = nodes["kind"] == "snp"

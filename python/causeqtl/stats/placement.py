@@ -38,6 +38,9 @@ class Placement:
     def places_any(self) -> bool:
         return not np.isnan(self.starts).all()
 
+    def of(self, genes: Indices) -> "Placement":
+        return Placement(self.chromosomes[genes], self.starts[genes], self.ends[genes], self.scale)
+
     def distances(self, genes: Indices, places: Floats) -> Floats:
         """By gene and place, on one chromosome."""
         before, after = (

@@ -46,7 +46,6 @@ class Prepared:
     fills: Calls  # for each SNP, the call that stands for its missing ones
     near_copies: Mask  # the genes that hardly differ from the trait, which is then alone
     commonest: Floats  # the share of each ranked gene's and trait's commonest value
-    inflation: float = 1.0  # of the traits' LODs, by relatedness that the kinship misses
 
     @cached_property
     def genes(self) -> pd.Index:
@@ -205,7 +204,6 @@ def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
             strata=own.strata,
             fills=own.fills,
             near_copies=own.near_copies,
-            inflation=own.inflation,
         )
         prepared.append(one.without_genes({"a copy of the phenotype": own.copies}))
     return prepared

@@ -33,7 +33,6 @@ AsPublished = Annotated[bool, About("Use the paper's choices for every setting n
 class Preparation:
     takes_dosages: ClassVar[bool] = True  # else the analysis needs hard calls
     takes_founders: ClassVar[bool] = False
-    scores_lods: ClassVar[bool] = False  # whose inflation a higher threshold can offset
 
     _: KW_ONLY
     genes: Annotated[

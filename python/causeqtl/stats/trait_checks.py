@@ -27,7 +27,6 @@ class TraitChecks:
     copies: Mask
     near_copies: Mask
     leaves_out: bool  # each scan's own chromosome, of the kinship
-    inflation: float  # of the tests, by which the shuffles' LODs are raised
     sentences: list[str]
 
     @property
@@ -64,7 +63,7 @@ def check_traits(
 
     checks = []
     for trait, fill, alike in zip(traits, fills, likeness, strict=True):
-        leaves_out, inflation, sentences = _leaving_out(kinship, settings, trait)
+        leaves_out, sentences = _leaving_out(kinship, trait)
         strata, used = choose_strata(start, cohort.categories if settings.stratify else {}, trait)
         if within or used:
             sentences.append(f"Shuffles stay within {', '.join([*within, *used])}.")
@@ -74,26 +73,21 @@ def check_traits(
                 "they were filled in the way that most weakens the association."
             )
         checks.append(
-            TraitChecks(
-                strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, inflation, sentences
-            )
+            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, sentences)
         )
     return checks
 
 
-def _leaving_out(
-    kinship: Kinship | None, settings: TraitPreparation, trait: Floats
-) -> tuple[bool, float, list[str]]:
+def _leaving_out(kinship: Kinship | None, trait: Floats) -> tuple[bool, list[str]]:
     if kinship is None or not kinship.leaves_out:
-        return False, 1.0, []
+        return False, []
     sentence = "A scan leaves out its own chromosome."
     if (inflation := kinship.inflation(trait)) <= MOST_INFLATION:
-        return True, 1.0, [sentence]
-    if kinship.asked_for and settings.scores_lods:
-        raised = f"That inflates the tests {inflation:.2f}-fold, so the threshold rose as much."
-        return True, round(inflation, 2), [f"{sentence} {raised}"]
-    kept = "Scans keep their own chromosome in it: without that, the tests were inflated."
-    return False, 1.0, [kept]
+        return True, [sentence]
+    if kinship.asked_for:
+        remedy = "without the setting kinship, the chromosome stays in and p_fwer holds"
+        return True, [f"{sentence} That inflates the tests {inflation:.2f}-fold; {remedy}."]
+    return False, ["Scans keep their own chromosome in it: without that, the tests were inflated."]
 
 
 def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:

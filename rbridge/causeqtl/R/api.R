@@ -10,6 +10,8 @@ cq_scan <- function(study, phenotype = NULL, ...) cq_call("scan", study, phenoty
 
 cq_network <- function(study, ...) cq_call("network", study, ...)
 
+cq_hotspots <- function(study, ...) cq_call("hotspots", study, ...)
+
 cq_score <- function(table, model, ...) cq_call("score", table, model, ...)
 
 cq_search <- function(table, ...) cq_call("search", table, ...)

@@ -16,7 +16,6 @@ from causeqtl.stats.settings import Phenotypes, TraitPreparation
 @settings
 class MediationSettings(TraitPreparation, Saving, Distributed):
     takes_founders: ClassVar[bool] = True
-    scores_lods: ClassVar[bool] = True
 
     phenotype: Phenotypes = None
     at: Annotated[

@@ -87,7 +87,7 @@ class Mapped:
 
 def empty_tables() -> dict[str, pd.DataFrame]:
     """For a trait that was not scanned."""
-    return {name: _stacked(name, []) for name in _LAYOUT}
+    return {name: stacked(layout, []) for name, layout in _LAYOUT.items()}
 
 
 def map_trait(
@@ -181,24 +181,20 @@ def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:
         "founder_effects": [locus.founders for locus in loci],
         "profile": [pd.DataFrame(profile)],
     }
-    return _labelled(prepared, {name: _stacked(name, tables) for name, tables in parts.items()})
+    return _labelled(prepared, {name: stacked(_LAYOUT[name], own) for name, own in parts.items()})
 
 
-def _stacked(name: str, parts: list[pd.DataFrame]) -> pd.DataFrame:
-    layout = _LAYOUT[name]
-    numbered = [part.assign(locus=number) for number, part in enumerate(parts, 1) if len(part)]
+def stacked(layout: dict[str, type], parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """With these columns. The first numbers the parts, if it is `locus` or `hotspot`."""
+    key = "hotspot" if "hotspot" in layout else "locus"
+    numbered = [part.assign(**{key: number}) for number, part in enumerate(parts, 1) if len(part)]
     table = pd.concat(numbered, ignore_index=True) if numbered else pd.DataFrame()
     return table.reindex(columns=list(layout)).astype(layout)
 
 
 def _labelled(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     loci, mediators = tables["loci"], tables["mediators"]
-    of_genes = labels.gene_labels(prepared.cohort, list(mediators["gene"]))
-    of_genes = of_genes.rename(
-        columns={"chromosome": "gene_chromosome", "position": "gene_position"}
-    )
-    parts = [mediators[["locus", "gene"]], of_genes.filter(["symbol"]), mediators.iloc[:, 2:]]
     return tables | {
         "loci": loci.assign(**labels.snp_labels(prepared.cohort, list(loci["snp"]))),
-        "mediators": pd.concat([*parts, of_genes.filter(like="gene_")], axis=1),
+        "mediators": labels.with_gene_labels(prepared.cohort, mediators),
     }

@@ -21,7 +21,8 @@ test_that("a cross2 object equals its file", {
 })
 
 test_that("qtl2's probabilities give the LOD of scan1, with kinship and for a binary trait", {
-  cross <- qtl2::read_cross2(iron())[, 1:19]
+  file <- iron()
+  cross <- qtl2::read_cross2(file)[, 1:19]
   genotypes <- qtl2::calc_genoprob(cross, error_prob = 0.002)
   alleles <- qtl2::genoprob_to_alleleprob(genotypes)
   trait <- cbind(y = log(cross$pheno[, "liver"]))

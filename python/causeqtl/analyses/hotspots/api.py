@@ -1,0 +1,45 @@
+"""The public function `hotspots`."""
+
+from dataclasses import replace
+
+from causeqtl.analyses.hotspots.fit import map_hotspots
+from causeqtl.analyses.hotspots.result import HotspotResult
+from causeqtl.analyses.hotspots.settings import HotspotSettings
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import with_keywords
+from causeqtl.data.positions import is_placed
+from causeqtl.execution.engine import Engine
+from causeqtl.results.result import describe_run
+from causeqtl.results.workspace import open_workspace
+from causeqtl.stats.preparation import prepare
+from causeqtl.stats.selection import select
+from causeqtl.study import Study
+
+
+@with_keywords(HotspotSettings)
+def hotspots(study: Study, settings: HotspotSettings) -> HotspotResult:
+    """Maps every gene's eQTLs, finds the loci with many distant targets, and ranks their drivers.
+
+    Returns:
+        A HotspotResult, with the tables `hotspots`, `drivers`, `targets` and `eqtls`.
+
+    Example:
+        >>> result = cq.hotspots(cq.simulate("two_loci").study)
+        >>> len(result.hotspots), "E25" in set(result.eqtls["gene"])
+        (0, True)
+    """
+    if not (is_placed(study.markers).any() and is_placed(study.genes).any()):
+        raise InputError(
+            "hotspots tells local eQTLs from distant ones, so it needs chromosomes and positions, "
+            "in `markers` and in `genes`."
+        )
+    selection = select(study, replace(settings, cis_window=None))  # every pair is scanned
+    run = describe_run(HotspotResult, settings, selection.provenance)
+    with (
+        Engine.open(settings) as engine,
+        open_workspace(settings, HotspotResult, {"": run}, engine.runtime) as workspace,
+    ):
+        (prepared,) = prepare(selection, [], engine.runtime)
+        result = map_hotspots(prepared, settings, run, engine, workspace)
+        workspace.save(result)
+    return result

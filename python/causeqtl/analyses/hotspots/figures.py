@@ -1,0 +1,46 @@
+"""The plots of a HotspotResult."""
+
+from typing import TYPE_CHECKING
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from causeqtl.render import style
+from causeqtl.render.genome import along_genome, eqtl_map
+
+if TYPE_CHECKING:
+    from causeqtl.analyses.hotspots.result import HotspotResult
+
+
+def draw_targets(result: "HotspotResult") -> Figure:
+    profile, hotspots, best = result.tables["profile"], result.hotspots, result.likeliest_drivers()
+    figure, (axes,) = style.panels(7.5, 3.4)
+    rows = pd.concat([table[list(profile)] for table in (profile, hotspots) if len(table)])
+    places, name = along_genome(axes.xaxis, result.tables["chromosomes"], "snp", rows)
+    axes.vlines(places[: len(profile)], 0, profile["targets"], style.BLUE, lw=0.6, rasterized=True)
+    if len(peaks := places[len(profile) :]):
+        axes.scatter(peaks, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot")
+        style.legend(figure)
+    for row, x in zip(hotspots.itertuples(), peaks, strict=True):
+        if row.hotspot in best.index:
+            driver, chance = best.loc[row.hotspot, ["name", "probability"]]
+            text = f"{style.label(driver)} {min(chance, 0.99):.2f}"
+            axes.annotate(
+                text,
+                (x, row.targets),
+                (0, 5),
+                textcoords="offset points",
+                ha="center",
+                rotation=90,
+                **style.SMALL,
+            )
+    axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))
+    style.name_axes(axes, name, "Distant genes at LOD 3")
+    return figure
+
+
+def draw_eqtls(result: "HotspotResult") -> Figure:
+    eqtls = result.eqtls
+    genes = eqtls.assign(chromosome=eqtls["gene_chromosome"], position=eqtls["gene_position"])
+    kinds = eqtls["kind"].map({"local": "cis", "distant": "trans"})
+    return eqtl_map(result.tables["chromosomes"], eqtls, genes, kinds)

@@ -1,0 +1,26 @@
+"""The settings of `hotspots`."""
+
+from dataclasses import KW_ONLY
+from typing import Annotated
+
+from causeqtl.base.settings import About, Seed, settings
+from causeqtl.execution.settings import Distributed
+from causeqtl.results.settings import Saving
+from causeqtl.stats.settings import Preparation
+
+
+@settings
+class HotspotSettings(Preparation, Saving, Distributed):
+    _: KW_ONLY
+    permutations: Annotated[
+        int, About("Shuffles of the genotypes, for q_value and p_fwer. Each is a scan.", 99, 10_000)
+    ] = 200
+    cis_window: Annotated[
+        float | None,
+        About(
+            "A local eQTL lies this near its gene, and a driver this near its hotspot, in base "
+            "pairs (or cM). By default it is learnt from the study's own eQTLs.",
+            0,
+        ),
+    ] = None
+    seed: Seed = 0
