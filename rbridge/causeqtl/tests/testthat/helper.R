@@ -1,3 +1,6 @@
+# Before Python starts: it may bring an older OpenSSL than qtl2's dependencies need.
+requireNamespace("qtl2", quietly = TRUE)
+
 # CAUSEQTL_R_NEEDS lists what this run must have: lacking one of those fails instead of skipping.
 needs <- function(what, present) {
   if (!present && what %in% strsplit(Sys.getenv("CAUSEQTL_R_NEEDS"), ",")[[1]]) {
