@@ -18,7 +18,7 @@ cq_simulate(...)
 }
 \arguments{
 \item{genotypes}{Allele counts 0, 1, 2, or dosages between. Or a \code{cross} of R/qtl or a
-\code{cross2} of qtl2, with two parents; or qtl2's probabilities, with its map as \code{markers}.}
+\code{cross2} of qtl2, with two parents; or qtl2's probabilities, with their cross as \code{markers}.}
 \item{expression}{A number for each sample and gene.}
 \item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
 \code{markers} and \code{genes}. For \code{cq_simulate}: \code{scenario}, \code{samples},

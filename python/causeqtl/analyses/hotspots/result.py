@@ -10,6 +10,7 @@ from causeqtl.data.dropped import closing_lines
 from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, Result, TableSpec
 from causeqtl.stats.mediation.locus import CALL
+from causeqtl.stats.mediation.text import unit_name
 
 HOTSPOTS_DESCRIBED = 20
 WORTH_NAMING = 0.1  # the probability of a driver
@@ -87,7 +88,7 @@ class HotspotResult(Result):
 
     def _place(self, row: Any) -> str:
         unit = self.run["counts"]["unit"]
-        divisor, name = (1e6, "Mb") if unit == "bp" else (1, unit)
+        divisor, name = 1e6 if unit == "bp" else 1, unit_name(unit)
         return f"{row.snp}, chromosome {row.chromosome}, {row.position / divisor:.4g} {name}"
 
     @property
