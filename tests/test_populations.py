@@ -82,6 +82,12 @@ def test_plinks_zero_is_missing_and_the_case_can_be_chosen(disease, tmp_path):
         cq.mediate(study, "PHENOTYPE", case="yes")
 
 
+def test_a_third_level_is_named():
+    status = SICK.map({False: "control", True: "case"}).mask(np.arange(800) == 5, "csae")
+    with pytest.raises(cq.InputError, match=r"3 levels .*'csae'"):
+        cq.mediate(cq.Study(**FRAMES, phenotypes=status))
+
+
 def with_age():
     age = pd.DataFrame({"age": np.random.default_rng(0).normal(size=800) + SICK})
     found = cq.mediate(

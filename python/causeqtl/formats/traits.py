@@ -4,10 +4,12 @@ import re
 
 import numpy as np
 
+from causeqtl.base.errors import InputError, examples
 from causeqtl.data.covariates import merge_spellings
 from causeqtl.data.traits import Trait
 from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, Grid, refuse_missing_codes
 
+_FEW_LEVELS = 5  # more words than this are likelier to be misspelt numbers
 _CONTROL = re.compile(
     r"controls?|ctr?l|healthy|normal|no|n|false|negative|neg|absent|wt|wild.?type"
     r"|(un|non|not?)\W?\w+",
@@ -28,6 +30,11 @@ def read_trait(column: Grid, case: str | None) -> Trait:
         if len(levels := sorted(words.dropna().unique(), key=_likeness_to_a_case)) == 2:
             values = np.where(words.isna(), np.nan, words == levels[1])
             return Trait.binary(name, values, tuple(levels), case)
+        if 2 < len(levels) <= _FEW_LEVELS:
+            raise InputError(
+                f"{column.source}: {name!r} has {len(levels)} levels ({examples(levels)}). A trait "
+                "needs numbers, or exactly two levels."
+            )
     values = column.only_numbers()[:, 0]
     refuse_missing_codes(values, column.source, repr(name))
     return Trait.of(name, values, case)
