@@ -120,6 +120,10 @@ class Result(ABC):
         names = self.dropped["id"].mask(self.dropped["kind"] == "sample", "")
         return tables | {"dropped": self.dropped.assign(id=names)}
 
+    def account_lines(self) -> list[str]:
+        """What was adjusted, dropped and passed over."""
+        return [*self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
+
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page."""
         from causeqtl.render import page
@@ -140,7 +144,7 @@ class Result(ABC):
                 for shown in self.illustrations()
             ],
             tables=tables,
-            dropped=[*self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])],
+            dropped=self.account_lines(),
             methods=self.methods(),
         )
         with written_whole(Path(path).expanduser()) as unfinished:

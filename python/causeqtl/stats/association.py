@@ -12,10 +12,11 @@ from causeqtl.data.loci import Values, as_matrices
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.design import Design
+from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.kinship import Kinship
 from causeqtl.stats.mixed_model import MixedModel
 from causeqtl.stats.preparation import Prepared
+from causeqtl.stats.strata import shuffled_orders
 
 VALUES_PER_TASK = 1 << 23
 VALUES_PER_PRODUCT = 1 << 18  # stays in a processor's cache
@@ -119,10 +120,8 @@ class TraitModel:
         """The trait's residuals in that many orders: the same orders on every chromosome."""
         if (rows := self._shuffles.get(left_out)) is None:
             residual = self.adjustment(left_out).rows(self.values[np.newaxis])[0]
-            keys = np.random.default_rng(self.seed).random((count, len(residual))) + self.strata
-            places = np.argsort(np.argsort(self.strata, kind="stable"))
-            rows = self.design.projected(residual[np.argsort(keys, axis=1)[:, places]])
-            rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-150)
+            orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, count)
+            rows = unit_rows(self.design.projected(residual[orders]))
             self._shuffles.clear()
             self._shuffles[left_out] = rows
         return rows

@@ -77,3 +77,7 @@ def varies(values: Floats) -> Mask:
     """Whether each row differs by more than rounding."""
     highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
     return np.asarray(highest - lowest > np.maximum(1e-14 * np.abs(highest), 1 / LARGEST_VALUE))
+
+
+def unit_rows(rows: Floats) -> Floats:
+    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150))

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.stats.strata import shuffled_orders
 
 FWER_LEVEL = 0.05
 FDR_LEVEL = 0.1
@@ -77,6 +78,6 @@ def passing_level(maxima: Floats) -> float | None:
 
 def shuffle(seed: int, number: int, strata: Indices) -> list[Indices]:
     """The orders of the phenotype, the genotypes and the expression in one round, within strata."""
-    random = np.random.default_rng([seed, number])
-    places = np.argsort(np.argsort(strata, kind="stable"))
-    return [np.lexsort((random.random(len(strata)), strata))[places] for _ in range(3)]
+    return list(
+        np.ascontiguousarray(shuffled_orders(np.random.default_rng([seed, number]), strata, 3))
+    )

@@ -31,6 +31,12 @@ def choose_strata(
     return strata, [name for name in factors if name in used]
 
 
+def shuffled_orders(random: np.random.Generator, strata: Indices, count: int) -> Indices:
+    """That many orders of the samples, in each of which every sample stays in its stratum."""
+    places = np.argsort(np.argsort(strata, kind="stable"))
+    return np.argsort(random.random((count, len(strata))) + strata, axis=1)[:, places]
+
+
 def _spread_explained(groups: Indices, residuals: Floats) -> float:
     """Levene's between-group scatter, beyond what chance gives."""
     sizes = np.abs(residuals) - np.abs(residuals).mean()

@@ -5,7 +5,6 @@ from typing import ClassVar
 import pandas as pd
 
 from causeqtl.base.errors import counted
-from causeqtl.data.dropped import closing_lines
 from causeqtl.results.methods import DEAL
 from causeqtl.results.result import DROPPED, EDGES, Methods, Result, TableSpec
 
@@ -45,9 +44,7 @@ class SearchResult(Result):
             f"{counts['samples']:,} samples, scores {self.score:.4f}:",
             self.model,
         ]
-        return "\n".join(
-            lines + self.run["adjustments"] + closing_lines(self.dropped, self.run["notes"])
-        )
+        return "\n".join(lines + self.account_lines())
 
     def methods(self) -> Methods:
         sentence = (

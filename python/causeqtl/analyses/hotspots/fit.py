@@ -59,15 +59,16 @@ def map_hotspots(
     shuffles = shuffle(genome, shared, settings.permutations, engine, workspace)
     eqtls["q_value"] = 1.0
     for kind, lods in eqtls.groupby("kind")["lod"]:
-        eqtls.loc[lods.index, "q_value"] = shuffles.q_values(kind, lods.to_numpy(), lods.to_numpy())
+        eqtls.loc[lods.index, "q_value"] = shuffles.q_values(kind, lods.to_numpy())
     eqtls = eqtls[eqtls["q_value"] <= FDR_LEVEL]
 
     rows, targets, drivers = [], [], []
+    strengths = counts.sum(axis=1) * 1.0
     with engine.runtime.stage("Judging the drivers"), one_blas_thread():
         found = find_hotspots(genome, shared, counts, HotspotTest.of(shuffles, counts))
         for hotspot in sorted(found, key=lambda own: -counts[own.lead, 0]):
             genes = np.argsort(-hotspot.lods, kind="stable")[: (hotspot.lods >= LEVELS[0]).sum()]
-            row, table = judge_drivers(genome, shared, hotspot, genes, counts.sum(axis=1) * 1.0)
+            row, table = judge_drivers(genome, shared, hotspot, genes, strengths)
             row |= {"targets": len(genes), "p_fwer": hotspot.p_fwer}
             rows.append(pd.DataFrame([row]).assign(snp=prepared.snps[hotspot.lead]))
             drivers.append(table.assign(gene=prepared.genes[table.index]))
@@ -76,11 +77,11 @@ def map_hotspots(
             targets.append(pd.DataFrame(columns))
         eqtls = _eqtl_table(prepared, shared, eqtls)
 
-    hotspots = stacked(_HOTSPOTS, rows)
+    hotspots = stacked(_HOTSPOTS, rows, "hotspot")
     tables = {
         "hotspots": hotspots.assign(**labels.snp_labels(prepared.cohort, list(hotspots["snp"]))),
-        "drivers": labels.with_gene_labels(prepared.cohort, stacked(_DRIVERS, drivers)),
-        "targets": labels.with_gene_labels(prepared.cohort, stacked(_TARGETS, targets)),
+        "drivers": labels.with_gene_labels(prepared.cohort, stacked(_DRIVERS, drivers, "hotspot")),
+        "targets": labels.with_gene_labels(prepared.cohort, stacked(_TARGETS, targets, "hotspot")),
         "eqtls": eqtls,
         "profile": _profile(genome, counts[:, 0]),
         "chromosomes": positions.chromosome_spans(study.markers, study.genes),
@@ -128,8 +129,7 @@ def _eqtl_table(prepared: Prepared, shared: Transcriptome, found: pd.DataFrame) 
 
 
 def _profile(genome: Genome, targets: Indices) -> pd.DataFrame:
-    order = np.lexsort((genome.positions, genome.chromosomes.codes))
-    shown = order[thinned(targets[order].astype(float), PROFILE_POINTS)]
+    shown = genome.order[thinned(targets[genome.order].astype(float), PROFILE_POINTS)]
     columns = {
         "snp": genome.prepared.snps[shown],
         "chromosome": np.asarray(genome.chromosomes[shown], dtype=object),

@@ -42,8 +42,9 @@ class Chromosome:
 
 
 def chromosomes_of(genome: Genome) -> list[Chromosome]:
-    order = np.lexsort((genome.positions, genome.chromosomes.codes))
-    parts = np.split(order, np.flatnonzero(np.diff(genome.chromosomes.codes[order])) + 1)
+    parts = np.split(
+        genome.order, np.flatnonzero(np.diff(genome.chromosomes.codes[genome.order])) + 1
+    )
     return [Chromosome(genome.chromosomes[loci[0]], loci) for loci in parts]
 
 
@@ -73,9 +74,9 @@ class Shuffles:
     eqtls: Indices  # by kind and step of LOD, summed over the shuffles
     most_targets: Indices  # by shuffle and level, of any SNP
 
-    def q_values(self, kind: int, observed: Floats, lods: Floats) -> Floats:
-        """At `lods`: the lowest share false of any list of the `observed` that reaches so far."""
-        found = np.bincount(_step(observed), minlength=_STEPS)[::-1].cumsum()[::-1]
+    def q_values(self, kind: int, lods: Floats) -> Floats:
+        """For each of the observed `lods`, the lowest share false of any list that holds it."""
+        found = np.bincount(_step(lods), minlength=_STEPS)[::-1].cumsum()[::-1]
         chance = (self.eqtls[kind][::-1].cumsum()[::-1] + 1) / len(self.most_targets)
         rates = np.minimum(chance / np.maximum(found, 1), 1)
         return np.asarray(np.minimum.accumulate(rates)[_step(lods)])

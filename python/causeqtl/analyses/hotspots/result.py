@@ -6,7 +6,6 @@ from typing import Any, ClassVar
 import pandas as pd
 
 from causeqtl.base.errors import counted
-from causeqtl.data.dropped import closing_lines
 from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, Result, TableSpec
 from causeqtl.stats.mediation.locus import CALL
@@ -83,7 +82,7 @@ class HotspotResult(Result):
             f"Scanned {counted(counts['snps'], 'SNP')} and {counted(counts['genes'], 'gene')}, on "
             f"{counts['samples']:,} samples."
         )
-        closing = [sizes, *self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
+        closing = [sizes, *self.account_lines()]
         return "\n".join([self.title, "", *lines, "", *closing])
 
     def _place(self, row: Any) -> str:

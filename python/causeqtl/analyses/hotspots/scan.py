@@ -12,10 +12,11 @@ from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.execution.engine import NewJob
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.association import Adjustment
+from causeqtl.stats.design import unit_rows
 from causeqtl.stats.mixed_model import HERITABILITIES
 from causeqtl.stats.placement import Placement
 from causeqtl.stats.preparation import Prepared
-from causeqtl.stats.strata import choose_strata
+from causeqtl.stats.strata import choose_strata, shuffled_orders
 
 # Targets are counted at each of these LODs: many weak ones make a hotspot, and so do a few strong.
 LEVELS = np.array([3, 4, 5, 7, 10])
@@ -45,7 +46,7 @@ class Transcriptome:
             rows = np.nan_to_num(cohort.residuals(prepared.values[block]))
             if model:
                 deviances, rows = deviances + model.deviances(rows).sum(0), model.decorrelated(rows)
-            genes[block] = rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-150)
+            genes[block] = unit_rows(rows)
         # Each gene is whitened at its own heritability, so the tests hold whichever SNPs get.
         adjustment = Adjustment(cohort.design, model, HERITABILITIES[deviances.argmin()], genes[:0])
         spread = np.sqrt(np.einsum("gn,gn->n", genes, genes))
@@ -67,11 +68,8 @@ class Transcriptome:
 
     def shuffled(self, snps: Floats, number: int) -> Floats:
         """All SNPs move together, and no gene does: LD and co-expression stay."""
-        keys = np.random.default_rng([self.seed, number]).random(len(self.strata)) + self.strata
-        order = np.argsort(keys)[np.argsort(np.argsort(self.strata, kind="stable"))]
-        rows = self.adjustment.design.projected(snps[:, order])
-        rows /= np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-150)
-        return rows.astype(np.float32)
+        (order,) = shuffled_orders(np.random.default_rng([self.seed, number]), self.strata, 1)
+        return unit_rows(self.adjustment.design.projected(snps[:, order])).astype(np.float32)
 
 
 @dataclass(frozen=True)

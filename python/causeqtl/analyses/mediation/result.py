@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from causeqtl.base.errors import counted
-from causeqtl.data.dropped import closing_lines
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, TableSpec
@@ -35,7 +34,7 @@ class MediationResult(LocusResult):
             f"Scanned {counted(counts['snps'], 'marker')}, with "
             f"{counted(counts['genes'], 'gene')}, on {counts['samples']:,} samples."
         )
-        closing = [sizes, *self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
+        closing = [sizes, *self.account_lines()]
         return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])
 
     @property

@@ -5,7 +5,6 @@ from typing import ClassVar
 
 from causeqtl.analyses.network.methods import describe_methods
 from causeqtl.base.errors import counted
-from causeqtl.data.dropped import closing_lines
 from causeqtl.results.result import DROPPED, EDGES, Illustration, Methods, Plots, Result, TableSpec
 
 HUBS_SHOWN = 5
@@ -80,9 +79,7 @@ class NetworkResult(Result):
             )
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
-        return "\n".join(
-            lines + self.run["adjustments"] + closing_lines(self.dropped, self.run["notes"])
-        )
+        return "\n".join(lines + self.account_lines())
 
 
 def unconverged_warning(fits: int) -> str:

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Mask
+from causeqtl.stats.design import unit_rows
 
 MOST_COMPONENTS = 10
 SAMPLES_PER_COMPONENT = 10
@@ -36,10 +37,6 @@ def normal(x: Floats, variance: Floats | float) -> Floats:
 
 def fisher(correlation: Floats) -> Floats:
     return np.arctanh(np.clip(correlation, -0.995, 0.995))
-
-
-def unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150))
 
 
 @dataclass(frozen=True)

@@ -184,9 +184,8 @@ def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:
     return _labelled(prepared, {name: stacked(_LAYOUT[name], own) for name, own in parts.items()})
 
 
-def stacked(layout: dict[str, type], parts: list[pd.DataFrame]) -> pd.DataFrame:
-    """With these columns. The first numbers the parts, if it is `locus` or `hotspot`."""
-    key = "hotspot" if "hotspot" in layout else "locus"
+def stacked(layout: dict[str, type], parts: list[pd.DataFrame], key: str = "locus") -> pd.DataFrame:
+    """With these columns. `key`, if it is one of them, numbers the parts."""
     numbered = [part.assign(**{key: number}) for number, part in enumerate(parts, 1) if len(part)]
     table = pd.concat(numbered, ignore_index=True) if numbered else pd.DataFrame()
     return table.reindex(columns=list(layout)).astype(layout)

@@ -11,13 +11,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.stats.design import unit_rows
 from causeqtl.stats.mediation.background import (
     SLOPES,
     Background,
     fisher,
     normal,
     own_share,
-    unit_rows,
 )
 
 EXPLANATIONS = ("mediator", "bystander", "linked eQTL", "no eQTL", "responds to the trait")

@@ -50,6 +50,11 @@ class Genome:
             self.chromosomes.codes < 0, np.nan, self._markers["position"].to_numpy(float)
         )
 
+    @cached_property
+    def order(self) -> Indices:
+        """Along the genome."""
+        return np.lexsort((self.positions, self.chromosomes.codes))
+
     def beside(self, locus: int) -> Indices:
         """Those on its chromosome, or all without one, in order."""
         same = np.flatnonzero(self.chromosomes.codes == self.chromosomes.codes[locus])
