@@ -51,7 +51,7 @@ check_cxx_source_compiles("#ifndef __x86_64__\n#error\n#endif\nint main() {}" CA
 if(CAUSEQTL_X86)
   target_compile_definitions(core PRIVATE CAUSEQTL_X86)
   add_vector_path(avx2 8 -mavx2 -mfma)
-  add_vector_path(avx512 16 -mavx512f -mavx512dq -mfma)
+  add_vector_path(avx512 16 -mavx512f -mavx512dq -mavx512bw -mfma)
 endif()
 
 if(SKBUILD)

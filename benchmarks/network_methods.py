@@ -1,6 +1,6 @@
-"""The network methods, bnlearn's hill climbing and plain correlation, on simulations and yeast.
+"""The network methods, bnlearn's hill climbing and plain correlation, on linear simulations.
 
-Arguments choose the parts: simulations, speed, factors, yeast. bnlearn runs in the Rscript that
+Arguments choose the parts: simulations, speed, factors. bnlearn runs in the Rscript that
 RSCRIPT names.
 """
 
@@ -13,10 +13,10 @@ import numpy as np
 import pandas as pd
 
 import causeqtl as cq
-import yeast
 from causeqtl.simulation.truth import labelled
+from network_posterior import top_correlations
 from network_speed import glmnet_seconds
-from timing import THREADS, best_time, data_folder, run_r, show, show_machine
+from timing import THREADS, best_time, run_r, show, show_machine
 
 SEEDS = range(1000, 1010)
 THIRTY = {"scenario": "ial", "noise_variance": 1}
@@ -25,6 +25,7 @@ DESIGNS = {
     "3 edges, n 500": THIRTY | {"edges_per_gene": 3},
     "1 edge, n 100": THIRTY | {"edges_per_gene": 1, "samples": 100},
     "3 edges, n 100": THIRTY | {"edges_per_gene": 3, "samples": 100},
+    "3 edges, n 100, noise 0.01": {"scenario": "ial", "edges_per_gene": 3, "samples": 100},
     "loops, eQTLs given": {"scenario": "network", "genes": 30, "loops": 3},
     "realistic": {"scenario": "network"},
     "hidden factors": {"scenario": "network", "factors": 5},
@@ -51,19 +52,15 @@ def bnlearn(snps: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
         return pd.read_csv(path, header=0, names=["source", "target"]).assign(directed=True)
 
 
-def top_correlations(genes: pd.DataFrame, count: int) -> pd.DataFrame:
-    strength = np.triu(np.abs(np.corrcoef(genes.fillna(genes.mean()).T)), 1)
-    ends = np.unravel_index(np.argpartition(-strength, count, axis=None)[:count], strength.shape)
-    return pd.DataFrame({"source": genes.columns[ends[0]], "target": genes.columns[ends[1]]})
-
-
 def simulations() -> None:
     rows = []
     for name, design in DESIGNS.items():
         for seed in SEEDS:
             truth = cq.simulate(seed=seed, **design)
             eqtls, small = truth.eqtls if "given" in name else None, truth.expression.shape[1] <= 30
-            found = {"likelihood": fit(truth.study, "likelihood", eqtls)}
+            found = {
+                method: fit(truth.study, method, eqtls) for method in ("posterior", "likelihood")
+            }
             if small:
                 found |= {method: fit(truth.study, method, eqtls) for method in ("ial", "sml")}
                 known = truth.genotypes if eqtls is None else truth.genotypes[eqtls["snp"].unique()]
@@ -115,46 +112,8 @@ def speed() -> None:
     print(f"\n1,000 genes: {ours:.1f} s; cv.glmnet {peer:.0f} s; {peer / ours:.0f} times")
 
 
-def enrichment(edges: pd.DataFrame, truth: pd.DataFrame, genes: pd.Index) -> str:
-    """Direction is ignored, as correlation has none. Only the listed regulators are judged."""
-    truth = truth[truth["regulator"].isin(genes) & truth["target"].isin(genes)]
-    truth = truth[truth["regulator"] != truth["target"]].drop_duplicates()
-    chance = truth["regulator"].value_counts() / (len(genes) - 1)
-    ends = edges[["source", "target"]].to_numpy()
-    both = pd.DataFrame(np.vstack([ends, ends[:, ::-1]]), columns=truth.columns).drop_duplicates()
-    hits, expected = len(both.merge(truth)), both["regulator"].map(chance).sum()
-    return f"{hits} / {expected:.1f} = {hits / expected:.1f}" if expected else "none judged"
-
-
-def on_yeast() -> None:
-    study, result = yeast.study(), yeast.measured_fit("likelihood", 4478)
-    yeast.report_cis(result)
-    everything, variable = study.gene_ids, study.expression.var().nlargest(200).index
-    edges = result.edges.query("kind == 'gene'")
-    found = [
-        ("likelihood", everything, edges),
-        ("likelihood, factors=0", everything, fit(study, factors=0).query("kind == 'gene'")),
-        ("correlation", everything, top_correlations(study.expression, len(edges))),
-    ]
-    for method in ("likelihood", "ial", "sml"):
-        found.append((method, variable, fit(study, method, genes=variable).query("kind == 'gene'")))
-    genes = study.expression[variable]
-    found.append(("bnlearn", variable, bnlearn(genes[[]], genes.fillna(genes.mean()))))
-    found.append(("correlation", variable, top_correlations(genes, len(found[3][2]))))
-    truths = {
-        name: pd.read_csv(data_folder() / f"yeast_smith2008/truth_{name}.csv.gz")
-        for name in ("knockout", "yeastract_binding")
-    }
-    rows = [
-        {"method": method, "genes": len(genes), "edges": len(table)}
-        | {name: enrichment(table, truth, genes) for name, truth in truths.items()}
-        for method, genes, table in found
-    ]
-    show("Yeast: known edges found / expected by chance", rows)
-
-
 if __name__ == "__main__":
     show_machine()
-    parts = {"speed": speed, "simulations": simulations, "factors": factors, "yeast": on_yeast}
+    parts = {"speed": speed, "simulations": simulations, "factors": factors}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -1,3 +1,4 @@
+import functools
 import itertools
 
 import numpy as np
@@ -9,12 +10,14 @@ import causeqtl as cq
 from causeqtl.simulation.truth import labelled
 from studies import assert_same_tables
 
+network = functools.partial(cq.network, method="likelihood")
+
 
 def mean_recovery(given=False, **design):
     rates = []
     for seed in range(5):
         truth = cq.simulate(seed=seed, **design)
-        edges = cq.network(truth.study, eqtls=truth.eqtls if given else None).edges
+        edges = network(truth.study, eqtls=truth.eqtls if given else None).edges
         gene, eqtl = truth.score(edges, "gene"), truth.score(edges, "eqtl")
         rates.append((1 - gene.tpr, gene.fdr, 1 - eqtl.tpr, eqtl.fdr))
     return np.mean(rates, axis=0)
@@ -63,7 +66,7 @@ def test_equals_a_search_of_every_order_and_subset(seed):
         )
         for order in itertools.permutations(genes)
     )
-    edges = cq.network(cq.Study(truth.genotypes, table[genes]), feedback=False).edges
+    edges = network(cq.Study(truth.genotypes, table[genes]), feedback=False).edges
     families = {gene: edges[edges["target"] == gene] for gene in genes}
     assert sum(scores[g, frozenset(f["source"])] for g, f in families.items()) == pytest.approx(
         best
@@ -84,7 +87,7 @@ def test_a_loops_weights_maximise_the_full_likelihood():
     genes = (calls + random.normal(size=(800, 3))) @ np.linalg.inv(np.eye(3) - loop).T
     study = cq.Study(labelled(calls, "L"), labelled(genes, "E"))
     eqtls = pd.DataFrame({"snp": study.snps, "gene": study.gene_ids})
-    edges = cq.network(study, eqtls=eqtls).edges
+    edges = network(study, eqtls=eqtls).edges
     assert list(edges["source"]) == ["L1", "L2", "L3", "E3", "E1", "E2"] and edges["directed"].all()
 
     def deviance(weights):
@@ -93,29 +96,13 @@ def test_a_loops_weights_maximise_the_full_likelihood():
 
     best = scipy.optimize.minimize(deviance, np.full(6, 0.1)).x
     np.testing.assert_allclose(edges["weight"], best, atol=1e-3)
-    assert cq.network(study, feedback=False).model_string()
-
-
-def test_edges_that_the_data_cannot_direct_say_so():
-    random = np.random.default_rng(0)
-    calls, genes = random.binomial(2, 0.5, (500, 3)), random.normal(size=(500, 7))
-    genes[:, 1] += genes[:, 0]
-    genes[:, 2] += calls[:, 0]
-    genes[:, 3] += genes[:, 2]
-    genes[:, 6] += genes[:, 4] + genes[:, 5]
-    edges = cq.network(cq.Study(labelled(calls, "L"), labelled(genes, "E"))).edges
-    found = {
-        (*(pair if sure else sorted(pair)), sure)
-        for *pair, sure in edges[["source", "target", "directed"]].to_numpy()
-    }
-    directed = [("L1", "E3"), ("E3", "E4"), ("E5", "E7"), ("E6", "E7")]
-    assert found == {("E1", "E2", False), *((*pair, True) for pair in directed)}
+    assert network(study, feedback=False).model_string()
 
 
 def test_noise_gives_few_edges_and_no_factor():
     random = np.random.default_rng(0)
     noise = random.binomial(2, 0.3, (100, 300)), random.normal(size=(100, 200))
-    result = cq.network(cq.Study(*map(labelled, noise, "LE")))
+    result = network(cq.Study(*map(labelled, noise, "LE")))
     assert len(result.edges) < 10 and result.run["counts"]["factors"] == 0
 
 
@@ -125,7 +112,7 @@ def test_hidden_factors_go_and_a_hotspot_stays():
     genes = random.normal(size=(400, 200)) + hidden @ random.normal(0, 0.5, (2, 200))
     genes[:, :100] += calls[:, :1] * np.linspace(0.1, 0.9, 100)
     study = cq.Study(labelled(calls, "L"), labelled(genes, "E"))
-    result, plain = cq.network(study), cq.network(study, factors=0)
+    result, plain = network(study), network(study, factors=0)
     assert result.run["counts"]["factors"] >= 2
     assert (result.edges["kind"] == "gene").sum() < 20 < 100 < (plain.edges["kind"] == "gene").sum()
     hotspot = result.edges.query("source == 'L1'").set_index("target")["weight"]
@@ -136,7 +123,7 @@ def test_hidden_factors_go_and_a_hotspot_stays():
 
 def test_threads_change_nothing_and_stability_is_reported():
     truth = cq.simulate("network", 120, genes=60, loops=3, factors=2, missing=0.02)
-    first, second = (cq.network(truth.study, bootstraps=4, threads=t) for t in (1, 3))
+    first, second = (network(truth.study, bootstraps=4, threads=t) for t in (1, 3))
     assert_same_tables(first, second)
     edges = first.edges
     assert (edges["bootstrap_directed"] <= edges["bootstrap"]).all()
@@ -147,14 +134,14 @@ def test_threads_change_nothing_and_stability_is_reported():
 def test_duplicate_genes_a_single_gene_and_a_cis_window():
     truth = cq.simulate("ial", 200, genes=8, edges_per_gene=1, noise_variance=0.5)
     doubled = cq.Study(truth.genotypes, truth.expression.assign(twin=lambda t: 3 * t["E1"]))
-    edges = cq.network(doubled).edges
+    edges = network(doubled).edges
     assert {"E1", "twin"} in map(set, edges[["source", "target"]].to_numpy())
     assert np.isfinite(edges[["weight", "standard_error", "gain"]]).all(axis=None)
-    assert set(cq.network(truth.study, genes=["E2"]).edges["target"]) == {"E2"}
+    assert set(network(truth.study, genes=["E2"]).edges["target"]) == {"E2"}
 
     places = {"chr": 1, "bp": 1000 * np.arange(1, 9)}
     markers, genes = (pd.DataFrame(places, t.columns) for t in (truth.genotypes, truth.expression))
     markers.loc["L1", "chr"] = 2
     study = cq.Study(truth.genotypes, truth.expression, markers=markers, genes=genes)
-    eqtls = cq.network(study, cis_window=10).edges.query("kind == 'eqtl'")
+    eqtls = network(study, cis_window=10).edges.query("kind == 'eqtl'")
     assert list(eqtls["source"]) == [f"L{i}" for i in range(2, 9)]

@@ -6,7 +6,7 @@ import causeqtl as cq
 from causeqtl.execution import runtime
 from studies import assert_same_tables, from_folder
 
-METHODS = ["likelihood", "ial", "sml"]
+METHODS = ["posterior", "likelihood", "ial", "sml"]
 PAIR = ["source", "target"]
 
 

@@ -201,7 +201,7 @@ def test_two_workers_give_the_same_tables(client, plain, small_blocks, command, 
     options = write_csvs(FRAMES, tmp_path)
     assert command("npars", *options, *address, "-o", tmp_path / "out").returncode == 0
     assert_saved(tmp_path / "out", cq.npars(cq.Study(*options[1::2])))
-    for method in ("ial", "sml"):
+    for method in ("posterior", "ial", "sml"):
         assert_same_tables(cq.network(STUDY, method, client=client), cq.network(STUDY, method))
     for options in ({}, {"kinship": True}):
         assert_same_tables(
@@ -233,7 +233,7 @@ def test_a_malformed_scheduler_address_is_refused(address):
 
 
 def test_a_networks_bootstrap_resumes(tmp_path, monkeypatch):
-    expected, original, fits = cq.network(STUDY, bootstraps=6), likelihood.search, []
+    expected, original, fits = cq.network(STUDY, "likelihood", bootstraps=6), likelihood.search, []
 
     def search(*arguments):
         fits.append(None)
@@ -244,8 +244,8 @@ def test_a_networks_bootstrap_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
     monkeypatch.setattr(likelihood, "search", search)
     with pytest.raises(SystemExit):
-        cq.network(STUDY, bootstraps=6, output=tmp_path)
-    assert_same_tables(cq.network(STUDY, bootstraps=6, output=tmp_path), expected)
+        cq.network(STUDY, "likelihood", bootstraps=6, output=tmp_path)
+    assert_same_tables(cq.network(STUDY, "likelihood", bootstraps=6, output=tmp_path), expected)
     assert len(fits) == 5 + 1 + 3
 
 

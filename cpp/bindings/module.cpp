@@ -38,4 +38,5 @@ PYBIND11_MODULE(compiled, module) {
   register_npars(module);
   register_regression(module);
   register_regulatory(module);
+  register_posterior(module);
 }

@@ -3,6 +3,7 @@
 
 #include "bindings/support.hpp"
 #include "likelihood/search.hpp"
+#include "regulatory/directions.hpp"
 #include "regulatory/ial.hpp"
 #include "regulatory/sml.hpp"
 
@@ -63,6 +64,19 @@ void register_regulatory(py::module_& module) {
       },
       "genes"_a, "snps"_a, "given"_a, "ranges"_a, "samples"_a, "penalty"_a, "promising_gain"_a,
       "most_parents"_a, "effort"_a, "job"_a);
+  module.def(
+      "reversal_losses",
+      [](const Array<double>& genes, const Array<double>& snps, const std::vector<int>& sources,
+         const std::vector<int>& targets, double samples, double penalty, const Job& job) {
+        const auto of_genes = view(genes), of_snps = view(snps);
+        require(of_genes.columns == of_snps.columns && sources.size() == targets.size(),
+                "shapes differ");
+        return to_array(run(job, [&](Control& control) {
+          return reversal_losses(FixedRows({of_genes, of_snps}), static_cast<int>(of_genes.rows),
+                                 sources, targets, samples, penalty, control);
+        }));
+      },
+      "genes"_a, "snps"_a, "sources"_a, "targets"_a, "samples"_a, "penalty"_a, "job"_a);
   py::class_<Share>(module, "Share").def(py::init<std::size_t, std::size_t>(), "part"_a, "parts"_a);
   module.def(
       "candidate_eqtls",

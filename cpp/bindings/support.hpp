@@ -106,5 +106,6 @@ void register_search(py::module_& module);
 void register_npars(py::module_& module);
 void register_regression(py::module_& module);
 void register_regulatory(py::module_& module);
+void register_posterior(py::module_& module);
 
 }  // namespace causeqtl

@@ -10,14 +10,15 @@ const std::vector<VectorPath>& vector_paths() {
     std::vector<VectorPath> found;
 #ifdef CAUSEQTL_X86
     __builtin_cpu_init();
-    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq")) {
-      found.push_back({"avx512", 16, avx512::screen, avx512::products});
+    if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
+        __builtin_cpu_supports("avx512bw")) {
+      found.push_back({"avx512", 16, avx512::screen, avx512::products, &avx512::fixed_point});
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      found.push_back({"avx2", 8, avx2::screen, avx2::products});
+      found.push_back({"avx2", 8, avx2::screen, avx2::products, &avx2::fixed_point});
     }
 #endif
-    found.push_back({"portable", 4, portable::screen, portable::products});
+    found.push_back({"portable", 4, portable::screen, portable::products, &portable::fixed_point});
     return found;
   }();
   return paths;

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "kernels/fixed_point.hpp"
 #include "kernels/products.hpp"
 #include "kernels/screen.hpp"
 
@@ -14,6 +15,7 @@ struct VectorPath {
   int lanes;  // floats in a vector
   ScreenKernel* screen;
   ProductsKernel* products;
+  const FixedKernels* fixed_point;
 };
 
 // Fastest first.

@@ -4,7 +4,7 @@
 // linker could otherwise keep the AVX-512 copy of an inline function for every processor.
 #pragma once
 
-#if CAUSEQTL_LANES > 4
+#ifdef __SSE2__
 #include <immintrin.h>
 #endif
 
@@ -40,6 +40,38 @@ CAUSEQTL_INLINE unsigned lanes_above(Floats a, Floats b) {
 #else
   const Ints bits = (a > b) & Ints{1, 2, 4, 8};
   return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+CAUSEQTL_INLINE unsigned lanes_above(Ints a, Ints b) {
+#if CAUSEQTL_LANES == 16
+  return _mm512_cmpgt_epi32_mask((__m512i)a, (__m512i)b);
+#elif CAUSEQTL_LANES == 8
+  return _mm256_movemask_ps((__m256)(a > b));
+#else
+  const Ints bits = (a > b) & Ints{1, 2, 4, 8};
+  return bits[0] | bits[1] | bits[2] | bits[3];
+#endif
+}
+
+// Two 16-bit integers in each lane.
+CAUSEQTL_INLINE Ints load_pairs(const short* from) {
+  Ints value;
+  __builtin_memcpy(&value, from, sizeof value);
+  return value;
+}
+
+// In each lane, the sum of the two products.
+CAUSEQTL_INLINE Ints multiply_pairs(Ints a, Ints b) {
+#if CAUSEQTL_LANES == 16
+  return (Ints)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+#elif CAUSEQTL_LANES == 8
+  return (Ints)_mm256_madd_epi16((__m256i)a, (__m256i)b);
+#elif defined(__SSE2__)
+  return (Ints)_mm_madd_epi16((__m128i)a, (__m128i)b);
+#else
+  typedef unsigned Bits __attribute__((vector_size(4 * kLanes)));
+  return ((Ints)((Bits)a << 16) >> 16) * ((Ints)((Bits)b << 16) >> 16) + (a >> 16) * (b >> 16);
 #endif
 }
 

@@ -19,6 +19,22 @@ def use_vector_path(name: str) -> None: ...
 
 # register_prepare.cpp
 
+class GeneTable:
+    def __init__(self, genes: Floats) -> None: ...
+    def associate(
+        self,
+        snps: Floats,
+        places: Floats,
+        spans: Floats,
+        reach: float,
+        far: float,
+        levels: Sequence[float],
+        job: Job | None,
+    ) -> tuple[Floats, Indices, Indices]: ...
+
+def best_partners(
+    probes: Floats, rows: Floats, ranges: Indices, job: Job
+) -> tuple[Indices, Floats]: ...
 def count_calls(calls: Calls) -> NDArray[np.intc]: ...
 def pack_calls(calls: Calls) -> NDArray[np.uint8]: ...
 def rank_fractions(values: Floats, job: Job) -> Floats: ...
@@ -225,3 +241,33 @@ def search_likelihood(
     effort: Effort,
     job: Job,
 ) -> Columns: ...
+def reversal_losses(
+    genes: Floats,
+    snps: Floats,
+    sources: Sequence[int],
+    targets: Sequence[int],
+    samples: float,
+    penalty: float,
+    job: Job,
+) -> Floats: ...
+
+# register_posterior.cpp
+
+SWEEPS_PER_ROUND: int
+
+class NetworkEvidence:
+    def __init__(
+        self,
+        genes: Floats,
+        snps: Floats,
+        local: Sequence[int],
+        given: SnpLists,
+        ranges: Sequence[Sequence[int]],
+        samples: float,
+        searched_snps: float,
+        most_parents: int,
+    ) -> None: ...
+
+def run_chains(
+    evidence: NetworkEvidence, seeds: Sequence[int], rounds: int, job: Job
+) -> list[Columns]: ...

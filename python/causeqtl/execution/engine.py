@@ -50,6 +50,10 @@ class Engine:
         return Engine(Runtime(self.runtime.asked_threads, progress=False), self._client)
 
     @property
+    def is_local(self) -> bool:
+        return self._client is None
+
+    @property
     def slots(self) -> int:
         """How many tasks can run at once now."""
         return 1 if self._client is None else max(sum(self._client.nthreads().values()), 1)

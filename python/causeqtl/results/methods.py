@@ -9,7 +9,5 @@ DEAL = (
 
 
 def preparation_sentences(run: Run) -> list[str]:
-    ranked = "Measurements were rank-normalised." * (
-        run["settings"].get("transform") == "rank_normal"
-    )
-    return [ranked, *run["adjustments"]]
+    ranked = run["settings"].get("transform") == "rank_normal" or run["counts"].get("ranked")
+    return ["Measurements were rank-normalised." * bool(ranked), *run["adjustments"]]

@@ -12,7 +12,7 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import FEWEST_SAMPLES, MOST, require_memory
 from causeqtl.base.settings import About, Seed, from_keywords, settings
-from causeqtl.simulation import regulation, traits
+from causeqtl.simulation import kinetics, regulation, traits
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import Simulation
 
@@ -22,6 +22,7 @@ SCENARIOS: dict[str, Callable[..., Simulation]] = {
     **{f"npars{number}": partial(traits.paper_scenario, number) for number in traits.PAPER},
     "ial": regulation.ial,
     "network": regulation.realistic,
+    "nonlinear": kinetics.nonlinear,
 }
 _BY_SCENARIO = ("genes", "edges_per_gene", "noise_variance", "effect", "factors", "loops")
 
@@ -32,7 +33,7 @@ class SimulationSettings:
         str,
         About(
             "For mediate: two_loci. For npars: two_path, or the paper's npars1 to npars7. For "
-            "network: network, or the paper's ial."
+            "network: network, nonlinear, or the paper's ial."
         ),
     ] = "two_path"
     samples: Annotated[int, About("How many.", FEWEST_SAMPLES, MOST["samples"])] = 500
@@ -45,7 +46,11 @@ class SimulationSettings:
     ] = None
     factors: Annotated[
         int | None,
-        About("How many hidden ones act on the genes, in the scenario network.", 0, 1000),
+        About(
+            "How many hidden ones act on the genes, in the scenarios network and nonlinear.",
+            0,
+            1000,
+        ),
     ] = None
     loops: Annotated[
         int | None, About("How many edges close a feedback loop, in the scenario network.", 0, 1000)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.hotspots.mapping import HotspotTest, chromosomes_of
-from causeqtl.analyses.hotspots.scan import Pairs, Transcriptome, associate
+from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.stats.association import TraitModel, lod
 from causeqtl.stats.mediation.locus import gene_table
@@ -37,17 +37,18 @@ def find_hotspots(
         if not len(loci):
             continue
         plain = shared.adjustment.bases(genome.prepared.matrices(loci))[:, 0]
-        pairs = Pairs.of(shared, chromosome.name, genome.positions[loci])
-        snps, genes, own, left = plain, shared.genes, counts[loci], np.ones(len(loci), dtype=bool)
+        places, spans = genome.positions[loci], shared.spans(chromosome.name)
+        snps, rest, own, left = plain, shared, counts[loci], np.ones(len(loci), dtype=bool)
         while (left := left & (test.p_fwer(own) <= FWER_LEVEL)).any():
             lead = genome.best_of(loci, np.where(left, own.sum(axis=1), -1.0))
             (row,) = np.flatnonzero(loci == lead)
-            distant = pairs.are_distant(np.array([row]), np.arange(len(genes)))
+            distant = np.maximum(spans[0] - places[row], places[row] - spans[1]) >= shared.far
             p_fwer = test.p_fwer(np.array([own[row], counts[lead]])).max()
             yield Hotspot(lead, p_fwer, lod((shared.genes @ plain[row]) ** 2 * distant, samples))
             left &= (plain @ plain[row]) ** 2 < LINKED
-            snps, genes = _beyond(snps[row], snps), _beyond(snps[row], genes)
-            own = associate(snps, genes, pairs, shared.levels).counts
+            rest = replace(rest, genes=_beyond(snps[row], rest.genes))
+            snps = _beyond(snps[row], snps)
+            own = rest.associate(snps, places, spans).counts
 
 
 def _beyond(held: Floats, rows: Floats) -> Floats:

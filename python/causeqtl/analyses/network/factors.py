@@ -16,10 +16,13 @@ SETTLED = 0.98  # the share of the factors' span that two rounds must have in co
 SAMPLES_PER_FACTOR = 10
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
+HUB_QTL = 0.05  # the share of a signal that a SNP must explain, beyond chance
 FEWEST_GENES = 50  # among fewer, a factor cannot be told from a few missed edges
 
 
-def without_factors(system: LinearSystem, count: int | None, runtime: Runtime) -> LinearSystem:
+def without_factors(
+    system: LinearSystem, count: int | None, spare_hubs: bool, runtime: Runtime
+) -> LinearSystem:
     """Removes `count` factors, or as many as stand out from the noise.
 
     They are the principal components of what a fitted network leaves unexplained. Those of the
@@ -36,7 +39,10 @@ def without_factors(system: LinearSystem, count: int | None, runtime: Runtime) -
         for number in range(MOST_ROUNDS):
             edges = likelihood.search(adjusted, _core.Effort.rough, stage.job(number, MOST_ROUNDS))
             with one_blas_thread():
-                factors = _components(_residuals(system, adjusted, edges), system, count)
+                residuals = _residuals(system, adjusted, edges)
+                factors = _components(residuals, system, count)
+                if spare_hubs and count is None:
+                    factors = _without_hubs(factors, residuals, system)
                 if len(factors) == 0:
                     return system
                 factors = _free_of_hotspots(factors, system)
@@ -80,19 +86,45 @@ def _components(residuals: Floats, system: LinearSystem, count: int | None) -> F
     return np.asarray(top @ residuals if wide else top)
 
 
+def _without_hubs(factors: Floats, residuals: Floats, system: LinearSystem) -> Floats:
+    """The part of the factors' span that is no regulator's unmeasured activity.
+
+    That activity shows in the residuals of its targets as a factor would. But their expression,
+    weighted in the same way, has a strong QTL.
+    """
+    snps, genes = system.snps.values, system.genes.values
+    while len(factors):
+        loadings = residuals @ factors.T
+        signals, mixing = np.linalg.qr(genes.T @ loadings)
+        along = snps @ signals
+        shares = np.round((along**2).sum(axis=1) / snps.shape[1], 10)
+        import os
+
+        os.environ.get("V") and print(len(factors), shares.max())
+        if shares.max(initial=0) < HUB_QTL + _chance_share(len(factors), system):
+            break
+        hub = loadings @ np.linalg.lstsq(mixing, along[shares.argmax()], rcond=None)[0]
+        factors = np.linalg.svd([hub @ loadings])[2][1:] @ factors
+    return factors
+
+
+def _chance_share(factors: int, system: LinearSystem) -> float:
+    """A SNP's share of the factors' span is Beta distributed if it has nothing to do with them."""
+    from scipy.special import betaincinv
+
+    shape = factors / 2, (system.free_samples - factors) / 2
+    return float(betaincinv(*shape, 1 - 0.01 / max(len(system.snps.ids), 1)))
+
+
 def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
     """Orthonormal factors without the SNPs that predict them.
 
     A hotspot's effects that are too weak to be edges add up to a component of the residuals.
     """
-    from scipy.special import betaincinv
-
     snps, free = system.snps.values, system.free_samples
     factors = np.linalg.qr(factors.T)[0].T
     hotspots: list[int] = []
-    # A SNP's share of the factors' span is Beta distributed if it has nothing to do with them.
-    shape = len(factors) / 2, (free - len(factors)) / 2
-    enough = betaincinv(*shape, 1 - 0.01 / max(len(snps), 1))
+    enough = _chance_share(len(factors), system)
     while len(hotspots) < free // SAMPLES_PER_FACTOR:
         shares = np.round(((snps @ factors.T) ** 2).sum(axis=1) / snps.shape[1], 10)
         if shares.max(initial=0) < enough:

@@ -5,12 +5,15 @@ import warnings
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.network import likelihood, penalised
+from causeqtl.analyses.network import likelihood, penalised, posterior
+from causeqtl.analyses.network.directions import with_directions
 from causeqtl.analyses.network.factors import without_factors
 from causeqtl.analyses.network.result import NetworkResult, unconverged_warning
 from causeqtl.analyses.network.settings import NetworkSettings
+from causeqtl.analyses.network.snps import most_held
 from causeqtl.analyses.network.stability import with_stability
-from causeqtl.analyses.network.variables import linear_system
+from causeqtl.analyses.network.system import linear_system, with_transform
+from causeqtl.analyses.network.variables import Found, LinearSystem
 from causeqtl.data import positions
 from causeqtl.execution.engine import Engine
 from causeqtl.results.folder import Run
@@ -18,7 +21,16 @@ from causeqtl.results.workspace import Workspace
 from causeqtl.stats.placement import genes_on_the_map
 from causeqtl.stats.preparation import Prepared
 
-METHODS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
+BEST_FITS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
+
+
+def fit_system(
+    system: LinearSystem, settings: NetworkSettings, engine: Engine, workspace: Workspace
+) -> Found:
+    if settings.method == "posterior":
+        return posterior.posterior(system, settings, engine, workspace)
+    found = BEST_FITS[settings.method](system, settings, engine)
+    return Found(with_directions(found, system, settings.method != "ial", engine.runtime))
 
 
 def fit_network(
@@ -29,23 +41,28 @@ def fit_network(
     engine: Engine,
     workspace: Workspace,
 ) -> NetworkResult:
-    cohort, runtime, method = prepared.cohort, engine.runtime, METHODS[settings.method]
+    cohort, runtime = prepared.cohort, engine.runtime
     sizes = len(cohort.rows), len(prepared.gene_rows), len(prepared.snp_rows)
-    if settings.method == "likelihood":
+    if settings.method == "posterior":
+        posterior.check_size(*sizes[:2], most_held(*sizes[1:]), runtime.threads)
+    elif settings.method == "likelihood":
         likelihood.check_size(*sizes)
     else:
         penalised.check_size(settings, *sizes)
     with runtime.stage("Preparing"):
-        system = linear_system(prepared, eqtls, settings)
+        prepared, ranked = with_transform(prepared, settings)
+    system = linear_system(prepared, ranked, eqtls, settings)
     count = settings.factors if isinstance(settings.factors, int) else None
-    system = without_factors(system, count, runtime)
-    found = method(system, settings, engine)
+    system = without_factors(system, count, settings.method == "posterior", runtime)
+    found = fit_system(system, settings, engine, workspace)
+    columns = found.edges
     if settings.bootstraps:
-        found = with_stability(found, method, system, settings, engine, workspace)
-    edges = system.edge_table(found, genes_on_the_map(prepared), settings.cis_window)
+        columns = with_stability(columns, fit_system, system, settings, engine, workspace)
+    edges = system.edge_table(columns, genes_on_the_map(prepared), settings.cis_window)
 
     record = prepared.record(
-        snps=len(system.snps.ids),
+        snps=system.searched_snps,
+        ranked=int(ranked),
         genes=len(system.genes.ids),
         factors=system.factors,
         imputed_genotypes=system.snps.imputed,
@@ -54,6 +71,7 @@ def fit_network(
         eqtls_given=0 if eqtls is None else len(eqtls),
         eqtls_usable=sum(map(len, system.eqtls or [])),
         unconverged_fits=runtime.unconverged,
+        **found.counts,
     )
     if runtime.unconverged:
         warnings.warn(unconverged_warning(runtime.unconverged), RuntimeWarning, stacklevel=4)
@@ -63,4 +81,6 @@ def fit_network(
         "chromosomes": positions.chromosome_spans(cohort.study.markers, cohort.study.genes),
         "dropped": cohort.dropped.table(),
     }
+    if found.candidates is not None:
+        tables["candidates"] = system.candidate_table(found.candidates)
     return NetworkResult(run | record | {"seconds": runtime.seconds}, tables)

@@ -23,11 +23,18 @@ def search(system: LinearSystem, effort: _core.Effort, job: _core.Job) -> Column
     given = system.eqtls or [[] for _ in genes]
     ranges = system.snp_ranges * (system.eqtls is None)
     problem = genes, system.snps.values, given, ranges.tolist()
-    # A parent costs BIC's share, and the price of having been picked among so many. Few that are
-    # noise gain even the second, so those that do are worth trying.
-    picking = math.log(len(genes) + len(system.snps.ids))
-    scoring = samples, math.log(samples) / 2 + picking, picking, min(MOST_PARENTS, samples // 4)
+    # Few parents that are noise gain even the price of picking, so those that do are worth trying.
+    scoring = samples, penalty(system), _picking(system), min(MOST_PARENTS, samples // 4)
     return _core.search_likelihood(*problem, *scoring, effort, job)
+
+
+def penalty(system: LinearSystem) -> float:
+    """A parent costs BIC's share, and the price of having been picked among so many."""
+    return math.log(system.free_samples) / 2 + _picking(system)
+
+
+def _picking(system: LinearSystem) -> float:
+    return math.log(len(system.genes.ids) + system.searched_snps)
 
 
 def check_size(samples: int, genes: int, snps: int) -> None:

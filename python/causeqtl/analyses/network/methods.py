@@ -1,5 +1,6 @@
 """The methods paragraph of a regulatory network."""
 
+from causeqtl.analyses.network.settings import PROBABLE
 from causeqtl.results.folder import Run
 from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.result import Methods
@@ -16,6 +17,10 @@ def describe_methods(run: Run) -> Methods:
     settings, counts = run["settings"], run["counts"]
     validated = f"with {settings['folds']}-fold cross-validation."
     chosen = {
+        "posterior": "Each edge's probability is its share of the acyclic networks visited by "
+        f"{counts.get('chains')} independent Markov chains, in which a regulator's activity may "
+        "differ from its mRNA level. We report edges with a probability of at "
+        f"least {PROBABLE}.",
         "likelihood": "The network, a structural equation model as in [2], was chosen by a local "
         "search of its penalised likelihood"
         f"{', with feedback loops allowed' * settings['feedback']}.",

@@ -3,11 +3,14 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+import pandas as pd
+
 from causeqtl.analyses.network.methods import describe_methods
-from causeqtl.base.errors import counted
-from causeqtl.results.result import DROPPED, EDGES, Illustration, Methods, Plots, Result, TableSpec
+from causeqtl.base.errors import InputError, counted
+from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, Result, TableSpec
 
 HUBS_SHOWN = 5
+FAIR_AGREEMENT = 0.5
 
 
 class NetworkResult(Result):
@@ -15,11 +18,35 @@ class NetworkResult(Result):
 
     analysis = "network"
     table_specs: ClassVar[dict[str, TableSpec]] = {
-        "edges": EDGES,
+        "edges": TableSpec(
+            "Where directed is false, the data do not say which gene regulates which.", "gain"
+        ),
+        "candidates": TableSpec(),
         "dropped": DROPPED,
         "nodes": TableSpec(),
         "chromosomes": TableSpec(),
     }
+
+    @property
+    def candidates(self) -> pd.DataFrame:
+        """Every `source` and `target` gene with a `probability` above 0.01."""
+        if "candidates" not in self.tables:
+            raise InputError("Only method='posterior' gives probabilities.")
+        return self.tables["candidates"]
+
+    @property
+    def agreement(self) -> str:
+        """How far independent chains found the same edges, as a sentence. Empty without chains."""
+        counts = self.run["counts"]
+        if not (either := counts.get("edges_of_either_half")):
+            return ""
+        share: float = counts["edges_of_both_halves"] / either
+        return (
+            f"Two halves of the {counts['chains']} chains agree on {share:.0%} of the "
+            f"{counted(either, 'gene edge')} that either reports."
+            + " Use more chains."
+            * (share < FAIR_AGREEMENT)
+        )
 
     @property
     def title(self) -> str:
@@ -53,6 +80,7 @@ class NetworkResult(Result):
         ]
         if undirected := (~edges["directed"]).sum():
             lines.append(f"The data cannot direct {undirected:,} of the gene edges.")
+        lines += [self.agreement] * bool(self.agreement)
         for kind, noun in (("gene", "Genes"), ("eqtl", "SNPs")):
             targets = by_kind[kind].query("directed")["source"].value_counts().head(HUBS_SHOWN)
             if (targets > 1).any():
@@ -65,6 +93,8 @@ class NetworkResult(Result):
             f"Fitted {counted(counts['genes'], 'gene')} and {counted(counts['snps'], 'SNP')} on "
             f"{counts['samples']:,} samples.",
         ]
+        if counts.get("ranked"):
+            lines.append("Expression was rank-normalised.")
         if counts["factors"]:
             lines.append(f"Removed {counted(counts['factors'], 'hidden factor')}.")
         if counts["imputed_genotypes"] or counts["imputed_expression"]:

@@ -8,17 +8,23 @@ from causeqtl.base.settings import About, Seed, settings
 from causeqtl.execution.settings import Distributed
 from causeqtl.formats.sources import TableLike
 from causeqtl.results.settings import Saving
-from causeqtl.stats.settings import Preparation, Transform
+from causeqtl.stats.settings import Preparation
 
-MOST_GENES = {"likelihood": 100_000, "ial": 10_000, "sml": 5_000}
-_IAL, _PAPERS = ("ial",), ("ial", "sml")
+MOST_GENES = {"posterior": 100_000, "likelihood": 100_000, "ial": 10_000, "sml": 5_000}
+PROBABLE = 0.6  # what the posterior method asks of an edge
+ONE_WAY = 0.75  # and the share of that probability that directs it
+_IAL, _PAPERS, _POSTERIOR = ("ial",), ("ial", "sml"), ("posterior",)
 
 
 @settings
 class NetworkSettings(Preparation, Saving, Distributed):
-    method: Annotated[Literal["likelihood", "ial", "sml"], About("likelihood, ial or sml.")] = (
-        "likelihood"
-    )
+    method: Annotated[
+        Literal["posterior", "likelihood", "ial", "sml"],
+        About(
+            "posterior gives each edge a probability. likelihood gives one best network, which may "
+            "have feedback loops. ial and sml are the published methods."
+        ),
+    ] = "posterior"
     eqtls: Annotated[
         TableLike | None,
         About(
@@ -31,11 +37,31 @@ class NetworkSettings(Preparation, Saving, Distributed):
         int | Literal["auto"] | None,
         About(
             "How many hidden factors to estimate and remove, or auto. By default auto for "
-            "likelihood, and 0 for the others.",
+            "posterior and likelihood, and 0 for the others.",
             0,
         ),
     ] = None
-    feedback: Annotated[bool, About("Look for feedback loops.", methods=("likelihood",))] = True
+    chains: Annotated[
+        int | None,
+        About(
+            "Independent chains. More give steadier probabilities. By default 16 to 68.",
+            2,
+            10_000,
+            methods=_POSTERIOR,
+        ),
+    ] = None
+    rounds: Annotated[
+        int | None,
+        About(
+            "The length of a chain, of which the first half is not counted. By default 14 to 60.",
+            2,
+            10_000,
+            methods=_POSTERIOR,
+        ),
+    ] = None
+    feedback: Annotated[
+        bool | None, About("Look for feedback loops. By default likelihood does. posterior cannot.")
+    ] = None
     bootstraps: Annotated[
         int, About("Resamples, for the stability of each edge. Each is a whole fit.", 0, 10**6)
     ] = 0
@@ -57,7 +83,14 @@ class NetworkSettings(Preparation, Saving, Distributed):
             methods=_PAPERS,
         ),
     ] = False
-    transform: Transform = "none"
+    transform: Annotated[
+        Literal["auto", "rank_normal", "none"],
+        About(
+            "Of genes: rank_normal replaces values by the normal quantiles of their ranks; none "
+            "leaves them; auto ranks them if any gene has an outlier.",
+            published="none",
+        ),
+    ] = "auto"  # type: ignore[assignment]
     min_maf: Annotated[
         float, About("Leave SNPs with a rarer minor allele out of the search for eQTLs.", 0, 0.5)
     ] = 0.05
@@ -66,6 +99,10 @@ class NetworkSettings(Preparation, Saving, Distributed):
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.factors is None:
-            self.factors = "auto" if self.method == "likelihood" else 0
+            self.factors = 0 if self.method in _PAPERS else "auto"
+        if self.feedback is None:
+            self.feedback = self.method != "posterior"
+        elif self.method != "likelihood" and self.feedback != (self.method in _PAPERS):
+            raise InputError(f"feedback is for method likelihood; {self.method} would ignore it.")
         if self.cis_window is not None and self.eqtls is not None:
             raise InputError("cis_window limits the search for eQTLs; give it or eqtls, not both.")

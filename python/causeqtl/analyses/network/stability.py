@@ -2,17 +2,17 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import compress, repeat
+from itertools import compress
 
 import numpy as np
 
 from causeqtl.analyses.network.settings import NetworkSettings
-from causeqtl.analyses.network.variables import LinearSystem
+from causeqtl.analyses.network.variables import Found, LinearSystem
 from causeqtl.base.arrays import Columns, Indices
 from causeqtl.execution.engine import Engine
 from causeqtl.results.workspace import Workspace
 
-Method = Callable[[LinearSystem, NetworkSettings, Engine], Columns]
+Method = Callable[[LinearSystem, NetworkSettings, Engine, Workspace], Found]
 Key = tuple[bool, int, int]
 
 
@@ -33,7 +33,7 @@ def with_stability(
     engine: Engine,
     workspace: Workspace,
 ) -> Columns:
-    wanted, units, quiet = _keys(found), system.cohort.units(), engine.quiet()
+    wanted, units, quiet = _keys(found), system.units, engine.quiet()
     none = np.zeros(len(wanted), np.intp)
     saved = workspace.checkpoint("bootstrap", Refits(0, none, none))
     with engine.runtime.stage("Bootstrap") as stage:
@@ -43,10 +43,10 @@ def with_stability(
                 len(units), size=len(units)
             )
             samples = np.concatenate([units[unit] for unit in drawn])
-            edges = method(system.resampled(samples), settings, quiet)
+            edges = method(system.resampled(samples), settings, quiet, Workspace()).edges
             keys = _keys(edges)
             present = {*keys, *((snp, target, source) for snp, source, target in keys if not snp)}
-            directed = set(compress(keys, edges.get("directed", repeat(True))))
+            directed = set(compress(keys, edges["directed"]))
             counts = (
                 so_far + np.array([key in having for key in wanted], dtype=bool)
                 for so_far, having in (

@@ -1,20 +1,25 @@
-"""From a prepared study to standardised genes and SNPs, and from the core's edges back to names."""
+"""Standardised genes and SNPs, and the way from the core's edges back to their names."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.network.settings import NetworkSettings
 from causeqtl.base.arrays import Columns, Floats, Indices, SnpLists
-from causeqtl.data import positions
 from causeqtl.stats import labels
 from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import DEPENDENT
-from causeqtl.stats.mixed_model import HERITABILITIES
-from causeqtl.stats.preparation import Prepared
 
-_MEASURES = ("gain", "bootstrap", "bootstrap_directed")
+_MEASURES = ("gain", "probability", "bootstrap", "bootstrap_directed")
+
+
+@dataclass(frozen=True)
+class Found:
+    """What a method returns. Genes and SNPs are numbered as in the system."""
+
+    edges: Columns
+    candidates: pd.DataFrame | None = None
+    counts: dict[str, int] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -26,15 +31,8 @@ class Variables:
     scales: Floats  # the deviations in the input's units
     imputed: int
 
-    @classmethod
-    def of(cls, kind: str, ids: pd.Index, values: Floats, cohort: Cohort) -> "Variables":
-        """A missing value becomes what the covariates predict."""
-        residuals = np.nan_to_num(cohort.residuals(values), copy=False)
-        scales = residuals.std(axis=1)
-        explained = scales <= DEPENDENT * np.nanstd(values, axis=1)
-        kept = cohort.dropped.filter(kind, ids, {"determined by the covariates": explained})
-        standardised = residuals[kept] / scales[kept, np.newaxis]
-        return cls(ids[kept], standardised, scales[kept], int(np.isnan(values[kept]).sum()))
+    def take(self, rows: Indices) -> "Variables":
+        return replace(self, ids=self.ids[rows], values=self.values[rows], scales=self.scales[rows])
 
     def with_values(self, values: Floats) -> "Variables":
         """Standardises them again. A row that has become constant stays zero."""
@@ -53,6 +51,9 @@ class LinearSystem:
     snps: Variables
     eqtls: SnpLists | None  # if they were given
     snp_ranges: Indices  # each gene's candidate eQTLs
+    local: Indices  # each gene's local variant, or -1
+    searched_snps: int  # those held were screened from so many
+    units: list[Indices]  # what a bootstrap draws
     factors: int = 0  # how many were removed
 
     @property
@@ -94,7 +95,7 @@ class LinearSystem:
                 "target": self.genes.ids[found["target"]],
                 "kind": np.where(from_snp, "eqtl", "gene"),
                 "weight": found["weight"] * units,
-                "directed": found.get("directed", True),
+                "directed": found["directed"],
             }
         )
         if "standard_error" in found:
@@ -103,35 +104,8 @@ class LinearSystem:
         table = table.sort_values(["kind", "target", "source"], ignore_index=True)
         return labels.with_edge_labels(self.cohort, on_map, table, window)
 
-
-def linear_system(
-    prepared: Prepared, eqtls: pd.DataFrame | None, settings: NetworkSettings
-) -> LinearSystem:
-    cohort, study, window = prepared.cohort, prepared.cohort.study, settings.cis_window
-    expression = prepared.values
-    if settings.transform != "none":  # with the input's spread, weights keep its units
-        given = study.expression_values[np.ix_(prepared.gene_rows, cohort.rows)]
-        spreads = np.nanstd(given, axis=1) / np.nanstd(expression, axis=1)
-        expression = expression * spreads[:, np.newaxis]
-    genes = Variables.of("gene", prepared.genes, expression, cohort)
-    snps = Variables.of("snp", prepared.snps, prepared.matrices(slice(None))[:, 0], cohort)
-    if prepared.kinship is not None:
-        model = prepared.kinship.model()
-        # With one heritability for all, linear relations between them stay exact.
-        heritability = HERITABILITIES[model.deviances(genes.values).sum(axis=0).argmin()]
-        genes, snps = (
-            part.with_values(model.whitened(part.values, heritability)) for part in (genes, snps)
-        )
-    gene_ids, snp_ids = genes.ids, snps.ids
-    prepared.announce()
-
-    ranges = np.tile([0, len(snp_ids)], (len(gene_ids), 1))
-    if window is not None:
-        ranges = positions.cis_ranges(study.markers.loc[snp_ids], study.genes.loc[gene_ids], window)
-    lists = None
-    if eqtls is not None:
-        usable = eqtls[eqtls["snp"].isin(snp_ids)]
-        by_gene = pd.Series(snp_ids.get_indexer(usable["snp"])).groupby(usable["gene"].to_numpy())
-        listed = {gene: sorted(group) for gene, group in by_gene}
-        lists = [listed.get(gene, []) for gene in gene_ids]
-    return LinearSystem(cohort, genes, snps, lists, ranges)
+    def candidate_table(self, pairs: pd.DataFrame) -> pd.DataFrame:
+        """The likeliest first."""
+        table = pairs.assign(**{end: self.genes.ids[pairs[end]] for end in ("source", "target")})
+        order = ["probability", "source", "target"]
+        return table.sort_values(order, ascending=[False, True, True], ignore_index=True)
