@@ -1,15 +1,21 @@
-"""How often a triplet, a locus or a mediator is called that is not there; and a triplet that is."""
+"""How often a triplet, a locus or a mediator is called that is not there; and a triplet that is.
+
+The arguments name some of the nulls; or, with `fitted`, test the fitted tail.
+"""
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
 import causeqtl as cq
+from causeqtl.analyses.npars import fit
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
+from causeqtl.stats import permutation
 from cohorts import BINARY, COHORTS
 from timing import THREADS, show
 
@@ -78,9 +84,8 @@ def make(name: str, seed: int, samples: int) -> tuple[cq.Study, dict[str, object
 
 def triplets(name: str, seed: int, samples: int = SAMPLES, **options: object) -> pd.DataFrame:
     study, keywords = make(name, seed, samples)
-    return cq.scan(
-        study, permutations=100, seed=seed, threads=1, progress=False, **keywords, **options
-    )
+    options = {"permutations": 100, "threads": 1, "progress": False} | options
+    return cq.scan(study, seed=seed, **keywords, **options)
 
 
 def null_calls(name: str, seed: int) -> dict[str, bool]:
@@ -93,9 +98,9 @@ def null_calls(name: str, seed: int) -> dict[str, bool]:
     }
 
 
-def planted_calls(samples: int, safe: bool, seed: int) -> dict[str, float]:
+def planted_calls(samples: int, safe: bool, seed: int, **options: object) -> dict[str, float]:
     """A triplet is true if its SNP acts on the trait and its gene is linked to the trait."""
-    table = triplets("planted", seed, samples, **({} if safe else UNSAFE))
+    table = triplets("planted", seed, samples, **({} if safe else UNSAFE), **options)
     snp, gene = (table[column].str[1:].astype(int) for column in ("snp", "gene"))
     true = (snp <= PLANTED) & ((gene <= PLANTED) | (gene > SIZE - AFFECTED))
     called, planted = table["q_value"] <= 0.1, true & (snp == gene)
@@ -106,7 +111,31 @@ def planted_calls(samples: int, safe: bool, seed: int) -> dict[str, float]:
     }
 
 
-if __name__ == "__main__":
+def fitted_null(name: str, seed: int) -> bool:
+    return bool((triplets(name, seed, permutations="fitted", top=1)["p_fwer"] <= 0.05).any())
+
+
+def fitted() -> None:
+    permutation.MOST_FITTED_ROUNDS = 4  # as few as a large study gets
+    fit.map_trait = lambda *_, **__: None  # the loci do not depend on the rounds
+    fit.Fit.triplets = lambda self, trait, whole=fit.Fit.triplets: whole(
+        replace(self, mapped=[]), trait
+    )
+    seeds = range(1000, 1000 + STUDIES)
+    with ProcessPoolExecutor(THREADS) as pool:
+        for name in [*NULLS, *COHORTS]:
+            print(
+                f"{name}: {np.mean(list(pool.map(partial(fitted_null, name), seeds))):.3f}",
+                flush=True,
+            )
+        for samples in (150, 300):
+            calls = pool.map(partial(planted_calls, samples, True, permutations="fitted"), seeds)
+            print(samples, pd.DataFrame(calls).mean().round(3).to_dict())
+
+
+if __name__ == "__main__" and sys.argv[1:] == ["fitted"]:
+    fitted()
+elif __name__ == "__main__":
     seeds, rows = range(1000, 1000 + STUDIES), []
     with ProcessPoolExecutor(THREADS) as pool:
         for name in sys.argv[1:] or [*NULLS, *COHORTS, *BINARY]:

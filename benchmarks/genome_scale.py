@@ -1,4 +1,4 @@
-"""A PLINK file of up to a million SNPs against 20,000 genes on 500 samples: time and memory."""
+"""A PLINK file of up to a million SNPs against 20,000 genes on 500 samples: a default run."""
 
 import sys
 import tempfile
@@ -51,30 +51,23 @@ def measure(snps: int) -> dict[str, object]:
         started = time.perf_counter()
         memory = peak_megabytes(__file__, "run", folder)
         seconds, result = time.perf_counter() - started, cq.load(folder / "out")
-    top = set(result.triplets[["snp", "gene"]][:PLANTED].itertuples(index=False, name=None))
+    top = set(
+        result.triplets.query("p_fwer <= 0.05")[["snp", "gene"]].itertuples(index=False, name=None)
+    )
     stages = {
-        stage: result.run["seconds"][stage] for stage in ("Preparing", "Scanning", "Selecting")
+        stage: result.run["seconds"][stage]
+        for stage in ("Preparing", "Scanning", "Selecting", "Permuting")
     }
     rate = snps * GENES / stages["Scanning"] / 1e6
     row = {"SNPs": snps, "seconds": seconds, **stages, "M/s scanning": rate, "MB": memory}
-    return row | {"planted on top": len(top.intersection(planted))}
-
-
-def rate_in_memory(snps: int = 30_000) -> float:
-    with tempfile.TemporaryDirectory() as name:
-        write_study(Path(name), snps)
-        on_disk = read_study(Path(name))
-        study = cq.Study(on_disk.genotypes, on_disk.expression, on_disk.phenotypes)
-    result = cq.npars(study, permutations=0, threads=THREADS, progress=False)
-    return snps * GENES / result.run["seconds"]["Scanning"] / 1e6
+    return row | {"pass": len(top), "planted among them": len(top.intersection(planted))}
 
 
 if __name__ == "__main__":
     if sys.argv[1:2] == ["run"]:
         given = Path(sys.argv[2])
-        cq.npars(read_study(given), permutations=0, threads=THREADS, output=given / "out")
+        cq.npars(read_study(given), threads=THREADS, output=given / "out")
     else:
         show_machine()
         sizes = map(int, sys.argv[1:] or (100_000, 1_000_000))
         show("From a PLINK file, reading included", pd.DataFrame(map(measure, sizes)))
-        print(f"In memory: {rate_in_memory():.0f} M/s")

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.analyses.npars import tasks
 from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats import permutation
@@ -33,7 +34,7 @@ def test_error_rates_equal_those_of_scanning_shuffled_studies(options, rank_by):
             frames[role] -= design @ np.linalg.lstsq(design, frames[role], rcond=None)[0]
     shuffled = []
     for number in range(rounds):
-        orders = permutation.shuffle(5, number, np.zeros(complete.sum(), int))
+        orders = permutation.shuffle([5], number, np.zeros(complete.sum(), int))
         scans = [
             best_of_genes(frames | {role: frames[role].iloc[order].set_axis(frames[role].index)})
             for role, order in zip(("phenotypes", "genotypes", "expression"), orders, strict=True)
@@ -130,3 +131,42 @@ def test_ctrl_c_on_the_command_line(tmp_path):
         _, said = process.communicate(timeout=60)
     assert process.returncode == 130 and b"Traceback" not in said
     assert cq.load(tmp_path / "out").run["interrupted"]
+
+
+def test_the_fitted_tail_recovers_a_known_exponential():
+    random, levels = np.random.default_rng(0), []
+    for _ in range(200):
+        tally = permutation.Tally.start(np.array([9.0]), np.array([9.0]), fitted=True)
+        for _ in range(4):
+            tally = tally.with_round(random.exponential(1.05, (3, 1000)))
+        levels.append(tally.passing_level)
+    assert np.mean(levels) == pytest.approx(1.05 * np.log(3000 / -np.log(0.95)), abs=0.06)
+    assert np.std(levels) < 0.25
+    assert tally.p_fwer(np.array([levels[-1]])) == pytest.approx(0.05)
+    assert tally.q_value(np.array([9.0])) == pytest.approx(-np.log1p(-tally.p_fwer(9.0)))
+
+
+def test_auto_fits_a_tail_above_a_size_and_says_so(monkeypatch, tmp_path):
+    study = cq.simulate("two_loci", 200).study
+    exact = cq.npars(study, bootstraps=0)
+    monkeypatch.setattr(permutation, "FITTED_FROM", 10**5)
+    monkeypatch.setattr(tasks, "TRIPLETS_PER_FRESH_BLOCK", 50_000)
+    fitted = cq.npars(study, bootstraps=0, output=tmp_path, threads=1)
+    counts = [result.run["counts"] for result in (exact, cq.load(tmp_path))]
+    assert [(own["error_rates"], own["permutations"]) for own in counts] == [
+        ("exact", 100),
+        ("fitted", 20),
+    ]
+    assert counts[0]["evidence_threshold"] == pytest.approx(
+        counts[1]["evidence_threshold"], abs=1.2
+    )
+    assert "tail fitted" in fitted.summary() and "tail fitted" not in exact.summary()
+    assert "exponential tail" in " ".join(fitted.methods().sentences)
+    assert (
+        fitted.plot("shuffles").axes[1].lines[-1].get_xdata()[0] == counts[1]["evidence_threshold"]
+    )
+    monkeypatch.setattr(tasks, "CALLS_PER_TASK", 20_000)
+    pd.testing.assert_frame_equal(
+        cq.npars(study, bootstraps=0, threads=3).triplets, fitted.triplets
+    )
+    assert cq.npars(study, permutations=7, bootstraps=0).run["counts"]["error_rates"] == "exact"

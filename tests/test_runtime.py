@@ -17,7 +17,7 @@ def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
     random = np.random.default_rng(0)
     calls = np.tile(random.integers(0, 3, (1000, 200), dtype=np.int8), (300, 1))
     values = random.normal(size=(20_001, 200))
-    arrays = _core.CallTable(calls), (values[:-1], values[-1:]), np.empty((0, 2), int)
+    scanner = _core.Scanner(values[:-1], np.empty((0, 2), int), Runtime(2).job())
     started, reports = threading.Event(), []
 
     def interrupt():
@@ -31,7 +31,7 @@ def test_a_scan_releases_the_gil_and_stops_at_ctrl_c():
     thread = threading.Thread(target=interrupt)
     thread.start()
     with pytest.raises(KeyboardInterrupt):
-        _core.best_evidence(*arrays, True, Runtime(2).job(report))
+        scanner.best_evidence(_core.CallTable(calls), values[-1:], 1, Runtime(2).job(report))
     thread.join()
     assert reports[-1] < 0.5
 

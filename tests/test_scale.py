@@ -37,6 +37,7 @@ def plain():
 def small_blocks(monkeypatch):
     def shrink():
         monkeypatch.setattr(tasks, "CALLS_PER_TASK", 500)
+        monkeypatch.setattr("causeqtl.formats.genotypes.variants.MANY_SNPS", 1)
         monkeypatch.setattr(triplet_data, "MOST_CALLS_IN_MEMORY", 0)
 
     return shrink
@@ -49,6 +50,7 @@ def test_streaming_equals_memory(form, options, small_blocks, tmp_path):
     study = cq.Study(**frames | {"genotypes": write(frames["genotypes"], tmp_path, form)})
     expected = cq.npars(study, permutations=7, **options)
     small_blocks()
+    study = cq.Study(**frames | {"genotypes": write(frames["genotypes"], tmp_path, form)})
     result = cq.npars(study, permutations=7, **options)
     assert_same_tables(result, expected)
     assert result.run["counts"] == expected.run["counts"] and len(result.triplets) > 1

@@ -7,6 +7,7 @@ import pytest
 import causeqtl as cq
 import reference
 from causeqtl import _core
+from causeqtl.analyses.npars import scanning
 from causeqtl.execution.runtime import Runtime
 from causeqtl.stats.design import Design
 from studies import assert_same_tables, tangled
@@ -49,6 +50,16 @@ def test_a_short_list_is_the_start_of_the_full_one(settings):
     assert len(everything) > 140
     for top in (3, 100, 140):
         pd.testing.assert_frame_equal(cq.scan(study, top=top, **settings), everything.head(top))
+
+
+def linked(random, calls, count):
+    """Each row differs little from a recent one, or not at all, or has its alleles swapped."""
+    rows = [calls[0]]
+    for _ in range(count - 1):
+        row, other = rows[-1 - random.integers(min(len(rows), 20))], random.choice(calls)
+        row = np.where(random.random(len(row)) < random.choice([0, 0.02, 0.1]), other, row)
+        rows.append(np.where(row == 3, 3, 2 - row) if random.random() < 0.3 else row)
+    return np.array(rows)
 
 
 def hostile_arrays(random, samples, missing):
@@ -94,6 +105,39 @@ def test_the_screen_brackets_the_exact_evidence(samples, missing, vector_path):
     centre, margin = (upper + lower.astype(float)) / 2, (upper - lower.astype(float)) / 2
     assert (np.abs(exact - centre) <= margin / 4)[scored].all()
     assert margin.min() < samples * 1e-3
+
+
+@pytest.mark.parametrize("missing", [(0, 0), (0.1, 0), (0.1, 0.1)])
+def test_sums_by_differences_give_what_each_snp_gives_alone(missing, vector_path):
+    random = np.random.default_rng(0)
+    calls, values = hostile_arrays(random, 200, missing)
+    calls, job, none = linked(random, calls, 300), Runtime().job(), np.empty((0, 2), int)
+    traits = np.vstack([values[-1], random.normal(size=(4, 200))])
+    scanner = _core.Scanner(values[:-1], none, job)
+    best, counts = scanner.best_evidence(_core.CallTable(calls), traits, 1, job)
+    alone = [
+        scanner.best_evidence(_core.CallTable(row[np.newaxis]), traits, 1, job) for row in calls
+    ]
+    np.testing.assert_array_equal(best, np.max([own for own, _ in alone], axis=0))
+    np.testing.assert_array_equal(counts, sum(own for _, own in alone))
+
+    rows = values[:-1], values[-1:]
+    data = _core.NparsData(_core.CallTable(calls), rows, rows, Design.of_means(200), none)
+    snp, gene, lower, upper = _core.screen_bounds(data, job)
+    exact = np.array([own[0] for own, _ in alone])[snp, gene]
+    assert len(snp) == 300 * 24 and (exact <= upper).all() and (np.maximum(exact, 0) >= lower).all()
+
+
+def test_a_large_scan_estimates_how_many_triplets_are_connected(monkeypatch):
+    study = cq.simulate("network", 100, genes=500).study
+    options = {"phenotype": "E1", "k1": 2, "permutations": 0, "bootstraps": 0}
+    estimated = cq.npars(study, **options)
+    monkeypatch.setattr(scanning, "SAMPLED_FROM", np.inf)
+    counted = cq.npars(study, **options)
+    first, second = (own.run["counts"]["connected_triplets"] for own in (estimated, counted))
+    assert first != second and first == pytest.approx(second, rel=0.25)
+    assert ": about " in estimated.summary() and ": about " not in counted.summary()
+    assert_same_tables(estimated, counted)
 
 
 @pytest.fixture(scope="module", params=["missing", "covariates"])

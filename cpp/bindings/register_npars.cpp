@@ -29,10 +29,10 @@ using Rows = std::pair<Array<double>, Array<double>>;  // the genes, and the tra
 
 Measurements measurements_of(const Rows& rows, const Windows& windows, std::size_t samples) {
   const auto genes = view(rows.first), traits = view(rows.second);
-  require(genes.columns == samples && traits.columns == samples && traits.rows > 0,
+  require(genes.columns == samples && traits.columns == samples && traits.rows == 1,
           "shapes differ");
   require(windows.size() == 0 || view(windows).rows == genes.rows, "bad windows");
-  return {genes, traits.data, view(windows), traits.rows};
+  return {genes, traits.data, view(windows)};
 }
 
 // NparsData with the arrays that it points into.
@@ -53,10 +53,15 @@ struct OwnedData {
         data{calls.table, measurements_of(residuals, windows, calls.table.columns),
              measurements_of(unadjusted, windows, calls.table.columns),
              covariates_of(design, calls.table.columns), residuals_differ} {
-    require(
-        data.residuals.genes.rows == data.unadjusted.genes.rows && data.residuals.trait_count == 1,
-        "shapes differ");
+    require(data.residuals.genes.rows == data.unadjusted.genes.rows, "shapes differ");
   }
+};
+
+// A Scanner with the arrays that it points into.
+struct OwnedScanner {
+  Array<double> genes;
+  Windows windows;
+  std::unique_ptr<Scanner> scanner;
 };
 
 py::dict triplet_columns(const std::vector<SelectedTriplet>& triplets, double lambda) {
@@ -109,13 +114,20 @@ void register_types(py::module_& module) {
           },
           "first"_a, "count"_a)
       .def(
-          "read",
-          [](const OwnedCalls& owned, std::size_t first, std::size_t count) {
-            require(first + count <= owned.table.rows, "no such SNPs");
-            return Array<std::int8_t>({count, owned.table.columns},
-                                      owned.table.block(first, count).data());
+          "take",
+          [](const OwnedCalls& owned, const Array<std::ptrdiff_t>& snps) {
+            const std::size_t count = snps.size(), samples = owned.table.columns;
+            Array<std::int8_t> calls({count, samples});
+            const std::ptrdiff_t* rows = snps.data();
+            for (std::size_t i = 0, end; i < count; i = end) {
+              for (end = i + 1; end < count && rows[end] == rows[end - 1] + 1;) ++end;
+              require(rows[i] >= 0 && rows[i] + end - i <= owned.table.rows, "no such SNPs");
+              std::copy_n(owned.table.block(rows[i], end - i).data(), (end - i) * samples,
+                          calls.mutable_data(i));
+            }
+            return calls;
           },
-          "first"_a, "count"_a);
+          "snps"_a);
   py::class_<OwnedData>(module, "NparsData")
       .def(py::init<OwnedCalls, Rows, Rows, Design, Windows, bool>(), "calls"_a, "residuals"_a,
            "unadjusted"_a, "design"_a, "windows"_a, "residuals_differ"_a = false);
@@ -215,28 +227,41 @@ void register_npars(py::module_& module) {
       },
       "data"_a, "networks"_a, "snp_edges"_a, "units"_a, "count"_a, "seed"_a, "job"_a);
 
-  module.def(
-      "best_evidence",
-      [](const OwnedCalls& calls, const Rows& rows, const Windows& windows, bool count_connected,
-         const Job& job) {
-        const Measurements all = measurements_of(rows, windows, calls.table.columns);
-        Array<double> best({all.trait_count, all.genes.rows});
-        const auto out = mutable_view(best);
-        std::vector<std::size_t> connected;
-        run(job, [&](Control& control) {
-          for (std::size_t first = 0; first < all.trait_count; first += kMostTraits) {
-            Measurements some = all;
-            some.trait += first * all.genes.columns;
-            some.trait_count = std::min(kMostTraits, all.trait_count - first);
-            const ScanSummary summary =
-                Scanner(some, control).best_evidence(calls.table, count_connected, control);
-            std::copy(summary.best.begin(), summary.best.end(), out[first]);
-            connected.insert(connected.end(), summary.connected.begin(), summary.connected.end());
-          }
-        });
-        return py::make_tuple(best, connected);
-      },
-      "calls"_a, "rows"_a, "windows"_a, "count_connected"_a, "job"_a);
+  py::class_<OwnedScanner>(module, "Scanner")
+      .def(py::init([](const Array<double>& genes, const Windows& windows, const Job& job) {
+             require(windows.size() == 0 || view(windows).rows == view(genes).rows, "bad windows");
+             const Measurements measurements{view(genes), nullptr, view(windows)};
+             return OwnedScanner{genes, windows, run(job, [&](Control& control) {
+                                   return std::make_unique<Scanner>(measurements, control);
+                                 })};
+           }),
+           "genes"_a, "windows"_a, "job"_a)
+      .def(
+          "best_evidence",
+          [](const OwnedScanner& owned, const OwnedCalls& calls, const Array<double>& traits,
+             int count_every, const Job& job) {
+            const auto all = view(traits), genes = view(owned.genes);
+            require(all.columns == genes.columns && calls.table.columns == genes.columns,
+                    "sample counts differ");
+            Array<double> best({all.rows, genes.rows});
+            Array<std::ptrdiff_t> counts({std::size_t{2}, 2 * all.rows});
+            const auto out = mutable_view(best);
+            const auto counted = mutable_view(counts);
+            run(job, [&](Control& control) {
+              for (std::size_t first = 0; first < all.rows; first += kMostTraits) {
+                const MatrixView<const double> some{
+                    all[first], std::min(kMostTraits, all.rows - first), all.columns};
+                const ScanSummary found =
+                    owned.scanner->best_evidence(calls.table, some, count_every, control);
+                std::copy(found.best.begin(), found.best.end(), out[first]);
+                std::copy(found.connected.begin(), found.connected.end(), counted[0] + 2 * first);
+                std::copy(found.counted_snps.begin(), found.counted_snps.end(),
+                          counted[1] + 2 * first);
+              }
+            });
+            return py::make_tuple(best, counts);
+          },
+          "calls"_a, "traits"_a, "count_every"_a, "job"_a);
 
   module.def(
       "assign_loci",

@@ -12,13 +12,16 @@ const std::vector<VectorPath>& vector_paths() {
     __builtin_cpu_init();
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw")) {
-      found.push_back({"avx512", 16, avx512::screen, avx512::products, &avx512::fixed_point});
+      found.push_back({"avx512", 16, avx512::screen, avx512::mismatches, avx512::products,
+                       &avx512::fixed_point});
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      found.push_back({"avx2", 8, avx2::screen, avx2::products, &avx2::fixed_point});
+      found.push_back(
+          {"avx2", 8, avx2::screen, avx2::mismatches, avx2::products, &avx2::fixed_point});
     }
 #endif
-    found.push_back({"portable", 4, portable::screen, portable::products, &portable::fixed_point});
+    found.push_back({"portable", 4, portable::screen, portable::mismatches, portable::products,
+                     &portable::fixed_point});
     return found;
   }();
   return paths;

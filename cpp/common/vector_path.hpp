@@ -14,6 +14,7 @@ struct VectorPath {
   std::string name;
   int lanes;  // floats in a vector
   ScreenKernel* screen;
+  MismatchKernel* mismatches;
   ProductsKernel* products;
   const FixedKernels* fixed_point;
 };

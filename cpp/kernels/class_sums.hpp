@@ -9,9 +9,6 @@ namespace {
 
 constexpr int kWidth = kVectorsPerTile * kLanes;
 
-// Longer sums are split in halves, so that their rounding error grows with log(n) and not n.
-constexpr std::uint32_t kLongestRun = 48;
-
 // Three sums fill the registers. The first two kinds follow the rows of ScreenTile::totals.
 enum class Terms {
   kValues,    // e, e e, e d
@@ -28,10 +25,17 @@ struct Operands {
   const float* traits[3];
 };
 
-template <Terms kTerms>
+// With kSigned, these samples change the sums `start`.
+template <Terms kTerms, bool kSigned = false>
 CAUSEQTL_INLINE void sum_run(const Operands& from, const std::uint32_t* samples,
-                             std::uint32_t count, Sums& out) {
+                             std::uint32_t count, Sums& out, const float* signs = nullptr,
+                             const Sums* start = nullptr) {
   Floats first[kVectorsPerTile] = {}, second[kVectorsPerTile] = {}, third[kVectorsPerTile] = {};
+  if constexpr (kSigned) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kVectorsPerTile; ++v)
+      first[v] = start->of[0][v], second[v] = start->of[1][v], third[v] = start->of[2][v];
+  }
   for (std::uint32_t i = 0; i < count; ++i) {
     const std::size_t sample = samples[i];
     const float* row = from.tile + sample * kWidth;
@@ -41,11 +45,11 @@ CAUSEQTL_INLINE void sum_run(const Operands& from, const std::uint32_t* samples,
       a = splat(from.traits[0][sample]), b = splat(from.traits[1][sample]);
 #pragma GCC unroll 4
     for (int v = 0; v < kVectorsPerTile; ++v) {
-      const Floats value = load(row + v * kLanes);
+      const Floats plain = load(row + v * kLanes), value = kSigned ? plain * signs[i] : plain;
       first[v] += kTerms == Terms::kTraits ? value * a : value;
       second[v] += value * (kTerms == Terms::kTraits     ? b
                             : kTerms == Terms::kPresence ? d * d
-                                                         : value);
+                                                         : plain);
       third[v] += value * d;
     }
   }
@@ -75,14 +79,24 @@ struct ByClass {
 template <Terms kTerms, bool kMissingCalls>
 class ClassSums {
  public:
-  CAUSEQTL_INLINE ClassSums(const Operands& from, const ScreenSnp& snp) {
+  // `memory` has three Sums for each place.
+  CAUSEQTL_INLINE ClassSums(const Operands& from, const ScreenSnp& snp, Sums* memory)
+      : listed_(memory + 3 * snp.place) {
     std::uint32_t begin = 0;
     for (int c = 0; c < (kMissingCalls ? 3 : 2); begin = snp.ends[c++]) {
-      sum_samples<kTerms>(from, snp.samples + begin, snp.ends[c] - begin, listed_[c]);
+      const std::uint32_t count = snp.ends[c] - begin;
+      if (c < 2 && snp.signs) {
+        sum_run<kTerms, true>(from, snp.samples + begin, count, listed_[c], snp.signs + begin,
+                              memory + 3 * snp.earlier + c);
+      } else if (count <= kLongestRun) {
+        sum_run<kTerms>(from, snp.samples + begin, count, listed_[c]);
+      } else {
+        sum_samples<kTerms>(from, snp.samples + begin, count, listed_[c]);
+      }
     }
   }
 
-  // Sum `k` of vector `v`. The commonest class is what the others leave of `totals`.
+  // Sum `k` of vector `v`. The first class is what the others leave of `totals`.
   CAUSEQTL_INLINE ByClass get(int k, int v, const float* totals) const {
     const Floats second = listed_[0].of[k][v], third = listed_[1].of[k][v];
     Floats first = load(totals + v * kLanes) - second - third;
@@ -91,7 +105,7 @@ class ClassSums {
   }
 
  private:
-  Sums listed_[3];
+  Sums* listed_;
 };
 
 }  // namespace

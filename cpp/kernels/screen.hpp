@@ -29,20 +29,31 @@ struct TraitTerms {
   T snp_trait;
 };
 
-// Only the samples outside the commonest class are listed: that class follows by subtraction.
+constexpr int kRemembered = 16;  // a SNP's sums may start from those of one so far back
+
+// Longer sums are split in halves, so that their rounding error grows with log(n) and not n.
+constexpr std::uint32_t kLongestRun = 48;
+
+// The first class is not listed: it follows by subtraction. With `signs`, the second and the third
+// list only the samples that join (1) or leave (-1) those of an earlier SNP.
 struct ScreenSnp {
   const std::uint32_t* samples;
+  const float* signs;
   std::uint32_t ends[3];  // of the second class, the third class and the missing calls
-  // Of each trait, for genes with no missing value; the commonest class comes first.
-  const TraitTerms<float>* traits;
+  // Where the earlier SNP's sums are, and where these go. kRemembered is for those not needed
+  // again.
+  std::uint8_t earlier, place;
+  std::uint16_t counted;  // a bit for each trait for which connected triplets are counted
+  std::uint16_t strong;   // and for each with which the SNP is associated; those are counted apart
+  std::uint32_t copies;   // how many SNPs have these calls, this one included
+  float error_scale;      // a bound on the error of its evidence, per unit of condition number
+  const TraitTerms<float>* traits;  // of each trait, for genes with no missing value
 };
 
 // Standardised genes side by side: entry [sample * width + gene].
 struct ScreenTile {
   const float* values;   // 0 where missing
   const float* present;  // 1 or 0; null if nothing is missing
-  // For each trait, three rows for `values`: e, e e, e d. Three for `present`: 1, d d, d.
-  const float* totals;
 };
 
 struct ScreenHit {
@@ -52,6 +63,9 @@ struct ScreenHit {
 
 struct ScreenTask {
   ScreenTile tile;
+  // For each trait, three rows for `values`: e, e e, e d. Three for `present`: 1, d d, d.
+  const float* totals;
+  float* memory;  // aligned room for `screen_memory` floats a gene, kept from call to call
   const ScreenSnp* snps;
   std::size_t snp_count;
   const float* traits;  // standardised, one after another
@@ -59,23 +73,37 @@ struct ScreenTask {
   CountTables<float> tables;
   // A triplet is a hit if its upper bound is above its gene's floor (infinite for padding), ...
   float* floors;      // a tile's width for each trait
-  bool raise_floors;  // ... which then rises to the hit's lower bound, ...
-  bool settle_sign;   // ... or if the bounds leave open whether it is connected.
+  bool raise_floors;  // ... which then rises to the hit's lower bound; or if it is counted, and the
+                      // bounds leave open whether it is connected.
   ScreenHit* hits;    // room for every triplet
-  std::size_t*
-      surely_connected;  // for each trait, counts the triplets whose lower bound is positive
+  // Counts the triplets whose lower bound is positive, for each trait: weak SNPs', then strong
+  // ones'.
+  std::size_t* surely_connected;
 };
+
+constexpr std::size_t screen_memory(std::size_t traits) {
+  return (kRemembered + 1) * 2 * traits * 9;
+}
+
+// For each of `count` pairs of masks, the samples in which they differ from a pair of `masks`:
+// those of the genotypes that `classes` names, and then of the same with the alleles swapped.
+using MismatchKernel = void(const std::uint64_t* masks, const std::uint64_t* pairs,
+                            const std::uint8_t* classes, std::size_t count, std::size_t words,
+                            std::uint32_t* mismatches);
 
 using ScreenKernel = std::size_t(const ScreenTask&);  // returns the number of hits
 
 namespace portable {
 ScreenKernel screen;
-}
+MismatchKernel mismatches;
+}  // namespace portable
 namespace avx2 {
 ScreenKernel screen;
-}
+MismatchKernel mismatches;
+}  // namespace avx2
 namespace avx512 {
 ScreenKernel screen;
-}
+MismatchKernel mismatches;
+}  // namespace avx512
 
 }  // namespace causeqtl

@@ -86,19 +86,16 @@ CAUSEQTL_INLINE Floats look_up(const float* table, Floats position) {
 #endif
 }
 
-// For positive x, within 2e-6 plus rounding: x = 2^k (1 + y), with a minimax polynomial in y over
-// [sqrt(1/2) - 1, sqrt(2) - 1].
+// For positive x, within kLogarithmError. Read as an integer, a float is linear in its exponent and
+// in its mantissa; a minimax polynomial in the mantissa bends that into the logarithm.
+constexpr float kLogarithmError = 8e-5f;
 CAUSEQTL_INLINE Floats logarithm(Floats x) {
-  constexpr int kSqrtHalfBits = 0x3f3504f3, kMantissaMask = 0x007fffff;
-  const Ints shifted = (Ints)x - kSqrtHalfBits;
-  const Floats k = __builtin_convertvector(shifted >> 23, Floats);
-  const Floats y = (Floats)((shifted & kMantissaMask) + kSqrtHalfBits) - 1.0f;
-  Floats series = y * -0.143189091f + 0.223287144f;
-  series = series * y - 0.254723009f;
-  series = series * y + 0.332259991f;
-  series = series * y - 0.499850641f;
-  series = series * y + 1.00001276f;
-  return series * y + k * 0.693147181f;
+  const Floats mantissa = (Floats)(((Ints)x & 0x007fffff) | 0x3f800000);
+  Floats series = mantissa * -0.0565720541f + 0.447180526f;
+  series = series * mantissa - 1.46994461f;
+  series = series * mantissa + 2.12802954f;
+  series = series * mantissa - 89.0783246f;
+  return __builtin_convertvector((Ints)x, Floats) * (0.693147181f * 0x1p-23f) + series;
 }
 
 }  // namespace

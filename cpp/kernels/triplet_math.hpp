@@ -1,7 +1,7 @@
 // The twelve scores of a SNP (L), gene (E) and phenotype (D) from sums over the genotype classes.
 //
 // Written once for both users: T is double in the exact score and a vector of floats in the screen.
-// The including file first defines logarithm, larger, smaller and look_up for its T.
+// The including file first defines logarithm, larger and smaller for its T.
 #pragma once
 
 #include "kernels/screen.hpp"
@@ -15,11 +15,18 @@ inline T total(const T (&x)[3]) {
   return (x[0] + x[2]) + x[1];
 }
 
-template <class T, class Real>
+// CountTables' entries for one triplet, those of the classes summed.
+template <class T>
+struct CountConstants {
+  T single, pair, pooled_single, pooled_pair;
+};
+
+// constants_of(terms, n) gives them, from the terms' counts, shrinks and levels.
+template <class T, class Constants>
 inline __attribute__((always_inline)) TraitTerms<T> trait_terms(const T (&count)[3],
                                                                 const T (&sum)[3],
                                                                 const T (&square)[3],
-                                                                const CountTables<Real>& tables) {
+                                                                const Constants& constants_of) {
   const T one = T{} + 1;
   TraitTerms<T> d;
   const T n = total(count);
@@ -28,27 +35,24 @@ inline __attribute__((always_inline)) TraitTerms<T> trait_terms(const T (&count)
   d.variance = total(square) * d.inverse_n - d.mean * d.mean;
   d.inverse_variance = one / d.variance;
 
-  T occupied[3], single[3], pair[3], penalty[3];
+  T occupied[3], penalty[3];
   for (int c = 0; c < 3; ++c) {
     d.count[c] = count[c];
     d.shrink[c] = one / (count[c] + 2);
     d.sum[c] = sum[c] - count[c] * d.mean;
     const T scatter = square[c] - d.mean * (sum[c] + d.sum[c]) - d.sum[c] * d.sum[c] * d.shrink[c];
     d.spread[c] = (1 + scatter * d.inverse_variance) * d.shrink[c];
-    d.exponent[c] = count[c] * Real(0.5) + 1;
+    d.exponent[c] = count[c] * 0.5f + 1;
     occupied[c] = smaller(count[c], one);
-    single[c] = look_up(tables.class_single, count[c]);
-    pair[c] = look_up(tables.class_pair, count[c]);
     penalty[c] = d.exponent[c] * logarithm(d.spread[c]);
   }
   d.levels = total(occupied);
-  const T pooled_position = n * 4 + d.levels;
-  const T pooled_single = look_up(tables.pooled_single, pooled_position);
-  d.single_constant = total(single) - pooled_single;
-  d.pair_constant = total(pair) - 2 * pooled_single;
+  const CountConstants<T> constants = constants_of(d, n);
+  d.single_constant = constants.single - constants.pooled_single;
+  d.pair_constant = constants.pair - 2 * constants.pooled_single;
   d.snp_trait = d.single_constant - total(penalty);
-  d.pooled_constant = look_up(tables.pooled_pair, pooled_position) - 2 * pooled_single;
-  d.pooled_exponent = (n + 1) * Real(0.5) + d.levels;
+  d.pooled_constant = constants.pooled_pair - 2 * constants.pooled_single;
+  d.pooled_exponent = (n + 1) * 0.5f + d.levels;
   const T pooled_shrink = one / (n + d.levels);
   d.pooled_scale = pooled_shrink * pooled_shrink * d.inverse_variance;
   return d;

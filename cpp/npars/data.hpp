@@ -15,13 +15,15 @@ namespace causeqtl {
 // A triplet or network with fewer complete samples than this is not scored.
 constexpr std::size_t kFewestCompleteSamples = 5;
 
+// A variance below this share of the mean square is rounding: the column is constant.
+constexpr double kConstant = 1e-12;
+
 // Genes (NaN where missing) and a trait (never missing).
 struct Measurements {
   MatrixView<const double> genes;
   const double* trait = nullptr;
   // For each gene, the first SNP that it is scanned with and one past the last. Empty for all.
   MatrixView<const std::ptrdiff_t> windows = {};
-  std::size_t trait_count = 1;  // a scan can take several, one after another
 };
 
 struct NparsData {

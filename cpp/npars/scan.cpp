@@ -15,7 +15,7 @@ constexpr float kNever = std::numeric_limits<float>::infinity();
 
 // Enough SNPs to repay loading a tile into cache, and few enough that Ctrl-C is answered at once.
 std::size_t snps_per_block(std::size_t samples) {
-  return std::clamp<std::size_t>((std::size_t{1} << 21) / samples, 64, 4096);
+  return std::clamp<std::size_t>((std::size_t{1} << 21) / samples, kSnpsPerRun, 4096);
 }
 
 float just_below(double evidence) { return std::nextafter(static_cast<float>(evidence), 0.0f); }
@@ -28,18 +28,39 @@ std::vector<int> every(std::size_t count) {
 
 }  // namespace
 
-// One tile of genes with a run of SNPs: what a thread works on at a time.
+// One tile of genes with some runs of SNPs: what a thread works on at a time.
 struct Scanner::Batch {
-  const VectorPath& path;
-  const int* genes;  // of the lanes; -1 for padding
-  ScreenTask task;
-  Calls calls;  // of the task's SNPs
-  std::size_t first_snp;
-  std::vector<float> floors;                                 // by trait and lane
-  std::vector<std::pair<std::size_t, std::size_t>> windows;  // of the lanes, if there are any
-  std::vector<std::size_t> connected;                        // surely so, by trait
+  const Scanner& scanner;
+  std::size_t tile;
+  const StandardTraits& traits;
+  Calls calls;            // of the block
+  std::size_t first_snp;  // of the block
+  const std::vector<SnpRun>& runs;
+  std::size_t first_run, end_run;
+  std::vector<float> floors = {};                                 // by trait and lane
+  std::vector<std::pair<std::size_t, std::size_t>> windows = {};  // of the lanes, if there are any
+  std::vector<std::size_t> connected = {};                        // surely so, as in ScanSummary
 
-  std::size_t width() const { return kVectorsPerTile * path.lanes; }
+  struct Hit : Bounds {  // its `snp` is among those of its run
+    std::size_t run;
+  };
+
+  std::size_t width() const { return kVectorsPerTile * scanner.path_.lanes; }
+  const ScreenSnp& snp_of(const Hit& hit) const { return runs[hit.run].snps()[hit.snp]; }
+
+  std::optional<Triplet> exact(const Hit& hit) const {
+    return scanner.scorer_.score(calls[hit.run * kSnpsPerRun + runs[hit.run].first_copy(hit.snp)],
+                                 scanner.measurements_.genes[scanner.genes_[hit.gene]],
+                                 traits.given[hit.trait]);
+  }
+
+  // Calls visit(SNP) for each that has the hit's calls.
+  template <class Visit>
+  void for_each_copy(const Hit& hit, const Visit& visit) const {
+    const SnpRun& run = runs[hit.run];
+    for (int row = run.first_copy(hit.snp); row >= 0; row = run.next_copy(row))
+      visit(static_cast<int>(first_snp + hit.run * kSnpsPerRun + row));
+  }
 
   // Shuts out the genes whose window lacks this SNP. Returns the next SNP at which that changes.
   std::size_t open_lanes(std::size_t snp, std::vector<float>& open) const {
@@ -56,38 +77,57 @@ struct Scanner::Batch {
 
   // Screens against floor_of(trait, gene).
   template <class Floor>
-  std::vector<Bounds> screen(const Floor& floor_of) {
-    constexpr std::size_t kRun = 64;
-    const std::size_t count = task.snp_count;
-    for (std::size_t trait = 0; trait < task.trait_count; ++trait) {
+  std::vector<Hit> screen(bool raise_floors, const Floor& floor_of) {
+    const int* genes = scanner.tiles_.genes(tile);
+    const std::size_t trait_count = traits.given.rows;
+    for (std::size_t trait = 0; trait < trait_count; ++trait) {
       for (std::size_t lane = 0; lane < width(); ++lane)
         floors.push_back(genes[lane] < 0 ? kNever : floor_of(trait, genes[lane]));
     }
-    const std::unique_ptr<ScreenHit[]> found(new ScreenHit[kRun * floors.size()]);
-    ScreenTask run = task;
-    std::vector<float> open;
-    std::vector<Bounds> hits;
-    run.hits = found.get();
-    connected.resize(task.trait_count);
-    run.surely_connected = connected.data();
-    for (std::size_t first = 0; first < count; first += run.snp_count) {
-      run.snps = task.snps + first;
-      run.snp_count = std::min(kRun, count - first);
-      run.floors = floors.data();
-      if (!windows.empty()) {
-        const std::size_t alike = open_lanes(first_snp + first, open) - first_snp - first;
-        const bool any = *std::min_element(open.begin(), open.end()) < kNever;
-        run.snp_count = std::min(alike, any ? run.snp_count : count - first);
-        if (!any) continue;
-        run.floors = open.data();
-      }
-      const std::size_t hit_count = path.screen(run);
-      for (std::size_t lane = 0; lane < open.size(); ++lane) {
-        if (open[lane] < kNever) floors[lane] = open[lane];
-      }
-      for (const ScreenHit* hit = run.hits; hit < run.hits + hit_count; ++hit) {
-        hits.push_back({static_cast<int>(first_snp + first + hit->snp), genes[hit->gene],
-                        static_cast<int>(hit->trait), hit->lower, hit->upper});
+    const auto& ranges = scanner.measurements_.windows;
+    for (std::size_t lane = 0; ranges.rows && lane < width() && genes[lane] >= 0; ++lane) {
+      const std::ptrdiff_t* window = ranges[scanner.genes_[genes[lane]]];
+      windows.emplace_back(window[0], window[1]);
+    }
+    connected.resize(2 * trait_count);
+    // Kept, as fresh pages cost more than a short batch.
+    static thread_local std::vector<ScreenHit> found;
+    static thread_local std::vector<FloatLine> memory;
+    found.resize(std::max(found.size(), kSnpsPerRun * floors.size()));
+    memory.resize(std::max(memory.size(), screen_memory(trait_count) * width() / 16));
+    std::vector<float> totals, open;
+    ScreenTask task{};
+    task.tile = scanner.tiles_[tile];
+    task.memory = memory.data()->values;
+    task.traits = traits.rounded.data();
+    task.trait_count = trait_count, task.samples = calls.columns;
+    task.tables = scanner.scorer_.screen_tables();
+    task.raise_floors = raise_floors;
+    task.hits = found.data(), task.surely_connected = connected.data();
+
+    std::vector<Hit> hits;
+    for (std::size_t run = first_run; run < end_run; ++run) {
+      const std::vector<ScreenSnp>& snps = runs[run].snps();
+      for (std::size_t first = 0; first < snps.size(); first += task.snp_count) {
+        task.snps = &snps[first], task.snp_count = snps.size() - first;
+        task.floors = floors.data();
+        if (!windows.empty()) {
+          const std::size_t snp = first_snp + run * kSnpsPerRun + first;
+          task.snp_count = std::min(open_lanes(snp, open) - snp, task.snp_count);
+          if (*std::min_element(open.begin(), open.end()) == kNever) continue;
+          task.floors = open.data();
+        }
+        if (totals.empty()) totals = scanner.tiles_.totals(tile, traits);
+        task.totals = totals.data();
+        const std::size_t hit_count = scanner.path_.screen(task);
+        for (std::size_t lane = 0; lane < open.size(); ++lane) {
+          if (open[lane] < kNever) floors[lane] = open[lane];
+        }
+        for (const ScreenHit* hit = task.hits; hit < task.hits + hit_count; ++hit) {
+          hits.push_back({{static_cast<int>(first + hit->snp), genes[hit->gene],
+                           static_cast<int>(hit->trait), hit->lower, hit->upper},
+                          run});
+        }
       }
     }
     return hits;
@@ -105,80 +145,71 @@ Scanner::Scanner(Measurements measurements, const Control& control)
     : Scanner(measurements, every(measurements.genes.rows), control) {}
 
 template <class Handler>
-void Scanner::for_each_batch(const CallTable& calls, bool split_snps, Control& control,
+void Scanner::for_each_batch(const CallTable& calls, MatrixView<const double> traits,
+                             int count_every, bool split_snps, Control& control,
                              const Handler& handle) const {
   const std::size_t block_size = snps_per_block(calls.columns), tiles = tiles_.count();
   if (tiles == 0) return;
-  const std::size_t parts = split_snps ? (4 * control.threads() + tiles - 1) / tiles : 1;
+  const StandardTraits standard(traits);
+  const RunOptions options{measurements_.windows.rows == 0, count_every};
   control.expect(calls.rows * tiles);
   for (std::size_t first = 0; first < calls.rows; first += block_size) {
     const std::size_t count = std::min(block_size, calls.rows - first);
     const CallBlock read = calls.block(first, count);
-    const SnpBlock block(read.calls, tiles_.traits(), scorer_, control);
+    std::vector<SnpRun> runs((count + kSnpsPerRun - 1) / kSnpsPerRun);
+    parallel_for(control, runs.size(), [&](std::size_t run) {
+      const std::size_t begin = run * kSnpsPerRun;
+      const Calls own{read.calls[begin], std::min(kSnpsPerRun, count - begin), calls.columns};
+      runs[run] = SnpRun(own, standard, scorer_, options);
+    });
+    const std::size_t parts =
+        split_snps ? std::min((4 * control.threads() + tiles - 1) / tiles, runs.size()) : 1;
     parallel_for(control, tiles * parts, [&](std::size_t index) {
-      const std::size_t tile = index / parts, part = index % parts;
-      const std::size_t begin = count * part / parts, end = count * (part + 1) / parts;
-      ScreenTask task{};
-      task.tile = tiles_[tile];
-      task.snps = block.snps() + begin;
-      task.snp_count = end - begin;
-      task.traits = tiles_.screen_traits();
-      task.trait_count = measurements_.trait_count;
-      task.samples = calls.columns;
-      task.tables = scorer_.screen_tables();
-      Batch batch{path_,
-                  tiles_.genes(tile),
-                  task,
-                  {read.calls[begin], end - begin, calls.columns},
-                  first + begin,
-                  {},
-                  {},
-                  {}};
-      const int width = measurements_.windows.rows ? kVectorsPerTile * path_.lanes : 0;
-      for (int lane = 0; lane < width && batch.genes[lane] >= 0; ++lane) {
-        const std::ptrdiff_t* window = measurements_.windows[genes_[batch.genes[lane]]];
-        batch.windows.emplace_back(window[0], window[1]);
-      }
+      const std::size_t part = index % parts;
+      const std::size_t begin = runs.size() * part / parts, end = runs.size() * (part + 1) / parts;
+      Batch batch{*this, index / parts, standard, read.calls, first, runs, begin, end};
       handle(batch);
-      control.advance(end - begin);
+      control.advance(std::min(end * kSnpsPerRun, count) - begin * kSnpsPerRun);
     });
   }
 }
 
-std::optional<Triplet> Scanner::exact(const Batch& batch, const Bounds& hit) const {
-  return scorer_.score(batch.calls[hit.snp - batch.first_snp],
-                       measurements_.genes[genes_[hit.gene]],
-                       measurements_.trait + hit.trait * batch.calls.columns);
-}
-
-ScanSummary Scanner::best_evidence(const CallTable& calls, bool count_connected,
-                                   Control& control) const {
-  const std::size_t traits = measurements_.trait_count, genes = genes_.size();
-  ScanSummary summary{std::vector<double>(traits * genes, kNone), std::vector<std::size_t>(traits)};
+ScanSummary Scanner::best_evidence(const CallTable& calls, MatrixView<const double> traits,
+                                   int count_every, Control& control) const {
+  const std::size_t genes = genes_.size();
+  ScanSummary summary{std::vector<double>(traits.rows * genes, kNone),
+                      std::vector<std::size_t>(2 * traits.rows),
+                      std::vector<std::size_t>(2 * traits.rows)};
   std::mutex summary_mutex;
-  for_each_batch(calls, true, control, [&](Batch& batch) {
-    batch.task.raise_floors = true;
-    batch.task.settle_sign = count_connected;
-    const std::vector<Bounds> hits = batch.screen([&](std::size_t trait, int gene) {
+  for_each_batch(calls, traits, count_every, true, control, [&](Batch& batch) {
+    const auto hits = batch.screen(true, [&](std::size_t trait, int gene) {
       const std::lock_guard<std::mutex> lock(summary_mutex);
       return just_below(std::max(summary.best[trait * genes + gene], 0.0));
     });
 
     // Floors rose as the screen went on, so most early hits are now below them.
     std::vector<std::pair<std::size_t, double>> scored;
-    for (const Bounds& hit : hits) {
-      const bool unsure = count_connected && hit.lower <= 0;
+    for (const Batch::Hit& hit : hits) {
+      const ScreenSnp& snp = batch.snp_of(hit);
+      const bool unsure = (snp.counted >> hit.trait & 1) && hit.lower <= 0;
       if (!unsure && hit.upper < batch.floors[hit.trait * batch.width() + tiles_.lane(hit.gene)])
         continue;
       control.stop_if_cancelled();
-      const std::optional<Triplet> triplet = exact(batch, hit);
+      const std::optional<Triplet> triplet = batch.exact(hit);
       if (!triplet || triplet->evidence() <= 0) continue;
-      batch.connected[hit.trait] += unsure;
+      batch.connected[2 * hit.trait + (snp.strong >> hit.trait & 1)] += unsure * snp.copies;
       scored.emplace_back(hit.trait * genes + hit.gene, triplet->evidence());
     }
     const std::lock_guard<std::mutex> lock(summary_mutex);
-    for (std::size_t trait = 0; count_connected && trait < traits; ++trait)
-      summary.connected[trait] += batch.connected[trait];
+    for (std::size_t trait = 0; trait < traits.rows; ++trait) {
+      for (const std::size_t i : {2 * trait, 2 * trait + 1})
+        summary.connected[i] += batch.connected[i];
+      for (std::size_t run = batch.first_run; batch.tile == 0 && run < batch.end_run; ++run) {
+        for (const ScreenSnp& snp : batch.runs[run].snps())
+          summary.counted_snps[2 * trait + (snp.strong >> trait & 1)] +=
+              (snp.counted >> trait & 1) * snp.copies;
+      }
+    }
     for (const auto& [slot, evidence] : scored)
       summary.best[slot] = std::max(summary.best[slot], evidence);
   });
@@ -187,11 +218,13 @@ ScanSummary Scanner::best_evidence(const CallTable& calls, bool count_connected,
 
 void Scanner::visit_above(const CallTable& calls, double lowest, const Visitor& visit,
                           Control& control) const {
-  for_each_batch(calls, false, control, [&](Batch& batch) {
-    for (const Bounds& hit : batch.screen([&](std::size_t, int) { return just_below(lowest); })) {
+  for_each_batch(calls, own_trait(), 0, false, control, [&](Batch& batch) {
+    for (const auto& hit :
+         batch.screen(false, [&](std::size_t, int) { return just_below(lowest); })) {
       control.stop_if_cancelled();
-      const std::optional<Triplet> triplet = exact(batch, hit);
-      if (triplet && triplet->evidence() > lowest) visit(hit.gene, hit.snp, *triplet);
+      const std::optional<Triplet> triplet = batch.exact(hit);
+      if (triplet && triplet->evidence() > lowest)
+        batch.for_each_copy(hit, [&](int snp) { visit(hit.gene, snp, *triplet); });
     }
   });
 }
@@ -199,10 +232,11 @@ void Scanner::visit_above(const CallTable& calls, double lowest, const Visitor& 
 std::vector<Bounds> Scanner::bounds(const CallTable& calls, Control& control) const {
   std::vector<Bounds> all;
   std::mutex mutex;
-  for_each_batch(calls, false, control, [&](Batch& batch) {
-    const std::vector<Bounds> hits = batch.screen([](std::size_t, int) { return -kNever; });
+  for_each_batch(calls, own_trait(), 0, false, control, [&](Batch& batch) {
+    const auto hits = batch.screen(false, [](std::size_t, int) { return -kNever; });
     const std::lock_guard<std::mutex> lock(mutex);
-    all.insert(all.end(), hits.begin(), hits.end());
+    for (const Batch::Hit& hit : hits)
+      batch.for_each_copy(hit, [&](int snp) { all.emplace_back(hit).snp = snp; });
   });
   return all;
 }

@@ -9,6 +9,7 @@
 #include "common/control.hpp"
 #include "common/vector_path.hpp"
 #include "npars/data.hpp"
+#include "npars/snp_run.hpp"
 #include "npars/tiles.hpp"
 #include "npars/triplet.hpp"
 
@@ -16,7 +17,9 @@ namespace causeqtl {
 
 struct ScanSummary {
   std::vector<double> best;  // by trait and gene, over connected triplets; -infinity if none
-  std::vector<std::size_t> connected;  // by trait
+  // By trait, of weak and of strong SNPs: the connected triplets of the SNPs that were counted, and
+  // how many SNPs those are.
+  std::vector<std::size_t> connected, counted_snps;
 };
 
 struct Bounds {
@@ -24,14 +27,16 @@ struct Bounds {
   float lower, upper;
 };
 
+// It holds the genes in the screen's layout, so that it can serve many blocks of SNPs and traits.
 class Scanner {
  public:
   // `genes` lists the rows of `measurements` to scan; results follow the order of that list.
   Scanner(Measurements measurements, std::vector<int> genes, const Control& control);
   Scanner(Measurements measurements, const Control& control);  // all of them
 
-  // Each gene's highest evidence. Counting the connected triplets costs a little more.
-  ScanSummary best_evidence(const CallTable& calls, bool count_connected, Control& control) const;
+  // Each gene's highest evidence with each of at most kMostTraits traits.
+  ScanSummary best_evidence(const CallTable& calls, MatrixView<const double> traits,
+                            int count_every, Control& control) const;
 
   // Visits every triplet with more evidence than `lowest` as (position in `genes`, SNP, triplet),
   // from many threads, but never with the same gene in two of them at once.
@@ -47,9 +52,11 @@ class Scanner {
  private:
   struct Batch;
   template <class Handler>
-  void for_each_batch(const CallTable& calls, bool split_snps, Control& control,
-                      const Handler& handle) const;
-  std::optional<Triplet> exact(const Batch& batch, const Bounds& hit) const;
+  void for_each_batch(const CallTable& calls, MatrixView<const double> traits, int count_every,
+                      bool split_snps, Control& control, const Handler& handle) const;
+  MatrixView<const double> own_trait() const {
+    return {measurements_.trait, 1, measurements_.genes.columns};
+  }
 
   Measurements measurements_;
   std::vector<int> genes_;

@@ -6,7 +6,7 @@
 #include <numeric>
 #include <tuple>
 
-#include "npars/network.hpp"
+#include "npars/proxies.hpp"
 
 namespace causeqtl {
 namespace {
@@ -31,12 +31,6 @@ struct Context {
     if (!ranking.by_phi) return plain.evidence();
     const Triplet scored = joint(snp, gene, plain);
     return rounded(phi(scored.score(), scored.null_score(), ranking.lambda, 3));
-  }
-
-  bool is_proxy(int snp, int lead, int gene) const {
-    if (squared_correlation(data.calls, snp, lead) >= ranking.proxy_r2) return true;
-    const auto table = complete_table(data, {{lead, snp}, {gene}}, Adjustment::kResiduals);
-    return table && rounded(search_table(*table, false, control).supports()[1]) <= 0;
   }
 };
 
@@ -65,7 +59,7 @@ class GeneClumps {
     if (decided_ == 0) sort(context.ranking.clump);
     while (decided_ < candidates_.size() && candidates_[decided_].key_ceiling >= threshold) {
       const Candidate& next = candidates_[decided_++];
-      if (context.ranking.clump && absorb(next.snp, leads_.size(), context)) continue;
+      if (context.ranking.clump && absorb(next, leads_.size(), context)) continue;
       const Measurements& residuals = context.data.residuals;
       const Triplet plain = *context.scorer.score(context.data.calls[next.snp].data(),
                                                   residuals.genes[gene_], residuals.trait);
@@ -77,7 +71,7 @@ class GeneClumps {
   void count_remaining_proxies(double threshold, const Context& context) {
     std::size_t needed = leads_.size();
     while (needed > 0 && leads_[needed - 1].key < threshold) --needed;
-    while (decided_ < candidates_.size()) absorb(candidates_[decided_++].snp, needed, context);
+    while (decided_ < candidates_.size()) absorb(candidates_[decided_++], needed, context);
   }
 
  private:
@@ -94,16 +88,29 @@ class GeneClumps {
     }
   }
 
-  bool absorb(int snp, std::size_t lead_count, const Context& context) {
+  // SNPs with the same calls have the same scores, so they come in a row, and share their fate.
+  bool absorb(const Candidate& next, std::size_t lead_count, const Context& context) {
     context.control.stop_if_cancelled();
-    for (std::size_t lead = 0; lead < lead_count; ++lead) {
-      if (!context.is_proxy(snp, leads_[lead].snp, gene_)) continue;
-      ++leads_[lead].proxies;
-      return true;
-    }
-    return false;
+    const CallTable& calls = context.data.calls;
+    const auto is_copy = [&](const Candidate& other) {
+      if (other.key != next.key || other.snp_cut_cost != next.snp_cut_cost) return false;
+      const CallBlock own = calls[next.snp];
+      return std::equal(own.data(), own.data() + calls.columns, calls[other.snp].data());
+    };
+    const bool copy = last_ && is_copy(*last_), known = copy && last_absorbed_;
+    std::size_t lead = copy ? last_lead_ : 0;
+    while (!known && lead < lead_count &&
+           !is_proxy(context.data, next.snp, leads_[lead].snp, gene_, context.ranking.proxy_r2,
+                     context.control))
+      ++lead;
+    last_ = next, last_lead_ = lead, last_absorbed_ = lead < lead_count;
+    if (last_absorbed_) ++leads_[lead].proxies;
+    return last_absorbed_;
   }
 
+  std::optional<Candidate> last_;
+  std::size_t last_lead_ = 0;  // the first that it was not cleared of
+  bool last_absorbed_ = false;
   int gene_;
   std::vector<Candidate> candidates_;
   std::size_t decided_ = 0;
@@ -197,16 +204,16 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
                                              const std::vector<double>& best_of_gene,
                                              const Ranking& ranking, unsigned structures,
                                              std::size_t top, Control& control) {
-  constexpr std::size_t kGenesPerBatch = 128;
   std::vector<int> order(best_of_gene.size());
   std::iota(order.begin(), order.end(), 0);
   std::stable_sort(order.begin(), order.end(),
                    [&](int a, int b) { return best_of_gene[a] > best_of_gene[b]; });
 
   Shortlist list(top, structures);
-  for (std::size_t next = 0;;) {
+  // Each batch reads all SNPs, so the batches grow.
+  for (std::size_t next = 0, size = 128;; size = std::min<std::size_t>(4 * size, 2048)) {
     std::vector<int> batch;
-    for (; next < order.size() && batch.size() < kGenesPerBatch; ++next) {
+    for (; next < order.size() && batch.size() < size; ++next) {
       const double best = best_of_gene[order[next]];
       if (best == kLowest || best < list.threshold()) break;
       batch.push_back(order[next]);

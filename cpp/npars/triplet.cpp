@@ -14,7 +14,6 @@ namespace {
 double logarithm(double x) { return std::log(x); }
 double larger(double a, double b) { return std::max(a, b); }
 double smaller(double a, double b) { return std::min(a, b); }
-double look_up(const double* table, double position) { return table[static_cast<int>(position)]; }
 
 }  // namespace
 }  // namespace causeqtl
@@ -25,8 +24,21 @@ namespace causeqtl {
 namespace {
 
 constexpr double kOffsetPerValue = 1.4189385332046727;  // ln(2 pi e) / 2
-// A variance below this share of the mean square is rounding: the column is constant.
-constexpr double kConstant = 1e-12;
+
+double look_up(const double* table, double position) { return table[static_cast<int>(position)]; }
+
+struct TabledConstants {
+  CountConstants<double> operator()(const TraitTerms<double>& d, double n) const {
+    double single[3], pair[3];
+    for (int c = 0; c < 3; ++c) {
+      single[c] = look_up(tables.class_single, d.count[c]);
+      pair[c] = look_up(tables.class_pair, d.count[c]);
+    }
+    return {total(single), total(pair), look_up(tables.pooled_single, 4 * n + d.levels),
+            look_up(tables.pooled_pair, 4 * n + d.levels)};
+  }
+  CountTables<double> tables;
+};
 
 template <class Real>
 CountTables<Real> lay_out(const Real* storage, std::size_t samples) {
@@ -124,7 +136,7 @@ std::optional<Triplet> TripletScorer::score(const std::int8_t* calls, const doub
   }
   const double n = total(count);
   if (n < kFewestCompleteSamples) return std::nullopt;
-  const auto d = trait_terms(count, trait_sum, trait_square, tables());
+  const auto d = trait_terms(count, trait_sum, trait_square, TabledConstants{tables()});
   if (d.levels < 2 || !(d.variance * n > kConstant * total(trait_square))) return std::nullopt;
   const auto e = gene_terms<false>(plain, square, d);
   if (!(e.variance * n > kConstant * total(square))) return std::nullopt;
@@ -151,7 +163,7 @@ std::optional<Triplet> TripletScorer::score(const std::int8_t* calls, const doub
 
 TraitTerms<float> TripletScorer::screen_terms(const double (&count)[3], const double (&sum)[3],
                                               const double (&square)[3]) const {
-  const TraitTerms<double> exact = trait_terms(count, sum, square, tables());
+  const TraitTerms<double> exact = trait_terms(count, sum, square, TabledConstants{tables()});
   constexpr std::size_t kFields = sizeof exact / sizeof(double);
   std::array<double, kFields> wide;
   std::array<float, kFields> narrow;

@@ -63,10 +63,12 @@ CallBlock CallTable::block(std::size_t first, std::size_t count) const {
 }
 
 double squared_correlation(const CallTable& calls, std::size_t first, std::size_t second) {
-  const CallBlock one = calls[first], other = calls[second];
-  const std::int8_t *a = one.data(), *b = other.data();
+  return squared_correlation(calls[first].data(), calls[second].data(), calls.columns);
+}
+
+double squared_correlation(const std::int8_t* a, const std::int8_t* b, std::size_t samples) {
   int n = 0, sum_a = 0, sum_b = 0, aa = 0, bb = 0, ab = 0;
-  for (std::size_t i = 0; i < calls.columns; ++i) {
+  for (std::size_t i = 0; i < samples; ++i) {
     const std::int8_t both = (a[i] != kMissingCall) & (b[i] != kMissingCall);
     const std::int8_t x = a[i] & -both, y = b[i] & -both;
     n += both, sum_a += x, sum_b += y, aa += x * x, bb += y * y, ab += x * y;

@@ -32,6 +32,8 @@ inline std::size_t packed_size(std::size_t samples) { return (samples + 3) / 4; 
 void pack_calls(Calls calls, MatrixView<std::uint8_t> packed);
 
 // The squared correlation of two SNPs over the samples that have both; 0 if either is constant.
+double squared_correlation(const std::int8_t* first, const std::int8_t* second,
+                           std::size_t samples);
 double squared_correlation(const CallTable& calls, std::size_t first, std::size_t second);
 
 // For each SNP in turn, the first earlier lead SNP with which its r^2 reaches `r2`, or itself.

@@ -100,13 +100,20 @@ double set_score(const MixedTable& table, const Prior& prior, std::vector<int> n
 
 std::vector<double> all_set_scores(const MixedTable& table, const Prior& prior,
                                    const Control& control) {
-  const int shift = table.discrete_count(), d = table.node_count() - shift;
-  std::vector<int> discrete(shift), continuous(d);
+  const int shift = table.discrete_count();
+  std::vector<int> discrete(shift), continuous(table.node_count() - shift);
   std::iota(discrete.begin(), discrete.end(), 0);
   std::iota(continuous.begin(), continuous.end(), shift);
-  const Cells finest = tabulate(table, discrete, continuous);
+  return all_set_scores(table, tabulate(table, discrete, continuous), table.samples(), prior,
+                        control);
+}
 
-  std::vector<double> scores(std::size_t{1} << table.node_count());
+std::vector<double> all_set_scores(const MixedTable& table, const Cells& finest,
+                                   std::size_t samples, const Prior& prior,
+                                   const Control& control) {
+  const int shift = table.discrete_count(), d = finest.dimension;
+  std::vector<int> discrete;
+  std::vector<double> scores(std::size_t{1} << (shift + d));
   std::vector<double> matrices(d * d * d), constants(d + 1);
   for (NodeSet base = 0; base < NodeSet{1} << shift; ++base) {
     discrete.clear();
@@ -115,7 +122,7 @@ std::vector<double> all_set_scores(const MixedTable& table, const Prior& prior,
     }
     const Cells cells = coarsen(table, finest, discrete);
     const double weight = prior.size / cells.possible, scale = prior.scale / cells.possible;
-    const double base_score = discrete_score(cells, prior, table.samples());
+    const double base_score = discrete_score(cells, prior, samples);
     for (NodeSet rest = 0; rest < NodeSet{1} << d; ++rest) {
       scores[base | rest << shift] = base_score;
     }

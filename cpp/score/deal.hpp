@@ -32,6 +32,9 @@ double set_score(const MixedTable& table, const Prior& prior, std::vector<int> n
 // T of every set of nodes, indexed by NodeSet.
 std::vector<double> all_set_scores(const MixedTable& table, const Prior& prior,
                                    const Control& control);
+// The same from the cells of all discrete columns. Of the table, only their levels are read.
+std::vector<double> all_set_scores(const MixedTable& table, const Cells& finest,
+                                   std::size_t samples, const Prior& prior, const Control& control);
 
 double network_score(const MixedTable& table, const Prior& prior, const ParentLists& parents);
 

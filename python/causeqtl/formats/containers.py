@@ -46,7 +46,8 @@ def _lines(sheet: Any) -> Iterator[tuple[int, int, str]]:
 
 
 def parquet_frame(path: Path, source: str) -> pd.DataFrame:
-    parquet = optional_library("pyarrow.parquet", source)
+    from pyarrow import parquet
+
     with reading(source), parquet.ParquetFile(path) as file:
         require_table_memory(source, file.metadata.num_rows, file.metadata.num_columns)
         return file.read(use_pandas_metadata=True).to_pandas()

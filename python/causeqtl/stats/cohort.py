@@ -56,7 +56,8 @@ def gather_cohort(selection: Selection, lacking: Mapping[str, Mask], runtime: Ru
     for name, column in study.covariates.items():
         failures[f"missing the covariate {name}"] = column.isna().to_numpy()
     rows = np.flatnonzero(dropped.filter("sample", study.samples, failures))
-    require_samples(len(rows), f"remain (dropped: {dropped.describe('sample')})")
+    if len(rows) < FEWEST_SAMPLES:
+        require_samples(len(rows), f"remain (dropped: {dropped.describe('sample')})")
 
     panel, adjustments = draw_panel(study, rows, PANEL_SIZE), []
     if selection.settings.drop_duplicates and (sets := duplicate_sets(panel)):

@@ -95,4 +95,4 @@ def _kept(
     if len(kept) == 0:
         noun = "SNP" if kind == "snp" else kind
         raise InputError(f"No {noun} is left to analyse: {cohort.dropped.describe(kind)}.")
-    return kept[np.argsort(ids[kept].to_numpy(), kind="stable")]
+    return np.asarray(kept[ids[kept].argsort()])

@@ -99,6 +99,8 @@ def gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
 
 
 def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
+    if not table.shape[1]:
+        return pd.DataFrame(index=range(len(ids)))
     # Narrowed first, which spares a hash table of what may be millions of labels.
     rows = table[table.index.isin(ids)].reindex(pd.Index(ids, dtype=object)).reset_index(drop=True)
     return rows.astype(dict.fromkeys(rows.select_dtypes(exclude=float), object))

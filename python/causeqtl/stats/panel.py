@@ -1,15 +1,16 @@
 """Common SNPs spread over the genome, on which the samples are compared with each other."""
 
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import TypeVar, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.data import positions
-from causeqtl.data.loci import blocks
+from causeqtl.data.loci import Values, as_dosages, as_matrices, blocks
 from causeqtl.study import Study
 
 RAREST = 0.05
@@ -34,12 +35,13 @@ class Panel:
 
 def standardised(dosages: Floats) -> Floats:
     """With mean 0 and variance 1. A missing value counts as the mean."""
-    present = ~np.isnan(dosages)
-    counts = present.sum(axis=1, keepdims=True)
-    centred = np.where(present, dosages, 0)
-    centred -= centred.sum(axis=1, keepdims=True) / counts
-    centred *= present
-    return np.asarray(centred * np.sqrt(counts / (centred**2).sum(axis=1, keepdims=True)))
+    centred = dosages - dosages.mean(axis=1, keepdims=True)
+    gaps = np.flatnonzero(np.isnan(centred[:, 0]))
+    counts, part = np.full(len(dosages), dosages.shape[1]), dosages[gaps]
+    counts[gaps] -= np.isnan(part).sum(axis=1)
+    centred[gaps] = np.nan_to_num(part - (np.nansum(part, axis=1) / counts[gaps])[:, np.newaxis])
+    centred *= np.sqrt(counts / np.einsum("vn,vn->v", centred, centred))[:, np.newaxis]
+    return np.asarray(centred)
 
 
 def chromosome_numbers(markers: pd.DataFrame) -> Indices:
@@ -60,27 +62,39 @@ def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None 
         drawn, parts = evenly(order, tried), []
         rows = drawn if among is None else among[drawn]
         for block in blocks(len(rows), len(samples) * width):
-            dosages = study.loci.dosages(rows[block], samples)
-            common = common_rows(dosages)
-            parts.append((dosages[common], drawn[block].repeat(width)[common]))
-        dosages, kept = (np.concatenate(part) for part in zip(*parts, strict=True))
+            # In their compact form, as most of a large study's are not chosen.
+            stored = study.loci.stored(rows[block], samples).reshape(-1, len(samples))
+            common = common_rows(stored)
+            parts.append((stored[common], drawn[block].repeat(width)[common]))
+        kept = np.concatenate([part for _, part in parts])
         if 2 * len(kept) >= size or len(drawn) == len(order):
             chosen = evenly(np.arange(len(kept)), size)
             return Panel(
-                dosages[chosen],
+                as_matrices(_joined([part for part, _ in parts])[chosen])[:, 0],
                 chromosomes[kept[chosen]],
                 kept[chosen] if among is None else among[kept[chosen]],
             )
         tried *= 4
 
 
+def _joined(parts: list[Values]) -> Values:
+    if len({part.dtype for part in parts}) > 1:
+        parts = [as_dosages(part) for part in parts]
+    return cast(Values, np.concatenate(parts))
+
+
 def evenly(items: NDArray[Item], most: int) -> NDArray[Item]:
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 
 
-def common_rows(dosages: Floats) -> Indices:
-    present = (~np.isnan(dosages)).sum(axis=1)
-    frequency = np.nansum(dosages, axis=1) / np.maximum(2 * present, 1)
-    varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)
+def common_rows(dosages: Floats | Values) -> Indices:
+    if dosages.dtype == np.int8:
+        counts = _core.count_calls(np.ascontiguousarray(dosages, np.int8))
+        present, copies = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
+        varies = counts.max(axis=1) < present
+    else:
+        present, copies = (~np.isnan(dosages)).sum(axis=1), np.nansum(dosages, axis=1, dtype=float)
+        varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)
+    frequency = copies / np.maximum(2 * present, 1)
     complete = present >= (1 - MOST_MISSING) * dosages.shape[1]
     return np.flatnonzero(varies & complete & (np.minimum(frequency, 1 - frequency) >= RAREST))

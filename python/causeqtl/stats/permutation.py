@@ -4,7 +4,9 @@ A triplet is false if any one of its nodes is unconnected, so each round scans t
 phenotype, the genotypes and the expression shuffled.
 """
 
-from dataclasses import dataclass
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +18,53 @@ FDR_LEVEL = 0.1
 FEWEST_USEFUL_ROUNDS = 19  # with fewer, no p_fwer can reach FWER_LEVEL
 MOST_ROUNDS = 1_000_000
 
+EXACT_ROUNDS, FITTED_FROM = 100, 2 * 10**7  # triplets
+MOST_FITTED_ROUNDS = 20
+TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
+# A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
+# alone would leave the threshold a unit astray.
+USUAL_SCALE, USUAL_WEIGHT = 1.05, 300
+
+
+@dataclass(frozen=True)
+class Rounds:
+    count: int
+    fitted: bool
+
+    @classmethod
+    def of(cls, permutations: int | str, triplets: int) -> "Rounds":
+        """A larger study has more blocks, each shuffled afresh, so it needs fewer rounds."""
+        if isinstance(permutations, int):
+            return cls(permutations, False)
+        if permutations == "auto" and triplets < FITTED_FROM:
+            return cls(EXACT_ROUNDS, False)
+        return cls(
+            1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), MOST_FITTED_ROUNDS), True
+        )
+
+
+@dataclass(frozen=True)
+class Tail:
+    """In a round, `count` genes reach `start`, and e times fewer each further `scale`."""
+
+    start: float
+    count: float
+    scale: float
+
+    @classmethod
+    def of(cls, highest: Floats, rounds: int) -> "Tail":
+        values = np.r_[np.sort(highest[highest > 0])[::-1], 0][: TAIL_PER_ROUND * rounds + 1]
+        excess, count = (values - values[-1]).sum(), max(len(values) - 1, 1)
+        scale = (excess + USUAL_WEIGHT * USUAL_SCALE) / (count + USUAL_WEIGHT)
+        return cls(values[-1], count / rounds, scale)
+
+    def genes(self, levels: Floats) -> Floats:
+        return np.asarray(self.count * np.exp(np.minimum((self.start - levels) / self.scale, 50)))
+
+    @property
+    def passing_level(self) -> float:
+        return float(self.start + self.scale * math.log(self.count / -math.log1p(-FWER_LEVEL)))
+
 
 @dataclass(frozen=True)
 class Tally:
@@ -25,12 +74,16 @@ class Tally:
     levels: Floats  # those, and the evidence of every reported triplet; sorted
     shuffled_genes: Indices  # at or above each level, summed over all scans
     maxima: Floats  # of each round
+    highest: Floats  # of all genes and rounds, if a tail is fitted
+    fitted: int
 
     @classmethod
-    def start(cls, best_of_gene: Floats, evidence: Floats) -> "Tally":
+    def start(cls, best_of_gene: Floats, evidence: Floats, fitted: bool = False) -> "Tally":
         observed = np.sort(best_of_gene[best_of_gene > 0])
         levels = np.union1d(observed, evidence)
-        return cls(observed, levels, np.zeros(len(levels), dtype=np.intp), np.empty(0))
+        return cls(
+            observed, levels, np.zeros(len(levels), dtype=np.intp), np.empty(0), np.empty(0), fitted
+        )
 
     @property
     def rounds(self) -> int:
@@ -39,18 +92,42 @@ class Tally:
     def with_round(self, best: Floats) -> "Tally":
         """`best` holds each gene's best evidence in each of a round's scans."""
         counts = self.shuffled_genes + _at_or_above(np.sort(best, axis=None), self.levels)
-        return Tally(
-            self.observed, self.levels, counts, np.append(self.maxima, best.max(initial=0))
+        tally = replace(
+            self, shuffled_genes=counts, maxima=np.append(self.maxima, best.max(initial=0))
         )
+        if not self.fitted:
+            return tally
+        # One round may hold all of the highest.
+        own = np.sort(best, axis=None)[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
+        return replace(tally, highest=np.append(self.highest, own))
+
+    @property
+    def tail(self) -> Tail | None:
+        return Tail.of(self.highest, self.rounds) if self.fitted and self.rounds else None
+
+    @property
+    def passing_level(self) -> float | None:
+        return self.tail.passing_level if self.tail else passing_level(self.maxima)
+
+    def expected_genes(self, rounds: float) -> Floats:
+        """That reach each of the levels in one round."""
+        counted = self.shuffled_genes / rounds
+        if (tail := self.tail) is None:
+            return counted
+        return np.where(self.levels > tail.start, tail.genes(self.levels), counted)
 
     def is_hopeless(self, evidence: Floats, planned: int) -> bool:
         """Whether no triplet could pass either level, even if no further shuffle beat it."""
+        if self.fitted:
+            return False
         passing = (self._p_fwer(evidence, planned) <= FWER_LEVEL) | (
             self._q_value(evidence, planned) <= FDR_LEVEL
         )
         return not passing.any()
 
     def p_fwer(self, evidence: Floats) -> Floats:
+        if self.tail:
+            return np.asarray(-np.expm1(-self.tail.genes(evidence)))
         return self._p_fwer(evidence, self.rounds or np.nan)
 
     def q_value(self, evidence: Floats) -> Floats:
@@ -61,7 +138,7 @@ class Tally:
         return (1 + _at_or_above(np.sort(self.maxima), evidence)) / (1 + rounds)
 
     def _q_value(self, evidence: Floats, rounds: float) -> Floats:
-        rates = self.shuffled_genes / rounds / _at_or_above(self.observed, self.levels)
+        rates = self.expected_genes(rounds) / _at_or_above(self.observed, self.levels)
         lowest = np.minimum.accumulate(np.minimum(rates, 1))
         return lowest[np.searchsorted(self.levels, evidence)]
 
@@ -76,8 +153,8 @@ def passing_level(maxima: Floats) -> float | None:
     return float(np.sort(maxima)[-allowed]) if allowed else None
 
 
-def shuffle(seed: int, number: int, strata: Indices) -> list[Indices]:
+def shuffle(seed: Sequence[int], number: int, strata: Indices) -> list[Indices]:
     """The orders of the phenotype, the genotypes and the expression in one round, within strata."""
     return list(
-        np.ascontiguousarray(shuffled_orders(np.random.default_rng([seed, number]), strata, 3))
+        np.ascontiguousarray(shuffled_orders(np.random.default_rng([*seed, number]), strata, 3))
     )

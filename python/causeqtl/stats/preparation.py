@@ -13,7 +13,7 @@ from causeqtl import _core
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted
 from causeqtl.data.dropped import closing_lines
-from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
+from causeqtl.data.loci import MISSING_CALL, Values, as_matrices, blocks
 from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime
@@ -217,7 +217,16 @@ def rank_normalise(values: Floats, runtime: Runtime) -> Floats:
     from scipy.special import ndtri
 
     commonest = _core.rank_fractions(values, runtime.job())
-    ndtri(values, out=values)
+    # A complete row's fractions are among these few, so their quantiles are looked up.
+    steps = 2 * values.shape[1]
+    quantiles = ndtri(np.arange(steps + 1) / steps)
+    for block in blocks(*values.shape):
+        part = values[block]
+        gaps = np.isnan(part.sum(axis=1))
+        exact = ndtri(part[gaps])
+        part[gaps] = 0
+        quantiles.take((part * steps + 0.5).astype(np.intp), out=part, mode="clip")
+        part[gaps] = exact
     return commonest
 
 

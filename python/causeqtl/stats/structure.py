@@ -107,9 +107,13 @@ def _balanced_half(chromosomes: Indices) -> Mask:
 
 def _linkage_groups(rows: Floats) -> Indices:
     """Chains of SNPs in LD, numbered in order of appearance."""
+    from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
     samples = rows.shape[1]
     with one_blas_thread():
-        linked = (rows @ rows.T / samples) ** 2 > max(LINKED_R2, min(25 / samples, 0.8))
-    return np.asarray(connected_components(linked, directed=False)[1], np.intp)
+        products = rows @ rows.T
+    linked = (
+        np.abs(products, out=products) > samples * max(LINKED_R2, min(25 / samples, 0.8)) ** 0.5
+    )
+    return np.asarray(connected_components(csr_array(linked), directed=False)[1], np.intp)

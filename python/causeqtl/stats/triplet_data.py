@@ -88,6 +88,20 @@ class TripletData:
                 self.measurements.blurred,
             )
 
+    def along_genome(self) -> Indices:
+        """The SNPs, each stretch in an order that keeps those in LD together."""
+        prepared = self.prepared
+        if len(self.windows):
+            return np.arange(len(prepared.snp_rows))
+        sizes = [len(loci) for loci, _ in prepared.stretches]
+        stretches = np.arange(len(sizes)).repeat(sizes)
+        markers = prepared.cohort.study.markers
+        if not positions.is_placed(markers).any():  # files are nearly always in that order
+            return np.lexsort((prepared.snp_rows, stretches))
+        places = markers["position"].to_numpy(float)[prepared.snp_rows]
+        chromosomes = pd.factorize(markers["chromosome"].array[prepared.snp_rows], sort=True)[0]
+        return np.lexsort((places, chromosomes, stretches))
+
     @property
     def triplets(self) -> int:
         """How many there are to scan."""

@@ -2,6 +2,7 @@
 
 from math import comb
 
+import numpy as np
 import pandas as pd
 
 from causeqtl import _core
@@ -57,7 +58,7 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     elif len(snps) + len(genes) >= (most := _core.most_search_nodes["greedy"]):
         raise InputError(f"Greedy takes at most {most - 1} SNPs and genes together.")
 
-    classes = [as_dosages(data.calls.read(snp, 1))[0] for snp in snps]
+    classes = as_dosages(data.calls.take(np.array(snps, np.intp)))
     _, residuals = data.measurements.decorrelated(WHOLE, runtime.job())
     columns = [*map(pd.Categorical, classes), *residuals[[*genes, -1]]]
     names = [*prepared.snps[snps], *prepared.genes[genes], data.phenotype.label]

@@ -45,7 +45,7 @@ def npars(study: Study, settings: NparsSettings) -> NparsResult | Any:
                 fit.reassemble(settings)
                 for trait, label in group.items():
                     workspace.save_unfinished(fit.result(trait, plan.runs[label]), label)
-            fit.control_errors(settings.permutations, engine, workspace)
+            fit.control_errors(engine, workspace)
             fit.reassemble(settings)
             for trait, label in group.items():
                 results[label] = fit.result(trait, plan.runs[label])
@@ -71,7 +71,7 @@ def scan(study: Study, settings: ScanSettings) -> pd.DataFrame:
     with Engine.open(settings) as engine:
         for prepared in prepare(selection, traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.top, engine, Workspace())
-            fit.control_errors(settings.permutations, engine, Workspace())
+            fit.control_errors(engine, Workspace())
             found |= {trait.name: fit.triplets(i) for i, trait in enumerate(prepared.traits)}
             if fit.interrupted:
                 break

@@ -8,7 +8,7 @@ import numpy as np
 from causeqtl import _core
 from causeqtl.analyses.npars import tables, tasks
 from causeqtl.analyses.npars.settings import ExportSettings
-from causeqtl.base.errors import InputError, optional_library
+from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
 from causeqtl.base.settings import with_keywords
 from causeqtl.execution.runtime import Runtime
@@ -32,7 +32,9 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
         >>> cq.export_triplets(cq.simulate("two_path").study, "triplets.parquet", min_evidence=8)
         2
     """
-    arrow, parquet = (optional_library(name, "Parquet") for name in ("pyarrow", "pyarrow.parquet"))
+    import pyarrow as arrow
+    from pyarrow import parquet
+
     path, runtime = Path(settings.output).expanduser(), Runtime(settings.threads, settings.progress)
     if path.exists() and not settings.force:
         raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")

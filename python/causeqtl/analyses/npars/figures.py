@@ -78,6 +78,13 @@ def _draw_summaries(first: Axes, second: Axes, third: Axes, summary: pd.DataFram
         )
 
 
+def threshold(result: Result) -> float | None:
+    """The evidence above which a triplet passes."""
+    exact = passing_level(result.tables["permutations"]["evidence"].to_numpy())
+    level: float | None = result.run["counts"].get("evidence_threshold", exact)
+    return level
+
+
 def shuffles(result: Result) -> Figure:
     """Observed against shuffled evidence."""
     counts, maxima = result.tables["evidence_counts"], result.tables["permutations"]["evidence"]
@@ -105,7 +112,7 @@ def shuffles(result: Result) -> Figure:
     right.locator_params(axis="y", integer=True)
     right.axvline(counts["evidence"].max(), color=style.BLUE)
     handles = left.get_legend_handles_labels()[0]
-    if (level := passing_level(maxima.to_numpy())) is not None:
+    if (level := threshold(result)) is not None:
         handles.append(
             right.axvline(level, color="black", linestyle=":", label=f"p_fwer = {FWER_LEVEL}")
         )
@@ -134,7 +141,7 @@ def evidence(result: Result) -> Figure:
                 linewidths=0,
                 alpha=0.8,
             )
-    level = passing_level(result.tables["permutations"]["evidence"].to_numpy())
+    level = threshold(result)
     if level is not None:
         axes.axhline(
             level, color="black", linestyle="--", linewidth=0.8, label=f"p_fwer = {FWER_LEVEL}"

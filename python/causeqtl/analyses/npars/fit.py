@@ -10,7 +10,7 @@ from causeqtl import _core
 from causeqtl.analyses.npars import networks, tables
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.scanning import Scans
-from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, Selecting
+from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, ScanSettings, Selecting
 from causeqtl.base.arrays import Columns, Mask
 from causeqtl.data.positions import chromosome_spans
 from causeqtl.execution.engine import Engine
@@ -24,22 +24,53 @@ from causeqtl.stats.preparation import Prepared
 from causeqtl.stats.triplet_data import TripletData, triplet_data
 
 
+@dataclass(frozen=True)
+class Selected:
+    """A table of triplets, as a checkpoint can hold it."""
+
+    names: np.ndarray
+    columns: dict[int, np.ndarray]
+
+    @classmethod
+    def of(cls, table: Columns) -> "Selected":
+        return cls(np.array(list(table)), dict(enumerate(table.values())))
+
+    def table(self) -> Columns:
+        return dict(zip(self.names.tolist(), self.columns.values(), strict=True))
+
+
+@dataclass(frozen=True)
+class Selection:
+    parts: dict[int, Selected] = field(default_factory=dict)  # by stretch, then trait
+
+
 def select_triplets(
-    prepared: Prepared, settings: Selecting, top: int, engine: Engine, workspace: Workspace
+    prepared: Prepared,
+    settings: ScanSettings | NparsSettings,
+    top: int,
+    engine: Engine,
+    workspace: Workspace,
 ) -> "Fit":
     """Scans every triplet, and selects each trait's best."""
     data = triplet_data(prepared, settings, settings.seed)
-    scans, numbers = Scans(data, settings, engine, workspace), range(len(prepared.traits))
+    scans, numbers = (
+        Scans(data, settings, settings.permutations, engine, workspace),
+        range(len(prepared.traits)),
+    )
     keys, stretches = scans.scan().keys, data.prepared.stretches
     choice = settings.ranking(), list(settings.structures), top
-    parts: list[list[Columns]] = [[] for _ in numbers]
+    saved = workspace.checkpoint("selection", Selection(), prepared.traits[0].name)
     with engine.runtime.stage("Selecting") as stage:
         for number, stretch in enumerate(stretches):
-            for trait, core in enumerate(data.cores(stretch, numbers)):
-                job = stage.job(number * len(numbers) + trait, len(stretches) * len(numbers))
+            places = {trait: number * len(numbers) + trait for trait in numbers}
+            left = [trait for trait in numbers if places[trait] not in saved.state.parts]
+            for trait, core in zip(left, data.cores(stretch, left), strict=True):
+                job = stage.job(places[trait], len(stretches) * len(numbers))
                 found = _core.select_triplets(core, keys[number, trait], *choice, job)
-                parts[trait].append(found | {"snp": found["snp"] + stretch.loci.start})
-    selected = [_merged(found, settings.rank_by, top) for found in parts]
+                part = Selected.of(found | {"snp": found["snp"] + stretch.loci.start})
+                saved.update(Selection(saved.state.parts | {places[trait]: part}))
+    parts = [part.table() for _, part in sorted(saved.state.parts.items())]
+    selected = [_merged(parts[trait :: len(numbers)], settings.rank_by, top) for trait in numbers]
     traits = [replace(data, trait=trait) for trait in numbers]
     return Fit(traits, selected, scans, settings, engine.runtime)
 
@@ -85,9 +116,10 @@ class Fit:
             described["edges"][name] = count / draws if draws else np.nan
         return described
 
-    def control_errors(self, rounds: int, engine: Engine, workspace: Workspace) -> None:
+    def control_errors(self, engine: Engine, workspace: Workspace) -> None:
         """Maps the traits, and shuffles the triplets. Ctrl-C keeps the rounds that finished."""
         prepared, seed = self.traits[0].prepared, self.settings.seed
+        rounds = self.scans.planned.count
         try:
             if rounds:
                 placement = place_genes(prepared, self.settings.cis_window)
@@ -103,7 +135,7 @@ class Fit:
                     )
                     for data in self.traits
                 ]
-            self.scans.permute([found["evidence"] for found in self.selected], rounds)
+            self.scans.permute([found["evidence"] for found in self.selected])
         except KeyboardInterrupt:
             self.interrupted = True
             message = f"Interrupted: error rates rest on {self.scans.rounds} of {rounds} rounds."
@@ -130,9 +162,13 @@ class Fit:
         record = prepared.record(
             **(mapped.counts if mapped else {}),
             triplets=data.triplets,
-            connected_triplets=int(self.scans.scanned.connected[trait]),
+            connected_triplets=self.scans.connected(trait),
+            connected_estimated=int(self.scans.count_every > 1),
             triplets_by_locus=prepared.snps[leads].value_counts(sort=False).to_dict(),
             permutations=tally.rounds,
+            permutations_planned=self.scans.planned.count,
+            error_rates=("fitted" if tally.fitted else "exact") if tally.rounds else "none",
+            evidence_threshold=tally.passing_level,
         )
         parts = {
             **(mapped.tables if mapped else empty_tables()),

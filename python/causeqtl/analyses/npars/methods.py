@@ -34,6 +34,11 @@ def describe_methods(run: Run) -> Methods:
             "rounds, each of which shuffled the phenotype, the genotypes and the expression in "
             "turn."
         )
+    if counts.get("error_rates") == "fitted":
+        sentences.append(
+            "Each block of SNPs was shuffled afresh, and the rates were read from an exponential "
+            "tail fitted to the genes' highest shuffled evidence."
+        )
     if "lod_threshold" in counts:
         sentences += method_sentences(counts)
     if settings["bootstraps"]:

@@ -42,7 +42,7 @@ def network_tables(
         ]
         kinds = ["snp"] * len(network.snps) + ["gene"] * len(network.genes) + ["phenotype"]
         continuous = _core.scored_columns(data.core, network.snps, network.genes)
-        values = np.vstack([*(data.calls.read(snp, 1) for snp in network.snps), continuous])
+        values = np.vstack([data.calls.take(np.array(network.snps, np.intp)), continuous])
         complete = ~np.isnan(values[-1])
         values = values[:, complete]
 

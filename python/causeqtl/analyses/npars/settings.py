@@ -16,7 +16,14 @@ STRUCTURES = tuple(_core.connected_structures)
 PROXY_R2 = 0.5
 
 Permutations = Annotated[
-    int, About("Rounds of shuffled scans, for p_fwer and q_value. 0 skips them.", 0, MOST_ROUNDS)
+    int | Literal["auto", "fitted"],
+    About(
+        "Shuffled scans, for p_fwer and q_value. A number is that many exact rounds, and 0 skips "
+        "them. fitted fits the tail of a few rounds. auto is 100 exact rounds below 20 million "
+        "triplets, and fitted from there.",
+        0,
+        MOST_ROUNDS,
+    ),
 ]
 
 
@@ -82,7 +89,7 @@ class NparsSettings(Selecting, Saving):
     k1: Annotated[int, About("How many triplets to select.", 1, 1000)] = 100
     k2: Annotated[int, About("How many networks to report.", 1, 10**6)] = 20
     _: KW_ONLY
-    permutations: Permutations = 100
+    permutations: Permutations = "auto"
     bootstraps: Annotated[
         int, About("Resamples, for the support of each edge. 0 skips them.", 0, MOST_ROUNDS)
     ] = 100

@@ -42,10 +42,12 @@ def summarise(run: Run, tables: Mapping[str, pd.DataFrame]) -> str:
 
 
 def error_control(run: Run, triplets: pd.DataFrame) -> str:
-    done, asked = run["counts"]["permutations"], run["settings"]["permutations"]
+    counts = run["counts"]
+    done, fitted = counts["permutations"], counts.get("error_rates") == "fitted"
+    asked = counts.get("permutations_planned", run["settings"]["permutations"])
     if not done:
         return "No permutations were run, so any of these triplets may be chance."
-    rounds = counted(done, "permutation round")
+    rounds = "a tail fitted to " * fitted + counted(done, "permutation round")
     if run["interrupted"]:
         rounds += f" of {asked:,}; the run was interrupted"
     elif done < asked:
@@ -54,7 +56,7 @@ def error_control(run: Run, triplets: pd.DataFrame) -> str:
         (triplets["p_fwer"] <= FWER_LEVEL).sum(),
         (triplets["q_value"] <= FDR_LEVEL).sum(),
     )
-    if done < FEWEST_USEFUL_ROUNDS and (run["interrupted"] or done == asked):
+    if not fitted and done < FEWEST_USEFUL_ROUNDS and (run["interrupted"] or done == asked):
         return (
             f"Too few rounds for any triplet to pass ({rounds}; {FEWEST_USEFUL_ROUNDS} are needed)."
         )
@@ -130,9 +132,11 @@ def edge_texts(edges: pd.DataFrame, symbols: Mapping[str, str]) -> list[str]:
 
 def _scanned(counts: Run) -> str:
     total, connected = counts["triplets"], counts["connected_triplets"]
-    terms = counts["covariate_terms"]
+    terms, about = counts["covariate_terms"], "about " * counts.get("connected_estimated", 0)
+    connected = int(float(f"{connected:.2g}")) if about else connected
     return (
         f"Scanned {counted(counts['snps'], 'SNP')} × {counted(counts['genes'], 'gene')} on "
         f"{counts['samples']:,} samples{f', with {terms} covariate terms' if terms else ''}: "
-        f"{connected:,} of {counted(total, 'triplet')} ({connected / total:.1%}) are connected."
+        f"{about}{connected:,} of {counted(total, 'triplet')} "
+        f"({connected / total:.1%}) are connected."
     )

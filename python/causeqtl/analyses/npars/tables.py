@@ -50,7 +50,7 @@ def triplet_values(
     kept = np.union1d(
         triplets.index[:TRIPLETS_KEPT], triplets.index[triplets["mediator"]][:TRIPLETS_KEPT]
     ).astype(int)
-    calls = [data.calls.read(snp, 1)[0] for snp in found["snp"][kept]]
+    calls = data.calls.take(found["snp"][kept].astype(np.intp))
     genes = study.gene_ids.get_indexer(triplets["gene"][kept])
     table = pd.DataFrame(
         {
@@ -92,7 +92,7 @@ def shuffle_tables(tally: Tally) -> dict[str, pd.DataFrame]:
     counts = {
         "evidence": levels,
         "genes": len(tally.observed) - np.searchsorted(tally.observed, levels),
-        "shuffled_genes": tally.shuffled_genes[kept][::-1] / max(tally.rounds, 1),
+        "shuffled_genes": tally.expected_genes(max(tally.rounds, 1))[kept][::-1],
     }
     rounds = {"round": np.arange(1, tally.rounds + 1), "evidence": tally.maxima}
     return {"permutations": pd.DataFrame(rounds), "evidence_counts": pd.DataFrame(counts)}

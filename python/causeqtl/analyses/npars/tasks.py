@@ -1,6 +1,6 @@
 """The scans of one block of SNPs: the unit that is checkpointed, and sent to a worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,11 +14,20 @@ from causeqtl.stats.preparation import Stretch
 from causeqtl.stats.triplet_data import Measurements, TripletData
 
 CALLS_PER_TASK = 1 << 23
+# For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
+FRESH_BLOCKS, TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 24, 6 * 10**6, 1 << 23
 MOST_CACHED_BYTES = 1 << 28
 
 
 def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
     return data.prepared.blocks(max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1))
+
+
+def fresh_blocks(data: TripletData) -> list[Stretch]:
+    """They are part of the method, so they depend on the data alone."""
+    count = min(-(-data.triplets // TRIPLETS_PER_FRESH_BLOCK), FRESH_BLOCKS)
+    most = max(CALLS_PER_FRESH_BLOCK // len(data.prepared.cohort.rows), 1)
+    return data.prepared.blocks(min(-(-len(data.prepared.snps) // count), most))
 
 
 @dataclass(frozen=True)
@@ -29,6 +38,7 @@ class Shared:
     strata: Indices
     windows: Indices
     _cache: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
+    _last: dict[int, "Near"] = field(default_factory=dict)  # without windows, blocks share theirs
 
     @classmethod
     def of(cls, data: TripletData) -> "Shared":
@@ -36,6 +46,8 @@ class Shared:
 
     def near(self, block: Stretch, job: _core.Job) -> "Near":
         (snps, left_out), count = block, self.measurements.genes
+        if left_out in self._last:
+            return self._last[left_out]
         if (both := self._cache.get(left_out)) is None:
             both = self.measurements.decorrelated(left_out, job)
             if 2 * both[0].nbytes * len(self._cache) > MOST_CACHED_BYTES:
@@ -45,14 +57,19 @@ class Shared:
         genes = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(count)
         values, residuals = ((rows[genes], rows[count:]) for rows in both)
         rows = np.arange(count)[genes]
-        return Near(
+        near = Near(
             rows,
             *residuals,
             values,
             self.measurements.design,
             windows[genes],
             self.measurements.blurred,
+            _core.Scanner(residuals[0], windows[genes], job),
         )
+        self._last.clear()
+        if not len(windows):
+            self._last[left_out] = near
+        return near
 
 
 @dataclass(frozen=True)
@@ -66,6 +83,13 @@ class Near:
     design: Design
     windows: Indices
     blurred: bool
+    scanner: _core.Scanner
+
+    def shuffled(self, rows: Floats, order: Indices, job: _core.Job) -> Floats:
+        rows = rows.take(order, axis=1)
+        if self.design.terms:  # the observed residuals are free of the covariates too
+            _core.remove_covariates(rows, self.design, job)
+        return rows
 
     def each_trait(self, calls: _core.CallTable) -> Iterator[_core.NparsData]:
         for trait, unadjusted in zip(self.traits, self.unadjusted[1], strict=True):
@@ -74,16 +98,21 @@ class Near:
 
 
 def scan_block(
-    shared: Shared, block: Stretch, calls: Calls, phi_lambda: float | None, new_job: NewJob
-) -> tuple[Floats, Floats, list[int]]:
-    """By trait: each gene's best evidence and best key, and the number of connected triplets.
+    shared: Shared,
+    block: Stretch,
+    calls: Calls,
+    phi_lambda: float | None,
+    count_every: int,
+    new_job: NewJob,
+) -> tuple[Floats, Floats, Indices]:
+    """By trait: each gene's best evidence and best key, and the counts of connected triplets.
 
     The key is phi if `phi_lambda` is given, and else the evidence.
     """
     near, table = shared.near(block, new_job()), _core.CallTable(calls)
     best, keys = np.full((2, len(near.traits), shared.measurements.genes), -np.inf)
-    best[:, near.rows], connected = _core.best_evidence(
-        table, (near.genes, near.traits), near.windows, True, new_job()
+    best[:, near.rows], connected = near.scanner.best_evidence(
+        table, near.traits, count_every, new_job()
     )
     if phi_lambda is None:
         keys = best
@@ -96,29 +125,37 @@ def scan_block(
 
 
 def shuffle_block(
-    shared: Shared, block: Stretch, calls: Calls, rounds: range, seed: int, new_job: NewJob
+    shared: Shared,
+    block: Stretch,
+    calls: Calls,
+    rounds: range,
+    seed: Sequence[int],
+    new_job: NewJob,
 ) -> Floats:
     """Each gene's best evidence, by round, by which input was shuffled, and by trait."""
     near, table = shared.near(block, new_job()), _core.CallTable(calls)
     best = np.full((len(rounds), 3, len(near.traits), shared.measurements.genes), -np.inf)
 
-    def scan(table: _core.CallTable, *rows: Floats) -> Floats:
-        return _core.best_evidence(table, (rows[0], rows[1]), near.windows, False, new_job())[0]
+    def scan(scanner: _core.Scanner, table: _core.CallTable, traits: Floats) -> Floats:
+        return scanner.best_evidence(table, traits, 0, new_job())[0]
 
-    def shuffled(rows: Floats, order: Indices) -> Floats:
-        rows = rows.take(order, axis=1)
-        if near.design.terms:  # the observed residuals are free of the covariates too
-            _core.remove_covariates(rows, near.design, new_job())
-        return rows
+    def with_genes_shuffled(order: Indices) -> Floats:
+        if near.design.terms:
+            genes = near.shuffled(near.genes, order, new_job())
+            return scan(_core.Scanner(genes, near.windows, new_job()), table, near.traits)
+        back = np.argsort(order)  # moving the others back is the same, and keeps the genes' layout
+        return scan(
+            near.scanner, _core.CallTable(calls.take(back, axis=1)), near.traits.take(back, axis=1)
+        )
 
     orders = [permutation.shuffle(seed, n, shared.strata) for n in rounds]
     # Shuffled traits are just further traits, so all the rounds share their SNP-gene sums.
-    traits = np.vstack([shuffled(near.traits, order[0]) for order in orders])
-    of_traits = np.split(scan(table, near.genes, traits), len(rounds))
+    traits = np.vstack([near.shuffled(near.traits, order[0], new_job()) for order in orders])
+    of_traits = np.split(scan(near.scanner, table, traits), len(rounds))
     for scans, of_trait, (_, of_calls, of_genes) in zip(best, of_traits, orders, strict=True):
         scans[..., near.rows] = (
             of_trait,
-            scan(_core.CallTable(calls.take(of_calls, axis=1)), near.genes, near.traits),
-            scan(table, shuffled(near.genes, of_genes), near.traits),
+            scan(near.scanner, _core.CallTable(calls.take(of_calls, axis=1)), near.traits),
+            with_genes_shuffled(of_genes),
         )
     return best

@@ -11,7 +11,13 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
 from causeqtl.formats.delimited import DelimitedFile, read_lines
-from causeqtl.formats.genotypes.variants import FIELDS, MULTIALLELIC, describe_variants
+from causeqtl.formats.genotypes.variants import (
+    COMPACT_TEXT,
+    FIELDS,
+    MANY_SNPS,
+    MULTIALLELIC,
+    describe_variants,
+)
 from causeqtl.formats.layouts import FAM_COLUMNS, plink_sample_ids
 
 _FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"))
@@ -71,14 +77,16 @@ class PlinkFiles:
         # bed-reader would hold every field as a fixed-width string.
         types = dict.fromkeys(FIELDS, object) | {"position": float}
         names = ["chromosome", "id", "centimorgans", *FIELDS[2:]]
-        records = pd.read_csv(
-            self._variants, sep=r"\s+", names=names, index_col=False, dtype=types, na_filter=False
-        )
-        if (records["other_allele"] == "").any():
-            raise ValueError("a line has fewer than six fields")
-        return records[list(FIELDS)].astype(
-            {"position": int} | dict.fromkeys(FIELDS[3:], "category")
-        )
+        options = {"names": names, "index_col": False, "dtype": types, "na_filter": False}
+        parts = []
+        with pd.read_csv(self._variants, sep=r"\s+", chunksize=MANY_SNPS, **options) as chunks:
+            for chunk in chunks:
+                if (chunk["other_allele"] == "").any():
+                    raise ValueError("a line has fewer than six fields")
+                layout = dict.fromkeys(FIELDS, COMPACT_TEXT) | {"position": int}
+                parts.append(chunk[list(FIELDS)].astype(layout))
+        repeated = dict.fromkeys(("chromosome", *FIELDS[3:]), "category")
+        return pd.concat(parts, ignore_index=True).astype(repeated)
 
     def _read_pvar(self) -> pd.DataFrame:
         pgenlib = optional_library("pgenlib", self._source)

@@ -12,6 +12,8 @@ from causeqtl.formats.annotation import chromosome_names
 
 FIELDS = ("id", "chromosome", "position", "counted_allele", "other_allele")
 MULTIALLELIC = "more than two alleles"
+# As Python strings, the IDs of many SNPs would take more memory than all else about them.
+COMPACT_TEXT, MANY_SNPS = "string[pyarrow]", 50_000
 
 
 def describe_variants(
@@ -22,10 +24,10 @@ def describe_variants(
         raise InputError(f"{source} holds no SNP.")
     check_count(source, "SNPs", len(records))
     records = records.assign(chromosome=chromosome_names(records["chromosome"]))
-    ids = records["id"].to_numpy(dtype=object, copy=True)
-    if (unnamed := ids == ".").any():
+    ids = pd.Series(records["id"].array, dtype=COMPACT_TEXT, copy=True)
+    if (unnamed := (ids == ".").to_numpy(bool)).any():
         ids[unnamed] = _joined(records[unnamed], "chromosome", "position")
-    if (shared := pd.Series(ids, dtype=object).duplicated(keep=False).to_numpy() & ~unnamed).any():
+    if (shared := ids.duplicated(keep=False).to_numpy() & ~unnamed).any():
         ids[shared] = _joined(records[shared], "id")
 
     kept, dropped = np.ones(len(ids), dtype=bool), {}
@@ -33,14 +35,15 @@ def describe_variants(
         dropped[reason] = list(ids[kept & marked])
         kept &= ~marked
     rows = np.flatnonzero(kept)
-    repeats = pd.Series(ids[rows], dtype=object).duplicated().to_numpy()
-    dropped["repeats the ID and alleles of an earlier SNP"] = list(ids[rows[repeats]])
+    repeats = ids.iloc[rows].duplicated().to_numpy()
+    dropped["repeats the ID and alleles of an earlier SNP"] = list(ids.iloc[rows[repeats]])
     rows = rows[~repeats]
     if len(rows) == 0:
         reasons = "; ".join(f"{len(lost):,} {reason}" for reason, lost in dropped.items() if lost)
         raise InputError(f"{source} holds no usable SNP: {reasons}.")
 
-    table = records.iloc[rows, 1:].set_axis(pd.Index(ids[rows], dtype=object))
+    index = pd.Index(ids.iloc[rows], dtype=COMPACT_TEXT if len(rows) >= MANY_SNPS else object)
+    table = records.iloc[rows, 1:].set_axis(index)
     # PLINK writes 0 for an unknown chromosome or position.
     placed = (table["chromosome"] != "0") & (table["position"] > 0)
     table = table.assign(
