@@ -146,12 +146,12 @@ def test_the_fitted_tail_recovers_a_known_exponential():
     assert tally.q_value(np.array([9.0])) == pytest.approx(-np.log1p(-tally.p_fwer(9.0)))
 
 
-def test_auto_fits_a_tail_above_a_size_and_says_so(monkeypatch, tmp_path):
+def test_a_tail_is_fitted_only_on_request_and_says_so(monkeypatch, tmp_path):
     study = cq.simulate("two_loci", 200).study
     exact = cq.npars(study, bootstraps=0)
-    monkeypatch.setattr(permutation, "FITTED_FROM", 10**5)
+    assert permutation.Rounds.of("auto", 10**10) == permutation.Rounds(100, False)
     monkeypatch.setattr(tasks, "TRIPLETS_PER_FRESH_BLOCK", 50_000)
-    fitted = cq.npars(study, bootstraps=0, output=tmp_path, threads=1)
+    fitted = cq.npars(study, permutations="fitted", bootstraps=0, output=tmp_path, threads=1)
     counts = [result.run["counts"] for result in (exact, cq.load(tmp_path))]
     assert [(own["error_rates"], own["permutations"]) for own in counts] == [
         ("exact", 100),
@@ -167,6 +167,6 @@ def test_auto_fits_a_tail_above_a_size_and_says_so(monkeypatch, tmp_path):
     )
     monkeypatch.setattr(tasks, "CALLS_PER_TASK", 20_000)
     pd.testing.assert_frame_equal(
-        cq.npars(study, bootstraps=0, threads=3).triplets, fitted.triplets
+        cq.npars(study, permutations="fitted", bootstraps=0, threads=3).triplets, fitted.triplets
     )
     assert cq.npars(study, permutations=7, bootstraps=0).run["counts"]["error_rates"] == "exact"

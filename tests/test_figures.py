@@ -12,6 +12,7 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.stats
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from playwright.sync_api import sync_playwright
 
@@ -156,6 +157,55 @@ def test_the_mouse_report_sorts_and_searches(data, open_report):
         assert column(page, "triplets", 1)[:3] == list(expected.astype(str)[:3])
     page.locator("#triplets input").fill(triplets["gene"][50].lower())
     assert set(column(page, "triplets", 3)) == {triplets["gene"][50]}
+
+
+def test_each_locus_has_a_card(open_report):
+    result = cq.mediate(cq.simulate("two_loci").study)
+    page = open_report(result)
+    assert "E25 mediates locus" in page.locator(".lead").text_content()
+    assert page.locator("pre").is_hidden() and page.locator(".card").count() == 2
+    found, none = (page.locator(f".card.{standing}") for standing in ("found", "none"))
+    (gene,) = result.mediators.query("probability > 0.8").itertuples()
+    interval = f"{gene.effect:.3g} (95% interval {gene.effect_low:.3g} to {gene.effect_high:.3g})"
+    assert interval in found.text_content() and "Mb" in found.locator("h3").text_content()
+    assert "No measured gene explains this locus" in none.text_content()
+    assert found.locator("img").count() == none.locator("img").count() == 1
+    for width in (1200, 400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+    assert page.locator("#mediators th").all_text_contents()[:3] == ["locus", "gene", "probability"]
+
+
+def test_what_did_not_pass_is_marked_or_left_out(hostile, open_report):
+    frames = tangled(1)
+    frames["genotypes"] = frames["genotypes"].set_axis(frames["genotypes"].index[::-1])
+    chance = cq.npars(cq.Study(**frames))
+    assert len(chance.networks) and not {"network", "triplet"} & {
+        f.kind for f in chance.illustrations()
+    }
+    assert any("did not all pass" in text for text in svg_texts(chance.plot()))
+    assert "No triplet passes" in open_report(chance).locator(".card.failed").text_content()
+    passed = (hostile.triplets["p_fwer"] <= 0.05).sum()
+    assert open_report(hostile).locator("#triplets-found tr").count() == 1 + passed > 1
+
+
+def test_the_qq_plot_and_one_chromosomes_axis():
+    made = cq.simulate("two_loci", 100)
+    trait = labelled(np.random.default_rng(0).normal(size=(100, 1)), "D")
+    markers = made.markers.assign(chromosome="7")
+    result = cq.mediate(
+        cq.Study(made.genotypes, made.expression, trait, markers=markers), transform="none"
+    )
+    tests = [scipy.stats.pearsonr(calls, trait["D1"]).pvalue for _, calls in made.genotypes.items()]
+    observed = result.tables["quantiles"]["observed"]
+    np.testing.assert_allclose(observed[:10], -np.log10(np.sort(tests)[:10]), atol=1e-5)
+    (axes,) = result.plot("profile").axes
+    assert axes.get_xlabel().endswith("chromosome 7 (Mb)") and len(axes.get_xticks()) > 3
+
+
+def test_output_writes_the_report_from_python(tmp_path):
+    cq.network(cq.Study(**tangled(1)), output=tmp_path)
+    assert "Agreement of chains" in (tmp_path / "report.html").read_text(encoding="utf-8")
 
 
 def test_the_report_of_4000_genes(open_report):

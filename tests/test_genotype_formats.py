@@ -66,6 +66,9 @@ def test_plink_files_by_prefix_or_any_member(name, tmp_path):
         (["AA", "Aa", "aa"], ""),
         (["BB", "CB", "CC"], "not CC"),
         (["NN", "SN", "SS"], "--"),
+        (["B6", "H", "D2"], "U"),
+        (["BY", "het", "RM"], ""),
+        (["C", "H", "S"], "N"),
     ],
 )
 def test_letters(words, missing, tmp_path):
@@ -89,7 +92,7 @@ def test_each_snp_has_its_own_nucleotides_and_three_are_too_many():
     ("words", "missing", "message"),
     [
         (["A", "H", "H"], "N", "not clear"),
-        (["AA", "het", "BB"], "", "'het'"),
+        (["AA", "mixed", "BB"], "", "'mixed'"),
         (["A", "H", "B"], 2, "mixes"),
     ],
 )

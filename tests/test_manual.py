@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import sys
 from pathlib import Path
 
@@ -26,16 +27,59 @@ def code(page, language):
 @pytest.fixture(scope="module", params=["README.md", "docs/tutorial.md"])
 def after_shell(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("manual")
-    run("sh", "-ec", code(request.param, "sh"), cwd=folder, env=ENVIRONMENT | PATH)
+    script = "exec 2>&1\n" + code(request.param, "sh")
+    (folder / "printed").write_text(run("sh", "-ec", script, cwd=folder, env=ENVIRONMENT | PATH))
     assert (folder / "results" / "report.html").exists()
     return request.param, folder
 
 
+def assert_shown(page, printed):
+    """The page's output is real. An ellipsis stands for lines that it leaves out."""
+    assert {*code(page, "text").splitlines()} - {"…"} <= {*printed.splitlines()}
+
+
 def test_python(after_shell):
     page, folder = after_shell
-    assert "nPARS for D" in run(
-        sys.executable, "-W", "error", "-c", code(page, "python"), cwd=folder
+    printed = run(sys.executable, "-W", "error", "-c", code(page, "python"), cwd=folder)
+    if page == "README.md":
+        assert "nPARS for D" in printed
+    else:
+        assert_shown(page, (folder / "printed").read_text() + printed)
+
+
+def test_yeast(data, tmp_path):
+    (tmp_path / "yeast").symlink_to((data / "yeast_smith2008").resolve())
+    page = "docs/yeast.md"
+    assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    made = runpy.run_path(str(ROOT / "docs/make_api.py"))["page"]()
+    assert (ROOT / "docs/api.md").read_text(encoding="utf-8") == made, "run docs/make_api.py"
+
+
+def test_the_methods_pages_examples(tmp_path):
+    start = (
+        "import causeqtl as cq; made = cq.simulate('two_loci', 200, effect=1)\n"
+        "markers = made.markers.replace({'chromosome': {1: 15, '1': '15'}})\n"
+        "study = cq.Study(made.genotypes, made.expression.iloc[:, :40], made.phenotypes.set_axis("
+        "['weight'], axis=1), markers=markers, genes=made.genes)\n"
     )
+    pages = ("mediation", "npars", "hotspots", "networks")
+    examples = "".join(code(f"docs/{page}.md", "python") for page in pages)
+    assert "done" in run(sys.executable, "-c", f"{start}{examples}print('done')", cwd=tmp_path)
+
+
+def test_every_link_leads_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target, part in re.findall(
+            r"\]\(([^)#]*)#?([^)]*)\)", page.read_text(encoding="utf-8")
+        ):
+            path = page.parent / target if target else page
+            assert path.exists(), f"{page.name}: {target}"
+            headings = re.findall(r"(?m)^#+ (.*)", path.read_text(encoding="utf-8")) if part else []
+            anchors = [re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings]
+            assert not part or part in anchors, f"{page.name}: {target}#{part}"
 
 
 def test_r(after_shell, rscript):  # noqa: F811

@@ -17,7 +17,7 @@ KINSHIP = (MEMBERS @ MEMBERS.T + np.eye(120)) / 2
 
 def test_shuffles_stay_within_families():
     families = np.random.default_rng(0).integers(0, 7, 100)
-    orders = shuffle(0, 0, families)
+    orders = shuffle([0], 0, families)
     for order in orders:
         assert sorted(order) == list(range(100)) and (families[order] == families).all()
         assert (order != np.arange(100)).mean() > 0.7

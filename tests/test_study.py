@@ -99,9 +99,7 @@ def with_cell(value):
     [
         ("expression", lambda f: f.rename(index="other{}".format), "shares no sample ID.*otherS01"),
         ("expression", lambda f: f.rename(index={"S02": "S01"}), "duplicate sample ID 'S01'"),
-        ("expression", lambda f: f.rename(columns={"E2": "E1"}), "duplicate gene ID 'E1'"),
         ("genotypes", lambda f: f.rename(columns={"L2": "L1"}), "duplicate SNP ID 'L1'"),
-        ("genotypes", lambda f: f.rename(columns={"L2": "E1"}), "both have a column 'E1'"),
         ("genotypes", with_cell(3), "genotype of 'L1' for sample 'S05' is 3"),
         ("genotypes", lambda f: f * 0, "No SNP is left.*14 monomorphic"),
         ("genotypes", lambda f: f.reset_index(drop=True), "never by position"),

@@ -50,6 +50,7 @@ VARIANTS = {
         sep=" ", index_label=False, na_rep="NA", quoting=csv.QUOTE_NONNUMERIC
     ),
     "write.csv": lambda f: f.to_csv(index_label="", quoting=csv.QUOTE_NONNUMERIC),
+    "filtered row numbers": lambda f: f.reset_index().set_axis(2 * np.arange(len(f)) + 1).to_csv(),
     "row numbers": lambda f: f.reset_index().to_csv(),
     "samples in columns": lambda f: f.T.to_csv(sep="\t", na_rep="NA"),
     **{
@@ -79,6 +80,13 @@ def test_gzip(tmp_path):
     )
     with pytest.raises(cq.InputError, match="truncated"):
         load("expression", content[:-30], tmp_path / "e.csv.gz")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("name", ["Größe", "é", "µg/ml ±"])
+def test_excels_encodings(name, encoding, tmp_path):
+    text = FRAMES["phenotypes"].set_axis([name], axis=1).to_csv(sep="\t", lineterminator="\r\n")
+    assert list(load("phenotypes", text.encode(encoding), tmp_path / "t.txt").phenotypes) == [name]
 
 
 def test_a_title_is_not_passed_over_in_silence(tmp_path):
@@ -114,14 +122,12 @@ CLEAN = FRAMES["expression"].to_csv()
         (CLEAN.replace("S07,", '"S07,'), "line 8"),
         (CLEAN.replace("S07,", ","), "has no ID"),
         (CLEAN.replace("E3,", ","), "has no ID"),
-        (CLEAN.replace("E3,", "E2,"), "duplicate gene ID 'E2'"),
         (CLEAN.split("\n", 1)[1], "no header"),
         (re.sub(r"S07,[^,]*", 'S07,"1,234"', CLEAN), "thousands"),
-        (CLEAN.encode("utf-16"), "UTF-8"),
-        (CLEAN.replace("E3", "é").encode("cp1252"), "UTF-8"),
+        (gzip.compress(CLEAN.encode()), "not text"),
         (FRAMES["expression"].reset_index(drop=True).to_csv(), "never by position"),
     ],
-    ids=range(15),
+    ids=range(13),
 )
 def test_a_broken_file_names_its_cause(content, message, tmp_path):
     with pytest.raises(cq.InputError, match=f"broken.csv.*{message}"):

@@ -34,7 +34,7 @@ class Random {
   }
 
   std::size_t by_log_weight(const std::vector<double>& scores) {
-    constexpr double kNegligible = -16;
+    constexpr double kNegligible = -12;
     const double highest = *std::max_element(scores.begin(), scores.end());
     double total = 0;
     sums_.clear();

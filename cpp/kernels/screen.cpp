@@ -64,20 +64,27 @@ class Screen {
     const ClassSums<Terms::kValues, kMissingCalls> sums(
         {task_.tile.values, {nullptr, nullptr, trait(0)}}, snp, memory(0));
     GeneTerms<Floats> genes[kVectorsPerTile];
+    // Step by step over all vectors, so that their chains of logarithms overlap.
     for (int v = 0; v < kVectorsPerTile; ++v) {
       genes[v] = gene_terms<kStandardised>(sums.get(0, v, totals(0, 0)).of,
                                            sums.get(1, v, totals(0, 1)).of, *snp.traits);
-      judge<kStandardised>(genes[v], sums.get(2, v, totals(0, 2)), *snp.traits, index, v, 0);
     }
+    PairTerms<Floats> pairs[kVectorsPerTile];
+    for (int v = 0; v < kVectorsPerTile; ++v)
+      pairs[v] = pair_terms<kStandardised>(genes[v], sums.get(2, v, totals(0, 2)).of, *snp.traits);
+    for (int v = 0; v < kVectorsPerTile; ++v)
+      judge<kStandardised>(genes[v], pairs[v], *snp.traits, index, v, 0);
     for (std::uint32_t first = 1; first < task_.trait_count; first += 3) {
       const ClassSums<Terms::kTraits, kMissingCalls> more(
           {task_.tile.values, {trait(first), trait(first + 1), trait(first + 2)}}, snp,
           memory(1 + first / 3));
       for (std::uint32_t t = first; t < first + 3 && t < task_.trait_count; ++t) {
         for (int v = 0; v < kVectorsPerTile; ++v) {
-          judge<kStandardised>(genes[v], more.get(t - first, v, totals(t, 2)), snp.traits[t], index,
-                               v, t);
+          pairs[v] = pair_terms<kStandardised>(genes[v], more.get(t - first, v, totals(t, 2)).of,
+                                               snp.traits[t]);
         }
+        for (int v = 0; v < kVectorsPerTile; ++v)
+          judge<kStandardised>(genes[v], pairs[v], snp.traits[t], index, v, t);
       }
     }
   }
@@ -102,22 +109,27 @@ class Screen {
           {task_.tile.values, {nullptr, nullptr, trait(t)}}, snp, memory(2 * t));
       const ClassSums<Terms::kPresence, kMissingCalls> seen(
           {task_.tile.present, {nullptr, nullptr, trait(t)}}, snp, memory(2 * t + 1));
+      TraitTerms<Floats> d[kVectorsPerTile];
+      GeneTerms<Floats> e[kVectorsPerTile];
+      PairTerms<Floats> pairs[kVectorsPerTile];
       for (int v = 0; v < kVectorsPerTile; ++v) {
-        const auto d = trait_terms(seen.get(0, v, totals(t, 3)).of, seen.get(2, v, totals(t, 5)).of,
-                                   seen.get(1, v, totals(t, 4)).of, SeriesConstants{task_.tables});
-        const auto e =
-            gene_terms<false>(sums.get(0, v, totals(t, 0)).of, sums.get(1, v, totals(t, 1)).of, d);
-        judge<false>(e, sums.get(2, v, totals(t, 2)), d, index, v, t);
+        d[v] = trait_terms(seen.get(0, v, totals(t, 3)).of, seen.get(2, v, totals(t, 5)).of,
+                           seen.get(1, v, totals(t, 4)).of, SeriesConstants{task_.tables});
       }
+      for (int v = 0; v < kVectorsPerTile; ++v)
+        e[v] = gene_terms<false>(sums.get(0, v, totals(t, 0)).of, sums.get(1, v, totals(t, 1)).of,
+                                 d[v]);
+      for (int v = 0; v < kVectorsPerTile; ++v)
+        pairs[v] = pair_terms<false>(e[v], sums.get(2, v, totals(t, 2)).of, d[v]);
+      for (int v = 0; v < kVectorsPerTile; ++v) judge<false>(e[v], pairs[v], d[v], index, v, t);
     }
   }
 
   template <bool kStandardised, class Trait>
-  CAUSEQTL_INLINE void judge(const GeneTerms<Floats>& e, const ByClass& with_trait,
+  CAUSEQTL_INLINE void judge(const GeneTerms<Floats>& e, const PairTerms<Floats>& pair,
                              const TraitTerms<Trait>& d, std::uint32_t snp, int v,
                              std::uint32_t t) {
     const Floats zero{};
-    const PairTerms<Floats> pair = pair_terms<kStandardised>(e, with_trait.of, d);
     const Floats gene_trait =
         kStandardised ? gene_trait_[t][v] : gene_trait_factor(pair.product, e.inverse_variance, d);
     const Floats evidence = triplet_evidence(e.snp_gene, d.snp_trait - zero, gene_trait, pair.full);

@@ -4,47 +4,29 @@
 #include <cmath>
 #include <utility>
 
+#include "npars/moments.hpp"
 #include "score/deal.hpp"
 #include "search/exact.hpp"
 
 namespace causeqtl {
-namespace {
-
-typedef double Pair __attribute__((vector_size(16)));
-
-// The gene comes first in each pair, and the trait second.
-struct Moments {
-  Pair sums, squares, count_and_product;
-};
-
-}  // namespace
 
 bool is_proxy(const NparsData& data, int snp, int lead, int gene, double r2,
               const Control& control) {
   const CallBlock leading = data.calls[lead], own = data.calls[snp];
   if (squared_correlation(leading.data(), own.data(), data.samples()) >= r2) return true;
 
-  // Odd and even samples are summed apart, so that neither waits for the other.
-  Moments moments[2][16] = {};
-  const double *values = data.residuals.genes[gene], *trait = data.residuals.trait;
-  for (std::size_t i = 0; i < data.samples(); ++i) {
-    Moments& cell = moments[i % 2][std::isnan(values[i]) ? 15 : 4 * leading[i] + own[i]];
-    const Pair pair{values[i], trait[i]};
-    cell.sums += pair, cell.squares += pair * pair;
-    cell.count_and_product += Pair{1, pair[0] * pair[1]};
-  }
+  const auto moments =
+      moments_by_cell<16>(data.residuals.genes[gene], data.residuals.trait, data.samples(),
+                          [&](std::size_t i) { return 4 * leading[i] + own[i]; });
   std::vector<Moments> occupied;
   std::vector<int> codes[2];
   int code_of[2][3] = {{-1, -1, -1}, {-1, -1, -1}}, levels[2] = {};
   Moments all{};
   for (const int index : {0, 1, 2, 4, 5, 6, 8, 9, 10}) {
-    const Moments &a = moments[0][index], &b = moments[1][index];
-    const Moments cell{a.sums + b.sums, a.squares + b.squares,
-                       a.count_and_product + b.count_and_product};
+    const Moments& cell = moments[index];
     if (cell.count_and_product[0] == 0) continue;
     occupied.push_back(cell);
-    all.sums += cell.sums, all.squares += cell.squares;
-    all.count_and_product += cell.count_and_product;
+    all += cell;
     for (const int node : {0, 1}) {
       int& code = code_of[node][node ? index % 4 : index / 4];
       codes[node].push_back(code = code < 0 ? levels[node]++ : code);

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "npars/data.hpp"
+#include "npars/moments.hpp"
 #include "score/deal.hpp"
 #include "score/special.hpp"
 
@@ -120,19 +121,13 @@ CountTables<float> TripletScorer::screen_tables() const {
 
 std::optional<Triplet> TripletScorer::score(const std::int8_t* calls, const double* gene,
                                             const double* trait) const {
-  struct Moments {
-    double e, d, ee, dd, ed, count;
-  } moments[4] = {};
-  for (std::size_t i = 0; i < samples_; ++i) {
-    const double e = gene[i], d = trait[i];
-    Moments& m = moments[calls[i] | (std::isnan(e) ? kMissingCall : 0)];
-    m.e += e, m.d += d, m.ee += e * e, m.dd += d * d, m.ed += e * d, m.count += 1;
-  }
+  const auto moments =
+      moments_by_cell<4>(gene, trait, samples_, [&](std::size_t i) { return calls[i]; });
   double plain[3], square[3], with_trait[3], count[3], trait_sum[3], trait_square[3];
   for (int c = 0; c < 3; ++c) {
     const Moments& m = moments[c];
-    plain[c] = m.e, square[c] = m.ee, with_trait[c] = m.ed;
-    count[c] = m.count, trait_sum[c] = m.d, trait_square[c] = m.dd;
+    plain[c] = m.sums[0], square[c] = m.squares[0], with_trait[c] = m.count_and_product[1];
+    count[c] = m.count_and_product[0], trait_sum[c] = m.sums[1], trait_square[c] = m.squares[1];
   }
   const double n = total(count);
   if (n < kFewestCompleteSamples) return std::nullopt;

@@ -41,7 +41,11 @@ void screen(const State& state, const FixedRows& probes, int first, int count, s
   for (double& weight : weights) weight /= largest;
 
   const std::size_t genes = probes.rows();
-  std::vector<std::int32_t> floors(genes);
+  // Among many, a correlation within 1.5 standard errors is never worth a place.
+  const double least = count > 100 ? 1.5 / std::sqrt(state.evidence.samples) : 0;
+  const double smallest = *std::min_element(weights.begin(), weights.end());
+  std::vector<std::int32_t> floors(genes,
+                                   static_cast<std::int32_t>(least * smallest * kFixedProduct));
   std::vector<std::pair<std::int32_t, int>> best(genes * most, {0, kNone});
   const auto offer = [&](std::size_t gene, std::size_t source, std::int32_t product) {
     const std::int32_t size = std::abs(product);
@@ -50,7 +54,7 @@ void screen(const State& state, const FixedRows& probes, int first, int count, s
     std::size_t place = most - 1;
     for (; place && own[place - 1].first < size; --place) own[place] = own[place - 1];
     own[place] = {size, source};
-    floors[gene] = own[most - 1].first;
+    floors[gene] = std::max(floors[gene], own[most - 1].first);
   };
   Panel(state.rows, first, count, weights).search(probes, 0, genes, floors.data(), offer);
   for (std::size_t i = 0; i < best.size(); ++i) {

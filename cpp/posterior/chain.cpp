@@ -55,8 +55,8 @@ std::vector<Tally> run_chain(const Evidence& evidence, std::uint64_t seed, int r
     state.heat = std::pow(std::min(kFirstSamples / evidence.samples, 1.0),
                           std::max(1 - warmed / kColdFrom, 0.0));
     state.distant_eqtls = !has_variants || warmed >= kDistantEqtlsFrom;
-    renew_candidates(state);
     const bool counted = warmed >= 1;
+    if (!counted || round % 2) renew_candidates(state);
     for (int sweep = 0; sweep < kSweepsPerRound; ++sweep) {
       redraw_parents(state);
       if (!counted || sweep == 0) reverse_edges(state, counted);

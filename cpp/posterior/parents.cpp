@@ -10,6 +10,13 @@ namespace {
 
 constexpr int kStepsPerVisit = 3;
 
+// -ln(share). Most candidates explain so little that a series gives it within 1e-7.
+double log_gain(double share) {
+  const double x = 1 - share;
+  if (x > 0.05) return -std::log(share);
+  return x * (1 + x * (1.0 / 2 + x * (1.0 / 3 + x * (1.0 / 4))));
+}
+
 class Visit {
  public:
   explicit Visit(State& state) : state_(state) {}
@@ -82,8 +89,8 @@ class Visit {
     for (std::size_t i = 0; i < none; ++i) {
       if (variances_[i] < kLeastLeft || closes_loop_[i]) continue;
       const double left = rss - covariances_[i] * covariances_[i] / variances_[i];
-      scores_[i] = -power * std::log(std::max(left, kLeastVariance) / rss) -
-                   state_.price(members_[i], gene_);
+      scores_[i] =
+          power * log_gain(std::max(left, kLeastVariance) / rss) - state_.price(members_[i], gene_);
     }
     for (;;) {
       const std::size_t drawn = state_.random.by_log_weight(scores_);

@@ -17,6 +17,7 @@ from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.base.errors import InputError
 from causeqtl.base.version import VERSION
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
+from causeqtl.formats.table import Table
 from causeqtl.results.result import Result
 from causeqtl.simulation.api import simulate
 from causeqtl.simulation.truth import Simulation
@@ -34,6 +35,7 @@ __all__ = [
     "SearchResult",
     "Simulation",
     "Study",
+    "Table",
     "baseline",
     "dose_response_area",
     "export_triplets",

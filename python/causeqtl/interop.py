@@ -23,6 +23,7 @@ from causeqtl.formats.frames import has_automatic_index
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, from_qtl2
 from causeqtl.formats.model_string import escape
 from causeqtl.formats.qtl2 import Cross, from_rqtl
+from causeqtl.formats.table import Table
 from causeqtl.results.result import Result
 from causeqtl.study import Study
 
@@ -106,6 +107,7 @@ _OBJECTS: dict[object, Callable[..., object]] = {
     "probabilities": _probabilities,
     "cross2": _cross2,
     "cross": from_rqtl,
+    "input": Table,
 }
 
 

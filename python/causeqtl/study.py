@@ -7,14 +7,17 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base import checks
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
 from causeqtl.data.covariates import as_categories, codes_categories, describe_covariate
 from causeqtl.data.dropped import Dropped, closing_lines
+from causeqtl.data.loci import AS_SNP
 from causeqtl.data.traits import Trait
-from causeqtl.formats.annotation import in_a_shared_unit, with_named_sex_chromosomes
+from causeqtl.formats.annotation import in_a_shared_unit
+from causeqtl.formats.chromosomes import reconciled
 from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
-from causeqtl.formats.samples import near_matches, shared_samples, unmatched_samples
+from causeqtl.formats.samples import losses, near_matches, shared_samples, unmatched_samples
 from causeqtl.formats.traits import read_trait
 
 
@@ -37,21 +40,25 @@ class Study:
         self.samples = shared_samples(reader.sample_ids, reader.names)
         self._unmatched = unmatched_samples(reader.sample_ids, self.samples)
         self._unmatched |= dict.fromkeys(reader.incomplete, "not in every file of genotypes")
+        self.genotyped = reader.sample_ids["genotypes"]  # in their file's order
         self.loci = reader.loci(self.samples)
         self.expression_values, self.genes = reader.expression(self.samples)
-        self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
-        if len(both := self.snps[self.snps.isin(self.gene_ids)]):
-            raise InputError(
-                f"The genotypes and the expression both have a column {examples(both, 3)}. "
-                "A network needs distinct names: give the SNPs or the genes a prefix."
-            )
         self._phenotypes = reader.phenotypes(self.samples)
         self.covariates = reader.covariates(self.samples)
         self.stated_sex = reader.stated_sex(self.samples)
-        markers, self.genes = in_a_shared_unit(reader.markers(self.loci), self.genes)
-        self.markers = with_named_sex_chromosomes(markers, self.genes)
+        notes = near_matches(reader.sample_ids) + losses(reader.sample_ids, self.samples)
+        placed = in_a_shared_unit(reader.markers(self.loci), self.genes)
+        self.markers, self.genes = reconciled(placed[0], placed[1], notes)
+        self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
+        if (both := self.snps.isin(self.gene_ids)).any():  # a network needs distinct names
+            notes.append(
+                f"genotypes: added{AS_SNP} to {examples(self.snps[both], 3)}, the names of genes"
+            )
+            self.snps = self.snps.where(~both, self.snps + AS_SNP)
+            self.markers = self.markers.set_axis(self.snps)
+            self.loci = replace(self.loci, variants=self.loci.variants.set_axis(self.snps))
         read = reader.provenance(self.loci)
-        self.inputs, self.notes = read.inputs, [*read.notes, *near_matches(reader.sample_ids)]
+        self.inputs, self.notes = read.inputs, read.notes + notes
 
     def account(self) -> str:
         """What was read, matched and dropped, and how an analysis will take each covariate."""
@@ -110,6 +117,11 @@ class Study:
         for reason, snps in self.loci.dropped.items():
             dropped.add("snp", snps, reason)
         return dropped
+
+    def phenotype(self, name: object = None) -> tuple[str, Floats]:
+        """A trait's name, and its value for each of `samples` as the analyses read it."""
+        trait = self.trait(name)
+        return trait.name, trait.values
 
     def traits(self, names: object, case: str | None = None) -> list[Trait]:
         """For one name, a list of them, or None if there is only one phenotype."""

@@ -19,7 +19,6 @@ from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
 from causeqtl.formats.inputs import Inputs
 from causeqtl.results.folder import REPORT
-from causeqtl.results.result import Result
 from causeqtl.simulation.api import SimulationSettings, simulate
 from causeqtl.study import Study
 
@@ -63,7 +62,7 @@ def demo(
     planted = ", ".join(f"{edge.source} → {edge.target}" for edge in simulation.edges.itertuples())
     print(f"Simulated: {simulation.study}\nPlanted: {planted}\n\n{result.summary()}")
     if output:
-        _write_report(result)
+        typer.echo(f"The report is {output / REPORT}", err=True)
 
 
 def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
@@ -74,8 +73,6 @@ def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
         warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
         found = analysis(study, **given)
     results = list(found.values()) if isinstance(found, dict) else [found]
-    for result in results:
-        _write_report(result)
     print("\n\n".join(result.summary() for result in results))
     if any(result.run.get("interrupted") for result in results):
         raise typer.Exit(130)
@@ -120,7 +117,8 @@ add_command(app, "dose-response", _summary(dose_response_area), [Responses], _do
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild report.html from a result folder alone."""
-    _write_report(load(folder))
+    load(folder).report(folder.expanduser() / REPORT)
+    typer.echo(f"The report is {folder / REPORT}", err=True)
 
 
 @app.command()
@@ -137,9 +135,3 @@ def validate(
     validation = causeqtl_r.validate(result, top=top, seed=seed)
     print(validation)
     raise typer.Exit(0 if validation.passed else 1)
-
-
-def _write_report(result: Result) -> None:
-    assert result.folder is not None
-    result.report(result.folder / REPORT)
-    typer.echo(f"The report is {result.folder / REPORT}", err=True)

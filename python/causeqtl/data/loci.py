@@ -16,6 +16,7 @@ from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.limits import require_memory
 
 MISSING_CALL = 3
+AS_SNP = " (SNP)"  # after the name of a marker that is called after a gene
 CALLS_PER_BLOCK = 1 << 22
 
 Values: TypeAlias = Calls | NDArray[np.float32]  # hard calls, or dosages with NaN for missing

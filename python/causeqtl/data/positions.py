@@ -1,5 +1,7 @@
 """Which SNPs lie near which genes. The tables are a Study's `markers` and `genes`, or parts."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -71,13 +73,31 @@ def cis_ranges(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Ind
 def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     """The first and last position on each chromosome, among the SNPs and among the genes."""
     rows = [
-        (kind, chromosome, places.min(), places.max())
+        (kind, chromosome, places.min(), places.max(), unit)
         for kind, table in (("snp", markers), ("gene", genes))
-        if is_placed(table).any()
+        if (unit := unit_of(table))
         for chromosome, places in table["position"].groupby(
             table["chromosome"].array, observed=True
         )
         if places.notna().any()
     ]
-    layout = {"kind": object, "chromosome": object, "start": float, "end": float}
+    layout = {"kind": object, "chromosome": object, "start": float, "end": float, "unit": object}
     return pd.DataFrame(rows, columns=list(layout)).astype(layout)
+
+
+def place(position: float, unit: str | None) -> str:
+    if unit == "bp":
+        return f"{position / 1e6:.3f}".rstrip("0").rstrip(".")
+    return f"{position:.1f}"
+
+
+def unit_name(unit: str | None) -> str:
+    return {"bp": "Mb", "cM": "cM"}.get(unit or "", "map units")
+
+
+def place_in_words(row: Any, unit: str | None) -> str:
+    """Of a table's row; empty if it has no place."""
+    chromosome, position = getattr(row, "chromosome", ""), getattr(row, "position", np.nan)
+    if not chromosome or pd.isna(position):
+        return ""
+    return f"chr {chromosome}, {place(position, unit)} {unit_name(unit) * bool(unit)}".strip()

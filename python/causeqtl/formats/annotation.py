@@ -7,11 +7,23 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data import positions
+from causeqtl.formats.chromosomes import chromosome_names
+from causeqtl.formats.delimited import NUMBER
 from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS, text_index
+from causeqtl.formats.identifiers import MATCHING, UNNAMED, are_whole
 from causeqtl.formats.samples import mismatch_cause
 
 # Column names, in lower case and without punctuation, in order of preference.
-_CHROMOSOME = ("chromosome", "chr", "chrom", "chromosomename", "seqname", "seqnames")
+_CHROMOSOME = (
+    "chromosome",
+    "chr",
+    "chrom",
+    "chromosomename",
+    "chromosomescaffoldname",
+    "seqname",
+    "seqnames",
+    "seqid",
+)
 _SYMBOL = (
     "symbol",
     "genesymbol",
@@ -22,33 +34,52 @@ _SYMBOL = (
     "genesymbols",
     "featurename",
 )
-_END = ("end", "right", "stop", "endposition", "endbp")
-_START = ("position", "pos", "start", "left", "startposition", "tss")
-_WITH_UNIT = {"bp": ("bp", 1.0), "kb": ("bp", 1e3), "mb": ("bp", 1e6), "cm": ("cM", 1.0)}
+_END = ("end", "right", "stop", "endposition", "s2")
+_START = (
+    "position",
+    "pos",
+    "start",
+    "left",
+    "startposition",
+    "tss",
+    "transcriptionstartsitetss",
+    "s1",
+)
+# What BioMart, the eQTL Catalogue and UCSC put before those.
+_WHOSE = re.compile(
+    r"^(gene|phenotype|feature|snp|marker|variant|chrom|tx|physical|genetic)(?=chr|start|end|stop|pos)"
+)
+_WITH_UNIT = {
+    "bp": ("bp", 1.0),
+    "": ("", 1.0),
+    "kb": ("bp", 1e3),
+    "mb": ("bp", 1e6),
+    "cm": ("cM", 1.0),
+}
 _PLACE = ["chromosome", "position", "end", "unit"]
 _ALSO_IN_CM = "also in cM"
-_PLINK_CHROMOSOMES = {"23": "X", "24": "Y", "26": "MT"}
+_ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
 
 
-def read_annotation(records: pd.DataFrame, ids: pd.Index, source: str) -> pd.DataFrame:
+def read_annotation(
+    records: pd.DataFrame, ids: pd.Index, source: str, id_column: str | None = None
+) -> pd.DataFrame:
     """Any of chromosome, position, end, unit and symbol, for those of `ids` that are listed."""
-    candidates = [text_index(column) for _, column in records.items()] or [text_index([])]
-    key = next((i for i, listed in enumerate(candidates) if listed.isin(ids).any()), None)
-    if key is None:
+    if ids.isin(records.columns[:4]).any() and any(map(NUMBER.fullmatch, records.columns)):
         raise InputError(
-            f"{source} describes nothing in the study. Its first column has "
-            f"{examples(candidates[0], 3)}; the study has {examples(ids, 3)}."
-            f"{mismatch_cause(candidates[0], ids)}"
+            f"{source} has no header. Add a line that names its columns, such as: id, "
+            "chromosome, position."
         )
-    # The first column may be row numbers or chromosomes that happen to match a few IDs.
-    key = max(range(key, len(candidates)), key=lambda i: ids.isin(candidates[i]).sum())
-    wanted = candidates[key].isin(ids)
-    fields = records.iloc[wanted, np.arange(records.shape[1]) != key]
-    table = standardise(fields.set_axis(candidates[key][wanted]), source)
-    if table.shape[1] == 0:
+    key, listed = _key(records, ids, source, id_column)
+    wanted = listed.isin(ids)
+    fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
+    table = standardise(fields, source)
+    unread = [name for name in fields if _ABOUT_A_PLACE.search(_plain(name))]
+    placed = "position" in table and table["position"].notna().any()
+    if table.shape[1] == 0 or (not placed and len(unread) > ("chromosome" in table)):
         raise InputError(
-            f"{source} has no column called chromosome, position (or bp, Mb, cM) or symbol; "
-            f"it has {examples(fields.columns)}."
+            f"{source} gives no position. It needs columns called chromosome and position (or bp, "
+            f"Mb, cM), with values; or symbol. It has {examples(fields.columns, 8)}."
         )
     table = table[~table.reset_index().duplicated().to_numpy()]
     if table.index.has_duplicates:
@@ -59,32 +90,44 @@ def read_annotation(records: pd.DataFrame, ids: pd.Index, source: str) -> pd.Dat
     return table
 
 
+def _key(
+    records: pd.DataFrame, ids: pd.Index, source: str, chosen: str | None
+) -> tuple[int, pd.Index]:
+    """The column that lists most of `ids`. Row numbers and places may match a few by chance."""
+    columns = [text_index(column) for _, column in records.items()] or [text_index([])]
+    if chosen is not None and chosen not in records:
+        raise InputError(f"{source} has no column {chosen!r}; it has {examples(records.columns)}.")
+    matches = [
+        ids.isin(own).sum() * (chosen in (None, name))
+        for own, name in zip(columns, [*records, ""], strict=False)
+    ]
+    if len(matches) > 1 and records.columns[0] in UNNAMED and are_whole(columns[0]):
+        matches[0] *= MATCHING * matches[0] > max(matches[1:])
+    if not max(matches):
+        raise InputError(
+            f"{source} describes nothing in the study. Its first column has "
+            f"{examples(columns[0], 3)}; the study has {examples(ids, 3)}."
+            f"{mismatch_cause(columns[0], ids)}"
+        )
+    return (key := int(np.argmax(matches))), columns[key]
+
+
+def _plain(name: str) -> str:
+    return _WHOSE.sub("", re.sub(r"[\W_]", "", name).lower())
+
+
 def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     """What a data file says, with the columns of an annotation table in place of its own."""
     replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
     kept = own.drop(columns=replaced, errors="ignore")
     if positions.unit_of(own) == "cM" and "position" in given and _ALSO_IN_CM not in given:
         kept = kept.assign(**{_ALSO_IN_CM: own["position"]})
-    return pd.concat([kept, given.reindex(own.index)], axis=1)
-
-
-def with_named_sex_chromosomes(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
-    """PLINK numbers the human X, Y and MT. The genes show whether 23 is an autosome instead."""
-    if "chromosome" not in markers or "chromosome" not in genes:
-        return markers
-    of_genes, of_markers = set(genes["chromosome"].unique()), set(markers["chromosome"].unique())
-    names = {
-        number: name
-        for number, name in _PLINK_CHROMOSOMES.items()
-        if number in of_markers - of_genes and name in of_genes - of_markers
-    }
-    if not names:
-        return markers
-    return markers.assign(chromosome=markers["chromosome"].astype(object).replace(names))
+    added = given.reindex(own.index).reset_index(drop=True)  # a gene's name may repeat
+    return pd.concat([kept.reset_index(drop=True), added], axis=1).set_axis(own.index)
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
-    named = {re.sub(r"[\W_]", "", name).lower(): i for i, name in enumerate(records.columns)}
+    named = {_plain(name): i for i, name in reversed(list(enumerate(records.columns)))}
 
     def find(*names: str) -> pd.Series | None:
         return next((records.iloc[:, named[name]] for name in names if name in named), None)
@@ -95,17 +138,24 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     if (symbol := find(*_SYMBOL)) is not None:
         table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
     places: dict[str, pd.DataFrame] = {}
-    for word, (unit, factor) in {"": ("", 1.0), **_WITH_UNIT}.items():
+    for word, (unit, factor) in _WITH_UNIT.items():
         names = [word, *(f"{start}{word}" for start in _START)] if word else _START
-        if (start := find(*names)) is None or (places and (unit == "cM") == ("cM" in places)):
+        if (start := find(*names)) is None or (unit != "cM" and "bp" in places):
             continue
-        position = _positions(start, source)
+        if (position := _positions(start, source)).isna().all() and word and len(position):
+            continue
         # A position without a unit is in base pairs if it is whole; otherwise it could be either.
         unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
         place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})
-        if (end := find(f"end{word}", *(_END if factor == 1 and unit != "cM" else ()))) is not None:
+        if (
+            end := find(
+                *(f"{end}{word}" for end in _END), *(_END if factor == 1 and unit != "cM" else ())
+            )
+        ) is not None:
             place["end"] = _positions(end, source) * factor
-        places.setdefault(unit, place.assign(unit=unit))
+        places[unit] = place.assign(unit=unit)
+    if len(places) > 1:
+        places.pop("unknown", None)
     for name, column in next(iter(places.values()), pd.DataFrame()).items():
         table[name] = column
     if len(places) > 1:
@@ -125,17 +175,6 @@ def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.Data
             )
         tables.append(table.drop(columns=_ALSO_IN_CM) if _ALSO_IN_CM in table else table)
     return tables
-
-
-def chromosome_names(column: pd.Series) -> pd.Series:
-    """chr1, Chr01 and 1 are the same chromosome, as are chrM and MT."""
-    codes, written = pd.factorize(column)
-    prefix = re.compile(r"^(chr(om(osome)?)?[_ ]?)?(0+(?=\d))?", re.IGNORECASE)
-    names = [
-        None if n.casefold() in MISSING_SPELLINGS else prefix.sub("", n).upper() for n in written
-    ]
-    plain = pd.Categorical([*("MT" if name == "M" else name for name in names), None])
-    return pd.Series(plain.take(codes), index=column.index)
 
 
 def _positions(column: pd.Series, source: str) -> pd.Series:

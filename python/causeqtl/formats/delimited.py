@@ -1,187 +1,173 @@
-"""The layout of a delimited text file: its separator, its header and its rows."""
+"""A delimited text file. Its separator and header are found here; pandas splits the rest."""
 
 import csv
 import gzip
 import io
 import re
+import warnings
 import zipfile
-import zlib
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
-from causeqtl.base.errors import InputError, counted
-from causeqtl.formats.frames import ID_COLUMN
-from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
+import charset_normalizer
+import numpy as np
+import pandas as pd
 
-SPACES = " "
+from causeqtl.base.errors import InputError, counted, reading
+from causeqtl.base.limits import require_table_memory
+from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
+from causeqtl.formats.identifiers import ID_COLUMN
+
+Lines = list[tuple[int, str]]  # numbered
+
+BLANKS = " "  # any run of spaces and tabs
 # On a tie the earlier wins: a file of semicolons may also have a decimal comma in every cell.
-SEPARATORS = ("\t", ";", ",", "|", SPACES)
+SEPARATORS = ("\t", ";", ",", "|", BLANKS)
 LINES_EXAMINED = 40
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _CONTENT = re.compile(r'[^\s,;|"]')
 _MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
+_END = "\x01"  # a cell of ours after each line, without which pandas would pad a short one unseen
 
 
-def read_lines(path: Path | zipfile.Path, source: str) -> Iterator[tuple[int, str]]:
-    """The numbered lines that hold anything."""
-    packed = path.name.lower().endswith((".gz", ".bgz"))
-    try:
-        with (
-            path.open("rb") as raw,
-            io.TextIOWrapper(gzip.open(raw) if packed else raw, "utf-8-sig") as stream,
-        ):
-            for number, line in enumerate(stream, 1):
-                if "\0" in line:
-                    raise UnicodeError
-                if _CONTENT.search(line):
-                    yield number, line.rstrip("\n")
-    except UnicodeError:
+def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
+    """Those that hold anything."""
+    with reading(source):
+        data = path.read_bytes()
+        data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
+    if found is None or re.search("[\0\x01]", text := str(found)):
         raise InputError(
-            f"{source} is not UTF-8 text. Save it as UTF-8 (in Excel, 'CSV UTF-8'); if it is "
-            "compressed with gzip, end its name in .gz."
-        ) from None
-    except (OSError, EOFError, zlib.error) as error:
-        raise InputError(f"{source} is truncated, damaged or unreadable: {error}") from None
-
-
-def joined(cells: list[str], separator: str) -> str:
-    line = io.StringIO()
-    csv.writer(line, delimiter=separator, lineterminator="").writerow(cells)
-    return line.getvalue().replace("\n", " ").replace("\r", " ")
+            f"{source} is not text. If it is compressed with gzip, end its name in .gz."
+        )
+    lines = enumerate(io.StringIO(text, newline=None), 1)
+    return [(number, line.rstrip("\n")) for number, line in lines if _CONTENT.search(line)]
 
 
 class DelimitedFile:
-    """Finds the header below any title lines, then yields the rows, once."""
+    """Finds the `header` below any title lines, unless one is given for a file that has none."""
 
     def __init__(
         self,
-        lines: Iterator[tuple[int, str]],
+        lines: Lines,
         source: str,
         notes: list[str],
         separator: str | None = None,
-        header: list[str] | None = None,  # for a file that has none
-    ) -> None:
-        self.source, self.notes = source, notes
-        head = list(islice(lines, LINES_EXAMINED))
-        if not head:
-            raise InputError(f"{source} {'has no rows' if header else 'is empty'}.")
-        self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
-        self._lines = iter(head)
-        examined = [self._split(number, line, strict=False) for number, line in self._lines]
-        self._lines = chain(head, lines)
-        if header is not None:
-            self._margin, self._width_rule = 0, "the format"
-            self.header, self.examined = header, examined
-            return
-
-        self._margin = min(leading_blanks(cells) for cells in examined)
-        examined = [cells[self._margin :] for cells in examined]
-        titles, short_header = _locate_header(examined)
-        self.examined = examined[titles + 1 :]  # the first few rows
-        for number, line in islice(self._lines, titles):
-            self._split(number, line, strict=False)
-            self.notes.append(f"passed over line {number}, above the header: {line[:60]!r}")
-        number, line = next(self._lines)
-        self._width_rule = f"the header (line {number})"
-        names = self._split(number, line)[self._margin :]
-        self.header = _without_trailing_blanks([""] * short_header + names)
-
-    @classmethod
-    def open(
-        cls,
-        path: Path,
-        source: str,
         header: list[str] | None = None,
-        notes: list[str] | None = None,
-    ) -> "DelimitedFile":
-        return cls(read_lines(path, source), source, [] if notes is None else notes, None, header)
+    ) -> None:
+        if not lines:
+            raise InputError(f"{source} {'has no rows' if header else 'is empty'}.")
+        head = [line for _, line in lines[:LINES_EXAMINED]]
+        self.source, self.notes, self._margin = source, notes, 0
+        self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
+        rows, ends = _first_rows(head, self.separator)
+        self.header, self.examined, self._body = header or [], rows, lines
+        if header is None:
+            self._margin = min(map(leading_blanks, rows))
+            rows = [cells[self._margin :] for cells in rows]
+            titles, short_header = _locate_header(rows)
+            for number, line in lines[: ends[titles - 1] if titles else 0]:
+                notes.append(f"passed over line {number}, above the header: {line[:60]!r}")
+            self.header = _without_trailing_blanks([""] * short_header + rows[titles])
+            self.examined, self._body = rows[titles + 1 :], lines[ends[titles] :]
 
-    def with_rows(self, header: list[str], rows: Iterable[list[str]]) -> "DelimitedFile":
-        """The same file, rearranged."""
-        separator = "\t" if self.separator == SPACES else self.separator
-        lines = enumerate((joined(cells, separator) for cells in rows), 1)
-        return DelimitedFile(lines, self.source, self.notes, separator, header)
+    def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
+        """The columns at the positions `text`, by default all, keep their cells as written."""
+        source, first, width = self.source, self._margin, len(self.header)
+        if not self._body or not width:
+            raise InputError(f"{source} has a header but no rows.")
+        require_table_memory(source, len(self._body), width)
+        as_text = {first + i for i in (range(width) if text is None else text) if i < width}
+        cells = self._split(set(range(first, first + width)) - as_text)
+        inside = cells.iloc[:, first : first + width]
+        outside = cells.drop(columns=inside.columns).to_numpy(str)
+        ended, filled = np.char.startswith(outside, _END), np.char.strip(outside) != ""
+        if (wrong := ~ended[:, first:].any(axis=1) | (filled & ~ended).any(axis=1)).any():
+            self._refuse_width([str(cell) for cell in cells.iloc[wrong.argmax()]])
+        words = {i: self._tidied(inside[i]) for i in as_text}
+        inside = pd.concat(
+            [pd.DataFrame(words, inside.index), inside.drop(columns=as_text)], axis=1
+        )
+        return inside.sort_index(axis=1).set_axis(self.header, axis=1)
 
-    def rows(self, labels: int) -> Iterator[tuple[list[str], str]]:
-        """Each row's first `labels` cells, and its other cells joined by line breaks.
+    def _split(self, numeric: set[int]) -> pd.DataFrame:
+        spaced, mark = self.separator == BLANKS, self.separator
+        counts = (len(line.split()) if spaced else line.count(mark) + 1 for _, line in self._body)
+        names = range(max(*counts, self._margin + len(self.header)) + 1)
+        require_table_memory(self.source, len(self._body), len(names))
+        text = "".join(f"{line}{mark}{_END}{number}\n" for number, line in self._body)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.ParserWarning)  # the end cell tells
+                return pd.read_csv(
+                    io.BytesIO(text.encode()),
+                    sep=r"\s+" if spaced else mark,
+                    names=names,
+                    index_col=False,
+                    dtype={i: object for i in names if i not in numeric},
+                    na_values=dict.fromkeys(numeric, _COMMON_MISSING),
+                    keep_default_na=False,
+                    skipinitialspace=True,
+                    low_memory=False,
+                ).fillna({i: "" for i in names if i not in numeric})
+        except (pd.errors.ParserError, OverflowError):
+            unclosed = [number for number, line in self._body if line.count('"') % 2]
+            problem = (
+                f"a quote on line {unclosed[0]} is never closed" if unclosed else "it is no table"
+            )
+            raise InputError(f"{self.source}: {problem}.") from None
 
-        A wide row thus never becomes thousands of Python strings.
-        """
-        expected = len(self.header) - labels
-        for number, line in self._lines:
-            leading, rest = self._split_labels(number, line, labels)
-            found = rest.count("\n") + 1 if rest is not None else 0
-            if found > expected:
-                rest, *surplus = (rest or "").rsplit("\n", found - expected)
-                found -= 0 if any(cell.strip() for cell in surplus) else len(surplus)
-            if found != expected or len(leading) < labels:
-                self._refuse_width(number, len(leading) + found)
-            yield leading, rest or ""
+    def _tidied(self, column: pd.Series) -> pd.Series:
+        """A quoted cell may run on over a few lines, but not swallow rows."""
+        for cell in column[column.str.contains(_END, regex=False)]:
+            if cell.count(self.separator) >= cell.count(_END) + len(self.header) - 1:
+                number = cell.partition(_END)[2].partition("\n")[0]
+                raise InputError(f"{self.source}: a quote on line {number} is never closed.")
+        return column.str.replace(f".{_END}\\d+\n", " ", regex=True).str.strip().astype(object)
 
-    def records(self) -> Iterator[list[str]]:
-        width = len(self.header)
-        for number, line in self._lines:
-            cells = self._split(number, line)[self._margin :]
-            if len(cells) < width or any(cells[width:]):
-                self._refuse_width(number, len(cells))
-            yield cells[:width]
-
-    def _refuse_width(self, number: int, found: int) -> None:
+    def _refuse_width(self, cells: list[str]) -> None:
+        end = next((i for i, cell in enumerate(cells) if cell.startswith(_END)), None)
+        line = "a line" if end is None else f"line {cells[end][1:]}"
+        found = (len(cells) if end is None else end) - self._margin
         cause = (
             "The file may be truncated; write NA for missing values."
             if found < len(self.header)
             else "A column may lack a name, or a cell may hold the separator without quotes."
         )
         raise InputError(
-            f"{self.source}: line {number} has {counted(found, 'cell')}, but "
-            f"{self._width_rule} calls for {len(self.header):,}. {cause}"
+            f"{self.source}: {line} has {counted(found, 'cell')}, but the header calls for "
+            f"{len(self.header):,}. {cause}"
         )
 
-    def _split_labels(self, number: int, line: str, labels: int) -> tuple[list[str], str | None]:
-        count = self._margin + labels
-        *leading, rest = line.split(None if self.separator == SPACES else self.separator, count)
-        plain = [cell.strip().removeprefix('"').removesuffix('"') for cell in leading]
-        whole = all(cell.count('"') in (0, 2) for cell in leading) and '"' not in "".join(plain)
-        if whole and len(leading) == count and '"' not in rest and not any(plain[: self._margin]):
-            spaced = self.separator == SPACES
-            joined = "\n".join(rest.split()) if spaced else rest.replace(self.separator, "\n")
-            return [cell.strip() for cell in plain[self._margin :]], joined
-        cells = self._split(number, line)
-        if any(cells[: self._margin]):
-            self._refuse_width(number, len(cells))
-        return cells[self._margin : count], "\n".join(cells[count:]) if cells[count:] else None
 
-    def _split(self, number: int, line: str, strict: bool = True) -> list[str]:
-        spaced = self.separator == SPACES
-        if '"' not in line:
-            cells = line.split(None if spaced else self.separator)
-            return [cell.strip() for cell in cells]
-        # A quoted cell may run on over further lines.
-        following = (text + " " for _, text in islice(self._lines, 10))
-        first = line.replace("\t", " ").strip() if spaced else line
-        reader = csv.reader(
-            chain([first + " "], following), delimiter=self.separator, skipinitialspace=True
-        )
-        try:
-            cells = [cell.strip() for cell in next(reader)]
-        except csv.Error:
-            cells = []
-        if strict and (not cells or reader.line_num > 10):
-            raise InputError(f"{self.source}: a quote on line {number} is never closed.")
-        return _without_trailing_blanks(cells) if spaced else cells
+_COMMON_MISSING = {"", "NA", "NaN", "nan", "."}
 
 
-def _agreement(lines: list[tuple[int, str]], separator: str) -> int:
+def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Their cells, and how many lines each ends after."""
+    spaced, rows, ends = separator == BLANKS, [], []
+    texts = (" ".join(line.split()) if spaced else line + " " for line in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell too long to be one
+        for cells in reader:
+            rows.append([cell.strip() for cell in cells])
+            ends.append(reader.line_num)
+    return rows or [[]], ends or [len(lines)]
+
+
+def _agreement(lines: list[str], separator: str) -> int:
     """How many of the lines this separator splits into two or more cells."""
-    widths = []
-    for _, line in lines:
-        bare = _QUOTED.sub("q", line) if '"' in line else line
-        widths.append(len(bare.split(None, 1)) > 1 if separator == SPACES else separator in bare)
-    # Titles and R's short header need not have it, so any clear majority counts the same.
-    return min(sum(widths), (len(lines) + 1) // 2)
+    bare = (_QUOTED.sub("q", line) if '"' in line else line for line in lines)
+    split = [len(t.split(None, 1)) > 1 if separator == BLANKS else separator in t for t in bare]
+    # Titles and R's short header need not have it, so any clear majority counts the same. But a
+    # header of blanks above rows of tabs is one of PLINK's.
+    mixed = separator == "\t" and not any(split[:1]) and len(lines) > 1
+    mixed = mixed and len(lines[0].split()) == len(lines[1].split()) and _is_named(lines[0].split())
+    return min(sum(split), (len(lines) + 1) // 2) * (not mixed or not _has_number(lines[1].split()))
 
 
 def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:
@@ -205,7 +191,7 @@ def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:
 
 
 def _has_number(cells: list[str]) -> bool:
-    return any(_NUMBER.fullmatch(cell) for cell in cells[1:])
+    return any(NUMBER.fullmatch(cell) for cell in cells[1:])
 
 
 def _is_named(cells: list[str]) -> bool:

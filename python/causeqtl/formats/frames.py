@@ -1,6 +1,7 @@
-"""Data frames as input, including those that come from R."""
+"""From a data frame, be it the user's, R's or a text file's, to a Grid."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,10 +12,8 @@ from causeqtl.base.limits import require_table_memory
 from causeqtl.formats.grid import NO_WORD, Grid, WordBook, text_index
 
 R_INTEGER_NA = -(2**31)
-ID_COLUMN = re.compile(
-    r"#?(id|iid|(sample|subject|individual|mouse|animal|strain|snp|marker|gene)s?[ _.]?(id|name)?)",
-    re.IGNORECASE,
-)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
 def without_r_missing(frame: pd.DataFrame) -> pd.DataFrame:
@@ -26,71 +25,71 @@ def without_r_missing(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_automatic_index(frame: pd.DataFrame) -> bool:
-    """Whether the index is just row numbers that pandas or R made up."""
-    index = frame.index
-    return (
-        index.name is None
-        and pd.api.types.is_integer_dtype(index.dtype)
-        and (isinstance(index, pd.RangeIndex) or _starts_with_ids(frame))
-    )
+    """Whether the index may be row numbers that pandas or R made up."""
+    return frame.index.name is None and pd.api.types.is_integer_dtype(frame.index.dtype)
 
 
-def _starts_with_ids(frame: pd.DataFrame) -> bool:
-    if frame.shape[1] < 2:
-        return False
-    first = frame.iloc[:, 0]
-    is_text = not pd.api.types.is_numeric_dtype(first.dtype)
-    return bool(ID_COLUMN.fullmatch(str(first.name)) or (is_text and first.is_unique))
-
-
-def frame_grid(frame: pd.DataFrame, source: str) -> Grid:
-    if has_automatic_index(frame):
-        if not _starts_with_ids(frame):
-            raise InputError(
-                f"{source} has only automatic row numbers. Samples are matched by ID, never by "
-                "position: put the IDs in the index (row names in R), or in a first column "
-                "called 'sample'."
-            )
-        frame = frame.iloc[:, 1:].set_axis(pd.Index(frame.iloc[:, 0]))
+def as_saved(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    """As a text file would hold it: the index is its first column, and the names are text."""
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{source} has several levels of labels; keep only the IDs.")
-
     require_table_memory(source, *frame.shape)
-    columns = text_index([identifier(label) for label in frame.columns])
-    by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(frame.dtypes)}
-    numeric = np.array([by_dtype[dtype] for dtype in frame.dtypes], dtype=bool)
-    numbers = np.empty(frame.shape, order="F")
-    numbers[:, numeric] = frame.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
+    names = [identifier(label) for label in (frame.index.name, *frame.columns)]
+    parts = pd.DataFrame({-1: frame.index.to_numpy()}), frame.reset_index(drop=True)
+    return pd.concat(parts[: 1 + bool(frame.shape[1])], axis=1).set_axis(names, axis=1)
+
+
+def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
+    columns = text_index([identifier(label) for label in values.columns])
+    by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(values.dtypes)}
+    numeric = np.array([by_dtype[dtype] for dtype in values.dtypes], dtype=bool)
+    numbers = np.empty(values.shape, order="F")
+    numbers[:, numeric] = values.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
     numbers[numbers == R_INTEGER_NA] = np.nan
 
     book, codes = WordBook(), None
     if not numeric.all():
-        cells = frame.iloc[:, ~numeric].to_numpy(dtype=object)
+        cells = values.iloc[:, ~numeric].to_numpy(dtype=object)
         found_numbers, found_codes = book.split(cells.ravel())
         numbers[:, ~numeric] = found_numbers.reshape(cells.shape)
-        codes = np.full(frame.shape, NO_WORD, dtype=np.int32)
+    if book.words:
+        codes = np.full(values.shape, NO_WORD, dtype=np.int32)
         codes[:, ~numeric] = found_codes.reshape(cells.shape)
-    return Grid(
-        source,
-        text_index([identifier(label) for label in frame.index]),
-        columns,
-        numbers,
-        words=book.words,
-        word_codes=codes,
-        categorical=frozenset(
-            columns[i] for i in np.flatnonzero(~numeric) if _is_category(frame.iloc[:, i])
-        ),
+    grid = Grid(source, text_index(rows), columns, numbers, words=book.words, word_codes=codes)
+    unnamed = np.flatnonzero(columns == "")
+    part = grid.take_columns(unnamed)
+    blank = unnamed[np.isnan(part.numbers).all(axis=0) & ~part.word_cells().any(axis=0)]
+    return grid.take_columns(np.setdiff1d(np.arange(len(columns)), blank))
+
+
+def declared_categories(frame: pd.DataFrame) -> frozenset[str]:
+    """Factors, and text that repeats, even if it spells numbers."""
+    others = frame.select_dtypes(exclude=["number", "bool"]).items()
+    return frozenset(
+        identifier(name)
+        for name, column in others
+        if isinstance(column.dtype, pd.CategoricalDtype)
+        or (pd.api.types.infer_dtype(column) == "string" and column.nunique() <= len(column) / 2)
     )
 
 
-def _is_category(column: pd.Series) -> bool:
-    return isinstance(column.dtype, pd.CategoricalDtype) or (
-        pd.api.types.infer_dtype(column) == "string" and column.nunique() <= len(column) / 2
+def with_decimal_commas(grid: Grid, separator: str, notes: list[str]) -> Grid:
+    """Reads 1,5 as 1.5, unless the table has 1.5 too, or every such cell could as well be 1,500."""
+    decimals = {word for word in grid.words if _DECIMAL_COMMA.fullmatch(word)}
+    ambiguous = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
+    if grid.word_codes is None or not decimals or ambiguous or (grid.numbers % 1 > 0).any():
+        return grid
+    values = [float(word.replace(",", ".")) if word in decimals else np.nan for word in grid.words]
+    converted = np.array([*values, np.nan])[grid.word_codes]
+    is_decimal = ~np.isnan(converted)
+    notes.append("read commas as decimal marks")
+    return replace(
+        grid,
+        numbers=np.where(is_decimal, converted, grid.numbers),
+        word_codes=np.where(is_decimal, NO_WORD, grid.word_codes).astype(np.int32),
     )
 
 
 def frame_records(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame of records, such as annotation, as text. A meaningful index becomes column one."""
-    if not has_automatic_index(frame):
-        frame = frame.reset_index(allow_duplicates=True)
-    return without_r_missing(frame).astype(object).map(identifier).rename(columns=identifier)
+    """A frame of records, such as annotation, as text."""
+    return without_r_missing(frame).astype(object).map(identifier).astype(object)

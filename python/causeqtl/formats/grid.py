@@ -16,8 +16,10 @@ MISSING_SPELLINGS = frozenset(
     {"", ".", "na", "n/a", "n.a.", "nan", "-nan", "null", "<na>", "#n/a", "#na"}
 )
 # Missing among numbers, but a category may well be called "none" or "-".
-MISSING_AMONG_NUMBERS = frozenset({"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd"})
-MISSING_CODES = (-9, -99, -999, -9999)
+MISSING_AMONG_NUMBERS = frozenset(
+    {"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd", "x"}
+)
+MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 NO_WORD = -1
 
 
@@ -34,6 +36,15 @@ class Grid:
     annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
     sex: pd.Series | None = None  # by sample, from a file of genotypes
     from_plink: bool = False
+    samples_in_rows: bool = False  # if that is known
+
+    def oriented(self, samples_in: str) -> "Grid":
+        return replace(self if samples_in == "rows" else self.transposed(), samples_in_rows=True)
+
+    def cells_with(self, word: str) -> Mask:
+        if self.word_codes is not None and word in self.words:
+            return np.asarray(self.word_codes == list(self.words).index(word))
+        return np.asarray(self.numbers == pd.to_numeric(word, errors="coerce"))
 
     def transposed(self) -> "Grid":
         codes = None if self.word_codes is None else self.word_codes.T
@@ -50,7 +61,12 @@ class Grid:
         return replace(self, rows=self.rows[rows], numbers=numbers, word_codes=codes)
 
     def take_columns(self, columns: Indices) -> "Grid":
-        return self.transposed().take_rows(columns).transposed()
+        taken = self.transposed().take_rows(columns).transposed()
+        return (
+            taken
+            if self.annotation is None
+            else replace(taken, annotation=self.annotation.iloc[columns])
+        )
 
     def place(self, cells: Mask) -> tuple[tuple[int, int], str]:
         """The first of the marked cells, and how a message describes it. Rows are samples."""
@@ -92,13 +108,16 @@ class Grid:
 
 
 def refuse_missing_codes(values: Floats, source: str, what: str) -> None:
-    """-9 or -999, far below all other values, most likely stands for missing."""
-    lowest = np.fmin.reduce(values, axis=None)
-    if lowest in MISSING_CODES and not ((values > lowest) & (values <= lowest / 2)).any():
-        raise InputError(
-            f"{source}: {what} has the value {lowest:g}, far below all others, which looks like a "
-            f"code for missing. Write NA instead or, if it was measured, {lowest + 0.001:g}."
-        )
+    """-9 or 999, far from all other values, most likely stands for missing."""
+    for extreme in (np.fmin, np.fmax) if values.size else ():
+        code = extreme.reduce(values, axis=None)
+        if code not in MISSING_CODES or (extreme is np.fmin) != (code < 0):
+            continue
+        if (values / code < 0.5).any() and not ((values != code) & (values / code >= 0.5)).any():
+            raise InputError(
+                f"{source}: {what} has the value {code:g}, far from all others, which looks like a "
+                f"code for missing. Write NA instead or, if it was measured, {code + 0.001:.3f}."
+            )
 
 
 def text_message(source: str, place: str, word: str) -> str:

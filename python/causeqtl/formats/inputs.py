@@ -1,5 +1,6 @@
 """The inputs of a study: each opened, turned to have samples in rows, and checked on its own."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated
@@ -7,14 +8,18 @@ from typing import Annotated
 import numpy as np
 import pandas as pd
 
+from causeqtl.base import checks
 from causeqtl.base.arrays import Floats
 from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
-from causeqtl.base.settings import About, FilePath, settings
+from causeqtl.base.settings import About, FilePath, Names, settings
+from causeqtl.data import positions
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotation import overridden, read_annotation
+from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
+from causeqtl.formats.genes import distinct_names, without_summaries
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
@@ -26,10 +31,12 @@ from causeqtl.formats.grid import (
     refuse_missing_codes,
     text_index,
 )
-from causeqtl.formats.layouts import PLINK_MISSING
-from causeqtl.formats.samples import samples_in_rows
+from causeqtl.formats.known.plink import PLINK_MISSING
+from causeqtl.formats.readers import read_grid, read_records
+from causeqtl.formats.samples import possible_samples, samples_in_rows
 from causeqtl.formats.sources import Provenance, Source, TableLike
 
+_EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _COLUMN_KINDS = {
     "genotypes": "SNP",
     "expression": "gene",
@@ -60,6 +67,23 @@ class Inputs:
         About("Gene annotation: ID first, then any of chromosome, position and symbol."),
     ] = None
     _: KW_ONLY
+    covariate_columns: Annotated[
+        Names | None,
+        About(
+            "Which columns are the covariates: of the covariates if given, else of the phenotypes."
+        ),
+    ] = None
+    sample_map: Annotated[
+        TableLike | None,
+        About("Two columns that pair the genotypes' sample IDs with those of the other inputs."),
+    ] = None
+    read: Annotated[
+        Names | None,
+        About(
+            "What cq.Table would say of an input, such as phenotypes.id_column=mouse or "
+            "expression.sheet=liver. Part a list's items with +."
+        ),
+    ] = None
     merge_spellings: Annotated[
         bool,
         About("Take a covariate's categories that differ only as F and f do for the same one."),
@@ -70,12 +94,9 @@ class InputReader:
     """Knows each input's samples at once, and gives its values for those that are asked for."""
 
     def __init__(self, inputs: Inputs) -> None:
-        roles = ("phenotypes", "covariates", "markers", "genes")
-        self._sources = {
-            role: Source(role, getattr(inputs, role))
-            for role in ("genotypes", "expression", *roles)
-            if role not in roles or getattr(inputs, role) is not None
-        }
+        given = {role: getattr(inputs, role) for role in (*_COLUMN_KINDS, "markers", "genes")}
+        given = with_choices(given, inputs.read, inputs.covariate_columns)
+        self._sources = {role: Source(role, own) for role, own in given.items()}
         if (cross := self._sources["genotypes"].cross) is not None:
             held = {
                 "phenotypes": cross.phenotypes is not None,
@@ -86,7 +107,11 @@ class InputReader:
                 self._sources[role] = Source(role, cross)
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
-        self._grids = _read_grids(self._sources, None if self._file is None else self._file.samples)
+        pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
+        self._grids = _read_grids(
+            self._sources, None if self._file is None else self._file.samples, pairs
+        )
+        self._sources |= {"sample_map": pairs} if pairs else {}
         self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
         # Samples that some of several files lack.
         self.incomplete = (
@@ -96,8 +121,19 @@ class InputReader:
 
     def table(self, role: str, samples: pd.Index) -> Grid:
         grid = self._grids[role]
-        check_labels(grid.source, _COLUMN_KINDS[role], grid.columns)
-        return grid.take_rows(grid.rows.get_indexer(samples))
+        check_labels(
+            grid.source,
+            _COLUMN_KINDS[role],
+            grid.columns.unique() if role == "expression" else grid.columns,
+        )
+        grid = grid.take_rows(grid.rows.get_indexer(samples))
+        for word in filter(_EXCEL_ERROR.fullmatch, grid.words if role != "phenotypes" else ()):
+            if (cells := grid.cells_with(word)).any():
+                raise InputError(
+                    f"{grid.source}: {grid.place(cells)[1]} is Excel's error {word}. Correct it, "
+                    "or write NA if it is missing."
+                )
+        return grid
 
     def loci(self, samples: pd.Index) -> Loci:
         source, file = self._sources["genotypes"], self._file
@@ -110,17 +146,14 @@ class InputReader:
 
     def expression(self, samples: pd.Index) -> tuple[Floats, pd.DataFrame]:
         """The values by gene and sample, and the genes' annotation."""
-        grid = self.table("expression", samples)
+        notes = self._sources["expression"].notes
+        grid = without_summaries(self.table("expression", samples), notes)
         check_count(grid.source, "genes", len(grid.columns))
         values = np.ascontiguousarray(grid.only_numbers().T)
-        if grid.columns[-1].casefold() in ("total", "grand total", "sum", "mean", "average"):
-            raise InputError(
-                f"{grid.source} ends with {grid.columns[-1]!r}, which looks like a summary of the "
-                "genes. Remove it, or rename it if it is a gene."
-            )
         refuse_missing_codes(values, grid.source, "a gene")
         own = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
-        return values, _annotated(own, self._sources.get("genes"))
+        table = _annotated(own, self._sources.get("genes"))
+        return values, table.set_axis(distinct_names(grid.columns, notes))
 
     def phenotypes(self, samples: pd.Index) -> Grid | None:
         if "phenotypes" not in self._grids:
@@ -143,6 +176,10 @@ class InputReader:
     def covariates(self, samples: pd.Index) -> pd.DataFrame:
         grid = self.table("covariates", samples) if "covariates" in self._grids else None
         table = _covariate_table(grid, samples)
+        for name in filter(SEX_COLUMN.fullmatch, table.select_dtypes(float)):
+            if set(table[name].dropna()) == {0, 1, 2}:
+                table[name] = table[name].mask(table[name] == 0)
+                self._sources["covariates"].notes.append(f"read {name} 0 as missing, as PLINK does")
         for name in table.select_dtypes(exclude=float) if self._merges_spellings else []:
             table[name], merged = merge_spellings(table[name])
             self._sources["covariates"].notes += [
@@ -185,19 +222,34 @@ class InputReader:
         return read
 
 
-def _read_grids(sources: dict[str, Source], genotyped: pd.Index | None) -> dict[str, Grid]:
+def _read_grids(
+    sources: dict[str, Source], genotyped: pd.Index | None, pairs: Source | None
+) -> dict[str, Grid]:
     """With samples in rows. A genotype file, which is loaded later, gives only its samples."""
     genotypes = sources["genotypes"]
     if genotyped is None:
-        first = genotypes.grid()
+        first = read_grid(genotypes)
     else:
-        first = Grid(genotypes.name, genotyped, text_index([]), np.empty((len(genotyped), 0)))
-    grids = samples_in_rows({"genotypes": first, "expression": sources["expression"].grid()})
+        nothing = np.empty((len(genotyped), 0))
+        first = Grid(genotypes.name, genotyped, text_index([]), nothing, samples_in_rows=True)
+    sides = possible_samples(first)
+    names = {} if pairs is None else sample_names(read_records(pairs), sides, pairs.name)
+
+    def read(role: str, known: pd.Index) -> Grid:
+        grid = read_grid(sources[role], known.append(text_index(list(names))))
+        return translated(grid, names, known, role, sources[role].notes) if names else grid
+
+    either = sides[0].append(sides[1:]).unique()
+    grids = samples_in_rows({"genotypes": first, "expression": read("expression", either)})
     known = grids["genotypes"].rows
     if genotypes.traits is not None:
         grids["phenotypes"] = genotypes.traits
     roles = [role for role in ("phenotypes", "covariates") if role in sources]
-    return grids | samples_in_rows({role: sources[role].grid(known) for role in roles}, known)
+    grids |= samples_in_rows({role: read(role, known) for role in roles}, known)
+    return {
+        role: chosen_columns(grid, sources[role].choices) if role in sources else grid
+        for role, grid in grids.items()
+    }
 
 
 def _sex_levels(column: pd.Series) -> pd.Series:
@@ -210,10 +262,26 @@ def _sex_levels(column: pd.Series) -> pd.Series:
 def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
     if source is None:
         return own
-    given = read_annotation(source.records(), own.index, source.name)
-    if len(given) < len(own):
-        source.notes.append(f"no row for {examples(own.index.difference(given.index), 3)}")
-    return overridden(own, given)
+    records, ids = read_records(source), own.index
+    if source.choices.columns is not None:
+        wanted = [
+            *records.columns[:1],
+            source.choices.id_column,
+            *checks.names(source.choices.columns),
+        ]
+        records = records.loc[:, records.columns.isin(wanted)]
+    given = read_annotation(records, ids, source.name, source.choices.id_column)
+    if len(lacking := ids[~ids.isin(given.index)]):
+        source.notes.append(f"no row for {examples(lacking, 3)}")
+    table = overridden(own, given)
+    if "position" in given and not positions.is_placed(table).any():
+        raise InputError(
+            f"{source.name} gives positions but no chromosome. Call that column chromosome; it has "
+            f"{examples(records.columns, 8)}."
+        )
+    if positions.unit_of(table) == "unknown":
+        source.notes.append("its positions have no unit; call the column Mb or cM to state it")
+    return table
 
 
 def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:

@@ -11,8 +11,10 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.base.settings import FilePath, Names
+from causeqtl.data.loci import AS_SNP
 from causeqtl.formats.delimited import read_lines
-from causeqtl.formats.frames import ID_COLUMN
+from causeqtl.formats.identifiers import ID_COLUMN
+from causeqtl.formats.readers import read_records
 from causeqtl.formats.sources import Source
 
 
@@ -28,13 +30,14 @@ def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:
             names = names[1:]
     if not names:
         raise InputError(f"The choice of {role} is empty.")
+    names = _with_aliases(names, ids)
     _require_known(f"The choice of {role} names", {role: (names, ids)})
     return np.unique(ids.get_indexer(names))
 
 
 def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
     """The distinct pairs, in the columns `snp` and `gene`."""
-    records = source.records()
+    records = read_records(source)
     pairs = {}
     for name, pattern in (("snp", "(snp|marker|variant)"), ("gene", "(gene|phenotype)")):
         found = [c for c in records if re.fullmatch(f"{pattern}s?[ _.]?(id)?", c, re.IGNORECASE)]
@@ -47,9 +50,15 @@ def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
         pairs[name] = list(records[found[0]])
     if records.empty:
         raise InputError(f"{source.name} lists no eQTL.")
+    pairs["snp"] = _with_aliases(pairs["snp"], snps)
     listed = {"SNPs": (pairs["snp"], snps), "genes": (pairs["gene"], genes)}
     _require_known(f"{source.name} names", listed)
     return pd.DataFrame(pairs, dtype=object).drop_duplicates()
+
+
+def _with_aliases(names: list[str], ids: pd.Index) -> list[str]:
+    """A SNP that has a gene's name is still found by it."""
+    return [name + AS_SNP if name not in ids and name + AS_SNP in ids else name for name in names]
 
 
 def _require_known(subject: str, listed: dict[str, tuple[list[str], pd.Index]]) -> None:

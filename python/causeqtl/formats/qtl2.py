@@ -222,9 +222,9 @@ def _table(
     if not path.exists():
         raise InputError(f"{source}: there is no such file.")
     comment, lines = str(control.get("comment.char", "#")), read_lines(path, source)
-    kept = (line for line in lines if not (comment and line[1].startswith(comment)))
+    kept = [line for line in lines if not (comment and line[1].startswith(comment))]
     file = DelimitedFile(kept, source, notes)
-    rows = np.array(list(file.records()), dtype=object).reshape(-1, len(file.header))
+    rows = file.frame().to_numpy(object)
     labels = (pd.Index(own, dtype=object) for own in (rows[:, 0], file.header[1:]))
     cells = pd.DataFrame(rows[:, 1:], *labels, dtype=object)
     if cells.empty:

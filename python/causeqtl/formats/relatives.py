@@ -9,8 +9,11 @@ import pandas as pd
 from causeqtl.base.arrays import Floats
 from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.formats.delimited import NUMBER, DelimitedFile, read_lines
+from causeqtl.formats.frames import frame_grid
 from causeqtl.formats.grid import Grid, check_labels
-from causeqtl.formats.layouts import plink_sample_ids
+from causeqtl.formats.known.plink import sample_ids
+from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples import samples_in_rows, shared_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
 
@@ -37,10 +40,12 @@ def read_families(
     return text.where(text != "").astype(object)
 
 
-def read_kinship(given: TableLike, samples: pd.Index, read: Provenance) -> Floats:
+def read_kinship(
+    given: TableLike, samples: pd.Index, genotyped: pd.Index, read: Provenance
+) -> Floats:
     """By sample and sample; NaN for those that the matrix lacks."""
     source = Source("kinship", given)
-    grid = source.grid()
+    grid = _without_header(source, genotyped) or read_grid(source, samples)
     _require_match(samples, grid.rows, source)
     check_labels(source.name, "sample", grid.columns)
     if len(odd := grid.rows.symmetric_difference(grid.columns)):
@@ -56,16 +61,46 @@ def read_kinship(given: TableLike, samples: pd.Index, read: Provenance) -> Float
     return np.asarray(table.reindex(index=samples, columns=samples))
 
 
+def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:
+    """GAPIT writes IDs only before the rows. GEMMA writes none, and keeps the genotypes' order."""
+    if source.path is None or source.has_suffix(".xlsx", ".xlsm", ".parquet", ".pq"):
+        return None
+    lines = read_lines(source.path, source.name)
+    first = DelimitedFile(lines, source.name, [], header=[""])
+    cells = [cell for cell in first.examined[0] if cell]
+    labels = len(cells) - len(lines)
+    numbers = cells[max(labels, 0) :]
+    # A header of numbered samples is numbers too, but whole and distinct.
+    is_header = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
+    if labels not in (0, 1) or is_header or not all(map(NUMBER.fullmatch, numbers)):
+        return None
+    file = DelimitedFile(lines, source.name, [], first.separator, list(map(str, range(len(cells)))))
+    frame = file.frame(range(labels))
+    if not labels and len(frame) != len(genotyped):
+        raise InputError(
+            f"{source.name} has no header and no IDs, so it must follow the genotypes' order; "
+            f"but it has {len(frame):,} samples, and they have {len(genotyped):,}."
+        )
+    source.notes += ["no IDs, so it was read in the order of the genotypes' samples"] * (not labels)
+    ids = pd.Index(frame.iloc[:, 0]) if labels else genotyped
+    return frame_grid(frame.iloc[:, labels:].set_axis(ids, axis=1), ids, source.name)
+
+
 def _require_match(samples: pd.Index, listed: pd.Index, source: Source) -> None:
     ids = {"study": samples, source.role: listed}
     shared_samples(ids, {"study": "The study", source.role: source.name})
 
 
 def _family_column(samples: pd.Index, source: Source) -> pd.Series:
-    records = source.records()
+    records = read_records(source)
     if [name.lstrip("#").upper() for name in records.columns[:2]] == ["FID", "IID"]:
-        return records.iloc[:, 0].set_axis(plink_sample_ids(records, source.name, source.notes))
-    grid: Grid = samples_in_rows({"": source.grid(samples)}, samples)[""]
+        ids, families = sample_ids(records, source.name, source.notes), records.iloc[:, 0]
+        if (alone := families == "0").all():
+            raise InputError(f"{source.name} names no family: every FID is 0. Leave out families.")
+        if alone.any():
+            source.notes.append("took each sample with the FID 0 for a family of its own")
+        return families.mask(alone, "0 " + ids.to_numpy()).set_axis(ids)
+    grid: Grid = samples_in_rows({"": read_grid(source, samples)}, samples)[""]
     if len(grid.columns) != 1:
         raise InputError(
             f"{source.name} must have sample IDs and one other column, or PLINK's FID and IID; it "

@@ -8,7 +8,10 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import FEWEST_SAMPLES, check_count
-from causeqtl.formats.grid import Grid, check_labels, text_index
+from causeqtl.formats.delimited import NUMBER
+from causeqtl.formats.grid import MISSING_SPELLINGS, Grid, check_labels, text_index
+from causeqtl.formats.identifiers import ID_COLUMN, are_whole
+from causeqtl.formats.table import how_to_say
 
 # Ways in which programs respell an ID, each with a function that undoes it.
 _RESPELLINGS: dict[str, Callable[[str], str]] = {
@@ -50,18 +53,69 @@ def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
 def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) -> dict[str, Grid]:
     """Turns each table whichever way makes its rows agree with the others' samples."""
     if known is None:
-        sides = [(grid.rows, grid.columns) for grid in list(grids.values())[:2]]
+        sides = [possible_samples(grid) for grid in list(grids.values())[:2]]
         known = max(product(*sides), key=lambda pair: _overlap(*pair))[0]
     turned = {}
     for role, grid in grids.items():
-        across = _overlap(grid.columns, known) > _overlap(grid.rows, known)
-        turned[role] = grid.transposed() if across else grid
-        if grid.corner in known and grid.corner not in turned[role].rows:
-            raise InputError(
-                f"{grid.source} has no header: its first line starts with the sample "
-                f"{grid.corner!r}. Add a line that names the columns."
-            )
+        overlaps = [_overlap(side, known) for side in possible_samples(grid)]
+        turned[role] = grid.transposed() if max(overlaps) > overlaps[0] else grid
+        _check_header(grid, turned[role], known)
+        _check_direction(role, turned[role], known)
     return turned
+
+
+def possible_samples(grid: Grid) -> list[pd.Index]:
+    return [grid.rows] if grid.samples_in_rows else [grid.rows, grid.columns]
+
+
+def _check_header(grid: Grid, turned: Grid, known: pd.Index) -> None:
+    names = grid.columns
+    values = len(names) and grid.corner and not ID_COLUMN.fullmatch(grid.corner)
+    values = values and all(
+        NUMBER.fullmatch(name) or name.casefold() in MISSING_SPELLINGS for name in names
+    )
+    # Samples and genes may be numbered, but no two alike; traits hardly are.
+    values = values and (names.has_duplicates or not are_whole(names) or len(names) < 3)
+    if (grid.corner in known and grid.corner not in turned.rows) or (
+        values and not known.isin(names).sum() > 2
+    ):
+        raise InputError(
+            f"{grid.source} has no header: its first line starts with {grid.corner!r} and values. "
+            "Add a line that names the columns."
+        )
+
+
+def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
+    """Genes and SNPs may be numbered as the samples are."""
+    matched = grid.rows[grid.rows.isin(known)]
+    if grid.samples_in_rows or role not in ("genotypes", "expression") or not are_whole(matched):
+        return
+    share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
+    # The other way may fit nearly as well; or far better, were its IDs spelled alike.
+    if share and (
+        across[0] > share / 2
+        or (
+            share < 0.2
+            and len(grid.rows) > 5 * len(grid.columns) > 0
+            and len(grid.columns) >= FEWEST_SAMPLES
+        )
+    ):
+        raise InputError(
+            f"{grid.source} could have its samples either way: {len(matched):,} of "
+            f"{examples(grid.rows, 3)} match the other inputs, but they may be numbered genes or "
+            f"SNPs, and the samples {examples(grid.columns, 3)}."
+            f"{mismatch_cause(grid.columns, known) * (not across[0])} "
+            f"Say which: {how_to_say(role, 'samples_in', 'columns')}"
+        )
+
+
+def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
+    """Notes on the inputs of which most samples are not used."""
+    return [
+        f"{role}: only {len(matched):,} of its {len(own):,} samples are in every input"
+        for role, own in ids.items()
+        if 2 * len(matched) < len(own)
+    ]
 
 
 def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
@@ -86,7 +140,7 @@ def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.
             raise InputError(
                 f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "
                 f"{examples(samples, 3)}; they have {examples(sorted(shared), 3)}. Samples are "
-                "matched by ID, so the IDs must be spelled alike."
+                "matched by ID, so spell them alike, or translate them with sample_map."
                 + mismatch_cause(samples, sorted(shared))
             )
         shared = set(samples) if shared is None else shared.intersection(samples)

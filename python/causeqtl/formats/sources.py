@@ -1,10 +1,10 @@
-"""One input, be it a path or a data frame: how to name it, read it and fingerprint it."""
+"""One input, be it a path or a data frame: how to find it, name it and fingerprint it."""
 
 import glob
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -13,23 +13,22 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import natural_order
-from causeqtl.formats import containers, cross, layouts
-from causeqtl.formats.delimited import DelimitedFile
-from causeqtl.formats.frames import frame_grid, frame_records
+from causeqtl.formats import containers
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, read_rds
 from causeqtl.formats.genotypes.plink import PlinkFiles, plink_files
 from causeqtl.formats.genotypes.several import GenotypeFile, SeveralFiles
 from causeqtl.formats.genotypes.vcf import VCF_SUFFIXES, VcfFile
 from causeqtl.formats.grid import Grid
-from causeqtl.formats.qtl2 import CONTROL_SUFFIXES, MAP_UNITS, Cross, read_cross
+from causeqtl.formats.qtl2 import CONTROL_SUFFIXES, Cross, read_cross
+from causeqtl.formats.table import Table
 
-TableLike: TypeAlias = pd.DataFrame | pd.Series | str | os.PathLike[str]
+TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 
 _COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst")  # that a pattern may match too
 _TO_CONVERT = {
     ".xls": "Save it as .xlsx or CSV.",
     ".ods": "Save it as .xlsx or CSV.",
-    ".ped": "Convert it with plink --make-bed.",
+    ".ped": "It is PLINK's ped: convert it with plink --make-bed.",
     ".bgen": "Convert it with plink2 --make-pgen.",
     ".rds": "Read it in R, and use the R package.",
     ".rdata": "Read it in R, and use the R package.",
@@ -39,12 +38,14 @@ _TO_CONVERT = {
 class Source:
     def __init__(self, role: str, given: Any) -> None:
         self.role, self.name = role, f"The {role} table"
+        self.choices = given if isinstance(given, Table) else Table(given)
+        self.given = given = self.choices.path
         self.notes: list[str] = []
         self.traits: Grid | None = None  # that came with the genotypes of an R/qtl cross
         self.cross: Cross | None = None
         self._files: list[Path] = []
         self._parts: list[Source] = []  # if the genotypes are in several files
-        self._anndata: Grid | None = None  # what was read of one
+        self.anndata: Grid | None = None  # what was read of one
         paths = _several_paths(given) if role == "genotypes" else []
         if len(paths) > 1:
             self._parts = [Source(role, path) for path in paths]
@@ -54,6 +55,8 @@ class Source:
             self._find_files(Path(paths[0] if paths else given).expanduser())
         else:
             self._take_object(given)
+        if self.choices.sheet is not None and not self.has_suffix(".xlsx", ".xlsm"):
+            raise InputError(f"{self.name} is no workbook, so it has no sheet.")
 
     def _take_object(self, given: Any) -> None:
         if isinstance(given, pd.Series):
@@ -74,7 +77,7 @@ class Source:
                 f"{self.name} must be a data frame with IDs or a path, not "
                 f"{type(given).__name__}.{lost * isinstance(given, np.ndarray)}"
             )
-        self._object = given
+        self.given = given
 
     def _find_files(self, path: Path) -> None:
         self.name = f"The {self.role} file {path}"
@@ -91,20 +94,32 @@ class Source:
         elif (remedy := _TO_CONVERT.get(suffix)) and (self.role, suffix) != ("genotypes", ".rds"):
             raise InputError(f"{self.name} is in a format that causeqtl does not read. {remedy}")
 
-    def _is(self, *suffixes: str) -> bool:
+    @property
+    def path(self) -> Path | None:
+        return self._files[0] if self._files else None
+
+    def has_suffix(self, *suffixes: str) -> bool:
         return bool(self._files) and self._files[0].name.lower().endswith(suffixes)
 
     def genotype_file(self) -> GenotypeFile | None:
         """Nothing if the genotypes are a table."""
+        file = self._genotype_file()
+        if file is not None and self.choices.choices:
+            raise InputError(
+                f"{self.name} is no table. Give it plainly; choose its SNPs with snps=."
+            )
+        return file
+
+    def _genotype_file(self) -> GenotypeFile | None:
         if self._parts:
             return self._several_files()
-        if self._is(".bed", ".pgen"):
+        if self.has_suffix(".bed", ".pgen"):
             return PlinkFiles(self._files, self.name, self.notes)
-        if self._is(".rds"):
+        if self.has_suffix(".rds"):
             return read_rds(self._files[0], self.name)
-        if not self._files and isinstance(self._object, Haplotypes):
-            return self._object
-        return VcfFile(self._files[0], self.name) if self._is(*VCF_SUFFIXES) else None
+        if not self._files and isinstance(self.given, Haplotypes):
+            return self.given
+        return VcfFile(self._files[0], self.name) if self.has_suffix(*VCF_SUFFIXES) else None
 
     def _several_files(self) -> SeveralFiles:
         files = []
@@ -116,72 +131,6 @@ class Source:
                 )
             files.append(file)
         return SeveralFiles(files, [part.name for part in self._parts])
-
-    def grid(self, samples: pd.Index | None = None) -> Grid:
-        """Traits and covariates come with the study's `samples`, which show where the IDs are."""
-        if self.cross is not None:
-            return self._grid_of_cross(self.cross)
-        if self._is(".h5ad") or (not self._files and containers.is_anndata(self._object)):
-            given = self._files[0] if self._files else self._object
-            grid = containers.anndata_table(given, samples is not None, self.name)
-            self._anndata = grid
-            return grid
-        if self._is(".gct", ".gct.gz"):
-            return layouts.gct_table(self._files[0], self.name, self.notes)
-        if (frame := self._frame()) is not None:
-            return layouts.frame_table(frame, self.name, self.notes)
-        file = self._text()
-        if cross.is_cross(file):
-            return self._cross_grid(file)
-        if samples is not None:
-            file = layouts.with_sample_ids_first(file, samples)
-        return layouts.text_table(file)
-
-    def _grid_of_cross(self, whole: Cross) -> Grid:
-        table = whole.table(self.role, self.name, self.notes)
-        # Its numbers are text, which is no sign that they are categories.
-        grid = replace(frame_grid(table, self.name), categorical=frozenset())
-        if self.role != "genotypes":
-            return grid
-        alleles = dict(zip(("other_allele", "counted_allele"), whole.alleles, strict=False))
-        return replace(grid, sex=whole.sex, annotation=pd.DataFrame(alleles, grid.columns))
-
-    def _cross_grid(self, file: DelimitedFile) -> Grid:
-        traits = cross.cross_traits(file, as_genes=self.role == "expression")
-        if self.role == "genotypes":
-            self.traits = traits
-            return cross.cross_genotypes(self._text())
-        if traits is None:
-            raise InputError(
-                f"{self.name} looks like an R/qtl cross without traits, as the first cell below "
-                "its header is empty. Give every row an ID."
-            )
-        return traits
-
-    def records(self) -> pd.DataFrame:
-        """The table as text, for annotation and lists of names."""
-        if (frame := self._frame()) is not None:
-            return frame_records(frame)
-        file = self._text()
-        # qtl2 leaves a map's unit to the name of its file.
-        units = [unit for kind, unit in MAP_UNITS.items() if kind in self.label.lower()]
-        header = [units[0] if name == "pos" and len(units) == 1 else name for name in file.header]
-        return pd.DataFrame(list(file.records()), columns=header, dtype=object)
-
-    def _frame(self) -> pd.DataFrame | None:
-        if self.cross is not None:
-            return self.cross.table(self.role, self.name, self.notes)
-        if self._is(".parquet", ".pq"):
-            return containers.parquet_frame(self._files[0], self.name)
-        if self._files:
-            return None
-        return self._object.var if containers.is_anndata(self._object) else self._object
-
-    def _text(self) -> DelimitedFile:
-        if self._is(".xlsx", ".xlsm"):
-            return containers.workbook_sheet(self._files[0], self.role, self.name, self.notes)
-        header = layouts.FAM_COLUMNS if self._is(".fam") else None
-        return DelimitedFile.open(self._files[0], self.name, header, self.notes)
 
     @property
     def label(self) -> str:
@@ -195,16 +144,17 @@ class Source:
                 self.cross.table(self.role, self.name, []),
                 pd.DataFrame({"sex": self.cross.sex}, self.cross.codes.index),
             ]
-        if isinstance(own := self._object, Haplotypes):
+        if isinstance(own := self.given, Haplotypes):
             names = pd.DataFrame(index=own.samples.append(own.founders))
             return [own.markers, names, pd.DataFrame(own.dosages.reshape(len(own.dosages), -1).T)]
-        if not containers.is_anndata(self._object):
-            return [self._object]
-        frames = [self._object.obs, self._object.var]
-        return frames + ([] if self._anndata is None else [pd.DataFrame(self._anndata.numbers)])
+        if not containers.is_anndata(self.given):
+            return [self.given]
+        frames = [self.given.obs, self.given.var]
+        return frames + ([] if self.anndata is None else [pd.DataFrame(self.anndata.numbers)])
 
     def provenance(self) -> dict[str, str]:
-        digest = hashlib.sha256()
+        choices = self.choices.choices
+        digest = hashlib.sha256(repr(choices).encode() * bool(choices))
         for frame in [] if self._files else self._frames():
             # The types matter: 1, 2, 3 may be numbers or categories.
             kinds = [

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import natural_order
+from causeqtl.data.positions import unit_name
 from causeqtl.render import style
 
 
@@ -55,6 +56,15 @@ def along_genome(
         return order.get_indexer(rows[kind]).astype(
             float
         ), f"{noun}s in order of name (no positions given)"
+    if len(spans) == 1 and rows["position"].notna().all():
+        unit, (low, high) = (
+            spans.get("unit", pd.Series([""])).iloc[0],
+            spans[["start", "end"]].iloc[0],
+        )
+        divisor, margin = 1e6 if unit == "bp" else 1, max(high - low, 1) / 100
+        _limit(axis, (low - margin) / divisor, (high + margin) / divisor)
+        name = f"{noun} position on chromosome {style.label(spans.index[0])} ({unit_name(unit)})"
+        return rows["position"].to_numpy(float) / divisor, name
     lengths = (spans["end"] - spans["start"]).reindex(sorted(spans.index, key=natural_order))
     total = max(lengths.sum(), 1)
     lengths += 0.01 * total
@@ -77,5 +87,9 @@ def along_genome(
     axis.set_ticks(ends.to_numpy(), minor=True)
     axis.set_tick_params(which="both", length=0)
     axis.grid(which="minor", color="#DDDDDD", linewidth=0.5)
-    axis.axes.set(**{f"{axis.axis_name}lim": (0, ends.iloc[-1])}, axisbelow=True)  # type: ignore[attr-defined]
+    _limit(axis, 0, ends.iloc[-1])
     return places, f"{noun} position, by chromosome"
+
+
+def _limit(axis: Axis, low: float, high: float) -> None:
+    axis.axes.set(**{f"{axis.axis_name}lim": (low, high)}, axisbelow=True)  # type: ignore[attr-defined]

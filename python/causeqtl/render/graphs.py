@@ -46,8 +46,11 @@ def _edge_marks(edges: pd.DataFrame) -> tuple[list[int], list[str], Floats, str]
     marks = [{1: "+", -1: "−", 0: ""}[sign] for sign in signs]
     if "bootstrap" in edges and edges["bootstrap"].notna().any():
         shares = np.where(edges["directed"], edges["bootstrap_directed"], edges["bootstrap"])
-        texts = [f"{mark} {share:.0%}" for mark, share in zip(marks, shares, strict=True)]
-        return signs, texts, shares, "Labels: sign, and bootstrap support as drawn."
+        texts = [f"in {share:.0%}" for share in shares]
+        return signs, texts, shares, "Labels: the share of resamples with that edge; not an effect."
+    if "probability" in edges:
+        texts = [f"P {min(chance, 0.99):.2f}" for chance in edges["probability"]]
+        return signs, texts, edges["probability"].to_numpy(), "Labels: each edge's probability."
     middling = np.full(len(edges), 0.5)
     if "weight" in edges:
         texts = [

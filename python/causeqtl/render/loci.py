@@ -10,10 +10,12 @@ from matplotlib.figure import Figure
 
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
+from causeqtl.base.text import printable
+from causeqtl.data.positions import unit_name
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
 from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import unit_name
+from causeqtl.stats.mediation.text import location
 
 Tables = Mapping[str, pd.DataFrame]
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
@@ -58,6 +60,17 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
         style.legend(figure)
     axes.set_ylim(0, 1.12 * max(rows["lod"].max(), threshold or 1))
     style.name_axes(axes, name, "LOD")
+    return figure
+
+
+def draw_quantiles(tables: Tables) -> Figure:
+    if not len(quantiles := tables.get("quantiles", pd.DataFrame())):
+        raise InputError("This result holds no quantiles of the trait's scan.")
+    figure, (axes,) = style.panels(3.6, 3.2)
+    ends = [0, quantiles["expected"].max()]
+    axes.plot(ends, ends, color=style.GREY, linewidth=0.8)
+    axes.scatter(quantiles["expected"], quantiles["observed"], 7, style.BLUE, linewidths=0)
+    style.name_axes(axes, "Expected −log10 p", "Observed −log10 p")
     return figure
 
 
@@ -134,9 +147,9 @@ def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int
     for axes in (above, below):
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=style.FONT_SIZE - 1)
-    figure.suptitle(
-        f"Locus {locus} of {style.label(trait)}, at {style.label(row['snp'])}", **style.PLAIN
-    )
+    named = next(tables["loci"][locus - 1 :].assign(snp=style.label(row["snp"])).itertuples())
+    where = printable(location(named, counts["unit"]))
+    figure.suptitle(f"Locus {locus} of {style.label(trait)}: {where}", **style.PLAIN)
     return figure
 
 

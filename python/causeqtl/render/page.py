@@ -32,9 +32,12 @@ def image(draw: Callable[[], Figure]) -> str:
     return base64.b64encode(svg.getvalue()).decode()
 
 
-def table(name: str, rows: pd.DataFrame, caption: str, strongest: str) -> dict[str, object]:
+def table(
+    name: str, rows: pd.DataFrame, caption: str, strongest: str, leading: list[str]
+) -> dict[str, object]:
     if strongest in rows:
         rows = rows.sort_values(strongest, ascending=False, kind="stable")
+    rows = rows[list(dict.fromkeys([*filter(rows.__contains__, leading), *rows]))]
     shown = rows.head(MOST_CELLS // rows.shape[1])
     columns = [[_cell(value) for value in column.tolist()] for _, column in shown.items()]
     data = {"names": list(shown.columns), "columns": columns}
@@ -46,4 +49,4 @@ def _cell(value: object) -> object:
         return value
     if not abs(value) < float("inf"):
         return None
-    return round(value) if abs(value) >= 1e4 else float(f"{value:.4g}")
+    return round(value, int(abs(value) < 1e4)) if abs(value) >= 100 else float(f"{value:.3g}")

@@ -60,10 +60,11 @@ def label(name: str, symbol: object = "") -> str:
 
 
 def node_labels(nodes: pd.DataFrame) -> list[str]:
-    """Symbols where known; with the ID too where two genes share one."""
+    """Symbols where known; with the ID too where two genes share one, and a SNP's place."""
     names, symbols = nodes["node"], nodes.get("symbol", nodes["node"])
     shared = symbols.duplicated(keep=False) & (symbols != "")
+    below = names.where(shared, nodes.get("place", ""))
     return [
-        f"{label(name, symbol)}\n{label(name)}" if both else label(name, symbol)
-        for name, symbol, both in zip(names, symbols, shared, strict=True)
+        "\n".join([label(name, symbol), *[label(more)] * bool(more)])
+        for name, symbol, more in zip(names, symbols, below, strict=True)
     ]

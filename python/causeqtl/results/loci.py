@@ -5,19 +5,26 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from causeqtl.results.result import Illustration, Plots, Result, TableSpec
+from causeqtl.results.locus_cards import MOST_CARDS, locus_findings
+from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
+from causeqtl.results.result import Plots, Result
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-LOCI_DRAWN = 6
 LOCUS_TABLES = {
-    "loci": TableSpec("Each locus. p_none is the probability that no candidate gene mediates it."),
+    "loci": TableSpec(
+        "Each locus. p_none is the probability that no candidate gene mediates it.",
+        leading="locus chromosome position lod p_fwer p_none",
+    ),
     "mediators": TableSpec(
         "Each candidate gene's probability of mediating, and its likeliest explanation. Distant "
-        "genes are listed by their drop in LOD alone."
+        "genes are listed by their drop in LOD alone.",
+        leading="locus symbol gene probability verdict effect effect_low effect_high",
     ),
-    **dict.fromkeys(("credible_sets", "curves", "founder_effects", "profile"), TableSpec()),
+    **dict.fromkeys(
+        ("credible_sets", "curves", "founder_effects", "profile", "quantiles"), TableSpec()
+    ),
 }
 
 
@@ -35,7 +42,7 @@ class LocusResult(Result):
         return self.tables["profile"]
 
     def locus_plots(self) -> Plots:
-        from causeqtl.render.loci import draw_founders, draw_locus, draw_profile
+        from causeqtl.render.loci import draw_founders, draw_locus, draw_profile, draw_quantiles
 
         def locus(result: Result, locus: int = 1) -> "Figure":
             run = result.run
@@ -47,15 +54,37 @@ class LocusResult(Result):
         return {
             "profile": lambda result: draw_profile(result.tables, result.run["counts"]),
             "locus": locus,
+            "qq": lambda result: draw_quantiles(result.tables),
             **({"founders": founders} if len(self.tables["founder_effects"]) else {}),
+        }
+
+    def locus_findings(self) -> Findings:
+        return locus_findings(self.tables, self.run["counts"], self.run["settings"]["phenotype"])
+
+    def checks(self) -> dict[str, list[str]]:
+        if (inflation := self.run["counts"].get("inflation")) is None:
+            return super().checks()
+        return super().checks() | {
+            "Inflation": [
+                f"The trait's median test is {inflation:.2f} times that of chance (λ).",
+                "Hidden structure raises that above 1. So do real loci where LD is long, as in a "
+                "cross; with few independent markers, it is also noisy.",
+            ]
         }
 
     def locus_illustrations(self) -> Iterator[Illustration]:
         if len(self.profile):
-            yield Illustration("The trait's association along the genome.", "profile")
-        for locus in self.loci["locus"][:LOCI_DRAWN]:
-            caption = f"Locus {locus}: association curves above; the candidate genes below."
-            yield Illustration(caption, "locus", {"locus": locus})
+            caption = "The trait's association with each marker. Loci are numbered."
+            yield Illustration(caption, "profile", place=OVERVIEW)
+        for locus in self.loci["locus"][:MOST_CARDS]:
+            caption = (
+                "Above: how strongly each marker is associated with the trait, and with the "
+                "likeliest genes. Below: each candidate gene in its place."
+            )
+            yield Illustration(caption, "locus", {"locus": locus}, f"locus{locus}")
             if (self.tables["founder_effects"].query("gene != ''")["locus"] == locus).any():
-                caption = f"Locus {locus}: under mediation, the founders' effects lie on a line."
-                yield Illustration(caption, "founders", {"locus": locus})
+                caption = "Under mediation, the founders' effects lie on a line."
+                yield Illustration(caption, "founders", {"locus": locus}, f"locus{locus}")
+        if len(self.tables.get("quantiles", ())):
+            caption = "QQ plot of the trait's scan. Without any locus, it would follow the line."
+            yield Illustration(caption, "qq", place=CHECKS)

@@ -2,11 +2,6 @@
 
 from causeqtl.results.folder import Run
 
-DEAL = (
-    "Bøttcher and Dethlefsen (2003). deal: a package for learning Bayesian networks. Journal of "
-    "Statistical Software 8."
-)
-
 
 def preparation_sentences(run: Run) -> list[str]:
     ranked = run["settings"].get("transform") == "rank_normal" or run["counts"].get("ranked")

@@ -4,8 +4,6 @@ import html
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -17,39 +15,18 @@ from causeqtl.base.files import written_whole
 from causeqtl.base.settings import recorded
 from causeqtl.base.version import VERSION
 from causeqtl.data.dropped import closing_lines
+from causeqtl.data.positions import place_in_words
 from causeqtl.formats.model_string import format_model, require_acyclic
 from causeqtl.formats.sources import Provenance
 from causeqtl.results.folder import REPORT, Run, earlier_run, is_same_run, locked, write_folder
+from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
+from causeqtl.results.report import report_page, study_checks
 from causeqtl.results.tsv import plain
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 Plots = Mapping[str, Callable[..., "Figure"]]
-
-
-@dataclass(frozen=True)
-class TableSpec:
-    """One of an analysis's tables. The report shows those that have a caption."""
-
-    caption: str = ""
-    strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
-    personal: bool = False  # it has rows for individuals
-
-
-@dataclass(frozen=True)
-class Illustration:
-    """A figure of the report: a kind of plot, with its options."""
-
-    caption: str
-    kind: str
-    options: Mapping[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class Methods:
-    sentences: list[str]  # empty ones are left out
-    references: list[str]
 
 
 EDGES = TableSpec("Where directed is false, the data fit either direction equally well.", "gain")
@@ -126,27 +103,7 @@ class Result(ABC):
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page."""
-        from causeqtl.render import page
-
-        shareable = self._shareable()
-        tables = [
-            page.table(name, shareable[name], spec.caption, spec.strongest)
-            for name, spec in self.table_specs.items()
-            if spec.caption and name in shareable
-        ]
-        text = page.render(
-            title=self.title,
-            run=self.run,
-            summary=self.summary(),
-            caution=self.caution,
-            figures=[
-                (shown.caption, page.image(partial(self.plot, shown.kind, **shown.options)))
-                for shown in self.illustrations()
-            ],
-            tables=tables,
-            dropped=self.account_lines(),
-            methods=self.methods(),
-        )
+        text = report_page(self, self._shareable())
         with written_whole(Path(path).expanduser()) as unfinished:
             unfinished.write_text(text, encoding="utf-8")
 
@@ -182,6 +139,21 @@ class Result(ABC):
         )
         return nodes, edges
 
+    def drawn(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The graph, with each SNP's `place` in words."""
+        nodes, edges = self.graph(network)
+        places = [
+            place_in_words(node, self.unit) * (node.kind == "snp") for node in nodes.itertuples()
+        ]
+        return nodes.assign(place=places), edges
+
+    @property
+    def unit(self) -> str | None:
+        """Of the SNPs' positions: bp or cM, if known."""
+        spans = self.tables.get("chromosomes", pd.DataFrame())
+        units = spans.loc[spans["kind"] == "snp", "unit"] if "unit" in spans else []
+        return next(iter(units), self.run.get("counts", {}).get("unit"))  # type: ignore[no-any-return]
+
     def model_string(self, network: int = 1) -> str:
         """The network as deal and bnlearn write it, which they can only if it has no cycle."""
         nodes, edges = self.graph(network)
@@ -204,7 +176,15 @@ class Result(ABC):
         """The function for each kind of plot, the default first. Matplotlib loads only now."""
         from causeqtl.render.graphs import draw_network
 
-        return {"network": lambda result, network=1: draw_network(*result.graph(network))}
+        return {"network": lambda result, network=1: draw_network(*result.drawn(network))}
+
+    def findings(self) -> Findings:
+        """What the report opens with."""
+        return Findings(self.summary().splitlines()[:1])
+
+    def checks(self) -> dict[str, list[str]]:
+        """What a referee would ask, by heading."""
+        return study_checks(self.run, self.dropped)
 
     def illustrations(self) -> Iterator[Illustration]:
         """The figures of the report."""

@@ -18,6 +18,7 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.results.folder import (
     IDENTITY,
     LOCK,
+    REPORT,
     UNFINISHED,
     Run,
     check_writable,
@@ -150,7 +151,9 @@ class _Folder(Workspace):
         elif (earlier := earlier_run(place)) and not earlier.get("interrupted"):
             return self.save_unfinished(result, label)
         result.save(place, self._saving.force, self._saving.keep_data)
-        self._runtime.say(f"Saved in {place}")
+        if not (place / REPORT).exists():  # else saving has renewed it
+            result.report(place / REPORT)
+        self._runtime.say(f"Saved in {place}; open {place / REPORT}")
 
     def clear(self) -> None:
         """Removes what runs have put in the subfolder, and leaves whatever else is there."""

@@ -18,7 +18,7 @@ FDR_LEVEL = 0.1
 FEWEST_USEFUL_ROUNDS = 19  # with fewer, no p_fwer can reach FWER_LEVEL
 MOST_ROUNDS = 1_000_000
 
-EXACT_ROUNDS, FITTED_FROM = 100, 2 * 10**7  # triplets
+EXACT_ROUNDS = 100
 MOST_FITTED_ROUNDS = 20
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
 # A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
@@ -36,7 +36,7 @@ class Rounds:
         """A larger study has more blocks, each shuffled afresh, so it needs fewer rounds."""
         if isinstance(permutations, int):
             return cls(permutations, False)
-        if permutations == "auto" and triplets < FITTED_FROM:
+        if permutations == "auto":  # a fitted tail is too lenient where groups differ in spread
             return cls(EXACT_ROUNDS, False)
         return cls(
             1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), MOST_FITTED_ROUNDS), True

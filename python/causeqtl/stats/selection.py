@@ -58,7 +58,10 @@ def select(study: Study, settings: Preparation) -> Selection:
     elif word in (False, "none"):
         source, read.inputs["kinship"] = KinshipSource.NONE, {"name": "none"}
     elif settings.kinship is not None and not isinstance(settings.kinship, bool):
-        source, kinship = KinshipSource.GIVEN, read_kinship(settings.kinship, study.samples, read)
+        source, kinship = (
+            KinshipSource.GIVEN,
+            read_kinship(settings.kinship, study.samples, study.genotyped, read),
+        )
     relatedness = Relatedness(families, kinship, source)
     return Selection(study, settings, genes, snps, _covariates(study, settings), relatedness, read)
 

@@ -2,6 +2,8 @@
 
 cq_study <- function(genotypes, expression, ...) cq_call("Study", genotypes, expression, ...)
 
+cq_table <- function(path, ...) tagged("input", path = path, ...)
+
 cq_mediate <- function(study, phenotype = NULL, ...) cq_call("mediate", study, phenotype, ...)
 
 cq_npars <- function(study, phenotype = NULL, ...) cq_call("npars", study, phenotype, ...)

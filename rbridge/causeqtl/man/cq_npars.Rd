@@ -7,7 +7,8 @@
 \description{
 \code{cq_npars} scores every SNP-gene-phenotype triplet and reassembles the best into networks;
 \code{cq_scan} returns the triplets alone. \code{cq_network} infers which SNPs and genes regulate
-each gene. \code{cq_call} calls any other public Python function, or a method of a result or study.
+each gene, with a \code{probability} for each edge and a table of \code{candidates}. With
+\code{output}, a result is saved with its \file{report.html}. \code{cq_call} calls any other public Python function, or a method of a result or study.
 }
 \usage{
 cq_npars(study, phenotype = NULL, ...)
@@ -20,7 +21,7 @@ cq_call(name, ...)
 \item{phenotype}{A column of the phenotypes, or a gene. Optional if there is only one column.}
 \item{name}{The Python function or method.}
 \item{...}{The settings of the Python function, under the same names: \code{k1}, \code{k2},
-\code{top}, \code{method}, \code{eqtls}, \code{as_published}, \code{seed}, \code{threads},
+\code{top}, \code{permutations}, \code{output}, \code{method}, \code{chains}, \code{eqtls}, \code{as_published}, \code{seed}, \code{threads},
 \code{progress} and the others that \code{reticulate::py_help(reticulate::import("causeqtl")$npars)}
 lists.}
 }

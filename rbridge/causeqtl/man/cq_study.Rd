@@ -1,5 +1,6 @@
 \name{cq_study}
 \alias{cq_study}
+\alias{cq_table}
 \alias{cq_simulate}
 \alias{print.causeqtl_study}
 \title{A study, real or simulated}
@@ -10,25 +11,35 @@ Each input is a path, a matrix with dimnames, or a data frame. A data frame has 
 character row names or in its first column; automatic row numbers are never taken for IDs. Read
 files with \code{check.names = FALSE}, or R will alter names such as \code{HLA-DRB1}.
 
+\code{cq_table} wraps an input whose layout cannot be guessed. A message that needs it says so.
+
 A study lives in Python and does not survive \code{saveRDS}; results do.
 }
 \usage{
 cq_study(genotypes, expression, ...)
+cq_table(path, ...)
 cq_simulate(...)
 }
 \arguments{
 \item{genotypes}{Allele counts 0, 1, 2, or dosages between. Or a \code{cross} of R/qtl or a
 \code{cross2} of qtl2, with two parents; or qtl2's probabilities, with their cross as \code{markers}.}
 \item{expression}{A number for each sample and gene.}
+\item{path}{A file, a matrix or a data frame.}
 \item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
-\code{markers} and \code{genes}. For \code{cq_simulate}: \code{scenario}, \code{samples},
+\code{markers} and \code{genes}; \code{covariate_columns}, to take covariates from the traits' sheet;
+\code{sample_map}, to pair two kinds of ID. For \code{cq_table}: \code{id_column}, \code{samples_in},
+\code{sheet}, \code{columns} and \code{categories}. For \code{cq_simulate}: \code{scenario}, \code{samples},
 \code{seed} and the scenario's settings.}
 }
-\value{\code{cq_study} returns a study. \code{cq_simulate} returns a list of the simulated tables,
+\value{\code{cq_study} returns a study, and \code{cq_table} an input for it.
+\code{cq_simulate} returns a list of the simulated tables,
 the planted \code{edges} and \code{eqtls}, and the \code{study}.}
 \examples{
 if (cq_available()) {
   simulated <- cq_simulate("two_path", samples = 200)
   cq_study(simulated$genotypes, as.matrix(simulated$expression), simulated$phenotypes)
+  sheet <- cbind(simulated$phenotypes, cage = 1:2)
+  cages <- cq_table(sheet, columns = "cage", categories = "cage")
+  cq_study(simulated$genotypes, simulated$expression, phenotypes = sheet, covariates = cages)
 }
 }

@@ -5,8 +5,9 @@ from typing import ClassVar
 import pandas as pd
 
 from causeqtl.base.errors import counted
-from causeqtl.results.methods import DEAL
-from causeqtl.results.result import DROPPED, EDGES, Methods, Result, TableSpec
+from causeqtl.base.references import DEAL
+from causeqtl.results.parts import Methods, TableSpec
+from causeqtl.results.result import DROPPED, EDGES, Result
 
 
 class SearchResult(Result):

@@ -1,18 +1,20 @@
 """The result of `hotspots`."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
 from causeqtl.base.errors import counted
+from causeqtl.base.references import PERMUTATIONS
+from causeqtl.results.locus_cards import GENES_LISTED
 from causeqtl.results.methods import preparation_sentences
-from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, Result, TableSpec
+from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
+from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import unit_name
+from causeqtl.stats.mediation.text import WORTH_NAMING, chance, gene_name, location, span
 
 HOTSPOTS_DESCRIBED = 20
-WORTH_NAMING = 0.1  # the probability of a driver
 
 
 class HotspotResult(Result):
@@ -20,10 +22,26 @@ class HotspotResult(Result):
 
     analysis = "hotspots"
     table_specs: ClassVar[dict[str, TableSpec]] = {
-        "hotspots": TableSpec("Loci with more distant targets than shuffles give.", "targets"),
-        "drivers": TableSpec("The probability that a gene carries the effect.", "probability"),
-        "targets": TableSpec("The distant genes that reach LOD 3 at each hotspot.", "lod"),
-        "eqtls": TableSpec("Each gene's eQTLs, at a false discovery rate of 10%.", "lod"),
+        "hotspots": TableSpec(
+            "Loci with more distant targets than shuffles give.",
+            "targets",
+            leading="hotspot chromosome position targets p_fwer p_none",
+        ),
+        "drivers": TableSpec(
+            "The probability that a gene carries the effect.",
+            "probability",
+            leading="hotspot symbol gene probability verdict",
+        ),
+        "targets": TableSpec(
+            "The distant genes that reach LOD 3 at each hotspot.",
+            "lod",
+            leading="hotspot symbol gene",
+        ),
+        "eqtls": TableSpec(
+            "Each gene's eQTLs, at a false discovery rate of 10%.",
+            "lod",
+            leading="symbol gene kind chromosome position lod q_value effect",
+        ),
         "dropped": DROPPED,
         **dict.fromkeys(("profile", "nodes", "edges", "chromosomes"), TableSpec()),
     }
@@ -64,11 +82,12 @@ class HotspotResult(Result):
             f"{counted(len(self.hotspots), 'hotspot')} at p_fwer ≤ 0.05.",
         ]
         for row in self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples():
-            lines.append(f"  {row.hotspot}. {self._place(row)}: {counted(row.targets, 'target')}.")
+            where = location(row, self.unit)
+            lines.append(f"  {row.hotspot}. {where}: {counted(row.targets, 'target')}.")
             if row.hotspot in best.index:
-                name, chance = best.loc[row.hotspot, ["name", "probability"]]
-                role = "Driver" if chance > CALL else "Undecided; likeliest driver"
-                lines[-1] += f" {role} {name} ({min(chance, 0.99):.2f})."
+                name, probability = best.loc[row.hotspot, ["name", "probability"]]
+                role = "Driver" if probability > CALL else "Undecided; likeliest driver"
+                lines[-1] += f" {role} {name} ({min(probability, 0.99):.2f})."
             else:
                 lines[-1] += " No measured gene is a likely driver."
         if len(self.hotspots) > HOTSPOTS_DESCRIBED:
@@ -85,10 +104,48 @@ class HotspotResult(Result):
         closing = [sizes, *self.account_lines()]
         return "\n".join([self.title, "", *lines, "", *closing])
 
-    def _place(self, row: Any) -> str:
-        unit = self.run["counts"]["unit"]
-        divisor, name = 1e6 if unit == "bp" else 1, unit_name(unit)
-        return f"{row.snp}, chromosome {row.chromosome}, {row.position / divisor:.4g} {name}"
+    def findings(self) -> Findings:
+        kinds, count = self.eqtls["kind"], len(self.hotspots)
+        sentences = [
+            "1 locus changes more distant genes than chance allows."
+            if count == 1
+            else f"{count or 'No'} loci change more distant genes than chance allows.",
+            f"In all, there are {counted((kinds == 'local').sum(), 'local eQTL')} and "
+            f"{(kinds == 'distant').sum():,} distant, at a false discovery rate of 10%.",
+            f"The {HOTSPOTS_DESCRIBED} largest are shown." * (count > HOTSPOTS_DESCRIBED),
+        ]
+        shown = self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples()
+        return Findings(sentences, [self._card(row) for row in shown])
+
+    def _card(self, row: Any) -> Card:
+        drivers, targets = (t[t["hotspot"] == row.hotspot] for t in (self.drivers, self.targets))
+        best = next(drivers.itertuples(), None)
+        standing: Literal["found", "none", "undecided"]
+        if best is not None and best.probability > CALL:
+            standing, verdict = "found", f"{gene_name(best)} drives this hotspot."
+        elif best is None or row.p_none > CALL:
+            standing, verdict = "none", "No measured gene explains this hotspot."
+        else:
+            standing, verdict = (
+                "undecided",
+                f"The driver is undecided; the likeliest is {gene_name(best)}.",
+            )
+        strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
+        facts = {
+            "Where": f"The 95% credible set lies within {span(row.start, row.end, self.unit)}.",
+            "How sure": f"Genome-wide p = {row.p_fwer:.2g}.",
+            "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
+        }
+        rows = [
+            [f"The likeliest of {counted(len(drivers), 'candidate')}", "Probability"],
+            *(
+                [gene_name(g), chance(g.probability)]
+                for g in drivers.head(GENES_LISTED).itertuples()
+            ),
+            ["None of them", chance(row.p_none)],
+        ]
+        title = f"Hotspot {row.hotspot}: {location(row, self.unit)}"
+        return Card(f"hotspot{row.hotspot}", title, standing, [verdict], facts, rows * bool(best))
 
     @property
     def plots(self) -> Plots:
@@ -97,7 +154,9 @@ class HotspotResult(Result):
         return {"hotspots": draw_targets, "eqtls": draw_eqtls}
 
     def illustrations(self) -> Iterator[Illustration]:
-        yield Illustration("Distant targets along the genome, and likely drivers.", "hotspots")
+        yield Illustration(
+            "Distant targets along the genome, and likely drivers.", "hotspots", place=OVERVIEW
+        )
         if len(self.eqtls):
             yield Illustration("Each gene's position against its eQTLs'.", "eqtls")
 
@@ -109,8 +168,8 @@ class HotspotResult(Result):
         )
         rest = (
             f"Error rates came from {self.run['settings']['permutations']} shuffles of the "
-            "genotypes, which kept LD and co-expression. A hotspot had more distant targets, at "
-            "LOD 3, 4, 5, 7 or 10, than any SNP in 95% of shuffles, allowing for the five levels. "
-            "Its candidate drivers competed to mediate the sum of its ten strongest targets."
+            "genotypes [1], which kept LD and co-expression. A hotspot had more distant targets, "
+            "at LOD 3, 4, 5, 7 or 10, than any SNP in 95% of shuffles, allowing for the five "
+            "levels. Its candidates competed to mediate the sum of its ten strongest targets."
         )
-        return Methods([opening, *preparation_sentences(self.run), rest], [])
+        return Methods([opening, *preparation_sentences(self.run), rest], [PERMUTATIONS])

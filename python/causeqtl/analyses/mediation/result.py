@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from typing import ClassVar
 
 from causeqtl.base.errors import counted
+from causeqtl.base.references import FIELLER, PERMUTATIONS
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.methods import preparation_sentences
-from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, TableSpec
+from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
+from causeqtl.results.result import DROPPED, Plots
 from causeqtl.stats.mediation.text import describe_loci, method_sentences
 
 
@@ -41,6 +43,9 @@ class MediationResult(LocusResult):
     def plots(self) -> Plots:
         return {**self.locus_plots(), **super().plots}
 
+    def findings(self) -> Findings:
+        return self.locus_findings()
+
     def illustrations(self) -> Iterator[Illustration]:
         return self.locus_illustrations()
 
@@ -52,8 +57,9 @@ class MediationResult(LocusResult):
             f"markers and {counts['genes']} genes."
         )
         effects = (
-            "A gene's effect is the ratio of the locus's two effects, with Fieller's interval."
+            "A gene's effect is the ratio of the locus's two effects, with Fieller's interval [2]."
         )
         return Methods(
-            [opening, *preparation_sentences(self.run), *method_sentences(counts), effects], []
+            [opening, *preparation_sentences(self.run), *method_sentences(counts, 1), effects],
+            [PERMUTATIONS, FIELLER],
         )

@@ -15,7 +15,7 @@ NEIGHBOURS = 15
 
 
 def network(result: Result, network: int | str = 1) -> Figure:
-    nodes, edges = result.graph(network)
+    nodes, edges = result.drawn(network)
     if len(nodes) > MOST_NODES:
         return neighbourhood(result)
     return draw_network(nodes, edges)
@@ -23,7 +23,7 @@ def network(result: Result, network: int | str = 1) -> Figure:
 
 def neighbourhood(result: Result, gene: str | None = None, max_nodes: int = NEIGHBOURS) -> Figure:
     """By default of the gene with most edges. Of too many neighbours, the strongest are shown."""
-    nodes, edges = result.graph()
+    nodes, edges = result.drawn()
     max_nodes = checks.whole_number("max_nodes", max_nodes, 2, 200)
     genes = nodes[nodes["kind"] == "gene"]
     if gene is None:

@@ -1,31 +1,26 @@
 """The methods paragraph of a regulatory network."""
 
 from causeqtl.analyses.network.settings import PROBABLE
+from causeqtl.base.references import IAL, SML
 from causeqtl.results.folder import Run
 from causeqtl.results.methods import preparation_sentences
-from causeqtl.results.result import Methods
-
-REFERENCES = [
-    "Kim et al. (2014). Inference of SNP-gene regulatory networks by integrating gene expressions "
-    "and genetic perturbations.",
-    "Cai, Bazerque and Giannakis (2013), on sparse maximum likelihood for structural equation "
-    "models.",
-]
+from causeqtl.results.parts import Methods
 
 
 def describe_methods(run: Run) -> Methods:
     settings, counts = run["settings"], run["counts"]
     validated = f"with {settings['folds']}-fold cross-validation."
     chosen = {
-        "posterior": "Each edge's probability is its share of the acyclic networks visited by "
+        "posterior": "Each edge's probability is its share of the acyclic structural equation "
+        "models [1] visited by "
         f"{counts.get('chains')} independent Markov chains, in which a regulator's activity may "
         "differ from its mRNA level. We report edges with a probability of at "
         f"least {PROBABLE}.",
-        "likelihood": "The network, a structural equation model as in [2], was chosen by a local "
+        "likelihood": "The network, a structural equation model as in [1], was chosen by a local "
         "search of its penalised likelihood"
         f"{', with feedback loops allowed' * settings['feedback']}.",
         "ial": f"Edges were chosen by the iterative adaptive lasso [1], {validated}",
-        "sml": f"Edges were chosen by sparse maximum likelihood [2], {validated}",
+        "sml": f"Edges were chosen by sparse maximum likelihood [1], {validated}",
     }
     window, factors, refits = settings["cis_window"], counts["factors"], settings["bootstraps"]
     sentences = [
@@ -41,4 +36,4 @@ def describe_methods(run: Run) -> Methods:
         * bool(counts["imputed_genotypes"] or counts["imputed_expression"]),
         f"Stability is the share of {refits} bootstrap refits that have the edge." * bool(refits),
     ]
-    return Methods(sentences, REFERENCES)
+    return Methods(sentences, [IAL if settings["method"] == "ial" else SML])

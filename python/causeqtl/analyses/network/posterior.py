@@ -18,6 +18,7 @@ from causeqtl.results.workspace import Workspace
 
 MOST_PARENTS = 16  # beyond a gene's given eQTLs
 ALL_ROUNDS = 960  # of all chains together, by default
+MANY_GENES = 3000
 LISTED = 0.01  # the least probability of a candidate
 SAME_LOCUS = 0.3  # r² with the likeliest SNP
 _SUMS = ("weight", "square", "gain")
@@ -67,8 +68,11 @@ def posterior(
 ) -> Found:
     genes, saved = len(system.genes.ids), workspace.checkpoint("chains", Tally())
     # Large networks vary most between chains, and small ones are cheap to settle.
-    usual = min(max(round(240 / genes ** (1 / 3)), 14), 60)
-    count, rounds = settings.chains or 2 * (ALL_ROUNDS // usual // 2), settings.rounds or usual
+    usual = min(round(240 / genes ** (1 / 3)), 60) if genes <= MANY_GENES else 12
+    count, rounds = (
+        settings.chains or min(ALL_ROUNDS // usual // 2 * 2, 60),
+        settings.rounds or usual,
+    )
     left = np.setdiff1d(np.arange(count), saved.state.chains).tolist()
     size = engine.runtime.threads if engine.is_local else engine.runtime.asked_threads or 1
     batches = [left[first : first + size] for first in range(0, len(left), size)]

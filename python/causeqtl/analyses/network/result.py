@@ -3,13 +3,18 @@
 from collections.abc import Iterator
 from typing import ClassVar
 
+import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.network.methods import describe_methods
+from causeqtl.analyses.network.settings import PROBABLE
 from causeqtl.base.errors import InputError, counted
-from causeqtl.results.result import DROPPED, Illustration, Methods, Plots, Result, TableSpec
+from causeqtl.results.locus_cards import interval
+from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
+from causeqtl.results.result import DROPPED, Plots, Result
+from causeqtl.stats.mediation.text import chance, gene_name, location
 
-HUBS_SHOWN = 5
+HUBS_SHOWN, HUBS_DRAWN, TARGETS_LISTED = 5, 3, 8
 FAIR_AGREEMENT = 0.5
 
 
@@ -19,7 +24,9 @@ class NetworkResult(Result):
     analysis = "network"
     table_specs: ClassVar[dict[str, TableSpec]] = {
         "edges": TableSpec(
-            "Where directed is false, the data do not say which gene regulates which.", "gain"
+            "Where directed is false, the data do not say which gene regulates which.",
+            "gain",
+            leading="source target source_symbol target_symbol kind probability directed weight",
         ),
         "candidates": TableSpec(),
         "dropped": DROPPED,
@@ -58,12 +65,75 @@ class NetworkResult(Result):
 
         return PLOTS
 
+    def hubs(self) -> pd.Series:
+        """How many targets each gene has, by directed edges; the most first."""
+        edges = self.edges.query("kind == 'gene' and directed")
+        targets = edges["source"].value_counts().sort_index()
+        return targets[targets > 1].sort_values(ascending=False, kind="stable").head(HUBS_SHOWN)
+
+    def findings(self) -> Findings:
+        edges = self.edges.query("kind == 'gene'")
+        sentences = [
+            f"Among {counted(self.run['counts']['genes'], 'gene')}, the network has "
+            f"{counted(len(edges), 'edge')} between genes, and "
+            f"{counted(len(self.edges) - len(edges), 'eQTL')}.",
+            f"The data direct {edges['directed'].sum():,} of those edges." * bool(len(edges)),
+            f"Each has a probability of at least {PROBABLE}."
+            * ("probability" in edges and len(self.edges) > 0),
+            "These genes have the most targets." * bool(len(self.hubs())),
+        ]
+        return Findings(sentences, [self._card(*hub) for hub in enumerate(self.hubs().index, 1)])
+
+    def _card(self, number: int, gene: str) -> Card:
+        nodes = self.nodes.assign(gene=self.nodes["node"], snp=self.nodes["node"]).set_index("node")
+
+        def name(node: str) -> str:
+            row = next(nodes.loc[[node]].itertuples())
+            return location(row, self.unit) if row.kind == "snp" else gene_name(row)
+
+        edges = self.edges.query("directed")
+        targets, sources = (edges[edges[end] == gene] for end in ("source", "target"))
+        targets = targets.sort_values(
+            list(targets.filter(["probability", "gain", "weight"])), ascending=False
+        )
+        rows = [["Target", "Change per unit", "Probability"][: 2 + ("probability" in edges)]]
+        for edge in targets.head(TARGETS_LISTED).itertuples():
+            margin = 1.96 * getattr(edge, "standard_error", np.nan)
+            size = interval(edge.weight, edge.weight - margin, edge.weight + margin)
+            size = f"{edge.weight:.3g}" if np.isnan(margin) else size
+            rows.append(
+                [name(edge.target), size, chance(getattr(edge, "probability", 0))][: len(rows[0])]
+            )
+        facts = {
+            heading: ", ".join(map(name, own["source"])) or "None found."
+            for heading, own in (
+                ("Its eQTLs", sources.query("kind == 'eqtl'")),
+                ("Its regulators", sources.query("kind == 'gene'")),
+            )
+        }
+        verdict = f"It is placed upstream of {counted(len(targets), 'gene')}."
+        return Card(f"hub{number}", name(gene), "found", [verdict], facts, rows)
+
+    def checks(self) -> dict[str, list[str]]:
+        counts = self.run["counts"]
+        own = {
+            "Agreement of chains": self.agreement,
+            "Hidden factors": f"Removed {counted(counts['factors'], 'factor')}."
+            * bool(counts["factors"]),
+            "Convergence": unconverged_warning(counts["unconverged_fits"])
+            * bool(counts["unconverged_fits"]),
+        }
+        return super().checks() | {heading: [text] for heading, text in own.items() if text}
+
     def illustrations(self) -> Iterator[Illustration]:
         from causeqtl.analyses.network.figures import MOST_NODES
 
-        whole = len(self.nodes) <= MOST_NODES
-        caption = "The network." if whole else "Around the gene with the most edges."
-        yield Illustration(caption, "network")
+        if len(self.nodes) <= MOST_NODES:
+            yield Illustration("The network.", "network", place=OVERVIEW)
+        else:
+            for number, gene in enumerate(self.hubs().index[:HUBS_DRAWN], 1):
+                options = {"gene": gene, "max_nodes": 12}
+                yield Illustration("Its neighbours.", "neighbourhood", options, f"hub{number}")
         if (self.edges["kind"] == "eqtl").any():
             yield Illustration("The eQTLs. A column of points is a hotspot.", "eqtls")
 

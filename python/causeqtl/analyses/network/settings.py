@@ -44,7 +44,7 @@ class NetworkSettings(Preparation, Saving, Distributed):
     chains: Annotated[
         int | None,
         About(
-            "Independent chains. More give steadier probabilities. By default 16 to 68.",
+            "Independent chains. More give steadier probabilities. By default 16 to 60.",
             2,
             10_000,
             methods=_POSTERIOR,
@@ -53,7 +53,7 @@ class NetworkSettings(Preparation, Saving, Distributed):
     rounds: Annotated[
         int | None,
         About(
-            "The length of a chain, of which the first half is not counted. By default 14 to 60.",
+            "The length of a chain, of which the first half is not counted. By default 12 to 60.",
             2,
             10_000,
             methods=_POSTERIOR,

@@ -12,6 +12,7 @@ from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, examples
 from causeqtl.base.settings import About, from_keywords, settings
 from causeqtl.formats.grid import check_labels
+from causeqtl.formats.readers import read_grid
 from causeqtl.formats.sources import Source, TableLike
 
 _DOSE = re.compile(r"([^\d.-]*?)(\d*[.,]?\d+(?:[eE][-+]?\d+)?)(\D*)")
@@ -42,7 +43,7 @@ def dose_response_area(given: Responses) -> pd.Series:
         {'a': 2.3, 'b': 1.15}
     """
     source = Source("responses", given.responses)
-    grid = source.grid()
+    grid = read_grid(source)
     check_labels(source.name, "sample", grid.rows)
     amounts = _doses(grid.columns, given.doses, source.name)
     order = np.argsort(amounts)

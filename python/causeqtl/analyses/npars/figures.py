@@ -6,15 +6,18 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.text import Annotation
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from causeqtl.analyses.npars.tables import FEWEST_SUMMARISED
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
+from causeqtl.render.graphs import draw_network
 from causeqtl.results.result import Plots, Result
 from causeqtl.stats.permutation import FWER_LEVEL, passing_level
 
+GENES_NAMED = 8
 _CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))
 
 
@@ -37,6 +40,7 @@ def triplet(result: Result, rank: int = 1) -> Figure:
         style.name_axes(axes, copies, name)
     style.name_axes(third, gene, trait)
     verdict = f"{row['structure']}, evidence {row['evidence']:.1f}"
+    verdict += ", does not pass" * bool(row["p_fwer"] > FWER_LEVEL)
     figure.suptitle(f"{style.label(row['snp'])}, {gene} and {trait}: {verdict}", **style.PLAIN)
     return figure
 
@@ -76,6 +80,20 @@ def _draw_summaries(first: Axes, second: Axes, third: Axes, summary: pd.DataFram
             row.phenotype_mean + row.phenotype_sd * np.cos(turn + tilt),
             color=colour,
         )
+
+
+def network(result: Result, network: int | str = 1) -> Figure:
+    nodes, edges = result.drawn(network)
+    networks = result.tables["networks"]
+    own = networks if network == "consensus" else networks[networks["rank"] == network]
+    failed = (
+        result.run["counts"]["permutations"] and (own["triplets_passed"] < own["triplets"]).any()
+    )
+    figure = draw_network(nodes, edges)
+    if failed:
+        warning = "Built from triplets that did not all pass error control."
+        figure.text(0.5, 1, warning, ha="center", va="top", color=style.VERMILION, **style.SMALL)
+    return figure
 
 
 def threshold(result: Result) -> float | None:
@@ -126,20 +144,26 @@ def evidence(result: Result) -> Figure:
     triplets = result.tables["triplets"]
     figure, (axes,) = style.panels(7.5, 3)
     places, name = genome.along_genome(axes.xaxis, result.tables["chromosomes"], "snp", triplets)
-    for rows, colour, marker, word in (
-        (~triplets["mediator"], style.BLUE, "o", "selected triplet"),
-        (triplets["mediator"], style.VERMILION, "D", "mediator"),
+    passed = triplets["p_fwer"] <= FWER_LEVEL
+    rest = "does not pass" if result.run["counts"]["permutations"] else "not tested"
+    for rows, fill, edge, marker, word in (
+        (~passed & ~triplets["mediator"], "none", style.GREY, "o", rest),
+        (passed & ~triplets["mediator"], style.BLUE, "none", "o", "passes"),
+        (triplets["mediator"], style.VERMILION, "none", "D", "mediator"),
     ):
         if rows.any():
-            axes.scatter(
-                places[rows],
-                triplets["evidence"][rows],
-                14,
-                colour,
-                marker=marker,
-                label=word,
-                linewidths=0,
-                alpha=0.8,
+            look: dict[str, Any] = {"marker": marker, "edgecolors": edge, "linewidths": 0.5}
+            axes.scatter(places[rows], triplets["evidence"][rows], 14, fill, label=word, **look)
+    for row in triplets[passed].drop_duplicates("snp").head(GENES_NAMED).itertuples():
+        spot, text = (
+            (places[row.Index], row.evidence),
+            style.label(row.gene, getattr(row, "symbol", "")),
+        )
+        texts = [own.xy for own in axes.texts if isinstance(own, Annotation)]
+        width, height = np.ptp(axes.get_xlim()), triplets["evidence"].max()
+        if all(abs(x - spot[0]) > width / 7 or abs(y - spot[1]) > height / 14 for x, y in texts):
+            axes.annotate(
+                text, spot, (4, 0), textcoords="offset points", va="center", **style.SMALL
             )
     level = threshold(result)
     if level is not None:
@@ -159,4 +183,10 @@ def eqtls(result: Result) -> Figure:
     return genome.eqtl_map(result.tables["chromosomes"], snps, genes, snps.get("cis_trans"))
 
 
-PLOTS: Plots = {"triplet": triplet, "genome": evidence, "shuffles": shuffles, "eqtls": eqtls}
+PLOTS: Plots = {
+    "network": network,
+    "triplet": triplet,
+    "genome": evidence,
+    "shuffles": shuffles,
+    "eqtls": eqtls,
+}

@@ -1,14 +1,10 @@
 """The methods paragraph of an nPARS result."""
 
+from causeqtl.base.references import DEAL, NPARS, PERMUTATIONS
 from causeqtl.results.folder import Run
-from causeqtl.results.methods import DEAL, preparation_sentences
-from causeqtl.results.result import Methods
+from causeqtl.results.methods import preparation_sentences
+from causeqtl.results.parts import Methods
 from causeqtl.stats.mediation.text import method_sentences
-
-NPARS = (
-    "Ho, Cope and Parmigiani (2014). Modular network construction using eQTL data: an analysis of "
-    "computational costs and benefits."
-)
 
 
 def describe_methods(run: Run) -> Methods:
@@ -40,10 +36,10 @@ def describe_methods(run: Run) -> Methods:
             "tail fitted to the genes' highest shuffled evidence."
         )
     if "lod_threshold" in counts:
-        sentences += method_sentences(counts)
+        sentences += method_sentences(counts, 3)
     if settings["bootstraps"]:
         sentences.append(
             f"Edge support is the share of {settings['bootstraps']} bootstrap resamples whose best "
             "graph on the same nodes has the edge."
         )
-    return Methods(sentences, [NPARS, DEAL])
+    return Methods(sentences, [NPARS, DEAL, *[PERMUTATIONS] * ("lod_threshold" in counts)])

@@ -5,22 +5,15 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
+from causeqtl.analyses.npars.findings import triplet_card, triplet_illustrations
 from causeqtl.analyses.npars.methods import describe_methods
 from causeqtl.analyses.npars.summary import summarise
 from causeqtl.analyses.npars.tables import summarise_values
 from causeqtl.base.errors import InputError
 from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
-from causeqtl.results.result import (
-    DROPPED,
-    EDGES,
-    NO_ROWS,
-    Illustration,
-    Methods,
-    Plots,
-    Result,
-    TableSpec,
-)
+from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
+from causeqtl.results.result import DROPPED, EDGES, NO_ROWS, Plots, Result
 from causeqtl.stats.mediation.mapping import empty_tables
 
 
@@ -30,11 +23,14 @@ class NparsResult(LocusResult):
     analysis = "npars"
     table_specs: ClassVar[dict[str, TableSpec]] = {
         "triplets": TableSpec(
-            "Each SNP, gene and phenotype, by the evidence for its weakest link."
+            "Each SNP, gene and phenotype, by the evidence for its weakest link. "
+            "Only those with p_fwer ≤ 0.05 pass.",
+            leading="rank snp gene symbol chromosome position p_fwer q_value structure evidence",
         ),
         **LOCUS_TABLES,
         "networks": TableSpec(
-            "adj_r2 and f_pvalue are computed after selection: they describe, and do not test."
+            "adj_r2 and f_pvalue are computed after selection: they describe, and do not test.",
+            leading="rank triplets_passed triplets support",
         ),
         "network_triplets": TableSpec(
             "The triplets that each network was built from, and whether they passed."
@@ -113,23 +109,17 @@ class NparsResult(LocusResult):
     def plots(self) -> Plots:
         from causeqtl.analyses.npars.figures import PLOTS
 
-        return {**super().plots, **PLOTS, **self.locus_plots()}
+        return {**PLOTS, **self.locus_plots()}
+
+    def findings(self) -> Findings:
+        judged = "lod_threshold" in self.run["counts"]
+        loci = self.locus_findings() if judged else Findings(["The trait's loci were not judged."])
+        card = triplet_card(self.run, self.triplets, self.unit)
+        return Findings([*loci.sentences, card.sentences[0]], [*loci.cards, card])
 
     def illustrations(self) -> Iterator[Illustration]:
         yield from self.locus_illustrations()
-        yield from super().illustrations()
-        triplets = self.triplets
-        if triplets.empty:
-            return
-        for rank in dict.fromkeys([*triplets["rank"][triplets["mediator"]][:2], 1]):
-            caption = f"Triplet {rank}: the values as given, by genotype."
-            yield Illustration(caption, "triplet", {"rank": rank})
-        yield Illustration("The selected triplets, at their SNPs.", "genome")
-        if len(self.tables["evidence_counts"]):
-            caption = "Observed against shuffled evidence; a round is three scans."
-            yield Illustration(caption, "shuffles")
-        if "gene_position" in triplets and (triplets["bf_snp_gene"] > 0).any():
-            yield Illustration("The selected triplets whose SNP is an eQTL of their gene.", "eqtls")
+        yield from triplet_illustrations(self.run, self.tables)
 
     def methods(self) -> Methods:
         return describe_methods(self.run)

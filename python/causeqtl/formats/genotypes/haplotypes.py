@@ -13,8 +13,9 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples, optional_library, reading
 from causeqtl.base.limits import check_count, require_memory
 from causeqtl.data.loci import Loci
-from causeqtl.formats.annotation import chromosome_names, standardise
-from causeqtl.formats.frames import frame_records
+from causeqtl.formats.annotation import standardise
+from causeqtl.formats.chromosomes import chromosome_names
+from causeqtl.formats.frames import as_saved, frame_records, has_automatic_index
 from causeqtl.formats.grid import check_labels, text_index
 
 SOURCE = "The haplotypes"
@@ -104,7 +105,9 @@ def _marker_table(markers: Sequence[object] | pd.DataFrame | None, count: int) -
             [f"marker{i + 1}" for i in range(count)] if markers is None else checks.names(markers)
         )
         return pd.DataFrame(index=text_index(names))
-    records = frame_records(markers)
+    records = frame_records(as_saved(markers, "The markers")).iloc[
+        :, has_automatic_index(markers) * 1 :
+    ]
     return standardise(records.iloc[:, 1:].set_axis(text_index(records.iloc[:, 0])), "The markers")
 
 

@@ -1,7 +1,7 @@
-"""Genotypes written as alleles: AA/AB/BB, A/G, 0/1, A/H/B, or one nucleotide a call."""
+"""Genotypes as alleles: AA/AB/BB, A/G, 0/1, A/H/B, parents' names, or one nucleotide a call."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -10,15 +10,13 @@ from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import MISSING_CALL, Loci
 from causeqtl.formats.genotypes.variants import MULTIALLELIC
 from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, Grid
-from causeqtl.formats.layouts import PLINK_MISSING
+from causeqtl.formats.known.genotypes import IUPAC
+from causeqtl.formats.known.plink import PLINK_MISSING
 
 _NO_CALL = MISSING_AMONG_NUMBERS | {"u", "nc", "nocall", "no call"}
 _PAIR = re.compile(r"([A-Za-z\d.?-])[/|:_ ]?([A-Za-z\d.?-])")
 _PARTIAL = re.compile(r"not[ _.]\w\w?", re.IGNORECASE)
-_NUCLEOTIDES = {
-    **{base: base * 2 for base in "ACGT"},
-    **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": ""},
-}
+_HETEROZYGOTES = {"H", "HET", "F1"}
 
 
 def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Loci:
@@ -31,14 +29,20 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
             f"{grid.numbers[cell]:g}. Use one coding throughout."
         )
     codes = grid.word_codes.T
-    used = [grid.words[code] for code in pd.unique(codes.ravel()) if code >= 0]
+    used = {grid.words[code]: None for code in pd.unique(codes.ravel()) if code >= 0}
     pairs = _allele_pairs([word for word in used if word.casefold() not in _NO_CALL], grid)
+    if any(len(word) == 1 or len("".join(pair)) > 2 for word, pair in pairs.items() if pair):
+        meanings = [f"{word} as {'/'.join(pair)}" for word, pair in sorted(pairs.items()) if pair]
+        notes.append(f"read {', '.join(meanings)}")
     if uncalled := [word for word, pair in pairs.items() if not pair]:
         notes.append(f"read {examples(sorted(uncalled))} as missing")
 
-    alleles = np.array(sorted(set("".join(pairs.values()))) or [""], dtype=object)
+    alleles = np.array(
+        sorted({allele for pair in pairs.values() for allele in pair}) or [""], dtype=object
+    )
     copies = np.array(  # of each allele in each word, then in an empty cell
-        [[pairs.get(word, "").count(a) for word in [*grid.words, ""]] for a in alleles], np.int8
+        [[list(pairs.get(word, "")).count(a) for word in [*grid.words, ""]] for a in alleles],
+        np.int8,
     )
     seen = np.array([(row > 0)[codes].any(axis=1) | (len(alleles) <= 2) for row in copies])
     other, counted = seen.argmax(axis=0), len(alleles) - 1 - seen[::-1].argmax(axis=0)
@@ -56,18 +60,19 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
     return Loci(variants[kept], calls[kept].astype(np.int8).__getitem__, dropped)
 
 
-def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, str]:
+def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]]:
     """Each word's two alleles, or none for a call that is missing or partial."""
     # Letter case means nothing, except in Mendel's AA, Aa, aa.
     mendel = any(re.fullmatch(r"(?i)(\w)\W?\1", word) and word[0] != word[-1] for word in words)
     spelled = {word: word if mendel else word.upper() for word in words}
     whole = {text for text in spelled.values() if not _PARTIAL.fullmatch(text)}
     single = {text for text in whole if len(text) == 1}
-    meanings = _single_letters(single) if 2 * len(single) > len(whole) else _two_letters(whole)
+    meanings: Mapping[str, Sequence[str]] = _parents(whole) or (
+        _single_letters(single) if 2 * len(single) > len(whole) else _two_letters(whole)
+    )
     for word, text in spelled.items():
         if text in whole and text not in meanings:
-            assert grid.word_codes is not None
-            _, place = grid.place(grid.word_codes == list(grid.words).index(word))
+            _, place = grid.place(grid.cells_with(word))
             raise InputError(
                 f"{grid.source}: the genotype of {place} is {word!r}, which is not clear among "
                 f"{examples(sorted(words), 8)}. Write 0/1/2, A/H/B or pairs such as AG, and NA "
@@ -76,10 +81,25 @@ def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, str]:
     return {word: meanings.get(text, "") for word, text in spelled.items()}
 
 
+def _parents(words: set[str]) -> dict[str, tuple[str, str]]:
+    """A table with only two codes, and perhaps H, names its parents: B6 and D2, or C and S."""
+    parents = sorted(words - _HETEROZYGOTES)
+    if len(parents) != 2 or ("N" in parents and len(words) > 2):  # there N may be missing
+        return {}
+    pairs = _two_letters(set(parents))
+    if len(pairs) == 2 and len({*"".join(pairs.values())}) <= 2:  # such as AA and AB
+        return {}
+    meanings = dict.fromkeys(words & _HETEROZYGOTES, (parents[0], parents[1]))
+    return meanings | {parent: (parent, parent) for parent in parents}
+
+
 def _single_letters(letters: set[str]) -> dict[str, str]:
-    if letters <= _NUCLEOTIDES.keys():
-        return _NUCLEOTIDES
+    # An IUPAC code stands between two bases, so both would be there too.
+    if letters <= IUPAC.keys() and letters >= set("".join(IUPAC[letter] for letter in letters)):
+        return IUPAC
     parents = sorted(letters - {"H"})
+    if len(parents) == 3 and "N" in parents and parents != ["A", "B", "N"]:
+        return _single_letters(letters - {"N"}) | {"N": ""}
     if {"A", "B"} <= letters or set(parents) <= {"A", "B"}:
         # In R/qtl, C is "not A" and D is "not B". Without H they could be further parents.
         partial = {"C": "", "D": ""} if "H" in letters else {}

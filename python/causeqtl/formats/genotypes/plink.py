@@ -10,7 +10,7 @@ import pandas as pd
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
-from causeqtl.formats.delimited import DelimitedFile, read_lines
+from causeqtl.formats.delimited import read_lines
 from causeqtl.formats.genotypes.variants import (
     COMPACT_TEXT,
     FIELDS,
@@ -18,13 +18,15 @@ from causeqtl.formats.genotypes.variants import (
     MULTIALLELIC,
     describe_variants,
 )
-from causeqtl.formats.layouts import FAM_COLUMNS, plink_sample_ids
+from causeqtl.formats.known.plink import sample_ids, samples_file
 
-_FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"))
+_FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"), (".pgen", ".bim", ".fam"))
 
 
 def plink_files(path: Path) -> list[Path]:
     """The three files of the set that `path` belongs to or is the prefix of; else none."""
+    path = path.with_suffix("") if path.name.endswith(".pvar.zst") else path
+    sets = []
     for suffixes in _FILE_SETS:
         prefix = str(path.with_suffix("") if path.suffix in suffixes else path)
         files = [Path(prefix + suffix) for suffix in suffixes]
@@ -32,8 +34,8 @@ def plink_files(path: Path) -> list[Path]:
             compressed = Path(f"{files[1]}.zst")
             if files[1].suffix == ".pvar" and not files[1].exists() and compressed.exists():
                 files[1] = compressed
-            return files
-    return []
+            sets.append(files)
+    return max(sets, key=lambda files: sum(map(Path.exists, files)), default=[])
 
 
 class PlinkFiles:
@@ -41,23 +43,27 @@ class PlinkFiles:
         self._genotypes, self._variants, samples = files
         self._source = source
         named = f"{source}: {samples.name}"
-        first = next(read_lines(samples, named), (0, ""))[1]
-        file = DelimitedFile.open(samples, named, None if first.startswith("#") else FAM_COLUMNS)
-        records = pd.DataFrame(list(file.records()), columns=file.header, dtype=object)
-        self.samples = plink_sample_ids(records, named, notes)
+        file = samples_file(read_lines(samples, named), named, [], is_fam=True)
+        assert file is not None
+        records = file.frame()
+        records = records.loc[:, ~records.columns.duplicated()]
+        self.samples = sample_ids(records, named, notes)
         self.sex = records["SEX"].set_axis(self.samples) if "SEX" in records else None
 
     def load(self, columns: Indices) -> Loci:
         is_bed = self._genotypes.suffix == ".bed"
         with reading(f"{self._source}: {self._variants.name}"):
-            records = self._read_bim() if is_bed else self._read_pvar()
+            records = self._read_bim() if self._variants.suffix == ".bim" else self._read_pvar()
         shape = len(self.samples), len(records)
         listed = records["counted_allele"].str.contains(",", regex=False).to_numpy(dtype=bool)
         unusable, sites = {MULTIALLELIC: listed}, np.empty(0, np.intp)
-        if not is_bed and listed.any():  # a SNP for each ALT allele
+        if self._variants.suffix != ".bim" and listed.any():  # a SNP for each ALT allele
             records = records.assign(counted_allele=records["counted_allele"].str.split(","))
             records = records.explode("counted_allele")
             unusable, sites = {}, records.index.to_numpy()
+        unusable |= {
+            "with a negative position, which excludes it": (records["position"] < 0).to_numpy()
+        }
         variants, rows, dropped = describe_variants(
             records.reset_index(drop=True), unusable, self._source
         )

@@ -7,7 +7,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.data.loci import Loci, compact
 from causeqtl.formats.genotypes.letters import letter_genotypes
 from causeqtl.formats.grid import Grid
-from causeqtl.formats.layouts import PLINK_MISSING
+from causeqtl.formats.known.plink import PLINK_MISSING
 
 
 def table_genotypes(grid: Grid, notes: list[str]) -> Loci:
@@ -25,4 +25,9 @@ def table_genotypes(grid: Grid, notes: list[str]) -> Loci:
             f"{grid.source}: the genotype of {place} is {numbers[cell]:g}. Genotypes count "
             "alleles: 0, 1, 2, a dosage between, or NA for missing."
         )
+    # Dosages would not stop at 1, or be so seldom anything but these three.
+    halves = np.fmax.reduce(numbers, axis=None) <= 1 and (numbers == 0.5).any()
+    if halves and np.isin(numbers, (0, 0.5, 1)).sum() > 0.9 * np.isfinite(numbers).sum():
+        notes.append("read 0, 0.5 and 1 as 0, 1 and 2 alleles")
+        numbers = 2 * numbers
     return Loci(variants, compact(numbers.T).__getitem__)

@@ -2,6 +2,7 @@
 
 import gzip
 import os
+import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -38,10 +39,13 @@ class VcfFile:
             cyvcf2.cyvcf2.set_htslib_log_level(0)
         self._source = source
         with reading(source):
-            self._count = _count_records(path, source)
+            self._count, contigs = _survey(path, source)
             check_count(source, "SNPs", self._count or 0)
             # An absolute path, so that htslib cannot take the name for a URL.
             self._file = cyvcf2.VCF(str(path.resolve()))
+            # cyvcf2 hands over a record that failed to parse, if its contig was not declared.
+            for contig in contigs:
+                self._file.add_to_header(f"##contig=<ID={contig}>")
             for name, number in (("DS", "A"), ("GP", "G")):
                 if not self._file.contains(name):
                     declaration = {"ID": name, "Number": number, "Type": "Float", "Description": ""}
@@ -175,8 +179,8 @@ def _append(
     dosages.append(row, compact(imputed))
 
 
-def _count_records(path: Path, source: str) -> int | None:
-    """Of a text file; nothing for BCF.
+def _survey(path: Path, source: str) -> tuple[int | None, list[str]]:
+    """How many records a text file has, and on which contigs; nothing for BCF.
 
     htslib crashes on an empty line, and reads a file that was cut between blocks, or in its last
     cell, without complaint.
@@ -189,10 +193,11 @@ def _count_records(path: Path, source: str) -> int | None:
     with gzip.open(path) if start[:2] == _BGZIP_END[:2] else path.open("rb") as lines:
         first = lines.read(len(_VCF_START))
         if first.startswith(b"BCF"):
-            return None
+            return None, []
         if first != _VCF_START:
             raise ValueError("it does not start with ##fileformat (nothing may come before that)")
         records = tabs = empty = 0
+        contigs: dict[bytes, None] = {}
         for number, line in enumerate(lines, 1):
             if number == 1 or (line.startswith(b"#") and not records):
                 tabs = line.count(b"\t")
@@ -207,5 +212,7 @@ def _count_records(path: Path, source: str) -> int | None:
             elif line.count(b"\t") != tabs or not tabs or not line.endswith(b"\n"):
                 raise ValueError(f"line {number} lacks a line break, or a tab for each column")
             else:
-                records += 1
-    return records
+                records, contigs[line[: line.index(b"\t")]] = records + 1, None
+    if odd := [name for name in contigs if not re.fullmatch(rb'[^\s,<>="#\0][^\s,<>"\0]*', name)]:
+        raise ValueError(f"{odd[0].decode(errors='replace')!r} is no name of a chromosome")
+    return records, [name.decode() for name in contigs]

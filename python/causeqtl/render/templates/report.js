@@ -21,7 +21,8 @@ for (const section of document.querySelectorAll("section.table")) {
       const line = find("tbody").insertRow();
       for (const value of row) {
         const cell = line.insertCell();
-        cell.textContent = value;
+        const isLarge = typeof value === "number" && Math.abs(value) >= 1e4;
+        cell.textContent = isLarge ? value.toLocaleString("en-US") : value;
         if (typeof value === "number") cell.className = "number";
       }
     }

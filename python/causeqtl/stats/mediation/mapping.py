@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Indices, Mask
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.data import positions
 from causeqtl.data.traits import Family
 from causeqtl.execution.checkpoint import Checkpoint
@@ -23,7 +23,7 @@ from causeqtl.stats.placement import Placement
 from causeqtl.stats.preparation import Prepared
 
 SHUFFLES = 1000
-PROFILE_POINTS = 20_000
+PROFILE_POINTS, QUANTILES = 20_000, 300
 _LAYOUT: dict[str, dict[str, type]] = {
     "loci": {
         "locus": int,
@@ -54,6 +54,7 @@ _LAYOUT: dict[str, dict[str, type]] = {
         "standard_error": float,
     },
     "profile": {"snp": object, "chromosome": object, "position": float, "lod": float},
+    "quantiles": {"expected": float, "observed": float},
 }
 
 
@@ -136,6 +137,7 @@ def map_trait(
         "trait_shuffles": shuffles,
         "lod_threshold": passing_level(first.maxima),
         "highest_lod": float(first.lods.max()),
+        "inflation": _inflation(context),
         "unit": positions.unit_of(prepared.cohort.study.markers),
         "reach": placement.reach if placement.places_any else None,
         "unplaced_genes": int(np.isnan(placement.starts).sum()),
@@ -180,8 +182,33 @@ def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:
         "curves": [locus.curves for locus in loci],
         "founder_effects": [locus.founders for locus in loci],
         "profile": [pd.DataFrame(profile)],
+        "quantiles": [_quantiles(context)],
     }
     return _labelled(prepared, {name: stacked(_LAYOUT[name], own) for name, own in parts.items()})
+
+
+def _p_values(context: Context, lods: Floats) -> tuple[Floats, int]:
+    """By the F test; and the degrees of freedom of a locus."""
+    from scipy.special import betainc
+
+    cohort = context.genome.prepared.cohort
+    terms, left = max(cohort.study.loci.width - 1, 1), 10 ** (-2 * lods / len(cohort.rows))
+    return betainc(max(cohort.design.freedom - terms, 1) / 2, terms / 2, left), terms
+
+
+def _inflation(context: Context) -> float:
+    from scipy.special import chdtri
+
+    median, terms = _p_values(context, np.asarray(np.median(context.lods)))
+    return round(float(chdtri(terms, max(float(median), 1e-300)) / chdtri(terms, 0.5)), 6)
+
+
+def _quantiles(context: Context) -> pd.DataFrame:
+    """As -log10 p, evenly on that scale."""
+    ranks = np.unique(np.geomspace(1, len(context.lods), QUANTILES).round().astype(int))
+    chances = _p_values(context, np.sort(context.lods)[-ranks])[0]
+    columns = {"expected": (ranks - 0.5) / len(context.lods), "observed": chances}
+    return -np.log10(pd.DataFrame(columns).clip(lower=1e-300))
 
 
 def stacked(layout: dict[str, type], parts: list[pd.DataFrame], key: str = "locus") -> pd.DataFrame:

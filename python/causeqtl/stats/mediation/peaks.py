@@ -10,7 +10,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError, examples
-from causeqtl.formats.annotation import chromosome_names
+from causeqtl.formats.chromosomes import chromosome_names
 from causeqtl.stats.association import Scan, TraitModel, lod
 from causeqtl.stats.permutation import FWER_LEVEL
 from causeqtl.stats.preparation import Prepared

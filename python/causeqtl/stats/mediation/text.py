@@ -6,26 +6,35 @@ from typing import Any
 import pandas as pd
 
 from causeqtl.base.errors import counted
+from causeqtl.data.positions import place, place_in_words, unit_name
 from causeqtl.stats.mediation.locus import CALL
 from causeqtl.stats.permutation import FWER_LEVEL
 
 LOCI_SHOWN = 10
 WORTH_NAMING = 0.1
-
-
-def place(position: float, unit: str | None) -> str:
-    if unit == "bp":
-        return f"{position / 1e6:.3f}".rstrip("0").rstrip(".")
-    return f"{position:.1f}"
-
-
-def unit_name(unit: str | None) -> str:
-    return {"bp": "Mb", "cM": "cM"}.get(unit or "", "map units")
+WITHOUT_A_MEDIATOR = (
+    "A locus without a mediator may act through a gene that was not measured, a change in a "
+    "protein, or another tissue."
+)
 
 
 def gene_name(row: Any) -> str:
     symbol = getattr(row, "symbol", "")
     return f"{symbol} ({row.gene})" if symbol and symbol != row.gene else str(row.gene)
+
+
+def location(row: Any, unit: str | None) -> str:
+    """Of a row that names a SNP."""
+    where = place_in_words(row, unit)
+    return f"{where} ({row.snp})" if where else str(row.snp)
+
+
+def span(start: float, end: float, unit: str | None) -> str:
+    return f"{'–'.join(dict.fromkeys((place(start, unit), place(end, unit))))} {unit_name(unit)}"
+
+
+def share_in_words(share: float) -> str:
+    return "about all" if share > 0.9 else f"at least about {max(share, 0):.0%}"
 
 
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
@@ -60,10 +69,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     if len(loci) > LOCI_SHOWN:
         lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
     if (loci["p_none"] > CALL).any():
-        lines.append(
-            "A locus without a mediator may act through a gene that was not measured, a change in "
-            "a protein, or another tissue."
-        )
+        lines.append(WITHOUT_A_MEDIATOR)
     if counts["reach"] is None:
         lines.append(
             "Any gene could be a candidate: positions of SNPs and genes would sharpen the answer."
@@ -74,8 +80,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
 def _heading(locus: Any, unit: str | None) -> str:
     where = f", chromosome {locus.chromosome}" if locus.chromosome else ""
     if not pd.isna(locus.start):
-        span = "–".join(dict.fromkeys(place(end, unit) for end in (locus.start, locus.end)))
-        where += f", {span} {unit_name(unit)}"
+        where += f", {span(locus.start, locus.end, unit)}"
     sure = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
     return f"  Locus {locus.locus} ({locus.snp}{where}): LOD {locus.lod:.1f}{sure}"
 
@@ -86,23 +91,25 @@ def _verdict(locus: Any, genes: pd.DataFrame, changes: str) -> list[str]:
     best, among = next(genes.itertuples()), counted(len(genes), "candidate")
     if best.probability > CALL:
         interval = f"{best.effect_low:.3g} to {best.effect_high:.3g}"
-        share = "about all" if best.share > 0.9 else f"at least about {max(best.share, 0):.0%}"
         return [
-            f"{gene_name(best)} mediates it: probability {_chance(best.probability)} ({among}).",
-            f"It carries {share} of the effect. Per unit of it, {changes} by "
+            f"{gene_name(best)} mediates it: probability {chance(best.probability)} ({among}).",
+            f"It carries {share_in_words(best.share)} of the effect. Per unit of it, {changes} by "
             f"{best.effect:.3g} ({interval}).",
         ]
     named = genes[genes["probability"] >= WORTH_NAMING].head(3)
     listed = "".join(f", {gene_name(row)} {row.probability:.2f}" for row in named.itertuples())
     opening = "No measured gene explains it" if locus.p_none > CALL else "Undecided"
-    return [f"{opening} ({among}). Probabilities: none {_chance(locus.p_none)}{listed}."]
+    return [f"{opening} ({among}). Probabilities: none {chance(locus.p_none)}{listed}."]
 
 
-def _chance(probability: float) -> str:
+def chance(probability: float) -> str:
+    if probability < 0.005:
+        return "under 0.01"
     return "over 0.99" if probability >= 0.995 else f"{probability:.2f}"
 
 
-def method_sentences(counts: Mapping[str, Any]) -> list[str]:
+def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
+    """`cited` is the number of the reference for permutations."""
     reach, unit = counts["reach"], counts["unit"]
     near = (
         "with an eQTL there"
@@ -112,7 +119,8 @@ def method_sentences(counts: Mapping[str, Any]) -> list[str]:
     shuffles = counts["trait_shuffles"]
     return [
         "The trait was scanned with an additive model"
-        + f", and its genome-wide threshold came from {shuffles} permutations" * bool(shuffles)
+        + f", and its genome-wide threshold came from {shuffles} permutations [{cited}]"
+        * bool(shuffles)
         + ". Each locus was judged with the others held fixed, and given a 95% credible set.",
         "The scan used the score test, and effects are log odds." * bool(counts["cases"]),
         f"Genes {near} were compared in a Bayesian model in which each is a mediator, a bystander "

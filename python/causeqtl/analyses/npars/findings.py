@@ -1,0 +1,59 @@
+"""What the report says of triplets and their networks."""
+
+from collections.abc import Iterator, Mapping
+
+import pandas as pd
+
+from causeqtl.analyses.npars.summary import MEANINGS, error_control
+from causeqtl.results.folder import Run
+from causeqtl.results.parts import CHECKS, Card, Illustration
+from causeqtl.stats.mediation.text import gene_name, location
+from causeqtl.stats.permutation import FWER_LEVEL
+
+TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3
+_KEY = "triplets-found"
+
+
+def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
+    title = "Triplets of a SNP, a gene and the trait"
+    if triplets.empty:
+        kind = "of a selected structure " * bool(run["counts"]["connected_triplets"])
+        return Card(_KEY, title, "none", [f"No triplet {kind}is connected."])
+    passed = triplets[triplets["p_fwer"] <= FWER_LEVEL]
+    sentences = [error_control(run, triplets)]
+    if passed.empty:
+        sentences.append("The table of triplets is therefore no list of findings.")
+        return Card(_KEY, title, "failed", sentences)
+    sentences.append(
+        "To pass, the three must be connected. That does not make the gene a mediator."
+    )
+    if len(passed) > TRIPLETS_LISTED:
+        sentences.append(f"These are the first {TRIPLETS_LISTED}; the table has all.")
+    rows = [
+        [gene_name(row), location(row, unit), f"{row.p_fwer:.2g}", MEANINGS[row.structure]]
+        for row in passed.head(TRIPLETS_LISTED).itertuples()
+    ]
+    return Card(_KEY, title, "found", sentences, {}, [["Gene", "SNP", "p_fwer", "Best fit"], *rows])
+
+
+def triplet_illustrations(run: Run, tables: Mapping[str, pd.DataFrame]) -> Iterator[Illustration]:
+    """Of what failed error control, only the overview along the genome is drawn."""
+    triplets, networks = tables["triplets"], tables["networks"]
+    if triplets.empty:
+        return
+    yield Illustration("The best triplets, at their SNPs.", "genome", place=_KEY)
+    tested, passed = bool(run["counts"]["permutations"]), triplets["p_fwer"] <= FWER_LEVEL
+    untested = " It was not tested, and may be chance." * (not tested)
+    sound = networks[networks["triplets_passed"] == networks["triplets"]] if tested else networks
+    for rank in sound["rank"][:NETWORKS_DRAWN]:
+        caption = f"Network {rank}{', all of whose triplets pass' * tested}.{untested}"
+        yield Illustration(caption, "network", {"network": rank})
+    shown = triplets[
+        (passed | (not tested)) & triplets["rank"].isin(tables["triplet_summary"]["rank"])
+    ]
+    for rank in dict.fromkeys([*shown["rank"][shown["mediator"]][:2], *shown["rank"][:1]]):
+        caption = f"Triplet {rank}: the values as given, by genotype.{untested}"
+        yield Illustration(caption, "triplet", {"rank": rank})
+    if len(tables["evidence_counts"]):
+        caption = "Triplets: the evidence observed, against that in shuffled data."
+        yield Illustration(caption, "shuffles", place=CHECKS)

@@ -1,0 +1,113 @@
+"""What a user has said of the inputs: how to read them, which columns, and who is who."""
+
+from collections.abc import Mapping
+from dataclasses import fields, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.base.settings import Names
+from causeqtl.formats.grid import MISSING_SPELLINGS, Grid, text_index
+from causeqtl.formats.identifiers import UNNAMED
+from causeqtl.formats.table import Table
+
+_KEYS = [field.name for field in fields(Table)][1:]
+
+
+def with_choices(
+    given: Mapping[str, Any], read: Names | None, covariates: Names | None
+) -> dict[str, Table]:
+    """The inputs that were given, by role."""
+    tables = {
+        role: own if isinstance(own, Table) else Table(own)
+        for role, own in given.items()
+        if own is not None or role in ("genotypes", "expression")
+    }
+    for item in [] if read is None else checks.names(read):
+        target, equals, value = item.partition("=")
+        role, _, key = target.partition(".")
+        if not equals or role not in tables or key not in _KEYS:
+            raise InputError(
+                f"read takes INPUT.KEY=VALUE, not {item!r}. The inputs here are "
+                f"{', '.join(tables)}; the keys are {', '.join(_KEYS)}."
+            )
+        choice: dict[str, Any] = {
+            key: value.split("+") if key in ("columns", "categories") else value
+        }
+        tables[role] = replace(tables[role], **choice)
+    if covariates is not None:
+        sheet = tables.get("covariates") or tables.get("phenotypes") or tables["genotypes"]
+        tables["covariates"] = replace(sheet, columns=checks.names(covariates))
+    return tables
+
+
+def chosen_columns(grid: Grid, choices: Table) -> Grid:
+    """Of a table with samples in rows."""
+    columns, categories = (
+        [] if names is None else checks.names(names)
+        for names in (choices.columns, choices.categories)
+    )
+    for name in (name for name in [*columns, *categories] if name not in grid.columns):
+        raise InputError(
+            f"{grid.source} has no column {name!r}.{suggestion(name, grid.columns)} It has "
+            f"{examples(grid.columns, 8)}."
+        )
+    if choices.columns is not None:
+        grid = grid.take_columns(np.flatnonzero(grid.columns.isin(columns)))
+    return replace(grid, categorical=grid.categorical.union(categories))
+
+
+def sample_names(records: pd.DataFrame, sides: list[pd.Index], source: str) -> dict[str, str]:
+    """From each other ID to the genotypes'. One of `sides` holds those."""
+    if records.shape[1] == 3 and records.columns[0] in UNNAMED:
+        records = records.iloc[:, 1:]
+    if records.shape[1] != 2:
+        raise InputError(f"{source} needs two columns of IDs; it has {examples(records.columns)}.")
+    rows = np.vstack([records.columns, records.to_numpy()])  # the header too, as there may be none
+    matches = [max(side.isin(column).sum() for side in sides) for column in rows.T]
+    if not max(matches):
+        raise InputError(
+            f"{source} names none of the genotypes' samples: it has {examples(rows[-1])}."
+        )
+    own = int(np.argmax(matches))
+    if min(matches) > max(matches) / 2 and not (rows[1:, 0] == rows[1:, 1]).all():
+        named = [i for i in (0, 1) if any(word in rows[0, i].lower() for word in ("dna", "geno"))]
+        if len(named) != 1:
+            raise InputError(
+                f"{source}: both columns match the genotypes' samples. Call theirs 'genotypes'."
+            )
+        own = named[0]
+    pairs = pd.DataFrame({"other": rows[:, 1 - own], "own": rows[:, own]}).drop_duplicates()
+    pairs = pairs[~pairs.map(str.casefold).isin(MISSING_SPELLINGS).any(axis=1)]
+    if len(twice := pairs["other"][pairs["other"].duplicated()]):
+        raise InputError(f"{source} pairs {twice.iloc[0]!r} with two samples. Keep one row for it.")
+    return dict(zip(pairs["other"], pairs["own"], strict=True))
+
+
+def translated(
+    grid: Grid, names: Mapping[str, str], known: pd.Index, role: str, notes: list[str]
+) -> Grid:
+    """With the genotypes' IDs, if it has the others. The expression is taken to have those."""
+    side = (
+        "rows"
+        if grid.samples_in_rows or grid.rows.isin(names).sum() >= grid.columns.isin(names).sum()
+        else "columns"
+    )
+    labels = getattr(grid, side)
+    mapped, direct = labels.isin(names), labels.isin(known)
+    new = text_index([names.get(label, f"{label} (not in sample_map)") for label in labels])
+    if not mapped.any() or (role != "expression" and direct.sum() > 2 * mapped.sum()):
+        return grid
+    if role != "expression" and 2 * direct.sum() > mapped.sum() and (new != labels)[mapped].any():
+        raise InputError(
+            f"{grid.source} has IDs that are in both columns of sample_map, so they could be "
+            "either. "
+            "Translate the IDs yourself."
+        )
+    notes.append(f"translated {mapped.sum():,} sample IDs by sample_map")
+    # An ID that the map lacks stands, unless it would take another sample's place.
+    kept = new.where(mapped | labels.isin(new) | labels.isin(list(names.values())), labels)
+    return replace(grid, **{side: kept}).oriented(side)

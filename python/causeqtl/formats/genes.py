@@ -1,0 +1,51 @@
+"""The rows of an expression table that are no genes, and names that a program has spoilt."""
+
+import re
+from itertools import count
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError, examples
+from causeqtl.formats.grid import Grid, text_index
+
+# What HTSeq and STAR add to their counts.
+_UNASSIGNED = re.compile(
+    r"(__|N_)?(no_?feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique|unmapped|multimapping)",
+    re.IGNORECASE,
+)
+_DATE = re.compile(
+    r"\d{4}-\d\d-\d\d|\d\d?[-./ ](mar|sep|oct|dec|feb|nov|apr)|(mar|sep|oct|dec)-\d\d",
+    re.IGNORECASE,
+)
+
+
+def without_summaries(grid: Grid, notes: list[str]) -> Grid:
+    if grid.columns[-1].casefold() in ("total", "grand total", "sum", "mean", "average"):
+        raise InputError(
+            f"{grid.source} ends with {grid.columns[-1]!r}, which looks like a summary of the "
+            "genes. Remove it, or rename it if it is a gene."
+        )
+    if not (counts := np.array([bool(_UNASSIGNED.fullmatch(n)) for n in grid.columns])).any():
+        return grid
+    notes.append(f"left out {examples(grid.columns[counts])}, which count reads of no gene")
+    return grid.take_columns(np.flatnonzero(~counts))
+
+
+def distinct_names(genes: pd.Index, notes: list[str]) -> pd.Index:
+    """The second gene called Abc becomes Abc (2)."""
+    if dates := list(filter(_DATE.fullmatch, genes)):
+        notes.append(
+            f"the genes {examples(dates, 3)} are dates, as Excel makes of SEPT2 and MARCH1; their "
+            "values are kept, but not their names"
+        )
+    if not genes.has_duplicates:
+        return genes
+    repeated = genes[genes.duplicated()].unique()
+    notes.append(f"numbered the repeats of {examples(repeated, 3)}, as in {repeated[0] + ' (2)'!r}")
+    taken, names = set(genes), []
+    for name, is_repeat in zip(genes, genes.duplicated(), strict=True):
+        numbered = (f"{name} ({number})" for number in count(2))
+        names.append(next(new for new in numbered if new not in taken) if is_repeat else name)
+        taken.add(names[-1])
+    return text_index(names)

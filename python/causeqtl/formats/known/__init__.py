@@ -1,0 +1,1 @@
+"""Formats that are known by their own signature, each with one small reader."""

@@ -1,0 +1,125 @@
+"""Which reader an input goes to: that of a format's signature, or else the plain table's."""
+
+import re
+from dataclasses import replace
+
+import pandas as pd
+
+from causeqtl.base.errors import InputError
+from causeqtl.formats import containers
+from causeqtl.formats.delimited import DelimitedFile, Lines, read_lines
+from causeqtl.formats.frames import frame_grid
+from causeqtl.formats.grid import Grid, text_index
+from causeqtl.formats.known import cross, expression, genotypes, maps, plink
+from causeqtl.formats.qtl2 import MAP_UNITS, Cross
+from causeqtl.formats.sheet import Sheet
+from causeqtl.formats.sources import Source
+
+_BY_FIRST_LINES = {
+    r"#1\.[23]\b": expression.gct,
+    r"!Series_|!series_matrix_table_begin": expression.series_matrix,
+    r"(?i)<(Numeric|Marker|Phenotype|Trait|Covariate)>": genotypes.tassel,
+    r"(\"?#.*\n)*@(name|type|mat|pat)\s*:": genotypes.genenetwork,
+}
+_BY_HEADER = (plink.read, expression.read, genotypes.read)
+_NO_SAMPLES = text_index([])
+
+
+def read_grid(source: Source, known: pd.Index = _NO_SAMPLES) -> Grid:
+    """`known` are the labels that the inputs read so far may have as samples."""
+    sheet = Sheet(pd.DataFrame(), source.role, source.name, source.notes, source.choices, known)
+    grid = _grid(source, sheet)
+    if source.role == "expression":
+        turned = grid.transposed() if grid.samples_in_rows else grid
+        renamed = expression.without_file_names(turned, known, source.notes)
+        grid = grid if renamed is turned else renamed.oriented("columns")
+    chosen = source.choices.samples_in
+    return grid if grid.samples_in_rows or chosen is None else grid.oriented(chosen)
+
+
+def _grid(source: Source, sheet: Sheet) -> Grid:
+    if source.cross is not None:
+        return _grid_of_cross(source, source.cross)
+    if source.has_suffix(".h5ad") or containers.is_anndata(source.given):
+        source.anndata = containers.anndata_table(source.path or source.given, sheet)
+        return source.anndata
+    if (cells := _frame_or_workbook(source)) is None:
+        lines = _lines(source)
+        start = "\n".join(line[:200] for _, line in lines[:60])
+        for signature, reader in _BY_FIRST_LINES.items():
+            if re.match(signature, start) or (
+                reader is expression.gct and source.has_suffix(".gct", ".gct.gz")
+            ):
+                return reader(lines, sheet)
+        cells = cross.unrotated(lines, source.name, source.notes) or _text(source, lines)
+        if source.role == "genotypes":
+            genotypes.refuse_without_ids(cells)
+        elif source.role != "expression":
+            cells = plink.without_header(cells, lines, sheet.known)
+    sheet = replace(sheet, cells=cells)
+    if isinstance(cells, DelimitedFile) and cross.is_cross(cells):
+        return _part_of_cross(source, *cross.read(sheet))
+    for read in _BY_HEADER if sheet.header and source.choices.id_column is None else ():
+        if (grid := read(sheet)) is not None:
+            return grid
+    return sheet.plain()
+
+
+def read_records(source: Source) -> pd.DataFrame:
+    """The table as text, for annotation and lists of names."""
+    if (cells := _frame_or_workbook(source)) is None:
+        lines = _lines(source)
+        if (table := maps.read(lines, source.label, source.name)) is not None:
+            return table
+        cells = _text(source, lines)
+    sheet = Sheet(cells, source.role, source.name, source.notes, source.choices, _NO_SAMPLES)
+    records = sheet.records()
+    if isinstance(cells, pd.DataFrame) and isinstance(cells.index, pd.RangeIndex):
+        return records.iloc[:, int(cells.index.name is None) :]
+    # qtl2 leaves a map's unit to the name of its file.
+    units = [unit for kind, unit in MAP_UNITS.items() if kind in source.label.lower()]
+    return records.rename(columns={"pos": units[0]}) if len(units) == 1 else records
+
+
+def _lines(source: Source) -> Lines:
+    assert source.path is not None
+    return read_lines(source.path, source.name)
+
+
+def _text(source: Source, lines: Lines) -> DelimitedFile:
+    arguments = lines, source.name, source.notes
+    return plink.samples_file(*arguments, source.has_suffix(".fam")) or DelimitedFile(*arguments)
+
+
+def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
+    if source.cross is not None:
+        return source.cross.table(source.role, source.name, source.notes)
+    if source.path is None:
+        return source.given.var if containers.is_anndata(source.given) else source.given
+    if source.has_suffix(".parquet", ".pq"):
+        return containers.parquet_frame(source.path, source.name)
+    if source.has_suffix(".xlsx", ".xlsm"):
+        names = source.role, source.name
+        return containers.workbook_sheet(source.path, source.choices.sheet, names, source.notes)
+    return None
+
+
+def _grid_of_cross(source: Source, whole: Cross) -> Grid:
+    table = whole.table(source.role, source.name, source.notes)
+    grid = frame_grid(table, text_index(table.index.map(str)), source.name).oriented("rows")
+    if source.role != "genotypes":
+        return grid
+    alleles = dict(zip(("other_allele", "counted_allele"), whole.alleles, strict=False))
+    return replace(grid, sex=whole.sex, annotation=pd.DataFrame(alleles, grid.columns))
+
+
+def _part_of_cross(source: Source, calls: Grid, traits: Grid | None) -> Grid:
+    if source.role == "genotypes":
+        source.traits = traits
+        return calls
+    if traits is None:
+        raise InputError(
+            f"{source.name} looks like an R/qtl cross without traits, as the first cell below its "
+            "header is empty. Give every row an ID."
+        )
+    return cross.as_genes(traits, source.notes) if source.role == "expression" else traits

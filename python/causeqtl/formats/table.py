@@ -1,0 +1,52 @@
+"""`Table`: an input, with what its reader cannot tell from the file."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import Names
+
+
+@dataclass(frozen=True)
+class Table:
+    """Any input of a Study, where a guess will not do. A message that needs one shows the call.
+
+    Args:
+        path: A file, or a data frame.
+        id_column: The column of IDs; "" for a first column, or an index, that has no name.
+        samples_in: rows or columns.
+        sheet: Of a workbook.
+        columns: Read only these traits, covariates, genes or SNPs.
+        categories: Covariates that are categories, although they hold numbers.
+
+    Example:
+        >>> simulated = cq.simulate("two_path", samples=100)
+        >>> sheet = simulated.phenotypes.assign(cage=[1, 2] * 50)
+        >>> cages = cq.Table(sheet, columns="cage", categories="cage")
+        >>> study = cq.Study(simulated.genotypes, simulated.expression, sheet, cages)
+        >>> sorted(set(study.covariates["cage"]))
+        ['1', '2']
+    """
+
+    path: Any
+    id_column: str | None = None
+    samples_in: Literal["rows", "columns"] | None = None
+    sheet: str | None = None
+    columns: Names | None = None
+    categories: Names | None = None
+
+    def __post_init__(self) -> None:
+        if self.samples_in is not None:
+            checks.choice("samples_in", self.samples_in, ("rows", "columns"))
+        if isinstance(self.path, Table):
+            raise InputError("A Table takes a file or a data frame, not another Table.")
+
+    @property
+    def choices(self) -> dict[str, object]:
+        return {k: value for k, value in vars(self).items() if k != "path" and value is not None}
+
+
+def how_to_say(role: str, name: str, value: str) -> str:
+    """The end of a message: the call, and the option, that would settle it."""
+    return f'give cq.Table(…, {name}="{value}") as the {role} (--read "{role}.{name}={value}").'
