@@ -58,7 +58,6 @@ def test_every_coding_of_a_disease_gives_one_result(control, case, missing, dise
     study = cq.Study(**FRAMES, phenotypes=tmp_path / "a.csv")
     result = cq.mediate(study)
     assert_same_tables(result, disease, skip=["dropped"])
-    case = 1 if case == "TRUE" else case  # booleans are read as numbers
     assert called(result) == ["E25"] and "the log odds change" in result.summary()
     assert (
         f"'{case}' is the case (320 samples)" in result.summary()

@@ -136,6 +136,8 @@ def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.
     shared: set[str] | None = None
     earlier: list[str] = []
     for role, samples in ids.items():
+        if len(samples) == 0:
+            raise InputError(f"{names[role]} is empty: it has no rows or no columns.")
         if shared is not None and shared.isdisjoint(samples):
             raise InputError(
                 f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "

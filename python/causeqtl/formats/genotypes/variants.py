@@ -26,9 +26,9 @@ def describe_variants(
     records = records.assign(chromosome=chromosome_names(records["chromosome"]))
     ids = pd.Series(records["id"].array, dtype=COMPACT_TEXT, copy=True)
     if (unnamed := (ids == ".").to_numpy(bool)).any():
-        ids[unnamed] = _joined(records[unnamed], "chromosome", "position")
+        ids.iloc[np.flatnonzero(unnamed)] = _joined(records[unnamed], "chromosome", "position")
     if (shared := ids.duplicated(keep=False).to_numpy() & ~unnamed).any():
-        ids[shared] = _joined(records[shared], "id")
+        ids.iloc[np.flatnonzero(shared)] = _joined(records[shared], "id")
 
     kept, dropped = np.ones(len(ids), dtype=bool), {}
     for reason, marked in unusable.items():
