@@ -62,8 +62,9 @@ def test_the_methods_pages_examples(tmp_path):
     start = (
         "import causeqtl as cq; made = cq.simulate('two_loci', 200, effect=1)\n"
         "markers = made.markers.replace({'chromosome': {1: 15, '1': '15'}})\n"
+        "genes = made.genes.replace({'chromosome': {1: 15, '1': '15'}})\n"
         "study = cq.Study(made.genotypes, made.expression.iloc[:, :40], made.phenotypes.set_axis("
-        "['weight'], axis=1), markers=markers, genes=made.genes)\n"
+        "['weight'], axis=1), markers=markers, genes=genes)\n"
     )
     pages = ("mediation", "npars", "hotspots", "networks")
     examples = "".join(code(f"docs/{page}.md", "python") for page in pages)
