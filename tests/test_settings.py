@@ -49,7 +49,7 @@ def test_help_shows_each_keyword_with_its_default():
 @pytest.mark.parametrize(
     ("analysis", "options", "message"),
     [
-        (cq.network, {"alpha": 3}, "alpha is for method ial; likelihood would ignore it"),
+        (cq.network, {"alpha": 3}, "alpha is for method ial; posterior would ignore it"),
         (cq.network, {"method": "sml", "feedback": False}, "feedback is for method likelihood"),
         (cq.network, {"force": "no"}, "force must be true or false"),
         (cq.network, {"factors": "some"}, "a whole number of at least 0 or auto"),
@@ -105,6 +105,7 @@ def test_the_command_line_needs_no_docstrings(tmp_path):
         *write_csvs(FRAMES, tmp_path)[:4],
         "--factors",
         0,
+        "--method=likelihood",
         "--no-feedback",
         "-o",
         tmp_path / "a",
