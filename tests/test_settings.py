@@ -105,7 +105,6 @@ def test_the_command_line_needs_no_docstrings(tmp_path):
         *write_csvs(FRAMES, tmp_path)[:4],
         "--factors",
         0,
-        "--method=likelihood",
         "--no-feedback",
         "-o",
         tmp_path / "a",
