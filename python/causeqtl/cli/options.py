@@ -52,7 +52,8 @@ def _option(key: str, setting: Setting) -> inspect.Parameter:
     kind: Any = origins[0] if origins in ([bool], [int], [float]) else str
     if kind is bool:
         default = True if name == "progress" else default
-        flags = [f"{flag}/--no-{flag[2:]}" if default or setting.about.published else flag]
+        can_be_on = default is not False or setting.about.published
+        flags = [f"{flag}/--no-{flag[2:]}" if can_be_on else flag]
     elif Sequence in origins:
         kind, default = list[str], default if default is inspect.Parameter.empty else None
         text += " Part several with commas."
