@@ -91,14 +91,15 @@ class Tally:
 
     def with_round(self, best: Floats) -> "Tally":
         """`best` holds each gene's best evidence in each of a round's scans."""
-        counts = self.shuffled_genes + _at_or_above(np.sort(best, axis=None), self.levels)
+        ordered = np.sort(best, axis=None)
+        counts = self.shuffled_genes + _at_or_above(ordered, self.levels)
         tally = replace(
             self, shuffled_genes=counts, maxima=np.append(self.maxima, best.max(initial=0))
         )
         if not self.fitted:
             return tally
         # One round may hold all of the highest.
-        own = np.sort(best, axis=None)[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
+        own = ordered[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
         return replace(tally, highest=np.append(self.highest, own))
 
     @property
