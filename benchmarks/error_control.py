@@ -1,6 +1,6 @@
 """How often a triplet, a locus or a mediator is called that is not there; and a triplet that is.
 
-The arguments name some of the nulls; or, with `fitted`, test the fitted tail.
+The arguments name some of the nulls. A first argument `fitted` tests the fitted tail.
 """
 
 import sys
@@ -115,7 +115,7 @@ def fitted_null(name: str, seed: int) -> bool:
     return bool((triplets(name, seed, permutations="fitted", top=1)["p_fwer"] <= 0.05).any())
 
 
-def fitted() -> None:
+def fitted(names: list[str]) -> None:
     permutation.MOST_FITTED_ROUNDS = 4  # as few as a large study gets
     fit.map_trait = lambda *_, **__: None  # the loci do not depend on the rounds
     fit.Fit.triplets = lambda self, trait, whole=fit.Fit.triplets: whole(
@@ -123,18 +123,18 @@ def fitted() -> None:
     )
     seeds = range(1000, 1000 + STUDIES)
     with ProcessPoolExecutor(THREADS) as pool:
-        for name in [*NULLS, *COHORTS]:
+        for name in names or [*NULLS, *COHORTS]:
             print(
                 f"{name}: {np.mean(list(pool.map(partial(fitted_null, name), seeds))):.3f}",
                 flush=True,
             )
-        for samples in (150, 300):
+        for samples in () if names else (150, 300):
             calls = pool.map(partial(planted_calls, samples, True, permutations="fitted"), seeds)
             print(samples, pd.DataFrame(calls).mean().round(3).to_dict())
 
 
-if __name__ == "__main__" and sys.argv[1:] == ["fitted"]:
-    fitted()
+if __name__ == "__main__" and sys.argv[1:2] == ["fitted"]:
+    fitted(sys.argv[2:])
 elif __name__ == "__main__":
     seeds, rows = range(1000, 1000 + STUDIES), []
     with ProcessPoolExecutor(THREADS) as pool:

@@ -76,7 +76,7 @@ def test_networks_get_the_safeguards_too():
     for name in ("two populations, undeclared", "sibships, undeclared", "a fifth duplicates"):
         safe = cq.network(study := make(name)).edges
         unsafe = cq.network(study, kinship=False, drop_duplicates=False, factors=0).edges
-        assert len(safe) < len(unsafe)
+        assert len(safe) <= 3 < len(unsafe)  # none is true; a hidden trait acts on 20 genes
     assert "sex, taken from" in said(make("X SNPs, sex undeclared"), cq.network)
 
 

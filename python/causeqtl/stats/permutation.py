@@ -7,6 +7,7 @@ phenotype, the genotypes and the expression shuffled.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +20,7 @@ FEWEST_USEFUL_ROUNDS = 19  # with fewer, no p_fwer can reach FWER_LEVEL
 MOST_ROUNDS = 1_000_000
 
 EXACT_ROUNDS = 100
+FITTED_FROM = 2 * 10**7  # triplets
 MOST_FITTED_ROUNDS = 20
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
 # A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
@@ -36,7 +38,7 @@ class Rounds:
         """A larger study has more blocks, each shuffled afresh, so it needs fewer rounds."""
         if isinstance(permutations, int):
             return cls(permutations, False)
-        if permutations == "auto":  # a fitted tail is too lenient where groups differ in spread
+        if permutations == "auto" and triplets < FITTED_FROM:
             return cls(EXACT_ROUNDS, False)
         return cls(
             1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), MOST_FITTED_ROUNDS), True
@@ -75,7 +77,7 @@ class Tally:
     shuffled_genes: Indices  # at or above each level, summed over all scans
     maxima: Floats  # of each round
     highest: Floats  # of all genes and rounds, if a tail is fitted
-    fitted: int
+    fitted: bool
 
     @classmethod
     def start(cls, best_of_gene: Floats, evidence: Floats, fitted: bool = False) -> "Tally":
@@ -102,7 +104,7 @@ class Tally:
         own = ordered[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
         return replace(tally, highest=np.append(self.highest, own))
 
-    @property
+    @cached_property
     def tail(self) -> Tail | None:
         return Tail.of(self.highest, self.rounds) if self.fitted and self.rounds else None
 

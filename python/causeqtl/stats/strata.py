@@ -8,11 +8,13 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 
 # Differences between strata survive a shuffle. Those that no covariate removes may take up this
 # share of the samples' degrees of freedom, so that true signals do not reach the shuffled scans.
 MOST_UNSHUFFLED = 0.2
+UNEQUAL = 0.01  # the level of the test that a row's strata differ in spread
+POOLED_WEIGHT = 5  # the row's pooled variance counts as so many samples of each stratum
 
 
 def choose_strata(
@@ -35,6 +37,29 @@ def shuffled_orders(random: np.random.Generator, strata: Indices, count: int) ->
     """That many orders of the samples, in each of which every sample stays in its stratum."""
     places = np.argsort(np.argsort(strata, kind="stable"))
     return np.argsort(random.random((count, len(strata))) + strata, axis=1)[:, places]
+
+
+def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
+    """Scales the strata to one spread, in place, in the rows where they differ. Says which."""
+    from scipy.special import chdtrc
+
+    order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
+
+    def sums(values: Floats) -> Floats:
+        return np.add.reduceat(np.nan_to_num(values[:, order]), np.cumsum(sizes) - sizes, axis=1)
+
+    counts = sums(1.0 - np.isnan(rows))
+    means = (sums(rows) / np.maximum(counts, 1))[:, strata]
+    squares, freedom = sums((rows - means) ** 2), np.maximum(counts - 1, 0)
+    pooled = squares.sum(axis=1, keepdims=True) / np.maximum(freedom.sum(axis=1, keepdims=True), 1)
+    squares /= np.maximum(pooled, 1e-300)
+    ratios = (squares + POOLED_WEIGHT) / (freedom + POOLED_WEIGHT)
+    # Twice the log likelihood ratio of those variances against the pooled one.
+    gain = (squares * (1 - 1 / ratios) - freedom * np.log(ratios)).sum(axis=1)
+    differ = chdtrc(len(sizes) - 1, np.maximum(gain, 0)) < UNEQUAL
+    differ &= pooled[:, 0] > 0
+    rows[differ] = (means + (rows - means) / np.sqrt(ratios)[:, strata])[differ]
+    return np.asarray(differ)
 
 
 def _spread_explained(groups: Indices, residuals: Floats) -> float:

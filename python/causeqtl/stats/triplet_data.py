@@ -21,6 +21,7 @@ from causeqtl.stats.kinship import WHOLE, Kinship
 from causeqtl.stats.placement import genes_on_the_map
 from causeqtl.stats.preparation import Prepared, Stretch, rank_normalise
 from causeqtl.stats.settings import Preparation
+from causeqtl.stats.strata import equalise_spreads
 from causeqtl.stats.trait_checks import NEAR_COPY
 
 MOST_CALLS_IN_MEMORY = 1 << 25
@@ -39,7 +40,7 @@ class Measurements:
     genes: int
     design: Design
     kinship: Kinship | None
-    blurred: bool  # some of the residuals are
+    altered: bool  # the residuals may differ from the values by more than the covariates
 
     def decorrelated(self, left_out: int, job: _core.Job) -> tuple[Floats, Floats]:
         """The values and the residuals, under the kinship that lacks this part of the genome."""
@@ -85,7 +86,7 @@ class TripletData:
                 values,
                 self.measurements.design,
                 windows,
-                self.measurements.blurred,
+                self.measurements.altered,
             )
 
     def along_genome(self) -> Indices:
@@ -125,6 +126,8 @@ def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> Triple
     with cohort.runtime.stage("Preparing"):
         values = _with_ties_spread(prepared, seed) if settings.check_genes else prepared.values
         residuals = cohort.residuals(values)
+        if equalised := settings.stratify and bool(prepared.strata.any()):
+            _equalise_strata(residuals, prepared)
         _blur_near_copies(residuals, prepared, seed)
         measurements = Measurements(
             values,
@@ -132,7 +135,7 @@ def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> Triple
             len(prepared.genes),
             cohort.design,
             prepared.kinship,
-            bool(prepared.near_copies.any()),
+            equalised or bool(prepared.near_copies.any()),
         )
         data = TripletData(
             prepared, _call_table(prepared), measurements, windows, genes_on_the_map(prepared)
@@ -157,6 +160,18 @@ def _with_ties_spread(prepared: Prepared, seed: int) -> Floats:
             f"in over {MOST_TIED:.0%} of samples."
         )
     return values
+
+
+def _equalise_strata(residuals: Floats, prepared: Prepared) -> None:
+    """Else every SNP whose frequency differs between them would seem to change the variance."""
+    for block in blocks(*residuals.shape):
+        part = residuals[block]
+        changed = equalise_spreads(part, prepared.strata)
+        part[changed] = prepared.cohort.residuals(part[changed])
+    prepared.cohort.adjustments.append(
+        "For the evidence of triplets, the groups that shuffles stay within were scaled to one "
+        "spread, in any gene or trait where they differed."
+    )
 
 
 def _blur_near_copies(residuals: Floats, prepared: Prepared, seed: int) -> None:

@@ -8,26 +8,27 @@ from causeqtl.analyses.network.variables import LinearSystem
 from causeqtl.base.arrays import Columns, Mask
 from causeqtl.execution.runtime import Runtime
 
+UNANCHORED = 4  # times the usual evidence
+
 
 def with_directions(
     edges: Columns, system: LinearSystem, fits_loops: bool, runtime: Runtime
 ) -> Columns:
     """An edge is directed if its two genes fit clearly worse the other way round.
 
-    That comparison ignores the rest of a loop. There an eQTL of the source alone directs it too.
+    Without an eQTL at either end only correlations speak, which a hidden cause can mimic, so they
+    must speak more clearly. The comparison ignores the rest of a loop; there an eQTL of the source
+    alone directs an edge too.
     """
-    genes, price = system.genes.values, penalty(system)
+    genes, targets = system.genes.values, edges["target"]
     sources = edges["source"] + edges["from_snp"] * len(genes)
-    losses = _core.reversal_losses(
-        genes,
-        system.snps.values,
-        sources.tolist(),
-        edges["target"].tolist(),
-        system.free_samples,
-        price,
-        runtime.job(),
-    )
-    directed = losses >= price / 2
+
+    def are_clear(price: float) -> Mask:
+        data = genes, system.snps.values, sources.tolist(), targets.tolist(), system.free_samples
+        return _core.reversal_losses(*data, price, runtime.job()) >= price / 2
+
+    has_eqtl = np.isin([sources, targets], targets[edges["from_snp"]]).any(axis=0)
+    directed = are_clear(penalty(system)) & (has_eqtl | are_clear(UNANCHORED * penalty(system)))
     if fits_loops:
         directed |= _anchored_in_loops(edges, len(genes))
     return edges | {"directed": directed & edges.get("directed", True)}

@@ -17,6 +17,9 @@ SAMPLES_PER_FACTOR = 10
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
 HUB_QTL = 0.05  # the share of a signal that a SNP must explain, beyond chance
+HUBS_SHOW_FROM = 150, 50  # samples and SNPs, with which a hub's QTL would be found
+EDGES_PER_FACTOR = 5
+ANCESTRY = 1.0  # the median chi-squared of all SNPs with a signal; 0.45 by chance
 FEWEST_GENES = 50  # among fewer, a factor cannot be told from a few missed edges
 
 
@@ -28,29 +31,46 @@ def without_factors(
     They are the principal components of what a fitted network leaves unexplained. Those of the
     expression itself would be the network's own hubs and hotspots. A fit without the factors has
     edges that stand in for them, so the two are estimated in turn.
+
+    A factor that acts on few genes can hide in those edges for good. So where hubs can be told
+    apart, a second attempt starts without edges, and wins if its factors save enough of them.
     """
     genes = len(system.genes.ids)
     if count == 0 or (count is None and genes < FEWEST_GENES):
         return system
     if count is not None and count > (most := min(system.free_samples, genes) // 2):
         raise InputError(f"factors can be at most {most} here, half the genes or the samples.")
-    adjusted, earlier = system, system.genes.values[:0]
-    with runtime.stage("Estimating hidden factors") as stage:
+    spare_hubs &= count is None
+    sizes = system.free_samples, system.searched_snps
+    attempts = 1 + (spare_hubs and bool(np.greater_equal(sizes, HUBS_SHOW_FROM).all()))
+
+    def factors_of(residuals: Floats) -> Floats:
+        with one_blas_thread():
+            factors = _components(residuals, system, count)
+            if spare_hubs:
+                factors = _without_hubs(factors, residuals, system)
+            return _free_of_hotspots(factors, system) if len(factors) else factors
+
+    def settle(factors: Floats, attempt: int) -> tuple[Floats, int]:
+        """The factors; and the edges that remain, with so many more for each factor."""
         for number in range(MOST_ROUNDS):
-            edges = likelihood.search(adjusted, _core.Effort.rough, stage.job(number, MOST_ROUNDS))
             with one_blas_thread():
-                residuals = _residuals(system, adjusted, edges)
-                factors = _components(residuals, system, count)
-                if spare_hubs and count is None:
-                    factors = _without_hubs(factors, residuals, system)
-                if len(factors) == 0:
-                    return system
-                factors = _free_of_hotspots(factors, system)
-                adjusted = system.without(factors)
-                if ((earlier @ factors.T) ** 2).sum() >= SETTLED * len(factors):
-                    break
-            earlier = factors
-    return adjusted
+                adjusted = system.without(factors) if len(factors) else system
+            job = stage.job(attempt * MOST_ROUNDS + number, attempts * MOST_ROUNDS)
+            edges = likelihood.search(adjusted, _core.Effort.rough, job)
+            earlier, factors = factors, factors_of(_residuals(system, adjusted, edges))
+            if (np.einsum("an,bn->ab", earlier, factors) ** 2).sum() >= SETTLED * len(factors):
+                break
+        return factors, len(edges["target"]) + EDGES_PER_FACTOR * len(factors)
+
+    with runtime.stage("Estimating hidden factors") as stage:
+        factors, size = settle(system.genes.values[:0], 0)
+        if attempts > 1 and len(start := factors_of(system.genes.values)) > len(factors):
+            others, other_size = settle(start, 1)
+            if len(others) > len(factors) and other_size < size:
+                factors = others
+        with one_blas_thread():
+            return system.without(factors) if len(factors) else system
 
 
 def _residuals(original: LinearSystem, adjusted: LinearSystem, edges: Columns) -> Floats:
@@ -96,24 +116,29 @@ def _without_hubs(factors: Floats, residuals: Floats, system: LinearSystem) -> F
     while len(factors):
         loadings = residuals @ factors.T
         signals, mixing = np.linalg.qr(genes.T @ loadings)
-        along = snps @ signals
-        shares = np.round((along**2).sum(axis=1) / snps.shape[1], 10)
-        import os
-
-        os.environ.get("V") and print(len(factors), shares.max())
-        if shares.max(initial=0) < HUB_QTL + _chance_share(len(factors), system):
+        if (snp := _qtl(along := snps @ signals, HUB_QTL, system)) is None:
             break
-        hub = loadings @ np.linalg.lstsq(mixing, along[shares.argmax()], rcond=None)[0]
+        hub = loadings @ np.linalg.lstsq(mixing, along[snp], rcond=None)[0]
         factors = np.linalg.svd([hub @ loadings])[2][1:] @ factors
     return factors
 
 
-def _chance_share(factors: int, system: LinearSystem) -> float:
-    """A SNP's share of the factors' span is Beta distributed if it has nothing to do with them."""
+def _qtl(along: Floats, margin: float, system: LinearSystem) -> int | None:
+    """The SNP that best predicts some orthonormal signals, given all SNPs' products with them.
+
+    Its share of their span is Beta distributed if it has nothing to do with them. Ancestry is
+    predicted by SNPs too, but by most of them.
+    """
     from scipy.special import betaincinv
 
-    shape = factors / 2, (system.free_samples - factors) / 2
-    return float(betaincinv(*shape, 1 - 0.01 / max(len(system.snps.ids), 1)))
+    (snps, signals), samples = along.shape, system.genes.values.shape[1]
+    shares = np.round((along**2).sum(axis=1) / samples, 10)
+    chance = betaincinv(signals / 2, (system.free_samples - signals) / 2, 1 - 0.01 / max(snps, 1))
+    if shares.max(initial=0) < chance + margin:
+        return None
+    best = along[snp := int(shares.argmax())]
+    widespread = np.median((along @ best) ** 2) > ANCESTRY * (best @ best)
+    return None if system.related and widespread else snp
 
 
 def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
@@ -124,11 +149,9 @@ def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
     snps, free = system.snps.values, system.free_samples
     factors = np.linalg.qr(factors.T)[0].T
     hotspots: list[int] = []
-    enough = _chance_share(len(factors), system)
     while len(hotspots) < free // SAMPLES_PER_FACTOR:
-        shares = np.round(((snps @ factors.T) ** 2).sum(axis=1) / snps.shape[1], 10)
-        if shares.max(initial=0) < enough:
+        if (snp := _qtl(snps @ factors.T, 0, system)) is None:
             break
-        hotspots.append(int(shares.argmax()))
+        hotspots.append(snp)
         factors = np.linalg.qr(np.vstack([snps[hotspots], factors]).T)[0].T[len(hotspots) :]
     return np.asarray(factors)

@@ -124,6 +124,7 @@ def linear_system(
         pd.Index(loci[kept][snp_order]).get_indexer(local[gene_order]),
         len(prepared.snp_rows) - (len(loci) - len(kept)),
         sorted((np.sort(places[unit]) for unit in cohort.units()), key=min),
+        prepared.kinship is not None,
     )
 
 

@@ -54,6 +54,7 @@ class LinearSystem:
     local: Indices  # each gene's local variant, or -1
     searched_snps: int  # those held were screened from so many
     units: list[Indices]  # what a bootstrap draws
+    related: bool  # a kinship was taken into account
     factors: int = 0  # how many were removed
 
     @property

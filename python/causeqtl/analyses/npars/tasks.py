@@ -63,7 +63,7 @@ class Shared:
             values,
             self.measurements.design,
             windows[genes],
-            self.measurements.blurred,
+            self.measurements.altered,
             _core.Scanner(residuals[0], windows[genes], job),
         )
         self._last.clear()
@@ -82,7 +82,7 @@ class Near:
     unadjusted: Rows
     design: Design
     windows: Indices
-    blurred: bool
+    altered: bool
     scanner: _core.Scanner
 
     def shuffled(self, rows: Floats, order: Indices, job: _core.Job) -> Floats:
@@ -94,7 +94,7 @@ class Near:
     def each_trait(self, calls: _core.CallTable) -> Iterator[_core.NparsData]:
         for trait, unadjusted in zip(self.traits, self.unadjusted[1], strict=True):
             rows = (self.genes, trait[np.newaxis]), (self.unadjusted[0], unadjusted[np.newaxis])
-            yield _core.NparsData(calls, *rows, self.design, self.windows, self.blurred)
+            yield _core.NparsData(calls, *rows, self.design, self.windows, self.altered)
 
 
 def scan_block(
