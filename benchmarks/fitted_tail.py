@@ -19,7 +19,8 @@ def compare(name: str) -> Iterator[dict[str, object]]:
     study, options = study_of(name), {"threads": THREADS, "progress": False, "bootstraps": 0}
     exact = cq.npars(study, permutations=500, **options)
     maxima = exact.tables["permutations"]["evidence"].to_numpy()
-    for most in (permutation.MOST_FITTED_ROUNDS, 4):  # its own, and as few as a large study gets
+    own = permutation.Rounds.of("fitted", exact.run["counts"]["triplets"]).count
+    for most in {own, min(own, 4)}:  # also as few as a large study gets
         with patch.object(permutation, "MOST_FITTED_ROUNDS", most):
             runs = [cq.npars(study, permutations="fitted", seed=s, **options).run for s in SEEDS]
         levels = np.array([run["counts"]["evidence_threshold"] for run in runs])

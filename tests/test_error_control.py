@@ -138,20 +138,20 @@ def test_the_fitted_tail_recovers_a_known_exponential():
     for _ in range(200):
         tally = permutation.Tally.start(np.array([9.0]), np.array([9.0]), fitted=True)
         for _ in range(4):
-            tally = tally.with_round(random.exponential(1.05, (3, 1000)))
+            tally = tally.with_round(random.exponential(1.1, (3, 1000)))
         levels.append(tally.passing_level)
-    assert np.mean(levels) == pytest.approx(1.05 * np.log(3000 / -np.log(0.95)), abs=0.06)
+    assert np.mean(levels) == pytest.approx(1.1 * np.log(3000 / -np.log(0.95)), abs=0.06)
     assert np.std(levels) < 0.25
     assert tally.p_fwer(np.array([levels[-1]])) == pytest.approx(0.05)
     assert tally.q_value(np.array([9.0])) == pytest.approx(-np.log1p(-tally.p_fwer(9.0)))
 
 
-def test_a_tail_is_fitted_only_on_request_and_says_so(monkeypatch, tmp_path):
+def test_a_large_study_gets_a_fitted_tail_and_says_so(monkeypatch, tmp_path):
     study = cq.simulate("two_loci", 200).study
     exact = cq.npars(study, bootstraps=0)
-    assert permutation.Rounds.of("auto", 10**10) == permutation.Rounds(100, False)
-    monkeypatch.setattr(tasks, "TRIPLETS_PER_FRESH_BLOCK", 50_000)
-    fitted = cq.npars(study, permutations="fitted", bootstraps=0, output=tmp_path, threads=1)
+    assert permutation.Rounds.of("auto", 10**10) == permutation.Rounds(1, True)
+    monkeypatch.setattr(permutation, "FITTED_FROM", 1000)
+    fitted = cq.npars(study, bootstraps=0, output=tmp_path, threads=1)
     counts = [result.run["counts"] for result in (exact, cq.load(tmp_path))]
     assert [(own["error_rates"], own["permutations"]) for own in counts] == [
         ("exact", 100),

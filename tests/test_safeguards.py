@@ -10,7 +10,7 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats.design import Design
-from causeqtl.stats.strata import choose_strata
+from causeqtl.stats.strata import choose_strata, equalise_spreads
 from studies import assert_same_tables, from_folder
 
 QUICK = {"permutations": 0, "bootstraps": 0, "k1": 3}
@@ -275,3 +275,25 @@ def test_the_chromosome_is_left_out_where_the_others_describe_the_relatives():
 
     assert sum(leaves_out(3000, seed) for seed in range(8)) >= 6
     assert sum(leaves_out(50, seed) for seed in range(8)) <= 2
+
+
+def test_groups_of_unequal_spread_do_not_raise_the_threshold():
+    def threshold(study):
+        return cq.npars(study, k1=3, bootstraps=0).run["counts"]["evidence_threshold"]
+
+    plain = threshold(cohorts.study(*cohorts.unrelated(np.random.default_rng(0))))
+    assert threshold(make("ancestry a covariate, 2-fold spread")) < plain + 2
+
+
+def test_only_rows_whose_strata_differ_in_spread_are_scaled():
+    random, strata = np.random.default_rng(0), np.arange(600) % 3
+    rows = random.normal(size=(200, 600)) + strata
+    rows[0] = (rows[0] - strata) * (1 + strata) + strata
+    rows[0, :9], rows[1] = np.nan, 0
+    before = rows.copy()
+    changed = equalise_spreads(rows, strata)
+    assert changed[0] and not changed[1] and changed.sum() <= 8
+    np.testing.assert_array_equal(rows[~changed], before[~changed])
+    now, then = (pd.Series(values[0]).groupby(strata) for values in (rows, before))
+    assert now.std().max() < 1.1 * now.std().min()
+    np.testing.assert_allclose(now.mean(), then.mean())

@@ -107,7 +107,7 @@ def with_cell(value):
         ("genotypes", lambda f: "nowhere.csv", "nowhere.csv does not exist"),
         ("expression", with_cell(-np.inf), "'E1' for sample 'S05' is -inf"),
         ("expression", with_cell("low"), "'E1' for sample 'S05' is the text 'low'"),
-        ("expression", lambda f: f.iloc[:, :0], "expression table is empty"),
+        ("expression", lambda f: f.iloc[:, :0], "holds no gene"),
         ("covariates", with_cell(np.inf), "'age1' for sample 'S05' is inf"),
         ("covariates", with_cell("4O"), "is the text '4O'"),
         ("covariates", lambda f: f.assign(tag=f.index), "'tag' has 70 categories"),

@@ -88,7 +88,7 @@ def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame
 def place(position: float, unit: str | None) -> str:
     if unit == "bp":
         return f"{position / 1e6:.3f}".rstrip("0").rstrip(".")
-    return f"{position:.1f}"
+    return f"{position:,.1f}" if unit else f"{position:,.10g}"
 
 
 def unit_name(unit: str | None) -> str:

@@ -70,4 +70,4 @@ def _rebuilt(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
     if isinstance(kind, type) and dataclasses.is_dataclass(kind):
         fields = get_type_hints(kind).items()
         return kind(**{key: _rebuilt(part, f"{name}.{key}", arrays) for key, part in fields})
-    return kind(arrays[name]) if kind in (int, float) else arrays[name]
+    return kind(arrays[name]) if kind in (bool, int, float) else arrays[name]

@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import re
+import unicodedata
 import warnings
 import zipfile
 from collections import Counter
@@ -44,7 +45,7 @@ def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
         raise InputError(
             f"{source} is not text. If it is compressed with gzip, end its name in .gz."
         )
-    lines = enumerate(io.StringIO(text, newline=None), 1)
+    lines = enumerate(io.StringIO(unicodedata.normalize("NFC", text), newline=None), 1)
     return [(number, line.rstrip("\n")) for number, line in lines if _CONTENT.search(line)]
 
 

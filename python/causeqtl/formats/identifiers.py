@@ -84,7 +84,7 @@ def id_position(
             "matched by ID, never by position: put the IDs in the first column, or in the index "
             f"(row names in R). If these are the IDs, {how_to_say(role, 'id_column', header[0])}"
         )
-    return 0
+    return named[0] if named and 0 not in distinct and not len(known) else 0
 
 
 def _count_up(labels: pd.Index) -> bool:

@@ -136,8 +136,8 @@ def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.
     shared: set[str] | None = None
     earlier: list[str] = []
     for role, samples in ids.items():
-        if len(samples) == 0:
-            raise InputError(f"{names[role]} is empty: it has no rows or no columns.")
+        check_labels(names[role], "sample", samples)
+        check_count(names[role], "samples", len(samples))
         if shared is not None and shared.isdisjoint(samples):
             raise InputError(
                 f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "
@@ -147,9 +147,6 @@ def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.
             )
         shared = set(samples) if shared is None else shared.intersection(samples)
         earlier.append(role)
-    for role, samples in ids.items():
-        check_labels(names[role], "sample", samples)
-        check_count(names[role], "samples", len(samples))
     matched = text_index(sorted(shared or ()))
     causes = "".join(f", and {note.removeprefix('samples: ')}" for note in near_matches(ids)[:1])
     sizes = "; ".join(f"{names[role]} has {len(samples):,}" for role, samples in ids.items())

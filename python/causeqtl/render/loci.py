@@ -15,7 +15,7 @@ from causeqtl.data.positions import unit_name
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
 from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import location
+from causeqtl.stats.mediation.text import location, short_chance
 
 Tables = Mapping[str, pd.DataFrame]
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
@@ -51,7 +51,7 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
             else f"{locus.locus}: {style.label(gene['gene'], gene.get('symbol'))}"
         )
         axes.annotate(
-            text, (x, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.SMALL
+            text, (x, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.PLAIN
         )
     if (threshold := counts["lod_threshold"]) is not None:
         axes.axhline(
@@ -138,7 +138,7 @@ def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int
     below.text(
         1.01,
         row["p_none"],
-        f"none of them: {row['p_none']:.2f}",
+        f"none of them: {short_chance(row['p_none'])}",
         transform=below.get_yaxis_transform(),
         va="center",
         **style.SMALL,
@@ -178,7 +178,7 @@ def _genes_in_place(
             axes.vlines(spot[0], 0, gene.probability, color=colour, linewidth=0.6)
         if rank == 0 or (rank < len(_GENE_LOOKS) and gene.probability >= 0.1):
             unplaced = " (no position)" * bool(np.isnan(start))
-            text = f"{names[gene.gene]}{unplaced} {gene.probability:.2f}"
+            text = f"{names[gene.gene]}{unplaced} {short_chance(gene.probability)}"
             axes.annotate(
                 text,
                 spot,
@@ -223,6 +223,6 @@ def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
                 style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL
             )
         name = style.label(gene.gene, getattr(gene, "symbol", ""))
-        axes.set_title(f"{name}: probability {gene.probability:.2f}", **style.PLAIN)
+        axes.set_title(f"{name}: probability {short_chance(gene.probability)}", **style.PLAIN)
         style.name_axes(axes, f"Effect on {name}", f"Effect on {style.label(trait)} (± SE)")
     return figure

@@ -12,10 +12,12 @@ from causeqtl.stats.mediation.locus import CALL
 from causeqtl.stats.mediation.text import (
     WITHOUT_A_MEDIATOR,
     chance,
+    extent,
     gene_name,
+    genome_wide,
     location,
     share_in_words,
-    span,
+    strength,
 )
 from causeqtl.stats.permutation import FWER_LEVEL
 
@@ -63,11 +65,12 @@ def _card(locus: Any, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str
     unit, best = counts["unit"], next(genes.itertuples(), None)
     measure = f"the log odds of {trait}" if counts["cases"] else trait
     variants = counted(locus.variants, "variant")
-    within = "" if math.isnan(locus.start) else f", within {span(locus.start, locus.end, unit)}"
-    tested = "not tested" if math.isnan(locus.p_fwer) else f"p = {locus.p_fwer:.2g}"
+    within = "" if math.isnan(locus.start) else f", {extent(locus.start, locus.end, unit)}"
+    untested = math.isnan(locus.p_fwer)
+    tested = "not tested" if untested else genome_wide(locus.p_fwer, counts["trait_shuffles"])
     facts = {
         "Where": f"Best marker {locus.snp}. The 95% credible set has {variants}{within}.",
-        "How sure": f"LOD {locus.lod:.1f}; genome-wide {tested}.",
+        "How sure": f"{strength(locus)}; genome-wide {tested}.",
     }
     if not math.isnan(locus.effect):
         margin = _NORMAL_QUANTILE * locus.standard_error

@@ -25,7 +25,7 @@ MOST_FITTED_ROUNDS = 20
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
 # A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
 # alone would leave the threshold a unit astray.
-USUAL_SCALE, USUAL_WEIGHT = 1.05, 300
+USUAL_SCALE, USUAL_WEIGHT = 1.1, 300
 
 
 @dataclass(frozen=True)

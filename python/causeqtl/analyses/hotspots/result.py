@@ -12,9 +12,10 @@ from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import WORTH_NAMING, chance, gene_name, location, span
+from causeqtl.stats.mediation.text import chance, extent, gene_name, genome_wide, location
 
 HOTSPOTS_DESCRIBED = 20
+FAINTEST = 0.05  # the probability from which the likeliest driver is named
 
 
 class HotspotResult(Result):
@@ -68,8 +69,8 @@ class HotspotResult(Result):
         return self.tables["eqtls"]
 
     def likeliest_drivers(self) -> pd.DataFrame:
-        """By hotspot, where one is worth naming; `name` is its symbol, or else its ID."""
-        best = self.drivers.drop_duplicates("hotspot").query(f"probability >= {WORTH_NAMING}")
+        """By hotspot; `name` is its symbol, or else its ID."""
+        best = self.drivers.drop_duplicates("hotspot").query(f"probability >= {FAINTEST}")
         symbols = best.get("symbol", best["gene"])
         names = symbols.where(symbols.notna() & (symbols != ""), best["gene"])
         return best.assign(name=names).set_index("hotspot")
@@ -86,7 +87,8 @@ class HotspotResult(Result):
             lines.append(f"  {row.hotspot}. {where}: {counted(row.targets, 'target')}.")
             if row.hotspot in best.index:
                 name, probability = best.loc[row.hotspot, ["name", "probability"]]
-                role = "Driver" if probability > CALL else "Undecided; likeliest driver"
+                doubt = "Probably no measured gene" if row.p_none > CALL else "Undecided"
+                role = "Driver" if probability > CALL else f"{doubt}; likeliest driver"
                 lines[-1] += f" {role} {name} ({min(probability, 0.99):.2f})."
             else:
                 lines[-1] += " No measured gene is a likely driver."
@@ -124,16 +126,18 @@ class HotspotResult(Result):
         if best is not None and best.probability > CALL:
             standing, verdict = "found", f"{gene_name(best)} drives this hotspot."
         elif best is None or row.p_none > CALL:
-            standing, verdict = "none", "No measured gene explains this hotspot."
+            sure = f", with probability {chance(row.p_none)}" * (best is not None)
+            standing, verdict = "none", f"No measured gene explains this hotspot{sure}."
         else:
             standing, verdict = (
                 "undecided",
                 f"The driver is undecided; the likeliest is {gene_name(best)}.",
             )
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
+        sure = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
-            "Where": f"The 95% credible set lies within {span(row.start, row.end, self.unit)}.",
-            "How sure": f"Genome-wide p = {row.p_fwer:.2g}.",
+            "Where": f"The 95% credible set lies {extent(row.start, row.end, self.unit)}.",
+            "How sure": f"Genome-wide {sure}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }
         rows = [

@@ -111,8 +111,11 @@ class NetworkResult(Result):
                 ("Its regulators", sources.query("kind == 'gene'")),
             )
         }
-        verdict = f"It is placed upstream of {counted(len(targets), 'gene')}."
-        return Card(f"hub{number}", name(gene), "found", [verdict], facts, rows)
+        sentences = [f"It is placed upstream of {counted(len(targets), 'gene')}."]
+        if (sources["kind"] == "eqtl").any():
+            return Card(f"hub{number}", name(gene), "found", sentences, facts, rows)
+        sentences.append("No eQTL supports that, so it may only be the best marker of their cause.")
+        return Card(f"hub{number}", name(gene), "undecided", sentences, facts, rows)
 
     def checks(self) -> dict[str, list[str]]:
         counts = self.run["counts"]

@@ -28,7 +28,8 @@ def triplet(result: Result, rank: int = 1) -> Figure:
         raise InputError(f"The result keeps the data of the triplets ranked {kept}, not {rank}.")
     row = result.tables["triplets"].iloc[rank - 1]
     gene, trait = style.label(row["gene"], row.get("symbol")), style.label(row["phenotype"])
-    copies = f"Copies of {style.label(row.get('counted_allele') or 'the counted allele')}"
+    allele = row.get("counted_allele")
+    copies = f"Copies of {style.label(allele)}" if allele else "Genotype"
     figure, (first, second, third) = style.panels(8, 2.9, 3)
     if (values := result.tables.get("triplet_data")) is None:
         _draw_summaries(first, second, third, summary[summary["rank"] == rank].dropna())

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import pandas as pd
 
-from causeqtl.analyses.npars.summary import MEANINGS, error_control
+from causeqtl.analyses.npars.summary import error_control
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import CHECKS, Card, Illustration
 from causeqtl.stats.mediation.text import gene_name, location
@@ -12,6 +12,14 @@ from causeqtl.stats.permutation import FWER_LEVEL
 
 TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3
 _KEY = "triplets-found"
+_ARROWS = {
+    "causal": "SNP → gene → trait",
+    "reactive": "SNP → trait → gene",
+    "independent": "gene ← SNP → trait",
+    "converge_phenotype": "SNP → trait ← gene",
+    "converge_gene": "SNP → gene ← trait",
+    "full": "all three linked",
+}
 
 
 def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
@@ -30,10 +38,12 @@ def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
     if len(passed) > TRIPLETS_LISTED:
         sentences.append(f"These are the first {TRIPLETS_LISTED}; the table has all.")
     rows = [
-        [gene_name(row), location(row, unit), f"{row.p_fwer:.2g}", MEANINGS[row.structure]]
+        [gene_name(row), location(row, unit), f"{row.p_fwer:.2g}", _ARROWS[row.structure]]
         for row in passed.head(TRIPLETS_LISTED).itertuples()
     ]
-    return Card(_KEY, title, "found", sentences, {}, [["Gene", "SNP", "p_fwer", "Best fit"], *rows])
+    return Card(
+        _KEY, title, "found", sentences, {}, [["Gene", "SNP", "Genome-wide p", "Best fit"], *rows]
+    )
 
 
 def triplet_illustrations(run: Run, tables: Mapping[str, pd.DataFrame]) -> Iterator[Illustration]:

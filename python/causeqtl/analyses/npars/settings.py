@@ -19,8 +19,8 @@ Permutations = Annotated[
     int | Literal["auto", "fitted"],
     About(
         "Shuffled scans, for p_fwer and q_value. A number is that many exact rounds, and 0 skips "
-        "them. auto is 100 exact rounds. fitted fits the tail of a few rounds: fast, but too "
-        "lenient where groups of samples differ in spread.",
+        "them. fitted fits the tail of a few rounds. auto is 100 exact rounds below 20 million "
+        "triplets, and fitted from there.",
         0,
         MOST_ROUNDS,
     ),

@@ -15,7 +15,8 @@ from causeqtl.stats.triplet_data import Measurements, TripletData
 
 CALLS_PER_TASK = 1 << 23
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
-FRESH_BLOCKS, TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 24, 6 * 10**6, 1 << 23
+FRESH_BLOCKS = 8, 24  # at least, and as a rule at most
+TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 6 * 10**6, 1 << 23
 MOST_CACHED_BYTES = 1 << 28
 
 
@@ -25,7 +26,7 @@ def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
 
 def fresh_blocks(data: TripletData) -> list[Stretch]:
     """They are part of the method, so they depend on the data alone."""
-    count = min(-(-data.triplets // TRIPLETS_PER_FRESH_BLOCK), FRESH_BLOCKS)
+    count = int(np.clip(-(-data.triplets // TRIPLETS_PER_FRESH_BLOCK), *FRESH_BLOCKS))
     most = max(CALLS_PER_FRESH_BLOCK // len(data.prepared.cohort.rows), 1)
     return data.prepared.blocks(min(-(-len(data.prepared.snps) // count), most))
 

@@ -52,13 +52,12 @@ def bed_positions(leading: pd.DataFrame, source: str) -> pd.DataFrame:
 
 def without_file_names(grid: Grid, known: pd.Index, notes: list[str]) -> Grid:
     """Read counters call a sample after its file, as in bam/S1.bam."""
-    if known.isin(grid.columns).any() or not all(map(_ALIGNMENT.search, grid.columns)):
+    names = grid.columns
+    if names.empty or known.isin(names).any() or not all(map(_ALIGNMENT.search, names)):
         return grid
-    paths = (PurePosixPath(name.replace("\\", "/")) for name in grid.columns)
+    paths = (PurePosixPath(name.replace("\\", "/")) for name in names)
     samples = [_ALIGNMENT.sub("", path.name) or path.parent.name for path in paths]
-    notes += [
-        f"took {grid.columns[0]!r} for the sample {name!r}, and so on" for name in samples[:1]
-    ]
+    notes.append(f"took {names[0]!r} for the sample {samples[0]!r}, and so on")
     return replace(grid, columns=text_index(samples))
 
 

@@ -32,7 +32,7 @@ _LAYOUT: dict[str, dict[str, type]] = {
             ("position", "start", "end", "lod", "p_fwer", "effect", "standard_error"), float
         ),
         **dict.fromkeys(("variants", "candidates"), int),
-        "p_none": float,
+        **dict.fromkeys(("p_none", "lod_tested"), float),
     },
     "mediators": {
         "locus": int,
@@ -150,11 +150,11 @@ def _named_peak(
 ) -> tuple[Peak, Indices]:
     """Also the significant leads that are other loci."""
     lead = context.genome.best_of(loci, scan.lods[loci])
-    p_fwer = min([scan.p_fwer(scan.lods[lead]), *(p.p_fwer for p in significant if p.lead == lead)])
+    lod = max([scan.lods[lead], *(peak.lod for peak in significant if peak.lead == lead)])
     leads = np.array([peak.lead for peak in significant], dtype=np.intp)
     if len(leads):
         leads = leads[context.genome.linkage(context.model, lead, leads) < LINKED]
-    return Peak(lead, p_fwer), leads
+    return Peak(lead, scan.p_fwer(lod), lod), leads
 
 
 def _tables(context: Context, loci: list[Locus]) -> dict[str, pd.DataFrame]:

@@ -27,6 +27,7 @@ _PLACE = re.compile(r"(.+):([\d,]+(?:\.\d*)?(?:e\+?\d+)?) ?(bp|kb|mb|cm)?", re.I
 class Peak:
     lead: int  # among the prepared loci
     p_fwer: float
+    lod: float  # that which p_fwer refers to
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,7 @@ def find_peaks(
         )
         matrices, lods = prepared.matrices(loci), lods[loci]
         while (p_fwer := first.p_fwer(lods.max())) <= FWER_LEVEL and len(peaks) < most:
-            peaks.append(Peak(genome.best_of(loci, lods), p_fwer))
+            peaks.append(Peak(genome.best_of(loci, lods), p_fwer, lods.max()))
             leads = [peak.lead for peak in peaks]
             lods = credited(loci, _lods_beyond(prepared, model, loci, matrices, leads))
         if len(loci) < len(first.lods):

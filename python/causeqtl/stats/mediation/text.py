@@ -33,6 +33,21 @@ def span(start: float, end: float, unit: str | None) -> str:
     return f"{'–'.join(dict.fromkeys((place(start, unit), place(end, unit))))} {unit_name(unit)}"
 
 
+def extent(start: float, end: float, unit: str | None) -> str:
+    where = span(start, end, unit)
+    return f"{'within' if '–' in where else 'at'} {where}"
+
+
+def strength(locus: Any) -> str:
+    own, tested = (f"{lod:.1f}" for lod in (locus.lod, getattr(locus, "lod_tested", locus.lod)))
+    return f"LOD {own}" + f" ({tested} beyond the earlier loci)" * (tested != own)
+
+
+def genome_wide(p_fwer: float, shuffles: int) -> str:
+    """The smallest p that the shuffles can give is only a bound."""
+    return f"p {'≤' if p_fwer * (shuffles + 1) < 1.5 else '='} {p_fwer:.2g}"
+
+
 def share_in_words(share: float) -> str:
     return "about all" if share > 0.9 else f"at least about {max(share, 0):.0%}"
 
@@ -82,7 +97,7 @@ def _heading(locus: Any, unit: str | None) -> str:
     if not pd.isna(locus.start):
         where += f", {span(locus.start, locus.end, unit)}"
     sure = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
-    return f"  Locus {locus.locus} ({locus.snp}{where}): LOD {locus.lod:.1f}{sure}"
+    return f"  Locus {locus.locus} ({locus.snp}{where}): {strength(locus)}{sure}"
 
 
 def _verdict(locus: Any, genes: pd.DataFrame, changes: str) -> list[str]:
@@ -106,6 +121,10 @@ def chance(probability: float) -> str:
     if probability < 0.005:
         return "under 0.01"
     return "over 0.99" if probability >= 0.995 else f"{probability:.2f}"
+
+
+def short_chance(probability: float) -> str:
+    return chance(probability).replace("under ", "<").replace("over ", ">")
 
 
 def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
