@@ -15,7 +15,6 @@ import causeqtl as cq
 from causeqtl.analyses.npars import fit
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
-from causeqtl.stats import permutation
 from cohorts import BINARY, COHORTS
 from timing import THREADS, show
 
@@ -32,6 +31,7 @@ UNSAFE = dict.fromkeys(
     ),
     False,
 )
+CONNECTED = ("eQTL genes respond",)  # no null for triplets
 FAMILIES = {"families": 15}
 # name: the population, and the keywords that account for it
 NULLS = {
@@ -116,14 +116,13 @@ def fitted_null(name: str, seed: int) -> bool:
 
 
 def fitted(names: list[str]) -> None:
-    permutation.MOST_FITTED_ROUNDS = 4  # as few as a large study gets
     fit.map_trait = lambda *_, **__: None  # the loci do not depend on the rounds
     fit.Fit.triplets = lambda self, trait, whole=fit.Fit.triplets: whole(
         replace(self, mapped=[]), trait
     )
     seeds = range(1000, 1000 + STUDIES)
     with ProcessPoolExecutor(THREADS) as pool:
-        for name in names or [*NULLS, *COHORTS]:
+        for name in names or [name for name in [*NULLS, *COHORTS] if name not in CONNECTED]:
             print(
                 f"{name}: {np.mean(list(pool.map(partial(fitted_null, name), seeds))):.3f}",
                 flush=True,

@@ -19,17 +19,18 @@ def compare(name: str) -> Iterator[dict[str, object]]:
     study, options = study_of(name), {"threads": THREADS, "progress": False, "bootstraps": 0}
     exact = cq.npars(study, permutations=500, **options)
     maxima = exact.tables["permutations"]["evidence"].to_numpy()
-    own = permutation.Rounds.of("fitted", exact.run["counts"]["triplets"]).count
+    counts = exact.run["counts"]
+    own = permutation.Rounds.of("fitted", counts["triplets"], counts["snps"]).count
     for most in {own, min(own, 4)}:  # also as few as a large study gets
-        with patch.object(permutation, "MOST_FITTED_ROUNDS", most):
+        with patch.object(permutation, "AMPLE_ROUNDS", most):
             runs = [cq.npars(study, permutations="fitted", seed=s, **options).run for s in SEEDS]
         levels = np.array([run["counts"]["evidence_threshold"] for run in runs])
         errors = (maxima >= levels[:, np.newaxis]).mean(axis=1)
         seconds = pd.DataFrame([run["seconds"] for run in runs])
         yield {
             "data": name,
-            "triplets": exact.run["counts"]["triplets"],
-            "exact": exact.run["counts"]["evidence_threshold"],
+            "triplets": counts["triplets"],
+            "exact": counts["evidence_threshold"],
             "rounds": runs[0]["counts"]["permutations"],
             "fitted": f"{levels.min():.1f} to {levels.max():.1f}",
             "true error": f"{errors.min():.3f} to {errors.max():.3f}",

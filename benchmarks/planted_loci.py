@@ -78,9 +78,10 @@ def load(name: str) -> Cohort:
             window, qtl = 20, 0.22
     expression = expression.fillna(expression.median())
     normal = norm.ppf((rankdata(expression, axis=0) - 0.5) / len(expression))
+    calls = np.where(genotypes.isna(), genotypes.mean().round(), genotypes)
     kept = (expression.std() > 0).to_numpy()
     return Cohort(
-        genotypes.fillna(genotypes.mean().round()),
+        pd.DataFrame(calls, genotypes.index, genotypes.columns),
         pd.DataFrame(normal, expression.index, expression.columns).loc[:, kept],
         markers.loc[genotypes.columns],
         genes[kept].astype({"chr": float}),

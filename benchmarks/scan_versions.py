@@ -17,6 +17,7 @@ import causeqtl as cq
 from timing import THREADS, best_time, show, show_machine
 
 NAMES = ("mouse", "yeast", "human", "random", "missing")
+TURNS = 3
 
 
 def arrays_of(name: str) -> list[np.ndarray]:
@@ -63,10 +64,12 @@ def compare(name: str, other: str) -> list[dict[str, object]]:
         np.savez(path := Path(folder) / "study.npz", *arrays_of(name))
         for vectors in cq._core.vector_paths()[:-1]:
             variables = os.environ | {"CAUSEQTL_VECTOR_PATH": vectors}
-            ours, theirs = (
-                json.loads(subprocess.check_output([python, __file__, "time", path], env=variables))
-                for python in (sys.executable, other)
+            commands = [[python, __file__, "time", path] for python in (sys.executable, other)]
+            turns = pd.DataFrame(
+                json.loads(subprocess.check_output(command, env=variables))
+                for command in commands * TURNS
             )
+            ours, theirs = (turns[first::2].min().to_dict() for first in (0, 1))
             ratios = {f"{stage} ×": theirs[stage] / ours[stage] for stage in ours}
             rows.append({"data": name, "path": vectors} | ours | ratios)
     return rows

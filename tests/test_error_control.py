@@ -149,7 +149,8 @@ def test_the_fitted_tail_recovers_a_known_exponential():
 def test_a_large_study_gets_a_fitted_tail_and_says_so(monkeypatch, tmp_path):
     study = cq.simulate("two_loci", 200).study
     exact = cq.npars(study, bootstraps=0)
-    assert permutation.Rounds.of("auto", 10**10) == permutation.Rounds(1, True)
+    planned = [permutation.Rounds.of("auto", 10**10, snps).count for snps in (10**6, 1000)]
+    assert planned == [1, 5]
     monkeypatch.setattr(permutation, "FITTED_FROM", 1000)
     fitted = cq.npars(study, bootstraps=0, output=tmp_path, threads=1)
     counts = [result.run["counts"] for result in (exact, cq.load(tmp_path))]

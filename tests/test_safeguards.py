@@ -10,6 +10,7 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats.design import Design
+from causeqtl.stats.permutation import Tally
 from causeqtl.stats.strata import choose_strata, equalise_spreads
 from studies import assert_same_tables, from_folder
 
@@ -277,7 +278,9 @@ def test_the_chromosome_is_left_out_where_the_others_describe_the_relatives():
     assert sum(leaves_out(50, seed) for seed in range(8)) <= 2
 
 
-def test_groups_of_unequal_spread_do_not_raise_the_threshold():
+def test_groups_of_unequal_spread_do_not_raise_the_threshold(monkeypatch):
+    monkeypatch.setattr(Tally, "is_hopeless", lambda *_: False)
+
     def threshold(study):
         return cq.npars(study, k1=3, bootstraps=0).run["counts"]["evidence_threshold"]
 

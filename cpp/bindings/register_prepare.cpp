@@ -70,11 +70,13 @@ void register_prepare(py::module_& module) {
 
   module.def(
       "rank_fractions",
-      [](Array<double>& values, const Job& job) {
+      [](Array<double>& values, const Array<double>& scores, const Job& job) {
         const auto rows = mutable_view(values);
-        return to_array(run(job, [&](Control& control) { return rank_fractions(rows, control); }));
+        require(static_cast<std::size_t>(scores.size()) == 2 * rows.columns + 1, "shapes differ");
+        return to_array(run(
+            job, [&](Control& control) { return rank_fractions(rows, scores.data(), control); }));
       },
-      "values"_a.noconvert(), "job"_a);
+      "values"_a.noconvert(), "scores"_a, "job"_a);
 
   module.def(
       "remove_covariates",

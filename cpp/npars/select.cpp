@@ -71,7 +71,8 @@ class GeneClumps {
   void count_remaining_proxies(double threshold, const Context& context) {
     std::size_t needed = leads_.size();
     while (needed > 0 && leads_[needed - 1].key < threshold) --needed;
-    while (decided_ < candidates_.size()) absorb(candidates_[decided_++], needed, context);
+    while (needed && decided_ < candidates_.size())
+      absorb(candidates_[decided_++], needed, context);
   }
 
  private:

@@ -40,19 +40,22 @@ void sort_present(const double* row, std::size_t size, std::vector<Entry>& sorte
 
 }  // namespace
 
-std::vector<double> rank_fractions(MatrixView<double> values, const Control& control) {
+std::vector<double> rank_fractions(MatrixView<double> values, const double* scores,
+                                   const Control& control) {
   std::vector<double> commonest(values.rows);
   parallel_for(control, values.rows, [&](std::size_t index) {
     double* row = values[index];
     static thread_local std::vector<Entry> sorted;
     sort_present(row, values.columns, sorted);
+    const bool complete = sorted.size() == values.columns;
+    std::size_t longest = 0;
     for (std::size_t begin = 0, end = 0; begin < sorted.size(); begin = end) {
       while (end < sorted.size() && sorted[end].first == sorted[begin].first) ++end;
-      const double fraction = static_cast<double>(begin + end) / (2.0 * sorted.size());
-      for (std::size_t i = begin; i < end; ++i) row[sorted[i].second] = fraction;
-      commonest[index] =
-          std::max(commonest[index], static_cast<double>(end - begin) / sorted.size());
+      const double score = complete ? scores[begin + end] : (begin + end) / (2.0 * sorted.size());
+      for (std::size_t i = begin; i < end; ++i) row[sorted[i].second] = score;
+      longest = std::max(longest, end - begin);
     }
+    commonest[index] = longest ? static_cast<double>(longest) / sorted.size() : 0;
   });
   return commonest;
 }

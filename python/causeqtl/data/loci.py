@@ -38,9 +38,7 @@ class Loci:
     def calls(self, snps: Indices, samples: Indices) -> Calls:
         calls = _allocate(len(snps), len(samples), np.int8)
         for block in blocks(len(snps), len(samples)):
-            calls[block] = as_calls(
-                (self.read_calls or self.read)(snps[block]).take(samples, axis=1)
-            )
+            calls[block] = as_calls(_on(samples, (self.read_calls or self.read)(snps[block])))
         return calls
 
     def dosages(self, loci: Indices, samples: Indices) -> Floats:
@@ -53,7 +51,13 @@ class Loci:
 
     def stored(self, loci: Indices, samples: Indices) -> Values:
         """In the least space; `as_matrices` unfolds them."""
-        return self.read(loci).take(samples, axis=-1)
+        return _on(samples, self.read(loci))
+
+
+def _on(samples: Indices, values: Values) -> Values:
+    if np.array_equal(samples, np.arange(values.shape[-1])):
+        return values if values.flags.c_contiguous else values.copy()
+    return values.take(samples, axis=-1)
 
 
 def blocks(snps: int, samples: int) -> Iterator[slice]:

@@ -39,6 +39,11 @@ class Cohort:
     def samples(self) -> pd.Index:
         return self.study.samples[self.rows]
 
+    def expression(self, genes: Indices) -> Floats:
+        """As given, for these of the study's genes."""
+        values = self.study.expression_values.take(genes, axis=0)
+        return values if values.shape[1] == len(self.rows) else values.take(self.rows, axis=1)
+
     def residuals(self, values: Floats) -> Floats:
         return self.design.residuals(values, self.runtime.job())
 
@@ -101,10 +106,10 @@ def _one_of_each(
     dropped: Dropped,
     runtime: Runtime,
 ) -> Indices:
-    samples, expression = study.samples[rows], study.expression_values[:, rows]
+    samples = study.samples[rows]
     surplus = np.zeros(len(rows), dtype=bool)
     for members in sets:
-        best = best_measured(members, panel, expression)
+        best = best_measured(members, panel, study.expression_values[:, rows[members]])
         surplus[members] = members != best
         runtime.say(
             f"The same genotypes: {examples(samples[members], 20)}; kept {samples[best]!r}."

@@ -69,9 +69,8 @@ def _highest_difference(calls: Floats) -> float:
     return float(shares[chances * count * (count - 1) / 2 < CHANCE_PAIRS].max(initial=-1))
 
 
-def best_measured(members: Indices, panel: Panel, expression: Floats) -> int:
-    """The one with the fewest missing values; then the highest in most genes, whatever its name."""
-    values = expression[:, members]
+def best_measured(members: Indices, panel: Panel, values: Floats) -> int:
+    """The one with the fewest missing values; then the highest in most of the genes' `values`."""
     missing = np.isnan(panel.dosages[:, members]).mean(axis=0) + np.isnan(values).mean(axis=0)
     highest = (values == np.fmax.reduce(values, axis=1, keepdims=True)).sum(axis=0)
     return int(members[np.lexsort((-highest, missing))[0]])

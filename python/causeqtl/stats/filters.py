@@ -22,7 +22,7 @@ def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indic
     """Those of `genes` that pass the filters, in order of ID."""
     require_table_memory("The expression", len(genes), len(cohort.rows))
     max_missing = settings.max_missing
-    values = cohort.study.expression_values[np.ix_(genes, cohort.rows)]
+    values = cohort.expression(genes)
     failures = {
         f"missing in over {max_missing:g} of samples": np.isnan(values).mean(1) > max_missing,
         "constant": ~varies(values),

@@ -4,6 +4,7 @@ A kinship that includes a QTL's own SNPs absorbs part of its effect. So each chr
 with the kinship of the others.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -95,8 +96,7 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
     require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.width, MOST_SNPS))
     genotypes, chromosomes = _kinship_rows(cohort)
     parts = _folded(chromosomes, cohort)
-    with one_blas_thread():
-        products = genotypes.T @ genotypes if len(genotypes) >= samples else None
+    products = _products(genotypes, cohort.runtime.threads) if len(genotypes) >= samples else None
     several, asked_for = len(set(parts) - {WHOLE}) > 1, stated.source is KinshipSource.GENOTYPES
     kinship = Kinship(design, products, genotypes, parts, several, asked_for)
     cohort.adjustments.append(
@@ -104,6 +104,12 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
         f"{len(genotypes) // cohort.study.loci.width:,} markers."
     )
     return kinship
+
+
+def _products(rows: Floats, threads: int) -> Floats:
+    """In a fixed number of parts, so that no digit depends on the threads."""
+    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+        return np.asarray(sum(pool.map(lambda part: part.T @ part, np.array_split(rows, 4))))
 
 
 def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:

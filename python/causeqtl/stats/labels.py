@@ -20,6 +20,8 @@ def pair_labels(
     window: float | None,
 ) -> pd.DataFrame:
     """For rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
+    if not cohort.study.markers.shape[1] + cohort.study.genes.shape[1]:
+        return pd.DataFrame(index=range(len(snps)))
     of_genes = gene_labels(cohort, genes).rename(
         columns={"chromosome": "gene_chromosome", "position": "gene_position"}
     )

@@ -21,7 +21,9 @@ MOST_ROUNDS = 1_000_000
 
 EXACT_ROUNDS = 100
 FITTED_FROM = 2 * 10**7  # triplets
-MOST_FITTED_ROUNDS = 20
+AMPLE_ROUNDS, MOST_FITTED_ROUNDS = 20, 50
+# Over all rounds. A SNP that matches the trait by luck lifts all genes, so many genes do not help.
+SHUFFLED_SNPS = 5000
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
 # A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
 # alone would leave the threshold a unit astray.
@@ -34,15 +36,14 @@ class Rounds:
     fitted: bool
 
     @classmethod
-    def of(cls, permutations: int | str, triplets: int) -> "Rounds":
+    def of(cls, permutations: int | str, triplets: int, snps: int) -> "Rounds":
         """A larger study has more blocks, each shuffled afresh, so it needs fewer rounds."""
         if isinstance(permutations, int):
             return cls(permutations, False)
         if permutations == "auto" and triplets < FITTED_FROM:
             return cls(EXACT_ROUNDS, False)
-        return cls(
-            1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), MOST_FITTED_ROUNDS), True
-        )
+        by_size = 1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), AMPLE_ROUNDS)
+        return cls(max(by_size, min(math.ceil(SHUFFLED_SNPS / snps), MOST_FITTED_ROUNDS)), True)
 
 
 @dataclass(frozen=True)

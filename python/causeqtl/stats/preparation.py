@@ -16,7 +16,7 @@ from causeqtl.data.dropped import closing_lines
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices, blocks
 from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
-from causeqtl.execution.runtime import Runtime
+from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.stats import filters
 from causeqtl.stats.cohort import Cohort, gather_cohort
 from causeqtl.stats.design import varies
@@ -138,7 +138,8 @@ def prepare(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> 
         key = trait.name if is_gene else np.isnan(trait.values).tobytes()
         groups.setdefault(key, []).append(trait)
     for group in list(groups.values()) or [[]]:
-        with runtime.stage("Preparing"):
+        # BLAS's threads spin long after their work, and would take processors from the scan.
+        with runtime.stage("Preparing"), one_blas_thread():
             prepared = _prepared(selection, group, runtime)
         yield from prepared
 
@@ -167,7 +168,7 @@ def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> li
         snps = snps[np.argsort(kinship.parts_of(cohort, snps), kind="stable")]
 
     rows = [trait.values[cohort.rows] for trait in traits]
-    values = np.vstack([study.expression_values[np.ix_(genes, cohort.rows)], *rows])
+    values = np.vstack([cohort.expression(genes), *rows])
     ranked = settings.transform == "rank_normal"
     commonest = rank_normalise(values, runtime) if ranked else np.zeros(len(values))
     strata = cohort.design.groups
@@ -216,17 +217,13 @@ def rank_normalise(values: Floats, runtime: Runtime) -> Floats:
     """
     from scipy.special import ndtri
 
-    commonest = _core.rank_fractions(values, runtime.job())
-    # A complete row's fractions are among these few, so their quantiles are looked up.
+    # A complete row's fractions are among these few, so the core looks their quantiles up.
     steps = 2 * values.shape[1]
-    quantiles = ndtri(np.arange(steps + 1) / steps)
+    commonest = _core.rank_fractions(values, ndtri(np.arange(steps + 1) / steps), runtime.job())
     for block in blocks(*values.shape):
         part = values[block]
         gaps = np.isnan(part.sum(axis=1))
-        exact = ndtri(part[gaps])
-        part[gaps] = 0
-        quantiles.take((part * steps + 0.5).astype(np.intp), out=part, mode="clip")
-        part[gaps] = exact
+        part[gaps] = ndtri(part[gaps])
     return commonest
 
 

@@ -95,9 +95,11 @@ def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
     correlations = np.empty((len(traits), len(genes)))
     for block in blocks(*genes.shape):
         residuals = cohort.residuals(genes[block])
-        present = ~np.isnan(residuals)
-        residuals[~present] = 0
+        gaps = np.flatnonzero(np.isnan(residuals.sum(axis=1)))
+        present, residuals[gaps] = ~np.isnan(residuals[gaps]), np.nan_to_num(residuals[gaps])
         with one_blas_thread():
-            lengths = np.einsum("gn,gn->g", residuals, residuals) * (traits**2 @ present.T)
+            lengths = np.outer((traits**2).sum(axis=1), np.ones(len(residuals)))
+            lengths[:, gaps] = traits**2 @ present.T
+            lengths *= np.einsum("gn,gn->g", residuals, residuals)
             correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
     return correlations

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -20,12 +20,12 @@ from causeqtl.stats.design import Design
 from causeqtl.stats.kinship import WHOLE, Kinship
 from causeqtl.stats.placement import genes_on_the_map
 from causeqtl.stats.preparation import Prepared, Stretch, rank_normalise
-from causeqtl.stats.settings import Preparation
+from causeqtl.stats.settings import TraitPreparation
 from causeqtl.stats.strata import equalise_spreads
 from causeqtl.stats.trait_checks import NEAR_COPY
 
 MOST_CALLS_IN_MEMORY = 1 << 25
-
+MOST_CACHED_BYTES = 1 << 28
 
 # deal fits a variance to each genotype class, so a class with one value would earn a vast score.
 MOST_TIED = 0.2
@@ -41,16 +41,22 @@ class Measurements:
     design: Design
     kinship: Kinship | None
     altered: bool  # the residuals may differ from the values by more than the covariates
+    _cache: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
 
     def decorrelated(self, left_out: int, job: _core.Job) -> tuple[Floats, Floats]:
         """The values and the residuals, under the kinship that lacks this part of the genome."""
         if self.kinship is None:
             return self.values, self.residuals
+        if (both := self._cache.get(left_out)) is not None:
+            return both
         # Trait by trait, so that no trait's digits depend on the others.
         parts = np.split(self.residuals, range(self.genes, len(self.residuals)))
         whitened = np.vstack([*map(self.kinship.model(left_out).decorrelated, parts)])
         whitened = self.design.residuals(whitened, job)
-        return self.values - self.residuals + whitened, whitened
+        if 2 * whitened.nbytes * len(self._cache) > MOST_CACHED_BYTES:
+            self._cache.clear()
+        self._cache[left_out] = both = self.values - self.residuals + whitened, whitened
+        return both
 
 
 @dataclass(frozen=True)
@@ -110,7 +116,7 @@ class TripletData:
         return int(np.diff(self.windows).sum()) or everything
 
 
-def triplet_data(prepared: Prepared, settings: Preparation, seed: int) -> TripletData:
+def triplet_data(prepared: Prepared, settings: TraitPreparation, seed: int) -> TripletData:
     cohort = prepared.cohort
     for trait in prepared.traits:
         if len(values := np.unique(trait.values[cohort.rows])) == 2:

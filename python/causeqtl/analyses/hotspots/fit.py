@@ -100,9 +100,7 @@ def _effects(prepared: Prepared, shared: Transcriptome, snps: Indices, genes: In
     """Per counted allele, in the input's units, on the samples in which the gene was measured."""
     cohort, effects = prepared.cohort, np.empty(len(snps))
     for block in blocks(len(snps), len(cohort.rows)):
-        given = cohort.study.expression_values[
-            np.ix_(prepared.gene_rows[genes[block]], cohort.rows)
-        ]
+        given = cohort.expression(prepared.gene_rows[genes[block]])
         loci, places = np.unique(snps[block], return_inverse=True)
         dosages = np.where(
             np.isnan(given), np.nan, mean_filled(prepared.matrices(loci)[:, 0])[places]

@@ -79,9 +79,9 @@ def _has_outlier(prepared: Prepared) -> bool:
 def linear_system(
     prepared: Prepared, ranked: bool, eqtls: pd.DataFrame | None, settings: NetworkSettings
 ) -> LinearSystem:
-    cohort, study, expression = prepared.cohort, prepared.cohort.study, prepared.values
+    cohort, expression = prepared.cohort, prepared.values
     if ranked:  # with the input's spread, weights keep its units
-        given = study.expression_values[np.ix_(prepared.gene_rows, cohort.rows)]
+        given = cohort.expression(prepared.gene_rows)
         spreads = np.nanstd(given, axis=1) / np.nanstd(expression, axis=1)
         expression = expression * spreads[:, np.newaxis]
     standardise = Standardiser(cohort)

@@ -60,7 +60,7 @@ class Scans:
     ) -> None:
         self._data, self._engine, self._blocks = data, engine, tasks.snp_blocks(data)
         self._settings, self._shared = settings, tasks.Shared.of(data)
-        self.planned = Rounds.of(permutations, data.triplets)
+        self.planned = Rounds.of(permutations, data.triplets, len(data.prepared.snps))
         self._order = data.along_genome()
         traits, owner = len(data.prepared.traits), data.prepared.traits[0].name
         nothing = np.full((traits, len(data.prepared.genes)), -np.inf)

@@ -56,7 +56,7 @@ def triplet_values(
         {
             "rank": np.repeat(kept + 1, len(rows)),
             "genotype": np.array(calls, dtype=int).ravel(),
-            "expression": study.expression_values[np.ix_(genes, rows)].ravel(),
+            "expression": data.prepared.cohort.expression(genes).ravel(),
             "phenotype": np.tile(data.phenotype.values[rows], len(kept)),
         }
     )

@@ -17,7 +17,6 @@ CALLS_PER_TASK = 1 << 23
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
 FRESH_BLOCKS = 8, 24  # at least, and as a rule at most
 TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 6 * 10**6, 1 << 23
-MOST_CACHED_BYTES = 1 << 28
 
 
 def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
@@ -38,7 +37,6 @@ class Shared:
     measurements: Measurements
     strata: Indices
     windows: Indices
-    _cache: dict[int, tuple[Floats, Floats]] = field(default_factory=dict)
     _last: dict[int, "Near"] = field(default_factory=dict)  # without windows, blocks share theirs
 
     @classmethod
@@ -49,11 +47,7 @@ class Shared:
         (snps, left_out), count = block, self.measurements.genes
         if left_out in self._last:
             return self._last[left_out]
-        if (both := self._cache.get(left_out)) is None:
-            both = self.measurements.decorrelated(left_out, job)
-            if 2 * both[0].nbytes * len(self._cache) > MOST_CACHED_BYTES:
-                self._cache.clear()
-            self._cache[left_out] = both
+        both = self.measurements.decorrelated(left_out, job)
         windows = np.clip(self.windows - snps.start, 0, len(snps))
         genes = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(count)
         values, residuals = ((rows[genes], rows[count:]) for rows in both)

@@ -10,6 +10,7 @@ import pandas as pd
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import Loci, Reader, Values, as_dosages
+from causeqtl.formats.genotypes.variants import id_index
 from causeqtl.formats.grid import check_labels
 
 
@@ -43,7 +44,7 @@ class SeveralFiles:
             raise InputError("Give founder probabilities as one file, with all its chromosomes.")
         # Categories are joined as such, so that a million markers do not become strings.
         variants = pd.concat([part.variants[["position"]] for part in parts])
-        variants.index = variants.index.astype(object)
+        variants.index = id_index(variants.index)
         for name in parts[0].variants.columns.drop("position"):
             variants[name] = _joined([part.variants[name] for part in parts])
         ends = np.cumsum([len(part.variants) for part in parts])

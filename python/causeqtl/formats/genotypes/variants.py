@@ -42,8 +42,7 @@ def describe_variants(
         reasons = "; ".join(f"{len(lost):,} {reason}" for reason, lost in dropped.items() if lost)
         raise InputError(f"{source} holds no usable SNP: {reasons}.")
 
-    index = pd.Index(ids.iloc[rows], dtype=COMPACT_TEXT if len(rows) >= MANY_SNPS else object)
-    table = records.iloc[rows, 1:].set_axis(index)
+    table = records.iloc[rows, 1:].set_axis(id_index(ids.iloc[rows]))
     # PLINK writes 0 for an unknown chromosome or position.
     placed = (table["chromosome"] != "0") & (table["position"] > 0)
     table = table.assign(
@@ -52,6 +51,10 @@ def describe_variants(
         unit=pd.Categorical.from_codes(np.zeros(len(rows), np.int8), ["bp"]),
     )
     return table, rows.astype(np.int32), dropped
+
+
+def id_index(ids: pd.Series | pd.Index) -> pd.Index:
+    return pd.Index(ids, dtype=COMPACT_TEXT if len(ids) >= MANY_SNPS else object)
 
 
 def _joined(records: pd.DataFrame, *leading: str) -> list[str]:
