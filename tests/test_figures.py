@@ -173,6 +173,9 @@ def test_each_locus_has_a_card(open_report):
     for width in (1200, 400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
+        for part in page.locator(".card img, .card table").all():
+            assert sum(part.bounding_box()[key] for key in ("x", "width")) <= width
+    assert "p ≤ 0.001" in found.text_content() and "variant, at 2.94 Mb" in found.text_content()
     assert page.locator("#mediators th").all_text_contents()[:3] == ["locus", "gene", "probability"]
 
 

@@ -41,12 +41,12 @@ def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
         data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
     encodings = ["utf_8", "utf_16", "cp1252"]
     found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
-    if found is None or re.search("[\0\x01]", text := str(found)):
+    if found is None or "\0" in (text := str(found)) or _END in text:
         raise InputError(
             f"{source} is not text. If it is compressed with gzip, end its name in .gz."
         )
-    lines = enumerate(io.StringIO(unicodedata.normalize("NFC", text), newline=None), 1)
-    return [(number, line.rstrip("\n")) for number, line in lines if _CONTENT.search(line)]
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    return [pair for pair in enumerate(text.split("\n"), 1) if _CONTENT.search(pair[1])]
 
 
 class DelimitedFile:
@@ -84,28 +84,31 @@ class DelimitedFile:
         require_table_memory(source, len(self._body), width)
         as_text = {first + i for i in (range(width) if text is None else text) if i < width}
         cells = self._split(set(range(first, first + width)) - as_text)
-        inside = cells.iloc[:, first : first + width]
-        outside = cells.drop(columns=inside.columns).to_numpy(str)
+        outside_columns = [*cells.columns[:first], *cells.columns[first + width :]]
+        outside = cells[outside_columns].to_numpy(str)
         ended, filled = np.char.startswith(outside, _END), np.char.strip(outside) != ""
         if (wrong := ~ended[:, first:].any(axis=1) | (filled & ~ended).any(axis=1)).any():
             self._refuse_width([str(cell) for cell in cells.iloc[wrong.argmax()]])
-        words = {i: self._tidied(inside[i]) for i in as_text}
-        inside = pd.concat(
-            [pd.DataFrame(words, inside.index), inside.drop(columns=as_text)], axis=1
-        )
-        return inside.sort_index(axis=1).set_axis(self.header, axis=1)
+        for position in outside_columns:
+            del cells[position]
+        for position in as_text:
+            cells[position] = self._tidied(cells[position])
+        cells.columns = self.header
+        return cells
 
     def _split(self, numeric: set[int]) -> pd.DataFrame:
         spaced, mark = self.separator == BLANKS, self.separator
         counts = (len(line.split()) if spaced else line.count(mark) + 1 for _, line in self._body)
         names = range(max(*counts, self._margin + len(self.header)) + 1)
         require_table_memory(self.source, len(self._body), len(names))
-        text = "".join(f"{line}{mark}{_END}{number}\n" for number, line in self._body)
+        text = io.BytesIO()
+        text.writelines(f"{line}{mark}{_END}{number}\n".encode() for number, line in self._body)
+        text.seek(0)
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore", pd.errors.ParserWarning)  # the end cell tells
                 return pd.read_csv(
-                    io.BytesIO(text.encode()),
+                    text,
                     sep=r"\s+" if spaced else mark,
                     names=names,
                     index_col=False,

@@ -1,4 +1,4 @@
-"""Genes with nonlinear kinetics in inbred lines, after Pinna, Soranzo and de la Fuente (2011)."""
+"""Genes with nonlinear kinetics in inbred lines, after Pinna et al. (2011)."""
 
 import numpy as np
 import pandas as pd

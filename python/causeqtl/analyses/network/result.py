@@ -157,7 +157,8 @@ class NetworkResult(Result):
         for kind, noun in (("gene", "Genes"), ("eqtl", "SNPs")):
             targets = by_kind[kind].query("directed")["source"].value_counts().head(HUBS_SHOWN)
             if (targets > 1).any():
-                hubs = ", ".join(f"{name} ({count})" for name, count in targets.items())
+                symbols = self.nodes.set_index("node").get("symbol", {})
+                hubs = ", ".join(f"{symbols.get(n) or n} ({count})" for n, count in targets.items())
                 lines.append(f"{noun} with the most targets: {hubs}")
         if counts["unconverged_fits"]:
             lines.append(unconverged_warning(counts["unconverged_fits"]))
