@@ -225,3 +225,8 @@ def test_settings_of_other_methods_are_refused():
             cq.network(study, **options)
     with pytest.raises(cq.InputError, match="posterior"):
         _ = cq.network(study, "likelihood").candidates
+
+
+def test_factors_are_estimated_until_no_hub_stands_in_for_one():
+    truth = cq.simulate("network", factors=5, seed=1001)  # one that settles slowly
+    assert truth.score(cq.network(truth.study, "likelihood").edges, "gene").fdr < 0.03

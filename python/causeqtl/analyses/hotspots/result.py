@@ -133,6 +133,9 @@ class HotspotResult(Result):
                 "undecided",
                 f"The driver is undecided; the likeliest is {gene_name(best)}.",
             )
+        sentences = [verdict]
+        if standing == "none" and best is not None and best.probability >= FAINTEST:
+            sentences.append(f"If it acts through a protein, test {gene_name(best)} first.")
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
         sure = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
@@ -149,7 +152,7 @@ class HotspotResult(Result):
             ["None of them", chance(row.p_none)],
         ]
         title = f"Hotspot {row.hotspot}: {location(row, self.unit)}"
-        return Card(f"hotspot{row.hotspot}", title, standing, [verdict], facts, rows * bool(best))
+        return Card(f"hotspot{row.hotspot}", title, standing, sentences, facts, rows * bool(best))
 
     @property
     def plots(self) -> Plots:

@@ -12,7 +12,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 
 MOST_ROUNDS = 8
-SETTLED = 0.98  # the share of the factors' span that two rounds must have in common
+SETTLED = 0.999  # the share of the factors' span that two rounds must have in common
 SAMPLES_PER_FACTOR = 10
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
@@ -67,7 +67,7 @@ def without_factors(
         factors, size = settle(system.genes.values[:0], 0)
         if attempts > 1 and len(start := factors_of(system.genes.values)) > len(factors):
             others, other_size = settle(start, 1)
-            if len(others) > len(factors) and other_size < size:
+            if len(others) >= len(factors) and other_size < size:
                 factors = others
         with one_blas_thread():
             return system.without(factors) if len(factors) else system

@@ -1,9 +1,9 @@
 """The figures of a regulatory network."""
 
-import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from causeqtl.analyses.network.result import strongest_first
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, suggestion
 from causeqtl.render.genome import eqtl_map
@@ -35,7 +35,7 @@ def neighbourhood(result: Result, gene: str | None = None, max_nodes: int = NEIG
         raise InputError(f"This network has no gene {gene!r}.{suggestion(str(gene), names)}")
     gene = names[gene]
     own = edges[(edges["source"] == gene) | (edges["target"] == gene)]
-    own = own.iloc[np.argsort(-own.get("gain", own["weight"].abs()).to_numpy(), kind="stable")]
+    own = strongest_first(own)
     near = list(dict.fromkeys([gene, *own[["source", "target"]].to_numpy().ravel()]))
     shown = near[:max_nodes]
     among = edges[edges["source"].isin(shown) & edges["target"].isin(shown)]

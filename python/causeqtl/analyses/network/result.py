@@ -93,9 +93,7 @@ class NetworkResult(Result):
 
         edges = self.edges.query("directed")
         targets, sources = (edges[edges[end] == gene] for end in ("source", "target"))
-        targets = targets.sort_values(
-            list(targets.filter(["probability", "gain", "weight"])), ascending=False
-        )
+        targets = strongest_first(targets)
         rows = [["Target", "Change per unit", "Probability"][: 2 + ("probability" in edges)]]
         for edge in targets.head(TARGETS_LISTED).itertuples():
             margin = 1.96 * getattr(edge, "standard_error", np.nan)
@@ -184,6 +182,11 @@ class NetworkResult(Result):
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
         return "\n".join(lines + self.account_lines())
+
+
+def strongest_first(edges: pd.DataFrame) -> pd.DataFrame:
+    measures = list(edges.filter(["probability", "gain", "weight"]))
+    return edges.sort_values(measures, ascending=False, kind="stable", key=abs)
 
 
 def unconverged_warning(fits: int) -> str:

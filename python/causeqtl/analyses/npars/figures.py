@@ -125,6 +125,9 @@ def shuffles(result: Result) -> Figure:
             label=word,
         )
     left.set_yscale("log")
+    left.set_ylim(
+        max(left.get_ylim()[0], 0.005), 2 * counts[["genes", "shuffled_genes"]].max(axis=None)
+    )
     left.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
     style.name_axes(left, "Evidence", "Genes that reach it")
     right.hist(maxima, bins=min(20, len(maxima) // 3 + 1), color=style.ORANGE)

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 import pandas as pd
 
 from causeqtl.analyses.npars.summary import error_control
+from causeqtl.base.errors import counted
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import CHECKS, Card, Illustration
 from causeqtl.stats.mediation.text import gene_name, location
@@ -28,13 +29,17 @@ def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
         kind = "of a selected structure " * bool(run["counts"]["connected_triplets"])
         return Card(_KEY, title, "none", [f"No triplet {kind}is connected."])
     passed = triplets[triplets["p_fwer"] <= FWER_LEVEL]
-    sentences = [error_control(run, triplets)]
+    facts = {"How sure": error_control(run, triplets)}
     if passed.empty:
-        sentences.append("The table of triplets is therefore no list of findings.")
-        return Card(_KEY, title, "failed", sentences)
-    sentences.append(
-        "To pass, the three must be connected. That does not make the gene a mediator."
-    )
+        verdict = "No triplet of a SNP, a gene and the trait is shown to be more than chance."
+        sentences = [verdict, "The table of triplets is therefore no list of findings."]
+        return Card(_KEY, title, "failed", sentences, facts)
+    count = "At least " * (len(passed) == len(triplets)) or "In all, "
+    sentences = [
+        f"{count}{counted(len(passed), 'triplet')} of a SNP, a gene and the trait "
+        f"{'is' if len(passed) == 1 else 'are'} connected beyond chance.",
+        "That does not make the gene a mediator.",
+    ]
     if len(passed) > TRIPLETS_LISTED:
         sentences.append(f"These are the first {TRIPLETS_LISTED}; the table has all.")
     rows = [
@@ -42,7 +47,12 @@ def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
         for row in passed.head(TRIPLETS_LISTED).itertuples()
     ]
     return Card(
-        _KEY, title, "found", sentences, {}, [["Gene", "SNP", "Genome-wide p", "Best fit"], *rows]
+        _KEY,
+        title,
+        "found",
+        sentences,
+        facts,
+        [["Gene", "SNP", "Genome-wide p", "Best fit"], *rows],
     )
 
 
