@@ -20,7 +20,7 @@ float spin(long steps, float factor) {
   Vector sums[CHAINS];
   for (int i = 0; i < CHAINS; ++i) sums[i] = (Vector){0} + (float)i;
   while (steps--) {
-    _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; ++i) sums[i] = sums[i] * factor + factor;
+    for (int i = 0; i < CHAINS; ++i) sums[i] = sums[i] * factor + factor;
   }
   for (int i = 1; i < CHAINS; ++i) sums[0] += sums[i];
   return sums[0][0];
@@ -31,7 +31,7 @@ float spin(long steps, float factor) {
 def limit(lanes: int) -> float:
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(THREADS) as pool:
         library = str(Path(folder) / "loop.so")
-        options = f"-O2 -march=native -shared -fPIC -DLANES={lanes} -DCHAINS={CHAINS} -xc - -o"
+        options = f"-O3 -march=native -shared -fPIC -DLANES={lanes} -DCHAINS={CHAINS} -xc - -o"
         subprocess.run(["cc", *options.split(), library], input=LOOP.encode(), check=True)
         spin = ctypes.CDLL(library).spin
         spin.argtypes = ctypes.c_long, ctypes.c_float

@@ -36,9 +36,11 @@ class Tally:
 
     def with_chain(self, number: int, edges: Columns, genes: int) -> "Tally":
         own = edges["source"].astype(np.int64) * genes + edges["target"]
-        keys = np.union1d(self.keys, own)
-        sums, rows = np.zeros((len(keys), self.sums.shape[1]), np.int64), keys.searchsorted(own)
-        sums[keys.searchsorted(self.keys)] = self.sums
+        ordered = np.sort(own)
+        places = self.keys.searchsorted(ordered)
+        new = np.append(self.keys, -1)[places] != ordered
+        keys = np.insert(self.keys, places[new], ordered[new])
+        sums, rows = np.insert(self.sums, places[new], 0, axis=0), keys.searchsorted(own)
         sums[rows, number % 2] += edges["visits"]
         sums[rows, 2:] += np.rint([edges[name] / _STEP for name in _SUMS]).T.astype(np.int64)
         return Tally(np.append(self.chains, number), keys, sums)
@@ -131,6 +133,9 @@ def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> 
 def _probable(pairs: pd.DataFrame) -> pd.DataFrame:
     """Each probable pair once, its likelier way round."""
     ends = np.sort(pairs[["source", "target"]].to_numpy()).T
+    keys = ends[0] << 32 | ends[1]
+    hopeful = np.isin(keys, keys[pairs["probability"] > PROBABLE / 3])  # few are, of millions
+    pairs, ends = pairs[hopeful], ends[:, hopeful]
     either_way = pairs["probability"].groupby(list(ends)).transform("sum").round(12).clip(upper=1)
     found = pairs.assign(low=ends[0], high=ends[1], either_way=either_way)[either_way >= PROBABLE]
     found = found.sort_values("probability", ascending=False, kind="stable")
