@@ -169,7 +169,7 @@ def test_by_default_a_folder_holds_nothing_on_an_individual(tmp_path):
         assert not re.search(r"\bS\d{3}\b", text), path
     assert not {"network_data.tsv", "triplet_data.tsv"} & {path.name for path in tmp_path.iterdir()}
     images = re.findall(r'base64,([^"]*)', (tmp_path / "report.html").read_text(encoding="utf-8"))
-    triplets = [svg for svg in map(base64.b64decode, images) if b"Copies of" in svg]
+    triplets = [svg for svg in map(base64.b64decode, images) if b">Genotype<" in svg]
     assert triplets and all(b"<image" in svg and svg.count(b"<use") < 40 for svg in triplets)
 
     loaded = cq.load(tmp_path)
