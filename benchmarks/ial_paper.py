@@ -14,7 +14,6 @@ RUNS = {
     "SML as published": ("sml", True, True),
     "IAL1": ("ial", True, False),
     "IAL2": ("ial", False, False),
-    "posterior": ("posterior", False, False),
     "likelihood": ("likelihood", False, False),
 }
 
