@@ -137,10 +137,10 @@ class HotspotResult(Result):
         if standing == "none" and best is not None and best.probability >= FAINTEST:
             sentences.append(f"If it acts through a protein, test {gene_name(best)} first.")
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
-        sure = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
+        tested = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
             "Where": f"The 95% credible set lies {extent(row.start, row.end, self.unit)}.",
-            "How sure": f"Genome-wide {sure}.",
+            "How sure": f"Genome-wide {tested}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }
         rows = [

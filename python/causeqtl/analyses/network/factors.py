@@ -55,7 +55,7 @@ def without_factors(
         """The factors; and the edges that remain, with so many more for each factor."""
         for number in range(MOST_ROUNDS):
             with one_blas_thread():
-                adjusted = system.without(factors) if len(factors) else system
+                adjusted = system.without(factors)
             job = stage.job(attempt * MOST_ROUNDS + number, attempts * MOST_ROUNDS)
             edges = likelihood.search(adjusted, _core.Effort.rough, job)
             earlier, factors = factors, factors_of(_residuals(system, adjusted, edges))
@@ -70,7 +70,7 @@ def without_factors(
             if len(others) >= len(factors) and other_size < size:
                 factors = others
         with one_blas_thread():
-            return system.without(factors) if len(factors) else system
+            return system.without(factors)
 
 
 def _residuals(original: LinearSystem, adjusted: LinearSystem, edges: Columns) -> Floats:

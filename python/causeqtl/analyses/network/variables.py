@@ -63,6 +63,8 @@ class LinearSystem:
 
     def without(self, factors: Floats) -> "LinearSystem":
         """`factors` has orthonormal rows."""
+        if not len(factors):
+            return self
         genes, snps = (
             part.with_values(part.values - part.values @ factors.T @ factors)
             for part in (self.genes, self.snps)
