@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 import causeqtl as cq
-from causeqtl.stats import permutation
+from causeqtl.triplets import rounds as permutation
 from scan_versions import study_of
 from timing import THREADS, show, show_machine
 

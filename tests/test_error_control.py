@@ -10,7 +10,7 @@ import causeqtl as cq
 from causeqtl.analyses.npars import tasks
 from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.simulation.truth import labelled
-from causeqtl.stats import permutation
+from causeqtl.triplets import rounds as permutation
 from studies import assert_same_tables, assert_saved, tangled, write_csvs
 
 EVERYTHING = {"top": 10**6, "clump": False, "structures": STRUCTURES, "transform": "none"}

@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
-from causeqtl.stats.permutation import passing_level
+from causeqtl.triplets.rounds import passing_level
 from studies import from_folder, tangled
 from test_annotation import placed
 

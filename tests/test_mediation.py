@@ -9,7 +9,7 @@ import cohorts
 import yeast_hotspots
 from causeqtl.execution.runtime import Runtime
 from causeqtl.simulation.population import Population
-from causeqtl.stats import association
+from causeqtl.stats import scan as association
 from causeqtl.stats.design import Design
 from genotype_files import write
 from studies import assert_same_tables, assert_saved, from_folder, write_csvs
@@ -269,7 +269,7 @@ def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_
 
 
 def test_a_rescan_finds_what_the_contenders_lack(result, monkeypatch):
-    monkeypatch.setattr("causeqtl.stats.mediation.peaks.CONTENDERS", 1)
+    monkeypatch.setattr("causeqtl.stats.peaks.CONTENDERS", 1)
     assert_same_tables(cq.mediate(SIMULATED.study), result)
 
 

@@ -10,8 +10,8 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats.design import Design
-from causeqtl.stats.permutation import Tally
-from causeqtl.stats.strata import choose_strata, equalise_spreads
+from causeqtl.stats.shuffles import choose_strata, equalise_spreads
+from causeqtl.triplets.rounds import Tally
 from studies import assert_same_tables, from_folder
 
 QUICK = {"permutations": 0, "bootstraps": 0, "k1": 3}
@@ -98,7 +98,7 @@ def test_no_structure_is_found_in_a_plain_cross(folder, annotation, data):
 
 
 def test_a_scan_leaves_its_own_chromosome_out_of_the_kinship(monkeypatch):
-    monkeypatch.setattr("causeqtl.stats.trait_checks.MOST_INFLATION", np.inf)
+    monkeypatch.setattr("causeqtl.cohort.checks.traits.MOST_INFLATION", np.inf)
     random = np.random.default_rng(0)
     population = Population(random, 200, families=20)
     calls, genes = population.genotypes(np.full(60, 0.4)), population.noise(8, 1)

@@ -19,7 +19,8 @@ from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results import folder
 from causeqtl.simulation.truth import labelled
-from causeqtl.stats import permutation, triplet_data
+from causeqtl.triplets import data as triplet_data
+from causeqtl.triplets import rounds as permutation
 from genotype_files import write
 from studies import assert_same_tables, assert_saved, tangled, write_csvs
 from test_annotation import placed

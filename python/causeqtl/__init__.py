@@ -17,7 +17,7 @@ from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.base.errors import InputError
 from causeqtl.base.version import VERSION
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
-from causeqtl.formats.table import Table
+from causeqtl.formats.tables.declared import Table
 from causeqtl.results.result import Result
 from causeqtl.simulation.api import simulate
 from causeqtl.simulation.truth import Simulation

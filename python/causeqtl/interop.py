@@ -19,11 +19,11 @@ from causeqtl.analyses import restore
 from causeqtl.base import checks
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError
-from causeqtl.formats.frames import has_automatic_index
+from causeqtl.formats.crosses.qtl2 import Cross, from_rqtl
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, from_qtl2
 from causeqtl.formats.model_string import escape
-from causeqtl.formats.qtl2 import Cross, from_rqtl
-from causeqtl.formats.table import Table
+from causeqtl.formats.tables.data_frames import has_automatic_index
+from causeqtl.formats.tables.declared import Table
 from causeqtl.results.result import Result
 from causeqtl.study import Study
 

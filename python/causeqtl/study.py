@@ -14,10 +14,15 @@ from causeqtl.data.covariates import as_categories, codes_categories, describe_c
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.loci import AS_SNP
 from causeqtl.data.traits import Trait
-from causeqtl.formats.annotation import in_a_shared_unit
-from causeqtl.formats.chromosomes import reconciled
+from causeqtl.formats.annotation.chromosomes import reconciled
+from causeqtl.formats.annotation.columns import in_a_shared_unit
 from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
-from causeqtl.formats.samples import losses, near_matches, shared_samples, unmatched_samples
+from causeqtl.formats.samples.matching import (
+    losses,
+    near_matches,
+    shared_samples,
+    unmatched_samples,
+)
 from causeqtl.formats.traits import read_trait
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from causeqtl import InputError
 from causeqtl.base import checks
 from causeqtl.formats.model_string import parse_model
-from causeqtl.stats.scoring import MixedTable, is_discrete, with_text_columns
+from causeqtl.triplets.score import MixedTable, is_discrete, with_text_columns
 from causeqtl_r.session import r_function, require_package, robjects
 
 

@@ -10,9 +10,9 @@ import pandas as pd
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.base.settings import Names
-from causeqtl.formats.grid import MISSING_SPELLINGS, Grid, text_index
-from causeqtl.formats.identifiers import UNNAMED
-from causeqtl.formats.table import Table
+from causeqtl.formats.tables.declared import Table
+from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, text_index
+from causeqtl.formats.tables.identifiers import UNNAMED
 
 _KEYS = [field.name for field in fields(Table)][1:]
 

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
-from causeqtl.formats.grid import Grid, text_index
+from causeqtl.formats.tables.grid import Grid, text_index
 
 # What HTSeq and STAR add to their counts.
 _UNASSIGNED = re.compile(

@@ -17,13 +17,16 @@ from causeqtl.base.settings import About, FilePath, Names, settings
 from causeqtl.data import positions
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.loci import Loci
-from causeqtl.formats.annotation import overridden, read_annotation
+from causeqtl.formats.annotation.columns import overridden, read_annotation
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
 from causeqtl.formats.genes import distinct_names, without_summaries
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
-from causeqtl.formats.grid import (
+from causeqtl.formats.readers import read_grid, read_records
+from causeqtl.formats.samples.matching import possible_samples, samples_in_rows
+from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.tables.grid import (
     MISSING_AMONG_NUMBERS,
     MISSING_SPELLINGS,
     Grid,
@@ -31,10 +34,7 @@ from causeqtl.formats.grid import (
     refuse_missing_codes,
     text_index,
 )
-from causeqtl.formats.known.plink import PLINK_MISSING
-from causeqtl.formats.readers import read_grid, read_records
-from causeqtl.formats.samples import possible_samples, samples_in_rows
-from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.tables.plink import PLINK_MISSING
 
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _COLUMN_KINDS = {

@@ -12,10 +12,10 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.base.settings import FilePath, Names
 from causeqtl.data.loci import AS_SNP
-from causeqtl.formats.delimited import read_lines
-from causeqtl.formats.identifiers import ID_COLUMN
 from causeqtl.formats.readers import read_records
 from causeqtl.formats.sources import Source
+from causeqtl.formats.tables.delimited import read_lines
+from causeqtl.formats.tables.identifiers import ID_COLUMN
 
 
 def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:

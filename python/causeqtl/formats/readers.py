@@ -6,14 +6,16 @@ from dataclasses import replace
 import pandas as pd
 
 from causeqtl.base.errors import InputError
-from causeqtl.formats import containers
-from causeqtl.formats.delimited import DelimitedFile, Lines, read_lines
-from causeqtl.formats.frames import frame_grid
-from causeqtl.formats.grid import Grid, text_index
-from causeqtl.formats.known import cross, expression, genotypes, maps, plink
-from causeqtl.formats.qtl2 import MAP_UNITS, Cross
-from causeqtl.formats.sheet import Sheet
+from causeqtl.formats.annotation import headerless as maps
+from causeqtl.formats.crosses import rqtl as cross
+from causeqtl.formats.crosses.qtl2 import MAP_UNITS, Cross
+from causeqtl.formats.genotypes import breeding as genotypes
 from causeqtl.formats.sources import Source
+from causeqtl.formats.tables import containers, expression, plink
+from causeqtl.formats.tables.data_frames import frame_grid
+from causeqtl.formats.tables.delimited import DelimitedFile, Lines, read_lines
+from causeqtl.formats.tables.grid import Grid, text_index
+from causeqtl.formats.tables.raw import Sheet
 
 _BY_FIRST_LINES = {
     r"#1\.[23]\b": expression.gct,

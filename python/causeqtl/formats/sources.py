@@ -13,14 +13,14 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import natural_order
-from causeqtl.formats import containers
+from causeqtl.formats.crosses.qtl2 import CONTROL_SUFFIXES, Cross, read_cross
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, read_rds
 from causeqtl.formats.genotypes.plink import PlinkFiles, plink_files
 from causeqtl.formats.genotypes.several import GenotypeFile, SeveralFiles
 from causeqtl.formats.genotypes.vcf import VCF_SUFFIXES, VcfFile
-from causeqtl.formats.grid import Grid
-from causeqtl.formats.qtl2 import CONTROL_SUFFIXES, Cross, read_cross
-from causeqtl.formats.table import Table
+from causeqtl.formats.tables import containers
+from causeqtl.formats.tables.declared import Table
+from causeqtl.formats.tables.grid import Grid
 
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 

@@ -7,7 +7,7 @@ import numpy as np
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.covariates import merge_spellings
 from causeqtl.data.traits import Trait
-from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, Grid, refuse_missing_codes
+from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, Grid, refuse_missing_codes
 
 _FEW_LEVELS = 5  # more words than this are likelier to be misspelt numbers
 _CONTROL = re.compile(

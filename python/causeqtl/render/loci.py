@@ -12,10 +12,10 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import printable
 from causeqtl.data.positions import unit_name
+from causeqtl.mediation.locus import CALL
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
-from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import location, short_chance
+from causeqtl.results.wording.loci import location, short_chance
 
 Tables = Mapping[str, pd.DataFrame]
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))

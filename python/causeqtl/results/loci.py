@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from causeqtl.results.locus_cards import MOST_CARDS, locus_findings
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
+from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -12,6 +12,7 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
+from causeqtl.cohort.selection import Selection
 from causeqtl.data.traits import Trait
 from causeqtl.execution.checkpoint import Checkpoint, State
 from causeqtl.execution.runtime import Runtime
@@ -28,7 +29,6 @@ from causeqtl.results.folder import (
 )
 from causeqtl.results.result import Result, describe_run
 from causeqtl.results.settings import Saving
-from causeqtl.stats.selection import Selection
 
 _PLAN = "plan.json"
 

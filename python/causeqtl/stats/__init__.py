@@ -1,1 +1,1 @@
-"""The preparation and the statistics that analyses share."""
+"""Statistics on plain arrays. Nothing here knows a name, a study or a sentence."""

@@ -8,7 +8,7 @@ from causeqtl.analyses.graphs.result import SearchResult
 from causeqtl.analyses.graphs.settings import ScoreSettings, SearchSettings
 from causeqtl.base.settings import with_keywords
 from causeqtl.formats.model_string import parse_model
-from causeqtl.stats.scoring import MixedTable, with_text_columns
+from causeqtl.triplets.score import MixedTable, with_text_columns
 
 
 @with_keywords(ScoreSettings)

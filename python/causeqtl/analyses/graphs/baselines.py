@@ -11,13 +11,13 @@ from causeqtl.analyses.graphs.result import SearchResult
 from causeqtl.analyses.graphs.settings import BaselineSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.kinship import WHOLE
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
 from causeqtl.data.loci import as_dosages
 from causeqtl.execution.runtime import Runtime
-from causeqtl.stats.kinship import WHOLE
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import select
-from causeqtl.stats.triplet_data import triplet_data
 from causeqtl.study import Study
+from causeqtl.triplets.data import triplet_data
 
 MOST_SETS = 10_000_000
 _BEST_BY_PHI = _core.Reassembly(

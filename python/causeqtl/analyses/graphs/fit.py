@@ -12,7 +12,7 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.formats.model_string import format_model, require_acyclic
 from causeqtl.formats.sources import Provenance, Source
 from causeqtl.results.result import describe_run
-from causeqtl.stats.scoring import MixedTable
+from causeqtl.triplets.score import MixedTable
 
 
 def search_graphs(table: pd.DataFrame, settings: SearchSettings) -> SearchResult:

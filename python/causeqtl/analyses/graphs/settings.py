@@ -9,8 +9,8 @@ import pandas as pd
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Seed, settings
+from causeqtl.cohort.settings import Phenotype, TraitPreparation
 from causeqtl.execution.settings import Running
-from causeqtl.stats.settings import Phenotype, TraitPreparation
 
 Pairs: TypeAlias = pd.DataFrame | Iterable[Sequence[str]] | None
 ImaginarySize = Annotated[

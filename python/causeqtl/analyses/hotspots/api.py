@@ -7,12 +7,12 @@ from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.hotspots.settings import HotspotSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
 from causeqtl.data.positions import is_placed
 from causeqtl.execution.engine import Engine
 from causeqtl.results.result import describe_run
 from causeqtl.results.workspace import open_workspace
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import select
 from causeqtl.study import Study
 
 

@@ -12,20 +12,21 @@ from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
 from causeqtl.analyses.hotspots.settings import HotspotSettings
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError
+from causeqtl.cohort import filters
+from causeqtl.cohort.placement import place_genes
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data import positions
 from causeqtl.data.loci import blocks
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.mediation.locus import CALL, thinned
+from causeqtl.mediation.mapping import PROFILE_POINTS, stacked
+from causeqtl.results import labels
 from causeqtl.results.folder import Run
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats import filters, labels
-from causeqtl.stats.association import mean_filled
-from causeqtl.stats.mediation.locus import CALL, thinned
-from causeqtl.stats.mediation.mapping import PROFILE_POINTS, stacked
-from causeqtl.stats.mediation.peaks import Genome
-from causeqtl.stats.permutation import FDR_LEVEL
-from causeqtl.stats.placement import place_genes
-from causeqtl.stats.preparation import Prepared
+from causeqtl.stats.peaks import Genome
+from causeqtl.stats.scan import mean_filled
+from causeqtl.triplets.rounds import FDR_LEVEL
 
 _HOTSPOTS = {
     "hotspot": int,

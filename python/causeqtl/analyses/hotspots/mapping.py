@@ -12,8 +12,8 @@ from causeqtl.base.limits import require_memory
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime, Stage
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats.association import lod
-from causeqtl.stats.mediation.peaks import Genome
+from causeqtl.stats.peaks import Genome
+from causeqtl.stats.scan import lod
 
 KINDS = ("local", "distant")
 FEWEST_TARGETS = 5

@@ -9,12 +9,12 @@ import pandas as pd
 from causeqtl.analyses.hotspots.mapping import HotspotTest, chromosomes_of
 from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.stats.association import TraitModel, lod
-from causeqtl.stats.mediation.locus import gene_table
-from causeqtl.stats.mediation.model import judge
-from causeqtl.stats.mediation.peaks import CONTENDERS, LINKED, Genome
-from causeqtl.stats.mediation.region import Context, surroundings
-from causeqtl.stats.permutation import FWER_LEVEL
+from causeqtl.mediation.candidates import Context, surroundings
+from causeqtl.mediation.locus import gene_table
+from causeqtl.mediation.model import judge
+from causeqtl.stats.peaks import CONTENDERS, LINKED, Genome
+from causeqtl.stats.scan import TraitModel, lod
+from causeqtl.triplets.rounds import FWER_LEVEL
 
 SIGNATURE_GENES = 10
 

@@ -7,12 +7,12 @@ import pandas as pd
 
 from causeqtl.base.errors import counted
 from causeqtl.base.references import PERMUTATIONS
-from causeqtl.results.locus_cards import GENES_LISTED
-from causeqtl.results.methods import preparation_sentences
+from causeqtl.mediation.locus import CALL
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
-from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.text import chance, extent, gene_name, genome_wide, location
+from causeqtl.results.wording.cards import GENES_LISTED
+from causeqtl.results.wording.checks import preparation_sentences
+from causeqtl.results.wording.loci import chance, extent, gene_name, genome_wide, location
 
 HOTSPOTS_DESCRIBED = 20
 FAINTEST = 0.05  # the probability from which the likeliest driver is named

@@ -8,16 +8,16 @@ import numpy as np
 
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.placement import Placement
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data import positions
 from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.execution.engine import NewJob
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.association import Adjustment
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.mixed_model import HERITABILITIES
-from causeqtl.stats.placement import Placement
-from causeqtl.stats.preparation import Prepared
-from causeqtl.stats.strata import choose_strata, shuffled_orders
+from causeqtl.stats.scan import Adjustment
+from causeqtl.stats.shuffles import choose_strata, shuffled_orders
 
 # Targets are counted at each of these LODs: many weak ones make a hotspot, and so do a few strong.
 LEVELS = np.array([3, 4, 5, 7, 10])

@@ -4,9 +4,9 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from causeqtl.base.settings import About, Seed, settings
+from causeqtl.cohort.settings import Preparation
 from causeqtl.execution.settings import Distributed
 from causeqtl.results.settings import Saving
-from causeqtl.stats.settings import Preparation
 
 
 @settings

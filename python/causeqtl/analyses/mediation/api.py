@@ -7,10 +7,10 @@ from causeqtl.analyses.mediation.fit import mediation_results
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
 from causeqtl.execution.engine import Engine
 from causeqtl.results.workspace import TraitRuns, open_workspace
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import select
 from causeqtl.study import Study
 
 

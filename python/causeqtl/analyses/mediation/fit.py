@@ -7,15 +7,15 @@ import pandas as pd
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.errors import InputError
+from causeqtl.cohort.placement import place_genes
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.positions import chromosome_spans
 from causeqtl.data.traits import Trait
 from causeqtl.execution.engine import Engine
+from causeqtl.mediation.locus import CALL
+from causeqtl.mediation.mapping import map_trait
+from causeqtl.results import labels
 from causeqtl.results.workspace import TraitRuns, Workspace
-from causeqtl.stats import labels
-from causeqtl.stats.mediation.locus import CALL
-from causeqtl.stats.mediation.mapping import map_trait
-from causeqtl.stats.placement import place_genes
-from causeqtl.stats.preparation import Prepared
 
 
 def mediation_results(

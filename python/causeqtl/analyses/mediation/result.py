@@ -6,10 +6,10 @@ from typing import ClassVar
 from causeqtl.base.errors import counted
 from causeqtl.base.references import FIELLER, PERMUTATIONS
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
-from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots
-from causeqtl.stats.mediation.text import describe_loci, method_sentences
+from causeqtl.results.wording.checks import preparation_sentences
+from causeqtl.results.wording.loci import describe_loci, method_sentences
 
 
 class MediationResult(LocusResult):

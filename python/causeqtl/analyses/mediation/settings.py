@@ -6,11 +6,11 @@ from typing import Annotated, ClassVar
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
+from causeqtl.cohort.settings import Phenotypes, TraitPreparation
 from causeqtl.execution.settings import Distributed
+from causeqtl.mediation.mapping import SHUFFLES
 from causeqtl.results.settings import Saving
-from causeqtl.stats.mediation.mapping import SHUFFLES
-from causeqtl.stats.permutation import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
-from causeqtl.stats.settings import Phenotypes, TraitPreparation
+from causeqtl.triplets.rounds import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 
 
 @settings

@@ -10,13 +10,13 @@ from causeqtl.analyses.network.result import NetworkResult
 from causeqtl.analyses.network.settings import MOST_GENES, NetworkSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import Selection, select
 from causeqtl.execution.engine import Engine
 from causeqtl.formats.lists import read_eqtls
 from causeqtl.formats.sources import Source
 from causeqtl.results.result import describe_run
 from causeqtl.results.workspace import open_workspace
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import Selection, select
 from causeqtl.study import Study
 
 

@@ -14,12 +14,12 @@ from causeqtl.analyses.network.snps import most_held
 from causeqtl.analyses.network.stability import with_stability
 from causeqtl.analyses.network.system import linear_system, with_transform
 from causeqtl.analyses.network.variables import Found, LinearSystem
+from causeqtl.cohort.placement import genes_on_the_map
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data import positions
 from causeqtl.execution.engine import Engine
 from causeqtl.results.folder import Run
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats.placement import genes_on_the_map
-from causeqtl.stats.preparation import Prepared
 
 BEST_FITS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
 

@@ -3,8 +3,8 @@
 from causeqtl.analyses.network.settings import PROBABLE
 from causeqtl.base.references import IAL, SML
 from causeqtl.results.folder import Run
-from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.parts import Methods
+from causeqtl.results.wording.checks import preparation_sentences
 
 
 def describe_methods(run: Run) -> Methods:

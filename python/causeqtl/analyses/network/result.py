@@ -9,10 +9,10 @@ import pandas as pd
 from causeqtl.analyses.network.methods import describe_methods
 from causeqtl.analyses.network.settings import PROBABLE
 from causeqtl.base.errors import InputError, counted
-from causeqtl.results.locus_cards import interval
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
-from causeqtl.stats.mediation.text import chance, gene_name, location
+from causeqtl.results.wording.cards import interval
+from causeqtl.results.wording.loci import chance, gene_name, location
 
 HUBS_SHOWN, HUBS_DRAWN, TARGETS_LISTED = 5, 3, 8
 FAIR_AGREEMENT = 0.5

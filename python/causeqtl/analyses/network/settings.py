@@ -5,10 +5,10 @@ from typing import Annotated, Literal
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Seed, settings
+from causeqtl.cohort.settings import Preparation
 from causeqtl.execution.settings import Distributed
 from causeqtl.formats.sources import TableLike
 from causeqtl.results.settings import Saving
-from causeqtl.stats.settings import Preparation
 
 MOST_GENES = {"posterior": 100_000, "likelihood": 100_000, "ial": 10_000, "sml": 5_000}
 PROBABLE = 0.6  # what the posterior method asks of an edge

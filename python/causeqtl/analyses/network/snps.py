@@ -7,11 +7,11 @@ import numpy as np
 
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.placement import Placement
 from causeqtl.data.loci import blocks
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.stats.design import unit_rows
-from causeqtl.stats.mediation.peaks import Genome
-from causeqtl.stats.placement import Placement
+from causeqtl.stats.peaks import Genome
 
 ALL_HELD = 20_000  # more SNPs than this are screened
 EQTLS_PER_GENE = 3

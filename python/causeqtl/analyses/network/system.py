@@ -10,14 +10,14 @@ from causeqtl.analyses.network import snps as holding
 from causeqtl.analyses.network.settings import NetworkSettings
 from causeqtl.analyses.network.variables import LinearSystem, Variables
 from causeqtl.base.arrays import Floats, Indices, Mask, SnpLists
+from causeqtl.cohort.placement import place_genes
+from causeqtl.cohort.preparation import Prepared, rank_normalise
+from causeqtl.cohort.samples import Cohort
 from causeqtl.data import positions
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.cohort import Cohort
 from causeqtl.stats.design import DEPENDENT
-from causeqtl.stats.mediation.peaks import Genome
 from causeqtl.stats.mixed_model import HERITABILITIES, MixedModel
-from causeqtl.stats.placement import place_genes
-from causeqtl.stats.preparation import Prepared, rank_normalise
+from causeqtl.stats.peaks import Genome
 
 OUTLIER_LEVEL = 0.01  # the chance that normal values are taken to have one
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Columns, Floats, Indices, SnpLists
-from causeqtl.stats import labels
-from causeqtl.stats.cohort import Cohort
+from causeqtl.cohort.samples import Cohort
+from causeqtl.results import labels
 from causeqtl.stats.design import DEPENDENT
 
 _MEASURES = ("gain", "probability", "bootstrap", "bootstrap_directed")

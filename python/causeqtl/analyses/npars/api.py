@@ -8,10 +8,10 @@ from causeqtl.analyses.npars.fit import select_triplets
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
 from causeqtl.execution.engine import Engine
 from causeqtl.results.workspace import TraitRuns, Workspace, open_workspace
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import select
 from causeqtl.study import Study
 
 

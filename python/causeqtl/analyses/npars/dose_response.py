@@ -11,9 +11,9 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, examples
 from causeqtl.base.settings import About, from_keywords, settings
-from causeqtl.formats.grid import check_labels
 from causeqtl.formats.readers import read_grid
 from causeqtl.formats.sources import Source, TableLike
+from causeqtl.formats.tables.grid import check_labels
 
 _DOSE = re.compile(r"([^\d.-]*?)(\d*[.,]?\d+(?:[eE][-+]?\d+)?)(\D*)")
 

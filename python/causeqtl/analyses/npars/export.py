@@ -11,12 +11,12 @@ from causeqtl.analyses.npars.settings import ExportSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
 from causeqtl.base.settings import with_keywords
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
 from causeqtl.execution.runtime import Runtime
-from causeqtl.stats.permutation import Tally
-from causeqtl.stats.preparation import prepare
-from causeqtl.stats.selection import select
-from causeqtl.stats.triplet_data import triplet_data
 from causeqtl.study import Study
+from causeqtl.triplets.data import triplet_data
+from causeqtl.triplets.rounds import Tally
 
 TRIPLETS_PER_BLOCK = 1 << 24  # of which a few in a hundred are connected
 

@@ -15,7 +15,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
 from causeqtl.render.graphs import draw_network
 from causeqtl.results.result import Plots, Result
-from causeqtl.stats.permutation import FWER_LEVEL, passing_level
+from causeqtl.triplets.rounds import FWER_LEVEL, passing_level
 
 GENES_NAMED = 8
 _CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))

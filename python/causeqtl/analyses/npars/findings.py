@@ -8,8 +8,8 @@ from causeqtl.analyses.npars.summary import error_control
 from causeqtl.base.errors import counted
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import CHECKS, Card, Illustration
-from causeqtl.stats.mediation.text import gene_name, location
-from causeqtl.stats.permutation import FWER_LEVEL
+from causeqtl.results.wording.loci import gene_name, location
+from causeqtl.triplets.rounds import FWER_LEVEL
 
 TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3
 _KEY = "triplets-found"

@@ -12,16 +12,16 @@ from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.scanning import Scans
 from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, ScanSettings, Selecting
 from causeqtl.base.arrays import Columns, Mask
+from causeqtl.cohort.placement import place_genes
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.positions import chromosome_spans
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime
+from causeqtl.mediation.mapping import SHUFFLES, Mapped, empty_tables, map_trait
 from causeqtl.results.folder import Run
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats.mediation.mapping import SHUFFLES, Mapped, empty_tables, map_trait
-from causeqtl.stats.permutation import FWER_LEVEL
-from causeqtl.stats.placement import place_genes
-from causeqtl.stats.preparation import Prepared
-from causeqtl.stats.triplet_data import TripletData, triplet_data
+from causeqtl.triplets.data import TripletData, triplet_data
+from causeqtl.triplets.rounds import FWER_LEVEL
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@
 
 from causeqtl.base.references import DEAL, NPARS, PERMUTATIONS
 from causeqtl.results.folder import Run
-from causeqtl.results.methods import preparation_sentences
 from causeqtl.results.parts import Methods
-from causeqtl.stats.mediation.text import method_sentences
+from causeqtl.results.wording.checks import preparation_sentences
+from causeqtl.results.wording.loci import method_sentences
 
 
 def describe_methods(run: Run) -> Methods:

@@ -9,10 +9,10 @@ from causeqtl import _core
 from causeqtl.base.arrays import Mask
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.formats.model_string import format_model
-from causeqtl.stats import labels
+from causeqtl.results import labels
 from causeqtl.stats.design import Design
-from causeqtl.stats.permutation import FWER_LEVEL
-from causeqtl.stats.triplet_data import TripletData
+from causeqtl.triplets.data import TripletData
+from causeqtl.triplets.rounds import FWER_LEVEL
 
 _LAYOUT: dict[str, dict[str, type]] = {
     "networks": {

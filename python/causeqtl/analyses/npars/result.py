@@ -10,11 +10,11 @@ from causeqtl.analyses.npars.methods import describe_methods
 from causeqtl.analyses.npars.summary import summarise
 from causeqtl.analyses.npars.tables import summarise_values
 from causeqtl.base.errors import InputError
+from causeqtl.mediation.mapping import empty_tables
 from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, EDGES, NO_ROWS, Plots, Result
-from causeqtl.stats.mediation.mapping import empty_tables
 
 
 class NparsResult(LocusResult):

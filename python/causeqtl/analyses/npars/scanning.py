@@ -9,12 +9,12 @@ from causeqtl.analyses.npars import tasks
 from causeqtl.analyses.npars.settings import Selecting
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import counted
+from causeqtl.cohort.preparation import Stretch
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import duration
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats.permutation import Rounds, Tally
-from causeqtl.stats.preparation import Stretch
-from causeqtl.stats.triplet_data import TripletData
+from causeqtl.triplets.data import TripletData
+from causeqtl.triplets.rounds import Rounds, Tally
 
 ROUNDS_PER_TASK = 5
 SAMPLED_FROM, SAMPLED_SNPS = 10**6, 16  # triplets; one SNP in so many

@@ -7,10 +7,10 @@ from causeqtl import _core
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, Names, Seed, settings
+from causeqtl.cohort.settings import AsPublished, Phenotype, Phenotypes, TraitPreparation
 from causeqtl.execution.settings import Distributed, Running
 from causeqtl.results.settings import Saving
-from causeqtl.stats.permutation import MOST_ROUNDS
-from causeqtl.stats.settings import AsPublished, Phenotype, Phenotypes, TraitPreparation
+from causeqtl.triplets.rounds import MOST_ROUNDS
 
 STRUCTURES = tuple(_core.connected_structures)
 PROXY_R2 = 0.5

@@ -8,10 +8,10 @@ import pandas as pd
 
 from causeqtl import _core
 from causeqtl.data.loci import MISSING_CALL
+from causeqtl.results import labels
 from causeqtl.results.tsv import plain
-from causeqtl.stats import labels
-from causeqtl.stats.permutation import Tally
-from causeqtl.stats.triplet_data import TripletData
+from causeqtl.triplets.data import TripletData
+from causeqtl.triplets.rounds import Tally
 
 TRIPLETS_KEPT = 20
 FEWEST_SUMMARISED = 5  # a summary of fewer would give their values away

@@ -7,11 +7,11 @@ import numpy as np
 
 from causeqtl import _core
 from causeqtl.base.arrays import Calls, Floats, Indices, Rows
+from causeqtl.cohort.preparation import Stretch
 from causeqtl.execution.engine import NewJob
-from causeqtl.stats import permutation
 from causeqtl.stats.design import Design
-from causeqtl.stats.preparation import Stretch
-from causeqtl.stats.triplet_data import Measurements, TripletData
+from causeqtl.triplets import rounds as permutation
+from causeqtl.triplets.data import Measurements, TripletData
 
 CALLS_PER_TASK = 1 << 23
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.

@@ -13,10 +13,10 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples, optional_library, reading
 from causeqtl.base.limits import check_count, require_memory
 from causeqtl.data.loci import Loci
-from causeqtl.formats.annotation import standardise
-from causeqtl.formats.chromosomes import chromosome_names
-from causeqtl.formats.frames import as_saved, frame_records, has_automatic_index
-from causeqtl.formats.grid import check_labels, text_index
+from causeqtl.formats.annotation.chromosomes import chromosome_names
+from causeqtl.formats.annotation.columns import standardise
+from causeqtl.formats.tables.data_frames import as_saved, frame_records, has_automatic_index
+from causeqtl.formats.tables.grid import check_labels, text_index
 
 SOURCE = "The haplotypes"
 MOST_FOUNDERS = 64

@@ -8,10 +8,10 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import MISSING_CALL, Loci
+from causeqtl.formats.genotypes.breeding import IUPAC
 from causeqtl.formats.genotypes.variants import MULTIALLELIC
-from causeqtl.formats.grid import MISSING_AMONG_NUMBERS, Grid
-from causeqtl.formats.known.genotypes import IUPAC
-from causeqtl.formats.known.plink import PLINK_MISSING
+from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, Grid
+from causeqtl.formats.tables.plink import PLINK_MISSING
 
 _NO_CALL = MISSING_AMONG_NUMBERS | {"u", "nc", "nocall", "no call"}
 _PAIR = re.compile(r"([A-Za-z\d.?-])[/|:_ ]?([A-Za-z\d.?-])")

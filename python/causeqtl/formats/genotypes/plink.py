@@ -10,7 +10,6 @@ import pandas as pd
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
-from causeqtl.formats.delimited import read_lines
 from causeqtl.formats.genotypes.variants import (
     COMPACT_TEXT,
     FIELDS,
@@ -18,7 +17,8 @@ from causeqtl.formats.genotypes.variants import (
     MULTIALLELIC,
     describe_variants,
 )
-from causeqtl.formats.known.plink import sample_ids, samples_file
+from causeqtl.formats.tables.delimited import read_lines
+from causeqtl.formats.tables.plink import sample_ids, samples_file
 
 _FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"), (".pgen", ".bim", ".fam"))
 

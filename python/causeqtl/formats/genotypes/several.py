@@ -11,7 +11,7 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import Loci, Reader, Values, as_dosages
 from causeqtl.formats.genotypes.variants import id_index
-from causeqtl.formats.grid import check_labels
+from causeqtl.formats.tables.grid import check_labels
 
 
 class GenotypeFile(Protocol):

@@ -6,8 +6,8 @@ import pandas as pd
 from causeqtl.base.errors import InputError
 from causeqtl.data.loci import Loci, compact
 from causeqtl.formats.genotypes.letters import letter_genotypes
-from causeqtl.formats.grid import Grid
-from causeqtl.formats.known.plink import PLINK_MISSING
+from causeqtl.formats.tables.grid import Grid
+from causeqtl.formats.tables.plink import PLINK_MISSING
 
 
 def table_genotypes(grid: Grid, notes: list[str]) -> Loci:

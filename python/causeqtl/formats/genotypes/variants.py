@@ -8,7 +8,7 @@ import pandas as pd
 from causeqtl.base.arrays import Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import check_count
-from causeqtl.formats.chromosomes import chromosome_names
+from causeqtl.formats.annotation.chromosomes import chromosome_names
 
 FIELDS = ("id", "chromosome", "position", "counted_allele", "other_allele")
 MULTIALLELIC = "more than two alleles"

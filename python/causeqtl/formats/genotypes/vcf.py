@@ -17,7 +17,7 @@ from causeqtl.base.limits import check_count
 from causeqtl.data.loci import MISSING_CALL, Loci, as_dosages, compact
 from causeqtl.formats.genotypes.spool import Spool
 from causeqtl.formats.genotypes.variants import FIELDS, describe_variants
-from causeqtl.formats.grid import check_labels, text_index
+from causeqtl.formats.tables.grid import check_labels, text_index
 
 VCF_SUFFIXES = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf", ".bcf.gz")
 _BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")

@@ -1,0 +1,1 @@
+"""The safeguards, each of which looks for one hazard in a cohort."""

@@ -1,0 +1,98 @@
+"""Which genes and SNPs an analysis can use. What fails is recorded in the cohort's `dropped`."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from causeqtl import _core
+from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.errors import InputError
+from causeqtl.base.limits import require_table_memory
+from causeqtl.cohort.samples import Cohort
+from causeqtl.cohort.settings import Preparation
+from causeqtl.data import positions
+from causeqtl.data.loci import Values, as_matrices, blocks
+from causeqtl.stats.design import varies
+
+MOST_TIED = 0.95
+
+
+def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
+    """Those of `genes` that pass the filters, in order of ID."""
+    require_table_memory("The expression", len(genes), len(cohort.rows))
+    max_missing = settings.max_missing
+    values = cohort.expression(genes)
+    failures = {
+        f"missing in over {max_missing:g} of samples": np.isnan(values).mean(1) > max_missing,
+        "constant": ~varies(values),
+        "determined by the covariates": cohort.design.explains(values, cohort.runtime.job()),
+    }
+    if settings.check_genes:
+        failures[f"with one value in over {MOST_TIED:.0%} of samples"] = _mostly_tied(values)
+    return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
+
+
+def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[Indices, Indices]:
+    """Those of `snps` that pass the filters, in order of ID; and each one's missing calls."""
+    samples, max_missing, min_maf = len(cohort.rows), settings.max_missing, settings.min_maf
+    loci = cohort.study.loci
+    read = loci.stored if settings.takes_dosages else loci.calls
+    parts = [
+        _summary(read(snps[block], cohort.rows))
+        for block in blocks(len(snps), samples * loci.width)
+    ]
+    called, varying, minor = (np.concatenate(part) for part in zip(*parts, strict=True))
+    failures = {
+        f"missing in over {max_missing:g} of samples": (samples - called) / samples > max_missing,
+        "monomorphic": ~varying,
+        f"minor allele frequency below {min_maf:g}": minor < min_maf,
+        "on X, which needs sex as a covariate": np.isin(snps, cohort.confounded_snps),
+    }
+    kept = _kept(cohort, "snp", cohort.study.snps, snps, failures)
+    return kept, samples - called[np.searchsorted(snps, kept)]
+
+
+def _summary(values: Values) -> tuple[Indices, Mask, Floats]:
+    """Of each locus: the samples that have it, whether it varies, and its minor allele frequency.
+
+    That of founders is the share of all but the commonest.
+    """
+    if values.dtype == np.int8:
+        counts = _core.count_calls(values.view(np.int8))
+        called = counts.sum(axis=1)
+        minor = counts[:, 1] + 2 * np.minimum(counts[:, 0], counts[:, 2])
+        return called, counts.max(axis=1) < called, minor / np.maximum(2 * called, 1)
+    matrices = as_matrices(values)
+    called = (~np.isnan(matrices[:, 0])).sum(axis=1)
+    copies, total = np.nansum(matrices, axis=2).max(axis=1), np.maximum(2 * called, 1)
+    spread = (np.fmax.reduce(matrices, axis=2) - np.fmin.reduce(matrices, axis=2)).max(axis=1)
+    minor = total - copies if matrices.shape[1] > 1 else np.minimum(copies, total - copies)
+    return called, spread > 1e-6, minor / total
+
+
+def _mostly_tied(values: Floats) -> Mask:
+    steps = ((values[:, 1:] > values[:, :-1]) | (values[:, 1:] < values[:, :-1])).sum(axis=1)
+    tied = steps <= 2 * (1 - MOST_TIED) * values.shape[1]  # few rows need a closer look
+    for row in np.flatnonzero(tied):
+        counts = np.unique(values[row][~np.isnan(values[row])], return_counts=True)[1]
+        tied[row] = counts.max(initial=0) > MOST_TIED * counts.sum()
+    return np.asarray(tied)
+
+
+def placed_snps(cohort: Cohort, snps: Indices) -> Indices:
+    """Those of `snps` that have a position, in genome order."""
+    study = cohort.study
+    unplaced = {"without a position": ~positions.is_placed(study.markers.iloc[snps])}
+    kept = _kept(cohort, "snp", study.snps, snps, unplaced)
+    return kept[positions.genome_order(study.markers.iloc[kept])]
+
+
+def _kept(
+    cohort: Cohort, kind: str, ids: pd.Index, rows: Indices, failures: Mapping[str, Mask]
+) -> Indices:
+    kept = rows[cohort.dropped.filter(kind, ids[rows], failures)]
+    if len(kept) == 0:
+        noun = "SNP" if kind == "snp" else kind
+        raise InputError(f"No {noun} is left to analyse: {cohort.dropped.describe(kind)}.")
+    return np.asarray(kept[ids[kept].argsort()])

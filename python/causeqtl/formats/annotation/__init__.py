@@ -1,0 +1,1 @@
+"""Where SNPs and genes lie, and what they are called."""

@@ -1,0 +1,194 @@
+"""Where SNPs and genes lie, and what genes are called."""
+
+import re
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError, examples
+from causeqtl.data import positions
+from causeqtl.formats.annotation.chromosomes import chromosome_names
+from causeqtl.formats.samples.matching import mismatch_cause
+from causeqtl.formats.tables.delimited import NUMBER
+from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS, text_index
+from causeqtl.formats.tables.identifiers import MATCHING, UNNAMED, are_whole
+
+# Column names, in lower case and without punctuation, in order of preference.
+_CHROMOSOME = (
+    "chromosome",
+    "chr",
+    "chrom",
+    "chromosomename",
+    "chromosomescaffoldname",
+    "seqname",
+    "seqnames",
+    "seqid",
+)
+_SYMBOL = (
+    "symbol",
+    "genesymbol",
+    "genename",
+    "hgncsymbol",
+    "mgisymbol",
+    "externalgenename",
+    "genesymbols",
+    "featurename",
+)
+_END = ("end", "right", "stop", "endposition", "s2")
+_START = (
+    "position",
+    "pos",
+    "start",
+    "left",
+    "startposition",
+    "tss",
+    "transcriptionstartsitetss",
+    "s1",
+)
+# What BioMart, the eQTL Catalogue and UCSC put before those.
+_WHOSE = re.compile(
+    r"^(gene|phenotype|feature|snp|marker|variant|chrom|tx|physical|genetic)(?=chr|start|end|stop|pos)"
+)
+_WITH_UNIT = {
+    "bp": ("bp", 1.0),
+    "": ("", 1.0),
+    "kb": ("bp", 1e3),
+    "mb": ("bp", 1e6),
+    "cm": ("cM", 1.0),
+}
+_PLACE = ["chromosome", "position", "end", "unit"]
+_ALSO_IN_CM = "also in cM"
+_ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
+
+
+def read_annotation(
+    records: pd.DataFrame, ids: pd.Index, source: str, id_column: str | None = None
+) -> pd.DataFrame:
+    """Any of chromosome, position, end, unit and symbol, for those of `ids` that are listed."""
+    if ids.isin(records.columns[:4]).any() and any(map(NUMBER.fullmatch, records.columns)):
+        raise InputError(
+            f"{source} has no header. Add a line that names its columns, such as: id, "
+            "chromosome, position."
+        )
+    key, listed = _key(records, ids, source, id_column)
+    wanted = listed.isin(ids)
+    fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
+    table = standardise(fields, source)
+    unread = [name for name in fields if _ABOUT_A_PLACE.search(_plain(name))]
+    placed = "position" in table and table["position"].notna().any()
+    if table.shape[1] == 0 or (not placed and len(unread) > ("chromosome" in table)):
+        raise InputError(
+            f"{source} gives no position. It needs columns called chromosome and position (or bp, "
+            f"Mb, cM), with values; or symbol. It has {examples(fields.columns, 8)}."
+        )
+    table = table[~table.reset_index().duplicated().to_numpy()]
+    if table.index.has_duplicates:
+        raise InputError(
+            f"{source} describes {table.index[table.index.duplicated()][0]!r} twice, "
+            "differently. Keep one row for each ID."
+        )
+    return table
+
+
+def _key(
+    records: pd.DataFrame, ids: pd.Index, source: str, chosen: str | None
+) -> tuple[int, pd.Index]:
+    """The column that lists most of `ids`. Row numbers and places may match a few by chance."""
+    columns = [text_index(column) for _, column in records.items()] or [text_index([])]
+    if chosen is not None and chosen not in records:
+        raise InputError(f"{source} has no column {chosen!r}; it has {examples(records.columns)}.")
+    matches = [
+        ids.isin(own).sum() * (chosen in (None, name))
+        for own, name in zip(columns, [*records, ""], strict=False)
+    ]
+    if len(matches) > 1 and records.columns[0] in UNNAMED and are_whole(columns[0]):
+        matches[0] *= MATCHING * matches[0] > max(matches[1:])
+    if not max(matches):
+        raise InputError(
+            f"{source} describes nothing in the study. Its first column has "
+            f"{examples(columns[0], 3)}; the study has {examples(ids, 3)}."
+            f"{mismatch_cause(columns[0], ids)}"
+        )
+    return (key := int(np.argmax(matches))), columns[key]
+
+
+def _plain(name: str) -> str:
+    return _WHOSE.sub("", re.sub(r"[\W_]", "", name).lower())
+
+
+def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """What a data file says, with the columns of an annotation table in place of its own."""
+    replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
+    kept = own.drop(columns=replaced, errors="ignore")
+    if positions.unit_of(own) == "cM" and "position" in given and _ALSO_IN_CM not in given:
+        kept = kept.assign(**{_ALSO_IN_CM: own["position"]})
+    added = given.reindex(own.index).reset_index(drop=True)  # a gene's name may repeat
+    return pd.concat([kept.reset_index(drop=True), added], axis=1).set_axis(own.index)
+
+
+def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
+    named = {_plain(name): i for i, name in reversed(list(enumerate(records.columns)))}
+
+    def find(*names: str) -> pd.Series | None:
+        return next((records.iloc[:, named[name]] for name in names if name in named), None)
+
+    table = pd.DataFrame(index=records.index)
+    if (chromosome := find(*_CHROMOSOME)) is not None:
+        table["chromosome"] = chromosome_names(chromosome)
+    if (symbol := find(*_SYMBOL)) is not None:
+        table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
+    places: dict[str, pd.DataFrame] = {}
+    for word, (unit, factor) in _WITH_UNIT.items():
+        names = [word, *(f"{start}{word}" for start in _START)] if word else _START
+        if (start := find(*names)) is None or (unit != "cM" and "bp" in places):
+            continue
+        if (position := _positions(start, source)).isna().all() and word and len(position):
+            continue
+        # A position without a unit is in base pairs if it is whole; otherwise it could be either.
+        unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
+        place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})
+        if (
+            end := find(
+                *(f"{end}{word}" for end in _END), *(_END if factor == 1 and unit != "cM" else ())
+            )
+        ) is not None:
+            place["end"] = _positions(end, source) * factor
+        places[unit] = place.assign(unit=unit)
+    if len(places) > 1:
+        places.pop("unknown", None)
+    for name, column in next(iter(places.values()), pd.DataFrame()).items():
+        table[name] = column
+    if len(places) > 1:
+        table[_ALSO_IN_CM] = places["cM"]["position"]
+    return table
+
+
+def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.DataFrame]:
+    """A table with both maps uses its genetic one if the other table has only that."""
+    tables = []
+    for table, other in ((markers, genes), (genes, markers)):
+        if _ALSO_IN_CM in table and (
+            positions.unit_of(other) == "cM" or not positions.is_placed(table).any()
+        ):
+            table = table.drop(columns="end", errors="ignore").assign(
+                position=table[_ALSO_IN_CM], unit="cM"
+            )
+        tables.append(table.drop(columns=_ALSO_IN_CM) if _ALSO_IN_CM in table else table)
+    return tables
+
+
+def _positions(column: pd.Series, source: str) -> pd.Series:
+    blank = column.str.casefold().isin(MISSING_SPELLINGS | MISSING_AMONG_NUMBERS)
+    text = column.mask(blank, "")
+    with_commas = text[text.str.contains(",", regex=False)]
+    if not with_commas.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all():
+        text = text.str.replace(",", ".", regex=False)
+    elif (with_commas.str.count(",") > 1).any():
+        text = text.str.replace(",", "", regex=False)
+    values = pd.to_numeric(text, errors="coerce").astype(float)
+    if (wrong := ~np.isfinite(values) & ~blank).any():
+        raise InputError(
+            f"{source}: {column.name!r} of {column.index[wrong][0]!r} is "
+            f"{column[wrong].iloc[0]!r}, which is not a plain number."
+        )
+    return values

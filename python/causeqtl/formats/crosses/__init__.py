@@ -1,0 +1,1 @@
+"""Experimental crosses, as R/qtl and qtl2 save them."""

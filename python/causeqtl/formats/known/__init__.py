@@ -1,1 +1,0 @@
-"""Formats that are known by their own signature, each with one small reader."""

@@ -1,0 +1,1 @@
+"""The matching of samples across inputs, and their stated relatedness."""

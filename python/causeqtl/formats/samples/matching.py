@@ -1,0 +1,170 @@
+"""Matching samples across the inputs by ID."""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from itertools import product
+
+import pandas as pd
+
+from causeqtl.base.errors import InputError, counted, examples
+from causeqtl.base.limits import FEWEST_SAMPLES, check_count
+from causeqtl.formats.tables.declared import how_to_say
+from causeqtl.formats.tables.delimited import NUMBER
+from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, check_labels, text_index
+from causeqtl.formats.tables.identifiers import ID_COLUMN, are_whole
+
+# Ways in which programs respell an ID, each with a function that undoes it.
+_RESPELLINGS: dict[str, Callable[[str], str]] = {
+    "letter case": str.casefold,
+    "R's read.csv, which puts an X before a digit and turns - into a dot (check.names = FALSE "
+    "stops it)": lambda name: re.sub(r"\W", ".", re.sub(r"^X(?=[\d.])", "", name)),
+    "IDs saved as numbers, which lose their leading zeros": lambda name: (
+        str(float(name)) if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", name) else name
+    ),
+    "PLINK's FID_IID on one side, and the IID alone on the other": lambda name: (
+        name[len(name) // 2 + 1 :]
+        if name == "_".join([name[: len(name) // 2]] * 2)
+        else name.rpartition("_")[2]
+    ),
+    "punctuation or a version suffix": lambda name: re.sub(r"\.\d+$|[\W_]", "", name).casefold(),
+}
+
+
+def mismatch_cause(first: Collection[str], second: Collection[str]) -> str:
+    """A sentence on why two sets of IDs may be the same ones, or nothing."""
+    for cause, undo in _RESPELLINGS.items():
+        plain = {undo(name): name for name in first}
+        for name in second:
+            if undo(name) in plain:
+                return f" A likely cause, from {plain[undo(name)]!r} and {name!r}: {cause}."
+    return ""
+
+
+def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
+    """Notes on samples that are lost only because two inputs spell them differently."""
+    (first, reference), *others = ids.items()
+    return [
+        f"samples: some of the {role} do not match the {first}.{cause.removesuffix('.')}"
+        for role, samples in others
+        if (cause := mismatch_cause(samples.difference(reference), reference.difference(samples)))
+    ]
+
+
+def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) -> dict[str, Grid]:
+    """Turns each table whichever way makes its rows agree with the others' samples."""
+    if known is None:
+        sides = [possible_samples(grid) for grid in list(grids.values())[:2]]
+        known = max(product(*sides), key=lambda pair: _overlap(*pair))[0]
+    turned = {}
+    for role, grid in grids.items():
+        overlaps = [_overlap(side, known) for side in possible_samples(grid)]
+        turned[role] = grid.transposed() if max(overlaps) > overlaps[0] else grid
+        _check_header(grid, turned[role], known)
+        _check_direction(role, turned[role], known)
+    return turned
+
+
+def possible_samples(grid: Grid) -> list[pd.Index]:
+    return [grid.rows] if grid.samples_in_rows else [grid.rows, grid.columns]
+
+
+def _check_header(grid: Grid, turned: Grid, known: pd.Index) -> None:
+    names = grid.columns
+    values = len(names) and grid.corner and not ID_COLUMN.fullmatch(grid.corner)
+    values = values and all(
+        NUMBER.fullmatch(name) or name.casefold() in MISSING_SPELLINGS for name in names
+    )
+    # Samples and genes may be numbered, but no two alike; traits hardly are.
+    values = values and (names.has_duplicates or not are_whole(names) or len(names) < 3)
+    if (grid.corner in known and grid.corner not in turned.rows) or (
+        values and not known.isin(names).sum() > 2
+    ):
+        raise InputError(
+            f"{grid.source} has no header: its first line starts with {grid.corner!r} and values. "
+            "Add a line that names the columns."
+        )
+
+
+def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
+    """Genes and SNPs may be numbered as the samples are."""
+    matched = grid.rows[grid.rows.isin(known)]
+    if grid.samples_in_rows or role not in ("genotypes", "expression") or not are_whole(matched):
+        return
+    share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
+    # The other way may fit nearly as well; or far better, were its IDs spelled alike.
+    if share and (
+        across[0] > share / 2
+        or (
+            share < 0.2
+            and len(grid.rows) > 5 * len(grid.columns) > 0
+            and len(grid.columns) >= FEWEST_SAMPLES
+        )
+    ):
+        raise InputError(
+            f"{grid.source} could have its samples either way: {len(matched):,} of "
+            f"{examples(grid.rows, 3)} match the other inputs, but they may be numbered genes or "
+            f"SNPs, and the samples {examples(grid.columns, 3)}."
+            f"{mismatch_cause(grid.columns, known) * (not across[0])} "
+            f"Say which: {how_to_say(role, 'samples_in', 'columns')}"
+        )
+
+
+def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
+    """Notes on the inputs of which most samples are not used."""
+    return [
+        f"{role}: only {len(matched):,} of its {len(own):,} samples are in every input"
+        for role, own in ids.items()
+        if 2 * len(matched) < len(own)
+    ]
+
+
+def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
+    """Where too few IDs match, near matches turn the table, so that the message shows samples."""
+    smaller, larger = sorted((first, second), key=len)
+    shared = int(larger.isin(smaller).sum())
+    share = shared / max(len(first) + len(second) - shared, 1)
+    if shared >= FEWEST_SAMPLES:
+        return share, 0, 0
+    near = (
+        set(map(undo, first[:500])) & set(map(undo, second[:500])) for undo in _RESPELLINGS.values()
+    )
+    return 0, max(shared, *map(len, near)), share
+
+
+def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.Index:
+    """The IDs in every input, sorted, so that no result depends on the order in the files."""
+    shared: set[str] | None = None
+    earlier: list[str] = []
+    for role, samples in ids.items():
+        check_labels(names[role], "sample", samples)
+        check_count(names[role], "samples", len(samples))
+        if shared is not None and shared.isdisjoint(samples):
+            raise InputError(
+                f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "
+                f"{examples(samples, 3)}; they have {examples(sorted(shared), 3)}. Samples are "
+                "matched by ID, so spell them alike, or translate them with sample_map."
+                + mismatch_cause(samples, sorted(shared))
+            )
+        shared = set(samples) if shared is None else shared.intersection(samples)
+        earlier.append(role)
+    matched = text_index(sorted(shared or ()))
+    causes = "".join(f", and {note.removeprefix('samples: ')}" for note in near_matches(ids)[:1])
+    sizes = "; ".join(f"{names[role]} has {len(samples):,}" for role, samples in ids.items())
+    require_samples(len(matched), f"are in every input ({sizes}){causes}")
+    return matched
+
+
+def require_samples(count: int, condition: str, needed: int = FEWEST_SAMPLES) -> None:
+    if count < needed:
+        raise InputError(
+            f"Too few samples: {counted(count, 'sample')} {condition}; {needed} are needed."
+        )
+
+
+def unmatched_samples(ids: Mapping[str, pd.Index], matched: pd.Index) -> dict[str, str]:
+    """Why each of the other samples is left out."""
+    others = sorted(set().union(*ids.values()).difference(matched))
+    return {
+        sample: "not in " + ", ".join(role for role, known in ids.items() if sample not in known)
+        for sample in others
+    }

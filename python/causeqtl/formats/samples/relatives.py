@@ -1,0 +1,109 @@
+"""Families, or a kinship matrix, given beside a study."""
+
+import os
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.formats.readers import read_grid, read_records
+from causeqtl.formats.samples.matching import samples_in_rows, shared_samples
+from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.tables.data_frames import frame_grid
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, read_lines
+from causeqtl.formats.tables.grid import Grid, check_labels
+from causeqtl.formats.tables.plink import sample_ids
+
+
+def read_families(
+    given: TableLike, samples: pd.Index, columns: Mapping[str, pd.Series], read: Provenance
+) -> pd.Series:
+    """Each sample's family, from one of the study's `columns` or from a table."""
+    name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
+    if name in columns:
+        labels = columns[name]
+        read.inputs["families"] = {"name": f"the column {name}"}
+    elif name and not os.path.exists(os.path.expanduser(name)):  # noqa: PTH110, PTH111
+        raise InputError(
+            f"families is {name!r}: no file, and no column of the covariates or "
+            f"phenotypes.{suggestion(name, columns)}"
+        )
+    else:
+        source = Source("families", given)
+        labels = _family_column(samples, source)
+        _require_match(samples, labels.index, source)
+        read.add(source)
+    text = labels.reindex(samples).astype(object).map(identifier)
+    return text.where(text != "").astype(object)
+
+
+def read_kinship(
+    given: TableLike, samples: pd.Index, genotyped: pd.Index, read: Provenance
+) -> Floats:
+    """By sample and sample; NaN for those that the matrix lacks."""
+    source = Source("kinship", given)
+    grid = _without_header(source, genotyped) or read_grid(source, samples)
+    _require_match(samples, grid.rows, source)
+    check_labels(source.name, "sample", grid.columns)
+    if len(odd := grid.rows.symmetric_difference(grid.columns)):
+        raise InputError(
+            f"{source.name} must have the same sample IDs as its rows and its columns; "
+            f"{examples(odd, 3)} is only in one."
+        )
+    values = grid.only_numbers()[:, grid.columns.get_indexer(grid.rows)]
+    if not np.allclose(values, values.T, rtol=0, atol=1e-3 * np.nanmax(np.abs(values))):
+        raise InputError(f"{source.name} must be complete and symmetric.")
+    read.add(source)
+    table = pd.DataFrame((values + values.T) / 2, grid.rows, grid.rows)
+    return np.asarray(table.reindex(index=samples, columns=samples))
+
+
+def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:
+    """GAPIT writes IDs only before the rows. GEMMA writes none, and keeps the genotypes' order."""
+    if source.path is None or source.has_suffix(".xlsx", ".xlsm", ".parquet", ".pq"):
+        return None
+    lines = read_lines(source.path, source.name)
+    first = DelimitedFile(lines, source.name, [], header=[""])
+    cells = [cell for cell in first.examined[0] if cell]
+    labels = len(cells) - len(lines)
+    numbers = cells[max(labels, 0) :]
+    # A header of numbered samples is numbers too, but whole and distinct.
+    is_header = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
+    if labels not in (0, 1) or is_header or not all(map(NUMBER.fullmatch, numbers)):
+        return None
+    file = DelimitedFile(lines, source.name, [], first.separator, list(map(str, range(len(cells)))))
+    frame = file.frame(range(labels))
+    if not labels and len(frame) != len(genotyped):
+        raise InputError(
+            f"{source.name} has no header and no IDs, so it must follow the genotypes' order; "
+            f"but it has {len(frame):,} samples, and they have {len(genotyped):,}."
+        )
+    source.notes += ["no IDs, so it was read in the order of the genotypes' samples"] * (not labels)
+    ids = pd.Index(frame.iloc[:, 0]) if labels else genotyped
+    return frame_grid(frame.iloc[:, labels:].set_axis(ids, axis=1), ids, source.name)
+
+
+def _require_match(samples: pd.Index, listed: pd.Index, source: Source) -> None:
+    ids = {"study": samples, source.role: listed}
+    shared_samples(ids, {"study": "The study", source.role: source.name})
+
+
+def _family_column(samples: pd.Index, source: Source) -> pd.Series:
+    records = read_records(source)
+    if [name.lstrip("#").upper() for name in records.columns[:2]] == ["FID", "IID"]:
+        ids, families = sample_ids(records, source.name, source.notes), records.iloc[:, 0]
+        if (alone := families == "0").all():
+            raise InputError(f"{source.name} names no family: every FID is 0. Leave out families.")
+        if alone.any():
+            source.notes.append("took each sample with the FID 0 for a family of its own")
+        return families.mask(alone, "0 " + ids.to_numpy()).set_axis(ids)
+    grid: Grid = samples_in_rows({"": read_grid(source, samples)}, samples)[""]
+    if len(grid.columns) != 1:
+        raise InputError(
+            f"{source.name} must have sample IDs and one other column, or PLINK's FID and IID; it "
+            f"has {examples(grid.columns)}."
+        )
+    return grid.column_values(0)

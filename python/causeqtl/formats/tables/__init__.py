@@ -1,0 +1,1 @@
+"""Tables of values, from text, workbooks, data frames and other programs' layouts."""

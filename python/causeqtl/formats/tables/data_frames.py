@@ -1,0 +1,95 @@
+"""From a data frame, be it the user's, R's or a text file's, to a Grid."""
+
+import re
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError
+from causeqtl.base.limits import require_table_memory
+from causeqtl.formats.tables.grid import NO_WORD, Grid, WordBook, text_index
+
+R_INTEGER_NA = -(2**31)
+_DECIMAL_COMMA = re.compile(r"[-+]?\d*,\d+([eE][-+]?\d+)?")
+_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
+
+
+def without_r_missing(frame: pd.DataFrame) -> pd.DataFrame:
+    """R's integer NA reaches Python as the lowest 32-bit integer."""
+    integers = frame.select_dtypes("int32")
+    if not (integers.to_numpy(dtype=float, na_value=np.nan) == R_INTEGER_NA).any():
+        return frame
+    return frame.replace(R_INTEGER_NA, np.nan)
+
+
+def has_automatic_index(frame: pd.DataFrame) -> bool:
+    """Whether the index may be row numbers that pandas or R made up."""
+    return frame.index.name is None and pd.api.types.is_integer_dtype(frame.index.dtype)
+
+
+def as_saved(frame: pd.DataFrame, source: str) -> pd.DataFrame:
+    """As a text file would hold it: the index is its first column, and the names are text."""
+    if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
+        raise InputError(f"{source} has several levels of labels; keep only the IDs.")
+    require_table_memory(source, *frame.shape)
+    names = [identifier(label) for label in (frame.index.name, *frame.columns)]
+    parts = pd.DataFrame({-1: frame.index.to_numpy()}), frame.reset_index(drop=True)
+    return pd.concat(parts[: 1 + bool(frame.shape[1])], axis=1).set_axis(names, axis=1)
+
+
+def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
+    columns = text_index([identifier(label) for label in values.columns])
+    by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(values.dtypes)}
+    numeric = np.array([by_dtype[dtype] for dtype in values.dtypes], dtype=bool)
+    numbers = np.empty(values.shape, order="F")
+    numbers[:, numeric] = values.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
+    numbers[numbers == R_INTEGER_NA] = np.nan
+
+    book, codes = WordBook(), None
+    if not numeric.all():
+        cells = values.iloc[:, ~numeric].to_numpy(dtype=object)
+        found_numbers, found_codes = book.split(cells.ravel())
+        numbers[:, ~numeric] = found_numbers.reshape(cells.shape)
+    if book.words:
+        codes = np.full(values.shape, NO_WORD, dtype=np.int32)
+        codes[:, ~numeric] = found_codes.reshape(cells.shape)
+    grid = Grid(source, text_index(rows), columns, numbers, words=book.words, word_codes=codes)
+    unnamed = np.flatnonzero(columns == "")
+    part = grid.take_columns(unnamed)
+    blank = unnamed[np.isnan(part.numbers).all(axis=0) & ~part.word_cells().any(axis=0)]
+    return grid.take_columns(np.setdiff1d(np.arange(len(columns)), blank))
+
+
+def declared_categories(frame: pd.DataFrame) -> frozenset[str]:
+    """Factors, and text that repeats, even if it spells numbers."""
+    others = frame.select_dtypes(exclude=["number", "bool"]).items()
+    return frozenset(
+        identifier(name)
+        for name, column in others
+        if isinstance(column.dtype, pd.CategoricalDtype)
+        or (pd.api.types.infer_dtype(column) == "string" and column.nunique() <= len(column) / 2)
+    )
+
+
+def with_decimal_commas(grid: Grid, separator: str, notes: list[str]) -> Grid:
+    """Reads 1,5 as 1.5, unless the table has 1.5 too, or every such cell could as well be 1,500."""
+    decimals = {word for word in grid.words if _DECIMAL_COMMA.fullmatch(word)}
+    ambiguous = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
+    if grid.word_codes is None or not decimals or ambiguous or (grid.numbers % 1 > 0).any():
+        return grid
+    values = [float(word.replace(",", ".")) if word in decimals else np.nan for word in grid.words]
+    converted = np.array([*values, np.nan])[grid.word_codes]
+    is_decimal = ~np.isnan(converted)
+    notes.append("read commas as decimal marks")
+    return replace(
+        grid,
+        numbers=np.where(is_decimal, converted, grid.numbers),
+        word_codes=np.where(is_decimal, NO_WORD, grid.word_codes).astype(np.int32),
+    )
+
+
+def frame_records(frame: pd.DataFrame) -> pd.DataFrame:
+    """A frame of records, such as annotation, as text."""
+    return without_r_missing(frame).astype(object).map(identifier).astype(object)

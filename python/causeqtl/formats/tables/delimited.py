@@ -1,0 +1,215 @@
+"""A delimited text file. Its separator and header are found here; pandas splits the rest."""
+
+import csv
+import gzip
+import io
+import re
+import unicodedata
+import warnings
+import zipfile
+from collections import Counter
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+import charset_normalizer
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError, counted, reading
+from causeqtl.base.limits import require_table_memory
+from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
+from causeqtl.formats.tables.identifiers import ID_COLUMN
+
+Lines = list[tuple[int, str]]  # numbered
+
+BLANKS = " "  # any run of spaces and tabs
+# On a tie the earlier wins: a file of semicolons may also have a decimal comma in every cell.
+SEPARATORS = ("\t", ";", ",", "|", BLANKS)
+LINES_EXAMINED = 40
+NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
+_QUOTED = re.compile(r'"[^"]*"')
+_CONTENT = re.compile(r'[^\s,;|"]')
+_MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
+_END = "\x01"  # a cell of ours after each line, without which pandas would pad a short one unseen
+
+
+def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
+    """Those that hold anything."""
+    with reading(source):
+        data = path.read_bytes()
+        data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
+    encodings = ["utf_8", "utf_16", "cp1252"]
+    found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
+    if found is None or "\0" in (text := str(found)) or _END in text:
+        raise InputError(
+            f"{source} is not text. If it is compressed with gzip, end its name in .gz."
+        )
+    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    return [pair for pair in enumerate(text.split("\n"), 1) if _CONTENT.search(pair[1])]
+
+
+class DelimitedFile:
+    """Finds the `header` below any title lines, unless one is given for a file that has none."""
+
+    def __init__(
+        self,
+        lines: Lines,
+        source: str,
+        notes: list[str],
+        separator: str | None = None,
+        header: list[str] | None = None,
+    ) -> None:
+        if not lines:
+            raise InputError(f"{source} {'has no rows' if header else 'is empty'}.")
+        head = [line for _, line in lines[:LINES_EXAMINED]]
+        self.source, self.notes, self._margin = source, notes, 0
+        self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
+        rows, ends = _first_rows(head, self.separator)
+        self.header, self.examined, self._body = header or [], rows, lines
+        if header is None:
+            self._margin = min(map(leading_blanks, rows))
+            rows = [cells[self._margin :] for cells in rows]
+            titles, short_header = _locate_header(rows)
+            for number, line in lines[: ends[titles - 1] if titles else 0]:
+                notes.append(f"passed over line {number}, above the header: {line[:60]!r}")
+            self.header = _without_trailing_blanks([""] * short_header + rows[titles])
+            self.examined, self._body = rows[titles + 1 :], lines[ends[titles] :]
+
+    def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
+        """The columns at the positions `text`, by default all, keep their cells as written."""
+        source, first, width = self.source, self._margin, len(self.header)
+        if not self._body or not width:
+            raise InputError(f"{source} has a header but no rows.")
+        require_table_memory(source, len(self._body), width)
+        as_text = {first + i for i in (range(width) if text is None else text) if i < width}
+        cells = self._split(set(range(first, first + width)) - as_text)
+        outside_columns = [*cells.columns[:first], *cells.columns[first + width :]]
+        outside = cells[outside_columns].to_numpy(str)
+        ended, filled = np.char.startswith(outside, _END), np.char.strip(outside) != ""
+        if (wrong := ~ended[:, first:].any(axis=1) | (filled & ~ended).any(axis=1)).any():
+            self._refuse_width([str(cell) for cell in cells.iloc[wrong.argmax()]])
+        for position in outside_columns:
+            del cells[position]
+        for position in as_text:
+            cells[position] = self._tidied(cells[position])
+        cells.columns = self.header
+        return cells
+
+    def _split(self, numeric: set[int]) -> pd.DataFrame:
+        spaced, mark = self.separator == BLANKS, self.separator
+        counts = (len(line.split()) if spaced else line.count(mark) + 1 for _, line in self._body)
+        names = range(max(*counts, self._margin + len(self.header)) + 1)
+        require_table_memory(self.source, len(self._body), len(names))
+        text = io.BytesIO()
+        text.writelines(f"{line}{mark}{_END}{number}\n".encode() for number, line in self._body)
+        text.seek(0)
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", pd.errors.ParserWarning)  # the end cell tells
+                return pd.read_csv(
+                    text,
+                    sep=r"\s+" if spaced else mark,
+                    names=names,
+                    index_col=False,
+                    dtype={i: object for i in names if i not in numeric},
+                    na_values=dict.fromkeys(numeric, _COMMON_MISSING),
+                    keep_default_na=False,
+                    skipinitialspace=True,
+                    low_memory=False,
+                ).fillna({i: "" for i in names if i not in numeric})
+        except (pd.errors.ParserError, OverflowError):
+            unclosed = [number for number, line in self._body if line.count('"') % 2]
+            problem = (
+                f"a quote on line {unclosed[0]} is never closed" if unclosed else "it is no table"
+            )
+            raise InputError(f"{self.source}: {problem}.") from None
+
+    def _tidied(self, column: pd.Series) -> pd.Series:
+        """A quoted cell may run on over a few lines, but not swallow rows."""
+        for cell in column[column.str.contains(_END, regex=False)]:
+            if cell.count(self.separator) >= cell.count(_END) + len(self.header) - 1:
+                number = cell.partition(_END)[2].partition("\n")[0]
+                raise InputError(f"{self.source}: a quote on line {number} is never closed.")
+        return column.str.replace(f".{_END}\\d+\n", " ", regex=True).str.strip().astype(object)
+
+    def _refuse_width(self, cells: list[str]) -> None:
+        end = next((i for i, cell in enumerate(cells) if cell.startswith(_END)), None)
+        line = "a line" if end is None else f"line {cells[end][1:]}"
+        found = (len(cells) if end is None else end) - self._margin
+        cause = (
+            "The file may be truncated; write NA for missing values."
+            if found < len(self.header)
+            else "A column may lack a name, or a cell may hold the separator without quotes."
+        )
+        raise InputError(
+            f"{self.source}: {line} has {counted(found, 'cell')}, but the header calls for "
+            f"{len(self.header):,}. {cause}"
+        )
+
+
+_COMMON_MISSING = {"", "NA", "NaN", "nan", "."}
+
+
+def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
+    """Their cells, and how many lines each ends after."""
+    spaced, rows, ends = separator == BLANKS, [], []
+    texts = (" ".join(line.split()) if spaced else line + " " for line in lines)
+    reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
+    with suppress(csv.Error):  # a cell too long to be one
+        for cells in reader:
+            rows.append([cell.strip() for cell in cells])
+            ends.append(reader.line_num)
+    return rows or [[]], ends or [len(lines)]
+
+
+def _agreement(lines: list[str], separator: str) -> int:
+    """How many of the lines this separator splits into two or more cells."""
+    bare = (_QUOTED.sub("q", line) if '"' in line else line for line in lines)
+    split = [len(t.split(None, 1)) > 1 if separator == BLANKS else separator in t for t in bare]
+    # Titles and R's short header need not have it, so any clear majority counts the same. But a
+    # header of blanks above rows of tabs is one of PLINK's.
+    mixed = separator == "\t" and not any(split[:1]) and len(lines) > 1
+    mixed = mixed and len(lines[0].split()) == len(lines[1].split()) and _is_named(lines[0].split())
+    return min(sum(split), (len(lines) + 1) // 2) * (not mixed or not _has_number(lines[1].split()))
+
+
+def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:
+    """The header's position, and whether it lacks a cell above the row labels, as R writes it."""
+    widths = Counter(len(_without_trailing_blanks(cells)) for cells in reversed(lines))
+    width = widths.most_common(1)[0][0]
+    for position, cells in enumerate(lines[:-1]):
+        named = len(_without_trailing_blanks(cells))
+        if cells and re.match(r"#(#|\s|$)", cells[0]):
+            continue
+        below = lines[position + 1]
+        second_header = not _has_number(below) and _has_number(lines[-1]) and _is_named(below)
+        if named == len(cells) == width - 1 and not second_header:
+            return position, True
+        fits = named >= width and len(cells) <= max(map(len, lines[position + 1 :])) + 1
+        # A title with a comma in it can be just as wide as a narrow table.
+        titled = second_header and ID_COLUMN.fullmatch(below[0])
+        if fits and 2 * sum(map(bool, cells)) >= named and not titled:
+            return position, False
+    return 0, False
+
+
+def _has_number(cells: list[str]) -> bool:
+    return any(NUMBER.fullmatch(cell) for cell in cells[1:])
+
+
+def _is_named(cells: list[str]) -> bool:
+    named = _without_trailing_blanks(cells)[1:]
+    distinct = len(set(named)) == len(named) > 0
+    return distinct and not any(cell.casefold() in _MISSING for cell in named)
+
+
+def leading_blanks(cells: list[str]) -> int:
+    return next((i for i, cell in enumerate(cells) if cell), len(cells))
+
+
+def _without_trailing_blanks(cells: list[str]) -> list[str]:
+    end = len(cells)
+    while end and not cells[end - 1]:
+        end -= 1
+    return cells[:end]

@@ -1,0 +1,107 @@
+"""Expression as programs write it: BED, GCT, featureCounts and GEO's series matrix."""
+
+import re
+from dataclasses import replace
+from pathlib import PurePosixPath
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError, examples
+from causeqtl.formats.annotation.columns import standardise
+from causeqtl.formats.tables.delimited import DelimitedFile, Lines
+from causeqtl.formats.tables.grid import Grid, text_index
+from causeqtl.formats.tables.raw import Sheet
+
+_FEATURECOUNTS = ["GENEID", "CHR", "START", "END", "STRAND", "LENGTH"]
+_ALIGNMENT = re.compile(r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(bam|sam|cram)$")
+
+
+def read(sheet: Sheet) -> Grid | None:
+    names = sheet.names
+    if len(names) > 4 and names[0].startswith("CHR") and names[1:3] == ["START", "END"]:
+        grid, leading = sheet.parted(6 if names[5:6] in (["STRAND"], ["STRD"]) else 4, 3)
+        return replace(grid, annotation=bed_positions(leading, sheet.source)).oriented("columns")
+    if names[:6] != _FEATURECOUNTS:
+        return None
+    grid, leading = sheet.parted(6, 0)  # with a cell for each exon
+    exons = [leading.iloc[:, column].str.split(";") for column in (1, 2, 3)]
+    firsts = [own.str[0] for own in exons]
+    ends = [
+        max((end for name, end in zip(*pair, strict=False) if name == pair[0][0]), key=_by_size)
+        for pair in zip(exons[0], exons[2], strict=True)
+    ]
+    fields = pd.DataFrame({"chromosome": firsts[0].array, "start": firsts[1].array, "end": ends})
+    table = standardise(fields.astype(object).set_axis(grid.rows), sheet.source)
+    return replace(grid, annotation=table).oriented("columns")
+
+
+def _by_size(number: str) -> tuple[int, str]:
+    return len(number), number
+
+
+def bed_positions(leading: pd.DataFrame, source: str) -> pd.DataFrame:
+    table = standardise(
+        leading.iloc[:, :3].set_axis(["chromosome", "start", "end"], axis=1), source
+    )
+    if (table[["position", "end"]] % 1 > 0).any(axis=None):
+        raise InputError(f"{source}: start and end must be whole numbers, without separators.")
+    table["position"] = np.minimum(table["position"] + 1, table["end"])  # BED counts from 0
+    return table
+
+
+def without_file_names(grid: Grid, known: pd.Index, notes: list[str]) -> Grid:
+    """Read counters call a sample after its file, as in bam/S1.bam."""
+    names = grid.columns
+    if names.empty or known.isin(names).any() or not all(map(_ALIGNMENT.search, names)):
+        return grid
+    paths = (PurePosixPath(name.replace("\\", "/")) for name in names)
+    samples = [_ALIGNMENT.sub("", path.name) or path.parent.name for path in paths]
+    notes.append(f"took {names[0]!r} for the sample {samples[0]!r}, and so on")
+    return replace(grid, columns=text_index(samples))
+
+
+def gct(lines: Lines, sheet: Sheet) -> Grid:
+    """Versions 1.2 and 1.3. The second line counts rows, columns and the annotation of each."""
+    source, notes = sheet.source, sheet.notes
+    top = [re.findall(r"[#.\w]+", line) for _, line in lines[:2]]
+    sizes = top[1] if len(top) == 2 and top[0] in (["#1.2"], ["#1.3"]) else []
+    if len(sizes) not in (2, 4) or not all(map(str.isdecimal, sizes)):
+        raise InputError(f"{source} does not start as GCT does: #1.2 or #1.3, then its size.")
+    genes, samples, gene_fields, sample_fields = [*map(int, sizes), 1, 0][:4]
+    if skipped := [line.split()[0] for _, line in lines[3 : 3 + sample_fields]]:
+        notes.append(f"passed over the sample annotation {examples(skipped)}")
+    file = DelimitedFile(lines[2:3] + lines[3 + sample_fields :], source, notes)
+    declared = f"{source} declares {genes:,} genes and {samples:,} samples"
+    if len(file.header) != 1 + gene_fields + samples or file.header[0] == "":
+        raise InputError(f"{declared}, but its header has {len(file.header):,} cells.")
+    grid, leading = replace(sheet, cells=file).parted(1 + gene_fields, 0)
+    if len(grid.rows) != genes:
+        raise InputError(f"{declared}, but holds {len(grid.rows):,} genes. It may be truncated.")
+    fields = leading.iloc[:, 1:]
+    # GTEx puts the symbol there; prose is not one.
+    for column in np.flatnonzero(fields.columns.str.lower() == "description"):
+        words = fields.iloc[:, column]
+        fields = fields.assign(symbol=words.mask(words.str.contains(" |^na$"), "").array)
+    return replace(grid, annotation=standardise(fields, source)).oriented("columns")
+
+
+def series_matrix(lines: Lines, sheet: Sheet) -> Grid:
+    """GEO's. Samples go by their accessions, or by their titles if those are the study's IDs."""
+    if not lines[-1][1].lower().startswith("!series_matrix_table_end"):
+        raise InputError(f"{sheet.source} is a GEO series matrix without its end: it is truncated.")
+    table = [line for line in lines if not line[1].startswith("!")]
+    if len(table) < 2:
+        raise InputError(
+            f"{sheet.source} is a GEO series matrix without values, as those of RNA-seq are. "
+            "Give the series' supplementary file."
+        )
+    file = DelimitedFile(table, sheet.source, sheet.notes, "\t")
+    grid = replace(sheet, cells=file).parted(1, 0)[0]
+    for line in (line for _, line in lines if line.startswith("!Sample_title")):
+        titles = text_index([cell.strip('" ') for cell in line.split("\t")[1:]])
+        better = sheet.known.isin(titles).sum() > sheet.known.isin(grid.columns).sum()
+        if better and len(titles) == len(grid.columns):
+            sheet.notes.append("called GEO's samples by their titles")
+            grid = replace(grid, columns=titles)
+    return grid.oriented("columns")

@@ -1,0 +1,85 @@
+"""A table before anything is known of its columns: from text, a workbook or a data frame."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.errors import InputError
+from causeqtl.formats.tables import data_frames as frames
+from causeqtl.formats.tables.declared import Table
+from causeqtl.formats.tables.delimited import DelimitedFile
+from causeqtl.formats.tables.grid import Grid
+from causeqtl.formats.tables.identifiers import UNNAMED, id_position, labels_of, possible_ids
+
+
+@dataclass(frozen=True)
+class Sheet:
+    cells: DelimitedFile | pd.DataFrame
+    role: str
+    source: str
+    notes: list[str]
+    choices: Table
+    known: pd.Index  # the samples of the inputs read so far
+
+    @cached_property
+    def header(self) -> list[str]:
+        return self.cells.header if self._frame is None else list(self._frame.columns)
+
+    @cached_property
+    def _frame(self) -> pd.DataFrame | None:
+        is_frame = isinstance(self.cells, pd.DataFrame)
+        return frames.as_saved(self.cells, self.source) if is_frame else None
+
+    @cached_property
+    def start(self) -> int:
+        """Where a known format's own columns would start: after any row numbers."""
+        return int(len(self.header) > 1 and self.header[0] in UNNAMED)
+
+    @cached_property
+    def names(self) -> list[str]:
+        """The first few from there, as signatures are written."""
+        return [name.lstrip("# ").upper() for name in self.header[self.start :][:12]]
+
+    def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
+        return self.cells.frame(text) if self._frame is None else self._frame
+
+    def records(self) -> pd.DataFrame:
+        """Every cell as text."""
+        return self.frame() if self._frame is None else frames.frame_records(self._frame)
+
+    def grid(self, values: pd.DataFrame, rows: pd.Index) -> Grid:
+        grid = frames.frame_grid(values, rows, self.source)
+        if self._frame is None:
+            return frames.with_decimal_commas(grid, self.cells.separator, self.notes)
+        return replace(grid, categorical=frames.declared_categories(values))
+
+    def parted(self, labels: int, ids: int) -> tuple[Grid, pd.DataFrame]:
+        """Of a known format: its values, and its first `labels` columns as text, by their `ids`."""
+        end = self.start + labels
+        frame = self.frame(range(end))
+        leading = frames.frame_records(frame.iloc[:, self.start : end])
+        rows = labels_of(leading.iloc[:, ids])
+        return self.grid(frame.iloc[:, end:], rows), leading.set_axis(rows)
+
+    def plain(self, narrow: bool = False) -> Grid:
+        """One column of IDs, and values."""
+        header, chosen = self.header, self.choices.id_column
+        if len(header) < 2 and self._frame is None:
+            raise InputError(
+                f"{self.source} has no column of values. It needs a header, IDs in the first "
+                "column, and cells parted by commas, tabs, semicolons or spaces."
+            )
+        narrow = narrow or self.role not in ("genotypes", "expression", "kinship")
+        possible = possible_ids(header, narrow and not self.known.isin(header).sum() > 2, chosen)
+        frame = self.frame(possible)
+        columns = {position: labels_of(frame.iloc[:, position]) for position in possible}
+        made_up = self._frame is None or frames.has_automatic_index(self.cells)
+        ids = id_position(header, columns, self.known, chosen, (self.role, self.source), made_up)
+        if ids > self.start and chosen is None:
+            self.notes.append(f"took the sample IDs from the column {header[ids]!r}")
+        kept = np.setdiff1d(np.arange(self.start, len(header)), ids)
+        values = frame.iloc[:, 1:] if ids == 0 else frame.iloc[:, kept]
+        return replace(self.grid(values, columns[ids]), corner=header[ids])

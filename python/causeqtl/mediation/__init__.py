@@ -1,0 +1,1 @@
+"""Which gene carries a locus's effect on a trait; docs/mediation.md has the mathematics."""

@@ -1,0 +1,108 @@
+"""Symbols, positions and alleles as columns of the result tables, where the study has them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.cohort.samples import Cohort
+from causeqtl.data import positions
+
+_SNP_COLUMNS = ["chromosome", "position", "counted_allele", "other_allele"]
+_GENE_COLUMNS = ["symbol", "chromosome", "position"]
+
+
+def pair_labels(
+    cohort: Cohort,
+    on_map: pd.DataFrame,
+    snps: Sequence[str],
+    genes: Sequence[str],
+    window: float | None,
+) -> pd.DataFrame:
+    """For rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
+    if not cohort.study.markers.shape[1] + cohort.study.genes.shape[1]:
+        return pd.DataFrame(index=range(len(snps)))
+    of_genes = gene_labels(cohort, genes).rename(
+        columns={"chromosome": "gene_chromosome", "position": "gene_position"}
+    )
+    parts = [snp_labels(cohort, snps), of_genes, _cis_trans(cohort, on_map, snps, genes, window)]
+    return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)
+
+
+def with_edge_labels(
+    cohort: Cohort, on_map: pd.DataFrame, edges: pd.DataFrame, window: float | None
+) -> pd.DataFrame:
+    """A regulatory network's edges, with what is needed to read their names and signs."""
+    ends = {end: list(edges[end]) for end in ("source", "target")}
+    symbols = [
+        gene_labels(cohort, names).filter(["symbol"]).add_prefix(f"{end}_")
+        for end, names in ends.items()
+    ]
+    alleles = _rows(cohort.study.markers, ends["source"]).filter(["counted_allele"])
+    places = _cis_trans(cohort, on_map, ends["source"], ends["target"], window)
+    return pd.concat([edges, *symbols, alleles, places], axis=1)
+
+
+def _cis_trans(
+    cohort: Cohort,
+    on_map: pd.DataFrame,
+    snps: Sequence[str],
+    genes: Sequence[str],
+    window: float | None,
+) -> pd.DataFrame:
+    """One column, or none if the positions share no unit. Empty where a position is unknown."""
+    markers, described = cohort.study.markers, on_map
+    unit = positions.unit_of(markers)
+    if unit not in positions.CIS_WINDOWS or unit != positions.unit_of(described):
+        return pd.DataFrame(index=range(len(snps)))
+    markers, described = _rows(markers, snps), _rows(described, genes)
+    if window is None:
+        estimated = unit != positions.unit_of(cohort.study.genes)  # so less certain
+        window = positions.CIS_WINDOWS[unit] * (2 if estimated else 1)
+    near = positions.are_near(markers, described, window)
+    placed = positions.is_placed(markers) & positions.is_placed(described)
+    return pd.DataFrame({"cis_trans": np.where(placed, np.where(near, "cis", "trans"), "")})
+
+
+def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
+    """With the symbol after the column `gene`, and the gene's place at the end."""
+    known, end = gene_labels(cohort, list(table["gene"])), list(table).index("gene") + 1
+    place = known.filter(["chromosome", "position"]).add_prefix("gene_")
+    parts = [table.iloc[:, :end], known.filter(["symbol"]), table.iloc[:, end:], place]
+    return pd.concat(parts, axis=1)
+
+
+def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
+    """A phenotype that is a gene is labelled as one."""
+    is_snp = nodes["kind"] == "snp"
+    parts = [
+        labels(cohort, list(nodes.loc[rows, "node"])).set_axis(nodes.index[rows])
+        for labels, rows in ((gene_labels, ~is_snp), (snp_labels, is_snp))
+    ]
+    columns = {
+        name: pd.concat([part[name] for part in parts if name in part]).reindex(nodes.index)
+        for name in dict.fromkeys([*parts[0], *parts[1]])
+    }
+    return nodes.assign(**columns)
+
+
+def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
+    study = cohort.study
+    table = _rows(study.markers, snps).filter(_SNP_COLUMNS)
+    if "counted_allele" in table:
+        rows = np.flatnonzero(study.snps.isin(snps))
+        dosages = study.loci.dosages(rows, cohort.rows)
+        table["frequency"] = np.nanmean(dosages, axis=1)[study.snps[rows].get_indexer(snps)] / 2
+    return table
+
+
+def gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
+    return _rows(cohort.study.genes, genes).filter(_GENE_COLUMNS)
+
+
+def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
+    if not table.shape[1]:
+        return pd.DataFrame(index=range(len(ids)))
+    # Narrowed first, which spares a hash table of what may be millions of labels.
+    rows = table[table.index.isin(ids)].reindex(pd.Index(ids, dtype=object)).reset_index(drop=True)
+    return rows.astype(dict.fromkeys(rows.select_dtypes(exclude=float), object))

@@ -1,0 +1,1 @@
+"""Every sentence about a finding or a check."""

@@ -1,0 +1,1 @@
+"""What nPARS scores and shuffles: triplets of a SNP, a gene and a trait."""
