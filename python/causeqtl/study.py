@@ -17,12 +17,7 @@ from causeqtl.data.traits import Trait
 from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
 from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
-from causeqtl.formats.samples.matching import (
-    losses,
-    near_matches,
-    shared_samples,
-    unmatched_samples,
-)
+from causeqtl.formats.samples import matching
 from causeqtl.formats.traits import read_trait
 
 
@@ -42,16 +37,17 @@ class Study:
     def __init__(self, inputs: Inputs) -> None:
         """Matches the inputs' samples by ID."""
         reader = InputReader(inputs)
-        self.samples = shared_samples(reader.sample_ids, reader.names)
-        self._unmatched = unmatched_samples(reader.sample_ids, self.samples)
+        ids = reader.sample_ids
+        self.samples = matching.shared_samples(ids, reader.names)
+        self._unmatched = matching.unmatched_samples(ids, self.samples)
         self._unmatched |= dict.fromkeys(reader.incomplete, "not in every file of genotypes")
-        self.genotyped = reader.sample_ids["genotypes"]  # in their file's order
+        self.genotyped = ids["genotypes"]  # in their file's order
         self.loci = reader.loci(self.samples)
         self.expression_values, self.genes = reader.expression(self.samples)
         self._phenotypes = reader.phenotypes(self.samples)
         self.covariates = reader.covariates(self.samples)
         self.stated_sex = reader.stated_sex(self.samples)
-        notes = near_matches(reader.sample_ids) + losses(reader.sample_ids, self.samples)
+        notes = matching.near_matches(ids) + matching.losses(ids, self.samples)
         placed = in_a_shared_unit(reader.markers(self.loci), self.genes)
         self.markers, self.genes = reconciled(placed[0], placed[1], notes)
         self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
@@ -71,11 +67,8 @@ class Study:
             describe_covariate(name, as_categories(column) if codes_categories(column) else column)
             for name, column in self.covariates.items()
         ]
-        return (
-            self.reading()
-            + self._binary_traits()
-            + f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
-        )
+        covariates = f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
+        return self.reading() + self._binary_traits() + covariates
 
     def _binary_traits(self) -> str:
         cases = []

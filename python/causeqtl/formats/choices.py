@@ -34,10 +34,8 @@ def with_choices(
                 f"read takes INPUT.KEY=VALUE, not {item!r}. The inputs here are "
                 f"{', '.join(tables)}; the keys are {', '.join(_KEYS)}."
             )
-        choice: dict[str, Any] = {
-            key: value.split("+") if key in ("columns", "categories") else value
-        }
-        tables[role] = replace(tables[role], **choice)
+        choice: Any = value.split("+") if key in ("columns", "categories") else value
+        tables[role] = replace(tables[role], **{key: choice})
     if covariates is not None:
         sheet = tables.get("covariates") or tables.get("phenotypes") or tables["genotypes"]
         tables["covariates"] = replace(sheet, columns=checks.names(covariates))
@@ -46,10 +44,8 @@ def with_choices(
 
 def chosen_columns(grid: Grid, choices: Table) -> Grid:
     """Of a table with samples in rows."""
-    columns, categories = (
-        [] if names is None else checks.names(names)
-        for names in (choices.columns, choices.categories)
-    )
+    columns = [] if choices.columns is None else checks.names(choices.columns)
+    categories = [] if choices.categories is None else checks.names(choices.categories)
     for name in (name for name in [*columns, *categories] if name not in grid.columns):
         raise InputError(
             f"{grid.source} has no column {name!r}.{suggestion(name, grid.columns)} It has "
@@ -91,11 +87,8 @@ def translated(
     grid: Grid, names: Mapping[str, str], known: pd.Index, role: str, notes: list[str]
 ) -> Grid:
     """With the genotypes' IDs, if it has the others. The expression is taken to have those."""
-    side = (
-        "rows"
-        if grid.samples_in_rows or grid.rows.isin(names).sum() >= grid.columns.isin(names).sum()
-        else "columns"
-    )
+    in_rows = grid.samples_in_rows or grid.rows.isin(names).sum() >= grid.columns.isin(names).sum()
+    side = "rows" if in_rows else "columns"
     labels = getattr(grid, side)
     mapped, direct = labels.isin(names), labels.isin(known)
     new = text_index([names.get(label, f"{label} (not in sample_map)") for label in labels])
@@ -104,8 +97,7 @@ def translated(
     if role != "expression" and 2 * direct.sum() > mapped.sum() and (new != labels)[mapped].any():
         raise InputError(
             f"{grid.source} has IDs that are in both columns of sample_map, so they could be "
-            "either. "
-            "Translate the IDs yourself."
+            "either. Translate the IDs yourself."
         )
     notes.append(f"translated {mapped.sum():,} sample IDs by sample_map")
     # An ID that the map lacks stands, unless it would take another sample's place.

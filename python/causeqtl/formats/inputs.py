@@ -27,8 +27,7 @@ from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples.matching import possible_samples, samples_in_rows
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.grid import (
-    MISSING_AMONG_NUMBERS,
-    MISSING_SPELLINGS,
+    ANY_MISSING,
     Grid,
     check_labels,
     refuse_missing_codes,
@@ -108,24 +107,18 @@ class InputReader:
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
-        self._grids = _read_grids(
-            self._sources, None if self._file is None else self._file.samples, pairs
-        )
+        genotyped = None if self._file is None else self._file.samples
+        self._grids = _read_grids(self._sources, genotyped, pairs)
         self._sources |= {"sample_map": pairs} if pairs else {}
         self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
         # Samples that some of several files lack.
-        self.incomplete = (
-            list(self._file.incomplete) if isinstance(self._file, SeveralFiles) else []
-        )
+        self.incomplete = self._file.incomplete if isinstance(self._file, SeveralFiles) else []
         self.names = {role: grid.source for role, grid in self._grids.items()}
 
     def table(self, role: str, samples: pd.Index) -> Grid:
         grid = self._grids[role]
-        check_labels(
-            grid.source,
-            _COLUMN_KINDS[role],
-            grid.columns.unique() if role == "expression" else grid.columns,
-        )
+        labels = grid.columns.unique() if role == "expression" else grid.columns
+        check_labels(grid.source, _COLUMN_KINDS[role], labels)
         grid = grid.take_rows(grid.rows.get_indexer(samples))
         for word in filter(_EXCEL_ERROR.fullmatch, grid.words if role != "phenotypes" else ()):
             if (cells := grid.cells_with(word)).any():
@@ -160,18 +153,15 @@ class InputReader:
             return None
         grid = self.table("phenotypes", samples)
         # In PLINK's case/control coding, 1 is a control, 2 a case, and both 0 and -9 missing.
-        coded = (np.isin(grid.numbers, (PLINK_MISSING, 0, 1, 2)) | np.isnan(grid.numbers)).all(
-            axis=0
-        )
-        coded &= grid.from_plink | (grid.numbers == PLINK_MISSING).any(axis=0)
-        unknown = (grid.numbers == PLINK_MISSING) | (
-            (grid.numbers == 0) & (grid.numbers == 2).any(axis=0)
-        )
-        if (unknown := unknown & coded).any():
+        values, minus_nine = grid.numbers, grid.numbers == PLINK_MISSING
+        coded = (minus_nine | np.isin(values, (0, 1, 2)) | np.isnan(values)).all(axis=0)
+        coded &= grid.from_plink | minus_nine.any(axis=0)
+        unknown = coded & (minus_nine | ((values == 0) & (values == 2).any(axis=0)))
+        if unknown.any():
             names = examples(grid.columns[unknown.any(axis=0)])
             source = self._sources.get("phenotypes", self._sources["genotypes"])
             source.notes.append(f"read {names} as PLINK's 1 and 2, with 0 or -9 missing")
-        return replace(grid, numbers=np.where(unknown, np.nan, grid.numbers))
+        return replace(grid, numbers=np.where(unknown, np.nan, values))
 
     def covariates(self, samples: pd.Index) -> pd.DataFrame:
         grid = self.table("covariates", samples) if "covariates" in self._grids else None
@@ -254,7 +244,7 @@ def _read_grids(
 
 def _sex_levels(column: pd.Series) -> pd.Series:
     text = column.astype(object).map(identifier)
-    unknown = {"", "-9", "u", *MISSING_SPELLINGS, *MISSING_AMONG_NUMBERS}
+    unknown = {"-9", "u", *ANY_MISSING}
     unknown |= {"0"} if (text == "2").any() else set()  # PLINK's codes are 1 and 2; R/qtl's 0 and 1
     return merge_spellings(text.mask(text.str.casefold().isin(unknown)).astype(object))[0]
 
@@ -263,12 +253,8 @@ def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
     if source is None:
         return own
     records, ids = read_records(source), own.index
-    if source.choices.columns is not None:
-        wanted = [
-            *records.columns[:1],
-            source.choices.id_column,
-            *checks.names(source.choices.columns),
-        ]
+    if (columns := source.choices.columns) is not None:
+        wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
         records = records.loc[:, records.columns.isin(wanted)]
     given = read_annotation(records, ids, source.name, source.choices.id_column)
     if len(lacking := ids[~ids.isin(given.index)]):

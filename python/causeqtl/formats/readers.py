@@ -6,10 +6,10 @@ from dataclasses import replace
 import pandas as pd
 
 from causeqtl.base.errors import InputError
-from causeqtl.formats.annotation import headerless as maps
-from causeqtl.formats.crosses import rqtl as cross
+from causeqtl.formats.annotation import headerless
+from causeqtl.formats.crosses import rqtl
 from causeqtl.formats.crosses.qtl2 import MAP_UNITS, Cross
-from causeqtl.formats.genotypes import breeding as genotypes
+from causeqtl.formats.genotypes import breeding
 from causeqtl.formats.sources import Source
 from causeqtl.formats.tables import containers, expression, plink
 from causeqtl.formats.tables.data_frames import frame_grid
@@ -20,10 +20,10 @@ from causeqtl.formats.tables.raw import Sheet
 _BY_FIRST_LINES = {
     r"#1\.[23]\b": expression.gct,
     r"!Series_|!series_matrix_table_begin": expression.series_matrix,
-    r"(?i)<(Numeric|Marker|Phenotype|Trait|Covariate)>": genotypes.tassel,
-    r"(\"?#.*\n)*@(name|type|mat|pat)\s*:": genotypes.genenetwork,
+    r"(?i)<(Numeric|Marker|Phenotype|Trait|Covariate)>": breeding.tassel,
+    r"(\"?#.*\n)*@(name|type|mat|pat)\s*:": breeding.genenetwork,
 }
-_BY_HEADER = (plink.read, expression.read, genotypes.read)
+_BY_HEADER = (plink.read, expression.read, breeding.read)
 _NO_SAMPLES = text_index([])
 
 
@@ -47,20 +47,20 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
         return source.anndata
     if (cells := _frame_or_workbook(source)) is None:
         lines = _lines(source)
+        if source.has_suffix(".gct", ".gct.gz"):
+            return expression.gct(lines, sheet)
         start = "\n".join(line[:200] for _, line in lines[:60])
         for signature, reader in _BY_FIRST_LINES.items():
-            if re.match(signature, start) or (
-                reader is expression.gct and source.has_suffix(".gct", ".gct.gz")
-            ):
+            if re.match(signature, start):
                 return reader(lines, sheet)
-        cells = cross.unrotated(lines, source.name, source.notes) or _text(source, lines)
+        cells = rqtl.unrotated(lines, source.name, source.notes) or _text(source, lines)
         if source.role == "genotypes":
-            genotypes.refuse_without_ids(cells)
+            breeding.refuse_without_ids(cells)
         elif source.role != "expression":
             cells = plink.without_header(cells, lines, sheet.known)
     sheet = replace(sheet, cells=cells)
-    if isinstance(cells, DelimitedFile) and cross.is_cross(cells):
-        return _part_of_cross(source, *cross.read(sheet))
+    if isinstance(cells, DelimitedFile) and rqtl.is_cross(cells):
+        return _part_of_cross(source, *rqtl.read(sheet))
     for read in _BY_HEADER if sheet.header and source.choices.id_column is None else ():
         if (grid := read(sheet)) is not None:
             return grid
@@ -71,7 +71,7 @@ def read_records(source: Source) -> pd.DataFrame:
     """The table as text, for annotation and lists of names."""
     if (cells := _frame_or_workbook(source)) is None:
         lines = _lines(source)
-        if (table := maps.read(lines, source.label, source.name)) is not None:
+        if (table := headerless.read(lines, source.label, source.name)) is not None:
             return table
         cells = _text(source, lines)
     sheet = Sheet(cells, source.role, source.name, source.notes, source.choices, _NO_SAMPLES)
@@ -98,11 +98,11 @@ def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
         return source.cross.table(source.role, source.name, source.notes)
     if source.path is None:
         return source.given.var if containers.is_anndata(source.given) else source.given
-    if source.has_suffix(".parquet", ".pq"):
+    if source.has_suffix(*containers.PARQUET):
         return containers.parquet_frame(source.path, source.name)
-    if source.has_suffix(".xlsx", ".xlsm"):
-        names = source.role, source.name
-        return containers.workbook_sheet(source.path, source.choices.sheet, names, source.notes)
+    if source.has_suffix(*containers.WORKBOOKS):
+        sheet = source.choices.sheet
+        return containers.workbook_sheet(source.path, sheet, source.role, source.name, source.notes)
     return None
 
 
@@ -124,4 +124,4 @@ def _part_of_cross(source: Source, calls: Grid, traits: Grid | None) -> Grid:
             f"{source.name} looks like an R/qtl cross without traits, as the first cell below its "
             "header is empty. Give every row an ID."
         )
-    return cross.as_genes(traits, source.notes) if source.role == "expression" else traits
+    return rqtl.as_genes(traits, source.notes) if source.role == "expression" else traits

@@ -55,20 +55,16 @@ class Source:
             self._find_files(Path(paths[0] if paths else given).expanduser())
         else:
             self._take_object(given)
-        if self.choices.sheet is not None and not self.has_suffix(".xlsx", ".xlsm"):
+        if self.choices.sheet is not None and not self.has_suffix(*containers.WORKBOOKS):
             raise InputError(f"{self.name} is no workbook, so it has no sheet.")
 
     def _take_object(self, given: Any) -> None:
         if isinstance(given, pd.Series):
-            given = given.to_frame(
-                self.role.removesuffix("s") if given.name is None else given.name
-            )
+            name = self.role.removesuffix("s") if given.name is None else given.name
+            given = given.to_frame(name)
         if isinstance(given, Cross):
-            self.name, self.cross, self._files = (
-                f"The cross given as {self.role}",
-                given,
-                given.files,
-            )
+            self.name = f"The cross given as {self.role}"
+            self.cross, self._files = given, given.files
         elif isinstance(given, Haplotypes) and self.role == "genotypes":
             self.name = "The haplotypes"
         elif not isinstance(given, pd.DataFrame) and not containers.is_anndata(given):
@@ -140,10 +136,8 @@ class Source:
 
     def _frames(self) -> list[pd.DataFrame]:
         if self.cross is not None:
-            return [
-                self.cross.table(self.role, self.name, []),
-                pd.DataFrame({"sex": self.cross.sex}, self.cross.codes.index),
-            ]
+            sex = pd.DataFrame({"sex": self.cross.sex}, self.cross.codes.index)
+            return [self.cross.table(self.role, self.name, []), sex]
         if isinstance(own := self.given, Haplotypes):
             names = pd.DataFrame(index=own.samples.append(own.founders))
             return [own.markers, names, pd.DataFrame(own.dosages.reshape(len(own.dosages), -1).T)]
@@ -161,10 +155,8 @@ class Source:
                 pd.api.types.infer_dtype(frame.iloc[:, i]) if dtype.kind == "O" else dtype.kind
                 for i, dtype in enumerate(frame.dtypes)
             ]
-            labels = frame.index, frame.columns
-            digest.update(
-                repr((kinds, [(type(x).__name__, x.name, list(x)) for x in labels])).encode()
-            )
+            labels = [(type(axis).__name__, axis.name, list(axis)) for axis in frame.axes]
+            digest.update(repr((kinds, labels)).encode())
             cells = frame.to_numpy().ravel()
             digest.update(pd.util.hash_array(cells.astype(str) if cells.dtype == object else cells))
         for path in self._files:

@@ -70,12 +70,10 @@ def _renamed(
     if not names:
         return table
     pairs = [f"{old} for {new}" for old, new in sorted(names.items())]
-    notes.append(
-        f"chromosomes of the {whose}: took {', '.join(pairs[:4])}" + ", …" * (len(pairs) > 4)
-    )
-    return table.assign(
-        chromosome=table["chromosome"].astype(object).replace(names).astype("category")
-    )
+    listed = ", ".join(pairs[:4]) + ", …" * (len(pairs) > 4)
+    notes.append(f"chromosomes of the {whose}: took {listed}")
+    renamed = table["chromosome"].astype(object).replace(names)
+    return table.assign(chromosome=renamed.astype("category"))
 
 
 def _arabic(own: set[str], others: set[str]) -> dict[str, str]:
@@ -99,12 +97,8 @@ def _plink_codes(own: set[str], other: pd.DataFrame) -> dict[str, str]:
     first = min(extra)
     # A short list may simply lack the last autosomes. But no human map has 20 without 22.
     sure = len(other) >= _ROWS_PER_AUTOSOME * first or (first == _MOUSE_X and 22 not in numbers)
-    if not (
-        sure
-        and max(extra) <= first + 3
-        and first in (last + 1, _MOUSE_X)
-        and (first > 22 or 22 not in numbers)
-    ):
+    follows = first in (last + 1, _MOUSE_X) and (first > 22 or 22 not in numbers)
+    if not (sure and follows and max(extra) <= first + 3):
         first = _HUMAN_X  # which PLINK takes unless it is told the species
     if first > last and max(extra) <= first + 3:
         codes = enumerate(("X", "Y", "X", "MT"), first)

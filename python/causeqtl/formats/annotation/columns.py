@@ -10,7 +10,7 @@ from causeqtl.data import positions
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.samples.matching import mismatch_cause
 from causeqtl.formats.tables.delimited import NUMBER
-from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS, text_index
+from causeqtl.formats.tables.grid import ANY_MISSING, text_index
 from causeqtl.formats.tables.identifiers import MATCHING, UNNAMED, are_whole
 
 # Column names, in lower case and without punctuation, in order of preference.
@@ -147,11 +147,9 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
         # A position without a unit is in base pairs if it is whole; otherwise it could be either.
         unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
         place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})
-        if (
-            end := find(
-                *(f"{end}{word}" for end in _END), *(_END if factor == 1 and unit != "cM" else ())
-            )
-        ) is not None:
+        ends = [f"{end}{word}" for end in _END]
+        unitless = _END if factor == 1 and unit != "cM" else ()
+        if (end := find(*ends, *unitless)) is not None:
             place["end"] = _positions(end, source) * factor
         places[unit] = place.assign(unit=unit)
     if len(places) > 1:
@@ -170,15 +168,14 @@ def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.Data
         if _ALSO_IN_CM in table and (
             positions.unit_of(other) == "cM" or not positions.is_placed(table).any()
         ):
-            table = table.drop(columns="end", errors="ignore").assign(
-                position=table[_ALSO_IN_CM], unit="cM"
-            )
+            table = table.drop(columns="end", errors="ignore")
+            table = table.assign(position=table[_ALSO_IN_CM], unit="cM")
         tables.append(table.drop(columns=_ALSO_IN_CM) if _ALSO_IN_CM in table else table)
     return tables
 
 
 def _positions(column: pd.Series, source: str) -> pd.Series:
-    blank = column.str.casefold().isin(MISSING_SPELLINGS | MISSING_AMONG_NUMBERS)
+    blank = column.str.casefold().isin(ANY_MISSING)
     text = column.mask(blank, "")
     with_commas = text[text.str.contains(",", regex=False)]
     if not with_commas.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all():

@@ -93,25 +93,14 @@ def from_rqtl(
     ids = traits.pop(named["id"]) if "id" in named else pd.Series(range(1, len(traits) + 1))
     samples = pd.Index(checks.names(ids), dtype=object, name="sample")
     codes, traits = codes.astype(float).set_axis(samples), traits.set_axis(samples)
-    sex = next(
-        (
-            traits[name].astype(object).map(checks.identifier)
-            for name in traits
-            if SEX_COLUMN.fullmatch(name)
-        ),
-        None,
-    )
+    stated = next(filter(SEX_COLUMN.fullmatch, traits), None)
+    sex = None if stated is None else traits[stated].astype(object).map(checks.identifier)
     if on_x and kind in ("f2", "bc", "bcsft"):
-        male = (
-            False
-            if sex is None
-            else sex.str.lower().isin(["1", "m", "male"]).to_numpy()[:, np.newaxis]
-        )
-        reverse = (
-            "pgm" in named
-            and kind != "bc"
-            and (traits[named["pgm"]].astype(float) == 1).to_numpy()[:, np.newaxis]
-        )
+        male = reverse = np.zeros((len(samples), 1), dtype=bool)
+        if sex is not None:
+            male = sex.str.lower().isin(["1", "m", "male"]).to_numpy()[:, np.newaxis]
+        if "pgm" in named and kind != "bc":
+            reverse = (traits[named["pgm"]].astype(float) == 1).to_numpy()[:, np.newaxis]
         own = codes[on_x].to_numpy()
         codes[on_x] = np.where(np.where(male, own == 2, reverse & (own == 1)), 3, own)
     return Cross(kind, codes, markers, traits if traits.shape[1] else None, None, sex)
@@ -126,37 +115,30 @@ def read_cross(path: Path, source: str, notes: list[str]) -> Cross:
                 files.append(path.parent / name)
                 return files[-1]
 
-            return _read(
-                _control(path.name, path.read_bytes(), source), beside, files, source, notes
-            )
+            control = _control(path.name, path.read_bytes(), source)
+            return _read(control, beside, files, source, notes)
         with zipfile.ZipFile(path) as archive:
             names = [PurePosixPath(name) for name in archive.namelist()]
-            controls = [
-                n
-                for n in names
-                if n.suffix.lower() in CONTROL_SUFFIXES and not n.name.startswith(".")
-            ]
+            visible = [name for name in names if not name.name.startswith(".")]
+            controls = [name for name in visible if name.suffix.lower() in CONTROL_SUFFIXES]
             if len(controls) != 1:
                 raise InputError(
                     f"{source} is a zip file with {len(controls)} JSON or YAML files. A qtl2 cross "
                     "has one; unpack any other archive."
                 )
             (own,) = controls
+
+            def within(name: str) -> zipfile.Path:
+                return zipfile.Path(archive, str(own.parent / name))
+
             control = _control(own.name, archive.read(str(own)), source)
-            return _read(
-                control,
-                lambda name: zipfile.Path(archive, str(own.parent / name)),
-                [path],
-                source,
-                notes,
-            )
+            return _read(control, within, [path], source, notes)
 
 
 def _control(name: str, text: bytes, source: str) -> dict[str, Any]:
     # As plain text: YAML would otherwise take a genotype called N or Y for a boolean.
-    control = (
-        json.loads(text) if name.lower().endswith(".json") else yaml.load(text, yaml.BaseLoader)
-    )
+    is_json = name.lower().endswith(".json")
+    control = json.loads(text) if is_json else yaml.load(text, yaml.BaseLoader)
     if not isinstance(control, dict) or not {"crosstype", "geno"} <= control.keys():
         raise InputError(f"{source} is no qtl2 control file: it lacks crosstype or geno.")
     return control
@@ -206,10 +188,8 @@ def _read(
         sex = None if own is None else own.iloc[:, 0]
     elif isinstance(described, dict) and covariates is not None:
         sex = covariates.get(described.get("covar"))
-    genotypes, alleles = (
-        pd.DataFrame(codes, written.index, written.columns),
-        checks.names(control.get("alleles", [])),
-    )
+    genotypes = pd.DataFrame(codes, written.index, written.columns)
+    alleles = checks.names(control.get("alleles", []))
     return Cross(
         control["crosstype"], genotypes, markers, table("pheno"), covariates, sex, alleles, files
     )

@@ -6,13 +6,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
 from causeqtl.formats.tables.containers import sheet_of_cells
 from causeqtl.formats.tables.declared import how_to_say
 from causeqtl.formats.tables.delimited import DelimitedFile, Lines, leading_blanks
 from causeqtl.formats.tables.grid import Grid, text_index
-from causeqtl.formats.tables.identifiers import ID_COLUMN, are_whole, labels_of
+from causeqtl.formats.tables.identifiers import ID_COLUMN, are_whole, column_position, labels_of
 from causeqtl.formats.tables.raw import Sheet
 
 _POSITION = re.compile(r"-?[\d.,]+([eE][-+]?\d+)?")
@@ -48,11 +48,8 @@ def unrotated(lines: Lines, source: str, notes: list[str]) -> DelimitedFile | No
 
 def read(sheet: Sheet) -> tuple[Grid, Grid | None]:
     """Its genotypes, and its traits if it has any."""
-    count, lines, cells = (
-        leading_blanks(sheet.cells.examined[0]),
-        _map_lines(sheet.cells),
-        sheet.frame(),
-    )
+    count, lines = leading_blanks(sheet.cells.examined[0]), _map_lines(sheet.cells)
+    cells = sheet.frame()
     fields = cells.iloc[:lines, count:].set_axis(["chromosome", "cM"][:lines]).T
     if (fields == "").any(axis=None) and (fields.iloc[-1] == "").any():
         raise InputError(f"{sheet.source}: its map ends before the last marker.")
@@ -84,17 +81,11 @@ def _map_lines(file: DelimitedFile) -> int:
 def _id_column(traits: pd.DataFrame, sheet: Sheet) -> int | None:
     names, chosen = list(traits.columns), sheet.choices.id_column
     if chosen is not None:
-        if chosen and chosen not in names:
-            raise InputError(f"{sheet.source} has no column {chosen!r}.{suggestion(chosen, names)}")
-        return names.index(chosen) if chosen else None
+        return column_position(names, chosen, sheet.source) if chosen else None
     columns = [labels_of(column) for _, column in traits.items()]
     distinct = [i for i, own in enumerate(columns) if own.is_unique and "" not in own]
     named = [i for i, name in enumerate(names) if ID_COLUMN.fullmatch(name)]
-    words = [
-        i
-        for i in distinct
-        if pd.to_numeric(columns[i].str.replace(",", "."), "coerce").isna().all()
-    ]
+    words = [i for i in distinct if _has_no_number(columns[i])]
     whole = [i for i in distinct if are_whole(columns[i])]
     if whole and not (named or words) and len(names) > 1:  # alone, it is csvs's column of IDs
         raise InputError(
@@ -103,3 +94,7 @@ def _id_column(traits: pd.DataFrame, sheet: Sheet) -> int | None:
             + how_to_say(sheet.role, "id_column", names[whole[0]])
         )
     return next(iter([i for i in named if i in distinct] + words + whole + named), None)
+
+
+def _has_no_number(labels: pd.Index) -> bool:
+    return bool(pd.to_numeric(labels.str.replace(",", "."), "coerce").isna().all())

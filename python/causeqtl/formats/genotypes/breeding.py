@@ -71,11 +71,9 @@ def genenetwork(lines: Lines, sheet: Sheet) -> Grid:
             f"{sheet.source}: the genotype of {grid.transposed().place(~known.T)[1]} is none of "
             f"GeneNetwork's codes here, {examples([codes[kind] for kind in _COUNTS])}."
         )
-    table_of_markers = standardise(leading, sheet.source)
-    table_of_markers = table_of_markers.assign(
-        counted_allele=codes["pat"], other_allele=codes["mat"]
-    )
-    plain = replace(grid, numbers=counts, words=(), word_codes=None, annotation=table_of_markers)
+    markers = standardise(leading, sheet.source)
+    markers = markers.assign(counted_allele=codes["pat"], other_allele=codes["mat"])
+    plain = replace(grid, numbers=counts, words=(), word_codes=None, annotation=markers)
     return plain.oriented("columns")
 
 

@@ -76,9 +76,8 @@ class Haplotypes:
         totals = self.dosages.sum(axis=1, keepdims=True)
         usual = np.nanmedian(totals) if not np.isnan(totals).all() else 1
         expected = 2 if usual > 1.5 else 1
-        wrong = (np.abs(totals / expected - 1) > ROUNDING) | (self.dosages < -1e-6).any(
-            axis=1, keepdims=True
-        )
+        negative = (self.dosages < -1e-6).any(axis=1, keepdims=True)
+        wrong = (np.abs(totals / expected - 1) > ROUNDING) | negative
         if wrong.any():
             marker, _, sample = np.argwhere(wrong)[0]
             raise InputError(
@@ -100,14 +99,12 @@ class Haplotypes:
 
 
 def _marker_table(markers: Sequence[object] | pd.DataFrame | None, count: int) -> pd.DataFrame:
+    if markers is None:
+        markers = [f"marker{i + 1}" for i in range(count)]
     if not isinstance(markers, pd.DataFrame):
-        names = (
-            [f"marker{i + 1}" for i in range(count)] if markers is None else checks.names(markers)
-        )
-        return pd.DataFrame(index=text_index(names))
-    records = frame_records(as_saved(markers, "The markers")).iloc[
-        :, has_automatic_index(markers) * 1 :
-    ]
+        return pd.DataFrame(index=text_index(checks.names(markers)))
+    records = frame_records(as_saved(markers, "The markers"))
+    records = records.iloc[:, 1:] if has_automatic_index(markers) else records
     return standardise(records.iloc[:, 1:].set_axis(text_index(records.iloc[:, 0])), "The markers")
 
 
@@ -127,10 +124,8 @@ def from_qtl2(
         pairs = [state.replace("Y", state[0]) if paired else [state] for state in own]
         if unknown := {founder for pair in pairs for founder in pair} - set(founders):
             raise InputError(f"{SOURCE} have {examples(sorted(unknown))} on only some chromosomes.")
-        shares = np.array(
-            [[pair.count(founder) / len(pair) for pair in pairs] for founder in founders]
-        )
-        parts.append((shares @ np.asarray(array)).astype(np.float32))
+        shares = [[pair.count(founder) / len(pair) for pair in pairs] for founder in founders]
+        parts.append((np.array(shares) @ np.asarray(array)).astype(np.float32))
     markers = [marker for own in names for marker in own[2]]
     haplotypes = Haplotypes(np.concatenate(parts, axis=2), samples, founders, markers)
     places = np.repeat(list(map(str, chromosomes)), [len(own[2]) for own in names])
@@ -149,9 +144,8 @@ def read_rds(path: Path, source: str) -> Haplotypes:
             f"{source} does not hold the probabilities that qtl2's calc_genoprob or "
             "genoprob_to_alleleprob gives. Read other objects in R, and use the R package."
         )
-    return from_qtl2(
-        {
-            name: (array.to_numpy(), [array[axis].to_numpy() for axis in array.dims])
-            for name, array in stored.items()
-        }
-    )
+    chromosomes = {
+        name: (array.to_numpy(), [array[axis].to_numpy() for axis in array.dims])
+        for name, array in stored.items()
+    }
+    return from_qtl2(chromosomes)

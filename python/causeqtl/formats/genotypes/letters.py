@@ -37,9 +37,8 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
     if uncalled := [word for word, pair in pairs.items() if not pair]:
         notes.append(f"read {examples(sorted(uncalled))} as missing")
 
-    alleles = np.array(
-        sorted({allele for pair in pairs.values() for allele in pair}) or [""], dtype=object
-    )
+    distinct = sorted({allele for pair in pairs.values() for allele in pair})
+    alleles = np.array(distinct or [""], dtype=object)
     copies = np.array(  # of each allele in each word, then in an empty cell
         [[list(pairs.get(word, "")).count(a) for word in [*grid.words, ""]] for a in alleles],
         np.int8,

@@ -51,7 +51,6 @@ class PlinkFiles:
         self.sex = records["SEX"].set_axis(self.samples) if "SEX" in records else None
 
     def load(self, columns: Indices) -> Loci:
-        is_bed = self._genotypes.suffix == ".bed"
         with reading(f"{self._source}: {self._variants.name}"):
             records = self._read_bim() if self._variants.suffix == ".bim" else self._read_pvar()
         shape = len(self.samples), len(records)
@@ -61,21 +60,13 @@ class PlinkFiles:
             records = records.assign(counted_allele=records["counted_allele"].str.split(","))
             records = records.explode("counted_allele")
             unusable, sites = {}, records.index.to_numpy()
-        unusable |= {
-            "with a negative position, which excludes it": (records["position"] < 0).to_numpy()
-        }
-        variants, rows, dropped = describe_variants(
-            records.reset_index(drop=True), unusable, self._source
-        )
-        read = (_Bed if is_bed else _Pgen)(
-            self._genotypes.resolve(),
-            _stamp(self._genotypes),
-            self._source,
-            shape,
-            rows,
-            columns,
-            sites,
-        )
+        excluded = (records["position"] < 0).to_numpy()
+        unusable["with a negative position, which excludes it"] = excluded
+        records = records.reset_index(drop=True)
+        variants, rows, dropped = describe_variants(records, unusable, self._source)
+        reader = _Bed if self._genotypes.suffix == ".bed" else _Pgen
+        path = self._genotypes.resolve()
+        read = reader(path, _stamp(path), self._source, shape, rows, columns, sites)
         read(np.array([0, len(rows) - 1]))  # a truncated file is refused now, not in mid-run
         return Loci(variants, read, dropped)
 

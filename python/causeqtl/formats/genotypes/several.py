@@ -30,13 +30,11 @@ class SeveralFiles:
         self.samples = everyone = files[0].samples
         for file, name in zip(files, names, strict=True):
             check_labels(name, "sample", file.samples)
-            self.samples, everyone = (
-                self.samples[self.samples.isin(file.samples)],
-                everyone.union(file.samples),
-            )
+            self.samples = self.samples[self.samples.isin(file.samples)]
+            everyone = everyone.union(file.samples)
             if self.samples.empty:
                 raise InputError(f"{name} shares no sample with the files before it.")
-        self.incomplete = everyone.difference(self.samples)
+        self.incomplete = list(everyone.difference(self.samples))
 
     def load(self, columns: Indices) -> Loci:
         parts = [file.load(file.samples.get_indexer(self.samples[columns])) for file in self._files]

@@ -68,8 +68,6 @@ class _Either:
 
     def __call__(self, snps: Indices) -> Values:
         own, calls = self.rows[snps] >= 0, np.empty((len(snps), self.calls.samples), np.int8)
-        calls[own], calls[~own] = (
-            self.calls(self.rows[snps[own]]),
-            as_calls(self.dosages(snps[~own])),
-        )
+        calls[own] = self.calls(self.rows[snps[own]])
+        calls[~own] = as_calls(self.dosages(snps[~own]))
         return calls

@@ -76,9 +76,8 @@ class VcfFile:
         unusable = {name: problems == name for name in (_FAILED, _POLYPLOID, _NO_GENOTYPES)}
         variants, rows, dropped = describe_variants(table, unusable, self._source)
         read = dosages.finish(rows)
-        return Loci(
-            variants, read, dropped, calls.finish(rows, otherwise=read) if len(calls) else None
-        )
+        read_calls = calls.finish(rows, otherwise=read) if len(calls) else None
+        return Loci(variants, read, dropped, read_calls)
 
     def _records(self, columns: Indices) -> Iterator[tuple[Any, np.ndarray | None, Mask]]:
         """Each with its GT by sample and copy, and which samples are haploid there."""
@@ -107,18 +106,16 @@ class VcfFile:
             raise self._error(
                 record, f"has a {name} that the header does not declare as Type=Float"
             )
-        stored = np.where(stored[columns] <= _MISSING_INTEGER + 1, np.nan, stored[columns]).astype(
-            np.float32
-        )
+        stored = stored[columns]
+        stored = np.where(stored <= _MISSING_INTEGER + 1, np.nan, stored).astype(np.float32)
         if np.isnan(stored).all():
             return None
         if name == "GP":
             dosages = _expected_copies(stored, count)
         elif stored.shape[1] == count:
             # Most programs write a haploid's dosage from 0 to 1; some from 0 to 2.
-            dosages = stored.T * np.where(haploid & ~(stored[haploid] > 1).any(), 2, 1).astype(
-                np.float32
-            )
+            doubled = haploid & ~(stored[haploid] > 1).any()
+            dosages = stored.T * np.where(doubled, 2, 1).astype(np.float32)
         else:
             dosages = None
         if dosages is None:
@@ -202,9 +199,8 @@ def _survey(path: Path, source: str) -> tuple[int | None, list[str]]:
             if number == 1 or (line.startswith(b"#") and not records):
                 tabs = line.count(b"\t")
                 if line.startswith(b"#CHROM") and tabs > 8:
-                    check_labels(
-                        source, "sample", text_index(line.decode().strip().split("\t")[9:])
-                    )
+                    samples = line.decode().strip().split("\t")[9:]
+                    check_labels(source, "sample", text_index(samples))
             elif line.isspace():
                 empty = empty or (number if tabs else 0)
             elif empty:

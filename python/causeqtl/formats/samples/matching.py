@@ -92,14 +92,8 @@ def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
         return
     share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
     # The other way may fit nearly as well; or far better, were its IDs spelled alike.
-    if share and (
-        across[0] > share / 2
-        or (
-            share < 0.2
-            and len(grid.rows) > 5 * len(grid.columns) > 0
-            and len(grid.columns) >= FEWEST_SAMPLES
-        )
-    ):
+    is_tall = len(grid.columns) >= FEWEST_SAMPLES and len(grid.rows) > 5 * len(grid.columns)
+    if share and (across[0] > share / 2 or (share < 0.2 and is_tall)):
         raise InputError(
             f"{grid.source} could have its samples either way: {len(matched):,} of "
             f"{examples(grid.rows, 3)} match the other inputs, but they may be numbered genes or "

@@ -12,6 +12,7 @@ from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples.matching import samples_in_rows, shared_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.tables.containers import PARQUET, WORKBOOKS
 from causeqtl.formats.tables.data_frames import frame_grid
 from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, read_lines
 from causeqtl.formats.tables.grid import Grid, check_labels
@@ -63,7 +64,7 @@ def read_kinship(
 
 def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:
     """GAPIT writes IDs only before the rows. GEMMA writes none, and keeps the genotypes' order."""
-    if source.path is None or source.has_suffix(".xlsx", ".xlsm", ".parquet", ".pq"):
+    if source.path is None or source.has_suffix(*WORKBOOKS, *PARQUET):
         return None
     lines = read_lines(source.path, source.name)
     first = DelimitedFile(lines, source.name, [], header=[""])

@@ -24,12 +24,14 @@ from causeqtl.formats.tables.grid import Grid
 from causeqtl.formats.tables.identifiers import labels_of
 from causeqtl.formats.tables.raw import Sheet
 
+WORKBOOKS = (".xlsx", ".xlsm")
+PARQUET = (".parquet", ".pq")
+
 
 def workbook_sheet(
-    path: Path, chosen: str | None, names: tuple[str, str], notes: list[str]
+    path: Path, chosen: str | None, role: str, source: str, notes: list[str]
 ) -> DelimitedFile:
     """The chosen sheet; else the only one that holds anything, or the one named after the role."""
-    role, source = names
     openpyxl = optional_library("openpyxl", source)
     with reading(source), warnings.catch_warnings(), path.open("rb") as stream:
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
@@ -56,9 +58,8 @@ def sheet_of_cells(
     width = max((len(cells) for _, cells in rows), default=0)
     for number, cells in rows:
         line = io.StringIO()
-        csv.writer(line, "excel-tab", lineterminator="").writerow(
-            cells + [""] * (width - len(cells))
-        )
+        padded = cells + [""] * (width - len(cells))
+        csv.writer(line, "excel-tab", lineterminator="").writerow(padded)
         lines.append((number, " ".join(line.getvalue().splitlines())))
     return DelimitedFile(lines, source, notes, separator="\t")
 

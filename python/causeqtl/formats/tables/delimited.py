@@ -18,7 +18,7 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, counted, reading
 from causeqtl.base.limits import require_table_memory
-from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, MISSING_SPELLINGS
+from causeqtl.formats.tables.grid import ANY_MISSING
 from causeqtl.formats.tables.identifiers import ID_COLUMN
 
 Lines = list[tuple[int, str]]  # numbered
@@ -30,7 +30,7 @@ LINES_EXAMINED = 40
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
 _CONTENT = re.compile(r'[^\s,;|"]')
-_MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
+_COMMON_MISSING = {"", "NA", "NaN", "nan", "."}
 _END = "\x01"  # a cell of ours after each line, without which pandas would pad a short one unseen
 
 
@@ -119,18 +119,19 @@ class DelimitedFile:
                     low_memory=False,
                 ).fillna({i: "" for i in names if i not in numeric})
         except (pd.errors.ParserError, OverflowError):
-            unclosed = [number for number, line in self._body if line.count('"') % 2]
-            problem = (
-                f"a quote on line {unclosed[0]} is never closed" if unclosed else "it is no table"
-            )
-            raise InputError(f"{self.source}: {problem}.") from None
+            for number, line in self._body:
+                if line.count('"') % 2:
+                    raise self._unclosed_quote(number) from None
+            raise InputError(f"{self.source}: it is no table.") from None
+
+    def _unclosed_quote(self, line: int | str) -> InputError:
+        return InputError(f"{self.source}: a quote on line {line} is never closed.")
 
     def _tidied(self, column: pd.Series) -> pd.Series:
         """A quoted cell may run on over a few lines, but not swallow rows."""
         for cell in column[column.str.contains(_END, regex=False)]:
             if cell.count(self.separator) >= cell.count(_END) + len(self.header) - 1:
-                number = cell.partition(_END)[2].partition("\n")[0]
-                raise InputError(f"{self.source}: a quote on line {number} is never closed.")
+                raise self._unclosed_quote(cell.partition(_END)[2].partition("\n")[0])
         return column.str.replace(f".{_END}\\d+\n", " ", regex=True).str.strip().astype(object)
 
     def _refuse_width(self, cells: list[str]) -> None:
@@ -146,9 +147,6 @@ class DelimitedFile:
             f"{self.source}: {line} has {counted(found, 'cell')}, but the header calls for "
             f"{len(self.header):,}. {cause}"
         )
-
-
-_COMMON_MISSING = {"", "NA", "NaN", "nan", "."}
 
 
 def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
@@ -201,7 +199,7 @@ def _has_number(cells: list[str]) -> bool:
 def _is_named(cells: list[str]) -> bool:
     named = _without_trailing_blanks(cells)[1:]
     distinct = len(set(named)) == len(named) > 0
-    return distinct and not any(cell.casefold() in _MISSING for cell in named)
+    return distinct and not any(cell.casefold() in ANY_MISSING for cell in named)
 
 
 def leading_blanks(cells: list[str]) -> int:

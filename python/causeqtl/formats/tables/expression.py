@@ -21,7 +21,7 @@ def read(sheet: Sheet) -> Grid | None:
     names = sheet.names
     if len(names) > 4 and names[0].startswith("CHR") and names[1:3] == ["START", "END"]:
         grid, leading = sheet.parted(6 if names[5:6] in (["STRAND"], ["STRD"]) else 4, 3)
-        return replace(grid, annotation=bed_positions(leading, sheet.source)).oriented("columns")
+        return replace(grid, annotation=_bed_positions(leading, sheet.source)).oriented("columns")
     if names[:6] != _FEATURECOUNTS:
         return None
     grid, leading = sheet.parted(6, 0)  # with a cell for each exon
@@ -40,10 +40,9 @@ def _by_size(number: str) -> tuple[int, str]:
     return len(number), number
 
 
-def bed_positions(leading: pd.DataFrame, source: str) -> pd.DataFrame:
-    table = standardise(
-        leading.iloc[:, :3].set_axis(["chromosome", "start", "end"], axis=1), source
-    )
+def _bed_positions(leading: pd.DataFrame, source: str) -> pd.DataFrame:
+    fields = leading.iloc[:, :3].set_axis(["chromosome", "start", "end"], axis=1)
+    table = standardise(fields, source)
     if (table[["position", "end"]] % 1 > 0).any(axis=None):
         raise InputError(f"{source}: start and end must be whole numbers, without separators.")
     table["position"] = np.minimum(table["position"] + 1, table["end"])  # BED counts from 0

@@ -19,6 +19,7 @@ MISSING_SPELLINGS = frozenset(
 MISSING_AMONG_NUMBERS = frozenset(
     {"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd", "x"}
 )
+ANY_MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
 MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 NO_WORD = -1
 
@@ -62,11 +63,9 @@ class Grid:
 
     def take_columns(self, columns: Indices) -> "Grid":
         taken = self.transposed().take_rows(columns).transposed()
-        return (
-            taken
-            if self.annotation is None
-            else replace(taken, annotation=self.annotation.iloc[columns])
-        )
+        if self.annotation is None:
+            return taken
+        return replace(taken, annotation=self.annotation.iloc[columns])
 
     def place(self, cells: Mask) -> tuple[tuple[int, int], str]:
         """The first of the marked cells, and how a message describes it. Rows are samples."""
@@ -84,7 +83,7 @@ class Grid:
         """The numbers, having checked that no cell holds text or an infinity."""
         if self.word_codes is not None and (text := self.word_cells()).any():
             cell, place = self.place(text)
-            raise InputError(text_message(self.source, place, self.words[self.word_codes[cell]]))
+            raise InputError(_text_message(self.source, place, self.words[self.word_codes[cell]]))
         if (huge := (self.numbers > LARGEST_VALUE) | (self.numbers < -LARGEST_VALUE)).any():
             cell, place = self.place(huge)
             raise InputError(
@@ -120,7 +119,7 @@ def refuse_missing_codes(values: Floats, source: str, what: str) -> None:
             )
 
 
-def text_message(source: str, place: str, word: str) -> str:
+def _text_message(source: str, place: str, word: str) -> str:
     remedy = "Correct it, or write NA if it is missing."
     if "," in word and word.strip("+-0123456789,. ") == "":
         remedy = "Save numbers without thousands separators, and with one kind of decimal mark."

@@ -36,12 +36,19 @@ def are_whole(labels: pd.Index) -> bool:
     return all(re.fullmatch(r"0|[1-9]\d{0,14}", label) for label in labels)
 
 
+def column_position(header: list[str], name: str, source: str) -> int:
+    if name not in header:
+        raise InputError(f"{source} has no column {name!r}.{suggestion(name, header)}")
+    return header.index(name)
+
+
 def id_position(
     header: list[str],
     columns: dict[int, pd.Index],
     known: pd.Index,
     chosen: str | None,
-    names: tuple[str, str],
+    role: str,
+    source: str,
     counts_rows: bool,
 ) -> int:
     """Among `columns`, by position. `known` are the other inputs' samples, if any are yet.
@@ -49,11 +56,8 @@ def id_position(
     `names` are the input's role and source. With `counts_rows`, a first column without a name may
     be row numbers that pandas or R made up.
     """
-    role, source = names
     if chosen is not None:
-        if chosen not in header:
-            raise InputError(f"{source} has no column {chosen!r}.{suggestion(chosen, header)}")
-        return header.index(chosen)
+        return column_position(header, chosen, source)
     numbered = header[0] in UNNAMED and are_whole(columns[0])
     distinct = [i for i, own in columns.items() if own[own != ""].nunique() >= 0.9 * len(own)]
     named = [i for i in distinct if ID_COLUMN.fullmatch(header[i])]

@@ -57,9 +57,8 @@ def read(sheet: Sheet) -> Grid | None:
     codes, numbers = grid.word_codes, grid.numbers
     if (missing := numbers == PLINK_MISSING).any():
         sheet.notes.append(f"read {PLINK_MISSING} as missing, as PLINK does")
-    if (
-        no_sex := (numbers == 0) & (grid.columns.str.upper() == "SEX") & (numbers == 2).any(0)
-    ).any():
+    no_sex = (numbers == 0) & (grid.columns.str.upper() == "SEX") & (numbers == 2).any(0)
+    if no_sex.any():
         sheet.notes.append("read the sex 0 as missing, as PLINK does")
     if codes is not None and "NONE" in grid.words:
         codes = np.where(codes == list(grid.words).index("NONE"), NO_WORD, codes)

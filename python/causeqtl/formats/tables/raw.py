@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError
-from causeqtl.formats.tables import data_frames as frames
+from causeqtl.formats.tables import data_frames
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.delimited import DelimitedFile
 from causeqtl.formats.tables.grid import Grid
@@ -31,7 +31,7 @@ class Sheet:
     @cached_property
     def _frame(self) -> pd.DataFrame | None:
         is_frame = isinstance(self.cells, pd.DataFrame)
-        return frames.as_saved(self.cells, self.source) if is_frame else None
+        return data_frames.as_saved(self.cells, self.source) if is_frame else None
 
     @cached_property
     def start(self) -> int:
@@ -48,19 +48,19 @@ class Sheet:
 
     def records(self) -> pd.DataFrame:
         """Every cell as text."""
-        return self.frame() if self._frame is None else frames.frame_records(self._frame)
+        return self.frame() if self._frame is None else data_frames.frame_records(self._frame)
 
     def grid(self, values: pd.DataFrame, rows: pd.Index) -> Grid:
-        grid = frames.frame_grid(values, rows, self.source)
+        grid = data_frames.frame_grid(values, rows, self.source)
         if self._frame is None:
-            return frames.with_decimal_commas(grid, self.cells.separator, self.notes)
-        return replace(grid, categorical=frames.declared_categories(values))
+            return data_frames.with_decimal_commas(grid, self.cells.separator, self.notes)
+        return replace(grid, categorical=data_frames.declared_categories(values))
 
     def parted(self, labels: int, ids: int) -> tuple[Grid, pd.DataFrame]:
         """Of a known format: its values, and its first `labels` columns as text, by their `ids`."""
         end = self.start + labels
         frame = self.frame(range(end))
-        leading = frames.frame_records(frame.iloc[:, self.start : end])
+        leading = data_frames.frame_records(frame.iloc[:, self.start : end])
         rows = labels_of(leading.iloc[:, ids])
         return self.grid(frame.iloc[:, end:], rows), leading.set_axis(rows)
 
@@ -76,8 +76,8 @@ class Sheet:
         possible = possible_ids(header, narrow and not self.known.isin(header).sum() > 2, chosen)
         frame = self.frame(possible)
         columns = {position: labels_of(frame.iloc[:, position]) for position in possible}
-        made_up = self._frame is None or frames.has_automatic_index(self.cells)
-        ids = id_position(header, columns, self.known, chosen, (self.role, self.source), made_up)
+        made_up = self._frame is None or data_frames.has_automatic_index(self.cells)
+        ids = id_position(header, columns, self.known, chosen, self.role, self.source, made_up)
         if ids > self.start and chosen is None:
             self.notes.append(f"took the sample IDs from the column {header[ids]!r}")
         kept = np.setdiff1d(np.arange(self.start, len(header)), ids)
