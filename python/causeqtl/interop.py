@@ -1,4 +1,4 @@
-"""The Python side of the R package, and the form in which values cross to R.
+"""Serve the calls of the R package, and convert values to and from the form that R reads.
 
 Numbers cross as raw bytes and everything else as lists and dictionaries. That keeps names, types
 and NA intact under every version of reticulate, whichever NumPy and pandas are installed.
@@ -32,7 +32,10 @@ Message = dict[str, Any]
 
 
 def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) -> Message:
-    """Calls a public function or, failing that, a method of the first argument."""
+    """Call a public function or, failing that, a method of the first argument.
+
+    The answer holds the encoded value or an error message, and any warnings.
+    """
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RuntimeWarning)
         try:
@@ -68,6 +71,7 @@ def _member(owner: object, name: str) -> Callable[..., Any]:
 
 
 def decode(value: Any) -> Any:
+    """Convert a value that R sent into Python objects."""
     if isinstance(value, list | tuple):
         return [decode(item) for item in value]
     if not isinstance(value, dict):
@@ -116,7 +120,11 @@ def _codes(value: Message) -> Indices:
 
 
 def _decode_table(value: Message) -> pd.DataFrame:
-    """Numeric columns come as one block, so that a wide table costs no more than a long one."""
+    """Rebuild a data frame from R.
+
+    Its numeric columns arrive as one block of (columns, rows), so that a wide table costs no more
+    than a long one.
+    """
     rows, names = int(value["size"]), value["names"]
     others = {int(column["position"]) - 1: decode(column["values"]) for column in value["others"]}
     numeric = [position for position in range(len(names)) if position not in others]
@@ -133,6 +141,7 @@ def _restored_tables(value: Message) -> dict[str, pd.DataFrame]:
 
 
 def encode(value: Any) -> Any:
+    """Convert a Python value into the lists, dictionaries and bytes that R reads."""
     if isinstance(value, Result):
         return _encode_result(value)
     if isinstance(value, Study):

@@ -1,4 +1,4 @@
-"""Genotypes, expression, phenotypes and covariates, aligned by sample ID and checked."""
+"""Align genotypes, expression, phenotypes and covariates by sample ID, and check them."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -22,7 +22,7 @@ from causeqtl.formats.traits import read_trait
 
 
 class Study:
-    """The data of one study, on the samples that all of its inputs share.
+    """A Study holds the data of one study, on the samples that all of its inputs share.
 
     Every analysis takes a Study. Each input is a data frame with sample IDs as its index, or a
     path; docs/inputs.md lists the formats. `account()` says what was read, matched and dropped.
@@ -35,7 +35,7 @@ class Study:
 
     @with_keywords(Inputs)
     def __init__(self, inputs: Inputs) -> None:
-        """Matches the inputs' samples by ID."""
+        """Read the inputs, and match their samples by ID."""
         reader = InputReader(inputs)
         ids = reader.sample_ids
         self.samples = matching.shared_samples(ids, reader.names)
@@ -62,7 +62,7 @@ class Study:
         self.inputs, self.notes = read.inputs, read.notes + notes
 
     def account(self) -> str:
-        """What was read, matched and dropped, and how an analysis will take each covariate."""
+        """Describe what was read, matched and dropped, and the coding of covariates and traits."""
         uses = [
             describe_covariate(name, as_categories(column) if codes_categories(column) else column)
             for name, column in self.covariates.items()
@@ -79,7 +79,7 @@ class Study:
         return f"\nBinary traits: {'; '.join(cases[:10])}." * bool(cases)
 
     def reading(self) -> str:
-        """What was read, matched and dropped."""
+        """Describe what was read, matched and dropped."""
         lines = [
             f"Read the {role} ({read['name']}): {read['size']}."
             for role, read in self.inputs.items()
@@ -97,16 +97,18 @@ class Study:
 
     @property
     def expression(self) -> pd.DataFrame:
+        """Return a copy of the expression as (samples, genes)."""
         values = self.expression_values.T
         return pd.DataFrame(values, index=self.samples, columns=self.gene_ids, copy=True)
 
     @property
     def phenotypes(self) -> pd.DataFrame:
+        """Return the phenotypes as (samples, traits)."""
         return typed_columns(self._phenotypes, self.samples)
 
     @property
     def dropped(self) -> pd.DataFrame:
-        """Unmatched samples and unusable SNPs. An analysis adds what its own filters remove."""
+        """List unmatched samples and unusable SNPs. An analysis adds what its filters remove."""
         return self.start_dropped().table()
 
     def start_dropped(self) -> Dropped:
@@ -117,12 +119,12 @@ class Study:
         return dropped
 
     def phenotype(self, name: object = None) -> tuple[str, Floats]:
-        """A trait's name, and its value for each of `samples` as the analyses read it."""
+        """Return a trait's name, and its values as the analyses read them, of shape (samples,)."""
         trait = self.trait(name)
         return trait.name, trait.values
 
     def traits(self, names: object, case: str | None = None) -> list[Trait]:
-        """For one name, a list of them, or None if there is only one phenotype."""
+        """Return the traits for one name or a list of names. None stands for the only phenotype."""
         if not pd.api.types.is_list_like(names):
             return [self.trait(names, case)]
         if not (listed := checks.names(names)):
@@ -130,7 +132,10 @@ class Study:
         return [self.trait(name, case) for name in dict.fromkeys(listed)]
 
     def trait(self, name: object, case: str | None = None) -> Trait:
-        """A column of the phenotypes or, failing that, a gene. `case` names a level."""
+        """Return a column of the phenotypes or, failing that, a gene's expression as a trait.
+
+        `case` names the level of a binary trait that counts as a case.
+        """
         grid = self._phenotypes
         traits = [] if grid is None else list(grid.columns)
         listed = f"The phenotypes are {examples(traits, 12)}." if traits else "No phenotypes given."

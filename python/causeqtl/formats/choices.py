@@ -1,4 +1,4 @@
-"""What a user has said of the inputs: how to read them, which columns, and who is who."""
+"""Apply the user's choices for the inputs: reading options, columns and the map of sample IDs."""
 
 from collections.abc import Mapping
 from dataclasses import fields, replace
@@ -20,7 +20,7 @@ _KEYS = [field.name for field in fields(Table)][1:]
 def with_choices(
     given: Mapping[str, Any], read: Names | None, covariates: Names | None
 ) -> dict[str, Table]:
-    """The inputs that were given, by role."""
+    """Return a Table for each input by its role, with `read` and the covariate columns applied."""
     tables = {
         role: own if isinstance(own, Table) else Table(own)
         for role, own in given.items()
@@ -43,7 +43,7 @@ def with_choices(
 
 
 def chosen_columns(grid: Grid, choices: Table) -> Grid:
-    """Of a table with samples in rows."""
+    """Keep the chosen columns of a (samples, columns) Grid, and mark the categorical ones."""
     columns = [] if choices.columns is None else checks.names(choices.columns)
     categories = [] if choices.categories is None else checks.names(choices.categories)
     for name in (name for name in [*columns, *categories] if name not in grid.columns):
@@ -57,7 +57,10 @@ def chosen_columns(grid: Grid, choices: Table) -> Grid:
 
 
 def sample_names(records: pd.DataFrame, sides: list[pd.Index], source: str) -> dict[str, str]:
-    """From each other ID to the genotypes'. One of `sides` holds those."""
+    """Read a sample map into a dictionary from the other inputs' IDs to the genotypes' IDs.
+
+    `sides` holds the labels of each axis of the genotypes that may be their samples.
+    """
     if records.shape[1] == 3 and records.columns[0] in UNNAMED:
         records = records.iloc[:, 1:]
     if records.shape[1] != 2:
@@ -86,7 +89,10 @@ def sample_names(records: pd.DataFrame, sides: list[pd.Index], source: str) -> d
 def translated(
     grid: Grid, names: Mapping[str, str], known: pd.Index, role: str, notes: list[str]
 ) -> Grid:
-    """With the genotypes' IDs, if it has the others. The expression is taken to have those."""
+    """Rename a table's samples to the genotypes' IDs, unless it already uses those.
+
+    The expression is always translated if the sample map `names` lists any of its labels.
+    """
     in_rows = grid.samples_in_rows or grid.rows.isin(names).sum() >= grid.columns.isin(names).sum()
     side = "rows" if in_rows else "columns"
     labels = getattr(grid, side)

@@ -1,4 +1,4 @@
-"""The rows of an expression table that are no genes, and names that a program has spoilt."""
+"""Remove the entries of an expression table that are not genes, and make gene names unique."""
 
 import re
 from itertools import count
@@ -21,6 +21,7 @@ _DATE = re.compile(
 
 
 def without_summaries(grid: Grid, notes: list[str]) -> Grid:
+    """Drop the counts of unassigned reads from (samples, genes), and refuse a final total."""
     if grid.columns[-1].casefold() in ("total", "grand total", "sum", "mean", "average"):
         raise InputError(
             f"{grid.source} ends with {grid.columns[-1]!r}, which looks like a summary of the "
@@ -33,7 +34,7 @@ def without_summaries(grid: Grid, notes: list[str]) -> Grid:
 
 
 def distinct_names(genes: pd.Index, notes: list[str]) -> pd.Index:
-    """The second gene called Abc becomes Abc (2)."""
+    """Number repeated names, as in Abc (2), and note names that Excel turned into dates."""
     if dates := list(filter(_DATE.fullmatch, genes)):
         notes.append(
             f"the genes {examples(dates, 3)} are dates, as Excel makes of SEPT2 and MARCH1; their "

@@ -1,4 +1,4 @@
-"""The inputs of a study: each opened, turned to have samples in rows, and checked on its own."""
+"""Open the inputs of a study, put their samples in rows, and check each on its own."""
 
 import re
 from collections.abc import Sequence
@@ -90,7 +90,11 @@ class Inputs:
 
 
 class InputReader:
-    """Knows each input's samples at once, and gives its values for those that are asked for."""
+    """An InputReader opens all inputs of a study, and gives their values for chosen samples.
+
+    `sample_ids` is known as soon as it is made, so samples can be matched before genotype files are
+    loaded.
+    """
 
     def __init__(self, inputs: Inputs) -> None:
         given = {role: getattr(inputs, role) for role in (*_COLUMN_KINDS, "markers", "genes")}
@@ -116,6 +120,10 @@ class InputReader:
         self.names = {role: grid.source for role, grid in self._grids.items()}
 
     def table(self, role: str, samples: pd.Index) -> Grid:
+        """Return one input as (samples, columns), refusing bad column names and Excel's errors.
+
+        Excel's errors stay in the phenotypes, where only the analysed column has to be valid.
+        """
         grid = self._grids[role]
         labels = grid.columns.unique() if role == "expression" else grid.columns
         check_labels(grid.source, _COLUMN_KINDS[role], labels)
@@ -138,7 +146,7 @@ class InputReader:
         return loci
 
     def expression(self, samples: pd.Index) -> tuple[Floats, pd.DataFrame]:
-        """The values by gene and sample, and the genes' annotation."""
+        """Return the expression as (genes, samples), and the annotation of the genes."""
         notes = self._sources["expression"].notes
         grid = without_summaries(self.table("expression", samples), notes)
         check_count(grid.source, "genes", len(grid.columns))
@@ -149,6 +157,7 @@ class InputReader:
         return values, table.set_axis(distinct_names(grid.columns, notes))
 
     def phenotypes(self, samples: pd.Index) -> Grid | None:
+        """Return the phenotypes as (samples, traits), with PLINK's missing case status as NaN."""
         if "phenotypes" not in self._grids:
             return None
         grid = self.table("phenotypes", samples)
@@ -164,6 +173,7 @@ class InputReader:
         return replace(grid, numbers=np.where(unknown, np.nan, values))
 
     def covariates(self, samples: pd.Index) -> pd.DataFrame:
+        """Return the covariates as (samples, covariates), each column as floats or as text."""
         grid = self.table("covariates", samples) if "covariates" in self._grids else None
         table = _covariate_table(grid, samples)
         for name in filter(SEX_COLUMN.fullmatch, table.select_dtypes(float)):
@@ -178,7 +188,7 @@ class InputReader:
         return table
 
     def stated_sex(self, samples: pd.Index) -> pd.DataFrame:
-        """The columns `sex` and, from a cross, `pgm`, where the genotypes or traits have them."""
+        """Return each sample's `sex` and cross direction `pgm`, where an input states them."""
         stated: dict[str, pd.Series] = {}
         genotypes = self._sources["genotypes"]
         for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits)):
@@ -198,7 +208,7 @@ class InputReader:
         return _annotated(loci.variants, self._sources.get("markers"))
 
     def provenance(self, loci: Loci) -> Provenance:
-        """Call it last, when the readers have made their notes."""
+        """Record what was read. Call this last, when the readers have made all their notes."""
         read = Provenance()
         for source in self._sources.values():
             read.add(source)
@@ -215,7 +225,10 @@ class InputReader:
 def _read_grids(
     sources: dict[str, Source], genotyped: pd.Index | None, pairs: Source | None
 ) -> dict[str, Grid]:
-    """With samples in rows. A genotype file, which is loaded later, gives only its samples."""
+    """Read each input as (samples, columns), by role.
+
+    A file of genotypes is loaded later, so its Grid has the samples `genotyped` and no columns.
+    """
     genotypes = sources["genotypes"]
     if genotyped is None:
         first = read_grid(genotypes)
@@ -250,6 +263,7 @@ def _sex_levels(column: pd.Series) -> pd.Series:
 
 
 def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
+    """Merge an annotation input, if there is one, into the annotation that came with the data."""
     if source is None:
         return own
     records, ids = read_records(source), own.index
@@ -271,6 +285,7 @@ def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
 
 
 def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
+    """Convert a Grid of (samples, columns) to a data frame whose columns are floats or text."""
     if grid is None:
         return pd.DataFrame(index=samples)
     return pd.DataFrame({name: grid.column_values(i) for i, name in enumerate(grid.columns)})

@@ -1,4 +1,4 @@
-"""Lists of names that go with a study: chosen genes or SNPs, and known eQTLs."""
+"""Read the lists of names that go with a study: chosen genes or SNPs, and known eQTLs."""
 
 import os
 import re
@@ -19,7 +19,10 @@ from causeqtl.formats.tables.identifiers import ID_COLUMN
 
 
 def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:
-    """The positions of the names given, or listed one a line in the file given; else of all."""
+    """Return the sorted positions in `ids` of the names given, or of all if none are given.
+
+    `given` may also be a file with one name on each line.
+    """
     if given is None:
         return np.arange(len(ids))
     names = checks.names(given)
@@ -36,7 +39,7 @@ def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:
 
 
 def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
-    """The distinct pairs, in the columns `snp` and `gene`."""
+    """Read known eQTLs into a table of distinct pairs, with the columns `snp` and `gene`."""
     records = read_records(source)
     pairs = {}
     for name, pattern in (("snp", "(snp|marker|variant)"), ("gene", "(gene|phenotype)")):
@@ -57,7 +60,7 @@ def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
 
 
 def _with_aliases(names: list[str], ids: pd.Index) -> list[str]:
-    """A SNP that has a gene's name is still found by it."""
+    """Let the original name find a SNP that was renamed because a gene has the same name."""
     return [name + AS_SNP if name not in ids and name + AS_SNP in ids else name for name in names]
 
 

@@ -1,4 +1,4 @@
-"""Graphs as deal and bnlearn write them: `[L][E|L][D|E:L]`.
+"""Read and write directed graphs in the notation of deal and bnlearn: `[L][E|L][D|E:L]`.
 
 Characters that the notation reserves are percent-encoded, so any name survives.
 """
@@ -24,7 +24,7 @@ def format_model(parents: Mapping[str, Sequence[str]]) -> str:
 
 
 def parse_model(model: str, columns: Sequence[str]) -> dict[str, list[str]]:
-    """The parents of each of `columns` that the model names."""
+    """Map each node of a model string to its parents. Every node must be one of `columns`."""
     if not isinstance(model, str) or not re.fullmatch(r"(\s*\[[^\[\]]+\])+\s*", model):
         raise InputError(f"The model {model!r} is not of the form '[L][E|L][D|E:L]'.")
     known = {name: name for name in columns} | {escape(name): name for name in columns}

@@ -1,4 +1,4 @@
-"""Which reader an input goes to: that of a format's signature, or else the plain table's."""
+"""Choose the reader for an input by its suffix, first lines or header, and run it."""
 
 import re
 from dataclasses import replace
@@ -28,7 +28,10 @@ _NO_SAMPLES = text_index([])
 
 
 def read_grid(source: Source, known: pd.Index = _NO_SAMPLES) -> Grid:
-    """`known` are the labels that the inputs read so far may have as samples."""
+    """Read an input as a Grid of values, with samples in rows if its format or Table says where.
+
+    `known` holds the labels that may be samples in the inputs read so far.
+    """
     sheet = Sheet(pd.DataFrame(), source.role, source.name, source.notes, source.choices, known)
     grid = _grid(source, sheet)
     if source.role == "expression":
@@ -68,7 +71,7 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
 
 
 def read_records(source: Source) -> pd.DataFrame:
-    """The table as text, for annotation and lists of names."""
+    """Read an input as a data frame of text, as suits annotation and lists of names."""
     if (cells := _frame_or_workbook(source)) is None:
         lines = _lines(source)
         if (table := headerless.read(lines, source.label, source.name)) is not None:

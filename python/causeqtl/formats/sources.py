@@ -1,4 +1,4 @@
-"""One input, be it a path or a data frame: how to find it, name it and fingerprint it."""
+"""Locate one input, whether a path or an object, name it for messages and take its checksum."""
 
 import glob
 import hashlib
@@ -36,6 +36,13 @@ _TO_CONVERT = {
 
 
 class Source:
+    """A Source is one input as the user gave it: its role, and its files or its object.
+
+    It checks that the files exist, holds the options of the user's `Table` as `choices`, and
+    collects the readers' notes. The functions of `readers` parse it, or else `genotype_file` opens
+    it.
+    """
+
     def __init__(self, role: str, given: Any) -> None:
         self.role, self.name = role, f"The {role} table"
         self.choices = given if isinstance(given, Table) else Table(given)
@@ -98,7 +105,7 @@ class Source:
         return bool(self._files) and self._files[0].name.lower().endswith(suffixes)
 
     def genotype_file(self) -> GenotypeFile | None:
-        """Nothing if the genotypes are a table."""
+        """Open PLINK files, VCF or founder probabilities, or return None for a table."""
         file = self._genotype_file()
         if file is not None and self.choices.choices:
             raise InputError(
@@ -130,7 +137,7 @@ class Source:
 
     @property
     def label(self) -> str:
-        """The name, without its folder."""
+        """Return the file's name without its folder, or "data frame" for an object."""
         more = f" and {len(self._parts) - 1} more" * bool(self._parts)
         return self._files[0].name + more if self._files else "data frame"
 
@@ -147,6 +154,7 @@ class Source:
         return frames + ([] if self.anndata is None else [pd.DataFrame(self.anndata.numbers)])
 
     def provenance(self) -> dict[str, str]:
+        """Return the input's label, and a SHA-256 checksum of its content and reading options."""
         choices = self.choices.choices
         digest = hashlib.sha256(repr(choices).encode() * bool(choices))
         for frame in [] if self._files else self._frames():
@@ -167,7 +175,10 @@ class Source:
 
 
 def _several_paths(given: object) -> list[Path]:
-    """Those of a list, or of a pattern such as chr*.vcf.gz; one for each set of PLINK files."""
+    """Expand a list, or a pattern such as chr*.vcf.gz, into the paths of genotype files.
+
+    A pattern gives one path for each set of PLINK files. Anything else gives an empty list.
+    """
     if isinstance(given, list | tuple):
         if not given or not all(isinstance(item, str | os.PathLike) for item in given):
             raise InputError("A list of genotypes must hold one or more paths.")
@@ -186,7 +197,7 @@ def _several_paths(given: object) -> list[Path]:
 
 @dataclass
 class Provenance:
-    """What a run read, for run.json: each input's name and checksum, and the readers' notes."""
+    """A Provenance records, for run.json, each input's name and checksum and the readers' notes."""
 
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

@@ -1,4 +1,4 @@
-"""A column of the phenotypes as a trait: numbers, or two levels."""
+"""Read a column of the phenotypes as a quantitative or a binary trait."""
 
 import re
 
@@ -21,7 +21,11 @@ _CASE = re.compile(
 
 
 def read_trait(column: Grid, case: str | None) -> Trait:
-    """Of two words, the case is the one that reads so; else the later in the alphabet, as in R."""
+    """Make a trait from a Grid of (samples, 1).
+
+    Of two words, the case is the one that `case` names, or else the one whose meaning suggests it,
+    or else the later in the alphabet, as in R.
+    """
     name = column.columns[0]
     if column.word_cells().any() and np.isnan(column.numbers).all():
         words = merge_spellings(column.column_values(0))[0]

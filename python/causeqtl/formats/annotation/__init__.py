@@ -1,1 +1,1 @@
-"""Where SNPs and genes lie, and what they are called."""
+"""Read the annotation of SNPs and genes: their chromosomes, positions and symbols."""

@@ -1,4 +1,4 @@
-"""The names of chromosomes, which markers and genes must share."""
+"""Standardise the names of chromosomes, so that markers and genes share them."""
 
 import re
 
@@ -25,7 +25,7 @@ _HUMAN_X, _MOUSE_X, _ROWS_PER_AUTOSOME = 23, 20, 20
 
 
 def chromosome_names(column: pd.Series) -> pd.Series:
-    """chr1, Chr01, 1.0 and NC_000001.11 are all 1."""
+    """Standardise chromosome names, so that chr1, Chr01, 1.0 and NC_000001.11 all become 1."""
     codes, written = pd.factorize(column)
     plain = pd.Categorical([*map(_plain, written), None])
     return pd.Series(plain.take(codes), index=column.index)
@@ -43,7 +43,7 @@ def _plain(name: str) -> str | None:
 def reconciled(
     markers: pd.DataFrame, genes: pd.DataFrame, notes: list[str]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """With one name for each chromosome. That none is shared is an error."""
+    """Give markers and genes the same chromosome names, refusing them if they share none."""
     if not (positions.is_placed(markers).any() and positions.is_placed(genes).any()):
         return markers, genes
     markers = _renamed(markers, _arabic(_names(markers), _names(genes)), "SNPs", notes)
@@ -77,7 +77,10 @@ def _renamed(
 
 
 def _arabic(own: set[str], others: set[str]) -> dict[str, str]:
-    """For Roman numerals, if the others are numbers. In a worm, X is not the tenth."""
+    """Map Roman numerals to numbers, if the other table uses numbers.
+
+    X is not always the tenth chromosome: in C. elegans it is the sex chromosome.
+    """
     roman = own & _ROMAN.keys() - {"X"}
     if not roman or others & _ROMAN.keys() - {"X"} or not any(map(str.isdecimal, others)):
         return {}
@@ -86,7 +89,10 @@ def _arabic(own: set[str], others: set[str]) -> dict[str, str]:
 
 
 def _plink_codes(own: set[str], other: pd.DataFrame) -> dict[str, str]:
-    """PLINK numbers X, Y, the pseudo-autosomal region and MT after a species' last autosome."""
+    """Map PLINK's chromosome codes to X, Y and MT, if the other table has an X.
+
+    PLINK numbers X, Y, the pseudo-autosomal region and MT after a species' last autosome.
+    """
     if "X" not in (others := _names(other)):
         return {}
     names = dict.fromkeys(own & {"XY", "PAR1", "PAR2"} - others, "X")

@@ -1,4 +1,4 @@
-"""Where SNPs and genes lie, and what genes are called."""
+"""Recognise the columns of an annotation table by name, and standardise their units."""
 
 import re
 
@@ -64,7 +64,7 @@ _ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][
 def read_annotation(
     records: pd.DataFrame, ids: pd.Index, source: str, id_column: str | None = None
 ) -> pd.DataFrame:
-    """Any of chromosome, position, end, unit and symbol, for those of `ids` that are listed."""
+    """Return the standardised annotation of those `ids` that the table lists, indexed by ID."""
     if ids.isin(records.columns[:4]).any() and any(map(NUMBER.fullmatch, records.columns)):
         raise InputError(
             f"{source} has no header. Add a line that names its columns, such as: id, "
@@ -93,7 +93,10 @@ def read_annotation(
 def _key(
     records: pd.DataFrame, ids: pd.Index, source: str, chosen: str | None
 ) -> tuple[int, pd.Index]:
-    """The column that lists most of `ids`. Row numbers and places may match a few by chance."""
+    """Return the position and the labels of the column that lists most of `ids`.
+
+    Row numbers and positions may match a few IDs by chance, so row numbers have to win clearly.
+    """
     columns = [text_index(column) for _, column in records.items()] or [text_index([])]
     if chosen is not None and chosen not in records:
         raise InputError(f"{source} has no column {chosen!r}; it has {examples(records.columns)}.")
@@ -117,7 +120,7 @@ def _plain(name: str) -> str:
 
 
 def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
-    """What a data file says, with the columns of an annotation table in place of its own."""
+    """Replace the columns of a data file's `own` annotation with those of the `given` table."""
     replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
     kept = own.drop(columns=replaced, errors="ignore")
     if positions.unit_of(own) == "cM" and "position" in given and _ALSO_IN_CM not in given:
@@ -127,6 +130,11 @@ def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
+    """Convert text records to whichever of chromosome, symbol, position, end and unit they have.
+
+    Physical positions are converted to base pairs. A genetic map beside them is kept in a further
+    column, for `in_a_shared_unit`.
+    """
     named = {_plain(name): i for i, name in reversed(list(enumerate(records.columns)))}
 
     def find(*names: str) -> pd.Series | None:
@@ -162,7 +170,10 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.DataFrame]:
-    """A table with both maps uses its genetic one if the other table has only that."""
+    """Choose between the physical and the genetic map, for a table that has both.
+
+    The genetic map is used if the other table has only that, or if the physical one places nothing.
+    """
     tables = []
     for table, other in ((markers, genes), (genes, markers)):
         if _ALSO_IN_CM in table and (

@@ -1,4 +1,4 @@
-"""Annotation that has no header: GTF and GFF3; PLINK's bim and map; BED."""
+"""Read annotation that has no header: GTF, GFF3, BED, and PLINK's bim and map."""
 
 import re
 
@@ -17,7 +17,7 @@ _PLINK_COLUMNS = {
 
 
 def read(lines: Lines, name: str, source: str) -> pd.DataFrame | None:
-    """Records with named columns; nothing for a table that has a header."""
+    """Return the records as text with named columns, or None for any other format."""
     body = [line for line in lines if not line[1].startswith(("#", "track ", "browser "))]
     if body and _FEATURE.fullmatch(body[0][1]):
         return _genes(body, source)
@@ -38,7 +38,10 @@ def read(lines: Lines, name: str, source: str) -> pd.DataFrame | None:
 
 
 def _genes(lines: Lines, source: str) -> pd.DataFrame:
-    """The features that are genes. A GTF that has none gives the span of each gene_id."""
+    """Return a row for each gene of a GTF or GFF3 file.
+
+    If the file has no gene features, a gene spans all the features with its gene_id.
+    """
     has_genes, rows = any("gene\t" in line for _, line in lines), []
     for number, line in lines:
         if line.startswith(">"):  # GFF3 may end with the sequences

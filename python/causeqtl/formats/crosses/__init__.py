@@ -1,1 +1,1 @@
-"""Experimental crosses, as R/qtl and qtl2 save them."""
+"""Read experimental crosses as R/qtl and qtl2 save them."""

@@ -1,4 +1,4 @@
-"""A cross as R/qtl2 describes it, in a zip, JSON or YAML file; or as an object from R."""
+"""Read a qtl2 cross from a zip, JSON or YAML file, or take a cross object from R."""
 
 import json
 import zipfile
@@ -27,7 +27,10 @@ MAP_UNITS = {"pmap": "Mb", "gmap": "cM"}
 
 @dataclass(frozen=True)
 class Cross:
-    """Each table has sample or marker IDs as its index. Give it as any input that it holds."""
+    """A Cross holds the tables of an experimental cross, and serves as any input that it has.
+
+    `codes` is (samples, markers). `markers` is indexed by marker ID, and the rest by sample ID.
+    """
 
     kind: str  # qtl2's crosstype
     codes: pd.DataFrame  # 1, 2 or 3 at each marker; anything else is missing
@@ -39,6 +42,7 @@ class Cross:
     files: list[Path] = field(default_factory=list)
 
     def genotypes(self, source: str) -> pd.DataFrame:
+        """Return the counts of the second parent's allele as (samples, markers)."""
         if self.kind not in _COPIES:
             raise InputError(
                 f"{source} is a cross of type {self.kind!r}, whose markers do not tell its "
@@ -71,7 +75,10 @@ class Cross:
         return table
 
     def usable_covariates(self) -> pd.DataFrame:
-        """qtl2 keeps every remark on a sample here, so those that would lose samples stay out."""
+        """Return the covariates that have no missing values and do not look like IDs.
+
+        qtl2 keeps every remark on a sample among its covariates, and those would cost samples.
+        """
         table = pd.DataFrame() if self.covariates is None else self.covariates
         labels = [
             name
@@ -88,7 +95,11 @@ def _is_numeric(column: pd.Series) -> bool:
 def from_rqtl(
     kind: str, codes: pd.DataFrame, markers: pd.DataFrame, traits: pd.DataFrame, on_x: list[str]
 ) -> Cross:
-    """R/qtl's object. On X it codes only a sample's two possible genotypes, as 1 and 2."""
+    """Make a Cross from the parts of an R/qtl cross object, whose `codes` is (samples, markers).
+
+    For the markers `on_x`, R/qtl codes a sample's two possible genotypes as 1 and 2, so those are
+    recoded by sex and cross direction.
+    """
     named = {str(name).lower(): name for name in traits}
     ids = traits.pop(named["id"]) if "id" in named else pd.Series(range(1, len(traits) + 1))
     samples = pd.Index(checks.names(ids), dtype=object, name="sample")
@@ -198,7 +209,7 @@ def _read(
 def _table(
     path: Path | zipfile.Path, control: Mapping[str, Any], source: str, notes: list[str]
 ) -> pd.DataFrame:
-    """As text, without its lines of comment."""
+    """Read one file of a cross as text indexed by its first column, skipping comment lines."""
     if not path.exists():
         raise InputError(f"{source}: there is no such file.")
     comment, lines = str(control.get("comment.char", "#")), read_lines(path, source)

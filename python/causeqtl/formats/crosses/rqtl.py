@@ -1,4 +1,7 @@
-"""R/qtl's csv cross: traits, then markers, with their map below the header. csvr is it turned."""
+"""Read R/qtl's csv format, and its transpose csvr.
+
+The columns are traits and then markers, and the genetic map lies just below the header.
+"""
 
 import re
 from dataclasses import replace
@@ -36,7 +39,10 @@ def is_cross(file: DelimitedFile) -> bool:
 
 
 def unrotated(lines: Lines, source: str, notes: list[str]) -> DelimitedFile | None:
-    """A csvr file starts with a trait that has no chromosome, and ends with a marker that has."""
+    """Transpose a csvr file into the csv layout, or return None for any other file.
+
+    A csvr file starts with a trait, which has no chromosome, and ends with a marker, which has one.
+    """
     found = _ROTATED.match(lines[0][1]) if len(lines) > 1 else None
     if not found or lines[0][1].endswith(found[1] * 2) or _ROTATED.match(lines[-1][1]):
         return None
@@ -47,7 +53,7 @@ def unrotated(lines: Lines, source: str, notes: list[str]) -> DelimitedFile | No
 
 
 def read(sheet: Sheet) -> tuple[Grid, Grid | None]:
-    """Its genotypes, and its traits if it has any."""
+    """Return the genotypes as (samples, markers), and the traits as (samples, traits) or None."""
     count, lines = leading_blanks(sheet.cells.examined[0]), _map_lines(sheet.cells)
     cells = sheet.frame()
     fields = cells.iloc[:lines, count:].set_axis(["chromosome", "cM"][:lines]).T
@@ -67,6 +73,7 @@ def read(sheet: Sheet) -> tuple[Grid, Grid | None]:
 
 
 def as_genes(traits: Grid, notes: list[str]) -> Grid:
+    """Take the traits of a cross as expression, leaving out sex, pgm and non-numeric columns."""
     design = np.isnan(traits.numbers).all(axis=0) | traits.columns.str.lower().isin(["sex", "pgm"])
     if design.any():
         notes.append(f"not taken as genes: {examples(traits.columns[design])}")

@@ -1,1 +1,1 @@
-"""Genotypes from PLINK files, VCF and tables, all as counts of one allele."""
+"""Read genotypes from PLINK files, VCF and tables as allele dosages, or as founder dosages."""

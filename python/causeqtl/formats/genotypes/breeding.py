@@ -1,4 +1,4 @@
-"""Genotypes as breeders' programs write them: HapMap, TASSEL's numbers and GeneNetwork's geno."""
+"""Read genotypes as breeders' programs write them: HapMap, TASSEL and GeneNetwork's geno."""
 
 import re
 from dataclasses import replace
@@ -20,7 +20,10 @@ _INSERTION_AND_DELETION = str.maketrans("+-", "ID")
 
 
 def read(sheet: Sheet) -> Grid | None:
-    """HapMap. In an indel's row, + and - are its alleles, and 0 is their heterozygote."""
+    """Read HapMap as (samples, SNPs), or return None for any other table.
+
+    In the row of an indel, + and - are the alleles, and 0 is their heterozygote.
+    """
     if [name.rstrip("#.") for name in sheet.names[:4]] != ["RS", "ALLELES", "CHROM", "POS"]:
         return None
     grid, leading = sheet.parted(11, 0)
@@ -36,7 +39,7 @@ def read(sheet: Sheet) -> Grid | None:
 
 
 def tassel(lines: Lines, sheet: Sheet) -> Grid:
-    """Its numbers run from 0 to 1."""
+    """Read TASSEL's numeric genotypes as (samples, SNPs), doubling a scale of 0 to 1."""
     if not lines[0][1].lower().startswith(("<numeric>", "<marker>")) or sheet.role != "genotypes":
         raise InputError(
             f"{sheet.source} is one of TASSEL's phenotype files. Remove the lines above the "
@@ -52,7 +55,10 @@ def tassel(lines: Lines, sheet: Sheet) -> Grid:
 
 
 def genenetwork(lines: Lines, sheet: Sheet) -> Grid:
-    """Lines such as @mat:B give the codes. The paternal allele is counted."""
+    """Read a GeneNetwork geno file as counts of the paternal allele, (samples, SNPs).
+
+    Lines such as @mat:B define its genotype codes.
+    """
     stated = (re.match(r"@(\w+)\s*:\s*(\S+)", line) for _, line in lines)
     codes = {"mat": "B", "het": "H", "pat": "D", "unk": "U"} | {m[1]: m[2] for m in stated if m}
     table = [line for line in lines if not line[1].lstrip('"').startswith(("@", "#"))]
@@ -78,7 +84,7 @@ def genenetwork(lines: Lines, sheet: Sheet) -> Grid:
 
 
 def refuse_without_ids(file: DelimitedFile) -> None:
-    """Formats that name no samples, or no SNPs."""
+    """Refuse BIMBAM, which has no sample IDs, and PLINK's ped, which has no SNP IDs."""
     rows = [file.header, *file.examined[:5]]
     if min(map(len, rows)) < 8:
         return

@@ -1,4 +1,4 @@
-"""Founder haplotypes: for each sample and marker, the share of its DNA from each founder."""
+"""Read founder probabilities, which say from which founder each sample inherited each marker."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -24,9 +24,10 @@ ROUNDING = 0.05  # by how much a sample's probabilities may miss their total
 
 
 class Haplotypes:
-    """Founder probabilities of a multi-parent population, such as Diversity Outbred mice.
+    """Haplotypes holds the founder probabilities of a multi-parent population.
 
-    Give it to a Study as the genotypes; `mediate` then takes each marker's founders as one locus.
+    Diversity Outbred mice are an example. Give it to a Study as the genotypes; `mediate` then takes
+    each marker's founders as one locus.
 
     Args:
         probabilities: An array of samples by founders by markers. At a marker, a sample's values
@@ -72,7 +73,10 @@ class Haplotypes:
         self._normalise()
 
     def _normalise(self) -> None:
-        """To dosages that add up to 2 exactly, or rounding would pass for one more founder."""
+        """Scale `dosages`, which is (markers, founders, samples), to sum to 2 over the founders.
+
+        Otherwise rounding errors would give the locus one more degree of freedom.
+        """
         totals = self.dosages.sum(axis=1, keepdims=True)
         usual = np.nanmedian(totals) if not np.isnan(totals).all() else 1
         expected = 2 if usual > 1.5 else 1
@@ -111,7 +115,10 @@ def _marker_table(markers: Sequence[object] | pd.DataFrame | None, count: int) -
 def from_qtl2(
     chromosomes: Mapping[str, tuple[np.ndarray, Sequence[Sequence[object]]]],
 ) -> Haplotypes:
-    """From each chromosome's array of allele or genotype probabilities, with its dimnames."""
+    """Make Haplotypes from qtl2's allele or genotype probabilities.
+
+    Each chromosome has an array of (samples, founders or genotypes, markers), and its dimnames.
+    """
     names = [[checks.names(axis) for axis in labels] for _, labels in chromosomes.values()]
     samples, states, _ = names[0]
     if any(own[0] != samples for own in names):
@@ -134,6 +141,7 @@ def from_qtl2(
 
 
 def read_rds(path: Path, source: str) -> Haplotypes:
+    """Read the probabilities of qtl2's calc_genoprob or genoprob_to_alleleprob from an RDS file."""
     rdata = optional_library("rdata", source)
     with reading(source), warnings.catch_warnings():
         warnings.simplefilter("ignore")  # about R classes that it reads as plain lists

@@ -1,4 +1,4 @@
-"""Genotypes as alleles: AA/AB/BB, A/G, 0/1, A/H/B, parents' names, or one nucleotide a call."""
+"""Read genotypes written as alleles: AA/AB/BB, A/G, 0/1, A/H/B, parents' names or IUPAC codes."""
 
 import re
 from collections.abc import Collection, Mapping, Sequence
@@ -20,7 +20,10 @@ _HETEROZYGOTES = {"H", "HET", "F1"}
 
 
 def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Loci:
-    """Counts the allele that comes later in the alphabet."""
+    """Convert a Grid of (samples, SNPs) to counts of the allele that is later in the alphabet.
+
+    SNPs with more than two alleles are dropped.
+    """
     assert grid.word_codes is not None
     if (stray := np.isfinite(grid.numbers) & ~np.isin(grid.numbers, (0, PLINK_MISSING))).any():
         cell, place = grid.place(stray)
@@ -60,7 +63,7 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
 
 
 def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]]:
-    """Each word's two alleles, or none for a call that is missing or partial."""
+    """Map each genotype code to its two alleles, or to none if the call is missing or partial."""
     # Letter case means nothing, except in Mendel's AA, Aa, aa.
     mendel = any(re.fullmatch(r"(?i)(\w)\W?\1", word) and word[0] != word[-1] for word in words)
     spelled = {word: word if mendel else word.upper() for word in words}
@@ -81,7 +84,10 @@ def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]
 
 
 def _parents(words: set[str]) -> dict[str, tuple[str, str]]:
-    """A table with only two codes, and perhaps H, names its parents: B6 and D2, or C and S."""
+    """Map codes to alleles if they name two parents, such as B6 and D2, and perhaps H.
+
+    The result is empty for any other coding.
+    """
     parents = sorted(words - _HETEROZYGOTES)
     if len(parents) != 2 or ("N" in parents and len(words) > 2):  # there N may be missing
         return {}

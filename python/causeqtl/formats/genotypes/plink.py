@@ -1,4 +1,4 @@
-"""PLINK 1 (bed, bim, fam) and PLINK 2 (pgen, pvar, psam). Genotypes stay on disk until needed."""
+"""Read PLINK 1 (bed, bim, fam) and PLINK 2 (pgen, pvar, psam), leaving the genotypes on disk."""
 
 import os
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ _FILE_SETS = ((".bed", ".bim", ".fam"), (".pgen", ".pvar", ".psam"), (".pgen", "
 
 
 def plink_files(path: Path) -> list[Path]:
-    """The three files of the set that `path` belongs to or is the prefix of; else none."""
+    """Return the three files of the PLINK set that `path` belongs to or is the prefix of.
+
+    The list is empty if there is no such set.
+    """
     path = path.with_suffix("") if path.name.endswith(".pvar.zst") else path
     sets = []
     for suffixes in _FILE_SETS:
@@ -39,6 +42,8 @@ def plink_files(path: Path) -> list[Path]:
 
 
 class PlinkFiles:
+    """PlinkFiles opens one set of PLINK files, reading its samples now and its SNPs in `load`."""
+
     def __init__(self, files: list[Path], source: str, notes: list[str]) -> None:
         self._genotypes, self._variants, samples = files
         self._source = source
@@ -106,6 +111,8 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 @dataclass(frozen=True)
 class _OnDisk:
+    """An _OnDisk reads genotypes as (SNPs, samples) when called, unless the file has changed."""
+
     path: Path
     stamp: tuple[int, int]
     source: str

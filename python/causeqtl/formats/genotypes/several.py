@@ -1,4 +1,4 @@
-"""Genotypes in several files, such as one a chromosome, read as one."""
+"""Read genotypes that are split over several files, such as one for each chromosome."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ from causeqtl.formats.tables.grid import check_labels
 
 
 class GenotypeFile(Protocol):
-    """It knows its samples at once, and loads those that are asked for."""
+    """A GenotypeFile knows its samples once it is opened, and loads genotypes on request.
+
+    `load` takes the positions, in `samples`, of the samples that are wanted.
+    """
 
     @property
     def samples(self) -> pd.Index: ...
@@ -25,6 +28,8 @@ class GenotypeFile(Protocol):
 
 
 class SeveralFiles:
+    """SeveralFiles joins the SNPs of its files, on the samples that all of them have."""
+
     def __init__(self, files: Sequence[GenotypeFile], names: Sequence[str]) -> None:
         self._files, self._names, self.sex = files, names, files[0].sex
         self.samples = everyone = files[0].samples
@@ -69,6 +74,8 @@ def _joined(columns: list[pd.Series]) -> pd.Categorical:
 
 @dataclass(frozen=True)
 class _Joined:
+    """A _Joined reads genotypes as (SNPs, samples), each SNP from the file that holds it."""
+
     readers: list[Reader]
     ends: Indices  # of each one's SNPs
     samples: int

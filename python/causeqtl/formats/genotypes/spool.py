@@ -1,4 +1,4 @@
-"""Rows of genotypes in a nameless temporary file, so that they take no memory until read."""
+"""Keep genotypes in an anonymous temporary file, so that they take no memory until read."""
 
 import mmap
 from array import array
@@ -15,6 +15,8 @@ ROWS_PER_MAP = 256
 
 
 class Spool:
+    """A Spool stores a row of genotypes for each SNP, and reads them back as (SNPs, samples)."""
+
     def __init__(self, samples: int) -> None:
         self.samples = samples
         self._file = TemporaryFile()
@@ -29,7 +31,10 @@ class Spool:
         return len(self._appended) // 3 + len(self._places)
 
     def finish(self, records: Indices, otherwise: Reader | None = None) -> Reader:
-        """Numbers these records from 0, and forgets the others. `otherwise` has those it lacks."""
+        """Keep only these `records`, and return a reader that numbers them from 0.
+
+        For a record that was never appended, the reader rounds the dosages of `otherwise` to calls.
+        """
         appended = np.array(self._appended).reshape(-1, 3)
         own = np.isin(records, appended[:, 0])
         self._places = appended[np.searchsorted(appended[:, 0], records[own]), 1:]
@@ -54,13 +59,13 @@ class Spool:
         return values
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Another process cannot open the file, so it gets the genotypes themselves."""
+        """Pickle the genotypes themselves, because another process cannot open the file."""
         return getattr, (self(np.arange(len(self._places))), "__getitem__")
 
 
 @dataclass(frozen=True)
 class _Either:
-    """Hard calls: a record's own, or else those nearest to its dosages."""
+    """An _Either reads hard calls as (SNPs, samples), rounding the dosages of SNPs without any."""
 
     calls: Spool
     dosages: Reader

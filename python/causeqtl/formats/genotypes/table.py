@@ -1,4 +1,4 @@
-"""Genotypes in a table of allele counts, dosages or letters."""
+"""Read genotypes from a table of allele counts, dosages or letters."""
 
 import numpy as np
 import pandas as pd
@@ -11,7 +11,7 @@ from causeqtl.formats.tables.plink import PLINK_MISSING
 
 
 def table_genotypes(grid: Grid, notes: list[str]) -> Loci:
-    """From a table with samples in rows."""
+    """Convert a Grid of (samples, SNPs) to loci, refusing dosages outside 0 to 2."""
     variants = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
     # A stray word among numbers is a mistake, not a table of letters.
     if grid.words and grid.word_cells().sum() > np.isfinite(grid.numbers).sum():

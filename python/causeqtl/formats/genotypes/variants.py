@@ -1,4 +1,4 @@
-"""The variants of a PLINK or VCF file: what they are called, and which can be used."""
+"""Name the variants of a PLINK or VCF file, and decide which of them can be used."""
 
 from collections.abc import Mapping
 
@@ -19,7 +19,10 @@ COMPACT_TEXT, MANY_SNPS = "string[pyarrow]", 50_000
 def describe_variants(
     records: pd.DataFrame, unusable: Mapping[str, Mask], source: str
 ) -> tuple[pd.DataFrame, Indices, dict[str, list[str]]]:
-    """From the FIELDS of each record: the usable variants, their rows, and the others' IDs."""
+    """Return the usable variants, their rows in `records`, and the dropped IDs by reason.
+
+    `records` has the columns FIELDS. `unusable` maps each reason to a mask of (records,).
+    """
     if records.empty:
         raise InputError(f"{source} holds no SNP.")
     check_count(source, "SNPs", len(records))

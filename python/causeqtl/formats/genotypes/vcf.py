@@ -1,4 +1,4 @@
-"""VCF and BCF. They cannot be read out of order, so their genotypes are copied once."""
+"""Read VCF and BCF in one pass, copying the genotypes to a temporary file for random access."""
 
 import gzip
 import os
@@ -31,6 +31,8 @@ _ROUNDING = 0.01
 
 
 class VcfFile:
+    """A VcfFile opens a VCF or BCF file, reading its samples now and its records in `load`."""
+
     sex = None  # the format has no field for it
 
     def __init__(self, path: Path, source: str) -> None:
@@ -55,7 +57,7 @@ class VcfFile:
             raise InputError(f"{source} lists sites but no samples.")
 
     def load(self, columns: Indices) -> Loci:
-        """A site with several ALT alleles gives a SNP for each, which counts that allele."""
+        """Read the samples at the positions `columns`, with a SNP for each ALT allele of a site."""
         records: list[tuple[object, ...]] = []
         dosages, calls = Spool(len(columns)), Spool(len(columns))
         try:
@@ -80,7 +82,7 @@ class VcfFile:
         return Loci(variants, read, dropped, read_calls)
 
     def _records(self, columns: Indices) -> Iterator[tuple[Any, np.ndarray | None, Mask]]:
-        """Each with its GT by sample and copy, and which samples are haploid there."""
+        """Yield each record, its GT as (samples, ploidy) or None, and a mask of haploid samples."""
         chromosome, haploid = None, np.zeros(len(columns), dtype=bool)
         for record in islice(self._file, self._count):
             alleles = None
@@ -97,7 +99,10 @@ class VcfFile:
             yield record, alleles, haploid
 
     def _dosages(self, record: Any, columns: Indices, haploid: Mask) -> np.ndarray | None:
-        """By ALT allele and sample, from DS or else GP. A haploid counts twice, as in GT."""
+        """Return the dosages as (ALT alleles, samples) from DS or else GP, or None without them.
+
+        The allele of a haploid sample counts twice, as it does in GT.
+        """
         name, count = "DS" if "DS" in record.FORMAT else "GP", max(len(record.ALT), 1)
         if name not in record.FORMAT:
             return None
@@ -137,6 +142,7 @@ def _problem(record: Any, alleles: np.ndarray | None) -> str:
 
 
 def _copies(alleles: np.ndarray | None, counted: int) -> Calls | None:
+    """Count one allele for each sample in `alleles`, which is (samples, ploidy)."""
     if alleles is None:
         return None
     first, second = alleles[:, 0], alleles[:, min(alleles.shape[1], 2) - 1]
@@ -146,7 +152,11 @@ def _copies(alleles: np.ndarray | None, counted: int) -> Calls | None:
 
 
 def _expected_copies(chances: np.ndarray, count: int) -> np.ndarray | None:
-    """GP lists genotypes as 00, 01, 11, 02, 12, 22; a haploid's has one value an allele."""
+    """Convert genotype probabilities, (samples, genotypes), to dosages, (ALT alleles, samples).
+
+    GP lists genotypes as 00, 01, 11, 02, 12, 22, and has one value for each allele in a haploid.
+    The result is None if its width does not fit `count` ALT alleles.
+    """
     pairs = [(low, high) for high in range(count + 1) for low in range(high + 1)]
     if chances.shape[1] not in (len(pairs), count + 1):
         return None
@@ -164,7 +174,10 @@ def _expected_copies(chances: np.ndarray, count: int) -> np.ndarray | None:
 def _append(
     row: int, called: Calls | None, imputed: np.ndarray | None, dosages: Spool, calls: Spool
 ) -> None:
-    """Calls are kept apart only where the record has dosages too."""
+    """Store one SNP's genotypes, each (samples,), filling missing dosages from the hard calls.
+
+    The calls are stored separately only if the record has dosages too.
+    """
     if imputed is None:
         dosages.append(
             row, np.full(dosages.samples, MISSING_CALL, np.int8) if called is None else called
@@ -177,10 +190,10 @@ def _append(
 
 
 def _survey(path: Path, source: str) -> tuple[int | None, list[str]]:
-    """How many records a text file has, and on which contigs; nothing for BCF.
+    """Check a VCF's structure, and return its number of records and its contigs.
 
-    htslib crashes on an empty line, and reads a file that was cut between blocks, or in its last
-    cell, without complaint.
+    The number is None for BCF. The check is needed because htslib crashes on an empty line, and
+    silently accepts a file that was cut between blocks or in its last cell.
     """
     with path.open("rb") as stream:
         start = stream.read(len(_BGZIP_END))

@@ -1,1 +1,1 @@
-"""The matching of samples across inputs, and their stated relatedness."""
+"""Match samples across the inputs, and read their stated relatedness."""

@@ -1,4 +1,4 @@
-"""Matching samples across the inputs by ID."""
+"""Match samples across the inputs by ID."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -31,7 +31,7 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
 
 
 def mismatch_cause(first: Collection[str], second: Collection[str]) -> str:
-    """A sentence on why two sets of IDs may be the same ones, or nothing."""
+    """Return a sentence on how two sets of IDs may be spellings of the same samples, or ""."""
     for cause, undo in _RESPELLINGS.items():
         plain = {undo(name): name for name in first}
         for name in second:
@@ -41,7 +41,7 @@ def mismatch_cause(first: Collection[str], second: Collection[str]) -> str:
 
 
 def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
-    """Notes on samples that are lost only because two inputs spell them differently."""
+    """Write a note for each input that seems to lose samples by spelling their IDs differently."""
     (first, reference), *others = ids.items()
     return [
         f"samples: some of the {role} do not match the {first}.{cause.removesuffix('.')}"
@@ -51,7 +51,10 @@ def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
 
 
 def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) -> dict[str, Grid]:
-    """Turns each table whichever way makes its rows agree with the others' samples."""
+    """Transpose each table if its columns match the `known` samples better than its rows do.
+
+    Without `known`, the samples are the labels on which the first two tables agree best.
+    """
     if known is None:
         sides = [possible_samples(grid) for grid in list(grids.values())[:2]]
         known = max(product(*sides), key=lambda pair: _overlap(*pair))[0]
@@ -65,6 +68,7 @@ def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) ->
 
 
 def possible_samples(grid: Grid) -> list[pd.Index]:
+    """List the labels of each axis that may hold the samples."""
     return [grid.rows] if grid.samples_in_rows else [grid.rows, grid.columns]
 
 
@@ -86,7 +90,7 @@ def _check_header(grid: Grid, turned: Grid, known: pd.Index) -> None:
 
 
 def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
-    """Genes and SNPs may be numbered as the samples are."""
+    """Refuse a table whose numbered genes or SNPs could be mistaken for numbered samples."""
     matched = grid.rows[grid.rows.isin(known)]
     if grid.samples_in_rows or role not in ("genotypes", "expression") or not are_whole(matched):
         return
@@ -104,7 +108,7 @@ def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
 
 
 def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
-    """Notes on the inputs of which most samples are not used."""
+    """Write a note for each input of which fewer than half of the samples are used."""
     return [
         f"{role}: only {len(matched):,} of its {len(own):,} samples are in every input"
         for role, own in ids.items()
@@ -113,7 +117,11 @@ def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
 
 
 def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
-    """Where too few IDs match, near matches turn the table, so that the message shows samples."""
+    """Score the agreement of two sets of IDs, as a tuple that sorts the best match last.
+
+    The score is the Jaccard index. If too few IDs match, IDs that differ only in spelling decide,
+    so that the table is still turned the right way and the error message shows samples.
+    """
     smaller, larger = sorted((first, second), key=len)
     shared = int(larger.isin(smaller).sum())
     share = shared / max(len(first) + len(second) - shared, 1)
@@ -126,7 +134,7 @@ def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
 
 
 def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.Index:
-    """The IDs in every input, sorted, so that no result depends on the order in the files."""
+    """Return the IDs that every input has, sorted so that no result depends on the files' order."""
     shared: set[str] | None = None
     earlier: list[str] = []
     for role, samples in ids.items():
@@ -156,7 +164,7 @@ def require_samples(count: int, condition: str, needed: int = FEWEST_SAMPLES) ->
 
 
 def unmatched_samples(ids: Mapping[str, pd.Index], matched: pd.Index) -> dict[str, str]:
-    """Why each of the other samples is left out."""
+    """Map each sample that is not `matched` to a reason, which names the inputs that lack it."""
     others = sorted(set().union(*ids.values()).difference(matched))
     return {
         sample: "not in " + ", ".join(role for role, known in ids.items() if sample not in known)

@@ -1,4 +1,4 @@
-"""Families, or a kinship matrix, given beside a study."""
+"""Read the families, or the kinship matrix, that are given with a study."""
 
 import os
 from collections.abc import Mapping
@@ -22,7 +22,7 @@ from causeqtl.formats.tables.plink import sample_ids
 def read_families(
     given: TableLike, samples: pd.Index, columns: Mapping[str, pd.Series], read: Provenance
 ) -> pd.Series:
-    """Each sample's family, from one of the study's `columns` or from a table."""
+    """Return each sample's family, from one of the study's `columns` or from a table."""
     name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
     if name in columns:
         labels = columns[name]
@@ -44,7 +44,7 @@ def read_families(
 def read_kinship(
     given: TableLike, samples: pd.Index, genotyped: pd.Index, read: Provenance
 ) -> Floats:
-    """By sample and sample; NaN for those that the matrix lacks."""
+    """Read a kinship matrix as (samples, samples), with NaN for the samples that it lacks."""
     source = Source("kinship", given)
     grid = _without_header(source, genotyped) or read_grid(source, samples)
     _require_match(samples, grid.rows, source)
@@ -63,7 +63,10 @@ def read_kinship(
 
 
 def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:
-    """GAPIT writes IDs only before the rows. GEMMA writes none, and keeps the genotypes' order."""
+    """Read a kinship matrix that has no header, or return None for any other.
+
+    GAPIT writes IDs only before the rows. GEMMA writes none, and keeps the genotypes' order.
+    """
     if source.path is None or source.has_suffix(*WORKBOOKS, *PARQUET):
         return None
     lines = read_lines(source.path, source.name)

@@ -1,4 +1,4 @@
-"""Tables inside binary files: Excel workbooks, Parquet and AnnData."""
+"""Read the tables inside binary files: Excel workbooks, Parquet and AnnData."""
 
 import csv
 import io
@@ -31,7 +31,7 @@ PARQUET = (".parquet", ".pq")
 def workbook_sheet(
     path: Path, chosen: str | None, role: str, source: str, notes: list[str]
 ) -> DelimitedFile:
-    """The chosen sheet; else the only one that holds anything, or the one named after the role."""
+    """Read the chosen worksheet, or else the one named after the role, or the only one in use."""
     openpyxl = optional_library("openpyxl", source)
     with reading(source), warnings.catch_warnings(), path.open("rb") as stream:
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
@@ -53,7 +53,7 @@ def workbook_sheet(
 def sheet_of_cells(
     rows: Iterable[tuple[int, list[str]]], source: str, notes: list[str]
 ) -> DelimitedFile:
-    """From numbered rows, which may lack their last cells if those are empty."""
+    """Make a DelimitedFile from numbered rows of cells, padding short rows with empty cells."""
     rows, lines = list(rows), []
     width = max((len(cells) for _, cells in rows), default=0)
     for number, cells in rows:
@@ -84,7 +84,11 @@ def is_anndata(given: object) -> bool:
 
 
 def anndata_table(given: Any, sheet: Sheet) -> Grid:
-    """`X` with the annotation in `var`, or `obs` for traits; from a file or an AnnData."""
+    """Read an AnnData object or an h5ad file as (samples, columns).
+
+    Genotypes and expression come from `X`, with their annotation from `var`. Any other input comes
+    from `obs`.
+    """
     source = sheet.source
     if isinstance(given, Path):
         anndata = optional_library("anndata", source)

@@ -1,4 +1,4 @@
-"""From a data frame, be it the user's, R's or a text file's, to a Grid."""
+"""Convert a data frame from Python, from R or from a text file into a Grid, or into text."""
 
 import re
 from dataclasses import replace
@@ -17,7 +17,7 @@ _THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+")
 
 
 def without_r_missing(frame: pd.DataFrame) -> pd.DataFrame:
-    """R's integer NA reaches Python as the lowest 32-bit integer."""
+    """Replace R's integer NA, which reaches Python as the lowest 32-bit integer, with NaN."""
     integers = frame.select_dtypes("int32")
     if not (integers.to_numpy(dtype=float, na_value=np.nan) == R_INTEGER_NA).any():
         return frame
@@ -25,12 +25,12 @@ def without_r_missing(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def has_automatic_index(frame: pd.DataFrame) -> bool:
-    """Whether the index may be row numbers that pandas or R made up."""
+    """Say whether the index may be row numbers that pandas or R generated."""
     return frame.index.name is None and pd.api.types.is_integer_dtype(frame.index.dtype)
 
 
 def as_saved(frame: pd.DataFrame, source: str) -> pd.DataFrame:
-    """As a text file would hold it: the index is its first column, and the names are text."""
+    """Lay out a data frame as a text file would hold it, with its index as the first column."""
     if frame.index.nlevels > 1 or frame.columns.nlevels > 1:
         raise InputError(f"{source} has several levels of labels; keep only the IDs.")
     require_table_memory(source, *frame.shape)
@@ -40,6 +40,7 @@ def as_saved(frame: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
+    """Parse `values`, which is (rows, columns), leaving out empty columns that have no name."""
     columns = text_index([identifier(label) for label in values.columns])
     by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(values.dtypes)}
     numeric = np.array([by_dtype[dtype] for dtype in values.dtypes], dtype=bool)
@@ -63,7 +64,7 @@ def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
 
 
 def declared_categories(frame: pd.DataFrame) -> frozenset[str]:
-    """Factors, and text that repeats, even if it spells numbers."""
+    """Name the categorical columns: factors, and text that repeats, even if it spells numbers."""
     others = frame.select_dtypes(exclude=["number", "bool"]).items()
     return frozenset(
         identifier(name)
@@ -74,7 +75,7 @@ def declared_categories(frame: pd.DataFrame) -> frozenset[str]:
 
 
 def with_decimal_commas(grid: Grid, separator: str, notes: list[str]) -> Grid:
-    """Reads 1,5 as 1.5, unless the table has 1.5 too, or every such cell could as well be 1,500."""
+    """Read 1,5 as 1.5, unless the table also has 1.5 or the commas could mark thousands."""
     decimals = {word for word in grid.words if _DECIMAL_COMMA.fullmatch(word)}
     ambiguous = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
     if grid.word_codes is None or not decimals or ambiguous or (grid.numbers % 1 > 0).any():
@@ -91,5 +92,5 @@ def with_decimal_commas(grid: Grid, separator: str, notes: list[str]) -> Grid:
 
 
 def frame_records(frame: pd.DataFrame) -> pd.DataFrame:
-    """A frame of records, such as annotation, as text."""
+    """Convert every cell of a data frame to text, with an empty string for missing."""
     return without_r_missing(frame).astype(object).map(identifier).astype(object)

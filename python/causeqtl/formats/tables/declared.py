@@ -1,4 +1,4 @@
-"""`Table`: an input, with what its reader cannot tell from the file."""
+"""Let the user state how an input is to be read, where the file leaves that open."""
 
 from dataclasses import dataclass
 from typing import Any, Literal
@@ -10,7 +10,9 @@ from causeqtl.base.settings import Names
 
 @dataclass(frozen=True)
 class Table:
-    """Any input of a Study, where a guess will not do. A message that needs one shows the call.
+    """A Table pairs any input of a Study with options that say how to read it.
+
+    Use one where the layout cannot be detected. An error that needs one shows the call.
 
     Args:
         path: A file, or a data frame.
@@ -44,9 +46,10 @@ class Table:
 
     @property
     def choices(self) -> dict[str, object]:
+        """Return the reading options that were set, by name."""
         return {k: value for k, value in vars(self).items() if k != "path" and value is not None}
 
 
 def how_to_say(role: str, name: str, value: str) -> str:
-    """The end of a message: the call, and the option, that would settle it."""
+    """Word the end of an error message: the call and the option that resolve the ambiguity."""
     return f'give cq.Table(…, {name}="{value}") as the {role} (--read "{role}.{name}={value}").'

@@ -1,4 +1,4 @@
-"""A delimited text file. Its separator and header are found here; pandas splits the rest."""
+"""Find the encoding, separator and header of a delimited text file, and split it with pandas."""
 
 import csv
 import gzip
@@ -35,7 +35,7 @@ _END = "\x01"  # a cell of ours after each line, without which pandas would pad 
 
 
 def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
-    """Those that hold anything."""
+    """Return the lines of a text file that are not blank, each with its line number."""
     with reading(source):
         data = path.read_bytes()
         data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
@@ -50,7 +50,12 @@ def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
 
 
 class DelimitedFile:
-    """Finds the `header` below any title lines, unless one is given for a file that has none."""
+    """A DelimitedFile splits lines of text into a header and rows of cells.
+
+    It detects the separator and finds the `header` below any title lines, unless they are given.
+    `examined` holds the cells of the first rows, by which formats are recognised. It knows nothing
+    of IDs or samples; a `Sheet` adds those.
+    """
 
     def __init__(
         self,
@@ -77,7 +82,10 @@ class DelimitedFile:
             self.examined, self._body = rows[titles + 1 :], lines[ends[titles] :]
 
     def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
-        """The columns at the positions `text`, by default all, keep their cells as written."""
+        """Return the cells as (rows, columns), refusing a row that is not as wide as the header.
+
+        The columns at the positions `text`, by default all, stay text; the rest may become numbers.
+        """
         source, first, width = self.source, self._margin, len(self.header)
         if not self._body or not width:
             raise InputError(f"{source} has a header but no rows.")
@@ -128,7 +136,10 @@ class DelimitedFile:
         return InputError(f"{self.source}: a quote on line {line} is never closed.")
 
     def _tidied(self, column: pd.Series) -> pd.Series:
-        """A quoted cell may run on over a few lines, but not swallow rows."""
+        """Strip a text column, and join the lines of any quoted cell that spans several.
+
+        A cell that has absorbed whole rows is refused, because its quote was never closed.
+        """
         for cell in column[column.str.contains(_END, regex=False)]:
             if cell.count(self.separator) >= cell.count(_END) + len(self.header) - 1:
                 raise self._unclosed_quote(cell.partition(_END)[2].partition("\n")[0])
@@ -150,7 +161,7 @@ class DelimitedFile:
 
 
 def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
-    """Their cells, and how many lines each ends after."""
+    """Split lines into rows of cells, and count the lines consumed by the end of each row."""
     spaced, rows, ends = separator == BLANKS, [], []
     texts = (" ".join(line.split()) if spaced else line + " " for line in lines)
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
@@ -162,7 +173,7 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
 
 
 def _agreement(lines: list[str], separator: str) -> int:
-    """How many of the lines this separator splits into two or more cells."""
+    """Score a separator by the number of lines that it splits, up to half of the lines."""
     bare = (_QUOTED.sub("q", line) if '"' in line else line for line in lines)
     split = [len(t.split(None, 1)) > 1 if separator == BLANKS else separator in t for t in bare]
     # Titles and R's short header need not have it, so any clear majority counts the same. But a
@@ -173,7 +184,7 @@ def _agreement(lines: list[str], separator: str) -> int:
 
 
 def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:
-    """The header's position, and whether it lacks a cell above the row labels, as R writes it."""
+    """Find the header's row, and say whether it lacks a cell above the row names, as in R."""
     widths = Counter(len(_without_trailing_blanks(cells)) for cells in reversed(lines))
     width = widths.most_common(1)[0][0]
     for position, cells in enumerate(lines[:-1]):

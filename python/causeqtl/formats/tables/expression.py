@@ -1,4 +1,4 @@
-"""Expression as programs write it: BED, GCT, featureCounts and GEO's series matrix."""
+"""Read expression as programs write it: BED, GCT, featureCounts and GEO's series matrix."""
 
 import re
 from dataclasses import replace
@@ -18,6 +18,7 @@ _ALIGNMENT = re.compile(r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(bam|sam|cr
 
 
 def read(sheet: Sheet) -> Grid | None:
+    """Read BED or featureCounts output as (samples, genes), or return None for any other table."""
     names = sheet.names
     if len(names) > 4 and names[0].startswith("CHR") and names[1:3] == ["START", "END"]:
         grid, leading = sheet.parted(6 if names[5:6] in (["STRAND"], ["STRD"]) else 4, 3)
@@ -50,7 +51,7 @@ def _bed_positions(leading: pd.DataFrame, source: str) -> pd.DataFrame:
 
 
 def without_file_names(grid: Grid, known: pd.Index, notes: list[str]) -> Grid:
-    """Read counters call a sample after its file, as in bam/S1.bam."""
+    """Shorten column names such as bam/S1.bam, which read counters write, to sample IDs."""
     names = grid.columns
     if names.empty or known.isin(names).any() or not all(map(_ALIGNMENT.search, names)):
         return grid
@@ -61,7 +62,10 @@ def without_file_names(grid: Grid, known: pd.Index, notes: list[str]) -> Grid:
 
 
 def gct(lines: Lines, sheet: Sheet) -> Grid:
-    """Versions 1.2 and 1.3. The second line counts rows, columns and the annotation of each."""
+    """Read GCT 1.2 or 1.3 as (samples, genes).
+
+    Its second line counts the genes and samples and, in 1.3, the annotation fields of each.
+    """
     source, notes = sheet.source, sheet.notes
     top = [re.findall(r"[#.\w]+", line) for _, line in lines[:2]]
     sizes = top[1] if len(top) == 2 and top[0] in (["#1.2"], ["#1.3"]) else []
@@ -86,7 +90,10 @@ def gct(lines: Lines, sheet: Sheet) -> Grid:
 
 
 def series_matrix(lines: Lines, sheet: Sheet) -> Grid:
-    """GEO's. Samples go by their accessions, or by their titles if those are the study's IDs."""
+    """Read a GEO series matrix as (samples, genes).
+
+    Samples are named by accession, or by title if more titles match the study's sample IDs.
+    """
     if not lines[-1][1].lower().startswith("!series_matrix_table_end"):
         raise InputError(f"{sheet.source} is a GEO series matrix without its end: it is truncated.")
     table = [line for line in lines if not line[1].startswith("!")]

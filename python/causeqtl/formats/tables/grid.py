@@ -1,4 +1,4 @@
-"""A labelled table of numbers and words, whatever it was read from."""
+"""Hold and check the parsed values of a table, whatever format it was read from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -26,6 +26,13 @@ NO_WORD = -1
 
 @dataclass(frozen=True)
 class Grid:
+    """A Grid holds the parsed values of a table, with labels for its rows and columns.
+
+    Every reader of tables returns one. `numbers` and `word_codes` are (rows, columns), and a cell
+    is a number, a word (any other text) or missing. `corner` is the name of the column of IDs. The
+    samples may lie along either axis until the Grid is `oriented`.
+    """
+
     source: str  # how messages name it
     rows: pd.Index
     columns: pd.Index
@@ -40,9 +47,11 @@ class Grid:
     samples_in_rows: bool = False  # if that is known
 
     def oriented(self, samples_in: str) -> "Grid":
+        """Return the Grid with samples in rows, given that they are now in "rows" or "columns"."""
         return replace(self if samples_in == "rows" else self.transposed(), samples_in_rows=True)
 
     def cells_with(self, word: str) -> Mask:
+        """Mark the cells that hold this word or number, in a mask of (rows, columns)."""
         if self.word_codes is not None and word in self.words:
             return np.asarray(self.word_codes == list(self.words).index(word))
         return np.asarray(self.numbers == pd.to_numeric(word, errors="coerce"))
@@ -68,19 +77,22 @@ class Grid:
         return replace(taken, annotation=self.annotation.iloc[columns])
 
     def place(self, cells: Mask) -> tuple[tuple[int, int], str]:
-        """The first of the marked cells, and how a message describes it. Rows are samples."""
+        """Return the position of the first marked cell, and a description of it for a message.
+
+        `cells` is a mask of (samples, columns).
+        """
         row, column = map(int, np.unravel_index(np.argmax(cells), cells.shape))
         return (row, column), f"{self.columns[column]!r} for sample {self.rows[row]!r}"
 
     def word_cells(self) -> Mask:
-        """Cells with a word that is no spelling of missing."""
+        """Mark the cells whose text does not mean missing, in a mask of (rows, columns)."""
         if self.word_codes is None:
             return np.zeros(self.numbers.shape, dtype=bool)
         real = [word.casefold() not in MISSING_AMONG_NUMBERS for word in self.words]
         return np.array([*real, False])[self.word_codes]
 
     def only_numbers(self) -> Floats:
-        """The numbers, having checked that no cell holds text or an infinity."""
+        """Return the values as (rows, columns), refusing text and infinite or huge numbers."""
         if self.word_codes is not None and (text := self.word_cells()).any():
             cell, place = self.place(text)
             raise InputError(_text_message(self.source, place, self.words[self.word_codes[cell]]))
@@ -93,7 +105,7 @@ class Grid:
         return self.numbers
 
     def column_values(self, column: int) -> pd.Series:
-        """Floats if the column holds only numbers; otherwise text, with numbers spelled out."""
+        """Return one column as floats, or as text if it has words or was declared categorical."""
         single = self.take_columns(np.array([column]))
         numbers = single.numbers[:, 0]
         declared = self.columns[column] in self.categorical
@@ -107,7 +119,7 @@ class Grid:
 
 
 def refuse_missing_codes(values: Floats, source: str, what: str) -> None:
-    """-9 or 999, far from all other values, most likely stands for missing."""
+    """Refuse a value such as -9 or 999 that lies far from all others, as a code for missing."""
     for extreme in (np.fmin, np.fmax) if values.size else ():
         code = extreme.reduce(values, axis=None)
         if code not in MISSING_CODES or (extreme is np.fmin) != (code < 0):
@@ -131,6 +143,7 @@ def text_index(labels: Sequence[str]) -> pd.Index:
 
 
 def check_labels(source: str, kind: str, labels: pd.Index) -> None:
+    """Refuse a set of IDs that is empty, or has a blank or a duplicate."""
     if len(labels) == 0:
         raise InputError(f"{source} holds no {kind}.")
     if (blank := labels == "").any():
@@ -143,7 +156,7 @@ def check_labels(source: str, kind: str, labels: pd.Index) -> None:
 
 
 class WordBook:
-    """Splits cells into numbers and words, numbering the words as it meets them."""
+    """A WordBook splits cells into numbers and words, and gives each new word the next code."""
 
     def __init__(self) -> None:
         self._codes: dict[str, int] = {}
@@ -153,6 +166,7 @@ class WordBook:
         return list(self._codes)
 
     def split(self, cells: Sequence[object] | pd.Series) -> tuple[Floats, NDArray[np.int32]]:
+        """Return a number and a word code for each cell, with NaN or NO_WORD where it has none."""
         positions, distinct = pd.factorize(pd.Series(cells, dtype=object))
         text = [str(cell).strip().replace("−", "-") for cell in distinct]
         numbers = pd.to_numeric(pd.Series([*text, ""], dtype=object), errors="coerce")

@@ -1,4 +1,4 @@
-"""Which column of a table holds its IDs."""
+"""Decide which column of a table holds its IDs."""
 
 import re
 
@@ -20,7 +20,11 @@ _LEADING = 3
 
 
 def possible_ids(header: list[str], narrow: bool, chosen: str | None) -> list[int]:
-    """Any column of a narrow table. In a wide one, the first few, and those named so."""
+    """List the positions of the columns that may hold the IDs.
+
+    In a narrow table, any column may. In a wide one, only the first few may, with the `chosen` one
+    and those whose names suggest IDs.
+    """
     return [
         position
         for position, name in enumerate(header)
@@ -33,6 +37,7 @@ def labels_of(column: pd.Series) -> pd.Index:
 
 
 def are_whole(labels: pd.Index) -> bool:
+    """Say whether every label is a whole number, written without a sign or leading zeros."""
     return all(re.fullmatch(r"0|[1-9]\d{0,14}", label) for label in labels)
 
 
@@ -51,10 +56,11 @@ def id_position(
     source: str,
     counts_rows: bool,
 ) -> int:
-    """Among `columns`, by position. `known` are the other inputs' samples, if any are yet.
+    """Return the position of the column of IDs, refusing a table that is ambiguous.
 
-    `names` are the input's role and source. With `counts_rows`, a first column without a name may
-    be row numbers that pandas or R made up.
+    `columns` maps the position of each candidate to its labels. `known` holds the samples of the
+    inputs read so far, and `chosen` is the user's choice, if any. With `counts_rows`, an unnamed
+    first column may be row numbers that pandas or R generated.
     """
     if chosen is not None:
         return column_position(header, chosen, source)
@@ -92,7 +98,7 @@ def id_position(
 
 
 def _count_up(labels: pd.Index) -> bool:
-    """As row numbers do, even after a filter."""
+    """Say whether the labels increase as row numbers do, even after some rows were removed."""
     numbers = labels.to_numpy(np.int64)
     rising = len(numbers) > 1 and (np.diff(numbers) > 0).all()
     return bool(rising and numbers[-1] <= 3 * len(numbers))

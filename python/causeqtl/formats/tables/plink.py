@@ -1,4 +1,4 @@
-"""PLINK's text tables: fam, psam, phenotypes and covariates; raw and traw genotypes."""
+"""Read PLINK's text tables: fam, psam, phenotype and covariate files, and raw or traw genotypes."""
 
 import re
 from dataclasses import replace
@@ -20,7 +20,11 @@ _HEADER = re.compile(r"#?FID[ \t]+IID([ \t]|$)|#IID([ \t]|$)", re.IGNORECASE)
 
 
 def samples_file(lines: Lines, source: str, notes: list[str], is_fam: bool) -> DelimitedFile | None:
-    """PLINK splits on any run of blanks and tabs, and passes over comments above the header."""
+    """Open a table of samples in PLINK's layout, or return None for any other table.
+
+    As in PLINK, any run of spaces and tabs separates cells, and comments above the header are
+    skipped. With `is_fam`, a file that has no header gets the columns of a fam file.
+    """
     start = next((i for i, (_, t) in enumerate(lines) if _HEADER.match(t) or t[0] != "#"), 0)
     first = lines[start][1] if lines else ""
     if _HEADER.match(first):
@@ -35,7 +39,10 @@ def samples_file(lines: Lines, source: str, notes: list[str], is_fam: bool) -> D
 
 
 def without_header(file: DelimitedFile, lines: Lines, known: pd.Index) -> DelimitedFile:
-    """A file of phenotypes need not have one: its first line then starts with an FID and an IID."""
+    """Reopen a PLINK phenotype file that has no header, and return any other file unchanged.
+
+    The header is taken to be absent if its second cell, the IID, is among the `known` samples.
+    """
     header = file.header
     if len(header) < 3 or header[1] not in known or header[2] in known:
         return file
@@ -45,6 +52,7 @@ def without_header(file: DelimitedFile, lines: Lines, known: pd.Index) -> Delimi
 
 
 def read(sheet: Sheet) -> Grid | None:
+    """Read a table with one of PLINK's headers and its missing-value codes, or return None."""
     names = sheet.names
     if names[:6] == _TRAW_COLUMNS:
         return _traw(sheet)
@@ -73,7 +81,7 @@ def read(sheet: Sheet) -> Grid | None:
 
 
 def sample_ids(records: pd.DataFrame, source: str, notes: list[str]) -> pd.Index:
-    """The IID, or FID_IID where families share one."""
+    """Return each sample's IID, or FID_IID for all samples if families share an IID."""
     records = records.set_axis([name.lstrip("# ").upper() for name in records.columns], axis=1)
     records = records.loc[:, ~records.columns.duplicated()]
     if "IID" not in records:
@@ -88,7 +96,10 @@ def sample_ids(records: pd.DataFrame, source: str, notes: list[str]) -> pd.Index
 
 
 def _raw(grid: Grid, leading: pd.DataFrame, notes: list[str]) -> Grid:
-    """Columns are called SNP_ALLELE. Those of dominance, SNP_HET, follow from them."""
+    """Take the SNP IDs and alleles of a raw file from its column names, SNP_ALLELE.
+
+    The dominance columns, SNP_HET, are left out, because the allele counts determine them.
+    """
     grid = grid.take_columns(np.flatnonzero([not c.endswith("_HET") for c in grid.columns]))
     parts = []
     for name in grid.columns:
@@ -109,7 +120,7 @@ def _raw(grid: Grid, leading: pd.DataFrame, notes: list[str]) -> Grid:
 
 
 def _traw(sheet: Sheet) -> Grid:
-    """Its samples are called FID_IID."""
+    """Read a traw file as (samples, SNPs), shortening FID_IID to the IID if that is unambiguous."""
     grid, leading = sheet.parted(6, 1)
     fields = leading.iloc[:, [0, 3]].set_axis(["chromosome", "bp"], axis=1)
     table = standardise(fields.mask(fields == "0", ""), sheet.source)

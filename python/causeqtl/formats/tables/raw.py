@@ -1,4 +1,4 @@
-"""A table before anything is known of its columns: from text, a workbook or a data frame."""
+"""Find the IDs and the values among a table's cells, whether text, a workbook or a data frame."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
@@ -17,6 +17,12 @@ from causeqtl.formats.tables.identifiers import UNNAMED, id_position, labels_of,
 
 @dataclass(frozen=True)
 class Sheet:
+    """A Sheet holds the cells of one input before its column of IDs is known.
+
+    It lets a reader treat a `DelimitedFile` and a data frame alike, and carries what is needed to
+    find the IDs and to word a message. `plain` and `parted` turn it into a `Grid`.
+    """
+
     cells: DelimitedFile | pd.DataFrame
     role: str
     source: str
@@ -35,29 +41,33 @@ class Sheet:
 
     @cached_property
     def start(self) -> int:
-        """Where a known format's own columns would start: after any row numbers."""
+        """Return the position of the first column after any unnamed column of row numbers."""
         return int(len(self.header) > 1 and self.header[0] in UNNAMED)
 
     @cached_property
     def names(self) -> list[str]:
-        """The first few from there, as signatures are written."""
+        """Return up to 12 column names from `start`, in upper case, to recognise a format by."""
         return [name.lstrip("# ").upper() for name in self.header[self.start :][:12]]
 
     def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
         return self.cells.frame(text) if self._frame is None else self._frame
 
     def records(self) -> pd.DataFrame:
-        """Every cell as text."""
+        """Return the table with every cell as text."""
         return self.frame() if self._frame is None else data_frames.frame_records(self._frame)
 
     def grid(self, values: pd.DataFrame, rows: pd.Index) -> Grid:
+        """Parse `values`, which is (rows, columns), into a Grid whose row labels are `rows`."""
         grid = data_frames.frame_grid(values, rows, self.source)
         if self._frame is None:
             return data_frames.with_decimal_commas(grid, self.cells.separator, self.notes)
         return replace(grid, categorical=data_frames.declared_categories(values))
 
     def parted(self, labels: int, ids: int) -> tuple[Grid, pd.DataFrame]:
-        """Of a known format: its values, and its first `labels` columns as text, by their `ids`."""
+        """Split a table of known layout into its values and its first `labels` columns, as text.
+
+        The rows of both are labelled by the leading column at the position `ids`.
+        """
         end = self.start + labels
         frame = self.frame(range(end))
         leading = data_frames.frame_records(frame.iloc[:, self.start : end])
@@ -65,7 +75,10 @@ class Sheet:
         return self.grid(frame.iloc[:, end:], rows), leading.set_axis(rows)
 
     def plain(self, narrow: bool = False) -> Grid:
-        """One column of IDs, and values."""
+        """Read a table that has one column of IDs, and values in the others.
+
+        With `narrow`, any column may hold the IDs, even in a table of genotypes or expression.
+        """
         header, chosen = self.header, self.choices.id_column
         if len(header) < 2 and self._frame is None:
             raise InputError(
