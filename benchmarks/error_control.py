@@ -15,8 +15,8 @@ import causeqtl as cq
 from causeqtl.analyses.npars import fit
 from causeqtl.simulation.population import Population
 from causeqtl.simulation.truth import labelled
-from cohorts import BINARY, COHORTS
-from timing import THREADS, show
+from support.cohorts import BINARY, COHORTS
+from support.timing import THREADS, show
 
 STUDIES = 200
 SAMPLES, SIZE, AFFECTED, PLANTED = 150, 200, 50, 8

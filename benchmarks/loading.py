@@ -8,7 +8,7 @@ import pandas as pd
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
-from timing import best_time
+from support.timing import best_time
 
 random = np.random.default_rng(0)
 tables = {

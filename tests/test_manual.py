@@ -9,10 +9,10 @@ from pathlib import Path
 import pytest
 
 import causeqtl as cq
-from genotype_files import write
-from test_r import ENVIRONMENT, rscript, run  # noqa: F401
+from support.genotype_files import write
+from support.paths import ROOT
+from support.r import ENVIRONMENT, run
 
-ROOT = Path(__file__).parents[1]
 SETUP = re.compile(r"^(pip install|make ).*\n", re.MULTILINE)  # .ci/run does those
 PATH = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
@@ -83,7 +83,7 @@ def test_every_link_leads_somewhere():
             assert not part or part in anchors, f"{page.name}: {target}#{part}"
 
 
-def test_r(after_shell, rscript):  # noqa: F811
+def test_r(after_shell, rscript):
     page, folder = after_shell
     (folder / "manual.R").write_text(code(page, "r"), encoding="utf-8")
     assert ("bystander" if page == "README.md" else "causal") in run(

@@ -4,7 +4,8 @@ import pytest
 
 import causeqtl as cq
 from causeqtl.results.loci import LOCUS_TABLES
-from studies import assert_same_tables, tangled
+from support.assertions import assert_same_tables
+from support.studies import tangled
 
 
 @pytest.fixture

@@ -1,0 +1,85 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import causeqtl as cq
+from support.assertions import assert_saved
+from support.studies import tangled, write_csvs
+
+
+@pytest.fixture
+def files(tmp_path):
+    return write_csvs(tangled(1, covariates=True), tmp_path)
+
+
+def test_npars_mirrors_python(command, files, tmp_path):
+    options = ["--k1", 7, "--as-published", "--clump", "--structures", "causal,full"]
+    done = command("npars", *files, *options, "-o", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    expected = cq.npars(
+        cq.Study(*files[1::2]), k1=7, as_published=True, clump=True, structures=["causal", "full"]
+    )
+    assert_saved(tmp_path / "out", expected)
+    assert done.stdout == expected.summary() + "\n"
+    assert "Scanning" in done.stderr
+    manifest = (tmp_path / "out" / "run.json").read_text()
+    assert json.loads(manifest)["inputs"]["genotypes"]["name"] == "genotypes.csv"
+    assert str(tmp_path) not in manifest
+
+
+def test_another_run_needs_force(command, files, tmp_path):
+    cq.npars(cq.Study(**tangled(2))).save(tmp_path / "out")
+    refused = command("npars", *files, "-o", tmp_path / "out")
+    assert refused.returncode == 2
+    assert "--force" in refused.stderr
+    assert command("npars", *files, "-o", tmp_path / "out", "--force").returncode == 0
+
+
+def test_bad_input_exits_2_without_a_traceback(command, files, tmp_path):
+    done = command("npars", *files, "--phenotype", "height", "-o", tmp_path / "out")
+    assert done.returncode == 2
+    assert "No phenotype or gene is called 'height'" in done.stderr
+    assert "Traceback" not in done.stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_the_demo_gets_both_loci_right(command, tmp_path):
+    done = command("demo", "-o", tmp_path)
+    assert "E25 → D" in done.stdout and "Mediators: E25." in done.stdout
+    assert sorted(cq.load(tmp_path).loci["p_none"].round()) == [0, 1]
+
+
+def test_validate_on_simulated_data(command, deal):
+    done = command("validate")
+    assert done.returncode == 0, done.stderr
+    assert "they agree" in done.stdout
+
+
+def test_validate_a_result_and_catch_a_wrong_score(command, deal, tmp_path):
+    frames = tangled(1, missing=0.1, covariates=True)
+    frames["expression"] = frames["expression"].rename(columns={"E1": '"); stop("x'})
+    result = cq.npars(cq.Study(**frames), k2=4)
+    result.save(tmp_path)
+    assert "--keep-data" in command("validate", tmp_path).stderr
+    result.save(tmp_path, keep_data=True)
+    assert command("validate", tmp_path).returncode == 0
+    result.networks.loc[2, "score"] += 1e-5
+    result.save(tmp_path)
+    done = command("validate", tmp_path)
+    assert done.returncode == 1
+    assert "1.00e-05" in done.stdout
+
+
+def test_validate_without_r_says_what_to_install(command, tmp_path):
+    environment = {name: value for name, value in os.environ.items() if name != "R_HOME"}
+    done = command("validate", env=environment | {"PATH": str(tmp_path)})
+    assert done.returncode == 2
+    assert "r-cran-deal" in done.stderr
+
+
+def test_import_loads_neither_r_nor_plotting():
+    code = "import sys, causeqtl; sys.exit(bool({'rpy2', 'matplotlib'} & sys.modules.keys()))"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,1 @@
+"""Fast code is tested against these slow, obvious versions."""

@@ -1,0 +1,1 @@
+"""Tests and benchmarks share these made-up studies, file writers, assertions and fixtures."""

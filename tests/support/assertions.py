@@ -1,0 +1,26 @@
+"""Compare results with each other, and with their saved folders."""
+
+import pandas as pd
+
+import causeqtl as cq
+
+
+def assert_saved(folder, result):
+    """The folder holds all of the result but its rows for individuals."""
+    expected = {n: t for n, t in result.tables.items() if n not in ("network_data", "triplet_data")}
+    expected["dropped"] = result.dropped.copy()
+    expected["dropped"].loc[result.dropped["kind"] == "sample", "id"] = ""
+    assert_same_tables(cq.load(folder), type(result)(result.run, expected))
+
+
+def assert_same_tables(first, second, exact=True, skip=()):
+    assert first.tables.keys() == second.tables.keys()
+    for name in first.tables.keys() - set(skip):
+        tolerance = {"check_exact": True} if exact else {"rtol": 1e-7, "atol": 1e-7}
+        pd.testing.assert_frame_equal(
+            first.tables[name], second.tables[name], obj=name, **tolerance
+        )
+
+
+def called(result):
+    return list(result.mediators.query("probability > 0.8")["gene"])
