@@ -42,7 +42,9 @@ with tempfile.TemporaryDirectory() as folder:
         {"search": "autosearch", "seconds": seconds, "score": f"{score:.4f}"}
     ]
     for method, restarts in (("greedy", 0), ("greedy", 10), ("exact", 0)):
-        settings = {"method": method, "restarts": restarts, **options}
+        settings = {"method": method, **options}
+        if method == "greedy":
+            settings["restarts"] = restarts
         ours = best_time(lambda: cq.search(ksl, **settings))  # noqa: B023
         found = f"{cq.search(ksl, **settings).score:.4f}"
         name = f"{method}, {restarts} restarts"
