@@ -4,50 +4,63 @@
 #include "eqtl/associations.hpp"
 #include "prepare/call_table.hpp"
 #include "prepare/covariates.hpp"
-#include "prepare/partners.hpp"
 #include "prepare/ranks.hpp"
 
 namespace causeqtl {
 
+namespace {
+
+Ranges checked(const ResponseTable& table, MatrixView<const double> loci,
+               const Array<std::ptrdiff_t>& array) {
+  const Ranges ranges = view(array);
+  require(loci.columns == table.responses().columns && ranges.rows == table.responses().rows &&
+              ranges.columns == 2,
+          "shapes differ");
+  return ranges;
+}
+
+// Without a job, on the caller's thread.
+template <class Work>
+auto run_or_here(const std::optional<Job>& job, const Work& work) {
+  if (job) return run(*job, work);
+  const py::gil_scoped_release release;
+  return work(Control(1, 0));
+}
+
+auto as_pair(const Strongest& found) {
+  return std::pair{to_array(found.squares), to_array(found.loci)};
+}
+
+}  // namespace
+
 void register_prepare(py::module_& module) {
-  module.def(
-      "best_partners",
-      [](const Array<double>& probes, const Array<double>& rows,
-         const Array<std::ptrdiff_t>& ranges, const Job& job) {
-        const auto left = view(probes), right = view(rows);
-        const auto within = view(ranges);
-        require(left.columns == right.columns && within.rows == left.rows && within.columns == 2,
-                "shapes differ");
-        const auto best = run(job, [&](Control& control) {
-          return best_partners(FixedRows({left}), FixedRows({right}), within, control);
-        });
-        return std::pair{column(best, &Partner::row), column(best, &Partner::product)};
-      },
-      "probes"_a, "rows"_a, "ranges"_a, "job"_a);
-  py::class_<GeneTable>(module, "GeneTable")
-      .def(py::init([](const Array<double>& genes) { return GeneTable(view(genes)); }),
-           "genes"_a.noconvert(), py::keep_alive<1, 2>())
+  py::class_<ResponseTable>(module, "ResponseTable")
+      .def(py::init([](const Array<double>& rows) { return ResponseTable(view(rows)); }),
+           "responses"_a.noconvert(), py::keep_alive<1, 2>())
+      .def(
+          "strongest",
+          [](const ResponseTable& table, const Array<double>& loci,
+             const Array<std::ptrdiff_t>& within, const std::optional<Job>& job) {
+            const auto rows = view(loci);
+            const Ranges ranges = checked(table, rows, within);
+            return as_pair(run_or_here(job, [&](const Control& control) {
+              return table.strongest(rows, ranges, control);
+            }));
+          },
+          "loci"_a, "within"_a, "job"_a)
       .def(
           "associate",
-          [](const GeneTable& table, const Array<double>& snps, const Array<double>& places,
-             const Array<double>& spans, double reach, double far,
+          [](const ResponseTable& table, const Array<double>& loci,
+             const Array<std::ptrdiff_t>& local, const Array<std::ptrdiff_t>& linked,
              const std::vector<double>& levels, const std::optional<Job>& job) {
-            const auto sides = view(spans);
-            require(view(snps).columns == table.genes().columns && places.size() == snps.shape(0) &&
-                        sides.rows == 2 && sides.columns == table.genes().rows,
-                    "shapes differ");
-            const Stretch stretch{view(snps), places.data(), sides[0], sides[1], reach, far};
-            const auto work = [&](const Control& control) {
-              return table.associate(stretch, levels, control);
-            };
-            const auto on_this_thread = [&] {
-              const py::gil_scoped_release release;
-              return work(Control(1, 0));
-            };
-            const Associations found = job ? run(*job, work) : on_this_thread();
-            return std::tuple{to_array(found.best), to_array(found.snps), to_array(found.counts)};
+            const auto rows = view(loci);
+            const Ranges near = checked(table, rows, local), wide = checked(table, rows, linked);
+            const Associations found = run_or_here(job, [&](const Control& control) {
+              return table.associate(rows, near, wide, levels, control);
+            });
+            return std::tuple{as_pair(found.local), as_pair(found.distant), to_array(found.counts)};
           },
-          "snps"_a, "places"_a, "spans"_a, "reach"_a, "far"_a, "levels"_a, "job"_a);
+          "loci"_a, "local"_a, "linked"_a, "levels"_a, "job"_a);
   module.def(
       "count_calls",
       [](const Array<std::int8_t>& array) {

@@ -1,6 +1,6 @@
-// Every SNP of a stretch of one chromosome against every gene.
+// The scan's kernel: the strongest associations between many loci and many responses.
 //
-// Distant pairs are screened in fixed point. All that is reported is in double precision.
+// Pairs are screened in fixed point. All that is reported is in double precision.
 #pragma once
 
 #include <cstddef>
@@ -11,31 +11,43 @@
 
 namespace causeqtl {
 
-struct Stretch {
-  MatrixView<const double> snps;  // of unit length
-  const double* places;           // ascending
-  const double *starts, *ends;    // of each gene; infinite if it is on another chromosome
-  double reach, far;  // a local SNP is within the first, a distant one not in the second
+using Ranges = MatrixView<const std::ptrdiff_t>;  // by response: a first locus, and one past a last
+
+// Each response's highest squared correlation, or 0. Of equal loci the first is named.
+struct Strongest {
+  explicit Strongest(std::size_t responses) : squares(responses), loci(responses) {}
+  void offer(std::size_t response, std::size_t locus, double square) {
+    if (square > squares[response]) squares[response] = square, loci[response] = locus;
+  }
+
+  std::vector<double> squares;
+  std::vector<std::ptrdiff_t> loci;
 };
 
-// As squared correlations. Of equal SNPs the first is named.
 struct Associations {
-  std::vector<double> best;            // by kind (local, distant) and gene; 0 if there is none
-  std::vector<std::ptrdiff_t> snps;    // which those are
-  std::vector<std::ptrdiff_t> counts;  // by SNP and level, its distant targets
+  Strongest local, distant;
+  std::vector<std::ptrdiff_t> counts;  // by locus and level, the distant responses that reach it
 };
 
-class GeneTable {
+// Loci and responses are rows of unit length, or zeros.
+class ResponseTable {
  public:
-  explicit GeneTable(MatrixView<const double> genes);  // of unit length; they must outlive this
-  MatrixView<const double> genes() const { return genes_; }
+  explicit ResponseTable(MatrixView<const double> responses);  // they must outlive this
+  MatrixView<const double> responses() const { return responses_; }
 
-  // Distant pairs below the first of the ascending `levels` are passed over.
-  Associations associate(const Stretch& stretch, const std::vector<double>& levels,
-                         const Control& control) const;
+  Strongest strongest(MatrixView<const double> loci, Ranges within, const Control& control) const;
+
+  // A locus outside `linked` is distant. Distant pairs below the first of the ascending `levels`
+  // are passed over.
+  Associations associate(MatrixView<const double> loci, Ranges local, Ranges linked,
+                         const std::vector<double>& levels, const Control& control) const;
 
  private:
-  MatrixView<const double> genes_;
+  double square(const double* locus, std::size_t response) const;
+  double slack() const;
+
+  MatrixView<const double> responses_;
+  FixedRows fixed_;
   Panel panel_;
 };
 

@@ -10,7 +10,12 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
-from causeqtl.data.covariates import as_categories, codes_categories, describe_covariate
+from causeqtl.data.covariates import (
+    as_categories,
+    categories_of,
+    codes_categories,
+    describe_covariate,
+)
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.loci import AS_SNP
 from causeqtl.data.traits import Trait
@@ -64,8 +69,10 @@ class Study:
     def account(self) -> str:
         """Describe what was read, matched and dropped, and the coding of covariates and traits."""
         uses = [
-            describe_covariate(name, as_categories(column) if codes_categories(column) else column)
-            for name, column in self.covariates.items()
+            describe_covariate(
+                name, categories_of(as_categories(own) if codes_categories(own) else own)
+            )
+            for name, own in self.covariates.items()
         ]
         covariates = f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
         return self.reading() + self._binary_traits() + covariates
@@ -91,8 +98,12 @@ class Study:
     @property
     def genotypes(self) -> pd.DataFrame:
         everything = np.arange(len(self.snps)), np.arange(len(self.samples))
-        founders = self.loci.founders
-        columns = pd.MultiIndex.from_product([self.snps, founders]) if founders else self.snps
+        coding = self.loci.coding
+        columns = (
+            pd.MultiIndex.from_product([self.snps, coding.columns])
+            if coding.by_founder
+            else self.snps
+        )
         return pd.DataFrame(self.loci.dosages(*everything).T, self.samples, columns)
 
     @property

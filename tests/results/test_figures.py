@@ -18,7 +18,7 @@ from playwright.sync_api import sync_playwright
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
-from causeqtl.triplets.rounds import passing_level
+from causeqtl.stats.error_rates import passing_level
 from support.studies import from_folder, placed, tangled
 
 NAMES = ["<script>alert(1)</script>", "$x_1$", 'a"b', "c\\N&amp;\\"]

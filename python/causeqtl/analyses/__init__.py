@@ -17,7 +17,7 @@ from causeqtl.analyses.npars.api import npars as run_npars
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import FilePath
-from causeqtl.results.folder import Run, read_folder
+from causeqtl.results.folder import Run, read_folder, upgraded
 from causeqtl.results.result import Result
 
 
@@ -54,5 +54,5 @@ def load(folder: FilePath) -> Result:
 def restore(run: Run, tables: Mapping[str, pd.DataFrame]) -> Result:
     for kind, _ in ANALYSES:
         if kind.analysis == run["analysis"]:
-            return kind(run, tables)
+            return kind(upgraded(run), tables)
     raise InputError(f"This version has no analysis {run['analysis']!r}; upgrade causeqtl.")

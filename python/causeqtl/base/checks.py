@@ -37,7 +37,7 @@ def names(value: object) -> list[str]:
 
 
 def identifier(value: object) -> str:
-    """An ID as text. Spreadsheets and R turn the ID 12 into 12.0."""
+    """Writes an ID as text. Spreadsheets and R turn the ID 12 into 12.0."""
     if isinstance(value, float | np.floating):
         return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
     return "" if value is None or value is pd.NA else str(value).strip()

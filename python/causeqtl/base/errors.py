@@ -9,12 +9,12 @@ from typing import Any
 
 
 class InputError(ValueError):
-    """Bad data or settings. The message names the file or table, the place and the remedy."""
+    """Data or settings are at fault. The message names the input, the place and the remedy."""
 
 
 @contextmanager
 def reading(source: str) -> Iterator[None]:
-    """For other libraries' readers, which report damage with any exception, even Exception."""
+    """Turns whatever another library's reader raises for a damaged file into an InputError."""
     try:
         yield
     except (InputError, MemoryError):
@@ -34,13 +34,13 @@ def optional_library(module: str, subject: str) -> Any:
 
 
 def examples(items: Collection[object], most: int = 5) -> str:
-    """The first few items, quoted, with a count of the rest."""
+    """Quotes the first few items, and counts the rest."""
     shown = ", ".join(repr(str(item)[:60]) for item in islice(items, most))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 
 def suggestion(name: str, known: Iterable[str]) -> str:
-    """A sentence that offers the nearest known name, or nothing."""
+    """Offers the nearest known name in a sentence, or gives an empty string."""
     by_folded = {candidate.casefold(): candidate for candidate in known}
     close = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.75)
     return f" Did you mean {by_folded[close[0]]!r}?" if close else ""

@@ -27,7 +27,7 @@ def sync(path: Path) -> None:
 
 
 class TemporaryFile:
-    """It has no name, so that not even a kill leaves genotypes behind."""
+    """A temporary file has no name, so that not even a kill leaves genotypes behind."""
 
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115

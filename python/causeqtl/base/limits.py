@@ -27,7 +27,7 @@ def check_count(source: str, kind: str, count: int) -> None:
 
 
 def available_memory() -> float:
-    """In bytes: the least that the machine, ulimit, the control groups and SLURM leave."""
+    """Gives the least bytes that the machine, ulimit, the control groups and SLURM leave."""
     process = psutil.Process()
     used, room = process.memory_info(), [psutil.virtual_memory().available, *_room_in_cgroups()]
     if hasattr(process, "rlimit"):
@@ -46,7 +46,7 @@ def available_memory() -> float:
 
 
 def _room_in_cgroups() -> Iterator[int]:
-    """Under each limit on this process's group and those above it. Cached files can be evicted."""
+    """Gives the bytes left under each control group's limit. Cached files can be evicted."""
     for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
         _, controllers, name = line.split(":", 2)
         if controllers not in _CGROUP_FILES:
@@ -69,7 +69,7 @@ def require_memory(size: float, what: str, remedy: str) -> None:
 
 
 def require_table_memory(source: str, rows: int, columns: int) -> None:
-    """A table is held as doubles, and copied twice on its way into a Study."""
+    """Refuses a table that cannot be held as doubles, and copied twice into a Study."""
     check_count(source, "samples", min(rows, columns))
     require_memory(
         24 * rows * columns,

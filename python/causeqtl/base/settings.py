@@ -46,7 +46,7 @@ Keywords = ParamSpec("Keywords")
 
 @dataclasses.dataclass(frozen=True)
 class About:
-    """What a setting's type and default leave unsaid."""
+    """An About says what a setting's type and default leave unsaid."""
 
     help: str
     lowest: float = -math.inf
@@ -82,7 +82,7 @@ class Setting:
 
     @property
     def kinds(self) -> tuple[Any, ...]:
-        """The types that it takes, other than None."""
+        """Lists the types that the setting takes, other than None."""
         return tuple(k for k in _alternatives(self.parameter.annotation) if k is not NoneType)
 
     @property
@@ -111,12 +111,12 @@ def settings(kind: type[Chosen]) -> type[Chosen]:
 
 
 class UnknownSettingError(InputError, TypeError):
-    """Also what Python raises for a keyword that a function does not have."""
+    """This is also the TypeError that Python raises for an unknown keyword."""
 
 
 @functools.cache
 def declared(kind: type) -> dict[str, Setting]:
-    """The settings of a class: those that may be given by position, and then the others."""
+    """Lists a class's settings: those that may be given by position, and then the others."""
     hints, found = get_type_hints(kind, include_extras=True), {}
     own_first = {name: rank for rank, base in enumerate(kind.__mro__) for name in _own(base)}
     for field in sorted(
@@ -138,7 +138,7 @@ def declared(kind: type) -> dict[str, Setting]:
 
 
 def recorded(chosen: Any) -> dict[str, Any]:
-    """The settings as run.json holds them."""
+    """Gives the settings as run.json holds them."""
     known = declared(chosen.__class__)
     return {name: getattr(chosen, name) for name in known if known[name].about.recorded}
 
@@ -185,7 +185,7 @@ def with_keywords(
 def from_keywords(
     kind: Callable[Keywords, Chosen],
 ) -> Callable[[Callable[[Chosen], Returned]], Callable[Keywords, Returned]]:
-    """The same for function(settings)."""
+    """Turns function(settings) into function(the settings as flat keywords)."""
     return functools.partial(_flattened, kind)
 
 

@@ -1,4 +1,4 @@
-"""Names: their order, and the control characters that no line-based or XML file can hold."""
+"""Text for people and files: the order of names, control characters, and probabilities."""
 
 import re
 
@@ -9,7 +9,7 @@ _CODE = re.compile(r"\\x([0-9a-f]{2})")
 
 
 def printable(text: str) -> str:
-    """With codes such as \\x0d in their place."""
+    """Replaces control characters by codes such as \\x0d."""
     return _ESCAPED.sub(lambda found: f"\\x{ord(found[0]):02x}", text)
 
 
@@ -18,8 +18,19 @@ def restored(text: str) -> str:
     return _CODE.sub(lambda found: chr(int(found[1], 16)), text)
 
 
+def short_probability(probability: float) -> str:
+    """Writes a probability to two decimals, without ever claiming 0 or 1."""
+    return (
+        "<0.01"
+        if probability < 0.005
+        else ">0.99"
+        if probability >= 0.995
+        else f"{probability:.2f}"
+    )
+
+
 def natural_order(name: str) -> list[tuple[bool, int, str]]:
-    """A key that puts chr2 before chr10."""
+    """Gives a sorting key that puts chr2 before chr10."""
     return [
         (not part.isdecimal(), int(part) if part.isdecimal() else 0, part)
         for part in re.findall(r"\d+|\D+", name)

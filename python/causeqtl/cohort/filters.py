@@ -9,9 +9,9 @@ from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_table_memory
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import Preparation
-from causeqtl.data import positions
 from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.stats.design import varies
 
@@ -19,7 +19,7 @@ MOST_TIED = 0.95
 
 
 def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
-    """Those of `genes` that pass the filters, in order of ID."""
+    """Keeps those of the study's `genes` that pass the filters, in order of ID."""
     require_table_memory("The expression", len(genes), len(cohort.rows))
     max_missing = settings.max_missing
     values = cohort.expression(genes)
@@ -34,13 +34,16 @@ def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indic
 
 
 def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[Indices, Indices]:
-    """Those of `snps` that pass the filters, in order of ID; and each one's missing calls."""
+    """Keeps those of the study's `snps` that pass the filters, in order of ID.
+
+    It also counts the missing calls of each, in an array over all the study's SNPs.
+    """
     samples, max_missing, min_maf = len(cohort.rows), settings.max_missing, settings.min_maf
     loci = cohort.study.loci
     read = loci.stored if settings.takes_dosages else loci.calls
     parts = [
         _summary(read(snps[block], cohort.rows))
-        for block in blocks(len(snps), samples * loci.width)
+        for block in blocks(len(snps), samples * loci.coding.width)
     ]
     called, varying, minor = (np.concatenate(part) for part in zip(*parts, strict=True))
     failures = {
@@ -49,14 +52,15 @@ def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[I
         f"minor allele frequency below {min_maf:g}": minor < min_maf,
         "on X, which needs sex as a covariate": np.isin(snps, cohort.confounded_snps),
     }
-    kept = _kept(cohort, "snp", cohort.study.snps, snps, failures)
-    return kept, samples - called[np.searchsorted(snps, kept)]
+    missing = np.zeros(len(cohort.study.snps), np.intp)
+    missing[snps] = samples - called
+    return _kept(cohort, "snp", cohort.study.snps, snps, failures), missing
 
 
 def _summary(values: Values) -> tuple[Indices, Mask, Floats]:
-    """Of each locus: the samples that have it, whether it varies, and its minor allele frequency.
+    """Says of each locus how many samples have it, whether it varies, and how rare it is.
 
-    That of founders is the share of all but the commonest.
+    That is the minor allele frequency or, for founders, the share of all but the commonest.
     """
     if values.dtype == np.int8:
         counts = _core.count_calls(values.view(np.int8))
@@ -80,12 +84,13 @@ def _mostly_tied(values: Floats) -> Mask:
     return np.asarray(tied)
 
 
-def placed_snps(cohort: Cohort, snps: Indices) -> Indices:
-    """Those of `snps` that have a position, in genome order."""
-    study = cohort.study
-    unplaced = {"without a position": ~positions.is_placed(study.markers.iloc[snps])}
-    kept = _kept(cohort, "snp", study.snps, snps, unplaced)
-    return kept[positions.genome_order(study.markers.iloc[kept])]
+def placed_snps(genome: Genome) -> Genome:
+    """Keeps the loci that have a position, and puts them in their order along the genome."""
+    unplaced = np.isnan(genome.map.positions)
+    _kept(
+        genome.cohort, "snp", genome.ids, np.arange(len(genome)), {"without a position": unplaced}
+    )
+    return genome.take(genome.map.order[~unplaced[genome.map.order]])
 
 
 def _kept(

@@ -12,12 +12,15 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement
+from causeqtl.cohort.events import KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel, require_room
+from causeqtl.stats.scan import Scan
 
 MOST_SNPS = 20_000
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
@@ -29,9 +32,11 @@ WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromo
 
 @dataclass
 class Kinship:
+    """A kinship gives the mixed model of the whole genome, or of all but one part of it."""
+
     design: Design
     matrix: Floats | None  # up to a factor; else it is the products of `genotypes`
-    genotypes: Floats  # standardised
+    genotypes: Floats  # (SNPs, samples), standardised
     parts: Indices  # of the genome, for each of those
     leaves_out: bool = False
     asked_for: bool = False
@@ -52,81 +57,70 @@ class Kinship:
         return model
 
     def inflation(self, residual: Floats) -> float:
-        """How many times too large a trait's χ² typically is, when each scan lacks its chromosome.
+        """Gives the inflation λ of a trait's χ² tests, when each scan lacks its chromosome.
 
         If the other chromosomes have too few markers to describe the relatives, some confounding
         stays. The chromosome with the most signal does not count, as a real QTL may be there.
         """
         by_part = []
         for part in sorted(set(self.parts) - {WHOLE}):
-            model, own = self.model(part), self.genotypes[self.parts == part]
-            with one_blas_thread():
-                rows = np.vstack([residual, self.design.projected(evenly(own, TRIED_SNPS))])
-                rows = model.whitened(rows, model.heritability(residual))
-                lengths = np.maximum((rows**2).sum(axis=1), 1e-12)
-                by_part.append(model.freedom * (rows[1:] @ rows[0]) ** 2 / lengths[1:] / lengths[0])
+            adjustment = Adjustment.fitted(self.design, self.model(part), residual[np.newaxis])
+            snps = adjustment.unit(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
+            explained = Scan(adjustment.unit(residual[np.newaxis])).explained(snps[:, np.newaxis])
+            by_part.append(adjustment.degrees_of_freedom * explained[:, 0])
         squares, factor = np.concatenate(sorted(by_part, key=np.mean)[:-1]), 1.0
         for _ in range(10):
             factor = np.minimum(squares, _CAP * factor).mean() / _MEAN_BELOW_CAP
         return float(factor)
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
-        """The part of the genome to leave out, for each of the study's SNPs listed."""
-        return _parts(cohort)[snps] if self.leaves_out else np.full(len(snps), WHOLE)
+        """Gives the part of the genome to leave out, for each of the study's SNPs listed."""
+        return np.where(
+            self.leaves_out, _folded(chromosome_numbers(cohort.study.markers)[snps], cohort), WHOLE
+        )
 
 
 def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kinship | None:
-    """`halves` are there if the genotypes show structure."""
+    """Gives the kinship that was stated, or that the `halves` call for by showing structure."""
     samples, design = len(cohort.rows), cohort.design
     if stated.kinship is not None:
         require_room(samples, samples)
-        cohort.adjustments.append(
-            "Relatedness was removed by a mixed model, with the kinship given."
-        )
+        cohort.events.append(KinshipUsed(None, None))
         matrix = stated.kinship[np.ix_(cohort.rows, cohort.rows)]
         return Kinship(design, matrix, np.empty((0, samples)), np.empty(0, np.intp))
-    reason = ""
+    strength = None
     if stated.source is KinshipSource.NONE:
         return None
-    if stated.source is KinshipSource.IF_STRUCTURED:
-        if halves is None or (strength := agreement(halves, design)) < CLEAR:
-            return None
-        reason = f"The genotypes show ancestry or relatives ({strength:.0f} standard errors). "
+    unasked = stated.source is KinshipSource.IF_STRUCTURED
+    if unasked and (halves is None or (strength := agreement(halves, design)) < CLEAR):
+        return None
 
-    require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.width, MOST_SNPS))
+    require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.coding.width, MOST_SNPS))
     genotypes, chromosomes = _kinship_rows(cohort)
     parts = _folded(chromosomes, cohort)
     products = _products(genotypes, cohort.runtime.threads) if len(genotypes) >= samples else None
-    several, asked_for = len(set(parts) - {WHOLE}) > 1, stated.source is KinshipSource.GENOTYPES
-    kinship = Kinship(design, products, genotypes, parts, several, asked_for)
-    cohort.adjustments.append(
-        f"{reason}Relatedness was removed by a mixed model, with kinship from "
-        f"{len(genotypes) // cohort.study.loci.width:,} markers."
-    )
-    return kinship
+    several = len(set(parts) - {WHOLE}) > 1
+    cohort.events.append(KinshipUsed(len(genotypes) // cohort.study.loci.coding.width, strength))
+    return Kinship(design, products, genotypes, parts, several, not unasked)
 
 
 def _products(rows: Floats, threads: int) -> Floats:
-    """In a fixed number of parts, so that no digit depends on the threads."""
+    """Sums the rows' outer products in fixed parts, so that no digit depends on the threads."""
     with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
         return np.asarray(sum(pool.map(lambda part: part.T @ part, np.array_split(rows, 4))))
 
 
 def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:
-    """Whose products are the kinship; and their chromosomes."""
+    """Gives the (rows, samples) whose products are the kinship, and each row's chromosome."""
     study = cohort.study
-    if not study.loci.founders:
+    if not study.loci.coding.by_founder:
         panel = draw_panel(study, cohort.rows, MOST_SNPS)
         return standardised(panel.dosages), panel.chromosomes
     # The share of the genome from the same founder, so a rare founder weighs no more than others.
-    markers = evenly(np.arange(len(study.snps)), MOST_SNPS // study.loci.width)
+    markers = evenly(np.arange(len(study.snps)), MOST_SNPS // study.loci.coding.width)
     dosages = pd.DataFrame(study.loci.dosages(markers, cohort.rows).T)
-    chromosomes = chromosome_numbers(study.markers)[markers].repeat(study.loci.width)
+    chromosomes = chromosome_numbers(study.markers)[markers].repeat(study.loci.coding.width)
     return (dosages - dosages.mean()).fillna(0).to_numpy().T, chromosomes
-
-
-def _parts(cohort: Cohort) -> Indices:
-    return _folded(chromosome_numbers(cohort.study.markers), cohort)
 
 
 def _folded(chromosomes: Indices, cohort: Cohort) -> Indices:

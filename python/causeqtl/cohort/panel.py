@@ -21,9 +21,9 @@ Item = TypeVar("Item", bound=np.generic)
 
 @dataclass(frozen=True)
 class Panel:
-    """In genome order; without positions, in the order of the file, which usually is that."""
+    """A panel lists its SNPs along the genome or, without positions, in the order of the file."""
 
-    dosages: Floats  # NaN where missing
+    dosages: Floats  # (SNPs, samples); NaN where missing
     chromosomes: Indices  # numbered; -1 if unknown
     rows: Indices  # in the study
 
@@ -34,7 +34,7 @@ class Panel:
 
 
 def standardised(dosages: Floats) -> Floats:
-    """With mean 0 and variance 1. A missing value counts as the mean."""
+    """Scales each of (SNPs, samples) to mean 0 and variance 1. A missing value becomes 0."""
     centred = dosages - dosages.mean(axis=1, keepdims=True)
     gaps = np.flatnonzero(np.isnan(centred[:, 0]))
     counts, part = np.full(len(dosages), dosages.shape[1]), dosages[gaps]
@@ -45,18 +45,18 @@ def standardised(dosages: Floats) -> Floats:
 
 
 def chromosome_numbers(markers: pd.DataFrame) -> Indices:
-    """Of each SNP, in order of appearance; -1 if unknown."""
+    """Numbers the SNPs' chromosomes in order of appearance, with -1 for an unknown one."""
     if "chromosome" not in markers:
         return np.full(len(markers), -1)
     return np.asarray(pd.factorize(markers["chromosome"])[0])
 
 
 def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None = None) -> Panel:
-    """At most `size` SNPs, and at least half that if the study has them."""
+    """Draws at most `size` common SNPs, evenly, and at least half that if the study has them."""
     markers = study.markers if among is None else study.markers.iloc[among]
     chromosomes = chromosome_numbers(markers)
     places = markers["position"] if positions.is_placed(markers).any() else np.zeros(len(markers))
-    order, width = np.lexsort((places, chromosomes)), study.loci.width
+    order, width = np.lexsort((places, chromosomes)), study.loci.coding.width
     tried = max(size // width, 1)  # each founder's column stands for a SNP
     while True:
         drawn, parts = evenly(order, tried), []
@@ -88,6 +88,7 @@ def evenly(items: NDArray[Item], most: int) -> NDArray[Item]:
 
 
 def common_rows(dosages: Floats | Values) -> Indices:
+    """Lists those of (SNPs, samples) that are common, and called in most samples."""
     if dosages.dtype == np.int8:
         counts = _core.count_calls(np.ascontiguousarray(dosages, np.int8))
         present, copies = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]

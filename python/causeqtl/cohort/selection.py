@@ -18,6 +18,8 @@ from causeqtl.study import Study, require_study
 
 @dataclass(frozen=True)
 class Selection:
+    """A selection is what the user asked for: rows of genes and SNPs, covariates and relatives."""
+
     study: Study
     settings: Preparation
     genes: Indices
@@ -29,7 +31,7 @@ class Selection:
 
 def select(study: Study, settings: Preparation) -> Selection:
     read = Provenance(dict(require_study(study).inputs), list(study.notes))
-    if study.loci.founders and not settings.takes_founders:
+    if study.loci.coding.by_founder and not settings.takes_founders:
         raise InputError(
             "This analysis needs SNPs, and the genotypes are founder haplotypes. Use cq.mediate "
             "(causeqtl mediate), which takes the founders as one locus; or give SNP genotypes, as "

@@ -109,7 +109,7 @@ class Preparation:
 
 @settings
 class TraitPreparation(Preparation):
-    """For the analyses that test a trait against shuffles."""
+    """These further settings serve the analyses that test a trait against shuffles."""
 
     _: KW_ONLY
     stratify: Annotated[

@@ -15,7 +15,7 @@ _SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"}
 
 
 def codes_categories(column: pd.Series) -> bool:
-    """Whether it is whole numbers that repeat: few of them, or a count from 0 or 1 without gaps."""
+    """Says whether a column is whole numbers that repeat: few, or a count without gaps."""
     if column.dtype != float:
         return False
     seen = column.dropna().to_numpy()
@@ -30,10 +30,14 @@ def as_categories(column: pd.Series) -> pd.Series:
     return column.map("{:.0f}".format, na_action="ignore").astype(object)
 
 
-def describe_covariate(name: str, column: pd.Series) -> str:
-    if column.dtype == float:
+def categories_of(column: pd.Series) -> list[str]:
+    """Lists a covariate's categories; one that is a number has none."""
+    return [] if column.dtype == float else sorted(column.dropna().unique())
+
+
+def describe_covariate(name: str, levels: list[str]) -> str:
+    if not levels:
         return f"{name} as a number"
-    levels = sorted(column.dropna().unique())
     return f"{name} as {len(levels):,} categories" + f" ({examples(levels)})" * (len(levels) <= 5)
 
 

@@ -46,7 +46,7 @@ def describe_dropped(table: pd.DataFrame, kind: str) -> str:
 
 
 def closing_lines(dropped: pd.DataFrame, notes: Sequence[str] = ()) -> list[str]:
-    """What was dropped, and what the readers noted."""
+    """Says what was dropped, and what the readers noted."""
     nouns = {"sample": "samples", "snp": "SNPs", "gene": "genes", "covariate": "covariates"}
     described = {noun: describe_dropped(dropped, kind) for kind, noun in nouns.items()}
     lines = [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.limits import require_memory
+from causeqtl.data.coding import DOSAGE, Coding
 
 MISSING_CALL = 3
 AS_SNP = " (SNP)"  # after the name of a marker that is called after a gene
@@ -29,11 +30,7 @@ class Loci:
     read: Reader
     dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
     read_calls: Reader | None = None  # if the input has calls as well as dosages
-    founders: tuple[str, ...] = ()  # if each locus has a column of dosages for each
-
-    @property
-    def width(self) -> int:
-        return len(self.founders) or 1
+    coding: Coding = DOSAGE
 
     def calls(self, snps: Indices, samples: Indices) -> Calls:
         calls = _allocate(len(snps), len(samples), np.int8)
@@ -42,15 +39,15 @@ class Loci:
         return calls
 
     def dosages(self, loci: Indices, samples: Indices) -> Floats:
-        """A row for each column of each locus."""
-        dosages = _allocate(len(loci) * self.width, len(samples), np.float64)
-        by_locus = dosages.reshape(len(loci), self.width, len(samples))
-        for block in blocks(len(loci), len(samples) * self.width):
+        """Reads an array (loci × columns, samples), with NaN for missing values."""
+        dosages = _allocate(len(loci) * self.coding.width, len(samples), np.float64)
+        by_locus = dosages.reshape(len(loci), self.coding.width, len(samples))
+        for block in blocks(len(loci), len(samples) * self.coding.width):
             by_locus[block] = as_matrices(self.stored(loci[block], samples))
         return dosages
 
     def stored(self, loci: Indices, samples: Indices) -> Values:
-        """In the least space; `as_matrices` unfolds them."""
+        """Reads these loci in their most compact form, which `as_matrices` unfolds."""
         return _on(samples, self.read(loci))
 
 
@@ -84,7 +81,7 @@ def as_dosages(values: Values) -> NDArray[np.float32]:
 
 
 def as_matrices(values: Values) -> Floats:
-    """By locus, column and sample; NaN where missing."""
+    """Unfolds stored genotypes to (loci, columns, samples), with NaN for missing values."""
     matrices = values.astype(float).reshape(
         len(values), math.prod(values.shape[1:-1]), values.shape[-1]
     )

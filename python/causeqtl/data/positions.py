@@ -1,11 +1,12 @@
 """Which SNPs lie near which genes. The tables are a Study's `markers` and `genes`, or parts."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Indices, Mask
+from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.errors import InputError
 
 # How near a SNP must be to count as cis, unless cis_window says otherwise.
@@ -35,43 +36,39 @@ def require_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> None:
         )
 
 
-def genome_order(markers: pd.DataFrame) -> Indices:
-    chromosomes = pd.factorize(markers["chromosome"], sort=True)[0]
-    return np.lexsort((markers["position"].to_numpy(), chromosomes))
+@dataclass(frozen=True)
+class Spans:
+    """Spans say where genes lie. Each array has an entry a gene; NaN marks one without a place."""
 
+    chromosomes: np.ndarray
+    starts: Floats
+    ends: Floats
 
-def gene_spans(genes: pd.DataFrame) -> tuple[pd.Series, pd.Series]:
-    start = genes["position"]
-    end = genes["end"].fillna(start) if "end" in genes else start
-    return np.minimum(start, end), np.maximum(start, end)
+    @classmethod
+    def of(cls, genes: pd.DataFrame) -> "Spans":
+        """Reads gene annotation, in which a gene on the minus strand may end before it starts."""
+        known = genes.reindex(columns=["chromosome", "position", "end"])
+        start = np.where(is_placed(genes), known["position"].to_numpy(float), np.nan)
+        end = np.where(known["end"].isna(), start, known["end"].to_numpy(float))
+        return cls(
+            known["chromosome"].to_numpy(object), np.minimum(start, end), np.maximum(start, end)
+        )
 
+    @property
+    def placed(self) -> Mask:
+        return ~np.isnan(self.starts)
 
-def are_near(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Mask:
-    """Row by row, for two tables with the same index."""
-    start, end = gene_spans(genes)
-    within = markers["position"].between(start - window, end + window)
-    return np.asarray(within & (markers["chromosome"] == genes["chromosome"]))
+    def on(self, chromosomes: object) -> Mask:
+        """Marks the genes that have a place on this chromosome, or each on its own of these."""
+        return np.asarray(self.placed & (self.chromosomes == chromosomes))
 
-
-def cis_ranges(markers: pd.DataFrame, genes: pd.DataFrame, window: float) -> Indices:
-    """For each gene, the first and one past the last marker within `window` of it.
-
-    The markers must be placed, and in genome order.
-    """
-    ranges = np.zeros((len(genes), 2), dtype=np.intp)
-    (start, end), placed = gene_spans(genes), is_placed(genes)
-    for chromosome, rows in (
-        markers.reset_index(drop=True).groupby("chromosome", observed=True).indices.items()
-    ):
-        here = placed & (genes["chromosome"] == chromosome).to_numpy()
-        positions = markers["position"].to_numpy()[rows]
-        ranges[here, 0] = rows[0] + np.searchsorted(positions, start[here] - window, "left")
-        ranges[here, 1] = rows[0] + np.searchsorted(positions, end[here] + window, "right")
-    return ranges
+    def distances(self, places: Floats) -> Floats:
+        """Measures from each gene's nearer end to places (..., genes) on its chromosome."""
+        return np.asarray(np.maximum(np.maximum(self.starts - places, places - self.ends), 0))
 
 
 def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
-    """The first and last position on each chromosome, among the SNPs and among the genes."""
+    """Lists the first and last position on each chromosome, among SNPs and among genes."""
     rows = [
         (kind, chromosome, places.min(), places.max(), unit)
         for kind, table in (("snp", markers), ("gene", genes))
@@ -96,7 +93,7 @@ def unit_name(unit: str | None) -> str:
 
 
 def place_in_words(row: Any, unit: str | None) -> str:
-    """Of a table's row; empty if it has no place."""
+    """Says where a table's row lies, or gives an empty string if it has no place."""
     chromosome, position = getattr(row, "chromosome", ""), getattr(row, "position", np.nan)
     if not chromosome or pd.isna(position):
         return ""

@@ -18,7 +18,7 @@ class KinshipSource(Enum):
 
 @dataclass(frozen=True)
 class Relatedness:
-    """On the study's samples, missing where they are not listed."""
+    """Relatedness is stated for the study's samples, and missing where they are not listed."""
 
     families: pd.Series | None
     kinship: Floats | None

@@ -28,7 +28,7 @@ class Trait:
 
     @classmethod
     def of(cls, name: str, values: Floats, case: str | None = None) -> "Trait":
-        """With two values it is binary, and the higher is the case unless `case` says otherwise."""
+        """Makes a trait. With two values it is binary, and by default the higher is the case."""
         distinct = np.unique(values[~np.isnan(values)])
         if len(distinct) != 2:
             if case is not None:

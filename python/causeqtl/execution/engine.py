@@ -55,11 +55,11 @@ class Engine:
 
     @property
     def slots(self) -> int:
-        """How many tasks can run at once now."""
+        """Says how many tasks can run at once now."""
         return 1 if self._client is None else max(sum(self._client.nthreads().values()), 1)
 
     def parts(self, items: int) -> int:
-        """Into how many tasks to divide work that costs more in pieces. Workers may yet arrive."""
+        """Says into how many tasks to divide work that costs more in pieces."""
         return 1 if self._client is None else min(max(self.slots, FEWEST_REMOTE_PARTS), items)
 
     def run(
@@ -70,7 +70,7 @@ class Engine:
         stage: Stage,
         count: int,
     ) -> Iterator[tuple[Key, Any]]:
-        """Each task's key and result, in any order. `count` is for the progress bar."""
+        """Gives each task's key and result, in any order. `count` is for the progress bar."""
         if self._client is None:
             for done, (key, arguments) in enumerate(tasks):
                 yield key, function(shared, *arguments, lambda done=done: stage.job(done, count))
@@ -116,7 +116,7 @@ class Engine:
 
 
 def _entry() -> Callable[..., Any]:
-    """What a worker is asked to call. It says in words why it cannot do the task, if it cannot.
+    """Gives the function that a worker calls, which says why if it cannot do the task.
 
     Dask restarts a worker that cannot unpickle a task, for ever. So the work travels as bytes, and
     this function, being local, as its code.

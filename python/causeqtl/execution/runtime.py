@@ -16,7 +16,7 @@ _THREAD_VARIABLES = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NO
 
 
 def default_threads() -> int:
-    """The processors this process may use, or fewer if OMP_NUM_THREADS or SLURM says so."""
+    """Counts the processors this process may use, or fewer if OMP_NUM_THREADS or SLURM says so."""
     asked = (os.environ.get(name, "").split(",")[0].strip() for name in _THREAD_VARIABLES)
     return min([_processors(), *(int(word) for word in asked if word.isdecimal() and int(word))])
 
@@ -36,7 +36,7 @@ def _processors() -> int:
 
 
 def vector_path() -> str:
-    """The fastest instruction set here, unless CAUSEQTL_VECTOR_PATH names another."""
+    """Names the fastest instruction set here, unless CAUSEQTL_VECTOR_PATH names another."""
     available = _core.vector_paths()
     path = os.environ.get("CAUSEQTL_VECTOR_PATH") or available[0]
     if path not in available:
@@ -45,7 +45,7 @@ def vector_path() -> str:
 
 
 def one_blas_thread() -> AbstractContextManager[object]:
-    """For NumPy's linear algebra, whose last digits would otherwise vary with its thread count."""
+    """Limits BLAS to one thread, since its last digits would vary with their number."""
     return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
 
 
@@ -64,7 +64,7 @@ def duration(seconds: float) -> str:
 
 
 class Runtime:
-    """How one analysis runs. Nothing here can change its result."""
+    """A runtime says how one analysis runs. Nothing here can change its result."""
 
     def __init__(self, threads: int | None = None, progress: bool | None = None) -> None:
         self.threads, self.asked_threads = threads or default_threads(), threads
@@ -76,7 +76,7 @@ class Runtime:
 
     @property
     def unconverged(self) -> int:
-        """How many fits gave up before they converged."""
+        """Counts the fits that gave up before they converged."""
         return self._unconverged + (self._last_job.unconverged if self._last_job else 0)
 
     def count_unconverged(self, fits: int) -> None:
@@ -115,7 +115,7 @@ class Stage:
         self.report = report
 
     def job(self, part: int = 0, parts: int = 1) -> _core.Job:
-        """For a core call that makes up one of the stage's equal parts."""
+        """Gives the job for a core call that makes up one of the stage's equal parts."""
         self.report(part / parts)
         return self._runtime.job(lambda done: self.report((part + done) / parts))
 

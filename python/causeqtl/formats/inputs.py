@@ -215,8 +215,8 @@ class InputReader:
         for role, grid in self._grids.items():
             width = len(loci.variants if role == "genotypes" else grid.columns)
             size = f"{counted(len(grid.rows), 'sample')}, {counted(width, _COLUMN_KINDS[role])}"
-            if role == "genotypes" and loci.founders:
-                size = size.replace("SNP", "marker") + f", {len(loci.founders)} founders"
+            if role == "genotypes" and loci.coding.by_founder:
+                size = size.replace("SNP", "marker") + f", {loci.coding.width} founders"
             # The traits of an R/qtl cross come from the genotypes' file.
             read.inputs[role] = read.inputs.get(role, read.inputs["genotypes"]) | {"size": size}
         return read

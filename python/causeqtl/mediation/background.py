@@ -10,14 +10,13 @@ from functools import cached_property
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Mask
-from causeqtl.stats.design import unit_rows
+from causeqtl.stats.components import components_above_noise
 
 MOST_COMPONENTS = 10
-SAMPLES_PER_COMPONENT = 10
 GENES_PER_COMPONENT = 20
 MOST_SHARED = 0.5  # a component that holds more of the trait's variance is its echo, not its cause
 
-# Correlations of the trait with genes' own parts are a mixture of normals with these deviations.
+# Correlations of the trait with genes' own parts are a mixture of normals of these SDs.
 OWN_SCALES = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8])
 PRIOR_GENES = 6
 # And with components, one of these mixtures: for few confounders, for some, and for many.
@@ -41,10 +40,10 @@ def fisher(correlation: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Background:
-    """Of the residuals given the locus. Arrays go by gene."""
+    """A background describes the residuals of the trait and of all genes, given the locus."""
 
     of_trait: Floats  # its correlation with each component
-    loadings: Floats  # the genes' correlations with them
+    loadings: Floats  # (genes, components): the genes' correlations with them
     noise: float  # the variance of a correlation, on Fisher's scale
     own_densities: Floats  # on _GRID
     with_trait: Floats  # the size of the genes' correlations with it
@@ -53,14 +52,15 @@ class Background:
 
     @classmethod
     def fit(
-        cls, lead: Floats, genes: Floats, candidates: Mask, trait: Floats, freedom: int
+        cls, lead: Floats, genes: Floats, candidates: Mask, trait: Floats, degrees_of_freedom: int
     ) -> "Background":
-        """The lead's columns are orthonormal; the genes and the trait have unit length."""
+        """Fits unit (genes, samples) and a unit trait, given the lead's (rank, samples) basis."""
         (effects, genes), (trait_effect, trait) = _given(lead, genes), _given(lead, trait)
-        components = _leading_components(genes[~candidates], freedom)
+        most = min(MOST_COMPONENTS, int((~candidates).sum()) // GENES_PER_COMPONENT)
+        components = components_above_noise(genes[~candidates], degrees_of_freedom, most)
         components = components[(components @ trait) ** 2 < MOST_SHARED]
         loadings, of_trait, whole = genes @ components.T, components @ trait, genes @ trait
-        noise = 1 / max(freedom - 3 - len(components), 2)
+        noise = 1 / max(degrees_of_freedom - 3 - len(components), 2)
         own_genes, own_trait = own_share(loadings), own_share(of_trait)
         own = np.clip((whole - loadings @ of_trait) / (own_genes * own_trait), -0.995, 0.995)
         weights = _mixture(normal(fisher(own)[:, np.newaxis], noise + OWN_SCALES**2))
@@ -81,16 +81,16 @@ class Background:
         return cls(of_trait, loadings, noise, densities, np.abs(whole), inherited)
 
     def share_above(self, correlation: float) -> float:
-        """Of the genes, those that follow the trait at least so closely."""
+        """Gives the share of genes whose correlation with the trait is at least this large."""
         return float((self.with_trait >= correlation).mean())
 
     @cached_property
     def tracking(self) -> float:
-        """The share of genes that follow the trait closely, and beyond chance."""
+        """Gives the share of genes that follow the trait closely, and beyond chance."""
         return self.share_above(np.tanh(max(TRACKING, 4 * self.noise**0.5)))
 
     def own_density(self, departure: Floats) -> Floats:
-        """Of the correlation with a gene's own part, this far from what a hypothesis expects."""
+        """Gives the density of a gene's own correlation, this far from what is expected."""
         return np.asarray(
             self.own_densities.take(
                 (np.abs(departure) / _GRID[1] + 0.5).astype(np.intp), mode="clip"
@@ -98,7 +98,7 @@ class Background:
         )
 
     def slope_support(self, loadings: Floats) -> Floats:
-        """For each of SLOPES, the Bayes factor that the trait follows these loadings by it."""
+        """Gives for each of SLOPES the Bayes factor that the trait follows these loadings by it."""
         left = self.of_trait - SLOPES[:, np.newaxis] * loadings
         densities = normal(left[..., np.newaxis], self.noise + COMPONENT_SCALES**2)
         support = (densities @ COMPONENT_WEIGHTS.T).prod(axis=1).sum(axis=1)
@@ -106,12 +106,12 @@ class Background:
 
 
 def own_share(loadings: Floats) -> Floats:
-    """The deviation of the part that the components leave."""
+    """Gives the standard deviation of the part that loadings (..., components) leave."""
     return np.asarray(np.sqrt(np.maximum(1 - (loadings**2).sum(axis=-1), 1e-4)))
 
 
 def _given(lead: Floats, rows: Floats) -> tuple[Floats, Floats]:
-    """The locus's effects in residual deviations, and the residuals with unit length."""
+    """Gives the locus's effects on (rows, samples) in residual SDs, and their unit residuals."""
     correlations = rows @ lead.T
     left = np.sqrt(np.maximum(1 - (correlations**2).sum(axis=-1, keepdims=True), 1e-9))
     residuals = -correlations @ lead
@@ -121,7 +121,7 @@ def _given(lead: Floats, rows: Floats) -> tuple[Floats, Floats]:
 
 
 def _mixture(likelihoods: Floats) -> Floats:
-    """The weights of the columns, by EM."""
+    """Fits the weights of a mixture by EM, from likelihoods (genes, mixture components)."""
     likelihoods, (count, kinds) = likelihoods + 1e-300, likelihoods.shape
     weights = np.full(kinds, 1 / kinds)
     for _ in range(60):
@@ -131,22 +131,7 @@ def _mixture(likelihoods: Floats) -> Floats:
 
 
 def _inherited(departures: Floats, unexplained: Floats, noise: Floats | float) -> Floats:
-    """Their log densities, widened as far as the study's distant effects require."""
+    """Gives the log densities of (genes, rank) effects, widened as distant effects require."""
     variances = np.outer(unexplained, noise + DISTANT_SCALES**2 / departures.shape[1])
     densities = normal(departures[..., np.newaxis], variances[:, np.newaxis]).prod(axis=1)
     return np.asarray(np.log(densities @ _mixture(densities) + 1e-300))
-
-
-def _leading_components(genes: Floats, freedom: int) -> Floats:
-    """Those that stand out from what independent genes would give."""
-    from scipy.linalg import eigh
-
-    count, samples = genes.shape
-    most = min(MOST_COMPONENTS, freedom // SAMPLES_PER_COMPONENT, count // GENES_PER_COMPONENT)
-    if most == 0:
-        return genes[:0]
-    products = genes @ genes.T if count < samples else genes.T @ genes
-    spectrum, vectors = eigh(products, subset_by_index=(len(products) - most, len(products) - 1))
-    noise = (1 + np.sqrt(count / freedom)) ** 2  # Marchenko and Pastur's edge
-    leading = vectors.T[spectrum > noise]
-    return unit_rows(leading @ genes if count < samples else leading)

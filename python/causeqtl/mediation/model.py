@@ -20,8 +20,10 @@ from causeqtl.mediation.background import (
 )
 from causeqtl.stats.design import unit_rows
 
+CALL = 0.8  # a gene is called the mediator above this probability
 EXPLANATIONS = ("mediator", "bystander", "linked eQTL", "no eQTL", "responds to the trait")
-# Effects are in residual deviations per deviation of genotype, and drawn from normals this wide.
+# Effects are in residual standard deviations per standard deviation of genotype. They are
+# drawn from normals this wide.
 EFFECT_SCALES = np.array([0.15, 0.3, 0.6, 1.2, 2.4])
 # The r² of the best typed variant with the real one.
 TAGGING, TAGGING_PRIOR = np.array([1, 0.9, 0.7]), np.array([0.6, 0.25, 0.15])
@@ -30,52 +32,57 @@ SHARES, SHARE_PRIOR = np.array([1, 0.7, 0.4]), np.array([0.6, 0.25, 0.15])
 # The share of the variance of the gene's own part that is not measurement error.
 RELIABILITIES = np.array([1, 0.8, 0.6, 0.4, 0.2])
 RELIABILITY_PRIOR = RELIABILITIES / RELIABILITIES.sum()
-# The chances that a gene which is no mediator moves with the trait as one would: along the
+# The probabilities that a gene which is no mediator moves with the trait as one would: along the
 # components alone, as when its module is a confounder; and in its own part too.
 IN_CONFOUNDING_MODULE, MIMICS_A_CAUSE = 0.05, 0.01
-# Those chances for a gene without an eQTL of its own; the second, at most.
+# Those probabilities for a gene without an eQTL of its own; the second, at most.
 DISTANT_IN_MODULE, DISTANT_MIMICS = 0.25, 0.06
 CHANCE_SLOPE = 0.4
-SAME_PATTERN = 1 / 128  # the chance that two variants split eight founders alike
+SAME_PATTERN = 1 / 128  # the probability that two variants split eight founders alike
 TRAIT_VARIANTS, GENE_VARIANTS = 100, 40  # the likeliest are summed over
 LARGEST_RATIO, RATIOS_TRIED = 2.5, 17
 _FISHER_GRID = np.linspace(-3, 3, 241)
 
 
 @dataclass(frozen=True)
-class Region:
-    """All rows are free of the covariates, and have unit length."""
+class LocusData:
+    """These are the variants, trait and genes at one locus: adjusted, and of unit length."""
 
-    variants: Floats  # by variant, column and sample; each variant's columns are orthonormal
+    variants: Floats  # (variants, rank, samples); each variant's columns are orthonormal
     linked: Mask  # the variants that can be the trait's
     trait: Floats
-    genes: Floats  # all of the study's
-    freedom: int
+    genes: Floats  # (genes, samples), all of the study's
+    degrees_of_freedom: int
 
 
 @dataclass(frozen=True)
 class Candidates:
+    """The candidates are the genes that may mediate a locus."""
+
     rows: Indices  # among the genes
-    variant_priors: Floats  # by candidate and variant: where its eQTL would lie
+    variant_priors: Floats  # (candidates, variants): where its eQTL would lie
     placed: Mask  # the others may be anywhere in the genome
     present: Floats  # the share of samples in which each was measured
-    genome_share: float  # of the region
+    genome_share: float  # of the loci in `LocusData`
 
 
 @dataclass(frozen=True)
 class Judgement:
-    explanations: Floats  # by candidate, the probability of each of EXPLANATIONS
+    """A judgement holds the posterior probabilities at one locus."""
+
+    explanations: Floats  # (candidates, EXPLANATIONS)
     p_none: float
     shared_variants: Indices  # for each candidate, the variant that best fits it and the trait
 
 
-def judge(region: Region, candidates: Candidates) -> Judgement:
+def judge(data: LocusData, candidates: Candidates) -> Judgement:
+    """Gives each candidate the probability of each explanation. At most one of them mediates."""
     count, placed = len(candidates.rows), candidates.placed
     if count == 0:
         return Judgement(np.empty((0, len(EXPLANATIONS))), 1.0, np.empty(0, np.intp))
-    trait = _TraitFit.of(region, candidates.rows)
+    trait = _TraitFit.of(data, candidates.rows)
     fitted = [
-        _GenePair(region, trait, row, prior, present).evidence()
+        _GenePair(data, trait, row, prior, present).evidence()
         for row, prior, present in zip(
             candidates.rows, candidates.variant_priors, candidates.present, strict=True
         )
@@ -84,7 +91,7 @@ def judge(region: Region, candidates: Candidates) -> Judgement:
     likelihoods = np.exp(logs - logs[:, 1:].max(axis=1, keepdims=True).clip(logs[:, :1] - 600))
 
     # Beforehand the locus is as likely as not to have a mediator, and to have one bystander.
-    genes = len(region.genes)
+    genes = len(data.genes)
     prior = np.where(placed, 1 / max(placed.sum(), 1), 1 / genes)
     linked = np.where(placed, 0.5, 0.5 * candidates.genome_share)
     weights = np.c_[prior, prior, linked, (1 - linked) / 2, (1 - linked) / 2]
@@ -101,8 +108,10 @@ def judge(region: Region, candidates: Candidates) -> Judgement:
     return Judgement(np.c_[mediates, rest], float(none / (none + odds.sum())), shared)
 
 
-def _fit(squared_correlation: Floats, freedom: float) -> Floats:
-    return np.asarray(-freedom / 2 * np.log1p(-np.minimum(squared_correlation, 1 - 1e-9)))
+def _fit(squared_correlation: Floats, degrees_of_freedom: float) -> Floats:
+    return np.asarray(
+        -degrees_of_freedom / 2 * np.log1p(-np.minimum(squared_correlation, 1 - 1e-9))
+    )
 
 
 def _total(logs: Floats) -> float:
@@ -115,13 +124,15 @@ def _effects(correlations: Floats) -> Floats:
     return np.asarray(correlations / np.sqrt(left))
 
 
-def _effect_evidence(squared: Floats, freedom: float, width: int) -> Floats:
-    """The log Bayes factor of an effect that explains this share of the variance."""
+def _effect_evidence(squared: Floats, degrees_of_freedom: float, width: int) -> Floats:
+    """Gives the log Bayes factor of each effect, from the share of variance that it explains."""
     size = squared / np.maximum(1 - squared, 1e-9)
-    variances = 1 / freedom + EFFECT_SCALES**2 / width
-    logs = -size[:, np.newaxis] / (2 * variances) - width / 2 * np.log(freedom * variances)
+    variances = 1 / degrees_of_freedom + EFFECT_SCALES**2 / width
+    logs = -size[:, np.newaxis] / (2 * variances) - width / 2 * np.log(
+        degrees_of_freedom * variances
+    )
     # A far stronger effect than the widest scale expects is not thereby impossible.
-    return np.asarray(_fit(squared, freedom) + np.log(np.exp(logs).mean(axis=1) + 1e-6))
+    return np.asarray(_fit(squared, degrees_of_freedom) + np.log(np.exp(logs).mean(axis=1) + 1e-6))
 
 
 @dataclass(frozen=True)
@@ -135,21 +146,21 @@ class _TraitFit:
     background: Background
 
     @classmethod
-    def of(cls, region: Region, candidates: Indices) -> "_TraitFit":
-        correlations = region.variants @ region.trait
+    def of(cls, data: LocusData, candidates: Indices) -> "_TraitFit":
+        correlations = data.variants @ data.trait
         squared = (correlations**2).sum(axis=1)
-        fits = _fit(squared, region.freedom)
-        likely = np.argsort(np.where(region.linked, -fits.round(9), np.inf), kind="stable")
-        likely = likely[: min(TRAIT_VARIANTS, region.linked.sum())]
+        fits = _fit(squared, data.degrees_of_freedom)
+        likely = np.argsort(np.where(data.linked, -fits.round(9), np.inf), kind="stable")
+        likely = likely[: min(TRAIT_VARIANTS, data.linked.sum())]
         likely = likely[fits[likely] > fits[likely[0]] - 9]
-        fitted = np.einsum("vc,vcn->vn", correlations[likely], region.variants[likely])
-        lead, residual = region.variants[likely[0]], unit_rows(region.trait - fitted[0])
-        is_candidate = np.isin(np.arange(len(region.genes)), candidates)
+        fitted = np.einsum("vc,vcn->vn", correlations[likely], data.variants[likely])
+        lead, residual = data.variants[likely[0]], unit_rows(data.trait - fitted[0])
+        is_candidate = np.isin(np.arange(len(data.genes)), candidates)
         background = Background.fit(
-            lead, region.genes, is_candidate, region.trait, region.freedom - len(lead)
+            lead, data.genes, is_candidate, data.trait, data.degrees_of_freedom - len(lead)
         )
         evidence = _total(
-            _effect_evidence(squared[region.linked], region.freedom, len(lead))
+            _effect_evidence(squared[data.linked], data.degrees_of_freedom, len(lead))
         ) - math.log(len(fits))
         return cls(
             likely, correlations[likely], fitted, fits[likely], evidence, residual, background
@@ -157,14 +168,14 @@ class _TraitFit:
 
 
 class _GenePair:
-    """One gene with the trait."""
+    """A pair weighs the explanations of one gene, together with the trait."""
 
     def __init__(
-        self, region: Region, trait: _TraitFit, row: int, variant_prior: Floats, present: float
+        self, data: LocusData, trait: _TraitFit, row: int, variant_prior: Floats, present: float
     ) -> None:
-        self._region, self._trait, self._gene = region, trait, region.genes[row]
+        self._data, self._trait, self._gene = data, trait, data.genes[row]
         self._variant_prior, self._present = variant_prior, present
-        lead, background = region.variants[trait.variants[0]], trait.background
+        lead, background = data.variants[trait.variants[0]], trait.background
         self._residual = unit_rows(self._gene - lead @ self._gene @ lead)
         loadings = background.loadings[row]
         self._inherited = background.inherited[row]
@@ -174,13 +185,13 @@ class _GenePair:
         self._slope_support = background.slope_support(loadings)
 
     def _own_correlation(self, residual_correlation: Floats) -> Floats:
-        """Of the two residuals beyond the components, on Fisher's scale."""
+        """Gives the correlation of the two residuals beyond the components, as Fisher's z."""
         return fisher(
             (residual_correlation - self._along_components) / (self._own_gene * self._own_trait)
         )
 
     def _by_chance(self) -> Floats:
-        """On _FISHER_GRID, the density of the own correlation in each way that it can arise.
+        """Gives the density of the own correlation for each way it can arise, as (3, grid).
 
         Those are: plainly; from a confounding module; and as if the gene were a cause.
         """
@@ -192,22 +203,22 @@ class _GenePair:
         return np.array([plain, plain * slopes.sum(), mimicking])
 
     def evidence(self) -> tuple[Floats, int]:
-        """The log likelihood of each of EXPLANATIONS; and the variant that best fits both."""
-        region, trait, gene = self._region, self._trait, self._gene
-        (count, width, _), ways = region.variants.shape, self._by_chance()
+        """Gives the log likelihood of each of EXPLANATIONS, and the variant that best fits both."""
+        data, trait, gene = self._data, self._trait, self._gene
+        (count, width, _), ways = data.variants.shape, self._by_chance()
         in_module = np.clip(trait.background.tracking, IN_CONFOUNDING_MODULE, 0.5)
         chance = np.array([1 - in_module - MIMICS_A_CAUSE, in_module, MIMICS_A_CAUSE]) @ ways
 
-        correlations = region.variants @ gene
+        correlations = data.variants @ gene
         squared = (correlations**2).sum(axis=1)
         # Filled-in values lie on the gene's best variant, and must not count as evidence for it.
-        freedom = region.freedom * self._present**2
-        eqtl = _effect_evidence(squared, freedom, width) + np.log(self._variant_prior)
+        informative = data.degrees_of_freedom * self._present**2
+        eqtl = _effect_evidence(squared, informative, width) + np.log(self._variant_prior)
         own_variants = np.union1d(trait.variants, np.argsort(-eqtl)[:GENE_VARIANTS])
-        fitted = np.einsum("vc,vcn->vn", correlations[own_variants], region.variants[own_variants])
+        fitted = np.einsum("vc,vcn->vn", correlations[own_variants], data.variants[own_variants])
         # By the trait's variant and the gene's.
-        shared = unit_rows(region.trait - trait.fitted) @ unit_rows(gene - fitted).T
-        own, fits = self._own_correlation(shared), _fit(shared**2, region.freedom)
+        shared = unit_rows(data.trait - trait.fitted) @ unit_rows(gene - fitted).T
+        own, fits = self._own_correlation(shared), _fit(shared**2, data.degrees_of_freedom)
         pairs = trait.fits[:, np.newaxis] + eqtl[own_variants] + fits
 
         same = np.arange(len(trait.variants)), np.searchsorted(own_variants, trait.variants)
@@ -221,9 +232,9 @@ class _GenePair:
             math.log1p(-SAME_PATTERN), math.log(SAME_PATTERN) + pattern
         )
 
-        distant = _total(trait.fits) + _fit(squared[trait.variants[0]], freedom) + fits[same][0]
+        distant = _total(trait.fits) + _fit(squared[trait.variants[0]], informative) + fits[same][0]
         distant += self._if_distant(own[same][0], ways, in_module) + width / 2 * math.log(
-            2 * math.pi / region.freedom
+            2 * math.pi / data.degrees_of_freedom
         )
         anywhere = -math.log(count)
         logs = [
@@ -234,32 +245,35 @@ class _GenePair:
             _total(pairs + apart) + _total(eqtl) - _total(eqtl[own_variants]) + anywhere,
             *(distant + self._inherited + anywhere),
         ]
-        best = (trait.fits + _fit(squared[trait.variants], freedom)).round(9).argmax()
+        best = (trait.fits + _fit(squared[trait.variants], informative)).round(9).argmax()
         return np.array(logs), int(trait.variants[best])
 
     def _if_distant(self, own: float, ways: Floats, in_module: float) -> float:
-        """The log density of the own correlation, if the gene has no eQTL of its own here."""
+        """Gives the log density of the own correlation, if the gene has no eQTL of its own here."""
         # There cannot be more mimics than there are genes that follow the trait so closely.
         closely = 0.9 * abs(float(self._residual @ self._trait.residual))
         room = self._trait.background.share_above(closely) / math.erfc(
             closely / CHANCE_SLOPE / 2**0.5
         )
-        chances = np.array([1, max(in_module, DISTANT_IN_MODULE), min(DISTANT_MIMICS, room)])
-        return math.log(np.interp(own, _FISHER_GRID, chances @ ways))
+        weights = np.array([1, max(in_module, DISTANT_IN_MODULE), min(DISTANT_MIMICS, room)])
+        return math.log(np.interp(own, _FISHER_GRID, weights @ ways))
 
     def _ratio(self, a: Floats, b: Floats) -> tuple[Floats, Floats]:
-        """Of the trait's effect b to the gene's a; and the variance of b less that times a."""
+        """Gives the ratio of the trait's effect b to the gene's a, and the variance of its misfit.
+
+        The effects are (variants, rank).
+        """
         ratio = (a * b).sum(axis=1) / np.maximum((a * a).sum(axis=1), 1e-12)
         return ratio, self._misfit_variance(ratio)
 
     def _misfit_variance(self, ratio: Floats) -> Floats:
         shared = self._residual @ self._trait.residual
         return np.asarray(
-            np.maximum(1 + ratio**2 - 2 * ratio * shared, 1e-6) / self._region.freedom
+            np.maximum(1 + ratio**2 - 2 * ratio * shared, 1e-6) / self._data.degrees_of_freedom
         )
 
     def _same_pattern(self, a: Floats, b: Floats) -> Floats | float:
-        """The log Bayes factor that the trait's founder effects are a multiple of the gene's."""
+        """Gives the log Bayes factor that the trait's founder effects follow the gene's."""
         if (width := a.shape[1]) == 1:
             return 0.0
         ratio, variance = self._ratio(a, b)
@@ -269,7 +283,7 @@ class _GenePair:
         return np.asarray(directions - across / (2 * variance))
 
     def _mediated(self, a: Floats, b: Floats, own: Floats, untyped: Floats) -> Floats:
-        """By variant, the density of the residuals' correlation if the gene mediates."""
+        """Gives each variant's density of the residuals' correlation, if the gene mediates."""
         ratio, variance = self._ratio(a, b)
         size = np.maximum((a * a).sum(axis=1), 1e-12)
         reach = 4 * np.sqrt(variance / size)
@@ -278,7 +292,7 @@ class _GenePair:
         )
         ratios = np.linspace(low, high, RATIOS_TRIED)
         # As in Fieller's interval, the error of b less a multiple of a depends on that multiple.
-        chances = normal(ratios - ratio, self._misfit_variance(ratios) / size) * (
+        weights = normal(ratios - ratio, self._misfit_variance(ratios) / size) * (
             ratios[1] - ratios[0]
         )
         # By share, reliability, ratio and variant.
@@ -293,6 +307,6 @@ class _GenePair:
         explained = slopes**2 * (1 - (1 - reliable) * self._own_gene**2)
         plausible = 2 * np.maximum(1 - explained, 0)
         along = np.interp(slopes, SLOPES, self._slope_support, 0, 0)
-        terms = own_part * plausible * along * chances
+        terms = own_part * plausible * along * weights
         mediated = np.einsum("s,r,srtv->v", SHARE_PRIOR, RELIABILITY_PRIOR, terms)
         return np.asarray(mediated)

@@ -15,7 +15,7 @@ from causeqtl.render import style
 def eqtl_map(
     spans: pd.DataFrame, snps: pd.DataFrame, genes: pd.DataFrame, kinds: pd.Series | None
 ) -> Figure:
-    """Each gene's place against its SNP's: cis pairs on the diagonal, hotspots as columns."""
+    """Draws each gene's place against its SNP's: cis pairs on the diagonal, hotspots as columns."""
     if snps.empty:
         raise InputError("This result has no eQTL.")
     figure, (axes,) = style.panels(6, 6)

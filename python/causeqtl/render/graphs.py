@@ -37,7 +37,7 @@ def _half_sizes(texts: list[str], size: float, padding: float) -> Floats:
 
 
 def _edge_marks(edges: pd.DataFrame) -> tuple[list[int], list[str], Floats, str]:
-    """Each edge's sign, label and strength from 0 to 1, and what the labels mean."""
+    """Gives each edge's sign, label and strength from 0 to 1, and what the labels mean."""
     signs = (
         np.sign(np.nan_to_num(edges.get("sign", edges.get("weight", np.zeros(len(edges))))))
         .astype(int)
@@ -164,7 +164,7 @@ def draw_network(
 
 
 def _canvas(points: Floats) -> tuple[Figure, Axes]:
-    """With axes whose unit is the inch, so that text has the size that the layout allowed for."""
+    """Makes axes whose unit is the inch, so that text has the size the layout allowed for."""
     low, high = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
     spare = max(_NARROWEST - (high - low)[0], 0) / 2
     low, high = low - [spare, _FOOTER], high + np.array([spare, 0])

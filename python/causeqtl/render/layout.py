@@ -19,13 +19,13 @@ class Boxes:
     halves: Floats  # half the width and the height
 
     def holding(self, points: Floats, margin: Floats | float = 0.0) -> np.ndarray:
-        """By point and box."""
+        """Says which boxes hold which points, as (points, boxes)."""
         inside = np.abs(points[:, np.newaxis] - self.centres) < self.halves + margin
         return np.asarray(inside.all(axis=2))
 
 
 def place_nodes(kinds: list[str], edges: list[tuple[int, int]], halves: Floats) -> Boxes:
-    """In columns: the SNPs, the genes by their depth, the phenotype."""
+    """Places the nodes in columns: the SNPs, the genes by their depth, the phenotype."""
     genes = [
         node for node, kind in enumerate(kinds) if kind not in ("snp", "discrete", "phenotype")
     ]
@@ -55,7 +55,7 @@ def place_nodes(kinds: list[str], edges: list[tuple[int, int]], halves: Floats) 
 
 
 def route(boxes: Boxes, source: int, target: int, two_way: bool) -> Floats:
-    """The straightest curve that keeps clear of other nodes, from border to border."""
+    """Finds the straightest curve that keeps clear of other nodes, from border to border."""
     start, end = boxes.centres[source], boxes.centres[target]
     normal = (end - start)[::-1] * [1, -1]
     curves = [
@@ -69,7 +69,7 @@ def route(boxes: Boxes, source: int, target: int, two_way: bool) -> Floats:
 
 
 def place_labels(boxes: Boxes, curves: list[Floats], halves: Floats) -> list[Floats | None]:
-    """On each curve, clear of nodes and labels and as far as may be from other curves."""
+    """Places a label on each curve, clear of nodes and labels and far from other curves."""
     places: list[Floats | None] = []
     for index, (curve, half) in enumerate(zip(curves, halves, strict=True)):
         shares = 0.5 + np.array([0, 1, -1, 2, -2, 3, -3, 4, -4, 5, -5]) * 0.06

@@ -8,14 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from causeqtl.base import checks
 from causeqtl.base.errors import InputError
-from causeqtl.base.text import printable
+from causeqtl.base.text import printable, short_probability
 from causeqtl.data.positions import unit_name
-from causeqtl.mediation.locus import CALL
+from causeqtl.mediation.model import CALL
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
-from causeqtl.results.wording.loci import location, short_chance
 
 Tables = Mapping[str, pd.DataFrame]
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
@@ -74,11 +72,10 @@ def draw_quantiles(tables: Tables) -> Figure:
     return figure
 
 
-def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int) -> Figure:
-    """Above, association curves. Below, each candidate in its place, as high as its probability."""
-    if tables["loci"].empty:
-        raise InputError("This result has no locus.")
-    locus = checks.whole_number("locus", locus, 1, len(tables["loci"]))
+def draw_locus(
+    tables: Tables, counts: Mapping[str, Any], trait: str, locus: int, where: str
+) -> Figure:
+    """Draws association curves, and below them each candidate as high as its probability."""
     row, divisor = tables["loci"].iloc[locus - 1], 1e6 if counts["unit"] == "bp" else 1
     curves, genes = (
         tables[name][tables[name]["locus"] == locus] for name in ("curves", "mediators")
@@ -138,7 +135,7 @@ def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int
     below.text(
         1.01,
         row["p_none"],
-        f"none of them: {short_chance(row['p_none'])}",
+        f"none of them: {short_probability(row['p_none'])}",
         transform=below.get_yaxis_transform(),
         va="center",
         **style.SMALL,
@@ -147,9 +144,7 @@ def draw_locus(tables: Tables, counts: Mapping[str, Any], trait: str, locus: int
     for axes in (above, below):
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=style.FONT_SIZE - 1)
-    named = next(tables["loci"][locus - 1 :].assign(snp=style.label(row["snp"])).itertuples())
-    where = printable(location(named, counts["unit"]))
-    figure.suptitle(f"Locus {locus} of {style.label(trait)}: {where}", **style.PLAIN)
+    figure.suptitle(f"Locus {locus} of {style.label(trait)}: {printable(where)}", **style.PLAIN)
     return figure
 
 
@@ -178,7 +173,7 @@ def _genes_in_place(
             axes.vlines(spot[0], 0, gene.probability, color=colour, linewidth=0.6)
         if rank == 0 or (rank < len(_GENE_LOOKS) and gene.probability >= 0.1):
             unplaced = " (no position)" * bool(np.isnan(start))
-            text = f"{names[gene.gene]}{unplaced} {short_chance(gene.probability)}"
+            text = f"{names[gene.gene]}{unplaced} {short_probability(gene.probability)}"
             axes.annotate(
                 text,
                 spot,
@@ -192,8 +187,7 @@ def _genes_in_place(
 
 
 def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
-    """The trait's founder effects against those of each of the likeliest genes."""
-    locus = checks.whole_number("locus", locus, 1, len(tables["loci"]))
+    """Draws the trait's founder effects against those of each of the likeliest genes."""
     effects, genes = (
         tables[name][tables[name]["locus"] == locus] for name in ("founder_effects", "mediators")
     )
@@ -223,6 +217,6 @@ def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
                 style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL
             )
         name = style.label(gene.gene, getattr(gene, "symbol", ""))
-        axes.set_title(f"{name}: probability {short_chance(gene.probability)}", **style.PLAIN)
+        axes.set_title(f"{name}: probability {short_probability(gene.probability)}", **style.PLAIN)
         style.name_axes(axes, f"Effect on {name}", f"Effect on {style.label(trait)} (± SE)")
     return figure

@@ -24,7 +24,7 @@ def render(**parts: object) -> str:
 
 
 def image(draw: Callable[[], Figure]) -> str:
-    """SVG with real text, so that the browser's fonts show names in any script."""
+    """Draws SVG with real text, so that the browser's fonts show names in any script."""
     svg, settings = io.BytesIO(), {"svg.fonttype": "none", "svg.hashsalt": "causeqtl"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")

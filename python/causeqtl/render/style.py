@@ -24,7 +24,7 @@ SMALL: dict[str, Any] = PLAIN | {"fontsize": FONT_SIZE - 2}
 
 
 class Plot(Figure):
-    """A Figure that Jupyter shows without pyplot."""
+    """A Plot is a Figure that Jupyter shows without pyplot."""
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()

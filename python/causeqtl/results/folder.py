@@ -1,6 +1,7 @@
 """A result folder: one TSV a table, and run.json, which is written last and marks it complete."""
 
 import json
+import re
 import shutil
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -13,7 +14,7 @@ from causeqtl.base.errors import InputError, examples
 from causeqtl.base.files import sync
 from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "run.json"
 REPORT = "report.html"
 UNFINISHED = "unfinished"
@@ -79,7 +80,7 @@ def write_folder(
     private: Collection[str],
     force: bool,
 ) -> None:
-    """The `private` tables can be read by their owner alone."""
+    """Writes a result in one step. The `private` tables can be read by their owner alone."""
     check_writable(folder, run, tables, force)
     staging = folder / _WRITING
     shutil.rmtree(staging, ignore_errors=True)
@@ -154,6 +155,13 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
     return run, tables
 
 
+def upgraded(run: Run) -> Run:
+    """Adds what formats 1 and 2 did not record: which adjustments concern relatives."""
+    wording = r"Family means|The means of [\d,]+ families|The genotypes show|Relatedness was"
+    lines = [line for line in run.get("adjustments", []) if re.match(wording, line)]
+    return run | {"relatedness": run.get("relatedness", lines)}
+
+
 def _adjustments_of_format_1(run: Run) -> list[str]:
     terms = run["counts"].get("covariate_terms")
     sentences = {
@@ -166,7 +174,7 @@ def _adjustments_of_format_1(run: Run) -> list[str]:
 
 
 def remove_result(folder: Path) -> None:
-    """Only the files that saving wrote. The folder goes too if that empties it."""
+    """Removes only the files that saving wrote, and the folder if that empties it."""
     for name in _owned(earlier_run(folder)):
         if name != REPORT:
             (folder / name).unlink(missing_ok=True)

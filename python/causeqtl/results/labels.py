@@ -19,7 +19,7 @@ def pair_labels(
     genes: Sequence[str],
     window: float | None,
 ) -> pd.DataFrame:
-    """For rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
+    """Labels rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
     if not cohort.study.markers.shape[1] + cohort.study.genes.shape[1]:
         return pd.DataFrame(index=range(len(snps)))
     of_genes = gene_labels(cohort, genes).rename(
@@ -32,7 +32,7 @@ def pair_labels(
 def with_edge_labels(
     cohort: Cohort, on_map: pd.DataFrame, edges: pd.DataFrame, window: float | None
 ) -> pd.DataFrame:
-    """A regulatory network's edges, with what is needed to read their names and signs."""
+    """Adds to a regulatory network's edges what is needed to read their names and signs."""
     ends = {end: list(edges[end]) for end in ("source", "target")}
     symbols = [
         gene_labels(cohort, names).filter(["symbol"]).add_prefix(f"{end}_")
@@ -50,7 +50,7 @@ def _cis_trans(
     genes: Sequence[str],
     window: float | None,
 ) -> pd.DataFrame:
-    """One column, or none if the positions share no unit. Empty where a position is unknown."""
+    """Calls each pair cis or trans, or neither without positions. It needs them in one unit."""
     markers, described = cohort.study.markers, on_map
     unit = positions.unit_of(markers)
     if unit not in positions.CIS_WINDOWS or unit != positions.unit_of(described):
@@ -59,13 +59,14 @@ def _cis_trans(
     if window is None:
         estimated = unit != positions.unit_of(cohort.study.genes)  # so less certain
         window = positions.CIS_WINDOWS[unit] * (2 if estimated else 1)
-    near = positions.are_near(markers, described, window)
-    placed = positions.is_placed(markers) & positions.is_placed(described)
+    spans, sites = positions.Spans.of(described), positions.Spans.of(markers)
+    near = spans.on(sites.chromosomes) & (spans.distances(sites.starts) <= window)
+    placed = spans.placed & sites.placed
     return pd.DataFrame({"cis_trans": np.where(placed, np.where(near, "cis", "trans"), "")})
 
 
 def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
-    """With the symbol after the column `gene`, and the gene's place at the end."""
+    """Adds the symbol after the column `gene`, and the gene's place at the end."""
     known, end = gene_labels(cohort, list(table["gene"])), list(table).index("gene") + 1
     place = known.filter(["chromosome", "position"]).add_prefix("gene_")
     parts = [table.iloc[:, :end], known.filter(["symbol"]), table.iloc[:, end:], place]
@@ -73,7 +74,7 @@ def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
-    """A phenotype that is a gene is labelled as one."""
+    """Labels a network's nodes. A phenotype that is a gene is labelled as one."""
     is_snp = nodes["kind"] == "snp"
     parts = [
         labels(cohort, list(nodes.loc[rows, "node"])).set_axis(nodes.index[rows])
@@ -84,6 +85,25 @@ def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
         for name in dict.fromkeys([*parts[0], *parts[1]])
     }
     return nodes.assign(**columns)
+
+
+def with_snp_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
+    """Adds the place, alleles and frequency of the SNPs in the column `snp`."""
+    return table.assign(**snp_labels(cohort, list(table["snp"])))
+
+
+def study_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:
+    """Gives the tables that every analysis of a study has."""
+    spans = positions.chromosome_spans(cohort.study.markers, cohort.study.genes)
+    return {"chromosomes": spans, "dropped": cohort.dropped.table()}
+
+
+def network_tables(
+    cohort: Cohort, kinds: dict[str, str], edges: pd.DataFrame
+) -> dict[str, pd.DataFrame]:
+    """Gives the tables of a network whose edges are all directed, from the kind of each node."""
+    nodes = pd.DataFrame(list(kinds.items()), columns=["node", "kind"])
+    return {"nodes": with_node_labels(cohort, nodes), "edges": edges.assign(directed=True)}
 
 
 def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:

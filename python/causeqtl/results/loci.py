@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING
 
 import pandas as pd
 
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
+from causeqtl.results.wording.loci import location
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -43,14 +46,22 @@ class LocusResult(Result):
 
     def locus_plots(self) -> Plots:
         from causeqtl.render.loci import draw_founders, draw_locus, draw_profile, draw_quantiles
+        from causeqtl.render.style import label
+
+        def numbered(locus: int) -> int:
+            if self.loci.empty:
+                raise InputError("This result has no locus.")
+            return checks.whole_number("locus", locus, 1, len(self.loci))
 
         def locus(result: Result, locus: int = 1) -> "Figure":
-            run = result.run
-            return draw_locus(result.tables, run["counts"], run["settings"]["phenotype"], locus)
+            row = next(self.loci[numbered(locus) - 1 :].itertuples())
+            where = location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
+            return draw_locus(self.tables, self.run["counts"], trait, row.locus, where)
 
         def founders(result: Result, locus: int = 1) -> "Figure":
-            return draw_founders(result.tables, result.run["settings"]["phenotype"], locus)
+            return draw_founders(self.tables, trait, numbered(locus))
 
+        trait = self.run["settings"]["phenotype"]
         return {
             "profile": lambda result: draw_profile(result.tables, result.run["counts"]),
             "locus": locus,

@@ -9,7 +9,7 @@ OVERVIEW, CHECKS, DETAILS = "overview", "checks", "details"
 
 @dataclass(frozen=True)
 class TableSpec:
-    """One of an analysis's tables. The report shows those that have a caption."""
+    """A spec describes one of an analysis's tables. The report shows those with a caption."""
 
     caption: str = ""
     strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
@@ -19,7 +19,7 @@ class TableSpec:
 
 @dataclass(frozen=True)
 class Illustration:
-    """A figure of the report: a kind of plot, with its options."""
+    """An illustration is a figure of the report: a kind of plot, with its options."""
 
     caption: str
     kind: str
@@ -29,7 +29,7 @@ class Illustration:
 
 @dataclass(frozen=True)
 class Card:
-    """One finding."""
+    """A card presents one finding."""
 
     key: str
     title: str

@@ -4,6 +4,7 @@ import html
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -20,8 +21,8 @@ from causeqtl.formats.model_string import format_model, require_acyclic
 from causeqtl.formats.sources import Provenance
 from causeqtl.results.folder import REPORT, Run, earlier_run, is_same_run, locked, write_folder
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
-from causeqtl.results.report import report_page, study_checks
 from causeqtl.results.tsv import plain
+from causeqtl.results.wording.checks import study_checks
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -38,7 +39,7 @@ NO_ROWS = (
 
 
 class Result(ABC):
-    """What an analysis found: named `tables`, and in `run` the settings, inputs and counts.
+    """A result holds named `tables`, and in `run` the settings, inputs and counts.
 
     Printing it gives the summary. It can plot itself, write a report, and be saved and loaded.
     """
@@ -91,30 +92,51 @@ class Result(ABC):
                 self.report(folder / REPORT)
 
     def _shareable(self) -> dict[str, pd.DataFrame]:
-        """The tables without anything on an individual. Dropped samples are counted, not named."""
+        """Gives the tables without anything on an individual; dropped samples are not named."""
         specs = self.table_specs
         tables = {n: t for n, t in self.tables.items() if not specs.get(n, TableSpec()).personal}
         names = self.dropped["id"].mask(self.dropped["kind"] == "sample", "")
         return tables | {"dropped": self.dropped.assign(id=names)}
 
     def account_lines(self) -> list[str]:
-        """What was adjusted, dropped and passed over."""
+        """Says what was adjusted, dropped and passed over."""
         return [*self.run["adjustments"], *closing_lines(self.dropped, self.run["notes"])]
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained HTML page."""
-        text = report_page(self, self._shareable())
+        from causeqtl.render import page
+
+        tables = self._shareable()
+        figures: dict[str, list[tuple[str, str]]] = {}
+        for shown in self.illustrations():
+            image = page.image(partial(self.plot, shown.kind, **shown.options))
+            figures.setdefault(shown.place, []).append((shown.caption, image))
+        text = page.render(
+            title=self.title,
+            run=self.run,
+            findings=self.findings(),
+            caution=self.caution,
+            checks=self.checks(),
+            figures=figures,
+            tables=[
+                page.table(name, tables[name], spec.caption, spec.strongest, spec.leading.split())
+                for name, spec in self.table_specs.items()
+                if spec.caption and len(tables.get(name, ()))
+            ],
+            summary=self.summary(),
+            methods=self.methods(),
+        )
         with written_whole(Path(path).expanduser()) as unfinished:
             unfinished.write_text(text, encoding="utf-8")
 
     def plot(self, kind: str | None = None, **options: Any) -> "Figure":
-        """A Matplotlib figure; docs/outputs.md lists the kinds and their options."""
+        """Draws a Matplotlib figure; docs/outputs.md lists the kinds and their options."""
         plots = self.plots
         kind = next(iter(plots)) if kind is None else checks.choice("kind", kind, plots)
         return plots[kind](self, **options)
 
     def to_networkx(self, network: int | str = 1) -> Any:
-        """A DiGraph with the tables' columns as attributes, `directed` among them."""
+        """Gives a DiGraph with the tables' columns as attributes, `directed` among them."""
         from causeqtl.results.graph_files import to_networkx
 
         return to_networkx(*self.graph(network))
@@ -126,7 +148,7 @@ class Result(ABC):
         write_graph(self.to_networkx(network), Path(path).expanduser())
 
     def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The nodes (`node`, `kind`, …) and the edges of the network of this rank."""
+        """Gives the nodes (`node`, `kind`, …) and the edges of the network of this rank."""
         if "networks" not in self.tables:
             checks.whole_number("network", network, 1, 1)
             return self.nodes, self.edges
@@ -140,7 +162,7 @@ class Result(ABC):
         return nodes, edges
 
     def drawn(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The graph, with each SNP's `place` in words."""
+        """Gives the graph, with each SNP's `place` in words."""
         nodes, edges = self.graph(network)
         places = [
             place_in_words(node, self.unit) * (node.kind == "snp") for node in nodes.itertuples()
@@ -149,13 +171,13 @@ class Result(ABC):
 
     @property
     def unit(self) -> str | None:
-        """Of the SNPs' positions: bp or cM, if known."""
+        """Gives the unit of the SNPs' positions: bp or cM, if known."""
         spans = self.tables.get("chromosomes", pd.DataFrame())
         units = spans.loc[spans["kind"] == "snp", "unit"] if "unit" in spans else []
         return next(iter(units), self.run.get("counts", {}).get("unit"))  # type: ignore[no-any-return]
 
     def model_string(self, network: int = 1) -> str:
-        """The network as deal and bnlearn write it, which they can only if it has no cycle."""
+        """Writes the network in deal's and bnlearn's notation, which allows no cycle."""
         nodes, edges = self.graph(network)
         parents: dict[str, list[str]] = {node: [] for node in nodes["node"]}
         for edge in edges.itertuples():
@@ -165,7 +187,7 @@ class Result(ABC):
 
     @abstractmethod
     def summary(self) -> str:
-        """What was found, in words."""
+        """Says in words what was found."""
 
     @property
     def title(self) -> str:
@@ -173,30 +195,30 @@ class Result(ABC):
 
     @property
     def plots(self) -> Plots:
-        """The function for each kind of plot, the default first. Matplotlib loads only now."""
+        """Gives the function for each kind of plot, the default first. Matplotlib loads now."""
         from causeqtl.render.graphs import draw_network
 
         return {"network": lambda result, network=1: draw_network(*result.drawn(network))}
 
     def findings(self) -> Findings:
-        """What the report opens with."""
+        """Gives what the report opens with."""
         return Findings(self.summary().splitlines()[:1])
 
     def checks(self) -> dict[str, list[str]]:
-        """What a referee would ask, by heading."""
+        """Answers what a referee would ask, by heading."""
         return study_checks(self.run, self.dropped)
 
     def illustrations(self) -> Iterator[Illustration]:
-        """The figures of the report."""
+        """Lists the figures of the report."""
         for rank in self.tables.get("networks", {}).get("rank", [])[:3]:
             yield Illustration(f"Network {rank}.", "network", {"network": rank})
 
     def methods(self) -> Methods:
-        """What was done, in words that can go into a paper."""
+        """Says what was done, in words that can go into a paper."""
         return Methods([], [])
 
     def extras(self) -> dict[str, Any]:
-        """What R gets besides the tables and `run`."""
+        """Gives what R gets besides the tables and `run`."""
         return {}
 
     def __repr__(self) -> str:
@@ -213,7 +235,7 @@ class Result(ABC):
 
 
 def describe_run(kind: type[Result], settings: Any, read: Provenance, **resolved: object) -> Run:
-    """The start of run.json. `resolved` replaces settings whose value depends on the data."""
+    """Starts run.json. `resolved` replaces settings whose value depends on the data."""
     return {
         "analysis": kind.analysis,
         "package_version": VERSION,
@@ -222,4 +244,5 @@ def describe_run(kind: type[Result], settings: Any, read: Provenance, **resolved
         "inputs": dict(read.inputs),
         "notes": list(read.notes),
         "adjustments": [],
+        "relatedness": [],
     }

@@ -4,10 +4,11 @@ from dataclasses import KW_ONLY
 from typing import Annotated
 
 from causeqtl.base.settings import About, FilePath, settings
+from causeqtl.execution.settings import Distributed
 
 
 @settings
-class Saving:
+class Saving(Distributed):
     _: KW_ONLY
     output: Annotated[
         FilePath | None,

@@ -14,7 +14,7 @@ _DTYPES = {"integer": "int64", "number": "float64", "boolean": "bool", "text": s
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
-    """With only int64, float64, bool and text columns. Unknown text is empty."""
+    """Converts every column to int64, float64, bool or text. Unknown text becomes empty."""
     columns = {}
     for name, column in table.items():
         kind = _KINDS.get(column.dtype.kind, "text")

@@ -15,6 +15,7 @@ from causeqtl.base.files import written_whole
 from causeqtl.cohort.selection import Selection
 from causeqtl.data.traits import Trait
 from causeqtl.execution.checkpoint import Checkpoint, State
+from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.folder import (
     IDENTITY,
@@ -34,10 +35,10 @@ _PLAN = "plan.json"
 
 
 class Workspace:
-    """For a run without a folder: its checkpoints stay in memory, and nothing is saved."""
+    """This workspace serves a run without a folder: its checkpoints stay in memory."""
 
     def checkpoint(self, name: str, start: State, owner: str = "") -> Checkpoint[State]:
-        """With the state that an earlier attempt reached, or else `start`.
+        """Gives a checkpoint with the state that an earlier attempt reached, or else `start`.
 
         `owner`, such as a trait's name, tells apart the checkpoints of one name.
         """
@@ -67,26 +68,26 @@ class TraitRuns:
         return trait.name if self._several else ""
 
     def returned(self, results: Mapping[str, Result]) -> Any:
-        """Of the results by label; some may be lacking after Ctrl-C."""
+        """Gives what the analysis returns, from results by label. Ctrl-C may leave some out."""
         if not self._several:
             return results[""]
         return {label: results[label] for label in self.runs if label in results}
 
 
 @contextmanager
-def open_workspace(
-    saving: Saving, kind: type[Result], runs: Mapping[str, Run], runtime: Runtime
-) -> Iterator[Workspace]:
-    """Each of `runs` gets a subfolder named after its label, unless that is empty."""
-    if saving.output is None:
-        yield Workspace()
-        return
-    folder = Path(saving.output).expanduser()
-    with locked(folder):
-        workspace = _Folder(folder, saving, kind, runs, runtime)
-        yield workspace
-        if workspace.finished == set(runs):
-            workspace.clear()
+def open_run(
+    settings: Saving, kind: type[Result], runs: Mapping[str, Run]
+) -> Iterator[tuple[Engine, Workspace]]:
+    """Starts a run. Each of `runs` gets a subfolder named after its label, unless that is empty."""
+    with Engine.open(settings) as engine:
+        if settings.output is None:
+            yield engine, Workspace()
+            return
+        with locked(folder := Path(settings.output).expanduser()):
+            workspace = _Folder(folder, settings, kind, runs, engine.runtime)
+            yield engine, workspace
+            if workspace.finished == set(runs):
+                workspace.clear()
 
 
 class _Folder(Workspace):

@@ -17,7 +17,7 @@ MOST_STEPS, SETTLED = 300, 1e-6
 def nonlinear(
     population: Population, genes: int = 1000, edges_per_gene: float = 3, factors: int = 0
 ) -> Simulation:
-    """Hubs, loops, saturating effects, and variants that mostly change a gene's activity."""
+    """Simulates hubs, loops, saturating effects, and variants that change a gene's activity."""
     if population.families or population.ancestry_groups or population.heavy_tails:
         raise InputError("The scenario 'nonlinear' has no families, ancestry or heavy tails.")
     random, shape = population.random, (population.samples, genes)
@@ -57,7 +57,7 @@ def nonlinear(
 
 
 def _scale_free(random: np.random.Generator, genes: int, mean: float) -> tuple[Indices, Indices]:
-    """A gene has d targets with a chance that falls as a power of d + 1."""
+    """Gives a gene d targets with a probability that falls as a power of d + 1."""
     from scipy.optimize import brentq
 
     if not 0 < mean < (genes - 1) / 2:
@@ -90,7 +90,7 @@ def _steady_state(
     signs: Floats,
     steepness: Floats,
 ) -> Floats:
-    """By gene and sample. A loop that oscillates is left where the last step finds it."""
+    """Gives expression as (genes, samples). An oscillating loop is left at its last step."""
     from scipy.sparse import csr_array
 
     edges = np.arange(len(sources))

@@ -30,7 +30,7 @@ class Population:
         return self._family() % self.ancestry_groups
 
     def genotypes(self, frequencies: Floats, block: int = 1) -> NDArray[np.int64]:
-        """With a frequency for each block of linked SNPs. A family's members are full siblings."""
+        """Draws genotypes, with a frequency for each block of SNPs in LD. Families are sibships."""
         random, founders = self.random, self.families or self.samples
         chances = np.broadcast_to(frequencies, (founders, len(frequencies)))
         if self.ancestry_groups:
@@ -75,7 +75,7 @@ class Population:
         return np.asarray(noise * variance**0.5)
 
     def observed(self, simulation: Simulation) -> Simulation:
-        """With values missing, and with the families and groups as covariates."""
+        """Hides some values, and gives the families and groups as covariates."""
         columns = {}
         if self.families:
             columns["family"] = [f"F{number + 1}" for number in self._family()]

@@ -19,7 +19,7 @@ def ial(
     edges_per_gene: float = 2,
     noise_variance: float = 0.01,
 ) -> Simulation:
-    """The IAL paper's design: an acyclic network, and one eQTL of effect 1 for each gene."""
+    """Simulates the IAL paper's design: an acyclic network, and an eQTL of effect 1 a gene."""
     regulation = _acyclic(population.random, genes, edges_per_gene)
     genotypes = population.genotypes(np.full(genes, 0.5))
     noise = population.noise(genes, noise_variance)

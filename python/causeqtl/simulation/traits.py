@@ -21,7 +21,7 @@ PAPER: dict[int, dict[str, float]] = {
 def paper_scenario(
     number: int, population: Population, effect: float = 0.8, noise_variance: float = 3.6
 ) -> Simulation:
-    """Five SNPs, five genes and the trait D. A SNP acts on D as a dominant allele."""
+    """Simulates five SNPs, five genes and the trait D. A SNP acts on D as a dominant allele."""
     snps = labelled(population.genotypes(np.full(5, 0.5)), "L")
     values = labelled(population.noise(6, noise_variance), "E").rename(columns={"E6": "D"})
     edges = []
@@ -37,7 +37,7 @@ def paper_scenario(
 def two_path(
     population: Population, effect: float = 1.2, noise_variance: float = 3.6
 ) -> Simulation:
-    """Two SNP → gene → trait paths, among stronger eQTLs that have nothing to do with the trait."""
+    """Simulates two SNP → gene → trait paths, among stronger eQTLs unrelated to the trait."""
     random, size, paths, decoys = population.random, 40, 2, 10
     genotypes = population.genotypes(random.uniform(0.1, 0.5, size))
     effects = np.r_[[effect] * paths, [4.0] * decoys, [0.0] * (size - paths - decoys)]
@@ -54,7 +54,7 @@ def two_path(
 
 
 def two_loci(population: Population, effect: float = 0.6, noise_variance: float = 1) -> Simulation:
-    """An annotated genome with LD. One locus acts through a gene, and one beside a bystander."""
+    """Simulates a genome with LD. One locus acts through a gene, and one beside a bystander."""
     random, chromosomes, per_chromosome, block, spacing = population.random, 4, 300, 20, 20_000
     snps, genes = chromosomes * per_chromosome, 200
     genotypes = population.genotypes(random.uniform(0.2, 0.5, snps // block), block)

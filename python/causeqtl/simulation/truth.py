@@ -26,7 +26,7 @@ class Recovery:
 
     @property
     def tpr(self) -> float:
-        """The true positive rate, or sensitivity."""
+        """Gives the true positive rate, or sensitivity."""
         return self.found / (self.found + self.missed) if self.missed else 1.0
 
     @property
@@ -41,7 +41,7 @@ class Recovery:
 
 @dataclass(frozen=True)
 class Simulation:
-    """What `simulate` gives: the tables of a study, and the network planted in it."""
+    """A simulation holds the tables of a study, and the network planted in it."""
 
     genotypes: pd.DataFrame
     expression: pd.DataFrame
@@ -65,7 +65,7 @@ class Simulation:
 
     @property
     def eqtls(self) -> pd.DataFrame:
-        """The planted eQTLs, as `network` takes them."""
+        """Lists the planted eQTLs, as `network` takes them."""
         pairs = self.edges.loc[self.edges["kind"] == "eqtl", ["source", "target"]]
         return pairs.set_axis(["snp", "gene"], axis=1).reset_index(drop=True)
 
@@ -95,7 +95,7 @@ class Simulation:
                 table.to_csv(paths[name], index=table.index.name is not None)
 
     def score(self, edges: pd.DataFrame, kind: str | None = None) -> Recovery:
-        """How well `edges` match the planted ones; with `kind`, only the `gene` or `eqtl` edges.
+        """Compares `edges` with the planted ones; with `kind`, only `gene` or `eqtl` edges.
 
         A reversed edge is a miss and a false call. An undirected edge is found only where the
         planted network's equivalence class leaves it undirected too. Any SNP of an eQTL's
@@ -125,7 +125,7 @@ class Simulation:
         return Recovery(len(found), len(planted) - len(found), len(edges) - len(found))
 
     def score_nodes(self, edges: pd.DataFrame) -> Recovery:
-        """How well the nodes that have an edge match the planted ones."""
+        """Compares the nodes that have an edge with the planted ones."""
         planted, found = ({*table["source"], *table["target"]} for table in (self.edges, edges))
         return Recovery(len(planted & found), len(planted - found), len(found - planted))
 
@@ -142,7 +142,7 @@ def labelled(values: NDArray[np.number], prefix: str) -> pd.DataFrame:
 def planted_edges(
     edges: Iterable[tuple[str, str, str, float]], snps: Iterable[str]
 ) -> pd.DataFrame:
-    """A table of (source, target, kind, weight), marking the edges that data could direct."""
+    """Lists (source, target, kind, weight), and marks the edges that data could direct."""
     table = pd.DataFrame(list(edges), columns=["source", "target", "kind", "weight"])
     nodes = pd.Index(pd.unique(table[["source", "target"]].to_numpy().ravel()))
     pairs = zip(nodes.get_indexer(table["source"]), nodes.get_indexer(table["target"]), strict=True)

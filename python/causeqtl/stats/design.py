@@ -13,6 +13,8 @@ DEPENDENT = 1e-7
 
 
 class Design(NamedTuple):
+    """A design spans the fixed effects. Its methods take values as (rows, samples)."""
+
     basis: Floats  # orthonormal rows: the intercept and the covariates; within families, if any
     families: Indices  # numbered from 0, for each sample; empty if there are none
 
@@ -24,21 +26,20 @@ class Design(NamedTuple):
 
     @property
     def terms(self) -> int:
-        """Beyond the intercept."""
+        """Counts the terms beyond the intercept."""
         return len(self.basis) + int(self.families.max(initial=-1))
 
     @property
-    def freedom(self) -> int:
-        """The degrees of freedom of the residuals."""
+    def degrees_of_freedom(self) -> int:
         return int(self.basis.shape[1]) - self.terms - 1
 
     @property
     def groups(self) -> Indices:
-        """The families; without them, all samples are one group."""
+        """Gives each sample's family; without families, all samples are one group."""
         return self.families if len(self.families) else np.zeros(self.basis.shape[1], np.intp)
 
     def extended(self, term: Floats) -> "Design":
-        """With one more covariate, unless the others determine it."""
+        """Adds a covariate, with a value for each sample, unless the others determine it."""
         rest = term / np.linalg.norm(term)
         for _ in range(2):  # a second pass restores what rounding left of the first
             rest = self.within_families(rest[np.newaxis])[0]
@@ -48,12 +49,17 @@ class Design(NamedTuple):
         return Design(np.vstack([self.basis, rest / length]), self.families)
 
     def residuals(self, values: Floats, job: _core.Job) -> Floats:
-        """Each row less its fit, over the samples where it is present."""
+        """Subtracts from each row its fit over the samples that have it. Missing values stay."""
         residuals = np.array(values, dtype=float, order="C")
         _core.remove_covariates(residuals, self, job)
         return residuals
 
+    def completed(self, values: Floats, job: _core.Job) -> Floats:
+        """Gives the residuals, taking a missing value to be what the covariates predict."""
+        return np.nan_to_num(self.residuals(values, job), copy=False)
+
     def explains(self, values: Floats, job: _core.Job) -> Mask:
+        """Marks the rows that the covariates determine."""
         if self.terms == 0:
             return np.zeros(len(values), dtype=bool)
         shifted = values - np.fmin.reduce(values, axis=1, keepdims=True)
@@ -61,7 +67,7 @@ class Design(NamedTuple):
         return np.asarray(left <= DEPENDENT**2 * np.nansum(shifted**2, axis=1))
 
     def within_families(self, values: Floats) -> Floats:
-        """Complete rows, less each family's mean."""
+        """Subtracts each family's mean from rows that have no missing value."""
         if not len(self.families):
             return values
         order, sizes = np.argsort(self.families, kind="stable"), np.bincount(self.families)
@@ -69,12 +75,12 @@ class Design(NamedTuple):
         return np.asarray(values - (sums / sizes)[:, self.families])
 
     def projected(self, values: Floats) -> Floats:
-        """The residuals of complete rows, by BLAS."""
+        """Gives the residuals of rows that have no missing value, more quickly."""
         return self.within_families(values) - values @ self.basis.T @ self.basis
 
 
 def varies(values: Floats) -> Mask:
-    """Whether each row differs by more than rounding."""
+    """Marks the rows of (rows, samples) whose values differ by more than rounding."""
     highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
     return np.asarray(highest - lowest > np.maximum(1e-14 * np.abs(highest), 1 / LARGEST_VALUE))
 

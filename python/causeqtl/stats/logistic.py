@@ -17,35 +17,41 @@ class Fit(NamedTuple):
 
 
 def fit_logistic(terms: Floats, cases: Floats, firth: bool = False) -> Fit:
-    """`terms` has independent rows. Firth's penalty keeps slopes finite under separation."""
+    """Fits 0 or 1 for each sample on linearly independent (terms, samples), by Newton's method.
+
+    Firth's penalty keeps the slopes finite when a term separates cases from controls.
+    """
     from scipy.special import expit
 
     def objective(slopes: Floats) -> tuple[float, float, Floats, Floats]:
         odds = slopes @ terms
-        chances, plain = expit(odds), float(cases @ odds - np.logaddexp(0, odds).sum())
-        information = (terms * chances * (1 - chances)) @ terms.T + 1e-12 * np.eye(len(terms))
-        return plain + firth * np.linalg.slogdet(information)[1] / 2, plain, chances, information
+        risks, plain = expit(odds), float(cases @ odds - np.logaddexp(0, odds).sum())
+        information = (terms * risks * (1 - risks)) @ terms.T + 1e-12 * np.eye(len(terms))
+        return plain + firth * np.linalg.slogdet(information)[1] / 2, plain, risks, information
 
     slopes = np.zeros(len(terms))
-    height, plain, chances, information = objective(slopes)
+    height, plain, risks, information = objective(slopes)
     for _ in range(MOST_STEPS):
-        left = cases - chances
+        left = cases - risks
         if firth:
             leverages = (
-                (terms * np.linalg.solve(information, terms)).sum(axis=0) * chances * (1 - chances)
+                (terms * np.linalg.solve(information, terms)).sum(axis=0) * risks * (1 - risks)
             )
-            left = left + leverages * (0.5 - chances)
+            left = left + leverages * (0.5 - risks)
         step, before = np.linalg.solve(information, terms @ left), height
         while (tried := objective(slopes + step))[0] < before - 1e-9:
             step /= 2
-        slopes, (height, plain, chances, information) = slopes + step, tried
+        slopes, (height, plain, risks, information) = slopes + step, tried
         if height - before < 1e-11:
             break
     return Fit(slopes, np.asarray(np.linalg.inv(information), float), plain)
 
 
 def logistic_effects(fixed: Floats, columns: Floats, cases: Floats) -> tuple[Floats, Floats, float]:
-    """The columns' log odds beyond the `fixed` rows, their covariance, and their LOD."""
+    """Gives the log odds of a locus's (columns, samples), their covariance and their LOD.
+
+    The `fixed` (terms, samples) are in the model too, and need not be independent.
+    """
     _, sizes, basis = np.linalg.svd(fixed, full_matrices=False)
     basis = basis[sizes > 1e-8 * sizes[0]] * np.sqrt(len(cases))
     free = columns - columns @ basis.T @ basis / len(cases)

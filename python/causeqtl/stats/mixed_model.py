@@ -12,6 +12,7 @@ from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_memory
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.stats.components import principal_components
 from causeqtl.stats.design import Design
 
 HERITABILITIES = np.linspace(0, 0.95, 96)
@@ -27,58 +28,62 @@ def require_room(samples: int, rank: int) -> None:
 
 @dataclass(frozen=True)
 class MixedModel:
-    """A kinship matrix, less what the covariates explain. Its other eigenvalues are zero."""
+    """A mixed model holds the eigenvectors of a kinship from which the covariates are removed."""
 
-    directions: Floats  # eigenvectors, in rows
+    directions: Floats  # (rank, samples); the other eigenvalues are zero
     spectrum: Floats  # their eigenvalues; with the zeros, their mean is 1
-    freedom: int
+    degrees_of_freedom: int
 
     @classmethod
     def of_matrix(cls, kinship: Floats, design: Design) -> "MixedModel":
+        """Decomposes a kinship, which is (samples, samples) and known up to a factor."""
         with one_blas_thread():
             spectrum, vectors = np.linalg.eigh(design.projected(design.projected(kinship).T))
         return cls._scaled(spectrum, vectors.T, np.abs(kinship).max(), design)
 
     @classmethod
     def of_genotypes(cls, standardised: Floats, design: Design) -> "MixedModel":
-        """The kinship is the mean product of these rows."""
+        """Takes for the kinship the mean product of standardised (SNPs, samples)."""
         with one_blas_thread():
-            if len(standardised) >= standardised.shape[1]:
-                return cls.of_matrix(standardised.T @ standardised, design)
-            rows = design.projected(standardised)
-            spectrum, vectors = np.linalg.eigh(rows @ rows.T)
-            directions = vectors.T @ rows / np.sqrt(np.maximum(spectrum, 1e-300))[:, np.newaxis]
-        return cls._scaled(spectrum, directions, len(rows), design)
+            spectrum, directions = principal_components(design.projected(standardised))
+        return cls._scaled(spectrum, directions, len(standardised), design)
 
     @classmethod
     def _scaled(
         cls, spectrum: Floats, directions: Floats, size: float, design: Design
     ) -> "MixedModel":
-        if spectrum.sum() <= 1e-9 * size * design.freedom:
+        if spectrum.sum() <= 1e-9 * size * design.degrees_of_freedom:
             raise InputError("The kinship matrix is constant, or determined by the covariates.")
         kept = spectrum > 1e-9 * spectrum.max()  # estimates from few markers can dip below zero
-        scaled = spectrum[kept] * design.freedom / spectrum[kept].sum()
-        return cls(directions[kept], scaled, design.freedom)
+        scaled = spectrum[kept] * design.degrees_of_freedom / spectrum[kept].sum()
+        return cls(directions[kept], scaled, design.degrees_of_freedom)
 
-    def deviances(self, residuals: Floats, heritabilities: Floats = HERITABILITIES) -> Floats:
-        """Of each complete row at each heritability, by REML."""
+    def heritability(self, residuals: Floats) -> float:
+        """Gives the one heritability, to three decimals, that best fits all of (rows, samples)."""
+        squares = self._squares(residuals)
+        rough = HERITABILITIES[self._deviances(squares, HERITABILITIES).sum(axis=0).argmin()]
+        finer = np.clip(rough + np.linspace(-0.01, 0.01, 21), 0, HERITABILITIES[-1])
+        return float(finer[self._deviances(squares, finer).sum(axis=0).argmin()])
+
+    def _squares(self, residuals: Floats) -> Floats:
+        """Splits each row's sum of squares among the eigenvectors, and last the null space."""
         with one_blas_thread():
             squares = (residuals @ self.directions.T) ** 2
-            rest = np.maximum((residuals**2).sum(axis=1) - squares.sum(axis=1), 0)
-            variances = 1 + np.outer(heritabilities, self.spectrum - 1)
-            scatter = squares @ (1 / variances).T + np.outer(rest, 1 / (1 - heritabilities))
-        zeros = self.freedom - len(self.spectrum)
-        determinants = np.log(variances).sum(axis=1) + zeros * np.log1p(-heritabilities)
-        return np.asarray(self.freedom * np.log(np.maximum(scatter, 1e-300)) + determinants)
+        rest = np.maximum((residuals**2).sum(axis=1) - squares.sum(axis=1), 0)
+        return np.column_stack([squares, rest])
 
-    def heritability(self, residual: Floats) -> float:
-        """Of one row, to three decimals."""
-        rough = HERITABILITIES[self.deviances(residual[np.newaxis]).argmin()]
-        finer = np.clip(rough + np.linspace(-0.01, 0.01, 21), 0, HERITABILITIES[-1])
-        return float(finer[self.deviances(residual[np.newaxis], finer).argmin()])
+    def _deviances(self, squares: Floats, heritabilities: Floats) -> Floats:
+        """Gives the REML deviances, up to a constant, as (rows, heritabilities)."""
+        variances = 1 + np.outer(heritabilities, np.r_[self.spectrum, 0] - 1)
+        counts = np.r_[np.ones(len(self.spectrum)), self.degrees_of_freedom - len(self.spectrum)]
+        with one_blas_thread():
+            scatter = np.maximum(squares @ (1 / variances).T, 1e-300)
+            return np.asarray(
+                self.degrees_of_freedom * np.log(scatter) + np.log(variances) @ counts
+            )
 
     def whitened(self, residuals: Floats, heritability: Floats | float) -> Floats:
-        """Complete rows times V^(-1/2), up to a factor; with one heritability, or one each."""
+        """Multiplies complete (rows, samples) by V^(-1/2), with one heritability or one each."""
         ratio = np.reshape(heritability / (1 - np.asarray(heritability)), (-1, 1))
         shrinkage = 1 / np.sqrt(1 + ratio * self.spectrum) - 1
         with one_blas_thread():
@@ -87,8 +92,9 @@ class MixedModel:
             )
 
     def decorrelated(self, residuals: Floats) -> Floats:
-        """Each row whitened at its own heritability. Its scale, and its missing values, stay."""
+        """Whitens each of (rows, samples) at its own heritability, keeping its scale and gaps."""
         values = np.nan_to_num(residuals)
-        whitened = self.whitened(values, HERITABILITIES[self.deviances(values).argmin(axis=1)])
+        best = self._deviances(self._squares(values), HERITABILITIES).argmin(axis=1)
+        whitened = self.whitened(values, HERITABILITIES[best])
         whitened *= np.sqrt((values**2).sum(axis=1) / (whitened**2).sum(axis=1))[:, np.newaxis]
         return np.where(np.isnan(residuals), np.nan, whitened)

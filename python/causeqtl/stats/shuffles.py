@@ -1,4 +1,4 @@
-"""The groups within which samples are shuffled.
+"""Shuffles of the samples, and the groups (strata) that they stay within.
 
 Groups differ in spread and shape as well as in their mean, so only their own members are alike.
 """
@@ -20,7 +20,11 @@ POOLED_WEIGHT = 5  # the row's pooled variance counts as so many samples of each
 def choose_strata(
     start: Indices, factors: Mapping[str, pd.Series], residuals: Floats
 ) -> tuple[Indices, list[str]]:
-    """Divides `start` by each factor that it can bear, those that most change the spread first."""
+    """Divides the samples' `start` groups by each factor that leaves enough to shuffle.
+
+    Those that most change the spread of the trait's residuals come first. It returns each sample's
+    stratum, and the factors used.
+    """
     codes = {name: pd.factorize(column)[0] for name, column in factors.items()}
     strata, explained, used = start, len(np.unique(start)), []
     for name in sorted(codes, key=lambda name: -_spread_explained(codes[name], residuals)):
@@ -34,13 +38,16 @@ def choose_strata(
 
 
 def shuffled_orders(random: np.random.Generator, strata: Indices, count: int) -> Indices:
-    """That many orders of the samples, in each of which every sample stays in its stratum."""
+    """Draws (count, samples) permutations, in which every sample stays in its stratum."""
     places = np.argsort(np.argsort(strata, kind="stable"))
     return np.argsort(random.random((count, len(strata))) + strata, axis=1)[:, places]
 
 
 def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
-    """Scales the strata to one spread, in place, in the rows where they differ. Says which."""
+    """Scales the strata of (rows, samples) to one standard deviation, in place.
+
+    Only the rows in which they differ significantly are changed, and those are returned.
+    """
     from scipy.special import chdtrc
 
     order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
@@ -50,12 +57,12 @@ def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
 
     counts = sums(1.0 - np.isnan(rows))
     means = (sums(rows) / np.maximum(counts, 1))[:, strata]
-    squares, freedom = sums((rows - means) ** 2), np.maximum(counts - 1, 0)
-    pooled = squares.sum(axis=1, keepdims=True) / np.maximum(freedom.sum(axis=1, keepdims=True), 1)
+    squares, spare = sums((rows - means) ** 2), np.maximum(counts - 1, 0)
+    pooled = squares.sum(axis=1, keepdims=True) / np.maximum(spare.sum(axis=1, keepdims=True), 1)
     squares /= np.maximum(pooled, 1e-300)
-    ratios = (squares + POOLED_WEIGHT) / (freedom + POOLED_WEIGHT)
+    ratios = (squares + POOLED_WEIGHT) / (spare + POOLED_WEIGHT)
     # Twice the log likelihood ratio of those variances against the pooled one.
-    gain = (squares * (1 - 1 / ratios) - freedom * np.log(ratios)).sum(axis=1)
+    gain = (squares * (1 - 1 / ratios) - spare * np.log(ratios)).sum(axis=1)
     differ = chdtrc(len(sizes) - 1, np.maximum(gain, 0)) < UNEQUAL
     differ &= pooled[:, 0] > 0
     rows[differ] = (means + (rows - means) / np.sqrt(ratios)[:, strata])[differ]
@@ -63,7 +70,7 @@ def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
 
 
 def _spread_explained(groups: Indices, residuals: Floats) -> float:
-    """Levene's between-group scatter, beyond what chance gives."""
+    """Gives Levene's sum of squares between the groups, less what chance would give."""
     sizes = np.abs(residuals) - np.abs(residuals).mean()
     between = (np.bincount(groups, sizes) ** 2 / np.bincount(groups)).sum()
     return float(between / max((sizes**2).mean(), 1e-300) - groups.max())

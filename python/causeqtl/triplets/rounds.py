@@ -1,4 +1,4 @@
-"""Error rates from shuffled scans.
+"""The error rates of triplets, from rounds of shuffled scans.
 
 A triplet is false if any one of its nodes is unconnected, so each round scans three times: with the
 phenotype, the genotypes and the expression shuffled.
@@ -12,12 +12,15 @@ from functools import cached_property
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.stats.error_rates import (
+    FDR_LEVEL,
+    FWER_LEVEL,
+    p_fwer,
+    passing_level,
+    q_values,
+    reaching,
+)
 from causeqtl.stats.shuffles import shuffled_orders
-
-FWER_LEVEL = 0.05
-FDR_LEVEL = 0.1
-FEWEST_USEFUL_ROUNDS = 19  # with fewer, no p_fwer can reach FWER_LEVEL
-MOST_ROUNDS = 1_000_000
 
 EXACT_ROUNDS = 100
 FITTED_FROM = 2 * 10**7  # triplets
@@ -32,6 +35,8 @@ USUAL_SCALE, USUAL_WEIGHT = 1.1, 300
 
 @dataclass(frozen=True)
 class Rounds:
+    """A plan of rounds says how many to shuffle, and whether a tail is fitted to them."""
+
     count: int
     fitted: bool
 
@@ -71,7 +76,7 @@ class Tail:
 
 @dataclass(frozen=True)
 class Tally:
-    """What the finished rounds say about each level of evidence."""
+    """A tally holds what the finished rounds say about each level of evidence."""
 
     observed: Floats  # each connected gene's best evidence, sorted
     levels: Floats  # those, and the evidence of every reported triplet; sorted
@@ -93,16 +98,15 @@ class Tally:
         return len(self.maxima)
 
     def with_round(self, best: Floats) -> "Tally":
-        """`best` holds each gene's best evidence in each of a round's scans."""
-        ordered = np.sort(best, axis=None)
-        counts = self.shuffled_genes + _at_or_above(ordered, self.levels)
+        """Counts one more round, from the best evidence in its three scans as (3, genes)."""
+        counts = self.shuffled_genes + reaching(best.ravel(), self.levels)
         tally = replace(
             self, shuffled_genes=counts, maxima=np.append(self.maxima, best.max(initial=0))
         )
         if not self.fitted:
             return tally
         # One round may hold all of the highest.
-        own = ordered[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
+        own = np.sort(best, axis=None)[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
         return replace(tally, highest=np.append(self.highest, own))
 
     @cached_property
@@ -114,51 +118,33 @@ class Tally:
         return self.tail.passing_level if self.tail else passing_level(self.maxima)
 
     def expected_genes(self, rounds: float) -> Floats:
-        """That reach each of the levels in one round."""
+        """Gives the number of genes that reach each of the levels in an average round."""
         counted = self.shuffled_genes / rounds
         if (tail := self.tail) is None:
             return counted
         return np.where(self.levels > tail.start, tail.genes(self.levels), counted)
 
     def is_hopeless(self, evidence: Floats, planned: int) -> bool:
-        """Whether no triplet could pass either level, even if no further shuffle beat it."""
+        """Says whether no triplet could pass either level, even if no further shuffle beat it."""
         if self.fitted:
             return False
-        passing = (self._p_fwer(evidence, planned) <= FWER_LEVEL) | (
-            self._q_value(evidence, planned) <= FDR_LEVEL
-        )
-        return not passing.any()
+        passing = p_fwer(self.maxima, evidence, planned) <= FWER_LEVEL
+        return not (passing | (self.q_value(evidence, planned) <= FDR_LEVEL)).any()
 
     def p_fwer(self, evidence: Floats) -> Floats:
         if self.tail:
             return np.asarray(-np.expm1(-self.tail.genes(evidence)))
-        return self._p_fwer(evidence, self.rounds or np.nan)
+        return p_fwer(self.maxima, evidence)
 
-    def q_value(self, evidence: Floats) -> Floats:
-        """The lowest estimated false discovery rate of any list of genes that reaches this far."""
-        return self._q_value(evidence, self.rounds or np.nan)
-
-    def _p_fwer(self, evidence: Floats, rounds: float) -> Floats:
-        return (1 + _at_or_above(np.sort(self.maxima), evidence)) / (1 + rounds)
-
-    def _q_value(self, evidence: Floats, rounds: float) -> Floats:
-        rates = self.expected_genes(rounds) / _at_or_above(self.observed, self.levels)
-        lowest = np.minimum.accumulate(np.minimum(rates, 1))
-        return lowest[np.searchsorted(self.levels, evidence)]
-
-
-def _at_or_above(ascending: Floats, levels: Floats) -> Indices:
-    return len(ascending) - np.searchsorted(ascending, levels)
-
-
-def passing_level(maxima: Floats) -> float | None:
-    """Evidence above this has p_fwer at FWER_LEVEL or less; nothing if the rounds are too few."""
-    allowed = int(FWER_LEVEL * (1 + len(maxima)) + 1e-9)
-    return float(np.sort(maxima)[-allowed]) if allowed else None
+    def q_value(self, evidence: Floats, rounds: int | None = None) -> Floats:
+        """Gives the lowest false discovery rate of any list of genes that reaches this evidence."""
+        expected = self.expected_genes(rounds or self.rounds or np.nan)
+        return q_values(expected, reaching(self.observed, self.levels))[
+            self.levels.searchsorted(evidence)
+        ]
 
 
 def shuffle(seed: Sequence[int], number: int, strata: Indices) -> list[Indices]:
-    """The orders of the phenotype, the genotypes and the expression in one round, within strata."""
-    return list(
-        np.ascontiguousarray(shuffled_orders(np.random.default_rng([*seed, number]), strata, 3))
-    )
+    """Draws one round's orders of the phenotype, the genotypes and the expression."""
+    random = np.random.default_rng([*seed, number])
+    return list(np.ascontiguousarray(shuffled_orders(random, strata, 3)))

@@ -31,7 +31,7 @@ def is_discrete(column: pd.Series) -> bool:
 
 @dataclass(frozen=True)
 class MixedTable:
-    """A table's complete rows as the core sees them, with the discrete nodes first."""
+    """A mixed table holds complete rows as the core takes them, with the discrete nodes first."""
 
     nodes: list[str]
     levels: list[int]

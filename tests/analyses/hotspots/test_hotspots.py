@@ -141,17 +141,17 @@ def test_the_command_gives_the_same(found, command, tmp_path):
 def test_a_killed_run_resumes(found, tmp_path, monkeypatch):
     scanned, real = [], mapping.shuffle_block
 
-    def dying(shared, values, chromosome, *rest):
-        scanned.append(chromosome)
-        if scanned == ["0", "1", "2"]:
+    def dying(shared, values, first, *rest):
+        scanned.append(first)
+        if scanned == [0, 10, 20]:
             raise MemoryError
-        return real(shared, values, chromosome, *rest)
+        return real(shared, values, first, *rest)
 
     monkeypatch.setattr(mapping, "shuffle_block", dying)
     with pytest.raises(MemoryError):
         run(FRAMES, transform="none", output=tmp_path)
     assert_same_tables(run(FRAMES, transform="none", output=tmp_path), found)
-    assert scanned.count("0") == 1
+    assert scanned.count(0) == 1
 
 
 def test_workers_give_the_same(found):

@@ -5,8 +5,8 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.mapping.trait import scan_block
 from causeqtl.simulation.population import Population
-from causeqtl.stats import scan
 from support import cohorts
 from support.assertions import assert_same_tables, assert_saved, called
 from support.genotype_files import write
@@ -232,8 +232,8 @@ def test_genes_in_megabases_are_placed_on_a_genetic_map(result):
 
 
 def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_path):
-    monkeypatch.setattr(scan, "VALUES_PER_TASK", 40_000)
-    monkeypatch.setattr(scan, "VALUES_PER_PRODUCT", 1)
+    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_TASK", 40_000)
+    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_PRODUCT", 1)
     assert_same_tables(cq.mediate(SIMULATED.study, threads=1), result)
     names = dict(zip(SIMULATED.study.gene_ids, SIMULATED.study.gene_ids[::-1], strict=True))
     renamed = {
@@ -255,17 +255,17 @@ def test_a_rescan_finds_what_the_contenders_lack(result, monkeypatch):
 
 
 def test_a_stopped_scan_resumes(result, monkeypatch, tmp_path):
-    monkeypatch.setattr(scan, "VALUES_PER_TASK", 100_000)
+    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_TASK", 100_000)
     monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
-    original, scanned = scan.scan_block, []
+    scanned = []
 
-    def scan_block(*arguments):
+    def stopping(*arguments):
         scanned.append(None)
         if len(scanned) == 4:
             raise KeyboardInterrupt
-        return original(*arguments)
+        return scan_block(*arguments)
 
-    monkeypatch.setattr(scan, "scan_block", scan_block)
+    monkeypatch.setattr("causeqtl.mapping.trait.scan_block", stopping)
     with pytest.raises(KeyboardInterrupt):
         cq.mediate(SIMULATED.study, output=tmp_path)
     cq.mediate(SIMULATED.study, output=tmp_path)

@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.analyses.npars import tasks
 from causeqtl.analyses.npars.settings import STRUCTURES
 from causeqtl.simulation.truth import labelled
-from causeqtl.triplets import rounds
 from support.assertions import assert_same_tables, assert_saved
 from support.studies import tangled, write_csvs
 
@@ -36,7 +36,7 @@ def test_error_rates_equal_those_of_scanning_shuffled_studies(options, rank_by):
             frames[role] -= design @ np.linalg.lstsq(design, frames[role], rcond=None)[0]
     shuffled = []
     for number in range(shuffles):
-        orders = rounds.shuffle([5], number, np.zeros(complete.sum(), int))
+        orders = tasks.shuffle([5], number, np.zeros(complete.sum(), int))
         scans = [
             best_of_genes(frames | {role: frames[role].iloc[order].set_axis(frames[role].index)})
             for role, order in zip(("phenotypes", "genotypes", "expression"), orders, strict=True)
@@ -87,7 +87,7 @@ def test_the_summary_and_the_networks_say_what_passed():
 
 
 def interrupt_at(round_number, monkeypatch, check=lambda: None):
-    original = rounds.shuffle
+    original = tasks.shuffle
 
     def shuffle(seed, number, *others):
         if number == round_number:
@@ -95,7 +95,7 @@ def interrupt_at(round_number, monkeypatch, check=lambda: None):
             raise KeyboardInterrupt
         return original(seed, number, *others)
 
-    monkeypatch.setattr(rounds, "shuffle", shuffle)
+    monkeypatch.setattr(tasks, "shuffle", shuffle)
 
 
 def test_the_scan_is_saved_first_and_ctrl_c_keeps_finished_rounds(tmp_path, monkeypatch):

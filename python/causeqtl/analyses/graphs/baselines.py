@@ -16,6 +16,7 @@ from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
 from causeqtl.data.loci import as_dosages
 from causeqtl.execution.runtime import Runtime
+from causeqtl.results.wording.checks import announce, record
 from causeqtl.study import Study
 from causeqtl.triplets.data import triplet_data
 
@@ -44,8 +45,8 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     method, runtime = settings.method, Runtime(settings.threads, settings.progress)
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
     data = triplet_data(prepared, settings, settings.seed)
-    prepared = data.prepared
-    snps, genes = list(range(len(prepared.snps))), list(range(len(prepared.genes)))
+    announce(prepared := data.prepared)
+    snps, genes = list(range(len(prepared.genome))), list(range(len(prepared.genes)))
     if method == "exh":
         sets = comb(len(snps), 2) * comb(len(genes), 2)
         if not 0 < sets <= MOST_SETS:
@@ -59,9 +60,9 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
         raise InputError(f"Greedy takes at most {most - 1} SNPs and genes together.")
 
     classes = as_dosages(data.calls.take(np.array(snps, np.intp)))
-    _, residuals = data.measurements.decorrelated(WHOLE, runtime.job())
-    columns = [*map(pd.Categorical, classes), *residuals[[*genes, -1]]]
-    names = [*prepared.snps[snps], *prepared.genes[genes], data.phenotype.label]
+    _, (expression, traits) = data.measurements.decorrelated(WHOLE, runtime.job())
+    columns = [*map(pd.Categorical, classes), *expression[genes], *traits]
+    names = [*prepared.genome.ids[snps], *prepared.genes.ids[genes], data.phenotype.label]
     table = pd.DataFrame(dict(zip(names, columns, strict=True)), index=prepared.cohort.samples)
     result = search(
         table,
@@ -73,7 +74,5 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     )
     dropped = pd.concat([prepared.cohort.dropped.table(), result.dropped])
     result.run["settings"]["baseline"] = method
-    return SearchResult(
-        result.run | {"adjustments": prepared.cohort.adjustments},
-        result.tables | {"dropped": dropped},
-    )
+    done = {key: record(prepared, {})[key] for key in ("adjustments", "relatedness")}
+    return SearchResult(result.run | done, result.tables | {"dropped": dropped})

@@ -11,7 +11,7 @@ from causeqtl.results.result import DROPPED, EDGES, Result
 
 
 class SearchResult(Result):
-    """The graphs that `search` found, best first."""
+    """This result holds the graphs that `search` found, best first."""
 
     analysis = "search"
     table_specs: ClassVar[dict[str, TableSpec]] = {

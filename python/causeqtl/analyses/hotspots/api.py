@@ -10,9 +10,8 @@ from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
 from causeqtl.data.positions import is_placed
-from causeqtl.execution.engine import Engine
 from causeqtl.results.result import describe_run
-from causeqtl.results.workspace import open_workspace
+from causeqtl.results.workspace import open_run
 from causeqtl.study import Study
 
 
@@ -35,10 +34,7 @@ def hotspots(study: Study, settings: HotspotSettings) -> HotspotResult:
         )
     selection = select(study, replace(settings, cis_window=None))  # every pair is scanned
     run = describe_run(HotspotResult, settings, selection.provenance)
-    with (
-        Engine.open(settings) as engine,
-        open_workspace(settings, HotspotResult, {"": run}, engine.runtime) as workspace,
-    ):
+    with open_run(settings, HotspotResult, {"": run}) as (engine, workspace):
         (prepared,) = prepare(selection, [], engine.runtime)
         result = map_hotspots(prepared, settings, run, engine, workspace)
         workspace.save(result)

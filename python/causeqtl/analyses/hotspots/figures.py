@@ -1,19 +1,16 @@
 """The plots of a HotspotResult."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 from matplotlib.figure import Figure
 
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome, eqtl_map
-
-if TYPE_CHECKING:
-    from causeqtl.analyses.hotspots.result import HotspotResult
+from causeqtl.results.result import Result
 
 
-def draw_targets(result: "HotspotResult") -> Figure:
-    profile, hotspots, best = result.tables["profile"], result.hotspots, result.likeliest_drivers()
+def draw_targets(result: Result, best: pd.DataFrame) -> Figure:
+    """Draws the counts of targets along the genome, and names the `best` driver of each hotspot."""
+    profile, hotspots = result.tables["profile"], result.tables["hotspots"]
     figure, (axes,) = style.panels(7.5, 3.4)
     rows = pd.concat([table[list(profile)] for table in (profile, hotspots) if len(table)])
     places, name = along_genome(axes.xaxis, result.tables["chromosomes"], "snp", rows)
@@ -25,22 +22,15 @@ def draw_targets(result: "HotspotResult") -> Figure:
         if row.hotspot in best.index:
             driver, chance = best.loc[row.hotspot, ["name", "probability"]]
             text = f"{style.label(driver)} {min(chance, 0.99):.2f}"
-            axes.annotate(
-                text,
-                (x, row.targets),
-                (0, 5),
-                textcoords="offset points",
-                ha="center",
-                rotation=90,
-                **style.SMALL,
-            )
+            look = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
+            axes.annotate(text, (x, row.targets), (0, 5), **look)
     axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))
     style.name_axes(axes, name, "Distant genes at LOD 3")
     return figure
 
 
-def draw_eqtls(result: "HotspotResult") -> Figure:
-    eqtls = result.eqtls
+def draw_eqtls(result: Result) -> Figure:
+    eqtls = result.tables["eqtls"]
     genes = eqtls.assign(chromosome=eqtls["gene_chromosome"], position=eqtls["gene_position"])
     kinds = eqtls["kind"].map({"local": "cis", "distant": "trans"})
     return eqtl_map(result.tables["chromosomes"], eqtls, genes, kinds)

@@ -1,7 +1,8 @@
 """The scans of the whole genome, a chromosome at a time, and the error rates that they give."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,12 @@ import pandas as pd
 from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome, observe_block, shuffle_block
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.limits import require_memory
+from causeqtl.cohort.genome import Genome
 from causeqtl.execution.engine import Engine
-from causeqtl.execution.runtime import Runtime, Stage
+from causeqtl.execution.runtime import Stage
 from causeqtl.results.workspace import Workspace
-from causeqtl.stats.peaks import Genome
-from causeqtl.stats.scan import lod
+from causeqtl.stats import error_rates
+from causeqtl.stats.scan import Best, lod
 
 KINDS = ("local", "distant")
 FEWEST_TARGETS = 5
@@ -22,109 +24,97 @@ _STEPS_PER_LOD, _STEPS = 100, 5000  # of the grid on which the shuffles' eQTLs a
 
 
 @dataclass(frozen=True)
-class Chromosome:
-    name: str
-    loci: Indices  # in order of position
+class EqtlScans:
+    """These scans run over a genome whose loci are numbered in their order along it."""
 
-    def stage(self, whole: Stage, genome: Genome, runtime: Runtime) -> Stage:
-        """Its part of a stage. The loci are in genome order."""
-        first, count = self.loci[0], len(genome.positions)
-        return Stage(runtime, lambda done: whole.report((first + done * len(self.loci)) / count))
+    genome: Genome
+    shared: Transcriptome
+    engine: Engine
 
-    def tasks(self, genome: Genome, *more: object) -> Iterator[tuple[int, tuple[object, ...]]]:
-        for first in range(0, len(self.loci), SNPS_PER_TASK):
-            loci = self.loci[first : first + SNPS_PER_TASK]
-            yield first, (genome.prepared.stored(loci), self.name, genome.positions[loci], *more)
+    def _run(
+        self, task: Callable[..., Any], loci: Indices, whole: Stage, *more: int
+    ) -> Iterator[tuple[int, Any]]:
+        """Runs a task on each block of one chromosome, and gives its first locus and its result."""
+        starts, end = range(loci[0], loci[-1] + 1, SNPS_PER_TASK), loci[-1] + 1
+        tasks = (
+            (at, (self.genome.stored(slice(at, min(at + SNPS_PER_TASK, end))), at, *more))
+            for at in starts
+        )
+        stage = Stage(
+            self.engine.runtime,
+            lambda done: whole.report((loci[0] + done * len(loci)) / len(self.genome)),
+        )
+        return self.engine.run(task, self.shared, tasks, stage, len(starts))
 
-    @property
-    def task_count(self) -> int:
-        return -(-len(self.loci) // SNPS_PER_TASK)
+    def observe(self) -> tuple[pd.DataFrame, Indices]:
+        """Lists each gene's best SNP of each kind on each chromosome, and counts targets.
 
+        The counts are (SNPs, levels).
+        """
+        (genes, samples), tables = self.shared.genes.shape, []
+        counts = np.zeros((len(self.genome), len(LEVELS)), np.intp)
+        with self.engine.runtime.stage("Mapping eQTLs") as stage:
+            for loci in self.genome.map.by_chromosome().values():
+                best = [Best.of_nothing(genes)] * len(KINDS)
+                for first, (*found, own) in self._run(observe_block, loci, stage):
+                    counts[first : first + len(own)] = own
+                    best = [old.joined(new, first) for old, new in zip(best, found, strict=True)]
+                for kind, (explained, snps) in enumerate(best):
+                    rows = np.flatnonzero(explained)
+                    columns = {
+                        "snp": snps[rows],
+                        "gene": rows,
+                        "kind": kind,
+                        "lod": lod(explained[rows], samples),
+                    }
+                    tables.append(pd.DataFrame(columns))
+        return pd.concat(tables, ignore_index=True), counts
 
-def chromosomes_of(genome: Genome) -> list[Chromosome]:
-    parts = np.split(
-        genome.order, np.flatnonzero(np.diff(genome.chromosomes.codes[genome.order])) + 1
-    )
-    return [Chromosome(genome.chromosomes[loci[0]], loci) for loci in parts]
-
-
-def observe(genome: Genome, shared: Transcriptome, engine: Engine) -> tuple[pd.DataFrame, Indices]:
-    """Each gene's best SNP of each kind on each chromosome; and each SNP's counts of targets."""
-    (genes, samples), tables = shared.genes.shape, []
-    counts = np.zeros((len(genome.positions), len(LEVELS)), np.intp)
-    with engine.runtime.stage("Mapping eQTLs") as whole:
-        for chromosome in chromosomes_of(genome):
-            best, snps = np.zeros((2, genes)), np.zeros((2, genes), np.intp)
-            tasks, count = chromosome.tasks(genome), chromosome.task_count
-            stage = chromosome.stage(whole, genome, engine.runtime)
-            for first, found in engine.run(observe_block, shared, tasks, stage, count):
-                counts[chromosome.loci[first : first + SNPS_PER_TASK]] = found.counts
-                own = found.snps + first
-                better = (found.best > best) | ((found.best == best) & (own < snps))
-                best[better], snps[better] = found.best[better], own[better]
-            kinds, rows = np.nonzero(best)
-            columns = {"snp": chromosome.loci[snps[kinds, rows]], "gene": rows, "kind": kinds}
-            tables.append(pd.DataFrame(columns).assign(lod=lod(best[kinds, rows], samples)))
-    return pd.concat(tables, ignore_index=True), counts
+    def shuffle(self, count: int, workspace: Workspace) -> "Shuffles":
+        """Repeats the scan on shuffled genotypes, resuming after the last finished chromosome."""
+        genes, samples = self.shared.genes.shape
+        require_memory(32 * count * genes, f"Shuffling {count:,} times", "Use fewer permutations.")
+        start = Shuffles(0, np.zeros((2, _STEPS), np.intp), np.zeros((count, len(LEVELS)), np.intp))
+        saved = workspace.checkpoint("shuffles", start)
+        with self.engine.runtime.stage("Shuffling") as stage:
+            for loci in list(self.genome.map.by_chromosome().values())[saved.state.chromosomes :]:
+                before, best = saved.state, np.zeros((count, 2, genes), np.float32)
+                most = before.most_targets
+                for _, found in self._run(shuffle_block, loci, stage, count):
+                    best, most = np.maximum(best, found[0]), np.maximum(most, found[1])
+                lods = (lod(own[own > 0].astype(float), samples) for own in best.swapaxes(0, 1))
+                steps = np.array([np.bincount(_step(own), minlength=_STEPS) for own in lods])
+                saved.update(Shuffles(before.chromosomes + 1, before.eqtls + steps, most))
+        return saved.state
 
 
 @dataclass(frozen=True)
 class Shuffles:
+    """The shuffles give the eQTLs and the hotspots that chance makes."""
+
     chromosomes: int  # how many are done
-    eqtls: Indices  # by kind and step of LOD, summed over the shuffles
-    most_targets: Indices  # by shuffle and level, of any SNP
+    eqtls: Indices  # (kinds, steps of LOD), summed over the shuffles
+    most_targets: Indices  # (shuffles, levels), of any SNP
 
     def q_values(self, kind: int, lods: Floats) -> Floats:
-        """For each of the observed `lods`, the lowest share false of any list that holds it."""
-        found = np.bincount(_step(lods), minlength=_STEPS)[::-1].cumsum()[::-1]
-        chance = (self.eqtls[kind][::-1].cumsum()[::-1] + 1) / len(self.most_targets)
-        rates = np.minimum(chance / np.maximum(found, 1), 1)
-        return np.asarray(np.minimum.accumulate(rates)[_step(lods)])
+        """Gives the q-values of all the observed eQTLs of one kind."""
+        expected = (self.eqtls[kind][::-1].cumsum()[::-1] + 1) / len(self.most_targets)
+        observed = error_rates.reaching(_step(lods), np.arange(_STEPS))
+        return error_rates.q_values(expected, observed)[_step(lods)]
+
+    def p_fwer(self, counts: Indices, highest: Indices) -> Floats:
+        """Tests the targets of (SNPs, levels), in a study whose `highest` counts are by level.
+
+        A SNP is judged at its most surprising level, and so is each shuffle's best.
+        """
+        maxima = np.vstack([self.most_targets, highest]).T
+
+        def surprise(own: Indices) -> Indices:
+            levels = np.where(own < FEWEST_TARGETS, 0, own).T
+            return np.asarray(-np.min(list(map(error_rates.reaching, maxima, levels)), axis=0))
+
+        return error_rates.p_fwer(surprise(self.most_targets), surprise(counts))
 
 
 def _step(lods: Floats) -> Indices:
     return np.minimum(lods * _STEPS_PER_LOD, _STEPS - 1).astype(np.intp)
-
-
-def shuffle(
-    genome: Genome, shared: Transcriptome, count: int, engine: Engine, workspace: Workspace
-) -> Shuffles:
-    genes, samples = shared.genes.shape
-    require_memory(32 * count * genes, f"Shuffling {count:,} times", "Use fewer permutations.")
-    start = Shuffles(0, np.zeros((2, _STEPS), np.intp), np.zeros((count, len(LEVELS)), np.intp))
-    saved, chromosomes = workspace.checkpoint("shuffles", start), chromosomes_of(genome)
-    with engine.runtime.stage("Shuffling") as whole:
-        for chromosome in chromosomes[saved.state.chromosomes :]:
-            before, best = saved.state, np.zeros((count, 2, genes), np.float32)
-            most, tasks = before.most_targets, chromosome.tasks(genome, count)
-            stage = chromosome.stage(whole, genome, engine.runtime)
-            for _, found in engine.run(shuffle_block, shared, tasks, stage, chromosome.task_count):
-                best, most = np.maximum(best, found[0]), np.maximum(most, found[1])
-            lods = (lod(own[own > 0].astype(float), samples) for own in best.swapaxes(0, 1))
-            steps = np.array([np.bincount(_step(own), minlength=_STEPS) for own in lods])
-            saved.update(Shuffles(before.chromosomes + 1, before.eqtls + steps, most))
-    return saved.state
-
-
-@dataclass(frozen=True)
-class HotspotTest:
-    """A SNP is judged at its most surprising level, and so is each shuffle's best."""
-
-    maxima: Indices  # by level, ascending: of the shuffles and of the study itself
-    ranks: Indices  # of the shuffles
-
-    @classmethod
-    def of(cls, shuffles: Shuffles, counts: Indices) -> "HotspotTest":
-        maxima = np.sort(np.vstack([shuffles.most_targets, counts.max(axis=0)]).T)
-        return cls(maxima, np.sort(_rank(maxima, shuffles.most_targets)))
-
-    def p_fwer(self, counts: Indices) -> Floats:
-        as_good = np.searchsorted(self.ranks, _rank(self.maxima, counts), "right")
-        return np.asarray((1 + as_good) / (1 + len(self.ranks)))
-
-
-def _rank(maxima: Indices, counts: Indices) -> Indices:
-    """How many of the maxima reach these counts, at the level where fewest do."""
-    counts = np.where(counts < FEWEST_TARGETS, 0, counts)
-    below = [np.searchsorted(own, column) for own, column in zip(maxima, counts.T, strict=True)]
-    return np.asarray(maxima.shape[1] - np.max(below, axis=0))

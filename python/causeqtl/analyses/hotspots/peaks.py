@@ -1,83 +1,85 @@
 """From the SNPs with too many targets to distinct hotspots, and their drivers."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.hotspots.mapping import HotspotTest, chromosomes_of
-from causeqtl.analyses.hotspots.scan import Transcriptome
+from causeqtl.analyses.hotspots.mapping import Shuffles
+from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.mediation.candidates import Context, surroundings
-from causeqtl.mediation.locus import gene_table
+from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.placement import Placement
+from causeqtl.cohort.preparation import Prepared
+from causeqtl.data.coding import DOSAGE
+from causeqtl.data.genome_map import LINKED
+from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map
+from causeqtl.mapping.locus import gene_table
+from causeqtl.mapping.trait import NullModel
 from causeqtl.mediation.model import judge
-from causeqtl.stats.peaks import CONTENDERS, LINKED, Genome
-from causeqtl.stats.scan import TraitModel, lod
-from causeqtl.triplets.rounds import FWER_LEVEL
+from causeqtl.stats import peaks
+from causeqtl.stats.design import unit_rows
+from causeqtl.stats.error_rates import FWER_LEVEL
+from causeqtl.stats.scan import Scan
 
 SIGNATURE_GENES = 10
 
 
-@dataclass(frozen=True)
-class Hotspot:
-    lead: int  # among the prepared loci
-    p_fwer: float
-    lods: Floats  # of each gene at the lead; 0 for one that is not distant
-
-
 def find_hotspots(
-    genome: Genome, shared: Transcriptome, counts: Indices, test: HotspotTest
-) -> Iterator[Hotspot]:
-    """On each chromosome: take the best SNP, hold it fixed, and count again."""
-    samples = shared.genes.shape[1]
-    for chromosome in chromosomes_of(genome):
-        loci = chromosome.loci[test.p_fwer(counts[chromosome.loci]) <= FWER_LEVEL]
-        loci = loci[np.sort(np.argsort(-counts[loci].sum(axis=1), kind="stable")[:CONTENDERS])]
-        if not len(loci):
-            continue
-        plain = shared.adjustment.bases(genome.prepared.matrices(loci))[:, 0]
-        places, spans = genome.positions[loci], shared.spans(chromosome.name)
-        snps, rest, own, left = plain, shared, counts[loci], np.ones(len(loci), dtype=bool)
-        while (left := left & (test.p_fwer(own) <= FWER_LEVEL)).any():
-            lead = genome.best_of(loci, np.where(left, own.sum(axis=1), -1.0))
-            (row,) = np.flatnonzero(loci == lead)
-            distant = np.maximum(spans[0] - places[row], places[row] - spans[1]) >= shared.far
-            p_fwer = test.p_fwer(np.array([own[row], counts[lead]])).max()
-            yield Hotspot(lead, p_fwer, lod((shared.genes @ plain[row]) ** 2 * distant, samples))
-            left &= (plain @ plain[row]) ** 2 < LINKED
-            rest = replace(rest, genes=_beyond(snps[row], rest.genes))
-            snps = _beyond(snps[row], snps)
-            own = rest.associate(snps, places, spans).counts
+    genome: Genome, shared: Transcriptome, counts: Indices, shuffles: Shuffles
+) -> Iterator[tuple[int, float]]:
+    """Gives the lead and the p_fwer of each hotspot, from the targets of (SNPs, levels)."""
+    highest = counts.max(axis=0)
+    alone = shuffles.p_fwer(counts, highest)
 
+    def search(leads: Indices, among: Indices | None) -> peaks.Signals:
+        loci = passing if among is None else among[0]
+        own, p_fwer = counts[loci], alone[loci]
+        if leads.size:
+            beyond = shared.adjustment.holding(genome.matrices(leads[0]), DOSAGE)
+            genes = Scan(unit_rows(shared.genes - shared.genes @ beyond.held.T @ beyond.held))
+            ranges = loci.searchsorted(shared.ranges)
+            own = genes.local_and_distant(genome.bases(loci, beyond), ranges, LEVELS)[2]
+            # What a linked marker adds to many genes is its share of the same hotspot.
+            held = Scan(genome.bases(leads[0], shared.adjustment)[:, 0])
+            linked = held.explained(genome.bases(loci, shared.adjustment)).max(axis=1) >= LINKED
+            p_fwer = np.where(linked, 1, np.maximum(p_fwer, shuffles.p_fwer(own, highest)))
+        return peaks.Signals(*np.atleast_2d(loci, own.sum(axis=1), p_fwer))
 
-def _beyond(held: Floats, rows: Floats) -> Floats:
-    rows = rows - np.outer(rows @ held, held)
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-6))
+    # A chromosome at a time, so that no hotspot loses shared targets to one elsewhere.
+    for loci in genome.map.by_chromosome().values():
+        passing = loci[alone[loci] <= FWER_LEVEL]
+        found = peaks.find_peaks(search, 1, genome.map.ranks, peaks.MOST_PEAKS, peaks.CONTENDERS)
+        yield from zip(found.loci[0].tolist(), found.p_fwer[0].tolist(), strict=True)
 
 
 def judge_drivers(
-    genome: Genome, shared: Transcriptome, hotspot: Hotspot, targets: Indices, strengths: Floats
+    prepared: Prepared,
+    placement: Placement,
+    lead: int,
+    targets: Indices,
+    signs: Floats,
+    counts: Floats,
 ) -> tuple[dict[str, float], pd.DataFrame]:
-    """The hotspot's span and `p_none`; and its candidates, by gene row.
+    """Gives a hotspot's span and `p_none`, and the table of its candidates.
 
-    The trait that they must explain is the sum of its strongest `targets`, each turned so that the
-    counted allele raises it.
+    The trait that they must explain is the sum of its strongest `targets`, each turned by its sign
+    so that the counted allele raises it. `counts` says how many targets each SNP has.
     """
-    prepared, strongest = genome.prepared, targets[:SIGNATURE_GENES]
-    values = np.nan_to_num(prepared.cohort.residuals(prepared.values[strongest]))
-    (snp,) = shared.adjustment.bases(prepared.matrices(np.array([hotspot.lead])))[:, 0]
-    signature = np.sign(shared.genes[strongest] @ snp) / values.std(axis=1) @ values
-    model = TraitModel(signature, prepared.cohort.design, prepared.kinship, shared.strata, 0)
+    strongest = targets[:SIGNATURE_GENES]
+    values = prepared.cohort.completed(prepared.genes.values[strongest])
+    model = NullModel.of(prepared, signs[strongest] / values.std(axis=1) @ values)
     # The targets follow a real driver, so they cannot show how genes follow the trait by chance.
-    left_out = np.r_[strongest, targets[~np.isnan(shared.placement.starts[targets])]]
-    rows = np.setdiff1d(np.arange(len(shared.genes)), left_out)
-    others = replace(prepared, gene_rows=prepared.gene_rows[rows], values=prepared.values[rows])
-    context = Context(Genome(others), model, shared.placement.of(rows), strengths, signature, False)
-    around = surroundings(context, hotspot.lead, model.adjustment(prepared.left_out(hotspot.lead)))
-    judgement = judge(around.region, around.candidates)
-    table = gene_table(around, judgement.explanations, hotspot.lead).query("local")
-    table.index = rows[table.index]
-    places = genome.positions[around.credible]
+    rows = np.setdiff1d(
+        np.arange(len(prepared.genes)), np.r_[strongest, targets[placement.placed[targets]]]
+    )
+    others = replace(prepared, genes=prepared.genes.take(rows))
+    scanned = ScannedTrait(others, placement.take(rows), model, promise=counts)
+    found = fine_map(scanned, lead, scanned.adjustment(lead))
+    judgement = judge(found.data, found.candidates)
+    table = gene_table(found, judgement.explanations, lead).query("local")
+    table = table.sort_values(["probability", "lod_conditional"], ascending=[False, True])
+    places = prepared.genome.map.positions[found.credible]
     row = {"start": places.min(), "end": places.max(), "p_none": judgement.p_none}
-    return row, table.sort_values(["probability", "lod_conditional"], ascending=[False, True])
+    return row, table.assign(gene=others.genes.ids[table.index])

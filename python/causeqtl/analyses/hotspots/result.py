@@ -7,7 +7,7 @@ import pandas as pd
 
 from causeqtl.base.errors import counted
 from causeqtl.base.references import PERMUTATIONS
-from causeqtl.mediation.locus import CALL
+from causeqtl.mediation.model import CALL
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.cards import GENES_LISTED
@@ -19,7 +19,7 @@ FAINTEST = 0.05  # the probability from which the likeliest driver is named
 
 
 class HotspotResult(Result):
-    """`hotspots`, their `drivers` and `targets`, and all `eqtls`; see docs/hotspots.md."""
+    """This result holds `hotspots`, `drivers`, `targets` and `eqtls`; see docs/hotspots.md."""
 
     analysis = "hotspots"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -69,7 +69,7 @@ class HotspotResult(Result):
         return self.tables["eqtls"]
 
     def likeliest_drivers(self) -> pd.DataFrame:
-        """By hotspot; `name` is its symbol, or else its ID."""
+        """Gives each hotspot's likeliest driver, whose `name` is its symbol or else its ID."""
         best = self.drivers.drop_duplicates("hotspot").query(f"probability >= {FAINTEST}")
         symbols = best.get("symbol", best["gene"])
         names = symbols.where(symbols.notna() & (symbols != ""), best["gene"])
@@ -158,7 +158,10 @@ class HotspotResult(Result):
     def plots(self) -> Plots:
         from causeqtl.analyses.hotspots.figures import draw_eqtls, draw_targets
 
-        return {"hotspots": draw_targets, "eqtls": draw_eqtls}
+        return {
+            "hotspots": lambda result: draw_targets(result, self.likeliest_drivers()),
+            "eqtls": draw_eqtls,
+        }
 
     def illustrations(self) -> Iterator[Illustration]:
         yield Illustration(

@@ -5,12 +5,11 @@ from typing import Annotated
 
 from causeqtl.base.settings import About, Seed, settings
 from causeqtl.cohort.settings import Preparation
-from causeqtl.execution.settings import Distributed
 from causeqtl.results.settings import Saving
 
 
 @settings
-class HotspotSettings(Preparation, Saving, Distributed):
+class HotspotSettings(Preparation, Saving):
     _: KW_ONLY
     permutations: Annotated[
         int, About("Shuffles of the genotypes, for q_value and p_fwer. Each is a scan.", 99, 10_000)

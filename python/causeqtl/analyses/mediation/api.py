@@ -9,8 +9,7 @@ from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
-from causeqtl.execution.engine import Engine
-from causeqtl.results.workspace import TraitRuns, open_workspace
+from causeqtl.results.workspace import TraitRuns, open_run
 from causeqtl.study import Study
 
 
@@ -32,10 +31,7 @@ def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
     # Here the window chooses genes; every SNP is scanned, placed or not.
     selection = select(study, replace(settings, cis_window=None))
     plan, results = TraitRuns(MediationResult, settings, selection), {}
-    with (
-        Engine.open(settings) as engine,
-        open_workspace(settings, MediationResult, plan.runs, engine.runtime) as workspace,
-    ):
+    with open_run(settings, MediationResult, plan.runs) as (engine, workspace):
         for prepared in prepare(selection, plan.traits, engine.runtime):
             for label, result in mediation_results(prepared, plan, settings, engine, workspace):
                 results[label] = result

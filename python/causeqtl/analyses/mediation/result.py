@@ -13,7 +13,7 @@ from causeqtl.results.wording.loci import describe_loci, method_sentences
 
 
 class MediationResult(LocusResult):
-    """A trait's `loci`, their `mediators` and its `profile`; docs/outputs.md has the columns."""
+    """This result holds a trait's `loci`, `mediators` and `profile`; see docs/outputs.md."""
 
     analysis = "mediation"
     table_specs: ClassVar[dict[str, TableSpec]] = {

@@ -7,14 +7,13 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
 from causeqtl.cohort.settings import Phenotypes, TraitPreparation
-from causeqtl.execution.settings import Distributed
-from causeqtl.mediation.mapping import SHUFFLES
+from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
-from causeqtl.triplets.rounds import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
+from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 
 
 @settings
-class MediationSettings(TraitPreparation, Saving, Distributed):
+class MediationSettings(TraitPreparation, Saving):
     takes_founders: ClassVar[bool] = True
 
     phenotype: Phenotypes = None

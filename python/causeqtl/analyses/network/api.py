@@ -12,11 +12,10 @@ from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import Selection, select
-from causeqtl.execution.engine import Engine
 from causeqtl.formats.lists import read_eqtls
 from causeqtl.formats.sources import Source
 from causeqtl.results.result import describe_run
-from causeqtl.results.workspace import open_workspace
+from causeqtl.results.workspace import open_run
 from causeqtl.study import Study
 
 
@@ -41,10 +40,7 @@ def network(study: Study, settings: NetworkSettings) -> NetworkResult:
     if settings.eqtls is not None:
         selection, pairs = _with_eqtls(selection, Source("eqtls", settings.eqtls))
     run = describe_run(NetworkResult, settings, selection.provenance)
-    with (
-        Engine.open(settings) as engine,
-        open_workspace(settings, NetworkResult, {"": run}, engine.runtime) as workspace,
-    ):
+    with open_run(settings, NetworkResult, {"": run}) as (engine, workspace):
         (prepared,) = prepare(selection, [], engine.runtime)
         result = fit_network(prepared, pairs, settings, run, engine, workspace)
         workspace.save(result)

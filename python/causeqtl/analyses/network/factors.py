@@ -1,7 +1,5 @@
 """Hidden factors: unmeasured causes, such as batch or cell type, that act on many genes."""
 
-import math
-
 import numpy as np
 
 from causeqtl import _core
@@ -10,10 +8,15 @@ from causeqtl.analyses.network.variables import LinearSystem
 from causeqtl.base.arrays import Columns, Floats
 from causeqtl.base.errors import InputError
 from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.stats.components import (
+    SAMPLES_PER_COMPONENT,
+    components_above_noise,
+    principal_components,
+)
+from causeqtl.stats.design import unit_rows
 
 MOST_ROUNDS = 8
 SETTLED = 0.999  # the share of the factors' span that two rounds must have in common
-SAMPLES_PER_FACTOR = 10
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
 HUB_QTL = 0.05  # the share of a signal that a SNP must explain, beyond chance
@@ -46,13 +49,19 @@ def without_factors(
 
     def factors_of(residuals: Floats) -> Floats:
         with one_blas_thread():
-            factors = _components(residuals, system, count)
+            if count is not None:
+                factors = principal_components(residuals, count)[1]
+            else:
+                rows = unit_rows(residuals)
+                factors = components_above_noise(
+                    rows, system.free_samples, MOST_AUTOMATIC, NOISE_MARGIN
+                )
             if spare_hubs:
                 factors = _without_hubs(factors, residuals, system)
             return _free_of_hotspots(factors, system) if len(factors) else factors
 
     def settle(factors: Floats, attempt: int) -> tuple[Floats, int]:
-        """The factors; and the edges that remain, with so many more for each factor."""
+        """Gives the settled factors, and the edges that remain plus so many for each factor."""
         for number in range(MOST_ROUNDS):
             with one_blas_thread():
                 adjusted = system.without(factors)
@@ -74,7 +83,7 @@ def without_factors(
 
 
 def _residuals(original: LinearSystem, adjusted: LinearSystem, edges: Columns) -> Floats:
-    """With the factors still in them, each scaled to unit variance."""
+    """Gives the genes' residuals with the factors still in them, each with unit variance."""
     from scipy.sparse import csr_array
 
     genes = original.genes
@@ -94,20 +103,8 @@ def _residuals(original: LinearSystem, adjusted: LinearSystem, edges: Columns) -
     return np.asarray(residuals / np.maximum(residuals.std(axis=1, keepdims=True), 1e-4))
 
 
-def _components(residuals: Floats, system: LinearSystem, count: int | None) -> Floats:
-    (genes, samples), free = residuals.shape, system.free_samples
-    wide = genes < samples
-    spectrum, vectors = np.linalg.eigh(residuals @ residuals.T if wide else residuals.T @ residuals)
-    if count is None:
-        noise = samples * (1 + math.sqrt(genes / free)) ** 2  # Marchenko and Pastur's edge
-        standing_out = int((spectrum > NOISE_MARGIN * noise).sum())
-        count = min(standing_out, free // SAMPLES_PER_FACTOR, MOST_AUTOMATIC)
-    top = vectors[:, ::-1][:, :count].T
-    return np.asarray(top @ residuals if wide else top)
-
-
 def _without_hubs(factors: Floats, residuals: Floats, system: LinearSystem) -> Floats:
-    """The part of the factors' span that is no regulator's unmeasured activity.
+    """Keeps the part of the factors' span that is no regulator's unmeasured activity.
 
     That activity shows in the residuals of its targets as a factor would. But their expression,
     weighted in the same way, has a strong QTL.
@@ -124,7 +121,7 @@ def _without_hubs(factors: Floats, residuals: Floats, system: LinearSystem) -> F
 
 
 def _qtl(along: Floats, margin: float, system: LinearSystem) -> int | None:
-    """The SNP that best predicts some orthonormal signals, given all SNPs' products with them.
+    """Finds the SNP that best predicts some orthonormal signals, from (SNPs, signals) products.
 
     Its share of their span is Beta distributed if it has nothing to do with them. Ancestry is
     predicted by SNPs too, but by most of them.
@@ -142,14 +139,14 @@ def _qtl(along: Floats, margin: float, system: LinearSystem) -> int | None:
 
 
 def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
-    """Orthonormal factors without the SNPs that predict them.
+    """Makes the factors orthonormal, and free of the SNPs that predict them.
 
     A hotspot's effects that are too weak to be edges add up to a component of the residuals.
     """
     snps, free = system.snps.values, system.free_samples
     factors = np.linalg.qr(factors.T)[0].T
     hotspots: list[int] = []
-    while len(hotspots) < free // SAMPLES_PER_FACTOR:
+    while len(hotspots) < free // SAMPLES_PER_COMPONENT:
         if (snp := _qtl(snps @ factors.T, 0, system)) is None:
             break
         hotspots.append(snp)

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.figure import Figure
 
-from causeqtl.analyses.network.result import strongest_first
+from causeqtl.analyses.network.variables import strongest_first
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, suggestion
 from causeqtl.render.genome import eqtl_map
@@ -22,7 +22,7 @@ def network(result: Result, network: int | str = 1) -> Figure:
 
 
 def neighbourhood(result: Result, gene: str | None = None, max_nodes: int = NEIGHBOURS) -> Figure:
-    """By default of the gene with most edges. Of too many neighbours, the strongest are shown."""
+    """Draws a gene with its strongest neighbours; by default, the gene with most edges."""
     nodes, edges = result.drawn()
     max_nodes = checks.whole_number("max_nodes", max_nodes, 2, 200)
     genes = nodes[nodes["kind"] == "gene"]

@@ -16,9 +16,10 @@ from causeqtl.analyses.network.system import linear_system, with_transform
 from causeqtl.analyses.network.variables import Found, LinearSystem
 from causeqtl.cohort.placement import genes_on_the_map
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data import positions
 from causeqtl.execution.engine import Engine
 from causeqtl.results.folder import Run
+from causeqtl.results.labels import study_tables
+from causeqtl.results.wording.checks import record
 from causeqtl.results.workspace import Workspace
 
 BEST_FITS = {"likelihood": likelihood.likelihood, "ial": penalised.ial, "sml": penalised.sml}
@@ -42,7 +43,7 @@ def fit_network(
     workspace: Workspace,
 ) -> NetworkResult:
     cohort, runtime = prepared.cohort, engine.runtime
-    sizes = len(cohort.rows), len(prepared.gene_rows), len(prepared.snp_rows)
+    sizes = len(cohort.rows), len(prepared.genes), len(prepared.genome)
     if settings.method == "posterior":
         posterior.check_size(*sizes[:2], most_held(*sizes[1:]), runtime.threads)
     elif settings.method == "likelihood":
@@ -60,27 +61,21 @@ def fit_network(
         columns = with_stability(columns, fit_system, system, settings, engine, workspace)
     edges = system.edge_table(columns, genes_on_the_map(prepared), settings.cis_window)
 
-    record = prepared.record(
-        snps=system.searched_snps,
-        ranked=int(ranked),
-        genes=len(system.genes.ids),
-        factors=system.factors,
-        imputed_genotypes=system.snps.imputed,
-        imputed_expression=system.genes.imputed,
-        genes_without_candidates=int((np.diff(system.snp_ranges) == 0).sum()),
-        eqtls_given=0 if eqtls is None else len(eqtls),
-        eqtls_usable=sum(map(len, system.eqtls or [])),
-        unconverged_fits=runtime.unconverged,
-        **found.counts,
-    )
+    counts = {
+        "snps": system.searched_snps,
+        "ranked": int(ranked),
+        "genes": len(system.genes.ids),
+        "factors": system.factors,
+        "imputed_genotypes": system.snps.imputed,
+        "imputed_expression": system.genes.imputed,
+        "genes_without_candidates": int((np.diff(system.snp_ranges) == 0).sum()),
+        "eqtls_given": 0 if eqtls is None else len(eqtls),
+        "eqtls_usable": sum(map(len, system.eqtls or [])),
+        "unconverged_fits": runtime.unconverged,
+    }
     if runtime.unconverged:
         warnings.warn(unconverged_warning(runtime.unconverged), RuntimeWarning, stacklevel=4)
-    tables = {
-        "nodes": system.node_table(edges),
-        "edges": edges,
-        "chromosomes": positions.chromosome_spans(cohort.study.markers, cohort.study.genes),
-        "dropped": cohort.dropped.table(),
-    }
+    tables = {"nodes": system.node_table(edges), "edges": edges, **study_tables(cohort)}
     if found.candidates is not None:
         tables["candidates"] = system.candidate_table(found.candidates)
-    return NetworkResult(run | record | {"seconds": runtime.seconds}, tables)
+    return NetworkResult(run | record(prepared, counts | found.counts), tables)

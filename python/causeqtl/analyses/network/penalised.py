@@ -17,7 +17,7 @@ from causeqtl.execution.runtime import Runtime
 
 @dataclass
 class Regressions:
-    """What the fits of all genes share."""
+    """These arrays are what the fits of all genes share."""
 
     genes: Floats
     snps: Floats

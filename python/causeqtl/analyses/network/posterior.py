@@ -12,6 +12,7 @@ from causeqtl.analyses.network.settings import ONE_WAY, PROBABLE, NetworkSetting
 from causeqtl.analyses.network.variables import Found, LinearSystem
 from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.base.limits import require_memory
+from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.results.workspace import Workspace
@@ -20,14 +21,13 @@ MOST_PARENTS = 16  # beyond a gene's given eQTLs
 ALL_ROUNDS = 960  # of all chains together, by default
 MANY_GENES = 3000
 LISTED = 0.01  # the least probability of a candidate
-SAME_LOCUS = 0.3  # r² with the likeliest SNP
 _SUMS = ("weight", "square", "gain")
 _STEP = 2.0**-24  # sums are whole numbers of these, so that their order cannot matter
 
 
 @dataclass(frozen=True)
 class Tally:
-    """Over the chains that are done, for each edge that any has visited."""
+    """A tally sums over the finished chains, for each edge that any has visited."""
 
     chains: Indices = field(default_factory=lambda: np.empty(0, np.intp))
     keys: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # source * genes + target
@@ -48,7 +48,7 @@ class Tally:
 
 @dataclass
 class Problem:
-    """What all chains share."""
+    """A problem is what all chains share."""
 
     arguments: tuple[Any, ...]
 
@@ -131,7 +131,7 @@ def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> 
 
 
 def _probable(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Each probable pair once, its likelier way round."""
+    """Lists each probable pair once, its likelier way round."""
     ends = np.sort(pairs[["source", "target"]].to_numpy()).T
     keys = ends[0] << 32 | ends[1]
     hopeful = np.isin(keys, keys[pairs["probability"] > PROBABLE / 3])  # few are, of millions
@@ -152,17 +152,17 @@ def _joined(*tables: pd.DataFrame) -> set[frozenset[int]]:
 def _by_locus(eqtls: pd.DataFrame, snps: Floats) -> pd.DataFrame:
     """SNPs in LD share an eQTL's probability, so the likeliest stands for them all."""
     eqtls = eqtls.sort_values(["target", "probability"], ascending=[True, False], kind="stable")
-    sources, chances = eqtls["source"].to_numpy(), eqtls["probability"].to_numpy()
+    sources, shares = eqtls["source"].to_numpy(), eqtls["probability"].to_numpy()
     totals = np.zeros(len(eqtls))
     with one_blas_thread():
         for rows in eqtls.groupby("target").indices.values():
-            while chances[rows].sum() >= PROBABLE:
+            while shares[rows].sum() >= PROBABLE:
                 linked = (snps[sources[rows]] @ snps[sources[rows[0]]] / snps.shape[1]) ** 2
                 # SNPs that are parents together are separate eQTLs, however linked.
                 same = linked >= SAME_LOCUS
-                same &= np.cumsum(chances[rows] * same) - chances[rows] / 2 <= 1
+                same &= np.cumsum(shares[rows] * same) - shares[rows] / 2 <= 1
                 same[0] = True
-                totals[rows[0]], rows = min(chances[rows[same]].sum(), 1), rows[~same]
+                totals[rows[0]], rows = min(shares[rows[same]].sum(), 1), rows[~same]
     return eqtls.assign(probability=totals)[totals >= PROBABLE]
 
 

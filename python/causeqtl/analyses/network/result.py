@@ -8,6 +8,7 @@ import pandas as pd
 
 from causeqtl.analyses.network.methods import describe_methods
 from causeqtl.analyses.network.settings import PROBABLE
+from causeqtl.analyses.network.variables import strongest_first
 from causeqtl.base.errors import InputError, counted
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
@@ -19,7 +20,7 @@ FAIR_AGREEMENT = 0.5
 
 
 class NetworkResult(Result):
-    """A SNP-gene regulatory network; docs/outputs.md describes each column."""
+    """This result holds a SNP-gene regulatory network; docs/outputs.md describes each column."""
 
     analysis = "network"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -36,14 +37,14 @@ class NetworkResult(Result):
 
     @property
     def candidates(self) -> pd.DataFrame:
-        """Every `source` and `target` gene with a `probability` above 0.01."""
+        """Lists every `source` and `target` gene with a `probability` above 0.01."""
         if "candidates" not in self.tables:
             raise InputError("Only method='posterior' gives probabilities.")
         return self.tables["candidates"]
 
     @property
     def agreement(self) -> str:
-        """How far independent chains found the same edges, as a sentence. Empty without chains."""
+        """Says how far independent chains found the same edges, or nothing without chains."""
         counts = self.run["counts"]
         if not (either := counts.get("edges_of_either_half")):
             return ""
@@ -66,7 +67,7 @@ class NetworkResult(Result):
         return PLOTS
 
     def hubs(self) -> pd.Series:
-        """How many targets each gene has, by directed edges; the most first."""
+        """Counts each gene's targets by directed edges, and gives those with the most."""
         edges = self.edges.query("kind == 'gene' and directed")
         targets = edges["source"].value_counts().sort_index()
         return targets[targets > 1].sort_values(ascending=False, kind="stable").head(HUBS_SHOWN)
@@ -182,11 +183,6 @@ class NetworkResult(Result):
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
         return "\n".join(lines + self.account_lines())
-
-
-def strongest_first(edges: pd.DataFrame) -> pd.DataFrame:
-    measures = list(edges.filter(["probability", "gain", "weight"]))
-    return edges.sort_values(measures, ascending=False, kind="stable", key=abs)
 
 
 def unconverged_warning(fits: int) -> str:

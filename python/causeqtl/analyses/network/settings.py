@@ -6,7 +6,6 @@ from typing import Annotated, Literal
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Seed, settings
 from causeqtl.cohort.settings import Preparation
-from causeqtl.execution.settings import Distributed
 from causeqtl.formats.sources import TableLike
 from causeqtl.results.settings import Saving
 
@@ -17,7 +16,7 @@ _IAL, _PAPERS, _POSTERIOR = ("ial",), ("ial", "sml"), ("posterior",)
 
 
 @settings
-class NetworkSettings(Preparation, Saving, Distributed):
+class NetworkSettings(Preparation, Saving):
     method: Annotated[
         Literal["posterior", "likelihood", "ial", "sml"],
         About(

@@ -18,7 +18,7 @@ Key = tuple[bool, int, int]
 
 @dataclass(frozen=True)
 class Refits:
-    """How many are done; and for each edge, how many have it, and have it directed this way."""
+    """The refits count, for each edge, how many have it, and how many direct it this way."""
 
     done: int
     present: Indices

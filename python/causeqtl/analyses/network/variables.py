@@ -15,7 +15,7 @@ _MEASURES = ("gain", "probability", "bootstrap", "bootstrap_directed")
 
 @dataclass(frozen=True)
 class Found:
-    """What a method returns. Genes and SNPs are numbered as in the system."""
+    """A method returns these edges. Genes and SNPs are numbered as in the system."""
 
     edges: Columns
     candidates: pd.DataFrame | None = None
@@ -24,11 +24,11 @@ class Found:
 
 @dataclass(frozen=True)
 class Variables:
-    """Genes or SNPs: imputed, adjusted for the covariates, and with unit variance."""
+    """Variables are (genes or SNPs, samples): imputed, adjusted, and with unit variance."""
 
     ids: pd.Index
     values: Floats
-    scales: Floats  # the deviations in the input's units
+    scales: Floats  # the standard deviations in the input's units
     imputed: int
 
     def take(self, rows: Indices) -> "Variables":
@@ -44,7 +44,7 @@ class Variables:
 
 @dataclass(frozen=True)
 class LinearSystem:
-    """The genes to be explained, and the SNPs that may explain them."""
+    """A system holds the genes to be explained, and the SNPs that may explain them."""
 
     cohort: Cohort
     genes: Variables
@@ -62,7 +62,7 @@ class LinearSystem:
         return len(self.cohort.rows) - self.cohort.design.terms - self.factors
 
     def without(self, factors: Floats) -> "LinearSystem":
-        """`factors` has orthonormal rows."""
+        """Removes orthonormal (factors, samples) from the genes and the SNPs."""
         if not len(factors):
             return self
         genes, snps = (
@@ -78,7 +78,7 @@ class LinearSystem:
         return replace(self, genes=genes, snps=snps)
 
     def node_table(self, edges: pd.DataFrame) -> pd.DataFrame:
-        """Every gene fitted, and the SNPs that have an edge."""
+        """Lists every gene that was fitted, and the SNPs that have an edge."""
         snps = self.snps.ids[self.snps.ids.isin(edges["source"])]
         kinds = ["snp"] * len(snps) + ["gene"] * len(self.genes.ids)
         nodes = pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
@@ -87,7 +87,7 @@ class LinearSystem:
     def edge_table(
         self, found: Columns, on_map: pd.DataFrame, window: float | None
     ) -> pd.DataFrame:
-        """With weights in the input's units, the eQTLs first."""
+        """Lists the edges with weights in the input's units, the eQTLs first."""
         from_snp = found["from_snp"]
         source = found["source"] + from_snp * len(self.genes.ids)
         scales = np.concatenate([self.genes.scales, self.snps.scales])
@@ -108,7 +108,12 @@ class LinearSystem:
         return labels.with_edge_labels(self.cohort, on_map, table, window)
 
     def candidate_table(self, pairs: pd.DataFrame) -> pd.DataFrame:
-        """The likeliest first."""
+        """Lists the candidate edges by name, the likeliest first."""
         table = pairs.assign(**{end: self.genes.ids[pairs[end]] for end in ("source", "target")})
         order = ["probability", "source", "target"]
         return table.sort_values(order, ascending=[False, True, True], ignore_index=True)
+
+
+def strongest_first(edges: pd.DataFrame) -> pd.DataFrame:
+    measures = list(edges.filter(["probability", "gain", "weight"]))
+    return edges.sort_values(measures, ascending=False, kind="stable", key=abs)

@@ -11,7 +11,7 @@ from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
 from causeqtl.execution.engine import Engine
-from causeqtl.results.workspace import TraitRuns, Workspace, open_workspace
+from causeqtl.results.workspace import TraitRuns, Workspace, open_run
 from causeqtl.study import Study
 
 
@@ -34,10 +34,7 @@ def npars(study: Study, settings: NparsSettings) -> NparsResult | Any:
     """
     selection = select(study, settings)
     plan, results = TraitRuns(NparsResult, settings, selection), {}
-    with (
-        Engine.open(settings) as engine,
-        open_workspace(settings, NparsResult, plan.runs, engine.runtime) as workspace,
-    ):
+    with open_run(settings, NparsResult, plan.runs) as (engine, workspace):
         for prepared in prepare(selection, plan.traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.k1, engine, workspace)
             group = dict(enumerate(map(plan.label, prepared.traits)))

@@ -14,6 +14,7 @@ from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
 from causeqtl.execution.runtime import Runtime
+from causeqtl.results.wording.checks import announce
 from causeqtl.study import Study
 from causeqtl.triplets.data import triplet_data
 from causeqtl.triplets.rounds import Tally
@@ -40,6 +41,7 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
         raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
     data = triplet_data(prepared, settings, settings.seed)
+    announce(data.prepared)
     shared = tasks.Shared.of(data)
     blocks = tasks.snp_blocks(data, TRIPLETS_PER_BLOCK // len(data.prepared.genes))
 

@@ -15,14 +15,14 @@ from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
 from causeqtl.render.graphs import draw_network
 from causeqtl.results.result import Plots, Result
-from causeqtl.triplets.rounds import FWER_LEVEL, passing_level
+from causeqtl.stats.error_rates import FWER_LEVEL, passing_level
 
 GENES_NAMED = 8
 _CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))
 
 
 def triplet(result: Result, rank: int = 1) -> Figure:
-    """The values as given, before any transform or adjustment, by genotype."""
+    """Draws a triplet's values by genotype, before any transform or adjustment."""
     summary, rank = result.tables["triplet_summary"], checks.whole_number("rank", rank, 1)
     if rank not in (kept := summary["rank"].unique().tolist()):
         raise InputError(f"The result keeps the data of the triplets ranked {kept}, not {rank}.")
@@ -98,14 +98,14 @@ def network(result: Result, network: int | str = 1) -> Figure:
 
 
 def threshold(result: Result) -> float | None:
-    """The evidence above which a triplet passes."""
+    """Gives the evidence above which a triplet passes."""
     exact = passing_level(result.tables["permutations"]["evidence"].to_numpy())
     level: float | None = result.run["counts"].get("evidence_threshold", exact)
     return level
 
 
 def shuffles(result: Result) -> Figure:
-    """Observed against shuffled evidence."""
+    """Draws the observed evidence against that of the shuffles."""
     counts, maxima = result.tables["evidence_counts"], result.tables["permutations"]["evidence"]
     if counts.empty:
         raise InputError("This result has no permutation rounds.")
@@ -144,7 +144,7 @@ def shuffles(result: Result) -> Figure:
 
 
 def evidence(result: Result) -> Figure:
-    """The selected triplets at their SNPs."""
+    """Draws the selected triplets at their SNPs."""
     triplets = result.tables["triplets"]
     figure, (axes,) = style.panels(7.5, 3)
     places, name = genome.along_genome(axes.xaxis, result.tables["chromosomes"], "snp", triplets)
@@ -181,7 +181,7 @@ def evidence(result: Result) -> Figure:
 
 
 def eqtls(result: Result) -> Figure:
-    """The selected triplets whose SNP is an eQTL of their gene."""
+    """Draws the selected triplets whose SNP is an eQTL of their gene."""
     snps = result.tables["triplets"].query("bf_snp_gene > 0")
     genes = snps.filter(like="gene").rename(columns=lambda name: name.removeprefix("gene_"))
     return genome.eqtl_map(result.tables["chromosomes"], snps, genes, snps.get("cis_trans"))

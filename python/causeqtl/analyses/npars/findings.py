@@ -9,7 +9,7 @@ from causeqtl.base.errors import counted
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import CHECKS, Card, Illustration
 from causeqtl.results.wording.loci import gene_name, location
-from causeqtl.triplets.rounds import FWER_LEVEL
+from causeqtl.stats.error_rates import FWER_LEVEL
 
 TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3
 _KEY = "triplets-found"

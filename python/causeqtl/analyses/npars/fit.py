@@ -10,23 +10,27 @@ from causeqtl import _core
 from causeqtl.analyses.npars import networks, tables
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.scanning import Scans
-from causeqtl.analyses.npars.settings import PROXY_R2, NparsSettings, ScanSettings, Selecting
-from causeqtl.base.arrays import Columns, Mask
+from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings, Selecting
+from causeqtl.base.arrays import Columns, Indices, Mask
 from causeqtl.cohort.placement import place_genes
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.positions import chromosome_spans
+from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.execution.engine import Engine
-from causeqtl.execution.runtime import Runtime
-from causeqtl.mediation.mapping import SHUFFLES, Mapped, empty_tables, map_trait
+from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.mapping.loci import SHUFFLES, MappedTrait, map_trait
+from causeqtl.mediation.model import CALL
 from causeqtl.results.folder import Run
+from causeqtl.results.labels import study_tables
+from causeqtl.results.locus_tables import empty_tables, locus_counts, locus_tables
+from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.workspace import Workspace
+from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.triplets.data import TripletData, triplet_data
-from causeqtl.triplets.rounds import FWER_LEVEL
 
 
 @dataclass(frozen=True)
 class Selected:
-    """A table of triplets, as a checkpoint can hold it."""
+    """This is a table of triplets, in a form that a checkpoint can hold."""
 
     names: np.ndarray
     columns: dict[int, np.ndarray]
@@ -53,11 +57,10 @@ def select_triplets(
 ) -> "Fit":
     """Scans every triplet, and selects each trait's best."""
     data = triplet_data(prepared, settings, settings.seed)
-    scans, numbers = (
-        Scans(data, settings, settings.permutations, engine, workspace),
-        range(len(prepared.traits)),
-    )
-    keys, stretches = scans.scan().keys, data.prepared.stretches
+    announce(data.prepared)
+    scans = Scans(data, settings, settings.permutations, engine, workspace)
+    numbers = range(len(prepared.traits))
+    keys, stretches = scans.scan().keys, data.prepared.genome.stretches
     choice = settings.ranking(), list(settings.structures), top
     saved = workspace.checkpoint("selection", Selection(), prepared.traits[0].name)
     with engine.runtime.stage("Selecting") as stage:
@@ -91,11 +94,11 @@ class Fit:
     settings: Selecting
     runtime: Runtime
     networks: list[dict[str, pd.DataFrame]] = field(default_factory=list)
-    mapped: list[Mapped] = field(default_factory=list)
+    mapped: list[MappedTrait] = field(default_factory=list)
     interrupted: bool = False
 
     def reassemble(self, settings: NparsSettings) -> None:
-        """Again, once the error rates are known: networks whose triplets pass then rank first."""
+        """Builds the networks; once error rates are known, those whose triplets pass rank first."""
         if not self.networks or any(self._passed(data.trait).any() for data in self.traits):
             self.networks = [self._reassembled(data, settings) for data in self.traits]
 
@@ -125,15 +128,9 @@ class Fit:
                 placement = place_genes(prepared, self.settings.cis_window)
                 self.mapped = [
                     map_trait(
-                        prepared,
-                        data.trait,
-                        placement,
-                        engine,
-                        workspace.checkpoint,
-                        shuffles=SHUFFLES,
-                        seed=seed,
+                        prepared, number, placement, engine, workspace.checkpoint, SHUFFLES, seed
                     )
-                    for data in self.traits
+                    for number in range(len(self.traits))
                 ]
             self.scans.permute([found["evidence"] for found in self.selected])
         except KeyboardInterrupt:
@@ -150,35 +147,47 @@ class Fit:
         tally = self.scans.tally(trait, found["evidence"])
         table = tables.triplet_table(self.traits[trait], found, tally, self.settings.cis_window)
         if self.mapped and tally.rounds:
-            table["mediator"] = self.mapped[trait].mediates(list(table["snp"]), list(table["gene"]))
+            table["mediator"] = _are_mediators(self.mapped[trait], found["snp"], found["gene"])
         return table
 
     def result(self, trait: int, run: Run) -> NparsResult:
         data, found, triplets = self.traits[trait], self.selected[trait], self.triplets(trait)
         prepared, tally = data.prepared, self.scans.tally(trait, found["evidence"])
-        study = prepared.cohort.study
-        leads = _core.assign_loci(data.core, found["snp"].tolist(), PROXY_R2)
+        leads = _core.assign_loci(data.core, found["snp"].tolist(), SAME_LOCUS)
         mapped = self.mapped[trait] if self.mapped else None
-        record = prepared.record(
-            **(mapped.counts if mapped else {}),
-            triplets=data.triplets,
-            connected_triplets=self.scans.connected(trait),
-            connected_estimated=int(self.scans.count_every > 1),
-            triplets_by_locus=prepared.snps[leads].value_counts(sort=False).to_dict(),
-            permutations=tally.rounds,
-            permutations_planned=self.scans.planned.count,
-            error_rates=("fitted" if tally.fitted else "exact") if tally.rounds else "none",
-            evidence_threshold=tally.passing_level,
-        )
+        counts = (locus_counts(mapped) if mapped else {}) | {
+            "triplets": data.triplets,
+            "connected_triplets": self.scans.connected(trait),
+            "connected_estimated": int(self.scans.count_every > 1),
+            "triplets_by_locus": prepared.genome.ids[leads].value_counts(sort=False).to_dict(),
+            "permutations": tally.rounds,
+            "permutations_planned": self.scans.planned.count,
+            "error_rates": ("fitted" if tally.fitted else "exact") if tally.rounds else "none",
+            "evidence_threshold": tally.passing_level,
+        }
         parts = {
-            **(mapped.tables if mapped else empty_tables()),
+            **(locus_tables(mapped) if mapped else empty_tables()),
             "triplets": triplets,
             "posteriors": tables.posterior_table(found),
             **networks.with_error_rates(self.networks[trait], triplets),
             **tables.shuffle_tables(tally),
             "triplet_data": tables.triplet_values(data, found, triplets),
-            "chromosomes": chromosome_spans(study.markers, study.genes),
-            "dropped": prepared.cohort.dropped.table(),
+            **study_tables(prepared.cohort),
         }
-        state = {"interrupted": self.interrupted, "seconds": dict(self.runtime.seconds)}
-        return NparsResult(run | record | state, parts)
+        return NparsResult(
+            run | record(prepared, counts) | {"interrupted": self.interrupted}, parts
+        )
+
+
+def _are_mediators(mapped: MappedTrait, snps: Indices, genes: Indices) -> Mask:
+    """Says of each pair whether its gene is called at a locus that its SNP is linked to."""
+    found, codes = (
+        np.zeros(len(snps), dtype=bool),
+        mapped.scanned.prepared.genome.map.chromosomes.codes,
+    )
+    for locus in mapped.loci:
+        called = locus.tables["mediators"].query(f"probability > {CALL}").index
+        if (pairs := np.isin(genes, called) & (codes[snps] == codes[locus.lead])).any():
+            with one_blas_thread():
+                found[pairs] |= mapped.scanned.linkage(locus.lead, snps[pairs]) >= LINKED
+    return found

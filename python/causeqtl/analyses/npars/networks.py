@@ -10,22 +10,19 @@ from causeqtl.base.arrays import Mask
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.formats.model_string import format_model
 from causeqtl.results import labels
+from causeqtl.results.layouts import from_rows, layout
 from causeqtl.stats.design import Design
+from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.triplets.data import TripletData
-from causeqtl.triplets.rounds import FWER_LEVEL
 
-_LAYOUT: dict[str, dict[str, type]] = {
-    "networks": {
-        "rank": int,
-        "model": object,
-        "n": int,
-        **dict.fromkeys(("score", "null_score", "phi", "evidence", "support"), float),
-        **dict.fromkeys(("adj_r2", "f_pvalue"), float),
-        "all_intermediate": bool,
-    },
-    "nodes": {"network": int, "node": object, "kind": object, "support": float, "upstream": bool},
-    "edges": {"network": int, "source": object, "target": object, "directed": bool, "sign": int},
-    "network_triplets": {"network": int, "rank": int},
+_LAYOUT = {
+    "networks": layout(
+        "rank:int model:text n:int score null_score phi evidence support adj_r2 f_pvalue "
+        "all_intermediate:bool"
+    ),
+    "nodes": layout("network:int node:text kind:text support upstream:bool"),
+    "edges": layout("network:int source:text target:text directed:bool sign:int"),
+    "network_triplets": layout("network:int rank:int"),
 }
 
 
@@ -36,8 +33,8 @@ def network_tables(
     scored = [pd.DataFrame({"network": 0, "sample": "", "node": "", "value": np.empty(0)})]
     for rank, network in enumerate(networks, 1):
         names = [
-            *data.prepared.snps[network.snps],
-            *data.prepared.genes[network.genes],
+            *data.prepared.genome.ids[network.snps],
+            *data.prepared.genes.ids[network.genes],
             data.phenotype.label,
         ]
         kinds = ["snp"] * len(network.snps) + ["gene"] * len(network.genes) + ["phenotype"]
@@ -65,10 +62,7 @@ def network_tables(
             "value": values.ravel(),
         }
         scored.append(pd.DataFrame(part))
-    tables = {
-        name: pd.DataFrame(rows[name], columns=list(layout)).astype(layout)
-        for name, layout in _LAYOUT.items()
-    }
+    tables = {name: from_rows(columns, rows[name]) for name, columns in _LAYOUT.items()}
     return tables | {
         "nodes": labels.with_node_labels(data.prepared.cohort, tables["nodes"]),
         "consensus": consensus(tables["edges"]),
@@ -77,7 +71,7 @@ def network_tables(
 
 
 def _signs(network: _core.Network, values: np.ndarray) -> list[int]:
-    """Of each edge's slope, in the linear regression of its target on all of that one's parents."""
+    """Gives the sign of each edge's slope, in the regression of its target on all its parents."""
     centred, signs = values - values.mean(axis=1, keepdims=True), []
     with one_blas_thread():
         for edge in network.edges:
@@ -90,7 +84,7 @@ def _signs(network: _core.Network, values: np.ndarray) -> list[int]:
 def _explained(
     values: np.ndarray, snps: int, design: Design, complete: Mask
 ) -> tuple[float, float]:
-    """Adjusted R² and the F test of the last row on the others, beyond the covariates."""
+    """Gives adjusted R² and the F test of the last of (nodes, samples) on the others."""
     from scipy.special import fdtrc
 
     # The homozygote met first, so that swapping a SNP's alleles changes no digit.
@@ -101,24 +95,24 @@ def _explained(
     if len(design.families):
         design = Design(basis, pd.factorize(design.families[complete])[0])
     trait = design.within_families(values[-1:])[0]
-    freedom = len(trait) - int(design.families.max(initial=-1)) - 1
+    spare = len(trait) - int(design.families.max(initial=-1)) - 1
     for terms in (basis, np.vstack([basis, *classes, values[snps:-1]])):
         scaled = design.within_families(
             terms / np.maximum(np.linalg.norm(terms, axis=1, keepdims=True), 1e-300)
         )
         with one_blas_thread():
             slopes, _, rank, _ = np.linalg.lstsq(scaled.T, trait, rcond=1e-10)
-            fits.append((((trait - slopes @ scaled) ** 2).sum(), freedom - int(rank)))
-    (total, total_freedom), (left, freedom) = fits
-    if not (0 < freedom < total_freedom and left > 0):
+            fits.append((((trait - slopes @ scaled) ** 2).sum(), spare - int(rank)))
+    (total, total_spare), (left, spare) = fits
+    if not (0 < spare < total_spare and left > 0):
         return np.nan, np.nan
-    statistic = (total - left) / (total_freedom - freedom) / (left / freedom)
-    adjusted = 1 - (left / freedom) / (total / total_freedom)
-    return adjusted, fdtrc(total_freedom - freedom, freedom, statistic)
+    statistic = (total - left) / (total_spare - spare) / (left / spare)
+    adjusted = 1 - (left / spare) / (total / total_spare)
+    return adjusted, fdtrc(total_spare - spare, spare, statistic)
 
 
 def consensus(edges: pd.DataFrame) -> pd.DataFrame:
-    """Each pair of nodes that any network joins, pointing the way that most of them direct it."""
+    """Lists each pair that any network joins, pointing the way that most of them direct it."""
     votes: dict[tuple[str, str], list[int]] = {}
     for edge in edges.itertuples():
         reverse = (edge.target, edge.source) in votes
@@ -133,8 +127,7 @@ def consensus(edges: pd.DataFrame) -> pd.DataFrame:
         )
         for pair, (along, against, open_) in votes.items()
     ]
-    counts = dict.fromkeys(("networks", "forward", "backward"), int)
-    table = pd.DataFrame(rows, columns=["source", "target", *counts]).astype(counts)
+    table = from_rows(layout("source:text target:text networks:int forward:int backward:int"), rows)
     table["conflict"] = table["backward"] > 0
     table["directed"] = (table["forward"] > 0) & ~table["conflict"]
     return table.sort_values("networks", ascending=False, kind="stable", ignore_index=True)

@@ -10,15 +10,15 @@ from causeqtl.analyses.npars.methods import describe_methods
 from causeqtl.analyses.npars.summary import summarise
 from causeqtl.analyses.npars.tables import summarise_values
 from causeqtl.base.errors import InputError
-from causeqtl.mediation.mapping import empty_tables
 from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
+from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, EDGES, NO_ROWS, Plots, Result
 
 
 class NparsResult(LocusResult):
-    """Ranked triplets and networks; docs/outputs.md describes each column."""
+    """This result holds ranked triplets and networks; docs/outputs.md has the columns."""
 
     analysis = "npars"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -79,14 +79,14 @@ class NparsResult(LocusResult):
         return self.tables["consensus"]
 
     def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """The nodes and edges of the network of this rank, or of the "consensus"."""
+        """Gives the nodes and edges of the network of this rank, or of the "consensus"."""
         if network != "consensus" or self.networks.empty:
             return super().graph(network)
         nodes = self.nodes.drop(columns=["network", "support", "upstream"])
         return nodes.drop_duplicates("node", ignore_index=True), self.consensus
 
     def data(self, network: int = 1) -> pd.DataFrame:
-        """The table that the network of this rank was scored on, with SNPs as categories."""
+        """Gives the table that the network of this rank was scored on, with SNPs as categories."""
         nodes, _ = self.graph(network)
         if (values := self.tables.get("network_data")) is None:
             raise InputError(NO_ROWS)

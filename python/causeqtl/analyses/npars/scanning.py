@@ -9,7 +9,7 @@ from causeqtl.analyses.npars import tasks
 from causeqtl.analyses.npars.settings import Selecting
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import counted
-from causeqtl.cohort.preparation import Stretch
+from causeqtl.cohort.genome import Stretch
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import duration
 from causeqtl.results.workspace import Workspace
@@ -22,7 +22,7 @@ SAMPLED_FROM, SAMPLED_SNPS = 10**6, 16  # triplets; one SNP in so many
 
 @dataclass(frozen=True)
 class Scanned:
-    """What tasks.scan_block gives, over the finished blocks."""
+    """This is what tasks.scan_block gave, over the finished blocks."""
 
     blocks: Indices
     best: Floats
@@ -33,7 +33,7 @@ class Scanned:
 
 @dataclass(frozen=True)
 class Batch:
-    """What tasks.shuffle_block gives for some rounds, over the finished blocks."""
+    """A batch is what tasks.shuffle_block gave for some rounds, over the finished blocks."""
 
     blocks: Indices
     best: Floats
@@ -60,11 +60,11 @@ class Scans:
     ) -> None:
         self._data, self._engine, self._blocks = data, engine, tasks.snp_blocks(data)
         self._settings, self._shared = settings, tasks.Shared.of(data)
-        self.planned = Rounds.of(permutations, data.triplets, len(data.prepared.snps))
+        self.planned = Rounds.of(permutations, data.triplets, len(data.prepared.genome))
         self._order = data.along_genome()
         traits, owner = len(data.prepared.traits), data.prepared.traits[0].name
         nothing = np.full((traits, len(data.prepared.genes)), -np.inf)
-        keys = np.array([nothing] * len(data.prepared.stretches))
+        keys = np.array([nothing] * len(data.prepared.genome.stretches))
         start = Scanned(
             np.empty(0, np.intp), nothing, keys, np.zeros((2, 2 * traits), np.intp), 0.0
         )
@@ -83,12 +83,12 @@ class Scans:
     def count_every(self) -> int:
         """Counting connected triplets slows the scan by a third, so a large one takes a sample."""
         data = self._data
-        large = data.triplets >= SAMPLED_FROM and len(data.prepared.snps) >= 64 * SAMPLED_SNPS
+        large = data.triplets >= SAMPLED_FROM and len(data.prepared.genome) >= 64 * SAMPLED_SNPS
         return SAMPLED_SNPS if large and not len(data.windows) else 1
 
     def connected(self, trait: int) -> int:
         (of_weak, of_strong), (weak, strong) = self.scanned.connected[:, 2 * trait : 2 * trait + 2]
-        share = weak / max(len(self._data.prepared.snps) - strong, 1)
+        share = weak / max(len(self._data.prepared.genome) - strong, 1)
         estimate = int(of_strong + (round(of_weak / share) if share else 0))
         return max(estimate, int((self.scanned.best[trait] > 0).sum()))
 
@@ -110,7 +110,7 @@ class Scans:
             done = self._engine.run(tasks.scan_block, self._shared, work, stage, len(left))
             for block, (best, keys, connected) in done:
                 so_far, first = self.scanned, self._blocks[block].loci.start
-                own = np.array([first in loci for loci, _ in self._data.prepared.stretches])
+                own = np.array([first in loci for loci, _ in self._data.prepared.genome.stretches])
                 so_far = Scanned(
                     np.append(so_far.blocks, block),
                     np.maximum(so_far.best, best),
@@ -124,14 +124,14 @@ class Scans:
         return self.scanned
 
     def tally(self, trait: int, evidence: Floats) -> Tally:
-        """Of the finished rounds, for triplets with this evidence."""
+        """Gives the tally of the finished rounds, for triplets with this evidence."""
         tallies = self._shuffled.state.tallies
         return tallies.get(trait) or Tally.start(
             self.scanned.best[trait], evidence, self.planned.fitted
         )
 
     def permute(self, evidence: list[Floats]) -> None:
-        """Until the rounds are done, or no triplet of any trait can still pass."""
+        """Shuffles until the rounds are done, or no triplet of any trait can still pass."""
         rounds, fitted, saved = self.planned.count, self.planned.fitted, self._shuffled
         blocks = tasks.fresh_blocks(self._data) if fitted else self._blocks
         if not self._count_finished(evidence, len(blocks)):

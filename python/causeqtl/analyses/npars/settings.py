@@ -8,12 +8,12 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, Names, Seed, settings
 from causeqtl.cohort.settings import AsPublished, Phenotype, Phenotypes, TraitPreparation
+from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.settings import Distributed, Running
 from causeqtl.results.settings import Saving
-from causeqtl.triplets.rounds import MOST_ROUNDS
+from causeqtl.stats.error_rates import MOST_ROUNDS
 
 STRUCTURES = tuple(_core.connected_structures)
-PROXY_R2 = 0.5
 
 Permutations = Annotated[
     int | Literal["auto", "fitted"],
@@ -71,7 +71,7 @@ class Selecting(Scoring, Distributed):
             by_phi=self.rank_by == "phi",
             phi_lambda=self.phi_lambda,
             clump=self.clump,
-            proxy_r2=PROXY_R2,
+            proxy_r2=SAME_LOCUS,
         )
 
 

@@ -8,7 +8,7 @@ from causeqtl.base.errors import counted
 from causeqtl.data.dropped import closing_lines
 from causeqtl.results.folder import Run
 from causeqtl.results.wording.loci import describe_loci, gene_name
-from causeqtl.triplets.rounds import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
+from causeqtl.stats.error_rates import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
 
 SHOWN = 5
 EDGES_SHOWN = 10

@@ -9,6 +9,7 @@ import pandas as pd
 from causeqtl import _core
 from causeqtl.data.loci import MISSING_CALL
 from causeqtl.results import labels
+from causeqtl.results.layouts import from_rows, layout
 from causeqtl.results.tsv import plain
 from causeqtl.triplets.data import TripletData
 from causeqtl.triplets.rounds import Tally
@@ -24,8 +25,8 @@ def triplet_table(
     p_fwer, rows = tally.p_fwer(found["evidence"]), np.arange(len(structure))
     columns = {
         "rank": rows + 1,
-        "snp": data.prepared.snps[found["snp"]],
-        "gene": data.prepared.genes[found["gene"]],
+        "snp": data.prepared.genome.ids[found["snp"]],
+        "gene": data.prepared.genes.ids[found["gene"]],
         "phenotype": data.phenotype.label,
         "structure": structure,
         "mediator": False,
@@ -45,7 +46,7 @@ def triplet_table(
 def triplet_values(
     data: TripletData, found: Mapping[str, Any], triplets: pd.DataFrame
 ) -> pd.DataFrame:
-    """For figures: the complete samples of the top triplets and mediators, in the input's units."""
+    """Lists the values of the top triplets and mediators in the input's units, for figures."""
     study, rows = data.prepared.cohort.study, data.prepared.cohort.rows
     kept = np.union1d(
         triplets.index[:TRIPLETS_KEPT], triplets.index[triplets["mediator"]][:TRIPLETS_KEPT]
@@ -64,7 +65,7 @@ def triplet_values(
 
 
 def summarise_values(values: pd.DataFrame) -> pd.DataFrame:
-    """By triplet and genotype: means and deviations, and the correlation of gene and trait."""
+    """Gives by triplet and genotype the means, SDs and correlation of gene and trait."""
     rows = []
     for key, members in values.groupby(["rank", "genotype"]):
         pair, measures = members[["expression", "phenotype"]].to_numpy().T, [np.nan] * 5
@@ -73,10 +74,8 @@ def summarise_values(values: pd.DataFrame) -> pd.DataFrame:
             covariance = np.prod(pair - means[:, np.newaxis], axis=0).mean()
             measures = [*means, *spreads, covariance / max(spreads.prod(), 1e-300)]
         rows.append((*key, len(members), *measures))
-    layout = dict.fromkeys(("rank", "genotype", "n"), int) | dict.fromkeys(
-        ("expression_mean", "phenotype_mean", "expression_sd", "phenotype_sd", "correlation"), float
-    )
-    return pd.DataFrame(rows, columns=list(layout)).astype(layout)
+    measured = "expression_mean phenotype_mean expression_sd phenotype_sd correlation"
+    return from_rows(layout(f"rank:int genotype:int n:int {measured}"), rows)
 
 
 def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:
@@ -86,7 +85,7 @@ def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:
 
 
 def shuffle_tables(tally: Tally) -> dict[str, pd.DataFrame]:
-    """Each round's highest evidence, and how many genes reach each level."""
+    """Lists each round's highest evidence, and how many genes reach each level."""
     kept = np.isin(tally.levels, tally.observed) & (tally.rounds > 0)
     levels = tally.levels[kept][::-1]
     counts = {
@@ -99,6 +98,6 @@ def shuffle_tables(tally: Tally) -> dict[str, pd.DataFrame]:
 
 
 def _posteriors(found: Mapping[str, Any]) -> Any:
-    """With equal prior weight on the ten classes."""
+    """Gives posterior probabilities as (triplets, structures), from equal priors."""
     odds = np.exp(found["gains"] - found["gains"].max(axis=1, keepdims=True))
     return odds / odds.sum(axis=1, keepdims=True)

@@ -7,11 +7,11 @@ import numpy as np
 
 from causeqtl import _core
 from causeqtl.base.arrays import Calls, Floats, Indices, Rows
-from causeqtl.cohort.preparation import Stretch
+from causeqtl.cohort.genome import Stretch
 from causeqtl.execution.engine import NewJob
 from causeqtl.stats.design import Design
-from causeqtl.triplets import rounds as permutation
 from causeqtl.triplets.data import Measurements, TripletData
+from causeqtl.triplets.rounds import shuffle
 
 CALLS_PER_TASK = 1 << 23
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
@@ -20,19 +20,21 @@ TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 6 * 10**6, 1 << 23
 
 
 def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
-    return data.prepared.blocks(max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1))
+    return data.prepared.genome.blocks(
+        max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1)
+    )
 
 
 def fresh_blocks(data: TripletData) -> list[Stretch]:
-    """They are part of the method, so they depend on the data alone."""
+    """Cuts the SNPs into blocks with shuffles of their own, by the data's size alone."""
     count = int(np.clip(-(-data.triplets // TRIPLETS_PER_FRESH_BLOCK), *FRESH_BLOCKS))
     most = max(CALLS_PER_FRESH_BLOCK // len(data.prepared.cohort.rows), 1)
-    return data.prepared.blocks(min(-(-len(data.prepared.snps) // count), most))
+    return data.prepared.genome.blocks(min(-(-len(data.prepared.genome) // count), most))
 
 
 @dataclass(frozen=True)
 class Shared:
-    """What every block is scanned against."""
+    """This is what every block is scanned against."""
 
     measurements: Measurements
     strata: Indices
@@ -43,14 +45,18 @@ class Shared:
     def of(cls, data: TripletData) -> "Shared":
         return cls(data.measurements, data.prepared.strata, data.windows)
 
+    @property
+    def genes(self) -> int:
+        return len(self.measurements.values[0])
+
     def near(self, block: Stretch, job: _core.Job) -> "Near":
-        (snps, left_out), count = block, self.measurements.genes
+        (snps, left_out), count = block, self.genes
         if left_out in self._last:
             return self._last[left_out]
         both = self.measurements.decorrelated(left_out, job)
         windows = np.clip(self.windows - snps.start, 0, len(snps))
         genes = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(count)
-        values, residuals = ((rows[genes], rows[count:]) for rows in both)
+        values, residuals = ((own[genes], traits) for own, traits in both)
         rows = np.arange(count)[genes]
         near = Near(
             rows,
@@ -69,7 +75,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class Near:
-    """What one block is scanned against: the genes whose window reaches into it."""
+    """These are the genes whose window reaches into one block, with the traits."""
 
     rows: Indices  # among all genes
     genes: Floats
@@ -100,12 +106,12 @@ def scan_block(
     count_every: int,
     new_job: NewJob,
 ) -> tuple[Floats, Floats, Indices]:
-    """By trait: each gene's best evidence and best key, and the counts of connected triplets.
+    """Gives the best evidence and key as (traits, genes), and counts connected triplets.
 
     The key is phi if `phi_lambda` is given, and else the evidence.
     """
     near, table = shared.near(block, new_job()), _core.CallTable(calls)
-    best, keys = np.full((2, len(near.traits), shared.measurements.genes), -np.inf)
+    best, keys = np.full((2, len(near.traits), shared.genes), -np.inf)
     best[:, near.rows], connected = near.scanner.best_evidence(
         table, near.traits, count_every, new_job()
     )
@@ -127,9 +133,9 @@ def shuffle_block(
     seed: Sequence[int],
     new_job: NewJob,
 ) -> Floats:
-    """Each gene's best evidence, by round, by which input was shuffled, and by trait."""
+    """Gives the best evidence as (rounds, shuffled inputs, traits, genes)."""
     near, table = shared.near(block, new_job()), _core.CallTable(calls)
-    best = np.full((len(rounds), 3, len(near.traits), shared.measurements.genes), -np.inf)
+    best = np.full((len(rounds), 3, len(near.traits), shared.genes), -np.inf)
 
     def scan(scanner: _core.Scanner, table: _core.CallTable, traits: Floats) -> Floats:
         return scanner.best_evidence(table, traits, 0, new_job())[0]
@@ -143,7 +149,7 @@ def shuffle_block(
             near.scanner, _core.CallTable(calls.take(back, axis=1)), near.traits.take(back, axis=1)
         )
 
-    orders = [permutation.shuffle(seed, n, shared.strata) for n in rounds]
+    orders = [shuffle(seed, n, shared.strata) for n in rounds]
     # Shuffled traits are just further traits, so all the rounds share their SNP-gene sums.
     traits = np.vstack([near.shuffled(near.traits, order[0], new_job()) for order in orders])
     of_traits = np.split(scan(near.scanner, table, traits), len(rounds))

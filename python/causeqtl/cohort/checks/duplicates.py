@@ -16,6 +16,7 @@ _ROWS_AT_ONCE = 512
 
 
 def duplicate_sets(panel: Panel) -> list[Indices]:
+    """Lists the sets of samples whose calls are too alike to be those of different individuals."""
     if len(panel.dosages) < 10:
         return []
     calls = np.rint(panel.dosages.T, dtype=np.float32, casting="unsafe", order="C")
@@ -42,14 +43,20 @@ def duplicate_sets(panel: Panel) -> list[Indices]:
 
 
 def _differences(one: Floats, others: Floats) -> Floats:
-    """The share of the SNPs called in both at which they differ; 1 if they share too few."""
+    """Gives the share of SNPs at which one sample differs from each of (samples, SNPs).
+
+    Only SNPs that are called in both count, and the share is 1 if those are too few.
+    """
     gaps = np.abs(one - others)
     shared = (gaps >= 0).sum(axis=1)
     return np.where(4 * shared > gaps.shape[1], (gaps > 0).sum(axis=1) / np.maximum(shared, 1), 1)
 
 
 def _highest_difference(calls: Floats) -> float:
-    """The most by which duplicates may differ; negative if even none could be chance."""
+    """Gives the largest share of (samples, SNPs) at which duplicates may differ.
+
+    It is negative if even identical samples could be so by chance.
+    """
     from scipy.special import betainc
 
     count, random = len(calls), np.random.default_rng(0)
@@ -65,12 +72,15 @@ def _highest_difference(calls: Floats) -> float:
     # As many independent SNPs would give the same spread.
     snps = min(typical * (1 - typical) / max(typical - low, 1e-6) ** 2, calls.shape[1])
     shares = typical * np.linspace(0, MOST_DIFFERENCE, 21)
-    chances = betainc(snps * (1 - shares), snps * shares + 1, 1 - typical)
-    return float(shares[chances * count * (count - 1) / 2 < CHANCE_PAIRS].max(initial=-1))
+    by_chance = betainc(snps * (1 - shares), snps * shares + 1, 1 - typical)
+    return float(shares[by_chance * count * (count - 1) / 2 < CHANCE_PAIRS].max(initial=-1))
 
 
-def best_measured(members: Indices, panel: Panel, values: Floats) -> int:
-    """The one with the fewest missing values; then the highest in most of the genes' `values`."""
+def best_first(members: Indices, panel: Panel, values: Floats) -> Indices:
+    """Orders duplicates by missing values, and then by how often each is highest.
+
+    `values` is their expression, as (genes, members).
+    """
     missing = np.isnan(panel.dosages[:, members]).mean(axis=0) + np.isnan(values).mean(axis=0)
     highest = (values == np.fmax.reduce(values, axis=1, keepdims=True)).sum(axis=0)
-    return int(members[np.lexsort((-highest, missing))[0]])
+    return np.asarray(members[np.lexsort((-highest, missing))])

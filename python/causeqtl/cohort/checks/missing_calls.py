@@ -11,14 +11,16 @@ import numpy as np
 
 from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.data.loci import MISSING_CALL, Values, as_calls, blocks
-from causeqtl.execution.runtime import one_blas_thread
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_MISSING = 3
 
 
 def cautious_fills(read: Callable[[Indices], Values], missing: Indices, residuals: Floats) -> Calls:
-    """By trait and SNP, the call to put for the missing ones. `missing` counts them."""
+    """Gives the call to put for the missing ones as (traits, SNPs), or MISSING_CALL to leave them.
+
+    `missing` counts each SNP's missing calls, and the traits' `residuals` are (traits, samples).
+    """
     fills = np.full((len(residuals), len(missing)), MISSING_CALL, np.int8)
     tested, samples = np.flatnonzero(missing >= FEWEST_MISSING), residuals.shape[1]
     if not len(tested):
@@ -27,10 +29,9 @@ def cautious_fills(read: Callable[[Indices], Values], missing: Indices, residual
 
     traits = residuals / residuals.std(axis=1, keepdims=True)
     sums = np.empty((len(traits), len(tested)))
-    with one_blas_thread():
-        for block in blocks(len(tested), samples):
-            absent = ~(read(tested[block]) < MISSING_CALL)
-            sums[:, block] = [absent @ trait for trait in traits]
+    for block in blocks(len(tested), samples):
+        absent = ~(read(tested[block]) < MISSING_CALL)
+        sums[:, block] = [absent @ trait for trait in traits]
     counts = missing[tested]
     for fill, trait, sum_ in zip(fills, traits, sums, strict=True):
         p_values = 2 * ndtr(-np.abs(sum_) / np.sqrt(counts * (1 - counts / samples)))
@@ -46,6 +47,7 @@ def cautious_fills(read: Callable[[Indices], Values], missing: Indices, residual
 
 
 def _weakest(calls: Calls, trait: Floats) -> Indices:
+    """Picks for each of (SNPs, samples) the fill that leaves least variance between genotypes."""
     counts = np.array([(calls == call).sum(axis=1) for call in range(4)])
     sums = np.array([((calls == call) * trait).sum(axis=1) for call in range(4)])
     scatters = []

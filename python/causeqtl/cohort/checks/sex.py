@@ -20,41 +20,43 @@ CLEAR_DEFICIT = 0.2  # of heterozygotes, against Hardy and Weinberg
 
 @dataclass(frozen=True)
 class Sex:
+    """This is what is known of the samples' sex, and what is to be done about it."""
+
     columns: dict[str, pd.Series] = field(default_factory=dict)  # to adjust for
-    origin: str = ""
+    from_genotypes: bool = False
     # SNPs that reflect a sex which could not be told.
     confounded: Indices = field(default_factory=lambda: np.empty(0, np.intp))
 
 
 def find_sex(study: Study, rows: Indices, covariates: pd.DataFrame, panel: Panel) -> Sex:
+    """Takes the sex of these `rows` from the files or else from X, unless it is a covariate."""
     chromosomes = study.markers.get("chromosome", pd.Series())
     on_x = np.flatnonzero(chromosomes.isin(SEX_CHROMOSOMES))
     stated = study.stated_sex.iloc[rows]
     # In a cross, the paternal grandmother decides which X genotypes a female can have.
     columns = {"pgm": stated["pgm"].fillna("unknown")} if "pgm" in stated and len(on_x) else {}
     if any(SEX_COLUMN.fullmatch(name) for name in covariates):
-        return Sex(columns, "the files")
+        return Sex(columns)
 
     sex = stated.get("sex", pd.Series(index=stated.index, dtype=object))
     sex = sex if sex.nunique() == 2 else sex.mask(sex.notna())
     if sex.notna().all():
-        return Sex({"sex": sex} | columns, "the files")
+        return Sex({"sex": sex} | columns)
     linked = np.rint(draw_panel(study, rows, PANEL_SIZE, on_x).dosages) if len(on_x) else None
     single = _unlabelled_single_x(np.rint(panel.dosages)) if linked is None else _single_x(linked)
-    origin = "the files" if sex.notna().any() else "the X chromosome"
     if single is not None:
         guessed = pd.Series(np.where(single, "one X", "two X"), sex.index, dtype=object)
-        return Sex({"sex": sex.fillna(guessed)} | columns, origin)
+        return Sex({"sex": sex.fillna(guessed)} | columns, sex.isna().all())
 
     if sex.notna().any():
         columns = {"sex": sex.fillna("unknown")} | columns
     if linked is None or sex.isna().mean() < 0.05 or not _mixes_sexes(linked, panel, covariates):
-        return Sex(columns, "the files")
-    return Sex(columns, "the files", on_x)
+        return Sex(columns)
+    return Sex(columns, confounded=on_x)
 
 
 def _single_x(calls: Floats) -> Mask | None:
-    """The samples with one X, if these SNPs show that clearly.
+    """Marks the samples with one X, if the X-linked (SNPs, samples) show that clearly.
 
     They lack heterozygotes if one copy is written as 2; and they lack 2s if it is written as 1.
     """
@@ -85,7 +87,7 @@ def _unlabelled_single_x(calls: Floats) -> Mask | None:
 
 
 def _mixes_sexes(calls: Floats, panel: Panel, covariates: pd.DataFrame) -> bool:
-    """Whether X has some heterozygotes but too few, in a way that no covariate explains."""
+    """Says whether X has some heterozygotes but too few, in a way that no covariate explains."""
     heterozygous = (calls == 1).sum(axis=0)
     if not heterozygous.any():
         return False
@@ -98,6 +100,7 @@ def _mixes_sexes(calls: Floats, panel: Panel, covariates: pd.DataFrame) -> bool:
 
 
 def _deficits(calls: Floats) -> Floats:
+    """Gives each of (SNPs, samples) its deficit of heterozygotes, the inbreeding coefficient F."""
     called = np.maximum((calls >= 0).sum(axis=1), 1)
     frequency = np.nansum(calls, axis=1) / (2 * called)
     expected = 2 * frequency * (1 - frequency) * called
@@ -105,7 +108,7 @@ def _deficits(calls: Floats) -> Floats:
 
 
 def _independent_snps(calls: Floats) -> float:
-    """As many unlinked SNPs would tell as much."""
+    """Gives the effective number of independent SNPs among (SNPs, samples)."""
     rows = standardised(calls[common_rows(calls)])
     count, samples = rows.shape
     squares = ((rows @ rows.T / samples) ** 2).sum() - count * (count - 1) / samples

@@ -8,13 +8,12 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.panel import Panel, standardised
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.data.genome_map import LINKED
+from causeqtl.stats.components import principal_components
 from causeqtl.stats.design import Design
-from causeqtl.stats.mixed_model import MixedModel
 
 CLEAR = 4.0  # standard errors of agreement between the halves
 FEWEST_SNPS = 10  # in a half
-LINKED_R2 = 0.2
 MOST_CLUSTERS = 8
 SAMPLES_PER_CLUSTER = 25
 
@@ -22,7 +21,7 @@ Halves = tuple[Floats, Floats]
 
 
 def structured_halves(panel: Panel) -> Halves | None:
-    """Two unlinked sets of standardised SNPs, if they show structure."""
+    """Gives two unlinked sets of standardised (SNPs, samples), if they show structure."""
     if len(panel.dosages) < 2 * FEWEST_SNPS:
         return None
     rows, placed = standardised(panel.dosages), panel.chromosomes >= 0
@@ -44,41 +43,35 @@ def structured_halves(panel: Panel) -> Halves | None:
 
 
 def agreement(halves: Halves, design: Design) -> float:
-    """The correlation of the halves' kinships beyond the covariates, in standard errors."""
-    freedom = design.freedom
-    with one_blas_thread():
-        # Samples get equal weight, or missing calls and inbreeding would agree between the halves.
-        first, second = (
-            design.projected(rows / (np.linalg.norm(rows, axis=0) + 1e-9)) for rows in halves
-        )
-        if first.shape[1] < len(first):
-            one, other = first.T @ first, second.T @ second
-            products = [(one * other).sum(), (one**2).sum(), (other**2).sum()]
-        else:
-            pairs = (first, second), (first, first), (second, second)
-            products = [((left @ right.T) ** 2).sum() for left, right in pairs]
+    """Gives the correlation of the halves' kinships beyond the covariates, in standard errors."""
+    spare = design.degrees_of_freedom
+    # Samples get equal weight, or missing calls and inbreeding would agree between the halves.
+    first, second = (design.projected(own / (np.linalg.norm(own, axis=0) + 1e-9)) for own in halves)
+    if first.shape[1] < len(first):
+        one, other = first.T @ first, second.T @ second
+        products = [(one * other).sum(), (one**2).sum(), (other**2).sum()]
+    else:
+        pairs = (first, second), (first, first), (second, second)
+        products = [((left @ right.T) ** 2).sum() for left, right in pairs]
     a, b = (first**2).sum(), (second**2).sum()
-    shared, own, others = np.array(products) - np.array([a * b, a * a, b * b]) / freedom
-    return float(shared / np.sqrt(max(own * others, 1e-300)) * np.sqrt(freedom * (freedom + 1) / 2))
+    shared, own, others = np.array(products) - np.array([a * b, a * a, b * b]) / spare
+    return float(shared / np.sqrt(max(own * others, 1e-300)) * np.sqrt(spare * (spare + 1) / 2))
 
 
 def ancestry_clusters(halves: Halves) -> Indices:
-    """Groups of samples along the leading components of the genotypes that both halves share."""
+    """Gives each sample a group, along the leading components that both halves share."""
     first, second = halves
     samples = first.shape[1]
-    plain = Design.of_means(samples)
-    with one_blas_thread():
-        leading = MixedModel.of_genotypes(first, plain).directions[::-1][: MOST_CLUSTERS - 1]
-        along = ((second @ leading.T) ** 2).sum(axis=0)
-        smaller = second @ second.T if len(second) < samples else second.T @ second
-    usual = (second**2).sum() / plain.freedom
-    spread = np.sqrt(2 * max((smaller**2).sum() - plain.freedom * usual**2, 0)) / plain.freedom
+    along = ((second @ principal_components(first, MOST_CLUSTERS - 1)[1].T) ** 2).sum(axis=0)
+    smaller = second @ second.T if len(second) < samples else second.T @ second
+    usual = (second**2).sum() / (samples - 1)
+    spread = np.sqrt(2 * max((smaller**2).sum() - (samples - 1) * usual**2, 0)) / (samples - 1)
     shared = int((along > usual + CLEAR * spread).sum())
     clusters = np.zeros(samples, np.intp)
     if shared == 0:
         return clusters
-    model = MixedModel.of_genotypes(np.vstack(halves), plain)
-    places = (model.directions * np.sqrt(model.spectrum)[:, np.newaxis])[-shared:].T
+    squares, directions = principal_components(np.vstack(halves), shared)
+    places = directions.T * np.sqrt(squares)
     for label in range(1, min(shared + 2, MOST_CLUSTERS, samples // SAMPLES_PER_CLUSTER)):
         cuts = [_best_cut(places, np.flatnonzero(clusters == old)) for old in range(label)]
         clusters[max(cuts, key=lambda cut: cut[0])[1]] = label
@@ -86,7 +79,10 @@ def ancestry_clusters(halves: Halves) -> Indices:
 
 
 def _best_cut(places: Floats, members: Indices) -> tuple[float, Indices]:
-    """Across the members' longest axis: the scatter that it explains, and those on one side."""
+    """Cuts the members of (samples, components) in two, across their longest axis.
+
+    It returns the sum of squares between the sides, and the members of one side.
+    """
     if len(members) < 2:
         return 0, members[:0]
     centred = places[members] - places[members].mean(axis=0)
@@ -106,14 +102,11 @@ def _balanced_half(chromosomes: Indices) -> Mask:
 
 
 def _linkage_groups(rows: Floats) -> Indices:
-    """Chains of SNPs in LD, numbered in order of appearance."""
+    """Numbers the chains of standardised (SNPs, samples) that are in LD, in order of appearance."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
     samples = rows.shape[1]
-    with one_blas_thread():
-        products = rows @ rows.T
-    linked = (
-        np.abs(products, out=products) > samples * max(LINKED_R2, min(25 / samples, 0.8)) ** 0.5
-    )
+    products = rows @ rows.T
+    linked = np.abs(products, out=products) > samples * max(LINKED, min(25 / samples, 0.8)) ** 0.5
     return np.asarray(connected_components(csr_array(linked), directed=False)[1], np.intp)

@@ -5,101 +5,124 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
-from causeqtl.base.errors import counted
+from causeqtl.base.errors import InputError
+from causeqtl.cohort import events
 from causeqtl.cohort.checks.missing_calls import cautious_fills
 from causeqtl.cohort.checks.structure import Halves, ancestry_clusters
+from causeqtl.cohort.events import Event
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import Kinship
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import TraitPreparation
+from causeqtl.data.layers import Layer
 from causeqtl.data.loci import MISSING_CALL, blocks
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.data.traits import Trait
+from causeqtl.stats.design import varies
 from causeqtl.stats.shuffles import choose_strata
 
-COPY = 0.9995  # a gene that correlates so with a trait is the same measurement
-NEAR_COPY = 0.95
-MOST_INFLATION = 1.1
+COPY = 0.9995  # a gene that correlates so with a trait is the same measurement, but for rounding
+NEAR_COPY = 0.95  # above this, deal's prior ties gene and trait to every SNP
+MOST_INFLATION = 1.1  # the customary limit for genomic control's λ
 
 
 @dataclass(frozen=True)
 class TraitChecks:
-    strata: Indices
-    fills: Calls
-    copies: Mask
+    """These are the safeguards that one trait needs."""
+
+    strata: Indices  # by sample
+    fills: Calls  # by locus
+    copies: Mask  # by gene
     near_copies: Mask
     leaves_out: bool  # each scan's own chromosome, of the kinship
-    sentences: list[str]
+    events: list[Event]
 
     @property
     def key(self) -> bytes:
         arrays = self.strata, self.fills, self.copies, self.near_copies
-        return b"".join(array.tobytes() for array in arrays) + repr(self.sentences).encode()
+        return b"".join(array.tobytes() for array in arrays) + repr(self.events).encode()
+
+
+def require_variation(trait: Trait, cohort: Cohort) -> None:
+    """Refuses a trait that is constant, or that the covariates determine."""
+    values = trait.values[np.newaxis, cohort.rows]
+    if not varies(values)[0]:
+        raise InputError(
+            f"The phenotype {trait.name!r} is constant: every sample has {values[0, 0]:g}."
+        )
+    if cohort.design.explains(values, cohort.runtime.job())[0]:
+        raise InputError(
+            f"The phenotype {trait.name!r} is determined by the covariates; take it out of them "
+            "(if it is sex, with adjust_for_sex=False)."
+        )
+
+
+def check_coding(trait: Trait, cohort: Cohort) -> list[Event]:
+    """Says how a trait was taken whose values might be codes."""
+    values = trait.values[cohort.rows]
+    if trait.levels:
+        counts = {level: int((values == code).sum()) for code, level in enumerate(trait.levels)}
+        return [events.TraitIsBinary(trait.name, counts)]
+    return [events.TraitIsCount(trait.name)] if set(values) == {0, 1, 2} else []
 
 
 def check_traits(
-    cohort: Cohort,
+    genome: Genome,
     settings: TraitPreparation,
-    values: Floats,
-    genes: int,
-    snps: Indices,
+    genes: Layer,
+    phenotypes: Layer,
     missing: Indices,
-    kinship: Kinship | None,
     halves: Halves | None,
 ) -> list[TraitChecks]:
-    """`values` holds that many genes and then the traits; `missing` counts SNPs' lost calls."""
-    traits = cohort.residuals(values[genes:])
-    loci = cohort.study.loci
-    read = loci.stored if settings.takes_dosages else loci.calls
-    checked = missing * (settings.check_missing_calls and not loci.founders)
-    fills = cautious_fills(lambda rows: read(snps[rows], cohort.rows), checked, traits)
-    likeness = np.abs(_correlations(cohort, values[:genes], traits)) * settings.check_genes
-    start, within = cohort.design.groups, ["families"] * bool(len(cohort.design.families))
+    """Finds each trait's safeguards. `missing` counts the missing calls of each locus."""
+    cohort, loci = genome.cohort, genome.cohort.study.loci
+    traits, read = (
+        cohort.residuals(phenotypes.values),
+        loci.stored if settings.takes_dosages else loci.calls,
+    )
+    checked = missing * (settings.check_missing_calls and not genome.coding.by_founder)
+    fills = cautious_fills(lambda own: read(genome.rows[own], cohort.rows), checked, traits)
+    likeness = np.abs(_correlations(cohort, genes.values, traits)) * settings.check_genes
+    start, families, groups = cohort.design.groups, bool(len(cohort.design.families)), 0
     if (
         settings.stratify
         and halves
-        and not within
+        and not families
         and (clusters := ancestry_clusters(halves)).any()
     ):
-        start, within = clusters, [f"{clusters.max() + 1} ancestry groups"]
+        start, groups = clusters, int(clusters.max() + 1)
 
     checks = []
     for trait, fill, alike in zip(traits, fills, likeness, strict=True):
-        leaves_out, sentences = _leaving_out(kinship, trait)
+        happened = _leaving_out(genome.kinship, trait)
+        leaves_out = any(isinstance(event, events.ChromosomeLeftOut) for event in happened)
         strata, used = choose_strata(start, cohort.categories if settings.stratify else {}, trait)
-        if within or used:
-            sentences.append(f"Shuffles stay within {', '.join([*within, *used])}.")
+        if families or groups or used:
+            happened.append(events.ShufflesStratified(families, groups, used))
         if filled := int((fill != MISSING_CALL).sum()):
-            sentences.append(
-                f"At {counted(filled, 'SNP')}, calls are missing more at one end of the trait; "
-                "they were filled in the way that most weakens the association."
-            )
+            happened.append(events.CallsFilled(filled))
         checks.append(
-            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, sentences)
+            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, happened)
         )
     return checks
 
 
-def _leaving_out(kinship: Kinship | None, trait: Floats) -> tuple[bool, list[str]]:
+def _leaving_out(kinship: Kinship | None, trait: Floats) -> list[Event]:
     if kinship is None or not kinship.leaves_out:
-        return False, []
-    sentence = "A scan leaves out its own chromosome."
+        return []
     if (inflation := kinship.inflation(trait)) <= MOST_INFLATION:
-        return True, [sentence]
-    if kinship.asked_for:
-        remedy = "without the setting kinship, the chromosome stays in and p_fwer holds"
-        return True, [f"{sentence} That inflates the tests {inflation:.2f}-fold; {remedy}."]
-    return False, ["Scans keep their own chromosome in it: without that, the tests were inflated."]
+        return [events.ChromosomeLeftOut(None)]
+    return [events.ChromosomeLeftOut(inflation) if kinship.asked_for else events.ChromosomeKeptIn()]
 
 
 def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
-    """By trait and gene, where the gene is present."""
+    """Gives the correlations as (traits, genes), over the samples in which the gene is present."""
     correlations = np.empty((len(traits), len(genes)))
     for block in blocks(*genes.shape):
         residuals = cohort.residuals(genes[block])
         gaps = np.flatnonzero(np.isnan(residuals.sum(axis=1)))
         present, residuals[gaps] = ~np.isnan(residuals[gaps]), np.nan_to_num(residuals[gaps])
-        with one_blas_thread():
-            lengths = np.outer((traits**2).sum(axis=1), np.ones(len(residuals)))
-            lengths[:, gaps] = traits**2 @ present.T
-            lengths *= np.einsum("gn,gn->g", residuals, residuals)
-            correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
+        lengths = np.outer((traits**2).sum(axis=1), np.ones(len(residuals)))
+        lengths[:, gaps] = traits**2 @ present.T
+        lengths *= np.einsum("gn,gn->g", residuals, residuals)
+        correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
     return correlations

@@ -12,6 +12,7 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples, optional_library, reading
 from causeqtl.base.limits import check_count, require_memory
+from causeqtl.data.coding import Coding
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.annotation.columns import standardise
@@ -93,7 +94,7 @@ class Haplotypes:
 
     def load(self, columns: Indices) -> Loci:
         dosages = self.dosages.take(columns, axis=2)
-        return Loci(self.markers, dosages.__getitem__, founders=tuple(self.founders))
+        return Loci(self.markers, dosages.__getitem__, coding=Coding.of_founders(self.founders))
 
     def __repr__(self) -> str:
         return (

@@ -43,7 +43,7 @@ class SeveralFiles:
 
     def load(self, columns: Indices) -> Loci:
         parts = [file.load(file.samples.get_indexer(self.samples[columns])) for file in self._files]
-        if any(part.founders for part in parts):
+        if any(part.coding.by_founder for part in parts):
             raise InputError("Give founder probabilities as one file, with all its chromosomes.")
         # Categories are joined as such, so that a million markers do not become strings.
         variants = pd.concat([part.variants[["position"]] for part in parts])

@@ -7,7 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from causeqtl.base.errors import counted
-from causeqtl.mediation.locus import CALL
+from causeqtl.mediation.model import CALL
 from causeqtl.results.parts import Card, Findings
 from causeqtl.results.wording.loci import (
     WITHOUT_A_MEDIATOR,
@@ -19,7 +19,7 @@ from causeqtl.results.wording.loci import (
     share_in_words,
     strength,
 )
-from causeqtl.triplets.rounds import FWER_LEVEL
+from causeqtl.stats.error_rates import FWER_LEVEL
 
 MOST_CARDS, GENES_LISTED = 12, 4
 _NORMAL_QUANTILE = 1.96

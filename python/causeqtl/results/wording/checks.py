@@ -1,8 +1,141 @@
-"""The sentences of a methods paragraph that describe the shared preparation."""
+"""What the preparation of a study found and did, in words."""
 
-from causeqtl.results.folder import Run
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import pandas as pd
+from typing_extensions import assert_never
+
+from causeqtl.base.errors import counted, examples
+from causeqtl.cohort import events
+from causeqtl.cohort.preparation import Prepared
+from causeqtl.data.covariates import describe_covariate
+from causeqtl.data.dropped import closing_lines, describe_dropped
 
 
-def preparation_sentences(run: Run) -> list[str]:
+def sentence(event: events.Event) -> str:
+    """Words an event for the result, which names no sample."""
+    match event:
+        case events.DuplicatesDropped(sets):
+            alike = f"{counted(len(sets), 'set')} of samples with the same genotypes"
+            return f"Of {alike}, one each was kept."
+        case events.FamilyMeansRemoved(families):
+            return f"The means of {families:,} families were removed."
+        case events.CovariatesUsed(given, added, from_genotypes):
+            origin = "the X chromosome" if from_genotypes else "the files"
+            uses = [describe_covariate(*pair) for pair in given.items()]
+            uses += [f"{name}, taken from {origin}" for name in added]
+            return f"Covariates: {'; '.join(uses)}."
+        case events.KinshipUsed(markers, None):
+            kinship = f"kinship from {markers:,} markers" if markers else "the kinship given"
+            return f"Relatedness was removed by a mixed model, with {kinship}."
+        case events.KinshipUsed(markers, structure):
+            shown = f"The genotypes show ancestry or relatives ({structure:.0f} standard errors)."
+            return f"{shown} {sentence(events.KinshipUsed(markers, None))}"
+        case events.ChromosomeLeftOut(None):
+            return "A scan leaves out its own chromosome."
+        case events.ChromosomeLeftOut(inflation):
+            return (
+                f"A scan leaves out its own chromosome. That inflates the tests {inflation:.2f}-"
+                "fold; without the setting kinship, the chromosome stays in and p_fwer holds."
+            )
+        case events.ChromosomeKeptIn():
+            return "Scans keep their own chromosome in it: without that, the tests were inflated."
+        case events.ShufflesStratified(families, groups, covariates):
+            within = ["families"] * families + [f"{groups} ancestry groups"] * bool(groups)
+            return f"Shuffles stay within {', '.join(within + covariates)}."
+        case events.CallsFilled(snps):
+            return (
+                f"At {counted(snps, 'SNP')}, calls are missing more at one end of the trait; "
+                "they were filled in the way that most weakens the association."
+            )
+        case events.TiesSpread(genes, share):
+            return (
+                f"For triplets, ties were ranked at random in {counted(genes, 'gene')} with one "
+                f"value in over {share:.0%} of samples."
+            )
+        case events.SpreadsEqualised():
+            return (
+                "For the evidence of triplets, the groups that shuffles stay within were scaled to "
+                "one spread, in any gene or trait where they differed."
+            )
+        case events.CopiesBlurred(genes, correlation):
+            return (
+                f"For the evidence of triplets, noise was added to {counted(genes, 'gene')} "
+                f"correlated above {correlation} with the trait."
+            )
+        case events.TraitIsBinary(trait, counts):
+            (control, controls), (case, cases) = counts.items()
+            return (
+                f"{trait} is binary: {case!r} is the case ({cases:,} samples), and {control!r} "
+                f"the control ({controls:,})."
+            )
+        case events.TraitIsCount(trait):
+            return f"{trait} was taken as a quantity from 0 to 2, not as PLINK's case and control."
+    assert_never(event)
+
+
+def record(
+    prepared: Prepared, counts: Mapping[str, object], first: Sequence[events.Event] = ()
+) -> dict[str, object]:
+    """Gives run.json the sizes, an analysis's own `counts`, and what the checks did."""
+    cohort, happened = prepared.cohort, [*first, *prepared.cohort.events]
+    sizes = {
+        "samples": len(cohort.rows),
+        "snps": len(prepared.genome),
+        "genes": len(prepared.genes),
+    }
+    return {
+        "counts": sizes | {"covariate_terms": cohort.design.terms} | dict(counts),
+        "adjustments": [sentence(event) for event in happened],
+        "relatedness": [sentence(e) for e in happened if isinstance(e, events.Relatedness)],
+        "seconds": dict(cohort.runtime.seconds),
+    }
+
+
+def announce(prepared: Prepared) -> None:
+    """Completes the study's account, on standard error, with what this analysis dropped and did."""
+    cohort = prepared.cohort
+    if not cohort.runtime.progress:
+        return
+    lines = closing_lines(cohort.dropped.table().iloc[len(cohort.study.dropped) :])
+    for event in cohort.events:
+        lines.append(sentence(event))
+        if isinstance(event, events.DuplicatesDropped):
+            lines += [
+                f"The same genotypes: {examples(sorted(s), 20)}; kept {s[0]!r}." for s in event.sets
+            ]
+    snps, genes = counted(len(prepared.genome), "SNP"), counted(len(prepared.genes), "gene")
+    cohort.runtime.say(
+        "\n".join([*lines, f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}."])
+    )
+
+
+def preparation_sentences(run: Mapping[str, Any]) -> list[str]:
+    """Describes the preparation for a methods paragraph."""
     ranked = run["settings"].get("transform") == "rank_normal" or run["counts"].get("ranked")
     return ["Measurements were rank-normalised." * bool(ranked), *run["adjustments"]]
+
+
+def study_checks(run: Mapping[str, Any], dropped: pd.DataFrame) -> dict[str, list[str]]:
+    """Answers what a referee asks of any study, by heading."""
+    sizes = [
+        f"{read['size'].partition(' ')[0]} in the {role}"
+        for role, read in run["inputs"].items()
+        if "size" in read
+    ]
+    lost, checks = describe_dropped(dropped, "sample"), {}
+    if sizes:
+        checks["Samples matched"] = [
+            f"{counted(run['counts']['samples'], 'sample')} were matched by ID and analysed, of "
+            f"{', '.join(sizes)}.",
+            f"Left out: {lost}." if lost else "None was left out.",
+        ]
+    related = run["relatedness"]
+    if not related and "drop_duplicates" in run["settings"]:  # since then, it has been sought
+        sought = run["inputs"].get("kinship", {}).get("name") != "none"
+        related = ["None was found in the genotypes." if sought else "This was not checked."]
+    checks["Ancestry and relatives"] = related
+    checks["Adjustments"] = [line for line in run["adjustments"] if line not in related]
+    checks["Left out, and noted"] = closing_lines(dropped.query("kind != 'sample'"), run["notes"])
+    return {heading: lines for heading, lines in checks.items() if lines}

@@ -6,9 +6,10 @@ from typing import Any
 import pandas as pd
 
 from causeqtl.base.errors import counted
+from causeqtl.base.text import short_probability
 from causeqtl.data.positions import place, place_in_words, unit_name
-from causeqtl.mediation.locus import CALL
-from causeqtl.triplets.rounds import FWER_LEVEL
+from causeqtl.mediation.model import CALL
+from causeqtl.stats.error_rates import FWER_LEVEL
 
 LOCI_SHOWN = 10
 WORTH_NAMING = 0.1
@@ -24,7 +25,7 @@ def gene_name(row: Any) -> str:
 
 
 def location(row: Any, unit: str | None) -> str:
-    """Of a row that names a SNP."""
+    """Says where the SNP of a table's row lies."""
     where = place_in_words(row, unit)
     return f"{where} ({row.snp})" if where else str(row.snp)
 
@@ -44,7 +45,7 @@ def strength(locus: Any) -> str:
 
 
 def genome_wide(p_fwer: float, shuffles: int) -> str:
-    """The smallest p that the shuffles can give is only a bound."""
+    """Words a p-value from shuffles, the smallest of which is only a bound."""
     return f"p {'≤' if p_fwer * (shuffles + 1) < 1.5 else '='} {p_fwer:.2g}"
 
 
@@ -72,15 +73,9 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     ]
     for locus in loci.head(LOCI_SHOWN).itertuples():
         genes = mediators[(mediators["locus"] == locus.locus) & mediators["local"]]
-        lines += [
-            _heading(locus, counts["unit"]),
-            *(
-                f"    {line}"
-                for line in _verdict(
-                    locus, genes, "the log odds change" if counts["cases"] else "the trait changes"
-                )
-            ),
-        ]
+        changes = "the log odds change" if counts["cases"] else "the trait changes"
+        lines.append(_heading(locus, counts["unit"]))
+        lines += [f"    {line}" for line in _verdict(locus, genes, changes)]
     if len(loci) > LOCI_SHOWN:
         lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
     if (loci["p_none"] > CALL).any():
@@ -118,17 +113,11 @@ def _verdict(locus: Any, genes: pd.DataFrame, changes: str) -> list[str]:
 
 
 def chance(probability: float) -> str:
-    if probability < 0.005:
-        return "under 0.01"
-    return "over 0.99" if probability >= 0.995 else f"{probability:.2f}"
-
-
-def short_chance(probability: float) -> str:
-    return chance(probability).replace("under ", "<").replace("over ", ">")
+    return short_probability(probability).replace("<", "under ").replace(">", "over ")
 
 
 def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
-    """`cited` is the number of the reference for permutations."""
+    """Describes the scan and the model. `cited` is the number of the reference for shuffles."""
     reach, unit = counts["reach"], counts["unit"]
     near = (
         "with an eQTL there"

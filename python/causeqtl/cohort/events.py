@@ -1,0 +1,70 @@
+"""What the checks of a cohort found, and did about it. `results.wording` puts these into words."""
+
+from typing import NamedTuple, TypeAlias
+
+
+class DuplicatesDropped(NamedTuple):
+    sets: list[list[str]]  # of sample IDs, each with the one that was kept first
+
+
+class FamilyMeansRemoved(NamedTuple):
+    families: int
+
+
+class CovariatesUsed(NamedTuple):
+    given: dict[str, list[str]]  # each one's categories; none for a number
+    added: list[str]  # sex, and the direction of a cross
+    from_genotypes: bool  # those were read from the X chromosome, and not from the files
+
+
+class KinshipUsed(NamedTuple):
+    markers: int | None  # that it was computed from; None if it was given
+    structure: float | None  # in standard errors, if it was used because the genotypes show some
+
+
+class ChromosomeLeftOut(NamedTuple):
+    inflation: float | None  # of the trait's tests, if that is too high
+
+
+class ChromosomeKeptIn(NamedTuple):
+    """The scanned chromosome stayed in the kinship, since leaving it out inflated the tests."""
+
+
+class ShufflesStratified(NamedTuple):
+    families: bool
+    ancestry_groups: int
+    covariates: list[str]
+
+
+class CallsFilled(NamedTuple):
+    snps: int
+
+
+class TiesSpread(NamedTuple):
+    genes: int
+    share: float  # of the samples, that one value took up
+
+
+class SpreadsEqualised(NamedTuple):
+    """For the evidence of triplets, the strata were scaled to one standard deviation."""
+
+
+class CopiesBlurred(NamedTuple):
+    genes: int
+    correlation: float
+
+
+class TraitIsBinary(NamedTuple):
+    trait: str
+    counts: dict[str, int]  # of the controls' level, and then of the cases'
+
+
+class TraitIsCount(NamedTuple):
+    trait: str  # whose 0, 1 and 2 were not taken for PLINK's codes
+
+
+Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed
+ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
+ForShuffles: TypeAlias = ChromosomeLeftOut | ChromosomeKeptIn | ShufflesStratified | CallsFilled
+OfInputs: TypeAlias = DuplicatesDropped | CovariatesUsed | TraitIsBinary | TraitIsCount
+Event: TypeAlias = OfInputs | Relatedness | ForShuffles | ForTriplets

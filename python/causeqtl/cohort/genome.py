@@ -1,0 +1,111 @@
+"""The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Calls, Floats, Indices
+from causeqtl.cohort.kinship import WHOLE, Kinship
+from causeqtl.cohort.samples import Cohort
+from causeqtl.data.coding import Coding
+from causeqtl.data.genome_map import GenomeMap
+from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
+from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.design import unit_rows
+from causeqtl.stats.scan import Scan
+
+
+class Stretch(NamedTuple):
+    """A stretch is a run of loci that are scanned with one kinship."""
+
+    loci: range
+    left_out: int  # the part of the genome that this kinship lacks
+
+
+@dataclass(frozen=True)
+class Genome:
+    """A genome reads the loci that passed the filters, on the cohort's samples.
+
+    Everywhere after the preparation, a locus is its number here.
+    """
+
+    cohort: Cohort
+    rows: Indices  # of the study's SNPs
+    fills: Calls  # for each locus, the call that stands for its missing ones
+    kinship: Kinship | None
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @cached_property
+    def ids(self) -> pd.Index:
+        return self.cohort.study.snps[self.rows]
+
+    @property
+    def coding(self) -> Coding:
+        return self.cohort.study.loci.coding
+
+    @cached_property
+    def map(self) -> GenomeMap:
+        return GenomeMap.of(self.cohort.study.markers, self.rows)
+
+    def take(self, loci: Indices) -> "Genome":
+        return replace(self, rows=self.rows[loci], fills=self.fills[loci])
+
+    def stored(self, loci: Indices | slice) -> Values:
+        """Reads these loci in their most compact form, which `as_matrices` unfolds."""
+        return self._filled(self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows), loci)
+
+    def calls(self, loci: slice) -> Calls:
+        """Reads hard calls, as (loci, samples)."""
+        calls = self.cohort.study.loci.calls(self.rows[loci], self.cohort.rows)
+        return self._filled(calls, loci).view(np.int8)
+
+    def _filled(self, values: Values, loci: Indices | slice) -> Values:
+        for locus in np.flatnonzero((fills := self.fills[loci]) != MISSING_CALL):
+            values[locus, ~(values[locus] < MISSING_CALL)] = fills[locus]
+        return values
+
+    def matrices(self, loci: Indices | list[int]) -> Floats:
+        """Reads (loci, columns, samples), with NaN for missing values."""
+        if not len(loci):  # not every file can be asked for nothing
+            return np.empty((0, self.coding.width, len(self.cohort.rows)))
+        return as_matrices(self.stored(np.asarray(loci)))
+
+    def bases(self, loci: Indices | list[int], adjustment: Adjustment) -> Floats:
+        """Reads loci as a scan takes them: adjusted and orthonormal, as (loci, rank, samples)."""
+        return adjustment.bases(self.matrices(loci), self.coding)
+
+    def linkage(self, lead: int, others: Indices, adjustment: Adjustment, trait: Floats) -> Floats:
+        """Gives the share of the lead's effect on a trait that each other locus can reproduce.
+
+        For SNPs that is their r², whatever the trait.
+        """
+        (own,) = self.bases([lead], adjustment)
+        if len(own) > 1:
+            own = unit_rows(adjustment.unit(trait[np.newaxis]) @ own.T @ own)
+        return Scan(own).explained(self.bases(others, adjustment))[:, 0]
+
+    @cached_property
+    def stretches(self) -> list[Stretch]:
+        if self.kinship is None:
+            return [Stretch(range(len(self)), WHOLE)]
+        parts = self.kinship.parts_of(self.cohort, self.rows)
+        starts = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(parts)]
+        return [Stretch(range(start, end), int(parts[start])) for start, end in pairwise(starts)]
+
+    def blocks(self, most: int) -> list[Stretch]:
+        """Cuts the stretches to at most this many loci."""
+        return [
+            Stretch(loci[first : first + most], left_out)
+            for loci, left_out in self.stretches
+            for first in range(0, len(loci), most)
+        ]
+
+    def left_out(self, locus: int) -> int:
+        """Says which part of the genome the kinship lacks when this locus is scanned."""
+        return next(part for loci, part in self.stretches if locus in loci)

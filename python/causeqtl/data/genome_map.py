@@ -1,0 +1,65 @@
+"""The order of loci along the genome, and the levels of linkage that all analyses share."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.data.positions import Spans, unit_of
+
+SAME_LOCUS = 0.5  # the r² from which two variants are one signal; PLINK's default for clumping
+LINKED = 0.2  # the r² below which they are unrelated; the customary limit for pruning
+
+
+@dataclass(frozen=True)
+class GenomeMap:
+    """A map says where some loci lie. Each array has an entry for each of them."""
+
+    chromosomes: pd.Categorical
+    positions: Floats  # NaN where unknown
+    rows: Indices  # in the genotypes' file
+    unit: str | None
+
+    @classmethod
+    def of(cls, markers: pd.DataFrame, rows: Indices) -> "GenomeMap":
+        """Takes these rows of a study's marker annotation."""
+        own = markers.reset_index(drop=True).reindex(columns=["chromosome", "position"]).iloc[rows]
+        chromosomes = pd.Categorical(own["chromosome"])
+        places = np.where(chromosomes.codes < 0, np.nan, own["position"].to_numpy(float))
+        return cls(chromosomes, places, rows, unit_of(markers))
+
+    @cached_property
+    def order(self) -> Indices:
+        """Lists the loci along the genome. Those at one place keep the order of their file."""
+        return np.lexsort((self.rows, self.positions, self.chromosomes.codes))
+
+    @cached_property
+    def ranks(self) -> Indices:
+        """Gives each locus its place in that order."""
+        return np.argsort(self.order)
+
+    def beside(self, locus: int) -> Indices:
+        """Lists in order the loci on this one's chromosome; if it has none, all that have none."""
+        codes = self.chromosomes.codes
+        return np.asarray(self.order[codes[self.order] == codes[locus]])
+
+    def by_chromosome(self) -> dict[str, Indices]:
+        """Lists in order each chromosome's loci that have a position."""
+        placed = self.order[~np.isnan(self.positions[self.order])]
+        parts = np.split(placed, np.flatnonzero(np.diff(self.chromosomes.codes[placed])) + 1)
+        return {self.chromosomes[loci[0]]: loci for loci in parts if len(loci)}
+
+    def ranges(self, genes: Spans, window: float) -> Indices:
+        """Finds the loci within `window` of each gene, as a range of `order`.
+
+        The result is (genes, 2): the first place in that order, and one past the last.
+        """
+        ranges = np.zeros((len(genes.starts), 2), np.intp)
+        for chromosome, loci in self.by_chromosome().items():
+            here, places = genes.on(chromosome), self.positions[loci]
+            ranges[here, 0] = places.searchsorted(genes.starts[here] - window, "left")
+            ranges[here, 1] = places.searchsorted(genes.ends[here] + window, "right")
+            ranges[here] += self.ranks[loci[0]]
+        return ranges

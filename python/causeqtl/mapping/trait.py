@@ -1,0 +1,129 @@
+"""One trait and its shuffles, scanned over the whole genome block by block."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.limits import require_memory
+from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.kinship import Kinship
+from causeqtl.cohort.preparation import Prepared
+from causeqtl.data.coding import Coding
+from causeqtl.data.loci import Values, as_matrices
+from causeqtl.execution.checkpoint import Checkpoint
+from causeqtl.execution.engine import Engine, NewJob
+from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.design import Design, unit_rows
+from causeqtl.stats.scan import Scan, lod
+from causeqtl.stats.shuffles import shuffled_orders
+
+VALUES_PER_TASK = 1 << 23
+VALUES_PER_PRODUCT = 1 << 18  # stays in a processor's cache
+
+
+@dataclass(frozen=True)
+class NullModel:
+    """A null model is a trait with no locus in it yet, which is all that a scan's tasks share."""
+
+    values: Floats  # transformed, by sample
+    design: Design
+    kinship: Kinship | None
+    coding: Coding
+    strata: Indices
+    seed: int
+    _shuffles: dict[int, Scan] = field(default_factory=dict)  # the last made
+
+    @classmethod
+    def of(cls, prepared: Prepared, values: Floats, seed: int = 0) -> "NullModel":
+        genome, design = prepared.genome, prepared.cohort.design
+        return cls(
+            values - values.mean(), design, genome.kinship, genome.coding, prepared.strata, seed
+        )
+
+    def adjustment(self, left_out: int) -> Adjustment:
+        """Fits the trait's heritability under the kinship that lacks this part of the genome."""
+        model = self.kinship.model(left_out) if self.kinship else None
+        return Adjustment.fitted(self.design, model, self.design.projected(self.values[np.newaxis]))
+
+    def scan(self, adjustment: Adjustment) -> Scan:
+        """Gives the scan whose one response is the trait."""
+        return Scan(adjustment.unit(self.values[np.newaxis]))
+
+    def shuffles(self, left_out: int, count: int) -> Scan:
+        """Gives the scan of the trait's residuals in `count` orders, alike on every chromosome."""
+        if (scan := self._shuffles.get(left_out)) is None:
+            residual = self.adjustment(left_out).rows(self.values[np.newaxis])[0]
+            orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, count)
+            self._shuffles.clear()
+            self._shuffles[left_out] = scan = Scan(
+                unit_rows(self.design.projected(residual[orders]))
+            )
+        return scan
+
+
+@dataclass(frozen=True)
+class Profile:
+    """A profile is a trait's LOD at each locus, with the highest LOD of each of its shuffles."""
+
+    lods: Floats
+    maxima: Floats
+
+
+@dataclass(frozen=True)
+class ScannedBlocks:
+    profiles: dict[int, Profile] = field(default_factory=dict)
+
+
+def scan_trait(
+    genome: Genome,
+    model: NullModel,
+    leads: Indices,
+    shuffles: int,
+    engine: Engine,
+    saved: Checkpoint[ScannedBlocks],
+) -> Profile:
+    """Scans every locus with the `leads` held fixed, resuming from the blocks that were saved."""
+    samples, held = len(model.values), genome.matrices(leads)
+    require_memory(
+        40 * samples * shuffles, f"Shuffling {shuffles:,} times", "Use fewer permutations."
+    )
+    blocks = genome.blocks(max(VALUES_PER_TASK // (samples * genome.coding.width), 1))
+    left = [number for number in range(len(blocks)) if number not in saved.state.profiles]
+
+    def arguments(number: int) -> tuple[object, ...]:
+        loci, left_out = blocks[number]
+        return genome.stored(slice(loci.start, loci.stop)), left_out, held, shuffles
+
+    name = "Scanning for further loci" if len(held) else "Scanning the trait"
+    with engine.runtime.stage(name) as stage:
+        work = ((number, arguments(number)) for number in left)
+        for number, profile in engine.run(scan_block, model, work, stage, len(left)):
+            profiles = saved.state.profiles | {number: profile}
+            saved.update(ScannedBlocks(profiles), at_once=len(profiles) == len(blocks))
+    return _joined([saved.state.profiles[number] for number in range(len(blocks))])
+
+
+def scan_block(
+    model: NullModel, values: Values, left_out: int, held: Floats, shuffles: int, new_job: NewJob
+) -> Profile:
+    """Scans stored genotypes beyond the `held` loci, which are (loci, columns, samples)."""
+    size = max(VALUES_PER_PRODUCT // values[0].size, 32)
+
+    def scan_part(first: int) -> Profile:
+        bases = adjustment.bases(as_matrices(values[first : first + size]), model.coding)
+        highest = shuffled.best(bases).explained if shuffled else np.empty(0)
+        return Profile(trait.lods(bases)[:, 0], lod(highest, len(model.values)))
+
+    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as pool:
+        adjustment = model.adjustment(left_out).holding(held, model.coding)
+        trait = model.scan(adjustment)
+        shuffled = model.shuffles(left_out, shuffles) if shuffles else None
+        return _joined(list(pool.map(scan_part, range(0, len(values), size))))
+
+
+def _joined(profiles: list[Profile]) -> Profile:
+    lods = np.concatenate([profile.lods for profile in profiles])
+    return Profile(lods, np.max([profile.maxima for profile in profiles], axis=0))

@@ -1,0 +1,88 @@
+"""The adjustment of genotypes and responses for covariates, relatedness and other loci."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+from causeqtl.data.coding import DOSAGE, Coding
+from causeqtl.stats.design import Design
+from causeqtl.stats.mixed_model import MixedModel
+
+_DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
+
+
+@dataclass(frozen=True)
+class Adjustment:
+    """An adjustment leaves rows in which ordinary least squares is generalised least squares.
+
+    It removes the covariates, whitens for the kinship, and removes any loci that are held fixed.
+    """
+
+    design: Design
+    model: MixedModel | None = None
+    heritability: float = 0.0
+    held: Floats = field(default_factory=lambda: np.empty((0, 0)))  # orthonormal, adjusted rows
+
+    @classmethod
+    def fitted(cls, design: Design, model: MixedModel | None, residuals: Floats) -> "Adjustment":
+        """Takes the one heritability that best fits these complete (responses, samples)."""
+        return cls(design, model, model.heritability(residuals) if model else 0.0)
+
+    @property
+    def degrees_of_freedom(self) -> int:
+        return self.design.degrees_of_freedom - len(self.held)
+
+    def rows(self, values: Floats) -> Floats:
+        """Adjusts an array (rows, samples) that has no missing value."""
+        rows = self.design.projected(values)
+        if self.model is not None:
+            rows = self.model.whitened(rows, self.heritability)
+        return rows - rows @ self.held.T @ self.held if len(self.held) else rows
+
+    def unit(self, values: Floats) -> Floats:
+        """Adjusts (rows, samples) and scales each row to unit length, or to zero if it is empty."""
+        return self.bases(values[:, np.newaxis], DOSAGE)[:, 0]
+
+    def bases(self, matrices: Floats, coding: Coding) -> Floats:
+        """Turns (loci, columns, samples) into adjusted orthonormal bases, (loci, rank, samples).
+
+        A missing genotype counts as the mean. A direction that the adjustment explains is zero.
+        """
+        count, width, samples = matrices.shape
+        rows = mean_filled(matrices.reshape(-1, samples))
+        floors = _DEPENDENT * np.einsum("in,in->i", rows, rows).reshape(count, width).sum(axis=1)
+        adjusted = self.rows(rows).reshape(matrices.shape)
+        if width == 1:
+            squares = np.einsum("vcn,vcn->vc", adjusted, adjusted)
+        else:
+            squares, axes = np.linalg.eigh(adjusted @ adjusted.transpose(0, 2, 1))
+            squares = squares[:, -coding.rank :]
+            adjusted = axes[:, :, -coding.rank :].transpose(0, 2, 1) @ adjusted
+        usable = squares > floors[:, np.newaxis]
+        adjusted *= (usable / np.sqrt(np.where(usable, squares, 1)))[..., np.newaxis]
+        return adjusted
+
+    def holding(self, matrices: Floats, coding: Coding) -> "Adjustment":
+        """Also holds these loci fixed; they are (loci, columns, samples)."""
+        adjustment = self
+        for matrix in matrices:
+            (basis,) = adjustment.bases(matrix[np.newaxis], coding)
+            adjustment = adjustment.beyond(basis[basis.any(axis=1)])
+        return adjustment
+
+    def beyond(self, rows: Floats) -> "Adjustment":
+        """Also holds fixed these (rows, samples), which are orthonormal and adjusted already."""
+        return replace(self, held=np.vstack([self.held.reshape(-1, rows.shape[1]), rows]))
+
+
+def mean_filled(rows: Floats) -> Floats:
+    """Replaces the missing values of (rows, samples) by the mean of their row."""
+    if not len(incomplete := np.flatnonzero(np.isnan(rows.sum(axis=1)))):
+        return rows
+    rows, part = rows.copy(), rows[incomplete]
+    missing = np.isnan(part)
+    part[missing] = 0
+    means = part.sum(axis=1) / np.maximum(part.shape[1] - missing.sum(axis=1), 1)
+    rows[incomplete] = part + missing * means[:, np.newaxis]
+    return rows

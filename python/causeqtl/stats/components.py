@@ -1,0 +1,39 @@
+"""Principal components of genes or SNPs, as patterns over the samples."""
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+from causeqtl.stats.design import unit_rows
+
+SAMPLES_PER_COMPONENT = 10  # the customary least for each term of a regression
+
+
+def principal_components(rows: Floats, most: int | None = None) -> tuple[Floats, Floats]:
+    """Decomposes (rows, samples) into sums of squares and unit directions, the largest first.
+
+    The directions are (components, samples). The work is done on the shorter side.
+    """
+    from scipy.linalg import eigh
+
+    wide = len(rows) < rows.shape[1]
+    products = rows @ rows.T if wide else rows.T @ rows
+    if most is None or most >= len(products):
+        squares, vectors = np.linalg.eigh(products)
+    else:
+        squares, vectors = eigh(products, subset_by_index=(len(products) - most, len(products) - 1))
+    return squares[::-1], unit_rows(vectors.T[::-1] @ rows if wide else vectors.T[::-1])
+
+
+def components_above_noise(
+    rows: Floats, degrees_of_freedom: int, most: int, margin: float = 1
+) -> Floats:
+    """Gives the directions of unit (rows, samples) that independent rows could not have given.
+
+    Their sums of squares must exceed Marchenko and Pastur's (1967) edge `margin` times.
+    """
+    if not (most := min(most, degrees_of_freedom // SAMPLES_PER_COMPONENT)):
+        return rows[:0]
+    squares, directions = principal_components(rows, most)
+    return np.asarray(
+        directions[squares > margin * (1 + np.sqrt(len(rows) / degrees_of_freedom)) ** 2]
+    )
