@@ -80,6 +80,13 @@ class Genome:
         """Reads loci as a scan takes them: adjusted and orthonormal, as (loci, rank, samples)."""
         return adjustment.bases(self.matrices(loci), self.coding)
 
+    def unseen(self, loci: Indices) -> Floats:
+        """Gives the share of each locus's genotypic variance that its dosages do not show.
+
+        A gene and a trait that share a variant stay correlated by that part, given the dosages.
+        """
+        return np.asarray(np.isnan(self.matrices(loci)[:, 0]).mean(axis=1))
+
     def linkage(self, lead: int, others: Indices, adjustment: Adjustment, trait: Floats) -> Floats:
         """Gives the share of the lead's effect on a trait that each other locus can reproduce.
 

@@ -11,12 +11,12 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.coding import DOSAGE
 from causeqtl.data.genome_map import LINKED, GenomeMap
 from causeqtl.data.loci import blocks
+from causeqtl.mapping.intervals import credible_set, flanked
 from causeqtl.mapping.trait import NullModel
 from causeqtl.mediation.model import Candidates, LocusData
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.scan import Scan, lod
 
-CREDIBLE = 0.95
 NEAREST = STRONGEST = 1500  # the variants that are tried for LD with the lead
 MOST_VALUES = 1 << 22  # of a locus's genotypes; more are thinned
 UNPLACED_CANDIDATES, FAINTEST_EQTL = 50, 2.0  # genes without a position need an eQTL of this LOD
@@ -73,8 +73,8 @@ def fine_map(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> FineMa
     linkage = scanned.linkage(lead, pool)
     linked = np.union1d(pool[linkage >= LINKED], [lead])
     explained = trait.explained(genome.bases(linked, adjustment))[:, 0]
-    members, probabilities = _credible_set(lod(explained, adjustment.degrees_of_freedom))
-    credible, span = linked[members], _flanked(genome.map, lead, linked[members])
+    members, probabilities = credible_set(lod(explained, adjustment.degrees_of_freedom))
+    credible, span = linked[members], flanked(genome.map, lead, linked[members])
     beyond_chance = pool[linkage * len(model.values) > 8 + 2 * genome.coding.width]
     variants = _variants(scanned, lead, span, credible, np.union1d(linked, beyond_chance))
 
@@ -104,24 +104,6 @@ def _pool(where: GenomeMap, promise: Floats, lead: int) -> Indices:
     nearest = np.lexsort((np.abs(where.rows[beside] - where.rows[lead]), gaps))[:NEAREST]
     strongest = np.argsort(-promise[beside], kind="stable")[:STRONGEST]
     return np.sort(beside[np.union1d(nearest, strongest)])
-
-
-def _credible_set(lods: Floats) -> tuple[Indices, Floats]:
-    """Lists the fewest variants that hold the acting one at CREDIBLE, and their probabilities."""
-    odds, order = 10 ** (lods - lods.max()), np.argsort(-lods, kind="stable")
-    weakest = lods[order[np.searchsorted(np.cumsum(odds[order] / odds.sum()), CREDIBLE)]]
-    members = order[lods[order] >= weakest - 1e-7]
-    return members, odds[members] / odds.sum()
-
-
-def _flanked(where: GenomeMap, lead: int, credible: Indices) -> tuple[float, float]:
-    """Spans a credible set out to its flanking markers, since the real variant may lie between."""
-    own, places = where.positions[np.r_[credible, lead]], where.positions[where.beside(lead)]
-    if np.isnan(where.positions[lead]):
-        return np.nan, np.nan
-    start, end = np.nanmin(own), np.nanmax(own)
-    before, after = places[places < start], places[places > end]
-    return before[-1] if len(before) else start, after[0] if len(after) else end
 
 
 def _variants(

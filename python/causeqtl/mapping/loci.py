@@ -87,9 +87,7 @@ def _significant(
     most = np.clip(
         model.design.degrees_of_freedom // (SAMPLES_PER_PEAK * width), 1, peaks.MOST_PEAKS
     )
-    found = peaks.find_peaks(
-        search, 1, np.nan_to_num(genome.map.positions), most, peaks.CONTENDERS // width
-    )
+    found = peaks.find_peaks(search, 1, genome.map.ranks, most, peaks.CONTENDERS // width)
     return [Peak(*peak) for peak in zip(*(part[0].tolist() for part in found), strict=True)]
 
 
@@ -106,7 +104,7 @@ def _distinct(scanned: ScannedTrait, found: list[Peak]) -> list[Peak]:
 def _named_peak(
     scanned: ScannedTrait, profile: Profile, significant: list[Peak], loci: Indices
 ) -> Peak:
-    ranks = np.nan_to_num(scanned.prepared.genome.map.positions[loci])
+    ranks = scanned.prepared.genome.map.ranks[loci]
     lead = int(loci[peaks.highest(profile.lods[np.newaxis, loci], ranks).item()])
     lod = max([profile.lods[lead], *(peak.lod for peak in significant if peak.lead == lead)])
     return Peak(lead, lod, float(p_fwer(profile.maxima, lod)))

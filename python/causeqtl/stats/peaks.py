@@ -28,7 +28,7 @@ Search = Callable[[Indices, Indices | None], Signals]
 
 
 def find_peaks(
-    search: Search, responses: int, ranks: Indices | Floats, most: int, contenders: int
+    search: Search, responses: int, ranks: Indices, most: int, contenders: int
 ) -> Signals:
     """Finds up to `most` peaks of each response, while any passes the genome-wide level.
 
@@ -54,7 +54,7 @@ def find_peaks(
     return peaks
 
 
-def highest(strengths: Floats, ranks: Indices | Floats) -> Indices:
+def highest(strengths: Floats, ranks: Indices) -> Indices:
     """Picks the highest of each row of (responses, loci), and the middle one by rank among equals.
 
     The columns picked come as (responses, 1).

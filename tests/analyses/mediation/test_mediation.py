@@ -321,3 +321,14 @@ def test_yeast_hotspots_point_to_their_drivers(data):
     place = tuple(study.genes.loc["YBR158W", ["chromosome", "position"]])
     assert judge(study, "AMN1", place, "YBR158W")["driver first"] >= 10
     assert judge(study, "LEU2", UNMEASURED["LEU2"], None)["others called"] == 0
+
+
+def test_the_lead_among_identical_markers_does_not_depend_on_their_names():
+    calls, genes, trait = chain(0)
+    calls[:, 1:4] = calls[:, :1]
+    study = cohorts.study(calls, genes, trait)
+    for names in (study.snps, study.snps[::-1]):
+        markers = pd.DataFrame({"chr": 1, "bp": 1000 + np.arange(30) // 4 * 10**7}, names)
+        frames = study.genotypes.set_axis(names, axis=1), study.expression, study.phenotypes
+        found = cq.mediate(cq.Study(*frames, markers=markers), permutations=20)
+        assert found.loci["snp"][0] == names[1]
