@@ -3,7 +3,7 @@
 import numpy as np
 
 import causeqtl as cq
-from support.regulators import REGULATOR, one_regulator
+from support.studies import REGULATOR, one_regulator
 
 SEED = 0
 

@@ -1,0 +1,16 @@
+"""The table of populations on which the defaults must be right. Each row is a function of a seed.
+
+    planted = plant(POPULATIONS["F2, both sexes"](seed), seed, locus=0.2, typed=False)
+    cq.mediate(planted.study)
+
+The rows of REAL need the folder of real data.
+"""
+
+from support.populations.bred import BRED
+from support.populations.planting import Planted, plant
+from support.populations.population import Population
+from support.populations.real import REAL
+
+POPULATIONS = BRED | REAL
+
+__all__ = ["BRED", "POPULATIONS", "REAL", "Planted", "Population", "plant"]
