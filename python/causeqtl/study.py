@@ -53,7 +53,9 @@ class Study:
         self.covariates = reader.covariates(self.samples)
         self.stated_sex = reader.stated_sex(self.samples)
         notes = matching.near_matches(ids) + matching.losses(ids, self.samples)
-        placed = in_a_shared_unit(reader.markers(self.loci), self.genes)
+        self.cross = reader.cross(self.loci, self.samples)
+        markers, self.centimorgans = reader.markers(self.loci)
+        placed = in_a_shared_unit(markers, self.genes)
         self.markers, self.genes = reconciled(placed[0], placed[1], notes)
         self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
         if (both := self.snps.isin(self.gene_ids)).any():  # a network needs distinct names

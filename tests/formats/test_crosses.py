@@ -31,10 +31,10 @@ def test_the_iron_cross_brings_its_maps_covariates_and_sex(data, tmp_path):
         52_418_656,
         "B",
     ]
-    assert (
-        list(study.covariates) == ["sex", "cross_direction"]
-        and study.phenotypes.loc["1", "liver"] == 61.92
-    )
+    assert study.covariates.empty and study.phenotypes.loc["1", "liver"] == 61.92
+    assert list(study.stated_sex) == ["sex", "pgm"] and "did not use" not in study.account()
+    assert (study.cross.kind, study.cross.male.sum()) == ("f2", 145)
+    assert study.centimorgans[study.snps.get_loc("D1Mit18")] == 27.3
     assert "16" in list(cq.mediate(study, "liver").loci["chromosome"])
 
     shutil.unpack_archive(archive, tmp_path)

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.limits import require_memory
 from causeqtl.data.coding import DOSAGE, Coding
+from causeqtl.data.cross import PartialCalls
 
 MISSING_CALL = 3
 AS_SNP = " (SNP)"  # after the name of a marker that is called after a gene
@@ -31,6 +32,7 @@ class Loci:
     dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
     read_calls: Reader | None = None  # if the input has calls as well as dosages
     coding: Coding = DOSAGE
+    partial: PartialCalls = field(default_factory=PartialCalls)  # of a table of letters
 
     def calls(self, snps: Indices, samples: Indices) -> Calls:
         calls = _allocate(len(snps), len(samples), np.int8)

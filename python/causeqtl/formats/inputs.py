@@ -1,7 +1,7 @@
 """Open the inputs of a study, put their samples in rows, and check each on its own."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated
 
@@ -9,16 +9,19 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
 from causeqtl.base.settings import About, FilePath, Names, settings
 from causeqtl.data import positions
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
+from causeqtl.data.cross import CrossDesign
 from causeqtl.data.loci import Loci
-from causeqtl.formats.annotation.columns import overridden, read_annotation
+from causeqtl.formats.annotation.columns import genetic_positions, overridden, read_annotation
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
+from causeqtl.formats.crosses.design import is_male, is_reverse
+from causeqtl.formats.crosses.qtl2 import design_role
 from causeqtl.formats.genes import distinct_names, without_summaries
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.formats.genotypes.several import SeveralFiles
@@ -101,13 +104,15 @@ class InputReader:
         given = with_choices(given, inputs.read, inputs.covariate_columns)
         self._sources = {role: Source(role, own) for role, own in given.items()}
         if (cross := self._sources["genotypes"].cross) is not None:
-            held = {
-                "phenotypes": cross.phenotypes is not None,
-                "covariates": cross.usable_covariates().size,
-                "markers": cross.markers.size,
-            }
+            held = {"phenotypes": cross.phenotypes is not None, "markers": cross.markers.size}
             for role in (role for role in held if held[role] and role not in self._sources):
                 self._sources[role] = Source(role, cross)
+            asked = self._sources.get("covariates")
+            if (asked is None or asked.cross is None) and (unused := cross.unused_covariates()):
+                self._sources["genotypes"].notes.append(
+                    f"of the cross's covariates, did not use {examples(unused, 20)}; name those to "
+                    "adjust for in covariate_columns"
+                )
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
@@ -187,25 +192,74 @@ class InputReader:
             ]
         return table
 
-    def stated_sex(self, samples: pd.Index) -> pd.DataFrame:
-        """Return each sample's `sex` and cross direction `pgm`, where an input states them."""
-        stated: dict[str, pd.Series] = {}
+    def _statements(self, role: str, samples: pd.Index) -> list[pd.Series]:
+        """List what the inputs say of the "sex" or the direction "pgm", the traits first."""
         genotypes = self._sources["genotypes"]
-        for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits)):
-            for position, name in enumerate(grid.columns):
-                if SEX_COLUMN.fullmatch(name) or name.lower() == "pgm":
-                    column = grid.take_rows(grid.rows.get_indexer(samples)).column_values(position)
-                    stated.setdefault("pgm" if name.lower() == "pgm" else "sex", column)
+        columns = [
+            grid.take_rows(grid.rows.get_indexer(samples)).column_values(position)
+            for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits))
+            for position, name in enumerate(grid.columns)
+            if design_role(name) == role
+        ]
         own = self._grids["genotypes"].sex if self._file is None else self._file.sex
-        crosses = [source.cross.sex for source in self._sources.values() if source.cross]
-        for column in (own, *crosses):
-            if column is not None:
-                stated.setdefault("sex", column.reindex(samples))
-        columns = {name: _sex_levels(column) for name, column in stated.items()}
-        return pd.DataFrame(columns, index=samples)
+        others = [own if role == "sex" else None]
+        others += [
+            source.cross.stated().get(role) for source in self._sources.values() if source.cross
+        ]
+        columns += [column.reindex(samples) for column in others if column is not None]
+        return [_sex_levels(column) for column in columns]
 
-    def markers(self, loci: Loci) -> pd.DataFrame:
-        return _annotated(loci.variants, self._sources.get("markers"))
+    def _flags(
+        self, role: str, samples: pd.Index, read: Callable[[pd.Series], Mask | None]
+    ) -> Mask | None:
+        """Read the last statement that tells samples apart: a cross's own, if it has one."""
+        found = [read(column) for column in reversed(self._statements(role, samples))]
+        known = [flags for flags in found if flags is not None]
+        return max(known, key=lambda flags: flags.any() and not flags.all(), default=None)
+
+    def stated_sex(self, samples: pd.Index) -> pd.DataFrame:
+        """Return each sample's `sex` and cross direction `pgm`, where an input states them.
+
+        The direction of an F2 decides the X genotypes of females only. So, as in R/qtl's null
+        hypothesis for X, its males all get the first level.
+        """
+        stated = {
+            role: columns[0]
+            for role in ("sex", "pgm")
+            if (columns := self._statements(role, samples))
+        }
+        male = self._flags("sex", samples, is_male) if "pgm" in stated else None
+        if male is not None and self._grids["genotypes"].cross_kind not in ("risib", "ail"):
+            stated["pgm"] = stated["pgm"].mask(male, min(stated["pgm"].dropna(), default=None))
+        if "pgm" in stated and stated["pgm"].nunique() < 2:
+            del stated["pgm"]
+        return pd.DataFrame(stated, index=samples)
+
+    def cross(self, loci: Loci, samples: pd.Index) -> CrossDesign | None:
+        """Return the design of the cross, if the genotypes' format declares one."""
+        grid, whole = self._grids["genotypes"], self._sources["genotypes"].cross
+        if not grid.is_cross:
+            return None
+        male, reverse = (
+            self._flags("sex", samples, is_male),
+            self._flags("pgm", samples, is_reverse),
+        )
+        if whole is None:
+            return CrossDesign(grid.cross_kind, male, reverse, loci.partial)
+        partial = whole.partial_calls(loci.variants.index, samples)
+        if (generations := whole.generations()) is not None:
+            generations = pd.to_numeric(generations.reindex(samples), "coerce").to_numpy(float)
+        return CrossDesign(grid.cross_kind, male, reverse, partial, generations)
+
+    def markers(self, loci: Loci) -> tuple[pd.DataFrame, Floats]:
+        """Return the annotation of the SNPs, and their positions in centimorgans as (SNPs,)."""
+        table = _annotated(loci.variants, self._sources.get("markers"))
+        centimorgans = genetic_positions(table)
+        for cross in (source.cross for source in self._sources.values()):
+            if cross is not None and "cM" in cross.markers:  # though `markers` is another table
+                own = pd.to_numeric(cross.markers["cM"], "coerce").reindex(table.index)
+                centimorgans = np.where(np.isnan(centimorgans), own.to_numpy(float), centimorgans)
+        return table, centimorgans
 
     def provenance(self, loci: Loci) -> Provenance:
         """Record what was read. Call this last, when the readers have made all their notes."""

@@ -115,13 +115,14 @@ def _grid_of_cross(source: Source, whole: Cross) -> Grid:
     if source.role != "genotypes":
         return grid
     alleles = dict(zip(("other_allele", "counted_allele"), whole.alleles, strict=False))
-    return replace(grid, sex=whole.sex, annotation=pd.DataFrame(alleles, grid.columns))
+    annotation = pd.DataFrame(alleles, grid.columns)
+    return replace(grid, annotation=annotation, is_cross=True, cross_kind=whole.kind)
 
 
 def _part_of_cross(source: Source, calls: Grid, traits: Grid | None) -> Grid:
     if source.role == "genotypes":
         source.traits = traits
-        return calls
+        return replace(calls, is_cross=True)
     if traits is None:
         raise InputError(
             f"{source.name} looks like an R/qtl cross without traits, as the first cell below its "

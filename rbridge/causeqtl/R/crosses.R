@@ -29,11 +29,13 @@ pack_cross2 <- function(cross) {
   cross <- unclass(cross)
   pack <- function(table) if (!is.null(table)) pack_table(table)
   sex <- cross[["is_female"]]
+  info <- cross[["cross_info"]]
   tagged("cross2",
     kind = cross[["crosstype"]], codes = pack(do.call(cbind, unname(cross[["geno"]]))),
     markers = pack(map_table(Mb = cross[["pmap"]], cM = cross[["gmap"]])),
     phenotypes = pack(cross[["pheno"]]), covariates = pack(cross[["covar"]]),
     sex = if (!is.null(sex)) pack(data.frame(ifelse(sex, "f", "m"), row.names = names(sex))),
+    info = if (length(info)) pack(as.data.frame(info)),
     alleles = text_list(cross[["alleles"]])
   )
 }

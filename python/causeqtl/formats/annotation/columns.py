@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data import positions
 from causeqtl.formats.annotation.chromosomes import chromosome_names
@@ -57,7 +58,7 @@ _WITH_UNIT = {
     "cm": ("cM", 1.0),
 }
 _PLACE = ["chromosome", "position", "end", "unit"]
-_ALSO_IN_CM = "also in cM"
+ALSO_IN_CM = "also in cM"
 _ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
 
 
@@ -123,8 +124,8 @@ def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
     """Replace the columns of a data file's `own` annotation with those of the `given` table."""
     replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
     kept = own.drop(columns=replaced, errors="ignore")
-    if positions.unit_of(own) == "cM" and "position" in given and _ALSO_IN_CM not in given:
-        kept = kept.assign(**{_ALSO_IN_CM: own["position"]})
+    if positions.unit_of(own) == "cM" and "position" in given and ALSO_IN_CM not in given:
+        kept = kept.assign(**{ALSO_IN_CM: own["position"]})
     added = given.reindex(own.index).reset_index(drop=True)  # a gene's name may repeat
     return pd.concat([kept.reset_index(drop=True), added], axis=1).set_axis(own.index)
 
@@ -165,8 +166,15 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     for name, column in next(iter(places.values()), pd.DataFrame()).items():
         table[name] = column
     if len(places) > 1:
-        table[_ALSO_IN_CM] = places["cM"]["position"]
+        table[ALSO_IN_CM] = places["cM"]["position"]
     return table
+
+
+def genetic_positions(table: pd.DataFrame) -> Floats:
+    """Return each row's position in centimorgans, or NaN where the table gives none."""
+    known = table.reindex(columns=["position", "unit", ALSO_IN_CM])
+    own = known["position"].where(known["unit"] == "cM").astype(float)
+    return np.asarray(own.where(own.notna(), known[ALSO_IN_CM].to_numpy(float)))
 
 
 def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.DataFrame]:
@@ -176,12 +184,12 @@ def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.Data
     """
     tables = []
     for table, other in ((markers, genes), (genes, markers)):
-        if _ALSO_IN_CM in table and (
+        if ALSO_IN_CM in table and (
             positions.unit_of(other) == "cM" or not positions.is_placed(table).any()
         ):
             table = table.drop(columns="end", errors="ignore")
-            table = table.assign(position=table[_ALSO_IN_CM], unit="cM")
-        tables.append(table.drop(columns=_ALSO_IN_CM) if _ALSO_IN_CM in table else table)
+            table = table.assign(position=table[ALSO_IN_CM], unit="cM")
+        tables.append(table.drop(columns=ALSO_IN_CM) if ALSO_IN_CM in table else table)
     return tables
 
 

@@ -14,6 +14,8 @@ import yaml
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, examples, reading
 from causeqtl.data.covariates import SEX_COLUMN
+from causeqtl.data.cross import PartialCalls
+from causeqtl.formats.crosses.design import is_male, is_reverse
 from causeqtl.formats.tables.delimited import DelimitedFile, read_lines
 
 CONTROL_SUFFIXES = (".json", ".yaml", ".yml")
@@ -22,6 +24,9 @@ _COPIES = {
     **dict.fromkeys(("f2", "ail", "bc", "bcsft"), (0, 1, 2)),
     **dict.fromkeys(("riself", "risib", "dh", "haploid"), (0, 2, 2)),
 }
+_NOT_BB, _NOT_AA = 4, 5  # the codes of dominant markers
+# The column of cross_info that holds the direction. Other crosses list generations or founders.
+_DIRECTION_COLUMN = {"f2": 0, "bcsft": 0, "risib": 0, "ail": 1}
 MAP_UNITS = {"pmap": "Mb", "gmap": "cM"}
 
 
@@ -33,13 +38,54 @@ class Cross:
     """
 
     kind: str  # qtl2's crosstype
-    codes: pd.DataFrame  # 1, 2 or 3 at each marker; anything else is missing
+    codes: (
+        pd.DataFrame
+    )  # 1, 2 or 3 at each marker, or 4 or 5 if it is dominant; anything else is missing
     markers: pd.DataFrame  # chromosome; and Mb, cM or both
     phenotypes: pd.DataFrame | None = None
     covariates: pd.DataFrame | None = None
     sex: pd.Series | None = None
     alleles: list[str] = field(default_factory=list)
     files: list[Path] = field(default_factory=list)
+    info: pd.DataFrame | None = None  # qtl2's cross_info
+
+    def stated(self) -> dict[str, pd.Series]:
+        """Return the samples' `sex` and direction `pgm`, as declared or else as the covariates say.
+
+        qtl2 makes all samples female and forward if it was told nothing, so a column of the
+        covariates also goes before a declaration that does not vary.
+        """
+        stated = {} if self.sex is None else {"sex": self.sex}
+        if (direction := self._info(_DIRECTION_COLUMN.get(self.kind))) is not None:
+            stated["pgm"] = direction
+        for name, column in () if self.covariates is None else self.covariates.items():
+            if (key := design_role(name)) and (key not in stated or stated[key].nunique() < 2):
+                stated[key] = column
+        return stated
+
+    def generations(self) -> pd.Series | None:
+        return self._info(0) if self.kind == "ail" else None
+
+    def _info(self, position: int | None) -> pd.Series | None:
+        if self.info is None or position is None or position >= self.info.shape[1]:
+            return None
+        return self.info.iloc[:, position]
+
+    def unused_covariates(self) -> list[str]:
+        """List the covariates that are neither the sex nor the direction."""
+        stated = self.stated()
+        return [
+            name
+            for name, column in (() if self.covariates is None else self.covariates.items())
+            if not design_role(name)
+            and not any(_same_groups(column, own) for own in stated.values())
+        ]
+
+    def partial_calls(self, markers: pd.Index, samples: pd.Index) -> PartialCalls:
+        if _COPIES[self.kind] != (0, 1, 2):  # in inbred lines, such a code is no call
+            return PartialCalls()
+        codes = self.codes.loc[samples, markers].to_numpy(dtype=float, na_value=np.nan).T
+        return PartialCalls.of(codes == _NOT_AA, codes == _NOT_BB)
 
     def genotypes(self, source: str) -> pd.DataFrame:
         """Return the counts of the second parent's allele as (samples, markers)."""
@@ -88,6 +134,15 @@ class Cross:
         return table.drop(columns=labels).dropna(axis=1)
 
 
+def design_role(column: str) -> str | None:
+    """Say whether a column of this name holds the "sex", the direction "pgm", or neither."""
+    return "sex" if SEX_COLUMN.fullmatch(column) else "pgm" if column.lower() == "pgm" else None
+
+
+def _same_groups(one: pd.Series, other: pd.Series) -> bool:
+    return np.array_equal(pd.factorize(one)[0], pd.factorize(other.reindex(one.index))[0])
+
+
 def _is_numeric(column: pd.Series) -> bool:
     return bool(pd.to_numeric(column.dropna(), errors="coerce").notna().all())
 
@@ -104,17 +159,18 @@ def from_rqtl(
     ids = traits.pop(named["id"]) if "id" in named else pd.Series(range(1, len(traits) + 1))
     samples = pd.Index(checks.names(ids), dtype=object, name="sample")
     codes, traits = codes.astype(float).set_axis(samples), traits.set_axis(samples)
+    male = is_male(traits[named["sex"]]) if "sex" in named else None
+    reverse = is_reverse(traits[named["pgm"]]) if "pgm" in named and kind != "bc" else None
+    if on_x and kind in ("f2", "bc", "bcsft"):
+        own = codes[on_x].to_numpy().T
+        turned = (own == 1) & (False if reverse is None else reverse)
+        codes[on_x] = np.where(
+            np.where(False if male is None else male, own == 2, turned), 3, own
+        ).T
     stated = next(filter(SEX_COLUMN.fullmatch, traits), None)
     sex = None if stated is None else traits[stated].astype(object).map(checks.identifier)
-    if on_x and kind in ("f2", "bc", "bcsft"):
-        male = reverse = np.zeros((len(samples), 1), dtype=bool)
-        if sex is not None:
-            male = sex.str.lower().isin(["1", "m", "male"]).to_numpy()[:, np.newaxis]
-        if "pgm" in named and kind != "bc":
-            reverse = (traits[named["pgm"]].astype(float) == 1).to_numpy()[:, np.newaxis]
-        own = codes[on_x].to_numpy()
-        codes[on_x] = np.where(np.where(male, own == 2, reverse & (own == 1)), 3, own)
-    return Cross(kind, codes, markers, traits if traits.shape[1] else None, None, sex)
+    info = None if reverse is None else pd.DataFrame({"pgm": reverse * 1.0}, samples)
+    return Cross(kind, codes, markers, traits if traits.shape[1] else None, None, sex, info=info)
 
 
 def read_cross(path: Path, source: str, notes: list[str]) -> Cross:
@@ -193,17 +249,46 @@ def _read(
     if "x_chr" in control and "chromosome" in markers:
         markers["chromosome"] = markers["chromosome"].replace(str(control["x_chr"]), "X")
 
-    described, sex = control.get("sex"), None
-    if isinstance(described, str) or (isinstance(described, dict) and "file" in described):
-        own = table("sex", described if isinstance(described, str) else described["file"])
-        sex = None if own is None else own.iloc[:, 0]
-    elif isinstance(described, dict) and covariates is not None:
-        sex = covariates.get(described.get("covar"))
-    genotypes = pd.DataFrame(codes, written.index, written.columns)
-    alleles = checks.names(control.get("alleles", []))
+    def declared(key: str) -> pd.DataFrame | None:
+        """Read sex or cross_info, from a file of its own or from columns of the covariates."""
+        entry = control.get(key) or {}
+        entry = dict(entry) if isinstance(entry, dict) else {"file": entry}
+        file, columns = entry.pop("file", None), checks.names(entry.pop("covar", []))
+        if file is not None:
+            return _decoded(table(key, file), entry, f"{source}: its {key}")
+        if lacking := [name for name in columns if covariates is None or name not in covariates]:
+            raise InputError(
+                f"{source} takes its {key} from {examples(lacking)}, which its covar file lacks."
+            )
+        if covariates is None or not columns:
+            return None
+        return _decoded(covariates[columns], entry, f"{source}: its {key}")
+
+    sex = declared("sex")
     return Cross(
-        control["crosstype"], genotypes, markers, table("pheno"), covariates, sex, alleles, files
+        control["crosstype"],
+        pd.DataFrame(codes, written.index, written.columns),
+        markers,
+        table("pheno"),
+        covariates,
+        None if sex is None else sex.iloc[:, 0],
+        checks.names(control.get("alleles", [])),
+        files,
+        declared("cross_info"),
     )
+
+
+def _decoded(
+    written: pd.DataFrame | None, codes: Mapping[str, object], what: str
+) -> pd.DataFrame | None:
+    """Translate a table by the codes that the control file gives for it, if it gives any."""
+    if written is None or not codes:
+        return written
+    if unknown := [
+        w for w in pd.unique(written.to_numpy().ravel()) if pd.notna(w) and w not in codes
+    ]:
+        raise InputError(f"{what} has {examples(unknown)}, which the control file does not define.")
+    return written.map(lambda word: checks.identifier(codes[word]), na_action="ignore")
 
 
 def _table(

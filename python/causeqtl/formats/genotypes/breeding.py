@@ -16,6 +16,10 @@ IUPAC = {
     **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": ""},
 }
 _COUNTS = {"mat": 0, "het": 1, "pat": 2, "unk": np.nan}
+# GeneNetwork does not say how inbred lines were made. Most of its panels are rodents.
+_CROSS_KINDS = {"riset": "risib", "intercross": "f2", "backcross": "bc"} | {
+    kind: kind for kind in ("f2", "bc", "riself", "risib", "dh", "haploid", "ail")
+}
 _INSERTION_AND_DELETION = str.maketrans("+-", "ID")
 
 
@@ -80,7 +84,8 @@ def genenetwork(lines: Lines, sheet: Sheet) -> Grid:
     markers = standardise(leading, sheet.source)
     markers = markers.assign(counted_allele=codes["pat"], other_allele=codes["mat"])
     plain = replace(grid, numbers=counts, words=(), word_codes=None, annotation=markers)
-    return plain.oriented("columns")
+    declared = _CROSS_KINDS.get(codes.get("type", "").lower())
+    return replace(plain, is_cross=True, cross_kind=declared).oriented("columns")
 
 
 def refuse_without_ids(file: DelimitedFile) -> None:

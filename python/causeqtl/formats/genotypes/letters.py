@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
+from causeqtl.data.cross import PartialCalls
 from causeqtl.data.loci import MISSING_CALL, Loci
 from causeqtl.formats.genotypes.breeding import IUPAC
 from causeqtl.formats.genotypes.variants import MULTIALLELIC
@@ -59,7 +60,30 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
             "allele of interest as a count: 0, 1 or 2."
         )
     dropped = {MULTIALLELIC: list(variants.index[~kept])}
-    return Loci(variants[kept], calls[kept].astype(np.int8).__getitem__, dropped)
+    ruled_out = {grid.words.index(word): _ruled_out(word) for word in uncalled}
+    partial = _partial_calls(codes[kept], ruled_out, variants[kept])
+    return Loci(variants[kept], calls[kept].astype(np.int8).__getitem__, dropped, partial=partial)
+
+
+def _ruled_out(word: str) -> str | None:
+    """Name the allele whose homozygote a dominant marker's call, such as "not BB", rules out."""
+    if _PARTIAL.fullmatch(word):
+        return word[4:].upper() if len(set(word[4:])) > 1 else word[-1].upper()
+    return {"C": "A", "D": "B"}.get(word.upper())
+
+
+def _partial_calls(
+    codes: np.ndarray, ruled_out: Mapping[int, str | None], variants: pd.DataFrame
+) -> PartialCalls:
+    """List the dominant calls among the word `codes`, which are (SNPs, samples)."""
+    if not any(ruled_out.values()):
+        return PartialCalls()
+    masks = np.zeros((2, *codes.shape), dtype=bool)
+    for mask, column in zip(masks, ("other_allele", "counted_allele"), strict=True):
+        for code, allele in ruled_out.items():
+            rows = (variants[column] == allele).to_numpy()
+            mask[rows] |= codes[rows] == code
+    return PartialCalls.of(*masks)
 
 
 def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]]:

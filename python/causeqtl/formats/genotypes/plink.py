@@ -10,6 +10,7 @@ import pandas as pd
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
+from causeqtl.formats.annotation.columns import ALSO_IN_CM
 from causeqtl.formats.genotypes.variants import (
     COMPACT_TEXT,
     FIELDS,
@@ -58,6 +59,8 @@ class PlinkFiles:
     def load(self, columns: Indices) -> Loci:
         with reading(f"{self._source}: {self._variants.name}"):
             records = self._read_bim() if self._variants.suffix == ".bim" else self._read_pvar()
+        if ALSO_IN_CM in records and not (records[ALSO_IN_CM] > 0).any():  # PLINK's 0 is unknown
+            del records[ALSO_IN_CM]
         shape = len(self.samples), len(records)
         listed = records["counted_allele"].str.contains(",", regex=False).to_numpy(dtype=bool)
         unusable, sites = {MULTIALLELIC: listed}, np.empty(0, np.intp)
@@ -77,16 +80,17 @@ class PlinkFiles:
 
     def _read_bim(self) -> pd.DataFrame:
         # bed-reader would hold every field as a fixed-width string.
-        types = dict.fromkeys(FIELDS, object) | {"position": float}
-        names = ["chromosome", "id", "centimorgans", *FIELDS[2:]]
-        options = {"names": names, "index_col": False, "dtype": types, "na_filter": False}
+        types = dict.fromkeys(FIELDS, object) | {"position": float, ALSO_IN_CM: float}
+        names = ["chromosome", "id", ALSO_IN_CM, *FIELDS[2:]]
+        options = {"names": names, "index_col": False, "dtype": types}
+        options |= {"keep_default_na": False, "na_values": {ALSO_IN_CM: ["NA", ".", "nan", ""]}}
         parts = []
         with pd.read_csv(self._variants, sep=r"\s+", chunksize=MANY_SNPS, **options) as chunks:
             for chunk in chunks:
                 if (chunk["other_allele"] == "").any():
                     raise ValueError("a line has fewer than six fields")
                 layout = dict.fromkeys(FIELDS, COMPACT_TEXT) | {"position": int}
-                parts.append(chunk[list(FIELDS)].astype(layout))
+                parts.append(chunk[[*FIELDS, ALSO_IN_CM]].astype(layout))
         repeated = dict.fromkeys(("chromosome", *FIELDS[3:]), "category")
         return pd.concat(parts, ignore_index=True).astype(repeated)
 

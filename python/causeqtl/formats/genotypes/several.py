@@ -10,6 +10,7 @@ import pandas as pd
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import Loci, Reader, Values, as_dosages
+from causeqtl.formats.annotation.columns import ALSO_IN_CM
 from causeqtl.formats.genotypes.variants import id_index
 from causeqtl.formats.tables.grid import check_labels
 
@@ -46,9 +47,10 @@ class SeveralFiles:
         if any(part.coding.by_founder for part in parts):
             raise InputError("Give founder probabilities as one file, with all its chromosomes.")
         # Categories are joined as such, so that a million markers do not become strings.
-        variants = pd.concat([part.variants[["position"]] for part in parts])
+        places = ["position", ALSO_IN_CM]
+        variants = pd.concat([part.variants.filter(places) for part in parts])
         variants.index = id_index(variants.index)
-        for name in parts[0].variants.columns.drop("position"):
+        for name in parts[0].variants.columns.drop(places, errors="ignore"):
             variants[name] = _joined([part.variants[name] for part in parts])
         ends = np.cumsum([len(part.variants) for part in parts])
         if (repeats := np.flatnonzero(variants.index.duplicated())).size:

@@ -43,6 +43,8 @@ class Grid:
     categorical: frozenset[str] = frozenset()  # columns declared to be categories
     annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
     sex: pd.Series | None = None  # by sample, from a file of genotypes
+    is_cross: bool = False  # if the format of the genotypes declares one
+    cross_kind: str | None = None  # as qtl2 calls it
     from_plink: bool = False
     samples_in_rows: bool = False  # if that is known
 

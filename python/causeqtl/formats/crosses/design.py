@@ -1,0 +1,29 @@
+"""Read the sex and the direction of a cross's samples, by the rules of R/qtl's getsex."""
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Mask
+
+
+def is_male(sex: pd.Series) -> Mask | None:
+    """Read 0 and 1, or words that start with f and m. Any other coding gives None."""
+    numbers = pd.to_numeric(sex.astype(object), errors="coerce")
+    initials = sex.astype(str).str[0].str.lower()
+    return _flags(sex, numbers.fillna(initials.map({"f": 0.0, "m": 1.0})))
+
+
+def is_reverse(direction: pd.Series) -> Mask | None:
+    """Read 0 and 1, or a factor whose second level is the reverse. Any other coding gives None."""
+    numbers = pd.to_numeric(direction.astype(object), errors="coerce")
+    if direction.dtype == "category" or numbers.isna().all():
+        numbers = direction.astype("category").cat.codes
+    return _flags(direction, numbers)
+
+
+def _flags(written: pd.Series, numbers: pd.Series) -> Mask | None:
+    known = written.notna().to_numpy()
+    if not known.any() or not numbers[known].isin([0, 1]).all():
+        return None
+    flags = (numbers == 1).to_numpy(bool)
+    return np.asarray(np.where(known, flags, flags[known].all()))
