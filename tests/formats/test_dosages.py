@@ -97,3 +97,49 @@ def test_one_file_a_chromosome_reads_as_one(command, tmp_path):
     FRAMES["expression"].iloc[:, :3].to_csv(tmp_path / "e.csv")
     files = ["--genotypes", paths[0], "--genotypes", paths[1], "--expression", tmp_path / "e.csv"]
     assert "600 SNPs" in command("network", *files, "-o", tmp_path / "out").stdout
+
+
+def first_samples(tmp_path, records, count):
+    """Reads the records in both orders, which must agree."""
+    forward = read_vcf(tmp_path, *records).genotypes[:count].T.to_numpy()
+    backward = read_vcf(tmp_path, *records[::-1]).genotypes[:count].T.to_numpy()
+    np.testing.assert_array_equal(forward, backward[::-1])
+    return forward
+
+
+@pytest.mark.parametrize(
+    ("form", "cells", "expected"),
+    [
+        ("GT:DS", [".:0.7", ".:0.7", ".:0.7"], [1.4, 1.4, 0.7]),
+        ("DS", ["0.7", "0.1", "0.7"], [1.4, 0.2, 0.7]),
+        ("GT:DS", [".:0.7", "0/1:1", ".:0.7"], [0.7, 1, 0.7]),  # pseudo-autosomal
+        ("GT:DS", ["./.:0.7", "0/0:0.1", "./.:0.7"], [0.7, 0.1, 0.7]),
+        ("GT:HDS", [".:0.7", "0:0.1", "0|1:0.1,0.6"], [1.4, 0.2, 0.7]),
+        ("GT:HDS", ["1:0.7,0", "0:0.1,0", "0|1:0.1,0.6"], [1.4, 0.2, 0.7]),
+        ("HDS", ["0.7,.", ".", "0.1,0.6"], [1.4, np.nan, 0.7]),
+        ("DS:HDS", ["0.7:0.7", "0.1:0.1", "0.7:0.1,0.6"], [1.4, 0.2, 0.7]),
+        ("GT:GP", [".:0.3,0.7", "0:0.9,0.1", "0/1:0.3,0.7,0"], [1.4, 0.2, 0.7]),
+        ("GT:GP", ["1:0.3,0,0.7", "0:0.9,0,0.1", "0/1:0.3,0.7,0"], [1.4, 0.2, 0.7]),
+        ("GT:GP", ["1:0.3,0.7,0", "0:0.9,0.1,0", "0/1:0.3,0.7,0"], [1.4, 0.2, 0.7]),
+    ],
+)
+def test_males_are_on_one_scale_in_any_order_of_records(form, cells, expected, tmp_path):
+    records = [("G", form, cells), ("G", "GT", ["1", "0", "0/1"])]
+    np.testing.assert_allclose(first_samples(tmp_path, records, 3), [expected, [2, 0, 1]], 1e-5)
+
+
+def test_a_rare_allele_keeps_the_scale_of_its_chromosome(tmp_path):
+    rare = ("G", "GT:DS", ["0:0.3", "0/0:0.3"])
+    for common, expected in (("1:1.9", 0.3), ("1:0.95", 0.6)):
+        found = first_samples(tmp_path, [rare, ("G", "GT:DS", [common, "0/1:1"])], 2)
+        np.testing.assert_allclose(found, [[expected, 0.3], [1.9, 1]], 1e-5)
+
+
+def test_minimacs_labels_are_no_failure(tmp_path):
+    labels = ["PASS;GENOTYPED", "GENOTYPED", "GENOTYPED_ONLY", "GENOTYPED;q10", "q10"]
+    read_vcf(tmp_path, *[("G", "GT", ["0/0", "0/1"])] * len(labels))
+    text = (tmp_path / "a.vcf").read_text()
+    for number, label in enumerate(labels):
+        text = text.replace(f"v{number}\tA\tG\t.\t.", f"v{number}\tA\tG\t.\t{label}")
+    (tmp_path / "a.vcf").write_text(text)
+    assert list(cq.Study(tmp_path / "a.vcf", GENES).snps) == ["v0", "v1", "v2"]

@@ -132,3 +132,9 @@ CLEAN = FRAMES["expression"].to_csv()
 def test_a_broken_file_names_its_cause(content, message, tmp_path):
     with pytest.raises(cq.InputError, match=f"broken.csv.*{message}"):
         load("expression", content, tmp_path / "broken.csv")
+
+
+@pytest.mark.parametrize("name", ["Δweight", "Δwt", "IL-1β", "TGF-β1", "체중"])
+def test_valid_utf8_is_read_as_utf8(name, tmp_path):
+    text = FRAMES["phenotypes"].set_axis([name], axis=1).assign(group="a").to_csv()
+    assert load("phenotypes", text, tmp_path / "t.csv").phenotypes.columns[0] == name

@@ -107,12 +107,6 @@ class InputReader:
             held = {"phenotypes": cross.phenotypes is not None, "markers": cross.markers.size}
             for role in (role for role in held if held[role] and role not in self._sources):
                 self._sources[role] = Source(role, cross)
-            asked = self._sources.get("covariates")
-            if (asked is None or asked.cross is None) and (unused := cross.unused_covariates()):
-                self._sources["genotypes"].notes.append(
-                    f"of the cross's covariates, did not use {examples(unused, 20)}; name those to "
-                    "adjust for in covariate_columns"
-                )
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
@@ -123,6 +117,18 @@ class InputReader:
         # Samples that some of several files lack.
         self.incomplete = self._file.incomplete if isinstance(self._file, SeveralFiles) else []
         self.names = {role: grid.source for role, grid in self._grids.items()}
+        self._note_unused_covariates()
+
+    def _note_unused_covariates(self) -> None:
+        used = set(self._grids["covariates"].columns) if "covariates" in self._grids else set()
+        for source in self._sources.values():
+            listed = [] if source.cross is None else source.cross.other_covariates()
+            if unused := [name for name in listed if name not in used]:
+                source.notes.append(
+                    f"did not adjust for the cross's {examples(unused, 20)}; to do so, give the "
+                    "cross as the covariates too, and choose among them with covariate_columns"
+                )
+                used.update(unused)
 
     def table(self, role: str, samples: pd.Index) -> Grid:
         """Return one input as (samples, columns), refusing bad column names and Excel's errors.
@@ -169,7 +175,7 @@ class InputReader:
         # In PLINK's case/control coding, 1 is a control, 2 a case, and both 0 and -9 missing.
         values, minus_nine = grid.numbers, grid.numbers == PLINK_MISSING
         coded = (minus_nine | np.isin(values, (0, 1, 2)) | np.isnan(values)).all(axis=0)
-        coded &= grid.from_plink | minus_nine.any(axis=0)
+        coded &= grid.from_plink | (minus_nine.any(axis=0) & (values == 2).any(axis=0))
         unknown = coded & (minus_nine | ((values == 0) & (values == 2).any(axis=0)))
         if unknown.any():
             names = examples(grid.columns[unknown.any(axis=0)])

@@ -98,7 +98,7 @@ def _text(source: Source, lines: Lines) -> DelimitedFile:
 
 def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
     if source.cross is not None:
-        return source.cross.table(source.role, source.name, source.notes)
+        return source.cross.table(source.role, source.name)
     if source.path is None:
         return source.given.var if containers.is_anndata(source.given) else source.given
     if source.has_suffix(*containers.PARQUET):
@@ -110,7 +110,7 @@ def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
 
 
 def _grid_of_cross(source: Source, whole: Cross) -> Grid:
-    table = whole.table(source.role, source.name, source.notes)
+    table = whole.table(source.role, source.name, source.choices.columns is not None)
     grid = frame_grid(table, text_index(table.index.map(str)), source.name).oriented("rows")
     if source.role != "genotypes":
         return grid

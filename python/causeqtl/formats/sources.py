@@ -143,8 +143,12 @@ class Source:
 
     def _frames(self) -> list[pd.DataFrame]:
         if self.cross is not None:
-            sex = pd.DataFrame({"sex": self.cross.sex}, self.cross.codes.index)
-            return [self.cross.table(self.role, self.name, []), sex]
+            chosen = self.choices.columns is not None
+            frames = [
+                self.cross.table(self.role, self.name, chosen),
+                pd.DataFrame(self.cross.stated()),
+            ]
+            return frames + [self.cross.codes] * (self.role == "genotypes")
         if isinstance(own := self.given, Haplotypes):
             names = pd.DataFrame(index=own.samples.append(own.founders))
             return [own.markers, names, pd.DataFrame(own.dosages.reshape(len(own.dosages), -1).T)]

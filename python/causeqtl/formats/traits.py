@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 
-from causeqtl.base.errors import InputError, examples
+from causeqtl.base.arrays import Floats
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.data.covariates import merge_spellings
 from causeqtl.data.traits import Trait
 from causeqtl.formats.tables.grid import MISSING_AMONG_NUMBERS, Grid, refuse_missing_codes
@@ -18,6 +20,9 @@ _CONTROL = re.compile(
 _CASE = re.compile(
     r"cases?|affected|diseased?|patients?|yes|y|true|positive|pos|present", re.IGNORECASE
 )
+_TWO_LEVELS = ({0, 1}, {1, 2}, {-1, 1})
+# Questionnaires write 7, 8 and 9, or 77, 98, 999 and the like, and negative numbers.
+_UNKNOWN_CODE = re.compile(r"9*[789]|7+|8+|-\d+")
 
 
 def read_trait(column: Grid, case: str | None) -> Trait:
@@ -40,8 +45,32 @@ def read_trait(column: Grid, case: str | None) -> Trait:
                 "needs numbers, or exactly two levels."
             )
     values = column.only_numbers()[:, 0]
+    _refuse_stray_codes(values, column.source, name)
     refuse_missing_codes(values, column.source, repr(name))
     return Trait.of(name, values, case)
+
+
+def _refuse_stray_codes(values: Floats, source: str, name: str) -> None:
+    """Refuse a trait that would be binary, but for codes that look as if they meant unknown."""
+    distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
+    if _is_signed_score(distinct, counts):
+        return
+    for levels in (levels for levels in _TWO_LEVELS if levels < set(distinct)):
+        strays = [identifier(value) for value in distinct if value not in levels]
+        if all(map(_UNKNOWN_CODE.fullmatch, strays)):
+            affected = counts[~np.isin(distinct, list(levels))].sum()
+            raise InputError(
+                f"{source}: {name!r} is {min(levels)} or {max(levels)}, but {' or '.join(strays)} "
+                f"in {counted(affected, 'sample')}, which looks like a code for missing in a "
+                "binary trait. Write NA instead or, if it is a count or a score, add 10 throughout."
+            )
+
+
+def _is_signed_score(distinct: Floats, counts: np.ndarray) -> bool:
+    """Say whether negative values are steps of a scale, such as worse, the same and better."""
+    if distinct.tolist() == [-1, 0, 1]:  # a code for unknown is much rarer than such a step
+        return bool(counts[0] >= max(counts[2] / 2, counts.sum() / 10))
+    return bool((np.diff(distinct) == 1).all() or (distinct == -distinct[::-1]).all())
 
 
 def _likeness_to_a_case(word: str) -> tuple[int, str]:

@@ -71,7 +71,7 @@ class Cross:
             return None
         return self.info.iloc[:, position]
 
-    def unused_covariates(self) -> list[str]:
+    def other_covariates(self) -> list[str]:
         """List the covariates that are neither the sex nor the direction."""
         stated = self.stated()
         return [
@@ -101,16 +101,16 @@ class Cross:
         copies = np.select([codes == 1, codes == 2, codes == 3], _COPIES[self.kind], np.nan)
         return pd.DataFrame(copies, self.codes.index, self.codes.columns)
 
-    def table(self, role: str, source: str, notes: list[str]) -> pd.DataFrame:
+    def table(self, role: str, source: str, chosen: bool = False) -> pd.DataFrame:
+        """Return the table for one role. Covariates that are `chosen` by name may be traits too."""
         if role == "genotypes":
             return self.genotypes(source)
+        held = [own for own in (self.covariates, self.phenotypes) if own is not None]
+        if role == "covariates" and chosen and held:
+            both = pd.concat(held, axis=1)
+            return both.loc[:, ~both.columns.duplicated()]
         if role == "covariates" and self.covariates is not None:
-            usable = self.usable_covariates()
-            if len(others := self.covariates.columns.difference(usable.columns)):
-                notes.append(
-                    f"not taken as covariates, being incomplete or IDs: {examples(others)}"
-                )
-            return usable
+            return self.usable_covariates()
         tables = {
             "markers": self.markers,
             "phenotypes": self.phenotypes,

@@ -1,11 +1,13 @@
 """Read PLINK 1 (bed, bim, fam) and PLINK 2 (pgen, pvar, psam), leaving the genotypes on disk."""
 
+import io
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, optional_library, reading
@@ -105,7 +107,14 @@ class PlinkFiles:
                 place = chromosome.decode(), pvar.get_variant_pos(i)
                 return name.decode(), *place, ",".join(others), reference
 
-            return pd.DataFrame(map(fields, range(pvar.get_variant_ct())), columns=FIELDS)
+            records = pd.DataFrame(map(fields, range(pvar.get_variant_ct())), columns=FIELDS)
+        # pgenlib passes over the column of centimorgans.
+        with io.TextIOWrapper(pa.input_stream(self._variants), errors="replace") as lines:
+            header = next((line for line in lines if not line.startswith("##")), "").split()
+            if "CM" in header and header[0] == "#CHROM":
+                cells = [line.split()[header.index("CM")] for line in lines if line.strip()]
+                records[ALSO_IN_CM] = pd.to_numeric(cells, "coerce")
+        return records
 
 
 def _stamp(path: Path) -> tuple[int, int]:

@@ -36,6 +36,7 @@ class Spool:
         For a record that was never appended, the reader rounds the dosages of `otherwise` to calls.
         """
         appended = np.array(self._appended).reshape(-1, 3)
+        appended = appended[np.argsort(appended[:, 0], kind="stable")]
         own = np.isin(records, appended[:, 0])
         self._places = appended[np.searchsorted(appended[:, 0], records[own]), 1:]
         self._appended = array("q")

@@ -1,6 +1,7 @@
 """Read VCF and BCF in one pass, copying the genotypes to a temporary file for random access."""
 
 import gzip
+import math
 import os
 import re
 from collections.abc import Iterator
@@ -15,6 +16,7 @@ from causeqtl.base.arrays import Calls, Indices, Mask
 from causeqtl.base.errors import InputError, optional_library, reading
 from causeqtl.base.limits import check_count
 from causeqtl.data.loci import MISSING_CALL, Loci, as_dosages, compact
+from causeqtl.formats.genotypes.ploidy import DIPLOID, HAPLOID, ROUNDING, UNKNOWN, HaploidDosages
 from causeqtl.formats.genotypes.spool import Spool
 from causeqtl.formats.genotypes.variants import FIELDS, describe_variants
 from causeqtl.formats.tables.grid import check_labels, text_index
@@ -25,9 +27,12 @@ _VCF_START = b"##fileformat"
 _NO_SECOND_ALLELE = -2
 _MISSING_INTEGER = -(2**31)
 _POLYPLOID = "more than two alleles in one sample"
-_NO_GENOTYPES = "without GT, DS or GP"
+_NO_GENOTYPES = "without GT, DS, HDS or GP"
 _FAILED = "failed FILTER"
-_ROUNDING = 0.01
+# Besides PASS, these are how Minimac and the imputation servers say where a SNP came from.
+_PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
+_DOSAGE_FIELDS = {"DS": "A", "HDS": ".", "GP": "G"}  # by preference, each with its Number
+_HAPLOID_IN_SOME = re.compile(r"(chr)?([XYZW]|MT?|23|24|26)", re.IGNORECASE)
 
 
 class VcfFile:
@@ -48,7 +53,7 @@ class VcfFile:
             # cyvcf2 hands over a record that failed to parse, if its contig was not declared.
             for contig in contigs:
                 self._file.add_to_header(f"##contig=<ID={contig}>")
-            for name, number in (("DS", "A"), ("GP", "G")):
+            for name, number in _DOSAGE_FIELDS.items():
                 if not self._file.contains(name):
                     declaration = {"ID": name, "Number": number, "Type": "Float", "Description": ""}
                     self._file.add_format_to_header(declaration)
@@ -60,19 +65,30 @@ class VcfFile:
         """Read the samples at the positions `columns`, with a SNP for each ALT allele of a site."""
         records: list[tuple[object, ...]] = []
         dosages, calls = Spool(len(columns)), Spool(len(columns))
+        haploids = HaploidDosages(len(columns))
         try:
             with reading(self._source):
-                for record, alleles, haploid in self._records(columns):
-                    problem = _problem(record, alleles)
-                    imputed = None if problem else self._dosages(record, columns, haploid)
-                    for number, name in enumerate(record.ALT or ["."]):
-                        if not problem:
-                            own = None if imputed is None else imputed[number]
-                            _append(len(records), _copies(alleles, number + 1), own, dosages, calls)
-                        place = record.CHROM, record.POS
-                        records.append((record.ID or ".", *place, name, record.REF, problem))
+                for record, alleles in self._records(columns):
+                    problem, first = _problem(record, alleles), len(records)
+                    place, names = (record.CHROM, record.POS), record.ALT or ["."]
+                    records += [
+                        (record.ID or ".", *place, alt, record.REF, problem) for alt in names
+                    ]
+                    if problem:
+                        continue
+                    imputed, ploidy, in_doubt = self._dosages(record, columns, alleles)
+                    haploids.observe(record.CHROM, ploidy)
+                    for number in range(len(names)):
+                        row, called = first + number, _copies(alleles, number + 1)
+                        own = None if imputed is None else imputed[number]
+                        if own is not None and in_doubt.any():
+                            haploids.hold(row, record.CHROM, called, own, ploidy, in_doubt)
+                        else:
+                            _append(row, called, own, dosages, calls)
         finally:
             self._file.close()
+        for row, called, own in haploids.released():
+            _append(row, called, own, dosages, calls)
         table = pd.DataFrame(records, columns=[*FIELDS, "problem"])
         problems = table.pop("problem").to_numpy()
         unusable = {name: problems == name for name in (_FAILED, _POLYPLOID, _NO_GENOTYPES)}
@@ -81,64 +97,83 @@ class VcfFile:
         read_calls = calls.finish(rows, otherwise=read) if len(calls) else None
         return Loci(variants, read, dropped, read_calls)
 
-    def _records(self, columns: Indices) -> Iterator[tuple[Any, np.ndarray | None, Mask]]:
-        """Yield each record, its GT as (samples, ploidy) or None, and a mask of haploid samples."""
-        chromosome, haploid = None, np.zeros(len(columns), dtype=bool)
+    def _records(self, columns: Indices) -> Iterator[tuple[Any, np.ndarray | None]]:
+        """Yield each record, and its GT as (samples, ploidy) or None."""
         for record in islice(self._file, self._count):
             alleles = None
-            if chromosome != record.CHROM:
-                chromosome, haploid = record.CHROM, np.zeros_like(haploid)
             if "GT" in record.FORMAT:
                 # gt_types would miscall triploids, and alleles that ALT does not list.
                 alleles = record.genotype.array().take(columns, axis=0)[:, :-1]
                 if alleles.max() > len(record.ALT):
                     raise self._error(record, "has a GT that names an allele beyond ALT")
-                single = alleles[:, 1] == _NO_SECOND_ALLELE if alleles.shape[1] > 1 else True
-                # A lone dot is written for diploids too, so it keeps the sample's last ploidy.
-                haploid = single & ((alleles[:, 0] >= 0) | haploid)
-            yield record, alleles, haploid
+            yield record, alleles
 
-    def _dosages(self, record: Any, columns: Indices, haploid: Mask) -> np.ndarray | None:
-        """Return the dosages as (ALT alleles, samples) from DS or else GP, or None without them.
+    def _dosages(
+        self, record: Any, columns: Indices, alleles: np.ndarray | None
+    ) -> tuple[np.ndarray | None, Calls, Mask]:
+        """Return the dosages as (ALT alleles, samples), from DS, HDS or GP, or None without them.
 
-        The allele of a haploid sample counts twice, as it does in GT.
+        Also return each sample's ploidy, and a mask of the dosages that may yet need doubling.
         """
-        name, count = "DS" if "DS" in record.FORMAT else "GP", max(len(record.ALT), 1)
-        if name not in record.FORMAT:
-            return None
-        stored = record.format(name)
-        if stored.dtype.kind not in "fi":
-            raise self._error(
-                record, f"has a {name} that the header does not declare as Type=Float"
-            )
-        stored = stored[columns]
-        stored = np.where(stored <= _MISSING_INTEGER + 1, np.nan, stored).astype(np.float32)
-        if np.isnan(stored).all():
-            return None
-        if name == "GP":
-            dosages = _expected_copies(stored, count)
-        elif stored.shape[1] == count:
-            # Most programs write a haploid's dosage from 0 to 1; some from 0 to 2.
-            doubled = haploid & ~(stored[haploid] > 1).any()
-            dosages = stored.T * np.where(doubled, 2, 1).astype(np.float32)
-        else:
-            dosages = None
-        if dosages is None:
-            raise self._error(record, f"has a {name} whose values do not match its alleles")
-        if ((dosages < 0) | (dosages > 2 + _ROUNDING)).any():
-            raise self._error(record, f"has a {name} that gives a dosage outside 0 to 2")
-        return np.asarray(np.minimum(dosages, 2))
+        ploidy, fields = _ploidy(alleles, len(columns)), self._fields(record, columns)
+        dosages, values_ploidy = next(fields, (None, None))
+        if dosages is None or values_ploidy is None:
+            return None, ploidy, np.zeros(len(columns), dtype=bool)
+        in_doubt = (values_ploidy != HAPLOID) & ~np.isnan(dosages).all(axis=0)
+        if alleles is None:
+            ploidy = values_ploidy
+            if not _HAPLOID_IN_SOME.fullmatch(record.CHROM):
+                return dosages, ploidy, np.zeros_like(in_doubt)
+        if (ploidy == UNKNOWN).any():
+            for own in (values_ploidy, *(own for _, own in fields)):
+                ploidy = np.where(ploidy == UNKNOWN, own, ploidy)
+        return dosages, ploidy, in_doubt & (ploidy != DIPLOID)
+
+    def _fields(self, record: Any, columns: Indices) -> Iterator[tuple[np.ndarray, Calls]]:
+        """Yield the dosages of each field that has any, and the ploidy that its length shows."""
+        count = max(len(record.ALT), 1)
+        for name in filter(record.FORMAT.__contains__, _DOSAGE_FIELDS):
+            stored = record.format(name)
+            if stored.dtype.kind not in "fi":
+                raise self._error(
+                    record, f"has a {name} that the header does not declare as Type=Float"
+                )
+            stored = stored[columns]
+            stored = np.where(stored <= _MISSING_INTEGER + 1, np.nan, stored).astype(np.float32)
+            if np.isnan(stored).all():
+                continue
+            # How many values a haploid and a diploid have.
+            lengths = {"HDS": (count, 2 * count), "GP": (count + 1, math.comb(count + 2, 2))}
+            if stored.shape[1] not in lengths.get(name, (count,)):
+                raise self._error(record, f"has a {name} whose values do not match its alleles")
+            dosages, ploidy = stored.T, np.full(len(columns), UNKNOWN, np.int8)
+            if name in lengths:
+                dosages = (_expected_copies if name == "GP" else _summed_haplotypes)(stored, count)
+                listed = (~np.isnan(stored)).sum(axis=1)
+                ploidy[listed == lengths[name][0]] = HAPLOID
+                ploidy[listed == lengths[name][1]] = DIPLOID
+            if ((dosages < 0) | (dosages > 2 + 2 * ROUNDING)).any():
+                raise self._error(record, f"has a {name} that gives a dosage outside 0 to 2")
+            yield np.minimum(dosages, 2), ploidy
 
     def _error(self, record: Any, problem: str) -> InputError:
         return InputError(f"{self._source}: {record.CHROM}:{record.POS} {problem}. Correct it.")
 
 
 def _problem(record: Any, alleles: np.ndarray | None) -> str:
-    if record.FILTER:
+    if record.FILTER and not _PASSING.issuperset(record.FILTER.split(";")):
         return _FAILED
     if alleles is not None and alleles.shape[1] > 2 and (alleles[:, 2] != _NO_SECOND_ALLELE).any():
         return _POLYPLOID
-    return "" if {"GT", "DS", "GP"} & set(record.FORMAT) else _NO_GENOTYPES
+    return "" if {"GT", *_DOSAGE_FIELDS} & set(record.FORMAT) else _NO_GENOTYPES
+
+
+def _ploidy(alleles: np.ndarray | None, samples: int) -> Calls:
+    """Read each sample's ploidy from its GT, in which a lone dot leaves it unknown."""
+    if alleles is None:
+        return np.full(samples, UNKNOWN, np.int8)
+    paired = alleles[:, 1] != _NO_SECOND_ALLELE if alleles.shape[1] > 1 else False
+    return np.where(paired, DIPLOID, np.where(alleles[:, 0] >= 0, HAPLOID, UNKNOWN)).astype(np.int8)
 
 
 def _copies(alleles: np.ndarray | None, counted: int) -> Calls | None:
@@ -151,16 +186,22 @@ def _copies(alleles: np.ndarray | None, counted: int) -> Calls | None:
     return np.where((first | second) >= 0, copies, MISSING_CALL).astype(np.int8)
 
 
-def _expected_copies(chances: np.ndarray, count: int) -> np.ndarray | None:
+def _summed_haplotypes(halves: np.ndarray, count: int) -> np.ndarray:
+    """Convert HDS, (samples, haplotypes × ALT alleles), to dosages, (ALT alleles, samples).
+
+    The one haplotype of a haploid counts twice.
+    """
+    first, second = halves[:, :count], halves[:, -count:]
+    return np.asarray(first + np.where(np.isnan(second), first, second)).T
+
+
+def _expected_copies(chances: np.ndarray, count: int) -> np.ndarray:
     """Convert genotype probabilities, (samples, genotypes), to dosages, (ALT alleles, samples).
 
     GP lists genotypes as 00, 01, 11, 02, 12, 22, and has one value for each allele in a haploid.
-    The result is None if its width does not fit `count` ALT alleles.
     """
     pairs = [(low, high) for high in range(count + 1) for low in range(high + 1)]
-    if chances.shape[1] not in (len(pairs), count + 1):
-        return None
-    if (chances > 1 + _ROUNDING).any():  # phred-scaled, as before VCF 4.3
+    if (chances > 1 + ROUNDING).any():  # phred-scaled, as before VCF 4.3
         chances = 10 ** (-chances / 10)
     shares = np.nan_to_num(chances) / np.maximum(np.nansum(chances, axis=1, keepdims=True), 1e-30)
     copies, listed = 2 * shares[:, 1 : count + 1], (~np.isnan(chances)).sum(axis=1)

@@ -12,7 +12,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-import charset_normalizer
+import ftfy
 import numpy as np
 import pandas as pd
 
@@ -39,9 +39,8 @@ def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
     with reading(source):
         data = path.read_bytes()
         data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    found = charset_normalizer.from_bytes(data, cp_isolation=encodings, threshold=1).best()
-    if found is None or "\0" in (text := str(found)) or _END in text:
+        text = ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
+    if "\0" in text or _END in text:
         raise InputError(
             f"{source} is not text. If it is compressed with gzip, end its name in .gz."
         )

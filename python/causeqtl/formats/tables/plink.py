@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError
-from causeqtl.formats.annotation.columns import standardise
+from causeqtl.formats.annotation.columns import ALSO_IN_CM, standardise
 from causeqtl.formats.tables.delimited import BLANKS, DelimitedFile, Lines
 from causeqtl.formats.tables.grid import NO_WORD, Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
@@ -124,6 +124,8 @@ def _traw(sheet: Sheet) -> Grid:
     grid, leading = sheet.parted(6, 1)
     fields = leading.iloc[:, [0, 3]].set_axis(["chromosome", "bp"], axis=1)
     table = standardise(fields.mask(fields == "0", ""), sheet.source)
+    if leading.iloc[:, 2].nunique() > 1:  # PLINK's unknown is 0
+        table[ALSO_IN_CM] = pd.to_numeric(leading.iloc[:, 2], "coerce")
     table["counted_allele"], table["other_allele"] = leading.iloc[:, 4:].to_numpy().T
     pattern = re.compile(r"(.+)_(\1)|(0)_(.+)|([^_]+)_([^_]+)")
     found = [pattern.fullmatch(name) for name in grid.columns]

@@ -62,4 +62,11 @@ test_that("a cross of R/qtl keeps its genotypes, X included", {
   ) - 1
   expect_equal(unname(found), unname(expected))
   expect_match(summary(cq_mediate(study, "phenotype")), "sex, taken from the files")
+
+  as_factors <- fake.f2
+  as_factors$pheno$sex <- factor(c("females", "males")[fake.f2$pheno$sex + 1], c("males", "females"))
+  as_factors$pheno$pgm <- factor(c("forward", "back")[fake.f2$pheno$pgm + 1], c("forward", "back"))
+  expect_equal(qtl::getsex(as_factors), qtl::getsex(fake.f2))
+  again <- cq_study(as_factors, genes_of(seq_len(200)))
+  expect_identical(cq_call("genotypes", again), cq_call("genotypes", study))
 })
