@@ -40,6 +40,14 @@ class CallsFilled(NamedTuple):
     snps: int
 
 
+class GenotypesImputed(NamedTuple):
+    dosages: tuple[int, ...]  # that the cross has on its autosomes
+    expansion: int  # of its recombination, by inbreeding
+    declared: bool  # by its file; else it was recognised from the genotypes
+    map_trusted: bool  # else the distances were estimated
+    points: int  # between markers
+
+
 class TiesSpread(NamedTuple):
     genes: int
     share: float  # of the samples, that one value took up
@@ -67,4 +75,4 @@ Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed
 ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
 ForShuffles: TypeAlias = ChromosomeLeftOut | ChromosomeKeptIn | ShufflesStratified | CallsFilled
 OfInputs: TypeAlias = DuplicatesDropped | CovariatesUsed | TraitIsBinary | TraitIsCount
-Event: TypeAlias = OfInputs | Relatedness | ForShuffles | ForTriplets
+Event: TypeAlias = OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets

@@ -1,6 +1,7 @@
 """Which genes and SNPs an analysis can use. What fails is recorded in the cohort's `dropped`."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_table_memory
+from causeqtl.cohort.crosses.recognition import Cross, find_cross
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import Preparation
@@ -16,6 +18,13 @@ from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.stats.design import varies
 
 MOST_TIED = 0.95
+FEWEST_CALLS = 10  # with fewer, a marker of a cross may well show one genotype by chance
+
+
+class UsableSnps(NamedTuple):
+    rows: Indices  # in the study, in order of ID
+    missing: Indices  # the calls that each of all the study's SNPs lacks
+    cross: Cross | None
 
 
 def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
@@ -33,28 +42,32 @@ def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indic
     return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
 
 
-def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> tuple[Indices, Indices]:
-    """Keeps those of the study's `snps` that pass the filters, in order of ID.
-
-    It also counts the missing calls of each, in an array over all the study's SNPs.
-    """
-    samples, max_missing, min_maf = len(cohort.rows), settings.max_missing, settings.min_maf
-    loci = cohort.study.loci
-    read = loci.stored if settings.takes_dosages else loci.calls
+def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> UsableSnps:
+    """Keeps those of the study's `snps` that pass the filters, and recognises a cross by them."""
+    study, samples, most_missing = cohort.study, len(cohort.rows), settings.max_missing
+    read = study.loci.stored if settings.takes_dosages else study.loci.calls
     parts = [
         _summary(read(snps[block], cohort.rows))
-        for block in blocks(len(snps), samples * loci.coding.width)
+        for block in blocks(len(snps), samples * study.loci.coding.width)
     ]
     called, varying, minor = (np.concatenate(part) for part in zip(*parts, strict=True))
+    rare, confounded = minor < settings.min_maf, np.isin(snps, cohort.confounded_snps)
     failures = {
-        f"missing in over {max_missing:g} of samples": (samples - called) / samples > max_missing,
+        f"missing in over {most_missing:g} of samples": (samples - called) / samples > most_missing,
         "monomorphic": ~varying,
-        f"minor allele frequency below {min_maf:g}": minor < min_maf,
-        "on X, which needs sex as a covariate": np.isin(snps, cohort.confounded_snps),
+        f"minor allele frequency below {settings.min_maf:g}": rare,
+        "on X, which needs sex as a covariate": confounded,
     }
-    missing = np.zeros(len(cohort.study.snps), np.intp)
+    missing, cross = np.zeros(len(study.snps), np.intp), None
     missing[snps] = samples - called
-    return _kept(cohort, "snp", cohort.study.snps, snps, failures), missing
+    if settings.takes_dosages or settings.maps_traits:
+        dominant = np.isin(snps, study.cross.partial.markers if study.cross else [])
+        segregating = (varying & ~rare) | dominant | (called < min(FEWEST_CALLS, samples / 2))
+        cross = find_cross(cohort, snps[segregating & ~confounded], missing)
+    if cross and settings.takes_dosages:
+        others = ~np.isin(snps, cross.rows)
+        failures = {reason: failed & others for reason, failed in failures.items()}
+    return UsableSnps(_kept(cohort, "snp", study.snps, snps, failures), missing, cross)
 
 
 def _summary(values: Values) -> tuple[Indices, Mask, Floats]:

@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Calls, Floats, Indices
+from causeqtl.base.arrays import Calls, Floats, Indices, Mask
+from causeqtl.cohort.crosses.imputation import Imputed
 from causeqtl.cohort.kinship import WHOLE, Kinship
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Coding
@@ -17,6 +18,7 @@ from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan
+from causeqtl.stats.uncertainty import unseen_shares
 
 
 class Stretch(NamedTuple):
@@ -30,13 +32,15 @@ class Stretch(NamedTuple):
 class Genome:
     """A genome reads the loci that passed the filters, on the cohort's samples.
 
-    Everywhere after the preparation, a locus is its number here.
+    Everywhere after the preparation, a locus is its number here. In a cross it may be a point
+    between markers, which has the row, the ID and the counted allele of the nearest one.
     """
 
     cohort: Cohort
     rows: Indices  # of the study's SNPs
     fills: Calls  # for each locus, the call that stands for its missing ones
     kinship: Kinship | None
+    imputed: Imputed | None = None
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -51,14 +55,42 @@ class Genome:
 
     @cached_property
     def map(self) -> GenomeMap:
-        return GenomeMap.of(self.cohort.study.markers, self.rows)
+        where = GenomeMap.of(self.cohort.study.markers, self.rows)
+        if self.imputed is None:
+            return where
+        positions = np.where(self.between, self.imputed.positions, where.positions)
+        return replace(where, positions=positions)
+
+    @cached_property
+    def between(self) -> Mask:
+        """Marks the points between markers."""
+        return ~np.isnan(self.imputed.positions) if self.imputed else np.zeros(len(self), bool)
+
+    @property
+    def markers(self) -> int:
+        return len(self) - int(self.between.sum())
+
+    def markers_at(self, rows: Indices) -> Indices:
+        """Gives the loci of the markers that have these rows in the study."""
+        loci, markers = (
+            np.zeros(len(self.cohort.study.snps), np.intp),
+            np.flatnonzero(~self.between),
+        )
+        loci[self.rows[markers]] = markers
+        return loci[rows]
+
+    def names(self, loci: Indices) -> pd.Index:
+        """Gives the IDs of markers, and an empty name to the points between them."""
+        return self.ids[loci].where(~self.between[loci], "")
 
     def take(self, loci: Indices) -> "Genome":
-        return replace(self, rows=self.rows[loci], fills=self.fills[loci])
+        imputed = self.imputed.take(loci) if self.imputed else None
+        return replace(self, rows=self.rows[loci], fills=self.fills[loci], imputed=imputed)
 
     def stored(self, loci: Indices | slice) -> Values:
         """Reads these loci in their most compact form, which `as_matrices` unfolds."""
-        return self._filled(self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows), loci)
+        values = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
+        return self.imputed.completed(values, loci) if self.imputed else self._filled(values, loci)
 
     def calls(self, loci: slice) -> Calls:
         """Reads hard calls, as (loci, samples)."""
@@ -85,7 +117,14 @@ class Genome:
 
         A gene and a trait that share a variant stay correlated by that part, given the dosages.
         """
-        return np.asarray(np.isnan(self.matrices(loci)[:, 0]).mean(axis=1))
+        # As they were typed, since a cautious fill shows nothing of the genotype.
+        typed = replace(self, fills=np.full_like(self.fills, MISSING_CALL), imputed=None)
+        shares = unseen_shares(typed.matrices(loci))
+        return (
+            self.imputed.take(np.asarray(loci, np.intp)).left_unseen(shares)
+            if self.imputed
+            else shares
+        )
 
     def linkage(self, lead: int, others: Indices, adjustment: Adjustment, trait: Floats) -> Floats:
         """Gives the share of the lead's effect on a trait that each other locus can reproduce.

@@ -11,11 +11,13 @@ from causeqtl.base.errors import InputError
 from causeqtl.cohort import filters
 from causeqtl.cohort.checks.structure import structured_halves
 from causeqtl.cohort.checks.traits import TraitChecks, check_traits, require_variation
+from causeqtl.cohort.crosses.imputation import impute
+from causeqtl.cohort.crosses.recognition import Cross
 from causeqtl.cohort.genome import Genome
-from causeqtl.cohort.kinship import find_kinship
+from causeqtl.cohort.kinship import Kinship, find_kinship
 from causeqtl.cohort.samples import Cohort, gather_cohort
 from causeqtl.cohort.selection import Selection
-from causeqtl.cohort.settings import TraitPreparation
+from causeqtl.cohort.settings import Preparation, TraitPreparation
 from causeqtl.data.layers import Layer
 from causeqtl.data.loci import MISSING_CALL
 from causeqtl.data.relatedness import KinshipSource
@@ -34,10 +36,17 @@ class Prepared:
     phenotypes: Layer  # those traits, transformed
     strata: Indices  # samples are shuffled within these
     near_copies: Mask  # the genes that hardly differ from the trait, which is then alone
+    imputed: Genome | None = None  # of a cross, if `genome` has to keep its hard calls
 
     @property
     def cohort(self) -> Cohort:
         return self.genome.cohort
+
+    def for_mapping(self) -> "Prepared":
+        """Gives the study with the genome on which its traits are mapped."""
+        if self.imputed is None:
+            return self
+        return replace(self, genome=replace(self.imputed, cohort=self.cohort), imputed=None)
 
     def expression(self, genes: Indices) -> Floats:
         """Reads these genes in the input's units, as (genes, samples)."""
@@ -81,16 +90,16 @@ def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> li
         cohort.dropped.filter("gene", ids, {"is the phenotype": ids.isin(labels)})
     ]
     rows = filters.usable_genes(cohort, rows, settings)
-    snps, missing = filters.usable_snps(cohort, selection.snps, settings)
+    snps, missing, cross = filters.usable_snps(cohort, selection.snps, settings)
 
     ignored = selection.relatedness.source is KinshipSource.NONE
     halves = None if ignored else structured_halves(cohort.panel)
     kinship = find_kinship(cohort, selection.relatedness, halves)
-    genome = Genome(cohort, snps, np.full(len(snps), MISSING_CALL, np.int8), kinship)
-    if settings.cis_window is not None:
-        genome = filters.placed_snps(genome)
-    elif kinship is not None:
-        genome = genome.take(np.argsort(kinship.parts_of(cohort, snps), kind="stable"))
+    genome = _genome(cohort, snps, cross if settings.takes_dosages else None, kinship, settings)
+    imputed = None
+    if cross and not settings.takes_dosages:
+        snps = np.union1d(genome.rows, cross.rows)
+        imputed = _genome(cohort, snps[study.snps[snps].argsort()], cross, kinship, settings)
 
     def transformed(ids: pd.Index, rows: Indices, values: Floats) -> Layer:
         ranked = settings.transform == "rank_normal"
@@ -105,13 +114,31 @@ def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> li
     given = np.reshape([trait.values[cohort.rows] for trait in traits], (-1, len(cohort.rows)))
     phenotypes = transformed(labels, np.arange(len(traits)), given)
     shared = Prepared(
-        genome, genes, traits, phenotypes, cohort.design.groups, np.zeros(len(rows), bool)
+        genome, genes, traits, phenotypes, cohort.design.groups, np.zeros(len(rows), bool), imputed
     )
     if not isinstance(settings, TraitPreparation):
         return [shared]
     return _by_trait(
-        shared, check_traits(genome, settings, genes, phenotypes, missing[genome.rows], halves)
+        shared,
+        check_traits(genome, settings, genes, phenotypes, missing[genome.rows], halves, cross),
     )
+
+
+def _genome(
+    cohort: Cohort,
+    snps: Indices,
+    cross: Cross | None,
+    kinship: Kinship | None,
+    settings: Preparation,
+) -> Genome:
+    """Imputes a cross's genotypes, and puts the loci in the order that the scans need."""
+    rows, imputed = impute(cohort, cross, snps, settings.maps_traits) if cross else (snps, None)
+    genome = Genome(cohort, rows, np.full(len(rows), MISSING_CALL, np.int8), kinship, imputed)
+    if settings.cis_window is not None:
+        return filters.placed_snps(genome)
+    if kinship is not None:
+        return genome.take(np.argsort(kinship.parts_of(cohort, rows), kind="stable"))
+    return genome
 
 
 def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
@@ -122,13 +149,18 @@ def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
     prepared, cohort, kinship = [], shared.cohort, shared.genome.kinship
     for numbers in groups.values():
         own, traits = checks[numbers[0]], [shared.traits[number] for number in numbers]
-        genome = Genome(
-            replace(cohort, dropped=cohort.dropped.copy(), events=cohort.events + own.events),
-            shared.genome.rows,
-            own.fills,
-            kinship and replace(kinship, leaves_out=own.leaves_out),
+        genome = replace(
+            shared.genome,
+            cohort=replace(
+                cohort, dropped=cohort.dropped.copy(), events=cohort.events + own.events
+            ),
+            fills=own.fills,
+            kinship=kinship and replace(kinship, leaves_out=own.leaves_out),
         )
+        imputed = shared.imputed and replace(shared.imputed, kinship=genome.kinship)
         phenotypes = shared.phenotypes.take(np.array(numbers))
-        one = Prepared(genome, shared.genes, traits, phenotypes, own.strata, own.near_copies)
+        one = Prepared(
+            genome, shared.genes, traits, phenotypes, own.strata, own.near_copies, imputed
+        )
         prepared.append(one.without_genes({"a copy of the phenotype": own.copies}))
     return prepared

@@ -33,6 +33,7 @@ AsPublished = Annotated[bool, About("Use the paper's choices for every setting n
 class Preparation:
     takes_dosages: ClassVar[bool] = True  # else the analysis needs hard calls
     takes_founders: ClassVar[bool] = False
+    maps_traits: ClassVar[bool] = False  # so it also scans between the markers of a cross
 
     _: KW_ONLY
     genes: Annotated[
@@ -70,7 +71,13 @@ class Preparation:
     ] = None
     transform: Transform = "rank_normal"
     max_missing: Annotated[
-        float, About("Drop SNPs and genes that are missing in a larger share of samples.", 0, 1)
+        float,
+        About(
+            "Drop SNPs and genes that are missing in a larger share of samples. The markers of a "
+            "cross are filled in instead, except for triplets.",
+            0,
+            1,
+        ),
     ] = 0.3
     min_maf: Annotated[
         float, About("Drop SNPs with a rarer minor allele.", 0, 0.5, published=0.1)

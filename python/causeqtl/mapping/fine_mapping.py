@@ -11,7 +11,7 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.coding import DOSAGE
 from causeqtl.data.genome_map import LINKED, GenomeMap
 from causeqtl.data.loci import blocks
-from causeqtl.mapping.intervals import credible_set, flanked
+from causeqtl.mapping.intervals import locate
 from causeqtl.mapping.trait import NullModel
 from causeqtl.mediation.model import Candidates, LocusData
 from causeqtl.stats.adjustment import Adjustment, mean_filled
@@ -59,6 +59,7 @@ class FineMapping:
 
     credible: Indices
     probabilities: Floats  # that each of those is the acting variant
+    span: tuple[float, float]  # the interval that holds it, typed or not
     variants: Indices  # those of `data`, ascending
     data: LocusData
     candidates: Candidates
@@ -73,8 +74,8 @@ def fine_map(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> FineMa
     linkage = scanned.linkage(lead, pool)
     linked = np.union1d(pool[linkage >= LINKED], [lead])
     explained = trait.explained(genome.bases(linked, adjustment))[:, 0]
-    members, probabilities = credible_set(lod(explained, adjustment.degrees_of_freedom))
-    credible, span = linked[members], flanked(genome.map, lead, linked[members])
+    lods = lod(explained, adjustment.degrees_of_freedom)
+    credible, probabilities, span = locate(genome, lead, linked, lods)
     beyond_chance = pool[linkage * len(model.values) > 8 + 2 * genome.coding.width]
     variants = _variants(scanned, lead, span, credible, np.union1d(linked, beyond_chance))
 
@@ -84,7 +85,12 @@ def fine_map(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> FineMa
     bases, spare = genome.bases(variants, adjustment), adjustment.degrees_of_freedom
     data = LocusData(bases, np.isin(variants, linked), trait.responses[0], genes, spare)
     found = FineMapping(
-        credible, probabilities, variants, data, _candidates(scanned, lead, span, variants, data)
+        credible,
+        probabilities,
+        span,
+        variants,
+        data,
+        _candidates(scanned, lead, span, variants, data),
     )
     _fill_in(prepared, adjustment, found)
     return found

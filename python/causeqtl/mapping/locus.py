@@ -65,7 +65,8 @@ def examine(scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices) ->
     # A binary trait's own LOD is the logistic one, which the scan's only approximates.
     alone = scanned.promise[peak.lead]
     own = effects.logistic(fixed[:0])[2] if effects.is_logistic else alone
-    row = {"snp": genome.ids[peak.lead], "start": places.min(), "end": places.max()}
+    row = {"snp": genome.ids[peak.lead], "position": genome.map.positions[peak.lead]}
+    row |= {"start": found.span[0], "end": found.span[1]}
     row |= {"lod": own, "lod_tested": own if np.isclose(peak.lod, alone) else peak.lod}
     row |= {"p_fwer": peak.p_fwer, "variants": len(places), "p_none": judgement.p_none}
     if genome.coding.width == 1:
@@ -132,7 +133,7 @@ def _curves(prepared: Prepared, found: FineMapping, genes: Indices) -> pd.DataFr
     shown = found.variants[order][kept]
     columns = {
         "gene": np.repeat(["", *prepared.genes.ids[genes]], len(kept)),
-        "snp": np.tile(genome.ids[shown], len(rows)),
+        "snp": np.tile(genome.names(shown), len(rows)),
         "position": np.tile(genome.map.positions[shown], len(rows)),
         "lod": lods[:, kept].ravel(),
     }

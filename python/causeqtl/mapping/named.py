@@ -15,7 +15,7 @@ _PLACE = re.compile(r"(.+):([\d,]+(?:\.\d*)?(?:e\+?\d+)?) ?(bp|kb|mb|cm)?", re.I
 
 def named_loci(genome: Genome, name: str, reach: float) -> Indices:
     """Lists the loci that could lead at a named SNP or place."""
-    if len(own := np.flatnonzero(genome.ids == name)):
+    if len(own := np.flatnonzero((genome.ids == name) & ~genome.between)):
         return own
     dropped = genome.cohort.dropped.table().query("kind == 'snp' and id == @name")
     if len(dropped):

@@ -112,7 +112,7 @@ def draw_locus(
             row["end"] / divisor,
             color="#E4E4E4",
             zorder=0,
-            label="95% credible set",
+            label="95% interval",
         )
     for text in above.legend(
         frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)

@@ -10,7 +10,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
-from causeqtl.results.wording.loci import location
+from causeqtl.results.wording.loci import peak_location
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -55,7 +55,7 @@ class LocusResult(Result):
 
         def locus(result: Result, locus: int = 1) -> "Figure":
             row = next(self.loci[numbered(locus) - 1 :].itertuples())
-            where = location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
+            where = peak_location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
             return draw_locus(self.tables, self.run["counts"], trait, row.locus, where)
 
         def founders(result: Result, locus: int = 1) -> "Figure":

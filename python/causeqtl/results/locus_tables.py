@@ -52,7 +52,9 @@ def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
         "observed": _p_values(genome, np.sort(lods)[-ranks]),
     }
     return tables | {
-        "loci": labels.with_snp_labels(genome.cohort, tables["loci"]),
+        "loci": labels.with_snp_labels(genome.cohort, tables["loci"]).assign(
+            position=tables["loci"]["position"]  # the peak's, which may lie between markers
+        ),
         "mediators": labels.with_gene_labels(genome.cohort, tables["mediators"]),
         "profile": profile_table(genome, "lod", lods),
         "quantiles": -np.log10(pd.DataFrame(quantiles).clip(lower=1e-300)),
@@ -67,7 +69,7 @@ def profile_table(genome: Genome, name: str, heights: Floats | Indices) -> pd.Da
         "chromosome": np.asarray(where.chromosomes[shown], object),
         "position": where.positions[shown],
     }
-    return pd.DataFrame({"snp": genome.ids[shown], **places, name: heights[shown]})
+    return pd.DataFrame({"snp": genome.names(shown), **places, name: heights[shown]})
 
 
 def locus_counts(mapped: MappedTrait) -> dict[str, object]:

@@ -80,6 +80,5 @@ def judge_drivers(
     judgement = judge(found.data, found.candidates)
     table = gene_table(found, judgement.explanations, lead).query("local")
     table = table.sort_values(["probability", "lod_conditional"], ascending=[False, True])
-    places = prepared.genome.map.positions[found.credible]
-    row = {"start": places.min(), "end": places.max(), "p_none": judgement.p_none}
+    row = {"start": found.span[0], "end": found.span[1], "p_none": judgement.p_none}
     return row, table.assign(gene=others.genes.ids[table.index])

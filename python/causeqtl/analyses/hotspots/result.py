@@ -139,7 +139,7 @@ class HotspotResult(Result):
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
         tested = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
-            "Where": f"The 95% credible set lies {extent(row.start, row.end, self.unit)}.",
+            "Where": f"The 95% interval lies {extent(row.start, row.end, self.unit)}.",
             "How sure": f"Genome-wide {tested}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }

@@ -15,6 +15,7 @@ from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 @settings
 class MediationSettings(TraitPreparation, Saving):
     takes_founders: ClassVar[bool] = True
+    maps_traits: ClassVar[bool] = True
 
     phenotype: Phenotypes = None
     at: Annotated[

@@ -121,7 +121,7 @@ class Fit:
 
     def control_errors(self, engine: Engine, workspace: Workspace) -> None:
         """Maps the traits, and shuffles the triplets. Ctrl-C keeps the rounds that finished."""
-        prepared, seed = self.traits[0].prepared, self.settings.seed
+        prepared, seed = self.traits[0].prepared.for_mapping(), self.settings.seed
         rounds = self.scans.planned.count
         try:
             if rounds:
@@ -147,7 +147,8 @@ class Fit:
         tally = self.scans.tally(trait, found["evidence"])
         table = tables.triplet_table(self.traits[trait], found, tally, self.settings.cis_window)
         if self.mapped and tally.rounds:
-            table["mediator"] = _are_mediators(self.mapped[trait], found["snp"], found["gene"])
+            rows = self.traits[trait].prepared.genome.rows[found["snp"]]
+            table["mediator"] = _are_mediators(self.mapped[trait], rows, found["gene"])
         return table
 
     def result(self, trait: int, run: Run) -> NparsResult:
@@ -179,12 +180,10 @@ class Fit:
         )
 
 
-def _are_mediators(mapped: MappedTrait, snps: Indices, genes: Indices) -> Mask:
+def _are_mediators(mapped: MappedTrait, rows: Indices, genes: Indices) -> Mask:
     """Says of each pair whether its gene is called at a locus that its SNP is linked to."""
-    found, codes = (
-        np.zeros(len(snps), dtype=bool),
-        mapped.scanned.prepared.genome.map.chromosomes.codes,
-    )
+    genome, found = mapped.scanned.prepared.genome, np.zeros(len(rows), dtype=bool)
+    snps, codes = genome.markers_at(rows), genome.map.chromosomes.codes
     for locus in mapped.loci:
         called = locus.tables["mediators"].query(f"probability > {CALL}").index
         if (pairs := np.isin(genes, called) & (codes[snps] == codes[locus.lead])).any():

@@ -41,6 +41,8 @@ class Scoring(TraitPreparation):
 
 @settings
 class Selecting(Scoring, Distributed):
+    maps_traits: ClassVar[bool] = True
+
     _: KW_ONLY
     structures: Annotated[
         Names,

@@ -9,6 +9,8 @@ from causeqtl.base.errors import InputError
 from causeqtl.cohort import events
 from causeqtl.cohort.checks.missing_calls import cautious_fills
 from causeqtl.cohort.checks.structure import Halves, ancestry_clusters
+from causeqtl.cohort.crosses.recognition import Cross
+from causeqtl.cohort.crosses.selective import typed_groups
 from causeqtl.cohort.events import Event
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import Kinship
@@ -72,6 +74,7 @@ def check_traits(
     phenotypes: Layer,
     missing: Indices,
     halves: Halves | None,
+    cross: Cross | None,
 ) -> list[TraitChecks]:
     """Finds each trait's safeguards. `missing` counts the missing calls of each locus."""
     cohort, loci = genome.cohort, genome.cohort.study.loci
@@ -79,7 +82,8 @@ def check_traits(
         cohort.residuals(phenotypes.values),
         loci.stored if settings.takes_dosages else loci.calls,
     )
-    checked = missing * (settings.check_missing_calls and not genome.coding.by_founder)
+    inferred = genome.coding.by_founder or (cross and settings.takes_dosages)
+    checked = missing * (settings.check_missing_calls and not inferred)
     fills = cautious_fills(lambda own: read(genome.rows[own], cohort.rows), checked, traits)
     likeness = np.abs(_correlations(cohort, genes.values, traits)) * settings.check_genes
     start, families, groups = cohort.design.groups, bool(len(cohort.design.families)), 0
@@ -95,7 +99,8 @@ def check_traits(
     for trait, fill, alike in zip(traits, fills, likeness, strict=True):
         happened = _leaving_out(genome.kinship, trait)
         leaves_out = any(isinstance(event, events.ChromosomeLeftOut) for event in happened)
-        strata, used = choose_strata(start, cohort.categories if settings.stratify else {}, trait)
+        factors = cohort.categories | (typed_groups(cross.typed, trait) if cross else {})
+        strata, used = choose_strata(start, factors if settings.stratify else {}, trait)
         if families or groups or used:
             happened.append(events.ShufflesStratified(families, groups, used))
         if filled := int((fill != MISSING_CALL).sum()):

@@ -12,11 +12,11 @@ from causeqtl.results.parts import Card, Findings
 from causeqtl.results.wording.loci import (
     WITHOUT_A_MEDIATOR,
     chance,
-    extent,
     gene_name,
     genome_wide,
-    location,
+    peak_location,
     share_in_words,
+    span,
     strength,
 )
 from causeqtl.stats.error_rates import FWER_LEVEL
@@ -65,11 +65,12 @@ def _card(locus: Any, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str
     unit, best = counts["unit"], next(genes.itertuples(), None)
     measure = f"the log odds of {trait}" if counts["cases"] else trait
     variants = counted(locus.variants, "variant")
-    within = "" if math.isnan(locus.start) else f", {extent(locus.start, locus.end, unit)}"
+    placed = not math.isnan(locus.start)
+    within = f"The 95% interval is {span(locus.start, locus.end, unit)}. " if placed else ""
     untested = math.isnan(locus.p_fwer)
     tested = "not tested" if untested else genome_wide(locus.p_fwer, counts["trait_shuffles"])
     facts = {
-        "Where": f"Best marker {locus.snp}. The 95% credible set has {variants}{within}.",
+        "Where": f"{within}The credible set has {variants}; {locus.snp} is nearest to the peak.",
         "How sure": f"{strength(locus)}; genome-wide {tested}.",
     }
     if not math.isnan(locus.effect):
@@ -107,7 +108,7 @@ def _card(locus: Any, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str
         ),
         ["None of them", chance(locus.p_none), ""],
     ]
-    title = f"Locus {locus.locus}: {location(locus, unit)}"
+    title = f"Locus {locus.locus}: {peak_location(locus, unit)}"
     return Card(f"locus{locus.locus}", title, standing, sentences, facts, rows * bool(len(genes)))
 
 

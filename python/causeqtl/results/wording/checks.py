@@ -11,6 +11,7 @@ from causeqtl.cohort import events
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.covariates import describe_covariate
 from causeqtl.data.dropped import closing_lines, describe_dropped
+from causeqtl.stats.hidden_markov import ERROR_RATE
 
 
 def sentence(event: events.Event) -> str:
@@ -49,6 +50,8 @@ def sentence(event: events.Event) -> str:
                 f"At {counted(snps, 'SNP')}, calls are missing more at one end of the trait; "
                 "they were filled in the way that most weakens the association."
             )
+        case events.GenotypesImputed():
+            return _imputed(event)
         case events.TiesSpread(genes, share):
             return (
                 f"For triplets, ties were ranked at random in {counted(genes, 'gene')} with one "
@@ -75,6 +78,19 @@ def sentence(event: events.Event) -> str:
     assert_never(event)
 
 
+def _imputed(event: events.GenotypesImputed) -> str:
+    kind = {(0, 1, 2): "an intercross", (0, 1): "a backcross or haploids"}.get(event.dosages)
+    if kind is None or event.expansion:
+        kind = "inbred lines" if event.expansion else "haploids or inbred lines"
+    shown = "The samples are" if event.declared else "The genotypes are those of"
+    points = f" and at {counted(event.points, 'point')} between them" * bool(event.points)
+    distances = "the genetic map" if event.map_trusted else "distances estimated from the calls"
+    return (
+        f"{shown} {kind} from two parents. Dosages at the markers{points} come from a hidden "
+        f"Markov model, with {distances}, Haldane's function and an error rate of {ERROR_RATE:g}."
+    )
+
+
 def record(
     prepared: Prepared, counts: Mapping[str, object], first: Sequence[events.Event] = ()
 ) -> dict[str, object]:
@@ -82,7 +98,7 @@ def record(
     cohort, happened = prepared.cohort, [*first, *prepared.cohort.events]
     sizes = {
         "samples": len(cohort.rows),
-        "snps": len(prepared.genome),
+        "snps": prepared.genome.markers,
         "genes": len(prepared.genes),
     }
     return {
@@ -105,7 +121,7 @@ def announce(prepared: Prepared) -> None:
             lines += [
                 f"The same genotypes: {examples(sorted(s), 20)}; kept {s[0]!r}." for s in event.sets
             ]
-    snps, genes = counted(len(prepared.genome), "SNP"), counted(len(prepared.genes), "gene")
+    snps, genes = counted(prepared.genome.markers, "SNP"), counted(len(prepared.genes), "gene")
     cohort.runtime.say(
         "\n".join([*lines, f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}."])
     )

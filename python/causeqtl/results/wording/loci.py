@@ -30,6 +30,12 @@ def location(row: Any, unit: str | None) -> str:
     return f"{where} ({row.snp})" if where else str(row.snp)
 
 
+def peak_location(locus: Any, unit: str | None) -> str:
+    """Says where a locus peaks, which in a cross may be between markers."""
+    where = place_in_words(locus, unit)
+    return f"{where} (nearest marker {locus.snp})" if where else str(locus.snp)
+
+
 def span(start: float, end: float, unit: str | None) -> str:
     return f"{'–'.join(dict.fromkeys((place(start, unit), place(end, unit))))} {unit_name(unit)}"
 
@@ -129,7 +135,7 @@ def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
         "The trait was scanned with an additive model"
         + f", and its genome-wide threshold came from {shuffles} permutations [{cited}]"
         * bool(shuffles)
-        + ". Each locus was judged with the others held fixed, and given a 95% credible set.",
+        + ". Each locus was judged with the others held fixed, and given a 95% interval.",
         "The scan used the score test, and effects are log odds." * bool(counts["cases"]),
         f"Genes {near} were compared in a Bayesian model in which each is a mediator, a bystander "
         "on the same variant, a gene with a linked eQTL or with none, or a response to the trait. "

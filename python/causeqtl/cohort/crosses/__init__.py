@@ -1,0 +1,1 @@
+"""Crosses of two parents: their recognition, their maps and their genotype probabilities."""
