@@ -10,12 +10,7 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
-from causeqtl.data.covariates import (
-    as_categories,
-    categories_of,
-    codes_categories,
-    describe_covariate,
-)
+from causeqtl.data.covariates import describe_default
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.loci import AS_SNP
 from causeqtl.data.traits import Trait
@@ -47,6 +42,7 @@ class Study:
         self._unmatched = matching.unmatched_samples(ids, self.samples)
         self._unmatched |= dict.fromkeys(reader.incomplete, "not in every file of genotypes")
         self.genotyped = ids["genotypes"]  # in their file's order
+        self.profiled = ids["expression"]  # likewise
         self.loci = reader.loci(self.samples)
         self.expression_values, self.genes = reader.expression(self.samples)
         self._phenotypes = reader.phenotypes(self.samples)
@@ -70,12 +66,7 @@ class Study:
 
     def account(self) -> str:
         """Describe what was read, matched and dropped, and the coding of covariates and traits."""
-        uses = [
-            describe_covariate(
-                name, categories_of(as_categories(own) if codes_categories(own) else own)
-            )
-            for name, own in self.covariates.items()
-        ]
+        uses = [describe_default(name, own) for name, own in self.covariates.items()]
         covariates = f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
         return self.reading() + self._binary_traits() + covariates
 

@@ -87,7 +87,7 @@ def test_no_structure_is_found_in_a_plain_cross(folder, annotation, data):
     }
     # Two of the mice share 96% of their genotypes; the next pair, 70%.
     twins = "Of 1 set of samples with the same genotypes, one each was kept." * ("mouse" in folder)
-    assert said(study, **options) == twins
+    assert said(study, **options).partition("The genotypes are those of")[0].strip() == twins
     one_chromosome = cq.Study(study.genotypes.iloc[:, :50], study.expression)
     assert said(one_chromosome, **options) == ""
 
@@ -173,16 +173,20 @@ def test_males_written_with_one_copy_are_recognised():
     assert said(cohorts.study(females, *planted()[1:], None, "X")) == ""
 
 
-def test_whole_numbers_are_categories_only_if_few_or_numbered():
+def test_whole_numbers_are_categories_if_they_cost_little_or_act_so():
     random = np.random.default_rng(0)
     covariates = {
         "plate": np.arange(200) % 30 + 1,
         "age": random.integers(20, 70, 200),
         "dose": np.arange(200) % 4 * 5,
     }
-    study = cohorts.study(*planted(), covariates)
-    uses = "plate as 30 categories; age as a number; dose as 4 categories ('0', '10', '15', '5')"
-    assert uses in study.account() and uses in said(study)
+    calls, genes, trait = planted()
+    study = cohorts.study(calls, genes, trait + 2 * (covariates["plate"] % 3), covariates)
+    uses = "; age as a number; dose as 4 categories ('0', '10', '15', '5')"
+    assert f"plate as 30 categories{uses}" in said(study)
+    assert (
+        "plate as a number, or as 30 categories if" in study.account() and uses in study.account()
+    )
     assert (
         cq.npars(study, numeric_covariates=["dose"], **QUICK).run["counts"]["covariate_terms"] == 31
     )

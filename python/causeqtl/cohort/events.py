@@ -7,6 +7,22 @@ class DuplicatesDropped(NamedTuple):
     sets: list[list[str]]  # of sample IDs, each with the one that was kept first
 
 
+class MixUpsDropped(NamedTuple):
+    samples: int  # whose expression does not match their genotypes
+    eqtls: int  # that show it
+
+
+class NoLocalEqtls(NamedTuple):
+    """The genes have no more local eQTLs than chance gives, as if the samples were shuffled."""
+
+    genes: int  # that were tried
+    found: int
+
+
+class CountsScaled(NamedTuple):
+    fold: float  # the largest size factor over the smallest
+
+
 class FamilyMeansRemoved(NamedTuple):
     families: int
 
@@ -75,4 +91,7 @@ Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed
 ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
 ForShuffles: TypeAlias = ChromosomeLeftOut | ChromosomeKeptIn | ShufflesStratified | CallsFilled
 OfInputs: TypeAlias = DuplicatesDropped | CovariatesUsed | TraitIsBinary | TraitIsCount
-Event: TypeAlias = OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets
+OfExpression: TypeAlias = MixUpsDropped | NoLocalEqtls | CountsScaled
+Event: TypeAlias = (
+    OfExpression | OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets
+)

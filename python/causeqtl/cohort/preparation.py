@@ -16,6 +16,7 @@ from causeqtl.cohort.crosses.recognition import Cross
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import Kinship, find_kinship
 from causeqtl.cohort.samples import Cohort, gather_cohort
+from causeqtl.cohort.screening import Screening, screen
 from causeqtl.cohort.selection import Selection
 from causeqtl.cohort.settings import Preparation, TraitPreparation
 from causeqtl.data.layers import Layer
@@ -66,22 +67,27 @@ def prepare(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> 
     """Prepares the study for each group of traits that can share scans; without traits, once."""
     if runtime.progress:
         runtime.say(selection.study.reading())
-    groups: dict[object, list[Trait]] = {}
-    for trait in traits:
-        is_gene = trait.label in selection.study.gene_ids
-        key = trait.name if is_gene else np.isnan(trait.values).tobytes()
-        groups.setdefault(key, []).append(trait)
-    for group in list(groups.values()) or [[]]:
+    groups: dict[tuple[object, tuple[str, ...]], list[Trait]] = {} if traits else {(None, ()): []}
+    with runtime.stage("Checking the expression"), one_blas_thread():
+        screening = screen(selection, runtime)
+        for given in traits:
+            is_gene = given.label in selection.study.gene_ids
+            trait = screening.scaled(given) if is_gene else given
+            key = trait.name if is_gene else np.isnan(trait.values).tobytes()
+            groups.setdefault((key, screening.categories_for(trait, runtime)), []).append(trait)
+    for (_, categories), group in groups.items():
         # BLAS's threads spin long after their work, and would take processors from the scan.
         with runtime.stage("Preparing"), one_blas_thread():
-            prepared = _prepared(selection, group, runtime)
+            prepared = _prepared(selection, screening.with_categories(categories), group, runtime)
         yield from prepared
 
 
-def _prepared(selection: Selection, traits: list[Trait], runtime: Runtime) -> list[Prepared]:
+def _prepared(
+    selection: Selection, screening: Screening, traits: list[Trait], runtime: Runtime
+) -> list[Prepared]:
     study, settings = selection.study, selection.settings
     lacking = {"missing the phenotype": np.isnan(traits[0].values)} if traits else {}
-    cohort = gather_cohort(selection, lacking, runtime)
+    cohort = gather_cohort(selection, screening, lacking, runtime)
     for trait in traits:
         require_variation(trait, cohort)
 

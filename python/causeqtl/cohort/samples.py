@@ -14,6 +14,7 @@ from causeqtl.cohort.checks.duplicates import best_first, duplicate_sets
 from causeqtl.cohort.checks.sex import Sex, find_sex
 from causeqtl.cohort.events import Event
 from causeqtl.cohort.panel import Panel, draw_panel
+from causeqtl.cohort.screening import Screening
 from causeqtl.cohort.selection import Selection
 from causeqtl.data.covariates import categories_of
 from causeqtl.data.dropped import Dropped
@@ -38,14 +39,17 @@ class Cohort:
     dropped: Dropped  # every filter adds what it removes
     events: list[Event]  # and every check what it found and did
     runtime: Runtime
+    size_factors: Floats | None = None  # of the study's samples, if it has raw counts
 
     @property
     def samples(self) -> pd.Index:
         return self.study.samples[self.rows]
 
     def expression(self, genes: Indices) -> Floats:
-        """Reads these of the study's genes in the input's units, as (genes, samples)."""
+        """Reads these of the study's genes as (genes, samples): as given, or as scaled counts."""
         values = self.study.expression_values.take(genes, axis=0)
+        if self.size_factors is not None:
+            values /= self.size_factors
         return values if values.shape[1] == len(self.rows) else values.take(self.rows, axis=1)
 
     def residuals(self, values: Floats) -> Floats:
@@ -61,17 +65,20 @@ class Cohort:
         return list(pd.Series(groups).groupby(groups).indices.values())
 
 
-def gather_cohort(selection: Selection, lacking: Mapping[str, Mask], runtime: Runtime) -> Cohort:
+def gather_cohort(
+    selection: Selection, screening: Screening, lacking: Mapping[str, Mask], runtime: Runtime
+) -> Cohort:
     """Keeps the samples that have all that the analysis needs, and builds their design."""
     study, dropped = selection.study, selection.study.start_dropped()
     failures = {**lacking, **selection.relatedness.lacking()}
     for name, column in study.covariates.items():
         failures[f"missing the covariate {name}"] = column.isna().to_numpy()
+    failures["with expression that does not match the genotypes"] = screening.mixed_up
     rows = np.flatnonzero(dropped.filter("sample", study.samples, failures))
     if len(rows) < FEWEST_SAMPLES:
         require_samples(len(rows), f"remain (dropped: {dropped.describe('sample')})")
 
-    panel, happened = draw_panel(study, rows, PANEL_SIZE), list[Event]()
+    panel, happened = draw_panel(study, rows, PANEL_SIZE), list(screening.events)
     if selection.settings.drop_duplicates and (sets := duplicate_sets(panel)):
         sets = [best_first(own, panel, study.expression_values[:, rows[own]]) for own in sets]
         surplus = np.isin(np.arange(len(rows)), np.concatenate([own[1:] for own in sets]))
@@ -83,7 +90,7 @@ def gather_cohort(selection: Selection, lacking: Mapping[str, Mask], runtime: Ru
         happened.append(events.DuplicatesDropped([list(samples[own]) for own in sets]))
         rows, panel = rows[kept], panel.on_samples(np.flatnonzero(kept))
 
-    covariates, families = selection.covariates.iloc[rows], None
+    covariates, families = screening.covariates.iloc[rows], None
     if selection.relatedness.families is not None:
         families = pd.factorize(selection.relatedness.families.iloc[rows])[0]
         spare = len(rows) - families.max() - 1
@@ -104,7 +111,16 @@ def gather_cohort(selection: Selection, lacking: Mapping[str, Mask], runtime: Ru
     )
     categories = {name: column for name, column in (used | added).items() if column.dtype != float}
     return Cohort(
-        study, rows, design, categories, panel, sex.confounded, dropped, happened, runtime
+        study,
+        rows,
+        design,
+        categories,
+        panel,
+        sex.confounded,
+        dropped,
+        happened,
+        runtime,
+        screening.size_factors,
     )
 
 

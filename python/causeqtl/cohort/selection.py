@@ -8,7 +8,7 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, suggestion
 from causeqtl.cohort.settings import Preparation
 from causeqtl.data import positions
-from causeqtl.data.covariates import as_categories, codes_categories
+from causeqtl.data.covariates import as_categories, has_cheap_categories, may_be_codes
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.formats.lists import chosen
 from causeqtl.formats.samples.relatives import read_families, read_kinship
@@ -25,6 +25,7 @@ class Selection:
     genes: Indices
     snps: Indices
     covariates: pd.DataFrame  # floats, or text for categories
+    undecided: tuple[str, ...]  # those of whole numbers, which the data may show to be categories
     relatedness: Relatedness
     provenance: Provenance
 
@@ -65,10 +66,11 @@ def select(study: Study, settings: Preparation) -> Selection:
             read_kinship(settings.kinship, study.samples, study.genotyped, read),
         )
     relatedness = Relatedness(families, kinship, source)
-    return Selection(study, settings, genes, snps, _covariates(study, settings), relatedness, read)
+    covariates, undecided = _covariates(study, settings)
+    return Selection(study, settings, genes, snps, covariates, undecided, relatedness, read)
 
 
-def _covariates(study: Study, settings: Preparation) -> pd.DataFrame:
+def _covariates(study: Study, settings: Preparation) -> tuple[pd.DataFrame, tuple[str, ...]]:
     numeric = list(settings.numeric_covariates or [])
     for name in set(numeric) - {"all", *study.covariates.select_dtypes(float)}:
         raise InputError(
@@ -76,8 +78,9 @@ def _covariates(study: Study, settings: Preparation) -> pd.DataFrame:
             f"{suggestion(name, study.covariates.columns.drop(name, errors='ignore'))}"
         )
     coded = {
-        name: as_categories(column)
+        name: column
         for name, column in study.covariates.items()
-        if codes_categories(column) and not {name, "all"}.intersection(numeric)
+        if may_be_codes(column) and not {name, "all"}.intersection(numeric)
     }
-    return study.covariates.assign(**coded)
+    cheap = {name: as_categories(own) for name, own in coded.items() if has_cheap_categories(own)}
+    return study.covariates.assign(**cheap), tuple(name for name in coded if name not in cheap)

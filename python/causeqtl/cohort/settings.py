@@ -89,7 +89,7 @@ class Preparation:
         Names | None,
         About(
             "Covariates to fit as one slope, or all. By default, one with few, repeated whole "
-            "numbers is taken for categories.",
+            "numbers is taken for categories if they explain more than a slope, or cost little.",
             published="all",
         ),
     ] = None
@@ -99,6 +99,18 @@ class Preparation:
     ] = True
     drop_duplicates: Annotated[
         bool, About("Keep one of each set of samples with the same genotypes.", published=False)
+    ] = True
+    check_mix_ups: Annotated[
+        bool,
+        About(
+            "By the local eQTLs, drop samples whose expression does not match their genotypes, and "
+            "refuse a study in which another pairing fits far better.",
+            published=False,
+        ),
+    ] = True
+    scale_counts: Annotated[
+        bool,
+        About("Divide raw counts by each sample's size factor.", published=False),
     ] = True
     check_genes: Annotated[
         bool,

@@ -10,11 +10,12 @@ from causeqtl.base.errors import examples
 
 MOST_CODED_LEVELS = 16
 SAMPLES_PER_CODE = 3
+CHEAP = 0.02  # of the samples: so many more terms take 2% off a LOD, and under 0.02 off the power
 SEX_COLUMN = re.compile(r"sex|gender", re.IGNORECASE)
 _SEXES = {"f": "f", "female": "f", "m": "m", "male": "m"}
 
 
-def codes_categories(column: pd.Series) -> bool:
+def may_be_codes(column: pd.Series) -> bool:
     """Says whether a column is whole numbers that repeat: few, or a count without gaps."""
     if column.dtype != float:
         return False
@@ -24,6 +25,11 @@ def codes_categories(column: pd.Series) -> bool:
         return False
     numbered = codes[0] in (0, 1) and codes[-1] - codes[0] == len(codes) - 1
     return bool(len(codes) <= MOST_CODED_LEVELS or numbered)
+
+
+def has_cheap_categories(column: pd.Series) -> bool:
+    """Says whether a term for each of a column's values costs next to nothing beyond one slope."""
+    return bool(column.nunique() - 2 <= CHEAP * column.count())
 
 
 def as_categories(column: pd.Series) -> pd.Series:
@@ -39,6 +45,18 @@ def describe_covariate(name: str, levels: list[str]) -> str:
     if not levels:
         return f"{name} as a number"
     return f"{name} as {len(levels):,} categories" + f" ({examples(levels)})" * (len(levels) <= 5)
+
+
+def describe_default(name: str, column: pd.Series) -> str:
+    """Says how the analyses take a covariate by default."""
+    if not may_be_codes(column):
+        return describe_covariate(name, categories_of(column))
+    if has_cheap_categories(column):
+        return describe_covariate(name, categories_of(as_categories(column)))
+    return (
+        f"{describe_covariate(name, [])}, or as {column.nunique():,} categories if those explain "
+        "more of the expression or the trait"
+    )
 
 
 def merge_spellings(column: pd.Series) -> tuple[pd.Series, list[list[str]]]:

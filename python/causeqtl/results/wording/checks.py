@@ -20,6 +20,21 @@ def sentence(event: events.Event) -> str:
         case events.DuplicatesDropped(sets):
             alike = f"{counted(len(sets), 'set')} of samples with the same genotypes"
             return f"Of {alike}, one each was kept."
+        case events.MixUpsDropped(samples, eqtls):
+            return (
+                f"By {eqtls:,} strong local eQTLs, the expression of {counted(samples, 'sample')} "
+                "did not match the genotypes, and was left out."
+            )
+        case events.NoLocalEqtls(genes, found):
+            return (
+                f"Of {genes:,} genes tried, {found or 'none'} had a local eQTL, as by chance. Real "
+                "studies have many: if the samples are mixed up, no verdict on a gene holds."
+            )
+        case events.CountsScaled(fold):
+            return (
+                f"The expression is raw counts, whose depth differs {fold:,.1f}-fold between "
+                "samples; they were divided by size factors, and effects refer to scaled counts."
+            )
         case events.FamilyMeansRemoved(families):
             return f"The means of {families:,} families were removed."
         case events.CovariatesUsed(given, added, from_genotypes):

@@ -1,0 +1,50 @@
+"""Made-up gametes, and studies on their map, for the tests of the safeguards."""
+
+import numpy as np
+import pandas as pd
+
+import causeqtl as cq
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
+from causeqtl.cohort.settings import Preparation
+from causeqtl.execution.runtime import Runtime
+
+
+def gametes(random, count, chromosomes, markers, spacing):
+    """Draws (count, chromosomes × markers) parental alleles, at markers `spacing` cM apart."""
+    crossovers = random.random((count, chromosomes, markers)) < (1 - np.exp(-spacing / 50)) / 2
+    crossovers[:, :, 0] = random.random((count, chromosomes)) < 0.5
+    return (crossovers.cumsum(axis=2) % 2).reshape(count, -1) * 1.0
+
+
+def f2(random, *shape):
+    return gametes(random, *shape) + gametes(random, *shape)
+
+
+def on_a_map(calls, chromosomes, genes=None, at=None, traits=None, covariates=None):
+    """Makes a study whose SNPs fill these chromosomes evenly, with genes `at` those SNPs."""
+    random, (samples, snps) = np.random.default_rng(0), calls.shape
+    ids = [f"S{number}" for number in range(samples)]
+    genes = pd.DataFrame(random.normal(size=(samples, 3)) if genes is None else genes, ids)
+    genes, names = genes.add_prefix("g"), [str(name) for name in chromosomes]
+    markers = pd.DataFrame(
+        {"chromosome": np.repeat(names, snps // len(names)), "cM": np.arange(snps) + 1.0},
+        [f"m{number}" for number in range(snps)],
+    )
+    return cq.Study(
+        pd.DataFrame(calls, ids, markers.index),
+        genes,
+        pd.DataFrame(traits or {"y": random.normal(size=samples)}, ids),
+        covariates and pd.DataFrame(covariates, ids),
+        markers,
+        None if at is None else markers.iloc[at].set_axis(genes.columns),
+    )
+
+
+def prepared(study, *traits, **settings):
+    selection = select(study, Preparation(**settings))
+    return list(prepare(selection, [study.trait(name) for name in traits], Runtime(1, False)))
+
+
+def cohort_of(study, *traits, **settings):
+    return prepared(study, *traits, **settings)[0].cohort
