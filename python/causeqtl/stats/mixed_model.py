@@ -65,6 +65,11 @@ class MixedModel:
         finer = np.clip(rough + np.linspace(-0.01, 0.01, 21), 0, HERITABILITIES[-1])
         return float(finer[self._deviances(squares, finer).sum(axis=0).argmin()])
 
+    def heritabilities(self, residuals: Floats) -> Floats:
+        """Gives each of the complete (rows, samples) its own heritability."""
+        deviances = self._deviances(self._squares(residuals), HERITABILITIES)
+        return np.asarray(HERITABILITIES[deviances.argmin(axis=1)])
+
     def _squares(self, residuals: Floats) -> Floats:
         """Splits each row's sum of squares among the eigenvectors, and last the null space."""
         with one_blas_thread():
@@ -94,7 +99,6 @@ class MixedModel:
     def decorrelated(self, residuals: Floats) -> Floats:
         """Whitens each of (rows, samples) at its own heritability, keeping its scale and gaps."""
         values = np.nan_to_num(residuals)
-        best = self._deviances(self._squares(values), HERITABILITIES).argmin(axis=1)
-        whitened = self.whitened(values, HERITABILITIES[best])
+        whitened = self.whitened(values, self.heritabilities(values))
         whitened *= np.sqrt((values**2).sum(axis=1) / (whitened**2).sum(axis=1))[:, np.newaxis]
         return np.where(np.isnan(residuals), np.nan, whitened)

@@ -14,10 +14,22 @@ import numpy as np
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
 
+LOCI_AT_ONCE = 32  # with several columns each, whose products with all responses are kept
+
 
 def lod(explained: Floats | float, samples: int) -> Floats:
     """Turns shares of variance into LOD scores, rounded so that equal loci tie exactly."""
     return np.asarray(-samples / 2 * np.log10(np.maximum(1 - explained, 1e-12))).round(9) + 0.0
+
+
+def equally_rare(level: float, rank: int) -> float:
+    """Gives the LOD that chance reaches at a locus of this rank as often as `level` at a SNP."""
+    if rank == 1:
+        return level
+    from scipy.special import chdtrc, chdtri
+
+    per_lod = 2 * np.log(10)  # of χ²
+    return round(float(chdtri(rank, chdtrc(1, level * per_lod)) / per_lod), 1)
 
 
 class Best(NamedTuple):
@@ -76,16 +88,33 @@ class Scan:
     def local_and_distant(
         self, bases: Floats, ranges: Indices, levels: Sequence[float], job: _core.Job | None = None
     ) -> tuple[Best, Best, Indices]:
-        """Finds each response's best local and best distant SNP, and counts each SNP's targets.
+        """Finds each response's best local and best distant locus, and counts targets.
 
         `ranges` is (2, responses, 2): the loci that are local to a response, and those that are
         not distant. The counts are (loci, levels), of the distant responses that reach each LOD.
         """
         shares = 1 - 10 ** (-2 * np.array(levels) / self.responses.shape[1])
+        if bases.shape[1] > 1:
+            return self._with_several_columns(bases, ranges, shares)
         local, distant, counts = self._table.associate(
             bases[:, 0], ranges[0], ranges[1], shares.tolist(), job
         )
         return Best(*local), Best(*distant), counts.reshape(len(bases), -1)
+
+    def _with_several_columns(
+        self, bases: Floats, ranges: Indices, shares: Floats
+    ) -> tuple[Best, Best, Indices]:
+        best, counts = [Best.of_nothing(len(self.responses))] * 2, []
+        for first in range(0, len(bases), LOCI_AT_ONCE):
+            # Rounded as in the core, so that equal loci tie.
+            explained = self.explained(bases[first : first + LOCI_AT_ONCE]).round(12)
+            loci = first + np.arange(len(explained))[:, np.newaxis]
+            local, linked = ((own[:, 0] <= loci) & (loci < own[:, 1]) for own in ranges)
+            kinds = explained * local, explained * (~linked & (explained >= shares[0]))
+            found = (Best(own.max(axis=0), own.argmax(axis=0)) for own in kinds)
+            best = [old.joined(new, first) for old, new in zip(best, found, strict=True)]
+            counts.append(np.column_stack([(kinds[1] >= share).sum(axis=1) for share in shares]))
+        return best[0], best[1], np.vstack(counts)
 
     @cached_property
     def _table(self) -> _core.ResponseTable:

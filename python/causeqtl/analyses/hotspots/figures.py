@@ -8,7 +8,7 @@ from causeqtl.render.genome import along_genome, eqtl_map
 from causeqtl.results.result import Result
 
 
-def draw_targets(result: Result, best: pd.DataFrame) -> Figure:
+def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figure:
     """Draws the counts of targets along the genome, and names the `best` driver of each hotspot."""
     profile, hotspots = result.tables["profile"], result.tables["hotspots"]
     figure, (axes,) = style.panels(7.5, 3.4)
@@ -25,12 +25,12 @@ def draw_targets(result: Result, best: pd.DataFrame) -> Figure:
             look = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
             axes.annotate(text, (x, row.targets), (0, 5), **look)
     axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))
-    style.name_axes(axes, name, "Distant genes at LOD 3")
+    style.name_axes(axes, name, f"Distant genes at LOD {target_lod:g}")
     return figure
 
 
 def draw_eqtls(result: Result) -> Figure:
-    eqtls = result.tables["eqtls"]
+    eqtls = result.tables["eqtls"].query("kind != 'unplaced'")
     genes = eqtls.assign(chromosome=eqtls["gene_chromosome"], position=eqtls["gene_position"])
     kinds = eqtls["kind"].map({"local": "cis", "distant": "trans"})
     return eqtl_map(result.tables["chromosomes"], eqtls, genes, kinds)

@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans
-from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers
+from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers, main_effect, targets_of
 from causeqtl.analyses.hotspots.result import HotspotResult
-from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
+from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.analyses.hotspots.settings import HotspotSettings
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import placed_snps
@@ -27,11 +27,12 @@ from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.workspace import Workspace
 from causeqtl.stats.effects import Estimator
 from causeqtl.stats.error_rates import FDR_LEVEL
+from causeqtl.stats.scan import lod
 
 _HOTSPOTS = layout(
     "hotspot:int snp:text chromosome:text position start end targets:int p_fwer p_none"
 )
-_TARGETS = layout("hotspot:int gene:text lod effect")
+_TARGETS = layout("hotspot:int gene:text lod lod_tested effect")
 _DRIVERS = layout("hotspot:int gene:text probability verdict:text lod_eqtl lod_conditional")
 
 
@@ -48,25 +49,21 @@ def map_hotspots(
     if not placement.placed.any():
         raise InputError("No gene lies on a chromosome of the SNPs. Check their names.")
     with one_blas_thread():
-        shared = Transcriptome.of(prepared, placement, settings.seed)
+        shared = Transcriptome.of(prepared, placement, settings)
     announce(prepared)
     scans = EqtlScans(genome, shared, engine)
-    (eqtls, counts), shuffles = scans.observe(), scans.shuffle(settings.permutations, workspace)
+    (eqtls, counts), shuffles = scans.observe(), scans.shuffle(workspace)
     eqtls["q_value"] = 1.0
-    for kind, lods in eqtls.groupby("kind")["lod"]:
+    for kind, lods in eqtls.groupby("kind")["lod_tested"]:
         eqtls.loc[lods.index, "q_value"] = shuffles.q_values(kind, lods.to_numpy())
-    eqtls = eqtls[eqtls["q_value"] <= FDR_LEVEL].sort_values(
-        ["kind", "lod"], ascending=[True, False]
-    )
+    eqtls = eqtls[eqtls["q_value"] <= FDR_LEVEL]
 
     rows, targets, drivers = [], [], []
     with engine.runtime.stage("Judging the drivers"), one_blas_thread():
         found = find_hotspots(genome, shared, counts, shuffles)
         for lead, p_fwer in sorted(found, key=lambda own: -counts[own[0], 0]):
-            snp, (first, end) = genome.bases([lead], shared.adjustment), shared.ranges[1].T
-            lods = shared.scan.lods(snp)[0] * ((lead < first) | (lead >= end))
-            genes = np.argsort(-lods, kind="stable")[: (lods >= LEVELS[0]).sum()]
-            signs = np.sign(shared.genes @ snp[0, 0])
+            genes, lods = targets_of(genome, shared, lead)
+            signs = np.sign(shared.residuals @ main_effect(genome, shared, lead))
             row, table = judge_drivers(
                 prepared, placement, lead, genes, signs, counts.sum(axis=1) * 1.0
             )
@@ -74,11 +71,11 @@ def map_hotspots(
                 pd.DataFrame([row]).assign(snp=genome.ids[lead], targets=len(genes), p_fwer=p_fwer)
             )
             drivers.append(table)
-            pairs = pd.DataFrame({"snp": lead, "gene": genes, "lod": lods[genes]})
+            pairs = pd.DataFrame({"snp": lead, "gene": genes, "lod_tested": lods})
             targets.append(_with_effects(prepared, shared, pairs))
-        eqtls = _with_effects(
-            prepared, shared, eqtls.assign(kind=np.array(KINDS, object)[eqtls["kind"]])
-        )
+        eqtls = _with_effects(prepared, shared, eqtls)
+    eqtls = eqtls.sort_values(["kind", "lod"], ascending=[True, False], ignore_index=True)
+    eqtls["kind"] = np.array(KINDS, object)[eqtls["kind"]]
 
     tables = {
         "hotspots": labels.with_snp_labels(cohort, stacked(_HOTSPOTS, rows)),
@@ -88,25 +85,32 @@ def map_hotspots(
         "profile": profile_table(genome, "targets", counts[:, 0]),
         **labels.study_tables(cohort),
     }
-    run = run | record(prepared, placement_counts(placement))
+    run = run | record(prepared, placement_counts(placement) | {"target_lod": shared.levels[0]})
     return HotspotResult(run, tables | _network(prepared, tables))
 
 
 def _with_effects(prepared: Prepared, shared: Transcriptome, pairs: pd.DataFrame) -> pd.DataFrame:
-    """Names numbered pairs of a `snp` and a `gene`, and adds their effects in the input's units."""
+    """Names numbered pairs of a `snp` and a `gene`, and adds their plain LODs and effects.
+
+    An effect is in the input's units. Founders have no counted allele, and so no effect.
+    """
     genome, samples = prepared.genome, len(prepared.cohort.rows)
     estimator = Estimator(
         shared.adjustment, DOSAGE, np.empty((0, samples)), prepared.cohort.runtime.job()
     )
-    snps, genes, effects = pairs["snp"].to_numpy(), pairs["gene"].to_numpy(), np.empty(len(pairs))
-    for block in blocks(len(pairs), 2 * samples):
+    snps, genes = pairs["snp"].to_numpy(), pairs["gene"].to_numpy()
+    explained, effects = np.full((2, len(pairs)), np.nan)
+    for block in blocks(len(pairs), 2 * samples * genome.coding.width):
         loci, places = np.unique(snps[block], return_inverse=True)
-        effects[block] = estimator.slopes(
-            genome.matrices(loci)[places], prepared.expression(genes[block])
-        )[0][:, 0]
-    return pairs.assign(
-        snp=genome.ids[snps], gene=prepared.genes.ids[genes], effect=effects
-    ).reset_index(drop=True)
+        matrices = genome.matrices(loci)
+        bases = shared.adjustment.bases(matrices, genome.coding)[places]
+        explained[block] = (np.einsum("pcn,pn->pc", bases, shared.genes[genes[block]]) ** 2).sum(1)
+        if not genome.coding.by_founder:
+            slopes, _ = estimator.slopes(matrices[places], prepared.expression(genes[block]))
+            effects[block] = slopes[:, 0]
+    named = pairs.assign(snp=genome.ids[snps], gene=prepared.genes.ids[genes], effect=effects)
+    named.insert(list(named).index("lod_tested"), "lod", lod(explained, samples))
+    return named.reset_index(drop=True)
 
 
 def _network(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:

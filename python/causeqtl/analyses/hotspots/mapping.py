@@ -17,7 +17,7 @@ from causeqtl.results.workspace import Workspace
 from causeqtl.stats import error_rates
 from causeqtl.stats.scan import Best, lod
 
-KINDS = ("local", "distant")
+KINDS = ("local", "distant", "unplaced")
 FEWEST_TARGETS = 5
 SNPS_PER_TASK = 4096
 _STEPS_PER_LOD, _STEPS = 100, 5000  # of the grid on which the shuffles' eQTLs are counted
@@ -31,14 +31,18 @@ class EqtlScans:
     shared: Transcriptome
     engine: Engine
 
+    @property
+    def _kinds(self) -> Indices:
+        """Numbers the kind of each gene's best local locus and of its best other, as (2, genes)."""
+        return np.where(self.shared.placed, [[0], [1]], KINDS.index("unplaced"))
+
     def _run(
-        self, task: Callable[..., Any], loci: Indices, whole: Stage, *more: int
+        self, task: Callable[..., Any], loci: Indices, whole: Stage
     ) -> Iterator[tuple[int, Any]]:
         """Runs a task on each block of one chromosome, and gives its first locus and its result."""
         starts, end = range(loci[0], loci[-1] + 1, SNPS_PER_TASK), loci[-1] + 1
         tasks = (
-            (at, (self.genome.stored(slice(at, min(at + SNPS_PER_TASK, end))), at, *more))
-            for at in starts
+            (at, (self.genome.stored(slice(at, min(at + SNPS_PER_TASK, end))), at)) for at in starts
         )
         stage = Stage(
             self.engine.runtime,
@@ -55,35 +59,38 @@ class EqtlScans:
         counts = np.zeros((len(self.genome), len(LEVELS)), np.intp)
         with self.engine.runtime.stage("Mapping eQTLs") as stage:
             for loci in self.genome.map.by_chromosome().values():
-                best = [Best.of_nothing(genes)] * len(KINDS)
+                best = [Best.of_nothing(genes)] * 2
                 for first, (*found, own) in self._run(observe_block, loci, stage):
                     counts[first : first + len(own)] = own
                     best = [old.joined(new, first) for old, new in zip(best, found, strict=True)]
-                for kind, (explained, snps) in enumerate(best):
+                for kinds, (explained, snps) in zip(self._kinds, best, strict=True):
                     rows = np.flatnonzero(explained)
                     columns = {
                         "snp": snps[rows],
                         "gene": rows,
-                        "kind": kind,
-                        "lod": lod(explained[rows], samples),
+                        "kind": kinds[rows],
+                        "lod_tested": lod(explained[rows], samples),
                     }
                     tables.append(pd.DataFrame(columns))
         return pd.concat(tables, ignore_index=True), counts
 
-    def shuffle(self, count: int, workspace: Workspace) -> "Shuffles":
+    def shuffle(self, workspace: Workspace) -> "Shuffles":
         """Repeats the scan on shuffled genotypes, resuming after the last finished chromosome."""
-        genes, samples = self.shared.genes.shape
+        (genes, samples), count = self.shared.genes.shape, len(self.shared.orders)
         require_memory(32 * count * genes, f"Shuffling {count:,} times", "Use fewer permutations.")
-        start = Shuffles(0, np.zeros((2, _STEPS), np.intp), np.zeros((count, len(LEVELS)), np.intp))
+        start = Shuffles(
+            0, np.zeros((len(KINDS), _STEPS), np.intp), np.zeros((count, len(LEVELS)), np.intp)
+        )
         saved = workspace.checkpoint("shuffles", start)
         with self.engine.runtime.stage("Shuffling") as stage:
             for loci in list(self.genome.map.by_chromosome().values())[saved.state.chromosomes :]:
                 before, best = saved.state, np.zeros((count, 2, genes), np.float32)
                 most = before.most_targets
-                for _, found in self._run(shuffle_block, loci, stage, count):
+                for _, found in self._run(shuffle_block, loci, stage):
                     best, most = np.maximum(best, found[0]), np.maximum(most, found[1])
-                lods = (lod(own[own > 0].astype(float), samples) for own in best.swapaxes(0, 1))
-                steps = np.array([np.bincount(_step(own), minlength=_STEPS) for own in lods])
+                places = np.flatnonzero(best > 0)
+                kinds, steps = self._kinds.take(places % (2 * genes)), np.zeros_like(before.eqtls)
+                np.add.at(steps, (kinds, _step(lod(best.take(places).astype(float), samples))), 1)
                 saved.update(Shuffles(before.chromosomes + 1, before.eqtls + steps, most))
         return saved.state
 

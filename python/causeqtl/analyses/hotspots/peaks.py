@@ -7,19 +7,17 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.hotspots.mapping import Shuffles
-from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
+from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.placement import Placement
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.coding import DOSAGE
 from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map
 from causeqtl.mapping.locus import gene_table
 from causeqtl.mapping.trait import NullModel
 from causeqtl.mediation.model import judge
 from causeqtl.stats import peaks
-from causeqtl.stats.design import unit_rows
 from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.stats.scan import Scan
 
@@ -37,12 +35,11 @@ def find_hotspots(
         loci = passing if among is None else among[0]
         own, p_fwer = counts[loci], alone[loci]
         if leads.size:
-            beyond = shared.adjustment.holding(genome.matrices(leads[0]), DOSAGE)
-            genes = Scan(unit_rows(shared.genes - shared.genes @ beyond.held.T @ beyond.held))
+            beyond = shared.adjustment.holding(genome.matrices(leads[0]), genome.coding)
             ranges = loci.searchsorted(shared.ranges)
-            own = genes.local_and_distant(genome.bases(loci, beyond), ranges, LEVELS)[2]
+            own = shared.beyond(beyond.held).scan(genome.bases(loci, beyond), ranges)[2]
             # What a linked marker adds to many genes is its share of the same hotspot.
-            held = Scan(genome.bases(leads[0], shared.adjustment)[:, 0])
+            held = Scan(np.array([main_effect(genome, shared, lead) for lead in leads[0]]))
             linked = held.explained(genome.bases(loci, shared.adjustment)).max(axis=1) >= LINKED
             p_fwer = np.where(linked, 1, np.maximum(p_fwer, shuffles.p_fwer(own, highest)))
         return peaks.Signals(*np.atleast_2d(loci, own.sum(axis=1), p_fwer))
@@ -52,6 +49,25 @@ def find_hotspots(
         passing = loci[alone[loci] <= FWER_LEVEL]
         found = peaks.find_peaks(search, 1, genome.map.ranks, peaks.MOST_PEAKS, peaks.CONTENDERS)
         yield from zip(found.loci[0].tolist(), found.p_fwer[0].tolist(), strict=True)
+
+
+def targets_of(genome: Genome, shared: Transcriptome, lead: int) -> tuple[Indices, Floats]:
+    """Lists a locus's distant targets, the strongest first, with the LODs that were tested."""
+    first, end = shared.ranges[1].T
+    bases, distant = genome.bases([lead], shared.adjustment), (lead < first) | (lead >= end)
+    (lods,) = Scan(shared.residuals).lods(bases)
+    genes = np.flatnonzero(shared.placed & distant & (lods >= shared.levels[0]))
+    genes = genes[np.argsort(-Scan(shared.genes[genes]).lods(bases)[0], kind="stable")]
+    return genes, lods[genes]
+
+
+def main_effect(genome: Genome, shared: Transcriptome, lead: int) -> Floats:
+    """Gives a SNP's adjusted dosage, or the contrast of founders that the targets follow most."""
+    (basis,) = genome.bases([lead], shared.adjustment)
+    if len(basis) == 1:
+        return np.asarray(basis[0])
+    effects = shared.residuals[targets_of(genome, shared, lead)[0]] @ basis.T
+    return np.asarray(np.linalg.eigh(effects.T @ effects)[1][:, -1] @ basis)
 
 
 def judge_drivers(

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
+from causeqtl.analyses.hotspots.scan import LEVELS
 from causeqtl.base.errors import counted
 from causeqtl.base.references import PERMUTATIONS
 from causeqtl.mediation.model import CALL
@@ -34,7 +35,7 @@ class HotspotResult(Result):
             leading="hotspot symbol gene probability verdict",
         ),
         "targets": TableSpec(
-            "The distant genes that reach LOD 3 at each hotspot.",
+            "The distant genes that each hotspot changes.",
             "lod",
             leading="hotspot symbol gene",
         ),
@@ -68,6 +69,20 @@ class HotspotResult(Result):
     def eqtls(self) -> pd.DataFrame:
         return self.tables["eqtls"]
 
+    @property
+    def _target_lod(self) -> float:
+        return float(self.run["counts"].get("target_lod", LEVELS[0]))
+
+    def _unplaced_genes(self) -> list[str]:
+        counts, eqtls = self.run["counts"], (self.eqtls["kind"] == "unplaced").sum()
+        fate = (
+            f"have {counted(eqtls, 'more eQTL')}. Those may be local, so they make no hotspot."
+            if "target_lod" in counts
+            else "count as distant from every SNP."  # in a result of version 0.2
+        )
+        opening = f"Genes without a place on the markers' map ({counts['unplaced_genes']:,})"
+        return [f"{opening} {fate}"] * bool(counts["unplaced_genes"])
+
     def likeliest_drivers(self) -> pd.DataFrame:
         """Gives each hotspot's likeliest driver, whose `name` is its symbol or else its ID."""
         best = self.drivers.drop_duplicates("hotspot").query(f"probability >= {FAINTEST}")
@@ -94,11 +109,7 @@ class HotspotResult(Result):
                 lines[-1] += " No measured gene is a likely driver."
         if len(self.hotspots) > HOTSPOTS_DESCRIBED:
             lines.append("  The table `hotspots` has the others.")
-        if counts["unplaced_genes"]:
-            lines.append(
-                f"Genes without a place on the markers' map ({counts['unplaced_genes']:,}) count "
-                "as distant from every SNP."
-            )
+        lines += self._unplaced_genes()
         sizes = (
             f"Scanned {counted(counts['snps'], 'SNP')} and {counted(counts['genes'], 'gene')}, on "
             f"{counts['samples']:,} samples."
@@ -114,6 +125,7 @@ class HotspotResult(Result):
             else f"{count or 'No'} loci change more distant genes than chance allows.",
             f"In all, there are {counted((kinds == 'local').sum(), 'local eQTL')} and "
             f"{(kinds == 'distant').sum():,} distant, at a false discovery rate of 10%.",
+            *self._unplaced_genes(),
             f"The {HOTSPOTS_DESCRIBED} largest are shown." * (count > HOTSPOTS_DESCRIBED),
         ]
         shown = self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples()
@@ -159,7 +171,9 @@ class HotspotResult(Result):
         from causeqtl.analyses.hotspots.figures import draw_eqtls, draw_targets
 
         return {
-            "hotspots": lambda result: draw_targets(result, self.likeliest_drivers()),
+            "hotspots": lambda result: draw_targets(
+                result, self.likeliest_drivers(), self._target_lod
+            ),
             "eqtls": draw_eqtls,
         }
 
@@ -176,10 +190,16 @@ class HotspotResult(Result):
             f"We mapped eQTLs with causeqtl {self.run['package_version']}, on {counts['samples']} "
             f"samples, {counts['snps']} SNPs and {counts['genes']} genes, by linear regression."
         )
+        held = (
+            "A distant eQTL was at a locus unlinked to a gene of known position, and was tested "
+            "with the gene's local eQTLs held fixed. "
+        ) * ("target_lod" in counts)
         rest = (
+            f"{held}"
             f"Error rates came from {self.run['settings']['permutations']} shuffles of the "
             "genotypes [1], which kept LD and co-expression. A hotspot had more distant targets, "
-            "at LOD 3, 4, 5, 7 or 10, than any SNP in 95% of shuffles, allowing for the five "
-            "levels. Its candidates competed to mediate the sum of its ten strongest targets."
+            f"at one of five levels from LOD {self._target_lod:g}, than any SNP in 95% of "
+            "shuffles, allowing for those levels. "
+            "Its candidates competed to mediate the sum of its ten strongest targets."
         )
         return Methods([opening, *preparation_sentences(self.run), rest], [PERMUTATIONS])

@@ -1,7 +1,7 @@
 """The settings of `hotspots`."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from causeqtl.base.settings import About, Seed, settings
 from causeqtl.cohort.settings import Preparation
@@ -10,6 +10,8 @@ from causeqtl.results.settings import Saving
 
 @settings
 class HotspotSettings(Preparation, Saving):
+    takes_founders: ClassVar[bool] = True
+
     _: KW_ONLY
     permutations: Annotated[
         int, About("Shuffles of the genotypes, for q_value and p_fwer. Each is a scan.", 99, 10_000)
