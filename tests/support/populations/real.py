@@ -14,6 +14,7 @@ from support.populations.population import Population
 from support.studies import noise_for
 
 MOST_SAMPLES, MOST_MARKERS = 160, 400
+SAME_GENOME = 0.95  # a correlation. Real duplicates are left out, so that no row has that hazard
 # These are calls with the markers last, their places, and the covariates.
 Genotyped = tuple[np.ndarray, pd.DataFrame, pd.DataFrame | None]
 
@@ -24,7 +25,9 @@ def _tables(name: str) -> Genotyped:
         pd.read_csv(data_folder() / name / f"{table}.csv.gz", index_col=0)
         for table in ("genotypes", "markers")
     )
-    return calls[markers.index].to_numpy(float), markers, None
+    calls = calls[markers.index].to_numpy(float)
+    copies = np.triu(pd.DataFrame(calls.T).corr() > SAME_GENOME, 1).any(axis=0)
+    return calls[~copies], markers, None
 
 
 def _in_zip(name: str, table: str) -> pd.DataFrame:
