@@ -134,3 +134,16 @@ def test_effects_use_the_samples_that_have_both_values():
         peer = scipy.stats.linregress(x[seen := ~np.isnan(x + y)], y[seen])
         assert own == pytest.approx([peer.slope, peer.stderr])
     assert np.isnan(found[11]).all()
+
+
+def test_founders_are_local_and_distant_as_in_the_whole_scan():
+    random = np.random.default_rng(0)
+    coding, plain = Coding.of_founders("ABCD"), Adjustment(Design.of_means(SAMPLES))
+    bases = plain.bases(random.dirichlet(np.ones(4), (70, SAMPLES)).swapaxes(1, 2), coding)
+    scan = Scan(plain.unit(random.normal(size=(12, SAMPLES))))
+    ranges = 5 * np.arange(12)[:, None] + np.array([[[-1, 2]], [[-4, 5]]])
+    local, distant, counts = scan.local_and_distant(bases, ranges, [0.5, 2])
+    gaps, lods = np.abs(np.c_[:70] - 5 * np.arange(12)), scan.lods(bases)
+    np.testing.assert_array_equal(local.loci, (lods * (gaps <= 1)).argmax(axis=0))
+    np.testing.assert_array_equal(distant.loci, (lods * (gaps > 4)).argmax(axis=0))
+    np.testing.assert_array_equal(counts.T, [((lods >= x) & (gaps > 4)).sum(1) for x in (0.5, 2)])

@@ -101,7 +101,9 @@ def test_founders_have_eqtls_and_hotspots(tmp_path, monkeypatch):
     assert len(changed ^ set(result.targets["gene"])) <= 3
     assert "from LOD 6.1" in " ".join(result.methods().sentences)
     for row in result.eqtls.head(3).itertuples():
-        founders = cq.Study(**inputs).genotypes[row.snp].to_numpy(float)
+        founders = (
+            cq.Study(**inputs).genotypes.loc[inputs["expression"].index, row.snp].to_numpy(float)
+        )
         values = inputs["expression"][row.gene]
         left = values - founders @ np.linalg.lstsq(founders, values, rcond=None)[0]
         assert row.lod == pytest.approx(len(left) / 2 * np.log10(values.var() / left.var()))
