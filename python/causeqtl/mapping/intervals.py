@@ -6,9 +6,17 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome
+from causeqtl.data.genome_map import SAME_LOCUS
 
 CREDIBLE = 0.95
-DOUBLING_LOD = 20.0
+# Wrong calls and distances move LODs in proportion to their size. So differences from a peak of
+# this height count half, which keeps an interval in a cross from shrinking below about 1 cM.
+DOUBLING_LOD = 50.0
+# Among people LD is patchy: an untyped variant's best proxy need not be its neighbour. Where more
+# than this share of the markers around a peak are unlinked to it, the interval spans all that have
+# half its LOD, and further markers within LD's reach. Their number gave 95% coverage in Geuvadis.
+MOST_UNLINKED, PATCHY_FLANK = 0.1, 7
+LD_REACH: dict[str | None, float] = {"bp": 1e5, "cM": 0.1}
 
 
 class Location(NamedTuple):
@@ -22,7 +30,12 @@ def locate(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Location:
     markers, nearest = np.unique(genome.markers_at(genome.rows[loci]), return_inverse=True)
     odds = np.bincount(nearest, 10 ** (lods - lods.max())).astype(float)
     members = _likeliest(odds, odds)
-    span = _interval(genome, lead, loci, lods, markers[members])
+    positions, span = genome.map.positions, (np.nan, np.nan)
+    if not np.isnan(positions[lead]):
+        placed = ~np.isnan(positions[loci])
+        ends = _interval(genome, lead, loci[placed], lods[placed])
+        held = np.r_[ends, positions[markers[members]], positions[lead]]
+        span = np.nanmin(held), np.nanmax(held)
     return Location(markers[members], odds[members] / odds.sum(), span)
 
 
@@ -33,21 +46,29 @@ def _likeliest(heights: Floats, masses: Floats) -> Indices:
     return np.asarray(order[heights[order] >= lowest * (1 - 1e-6)])
 
 
-def _interval(
-    genome: Genome, lead: int, loci: Indices, lods: Floats, credible: Indices
-) -> tuple[float, float]:
-    """Spans the likeliest places out to their neighbours, since the variant may lie between."""
+def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
+    """Gives the ends of the stretch that holds the acting variant, from loci with a position."""
     where = genome.map
-    if np.isnan(where.positions[lead]):
-        return np.nan, np.nan
     places = np.unique(where.positions[where.beside(lead)])
     places = places[~np.isnan(places)]
-    # Each place stands for the stretch that is nearest to it, and has the best LOD of its loci.
+    best = np.full(len(places), -np.inf)  # each place's LOD, if it is linked to the lead
+    np.maximum.at(best, places.searchsorted(where.positions[loci]), lods)
+    # A place stands for the stretch that is nearest to it.
     lengths = np.diff(np.r_[places[0], (places[1:] + places[:-1]) / 2, places[-1]]) + 1e-12
-    heights, placed = np.zeros(len(places)), ~np.isnan(where.positions[loci])
-    drops = (lods[placed].max() - lods[placed]) / (1 + lods.max() / DOUBLING_LOD)
-    np.maximum.at(heights, places.searchsorted(where.positions[loci[placed]]), 10**-drops)
-    inside = _likeliest(heights, heights * lengths)
-    ends = places[[max(inside.min() - 1, 0), min(inside.max() + 1, len(places) - 1)]]
-    held = np.r_[ends, where.positions[np.r_[credible, lead]]]
-    return np.nanmin(held), np.nanmax(held)
+    heights = 10 ** ((best - best.max()) / (1 + best.max() / DOUBLING_LOD))
+    ends = _flanks(places, _likeliest(heights, heights * lengths), 1)
+    if genome.imputed or genome.coding.by_founder:
+        return ends
+
+    proxies, reach = np.flatnonzero(best >= SAME_LOCUS * best.max()), LD_REACH.get(where.unit, np.inf)
+    limits = _flanks(places, proxies, 0) + np.array([-reach, reach])
+    wide = _flanks(places, proxies, PATCHY_FLANK).clip(*limits)
+    unlinked = np.isinf(best[(places >= wide[0]) & (places <= wide[1])])
+    if unlinked.mean() <= MOST_UNLINKED and len(unlinked) > 1:
+        return ends
+    return np.array([min(ends[0], wide[0]), max(ends[1], wide[1])])
+
+
+def _flanks(places: Floats, inside: Indices, count: int) -> Floats:
+    """Gives the places that lie so many beyond the first and the last of those `inside`."""
+    return places.take([inside.min() - count, inside.max() + count], mode="clip")
