@@ -9,13 +9,13 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.data.genome_map import SAME_LOCUS
 
 CREDIBLE = 0.95
-# Wrong calls and distances move LODs in proportion to their size. So differences from a peak of
-# this height count half, which keeps an interval in a cross from shrinking below about 1 cM.
-DOUBLING_LOD = 50.0
+# The least and the most of a peak's LOD that wrong calls and distances are taken to account for.
+# In a cross a LOD falls by 4% a centimorgan, so they blur a locus by ½ to 2½ cM.
+BLUR = (0.02, 0.1)
 # Among people LD is patchy: an untyped variant's best proxy need not be its neighbour. Where more
 # than this share of the markers around a peak are unlinked to it, the interval spans all that have
 # half its LOD, and further markers within LD's reach. Their number gave 95% coverage in Geuvadis.
-MOST_UNLINKED, PATCHY_FLANK = 0.1, 7
+MOST_UNLINKED, PATCHY_FLANK = 0.1, 10
 LD_REACH: dict[str | None, float] = {"bp": 1e5, "cM": 0.1}
 
 
@@ -48,25 +48,43 @@ def _likeliest(heights: Floats, masses: Floats) -> Indices:
 
 def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
     """Gives the ends of the stretch that holds the acting variant, from loci with a position."""
-    where = genome.map
-    places = np.unique(where.positions[where.beside(lead)])
-    places = places[~np.isnan(places)]
+    where, places = genome.map, _places(genome, lead)
     best = np.full(len(places), -np.inf)  # each place's LOD, if it is linked to the lead
     np.maximum.at(best, places.searchsorted(where.positions[loci]), lods)
     # A place stands for the stretch that is nearest to it.
     lengths = np.diff(np.r_[places[0], (places[1:] + places[:-1]) / 2, places[-1]]) + 1e-12
-    heights = 10 ** ((best - best.max()) / (1 + best.max() / DOUBLING_LOD))
+    heights = 10 ** ((best - best.max()) / (1 + _blur(best.max(), len(genome.cohort.rows))))
     ends = _flanks(places, _likeliest(heights, heights * lengths), 1)
     if genome.imputed or genome.coding.by_founder:
         return ends
 
-    proxies, reach = np.flatnonzero(best >= SAME_LOCUS * best.max()), LD_REACH.get(where.unit, np.inf)
+    proxies, reach = (
+        np.flatnonzero(best >= SAME_LOCUS * best.max()),
+        LD_REACH.get(where.unit, np.inf),
+    )
     limits = _flanks(places, proxies, 0) + np.array([-reach, reach])
     wide = _flanks(places, proxies, PATCHY_FLANK).clip(*limits)
     unlinked = np.isinf(best[(places >= wide[0]) & (places <= wide[1])])
     if unlinked.mean() <= MOST_UNLINKED and len(unlinked) > 1:
         return ends
     return np.array([min(ends[0], wide[0]), max(ends[1], wide[1])])
+
+
+def _places(genome: Genome, lead: int) -> Floats:
+    """Lists the positions on the lead's chromosome, and its ends, one usual gap beyond those."""
+    loci = genome.map.beside(lead)
+    loci = loci[~np.isnan(genome.map.positions[loci])]
+    places = np.unique(genome.map.positions[loci])
+    gap = np.ptp(places) / max(
+        len(np.unique(genome.map.positions[loci[~genome.between[loci]]])) - 1, 1
+    )
+    return np.unique(np.r_[max(places[0] - gap, min(places[0], 0)), places, places[-1] + gap])
+
+
+def _blur(peak: float, samples: int) -> float:
+    """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
+    explained_to_left = 10 ** (2 * peak / samples) - 1
+    return float(np.clip(2 / np.log(10) * explained_to_left, BLUR[0] * peak, BLUR[1] * peak))
 
 
 def _flanks(places: Floats, inside: Indices, count: int) -> Floats:

@@ -41,10 +41,8 @@ class Imputed:
         if (sites == NO_SITE).all():
             return values
         dosages = self.dosages[sites]
-        if len(kept := np.flatnonzero(borrowed | (sites == NO_SITE))):
-            own, guided = as_dosages(values[kept]), borrowed[kept]
-            own[guided] = _predicted(own[guided], dosages[kept[guided]])
-            dosages[kept] = own
+        dosages[borrowed] = _predicted(values[borrowed], dosages[borrowed])
+        dosages[sites == NO_SITE] = as_dosages(values[sites == NO_SITE])
         return dosages
 
     def left_unseen(self, untyped: Floats) -> Floats:
@@ -53,16 +51,21 @@ class Imputed:
         return np.where(self.sites == NO_SITE, untyped, own)
 
 
-def _predicted(own: NDArray[np.float32], guides: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Fills each row's missing values by regression on its guide, whichever allele that counts."""
-    typed = ~np.isnan(own)
-    count = np.maximum(typed.sum(axis=1, keepdims=True, dtype=np.float32), 1)
-    calls = np.where(typed, own, 0)
-    centred = guides - (guides * typed).sum(axis=1, keepdims=True) / count
-    squares = np.einsum("vn,vn->v", centred * typed, centred)
-    slopes = np.einsum("vn,vn->v", centred, calls) / np.maximum(squares, 1e-3)
-    expected = calls.sum(axis=1, keepdims=True) / count + slopes[:, np.newaxis] * centred
-    return np.where(typed, own, expected.clip(0, 2))
+def _predicted(calls: Values, guides: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Fills each row's missing calls by regression on its guide, whichever allele that counts."""
+    missing = np.flatnonzero(~(calls < MISSING_CALL))
+    rows, own, at_missing = (
+        missing // calls.shape[1],
+        calls.astype(np.float32),
+        guides.flat[missing],
+    )
+    own.flat[missing] = guides.flat[missing] = 0
+    count = np.maximum(calls.shape[1] - np.bincount(rows, minlength=len(calls)), 1)
+    mean, centre = own.sum(axis=1) / count, guides.sum(axis=1) / count
+    variances = np.einsum("vn,vn->v", guides, guides) / count - centre**2
+    slopes = (np.einsum("vn,vn->v", guides, own) / count - centre * mean) / variances.clip(1e-3)
+    own.flat[missing] = (mean[rows] + slopes[rows] * (at_missing - centre[rows])).clip(0, 2)
+    return own
 
 
 class _Sites(NamedTuple):

@@ -151,19 +151,21 @@ def _segregates(chain: Chain, probes: list[Calls]) -> bool:
 
 def _decays(probes: list[Calls]) -> bool:
     """Says whether neighbours are linked, and markers farther apart only through those between."""
-    linked, memory, scores = [], [], []
+    linked, memory, scores, variances = [], [], [], []
     for calls in probes:
         (near, count), (across, _) = correlations(calls, 1), correlations(calls, 2)
         through = near[1:] * near[:-1]
         linked.append(np.abs(near))
         scores.append(np.abs(near) * np.sqrt(count))
         memory.append((across - through) * np.sign(through))
+        variances.append((1 - near**2) / np.maximum(count, 1))
+    error = np.sqrt(_median(variances) / max(sum(map(len, memory)), 1))
     # Ancestry links the markers of different chromosomes just as well.
     apart = np.abs(correlations(np.array([calls[0] for calls in probes]), 1)[0])
     return (
         _median(scores) >= LEAST_LINKAGE
-        and abs(_median(memory)) <= MOST_MEMORY
-        and _median([apart]) < _median(linked) / 2
+        and abs(_median(memory)) <= MOST_MEMORY + 2 * error
+        and _median([apart]) < _median(linked) / 2 + 2 * np.sqrt(_median(variances))
     )
 
 
