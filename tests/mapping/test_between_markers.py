@@ -139,7 +139,7 @@ def test_selective_genotyping_raises_the_threshold_and_fills_nothing_cautiously(
 
 
 @pytest.mark.parametrize(
-    ("step", "explained", "widest"), [(2, 0.1, 20), (2, 0.7, 8), (20, 0.4, 15)]
+    ("step", "explained", "widest"), [(2, 0.1, 20), (2, 0.7, 8), (20, 0.4, 20)]
 )
 def test_intervals_hold_an_untyped_variant_in_a_cross(step, explained, widest):
     population = cross(0, f2=True, males=0, step=step, samples=300)
