@@ -80,7 +80,8 @@ def haploids(seed, *, step=DENSE, unit="bp", samples=SAMPLES) -> Population:
 def diverse_panel(seed, *, strains=90, backcrossed=30) -> Population:
     """Breeds inbred strains of three ancestries, and lines from a backcross of two of them."""
     random = np.random.default_rng(seed)
-    genome = Map.drawn(random, AUTOSOMES, 1, "bp")
+    # On fewer chromosomes, some of those lines would be copies of each other.
+    genome = Map.drawn(random, tuple(map(str, range(1, 13))), 2, "bp")
     shared = random.uniform(0.2, 0.8, len(genome.typed))
     frequencies = random.beta(6 * shared, 6 * (1 - shared), (3, len(shared)))  # Fst is 1/7
     alleles = _haplotypes(random, genome, frequencies[np.arange(strains) % 3])

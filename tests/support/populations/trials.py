@@ -31,10 +31,11 @@ def trial(name: str, seed: int) -> dict[str, float | None]:
     found = _loci_near(typed, cq.mediate(study, **options))
     unguarded = None if hazard else _loci_near(typed, cq.mediate(study, **options, **UNGUARDED))
     counts, given = without_locus.run["counts"], null.covariates.nunique().sum()
+    dropped = (without_locus.dropped["kind"] == "sample").sum()
     return {
         "false locus": len(without_locus.loci) > 0,
         "false hotspot": len(cq.hotspots(null, **options).hotspots) > 0,
-        "samples dropped": (without_locus.dropped["kind"] == "sample").sum(),
+        "samples dropped": dropped if population.lines is None else None,
         "covariates added": max(counts["covariate_terms"] - given + null.covariates.shape[1], 0),
         "power": len(found) > 0,
         "power unguarded": None if hazard else len(unguarded) > 0,
