@@ -6,6 +6,7 @@ import pytest
 from causeqtl.cohort.checks.duplicates import duplicate_sets
 from causeqtl.cohort.panel import Panel, common_rows
 from support.breeding import f2, gametes
+from support.populations import POPULATIONS, plant
 
 
 def sets_of(calls, chromosomes, mapped=True):
@@ -83,3 +84,10 @@ def test_unlike_samples_are_not_chained_through_a_third():
     calls = random.binomial(2, 0.4, (100, 1000)) * 1.0
     calls[1], calls[2] = (miscalled(random, calls[0], rate) for rate in (0.08, 0.1))
     assert sets_of(calls, 10) == [[0, 1]]
+
+
+def test_lines_that_differ_in_one_short_segment_are_distinct():
+    for seed in range(5):
+        calls = plant(POPULATIONS["diverse panel"](seed), seed).study.genotypes.to_numpy()
+        for own in sets_of(calls, 5):
+            assert (calls[own] != calls[own[0]]).sum(axis=1).max() <= 2

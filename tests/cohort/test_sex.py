@@ -79,3 +79,10 @@ def test_males_are_told_from_uncertain_probabilities():
     calls[:75, -200:][unsure] = 1.1
     sex = cohort_of(on_a_map(calls, NAMES)).categories["sex"]
     assert set(sex.index[sex == "one X"]) == {f"S{number}" for number in range(75)}
+
+
+@pytest.mark.parametrize(("males", "dropped"), [(0, 0), (0.5, 20)])
+def test_an_x_that_half_the_cross_was_typed_for_is_checked_too(males, dropped):
+    calls = with_x(np.random.default_rng(0), "F2", males)
+    calls[::2, -20:] = np.nan
+    assert len(cohort_of(on_a_map(calls, NAMES)).confounded_snps) == dropped

@@ -51,7 +51,13 @@ def chromosome_numbers(markers: pd.DataFrame) -> Indices:
     return np.asarray(pd.factorize(markers["chromosome"])[0])
 
 
-def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None = None) -> Panel:
+def draw_panel(
+    study: Study,
+    samples: Indices,
+    size: int,
+    among: Indices | None = None,
+    most_missing: float = MOST_MISSING,
+) -> Panel:
     """Draws at most `size` common SNPs, evenly, and at least half that if the study has them."""
     markers = study.markers if among is None else study.markers.iloc[among]
     chromosomes = chromosome_numbers(markers)
@@ -64,7 +70,7 @@ def draw_panel(study: Study, samples: Indices, size: int, among: Indices | None 
         for block in blocks(len(rows), len(samples) * width):
             # In their compact form, as most of a large study's are not chosen.
             stored = study.loci.stored(rows[block], samples).reshape(-1, len(samples))
-            common = common_rows(stored)
+            common = common_rows(stored, most_missing)
             parts.append((stored[common], drawn[block].repeat(width)[common]))
         kept = np.concatenate([part for _, part in parts])
         if 2 * len(kept) >= size or len(drawn) == len(order):
@@ -87,8 +93,8 @@ def evenly(items: NDArray[Item], most: int) -> NDArray[Item]:
     return items if len(items) <= most else items[np.arange(most) * len(items) // most]
 
 
-def common_rows(dosages: Floats | Values) -> Indices:
-    """Lists those of (SNPs, samples) that are common, and called in most samples."""
+def common_rows(dosages: Floats | Values, most_missing: float = MOST_MISSING) -> Indices:
+    """Lists those of (SNPs, samples) that are common, and called in enough samples."""
     if dosages.dtype == np.int8:
         counts = _core.count_calls(np.ascontiguousarray(dosages, np.int8))
         present, copies = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
@@ -97,5 +103,5 @@ def common_rows(dosages: Floats | Values) -> Indices:
         present, copies = (~np.isnan(dosages)).sum(axis=1), np.nansum(dosages, axis=1, dtype=float)
         varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)
     frequency = copies / np.maximum(2 * present, 1)
-    complete = present >= (1 - MOST_MISSING) * dosages.shape[1]
+    complete = present >= (1 - most_missing) * dosages.shape[1]
     return np.flatnonzero(varies & complete & (np.minimum(frequency, 1 - frequency) >= RAREST))

@@ -22,11 +22,11 @@ USUAL_DIFFERENCE, MOST_DIFFERENCE = 0.2, 0.35
 # Between those two, they may differ by as much as 3% of miscalls in each sample can give.
 MISCALLED = 0.06
 LEVEL = 0.001  # of each test against chance
+LEVEL_AMONG_RELATIVES = 0.1  # of the test that differences are scattered
 EXCESS = 2  # times the matches of chance, as those come in clusters
 HIDDEN_LINKAGE = 3  # halves that seem unlinked may match so many times more often; 200 cM give 2
 FEW_CHROMOSOMES = 4  # siblings share each with a probability near 0.01, so may share so many
 RELATED = 0.85  # of the typical difference: halfway to that of siblings
-WINDOW = 24  # SNPs, in which a short segment of a relative shows
 UNLINKED = 0.15  # the correlation of two halves' differences; 200 cM of a backcross give 0.16
 FEWEST_SNPS = 10  # to say what chance gives, without a map
 _RANDOM_PAIRS = 2000
@@ -119,7 +119,7 @@ def _duplicate_pairs(genotypes: _Genotypes, alike: Indices) -> _Pairs:
     nothing = close.take(np.zeros(len(close.first), bool))
     if not exceeds_chance(counts(close)).any():
         return nothing
-    scattered = close.take(_are_scattered(genotypes, close))
+    scattered = close.take(_are_scattered(genotypes, close, most))
     found, known = counts(scattered), np.where(np.isfinite(chance), chance, 0)
     # Relatives give ever more pairs as the limit rises. After duplicates there is a gap.
     next_in_line = found[beyond] - found[limits] - np.maximum(known[beyond] - known[limits], 0)
@@ -224,28 +224,38 @@ def _in_runs(differ: Mask) -> Mask:
 
 def _most_runs(differences: Indices, snps: int) -> Indices:
     """Gives the most neighbours that so many differences have, if they fall at random."""
-    return _poisson_limit(differences * (differences - 1) / snps, LEVEL)
-
-
-def _poisson_limit(means: Floats, level: float) -> Indices:
     from scipy.special import pdtrik
 
-    return np.asarray(np.ceil(pdtrik(1 - level, np.maximum(means, 1e-9))), np.intp)
+    expected = np.maximum(differences * (differences - 1) / snps, 1e-9)
+    return np.asarray(np.ceil(pdtrik(1 - LEVEL, expected)), np.intp)
 
 
-def _are_scattered(genotypes: _Genotypes, pairs: _Pairs) -> Mask:
+def _are_scattered(genotypes: _Genotypes, pairs: _Pairs, most: int) -> Mask:
     """Marks the pairs whose differences are neither neighbours nor crowded, beyond chance."""
-    scattered, snps = [], genotypes.snps
-    totals = np.arange(pairs.differences.max() + 1)
-    most_runs = _most_runs(totals, snps)
-    most_crowded = _poisson_limit(totals * WINDOW / snps, LEVEL / snps)
+    parts, most_runs = [], _most_runs(np.arange(pairs.differences.max() + 1), genotypes.snps)
     for block in blocks(len(pairs.first), genotypes.snps):
         differ = genotypes.differ(pairs.first[block], pairs.second[block])
-        sums = differ.cumsum(axis=1, dtype=np.int16)
-        crowded = (sums[:, WINDOW:] - sums[:, :-WINDOW]).max(axis=1, initial=0)
-        apart = _in_runs(differ).sum(axis=1) <= most_runs[sums[:, -1]]
-        scattered.append(apart & (crowded <= most_crowded[sums[:, -1]]))
-    return np.concatenate(scattered)
+        parts.append(_evenness(differ) * (_in_runs(differ).sum(1) <= most_runs[differ.sum(1)]))
+    p_values = np.concatenate(parts)
+    # Where most close pairs are plainly relatives, a doubtful pair is likelier to be so too.
+    close = p_values[(pairs.differences > 1) & (pairs.differences <= most)]
+    return p_values > (LEVEL_AMONG_RELATIVES if 2 * (close <= LEVEL).sum() > len(close) else LEVEL)
+
+
+def _evenness(differ: Mask) -> Floats:
+    """Gives the p-value that each of (pairs, SNPs) has its marks at random, and not in clusters.
+
+    The gaps between random marks on a circle are exponential, which Bartlett's test checks.
+    """
+    from scipy.special import chdtrc
+
+    (pairs, places), snps = np.nonzero(differ), differ.shape[1]
+    counts = differ.sum(axis=1)
+    gaps, lasts = np.diff(places, append=0), counts.cumsum()[counts > 0] - 1
+    gaps[lasts] = snps - places[lasts] + places[lasts + 1 - counts[counts > 0]]
+    unevenness = -2 * np.bincount(pairs, np.log(gaps * counts[pairs] / snps), len(differ))
+    unevenness = unevenness / (1 + (counts + 1) / (6 * np.maximum(counts, 1)))
+    return np.asarray(chdtrc(np.maximum(counts - 1, 1), np.maximum(unevenness, 0)))
 
 
 def _close_pairs(genotypes: _Genotypes, samples: Indices, most: int) -> _Pairs:

@@ -59,13 +59,12 @@ def find_sex(study: Study, rows: Indices, covariates: pd.DataFrame, panel: Panel
 
     if sex.notna().any():
         columns = {"sex": sex.fillna("unknown")} | columns
-    if (
-        linked is None
-        or sex.isna().mean() < 0.05
-        or not _mixes_sexes(linked, autosomes, covariates)
-    ):
+    if linked is None or sex.isna().mean() < 0.05:
         return Sex(columns)
-    return Sex(columns, confounded=on_x)
+    # A cross keeps markers that only some samples were typed for, so those count here.
+    typed = np.rint(draw_panel(study, rows, PANEL_SIZE, on_x, most_missing=0.9).dosages)
+    mixed = len(typed) and _mixes_sexes(typed, autosomes, covariates)
+    return Sex(columns, confounded=on_x) if mixed else Sex(columns)
 
 
 def _single_x(calls: Floats, autosomes: Floats, chromosomes: Indices) -> Mask | None:
@@ -151,10 +150,10 @@ def _unlabelled_single_x(calls: Floats) -> Mask | None:
 
 def _mixes_sexes(calls: Floats, autosomes: Floats, covariates: pd.DataFrame) -> bool:
     """Says whether X shows two sexes, in a way that neither autosomes nor covariates explain."""
-    heterozygous, samples = (calls == 1).sum(axis=0), calls.shape[1]
+    heterozygous, samples = (calls == 1).sum(axis=0), int(np.median((calls >= 0).sum(axis=1)))
     deficit, inbreeding = _usual_deficit(calls), max(_usual_deficit(autosomes), 0)
     females = (heterozygous >= 3) & (_shares(calls, 1) > 0.25)
-    if not len(calls) or inbreeding > INBRED:
+    if inbreeding > INBRED:
         return False
     if deficit > INBRED and females.sum() < _fewest(samples):
         return False
@@ -170,6 +169,8 @@ def _has_sons(calls: Floats, autosomes: Floats) -> bool:
 
     So it is in a cross with a few males, whose females all got one allele from their father.
     """
+    typed = (calls >= 0).any(axis=0)
+    calls, autosomes = calls[:, typed], autosomes[:, typed]
     single = _lacking(calls, 1)[0]
     if single.all() or not single.any() or _lack_it_too(single, autosomes, 1):
         return False
