@@ -77,6 +77,7 @@ def test_littermates_that_share_a_chromosome_are_distinct(shape):
         for parents in haplotypes
     ]
     assert sets_of(np.vstack(litters), shape[0]) == []
+    assert sets_of(np.vstack(litters), shape[0], mapped=False) == []
 
 
 def test_unlike_samples_are_not_chained_through_a_third():

@@ -130,7 +130,7 @@ def _duplicate_pairs(genotypes: _Genotypes, alike: Indices) -> _Pairs:
     if genotypes.chromosome_count > FEW_CHROMOSOMES:
         return pairs
     # Siblings can share a whole chromosome. More of them then share a half, and much of the rest.
-    halfway = close.in_closer_half <= np.median(pairs.differences)
+    halfway = close.in_closer_half <= pairs.differences.max()
     halfway &= close.differences > gains.argmax()
     rest = (2 * close.differences - close.in_closer_half)[halfway] / genotypes.snps
     related = len(rest) >= len(pairs.first) and rest.mean() < RELATED * typical
@@ -178,12 +178,12 @@ def _chance_pairs(genotypes: _Genotypes) -> _Chance:
         rough = pairs * betainc(free * (1 - tried), free * tried + 1, 1 - typical)
         chance[: most + 1] = np.where(rough < LEVEL, rough, np.inf)
         unlike, half = differ[shares * snps > most], genotypes.first_half
-        if genotypes.chromosome_count:
+        if not genotypes.chromosome_count and _are_unlinked(unlike[:, half], unlike[:, ~half]):
+            parts = half.astype(np.intp)
+        else:
             # Siblings share both of their haplotypes half as often as they share one.
             sharing = _share_a_haplotype(*genotypes.calls[order[np.array([firsts, seconds])]])
             chance += pairs / 2 * np.mean(sharing & (shares * snps > most))
-        elif _are_unlinked(unlike[:, half], unlike[:, ~half]):
-            parts = half.astype(np.intp)
     if parts is not None:
         few = _summed(differ, parts).take(limits, mode="clip")
         apart = _summed(_in_runs(differ), parts[1:]).take(_most_runs(limits, snps), mode="clip")
@@ -200,7 +200,7 @@ def _share_a_haplotype(one: Calls, other: Calls) -> Mask:
 
     opposite = ((one + other == 2) & (one != other)).sum(axis=1)
     usual = np.median(opposite)
-    return np.asarray((opposite <= USUAL_DIFFERENCE * usual) & (pdtr(opposite, usual) < LEVEL**2))
+    return np.asarray((opposite <= MISCALLED * usual) & (pdtr(opposite, usual) < LEVEL**2))
 
 
 def _are_unlinked(one: Mask, other: Mask) -> bool:
