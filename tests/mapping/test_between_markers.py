@@ -52,7 +52,8 @@ def test_missing_calls_follow_their_flanks_whatever_the_input_lacks(kind, flaw):
         markers.iloc[[5, 30]] = markers.iloc[[30, 5]].to_numpy()
     elif flaw == "unnamed X":
         markers["chromosome"] = markers["chromosome"].replace("X", "20")
-    genome = genome_of(gappy(true), markers)
+    sex = None if kind == "lines" else population.covariates.set_axis(true.index)
+    genome = genome_of(gappy(true), markers, sex)
     made, claimed = errors(genome, true)
     assert genome.markers == len(markers)
     assert made.mean() < 0.12  # the mean would leave 0.4

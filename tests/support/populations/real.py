@@ -33,7 +33,7 @@ def _tables(name: str) -> Genotyped:
 def _in_zip(name: str, table: str) -> pd.DataFrame:
     with zipfile.ZipFile(data_folder() / "formats" / "qtl2" / f"{name}.zip") as archive:
         file = archive.open(f"{name}_{table}.csv")
-        return pd.read_csv(file, index_col=0, comment="#", dtype=str)
+        return pd.read_csv(file, index_col=0, comment="#", dtype=str).rename(str)
 
 
 @cache
