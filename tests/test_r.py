@@ -43,7 +43,7 @@ def test_r_gets_pythons_tables_and_deal_our_score(rscript, data, deal, tmp_path)
     printed = run(*rscript, " ".join(code.split()), data / "mouse_bxh_liver", tmp_path)
     study = from_folder(data / "mouse_bxh_liver", "phenotypes")
     expected = cq.npars(study, "weight_g")
-    assert_saved(tmp_path / "npars", expected)
+    assert_saved(tmp_path / "npars", expected, exact=False)  # R rounds some decimals otherwise
     regulation = cq.network(study, "ial", genes=expected.triplets["gene"].unique()[:15])
     assert_same_tables(cq.load(tmp_path / "ial"), regulation, exact=False, skip=["dropped"])
     assert float(printed.split()[-1]) == pytest.approx(expected.networks["score"][0], abs=1e-8)

@@ -12,7 +12,7 @@ import pandas as pd
 
 import causeqtl as cq
 from mediation import score
-from support.planted_loci import load, standard
+from support.planted.mediators import load, standard
 from support.timing import THREADS, run_r, show, show_machine
 
 TARGETS, REPLICATES, SHUFFLED_RUNS = 40, 20, 100
@@ -44,7 +44,8 @@ def planted(data: str, driven: bool, reliability: float, seed: list[int]) -> dic
     expression = pd.DataFrame(values, cohort.genotypes.index, cohort.expression.columns)
     study = cq.Study(cohort.genotypes, expression, markers=cohort.markers, genes=cohort.genes)
     near = cohort.markers.index[cohort.snps_near(*place, 2 * cohort.window)]
-    best = cq.hotspots(study, snps=near, **QUICK).drivers.query("hotspot == 1")[:1]
+    best = cq.hotspots(study, snps=near, **QUICK).drivers.query("hotspot == 1")
+    best = best.nlargest(1, "probability")
     return {
         "real": driven,
         "reliability": reliability,

@@ -3,7 +3,7 @@
 import numpy as np
 
 from support.intervals import coverage
-from support.planted_loci import load
+from support.planted.mediators import load
 from support.populations import REAL, Population
 
 EXPLAINED = 0.2, 0.4, 0.7  # of the trait's variance

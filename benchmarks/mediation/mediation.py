@@ -13,7 +13,7 @@ from scipy.special import logsumexp
 
 import causeqtl as cq
 from causeqtl.execution.runtime import one_blas_thread
-from support.planted_loci import Planted, Scenario, load, plant, standard
+from support.planted.mediators import Planted, Scenario, load, plant, standard
 from support.timing import THREADS, show
 
 CALL = 0.8
@@ -32,17 +32,21 @@ DESIGNS = {
 }
 
 
-def lod_drop(planted: Planted) -> pd.Series:
-    """1 if conditioning on the gene lowers the LOD by four deviations more than the usual gene."""
-    study = planted.study
+def lod_drops(study: cq.Study, lead: str) -> pd.Series:
+    """Gives the fall in the trait's LOD when each gene is held fixed, in SDs over the genes."""
     x, y = (
-        standard(study.genotypes[planted.lead].to_numpy()),
+        standard(study.genotypes[lead].to_numpy()),
         standard(study.phenotypes["D"].to_numpy()),
     )
     genes = standard(study.expression.to_numpy())
     xy, xg, yg = x @ y / len(x), x @ genes / len(x), y @ genes / len(x)
     lods = -np.log(1 - (xy - xg * yg) ** 2 / ((1 - xg**2) * (1 - yg**2)))
-    drops = pd.Series(-standard(lods), study.gene_ids)[planted.candidates]
+    return pd.Series(-standard(lods), study.gene_ids)
+
+
+def lod_drop(planted: Planted) -> pd.Series:
+    """Calls a gene that lowers the LOD by four standard deviations more than the usual one."""
+    drops = lod_drops(planted.study, planted.lead)[planted.candidates]
     return (drops > 4) * 0.9 + drops.rank(pct=True) * 0.1
 
 
@@ -64,7 +68,7 @@ def colocalisation(planted: Planted) -> pd.Series:
 def trial(data: str, scenario: Scenario, seed: list[int], peers: bool) -> list[dict[str, object]]:
     with one_blas_thread():
         planted = plant(load(data), scenario, seed)
-    result = cq.mediate(planted.study, at=planted.lead, threads=1, progress=False)
+    result = cq.mediate(planted.study, at=planted.lead, permutations=0, threads=1, progress=False)
     genes = result.mediators.set_index("gene")
     answers, covered = {"mediate": genes["probability"].dropna()}, np.nan
     if peers:
@@ -85,21 +89,22 @@ def trial(data: str, scenario: Scenario, seed: list[int], peers: bool) -> list[d
     ]
 
 
+def calibration_error(stated: pd.Series, right: pd.Series) -> float:
+    """Gives the mean gap between stated probabilities and the share true, in four bins."""
+    bins = pd.cut(stated, [-1, 0.2, 0.5, 0.8, 1.1])
+    return (stated - right).groupby(bins, observed=True).sum().abs().sum() / len(stated)
+
+
 def score(trials: pd.DataFrame) -> dict[str, float]:
     calls, real = trials[trials["p"] > CALL], trials[trials["real"]]
     measurable = real[real["reliability"] >= 0.7]
-    bins = trials.groupby(pd.cut(trials["p"], [-1, 0.2, 0.5, 0.8, 1.1]), observed=True)[
-        ["p", "right"]
-    ].sum()
     return {
         "first": real["right"].mean(),
         "calls": len(calls),
         "FDR": 1 - calls["right"].mean() if len(real) else np.nan,
         "null calls": (trials.loc[~trials["real"], "p"] > CALL).mean(),
         "power": (measurable["right"] & (measurable["p"] > CALL)).mean(),
-        "calibration": (bins["p"] - bins["right"]).abs().sum() / len(trials)
-        if len(real)
-        else np.nan,
+        "calibration": calibration_error(trials["p"], trials["right"]) if len(real) else np.nan,
         "coverage": real["covered"].mean(),
     }
 

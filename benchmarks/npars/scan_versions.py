@@ -23,7 +23,7 @@ TURNS = 3
 def arrays_of(name: str) -> list[np.ndarray]:
     """Genotypes, expression, and a trait that four of the genes act on."""
     from scan_speed import paper_sized_study
-    from support.planted_loci import load, standard
+    from support.planted.mediators import load, standard
 
     if name in ("random", "missing"):
         study = paper_sized_study(missing_values=0.02 * (name == "missing"))

@@ -44,15 +44,17 @@ class Study:
         self.genotyped = ids["genotypes"]  # in their file's order
         self.profiled = ids["expression"]  # likewise
         self.loci = reader.loci(self.samples)
-        self.expression_values, self.genes = reader.expression(self.samples)
+        self.expression_values, genes = reader.expression(self.samples)
         self._phenotypes = reader.phenotypes(self.samples)
         self.covariates = reader.covariates(self.samples)
         self.stated_sex = reader.stated_sex(self.samples)
         notes = matching.near_matches(ids) + matching.losses(ids, self.samples)
         self.cross = reader.cross(self.loci, self.samples)
         markers, self.centimorgans = reader.markers(self.loci)
-        placed = in_a_shared_unit(markers, self.genes)
-        self.markers, self.genes = reconciled(placed[0], placed[1], notes)
+        placed = in_a_shared_unit(markers, genes)
+        # The annotation goes on with the genes that were not measured.
+        self.markers, self.annotation = reconciled(placed[0], placed[1], notes)
+        self.genes = self.annotation.iloc[: len(self.expression_values)]
         self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
         if (both := self.snps.isin(self.gene_ids)).any():  # a network needs distinct names
             notes.append(

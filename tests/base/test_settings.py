@@ -82,7 +82,10 @@ def test_every_analysis_takes_the_preparations_settings(analysis):
         "genotypes": FRAMES["genotypes"][snps],
         "expression": FRAMES["expression"][genes],
     }
-    assert_same_tables(analysis(STUDY, genes=genes, snps=snps), analysis(cq.Study(**part)))
+    chosen, judged = analysis(STUDY, genes=genes, snps=snps), ["loci", "genes", "mediators"]
+    # The other genes still compete at a locus, as genes that were not measured.
+    assert_same_tables(chosen, analysis(cq.Study(**part)), skip=judged)
+    assert analysis is cq.network or set(chosen.mediators["gene"]) <= set(genes)
 
     # Families are a covariate, and unrelated samples need no mixed model.
     plain = analysis(STUDY).edges.drop(columns=["bootstrap", "bootstrap_directed"], errors="ignore")

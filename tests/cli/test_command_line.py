@@ -48,8 +48,8 @@ def test_bad_input_exits_2_without_a_traceback(command, files, tmp_path):
 
 def test_the_demo_gets_both_loci_right(command, tmp_path):
     done = command("demo", "-o", tmp_path)
-    assert "E25 → D" in done.stdout and "Mediators: E25." in done.stdout
-    assert sorted(cq.load(tmp_path).loci["p_none"].round()) == [0, 1]
+    assert "E25 → D" in done.stdout and "Genes called: E25." in done.stdout
+    assert sorted(cq.load(tmp_path).loci["p_none"] > 0.2) == [False, True]
 
 
 def test_validate_on_simulated_data(command, deal):

@@ -161,20 +161,20 @@ def test_the_mouse_report_sorts_and_searches(data, open_report):
 def test_each_locus_has_a_card(open_report):
     result = cq.mediate(cq.simulate("two_loci").study)
     page = open_report(result)
-    assert "E25 mediates locus" in page.locator(".lead").text_content()
+    assert "E25 is behind locus" in page.locator(".lead").text_content()
     assert page.locator("pre").is_hidden() and page.locator(".card").count() == 2
-    found, none = (page.locator(f".card.{standing}") for standing in ("found", "none"))
+    found, undecided = (page.locator(f".card.{standing}") for standing in ("found", "undecided"))
     (gene,) = result.mediators.query("probability > 0.8").itertuples()
     interval = f"{gene.effect:.3g} (95% interval {gene.effect_low:.3g} to {gene.effect_high:.3g})"
     assert interval in found.text_content() and "Mb" in found.locator("h3").text_content()
-    assert "No measured gene explains this locus" in none.text_content()
-    assert found.locator("img").count() == none.locator("img").count() == 1
+    assert "The likeliest gene is" in undecided.text_content()
+    assert found.locator("img").count() == undecided.locator("img").count() == 1
     for width in (1200, 400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width
         for part in page.locator(".card img, .card table").all():
             assert sum(part.bounding_box()[key] for key in ("x", "width")) <= width
-    assert "p ≤ 0.001" in found.text_content() and "variant, at 2.94 Mb" in found.text_content()
+    assert "p ≤ 0.001" in found.text_content() and "chr 1, 2.94 Mb" in found.text_content()
     assert page.locator("#mediators th").all_text_contents()[:3] == ["locus", "gene", "probability"]
 
 

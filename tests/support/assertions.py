@@ -5,12 +5,12 @@ import pandas as pd
 import causeqtl as cq
 
 
-def assert_saved(folder, result):
+def assert_saved(folder, result, exact=True):
     """The folder holds all of the result but its rows for individuals."""
     expected = {n: t for n, t in result.tables.items() if n not in ("network_data", "triplet_data")}
     expected["dropped"] = result.dropped.copy()
     expected["dropped"].loc[result.dropped["kind"] == "sample", "id"] = ""
-    assert_same_tables(cq.load(folder), type(result)(result.run, expected))
+    assert_same_tables(cq.load(folder), type(result)(result.run, expected), exact)
 
 
 def assert_same_tables(first, second, exact=True, skip=()):

@@ -46,10 +46,13 @@ class Placement(positions.Spans):
         return Placement(*spans, self.scale, self.unit)
 
 
-def place_genes(prepared: Prepared, window: float | None) -> Placement:
-    """Puts the genes on the markers' map, and learns their reach unless a `window` gives it."""
-    study = prepared.cohort.study
-    genes, unit = study.genes.iloc[prepared.genes.rows], positions.unit_of(study.markers)
+def place_genes(prepared: Prepared, window: float | None, rows: Indices | None = None) -> Placement:
+    """Puts the genes on the markers' map, and learns their reach unless a `window` gives it.
+
+    They are the prepared genes, or these `rows` of the annotation, which must start with those.
+    """
+    study, unit = prepared.cohort.study, positions.unit_of(prepared.cohort.study.markers)
+    genes = study.annotation.iloc[prepared.genes.rows if rows is None else rows]
     if unit is None or not (own := positions.Spans.of(genes)).placed.any():
         nowhere = np.full(len(genes), np.nan)
         return Placement(nowhere, nowhere, nowhere, WIDEST_SCALE.get(unit or "", 1.0), unit)
@@ -88,7 +91,7 @@ def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
     with one_blas_thread():
         for chromosome, rows in panel.by_chromosome().items():
             snps = adjustment.unit(cohort.panel.dosages[rows])[:, np.newaxis]
-            genes = np.flatnonzero(chromosomes == chromosome)
+            genes = np.flatnonzero(chromosomes[: len(prepared.genes)] == chromosome)
             for some in (genes[block] for block in blocks(len(genes), max(snps.shape))):
                 lods = Scan(adjustment.unit(prepared.genes.values[some])).lods(snps)
                 best = lods >= lods.max(axis=0) - 1e-6
@@ -104,7 +107,7 @@ def _on_the_map(places: Floats, chromosomes: np.ndarray, peaks: Floats, study: S
         genes = np.flatnonzero((chromosomes == chromosome) & ~np.isnan(places))
         if not len(genes) or own.isna().all():
             continue
-        last = study.genes["position"][study.genes["chromosome"] == chromosome].max()
+        last = study.annotation["position"][study.annotation["chromosome"] == chromosome].max()
         stretched = places[genes] / max(last, 1e-9) * own.max()
         anchors = np.flatnonzero(~np.isnan(peaks[genes]))
         anchors = anchors[np.argsort(stretched[anchors], kind="stable")]

@@ -24,6 +24,7 @@ from causeqtl.data.loci import MISSING_CALL
 from causeqtl.data.relatedness import KinshipSource
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.stats.outliers import clipped
 from causeqtl.stats.ranks import rank_normalise
 
 
@@ -31,6 +32,7 @@ from causeqtl.stats.ranks import rank_normalise
 class Prepared:
     """A prepared study serves some traits that are known on the same samples, or none."""
 
+    selection: Selection
     genome: Genome
     genes: Layer
     traits: list[Trait]  # as given
@@ -49,9 +51,17 @@ class Prepared:
             return self
         return replace(self, genome=replace(self.imputed, cohort=self.cohort), imputed=None)
 
+    @property
+    def is_ranked(self) -> bool:
+        return self.selection.settings.transform == "rank_normal"
+
     def expression(self, genes: Indices) -> Floats:
-        """Reads these genes in the input's units, as (genes, samples)."""
-        return self.cohort.expression(self.genes.rows[genes])
+        """Reads these genes in the input's units, as (genes, samples), for their effects."""
+        return self.without_outliers(self.cohort.expression(self.genes.rows[genes]))
+
+    def without_outliers(self, given: Floats) -> Floats:
+        """Clips the outliers of (rows, samples) if the tests are by ranks, and so ignore them."""
+        return clipped(given) if self.is_ranked else given
 
     def without_genes(self, failures: Mapping[str, Mask]) -> "Prepared":
         """Drops the genes that are marked, and lists each under its reason."""
@@ -120,7 +130,14 @@ def _prepared(
     given = np.reshape([trait.values[cohort.rows] for trait in traits], (-1, len(cohort.rows)))
     phenotypes = transformed(labels, np.arange(len(traits)), given)
     shared = Prepared(
-        genome, genes, traits, phenotypes, cohort.design.groups, np.zeros(len(rows), bool), imputed
+        selection,
+        genome,
+        genes,
+        traits,
+        phenotypes,
+        cohort.design.groups,
+        np.zeros(len(rows), bool),
+        imputed,
     )
     if not isinstance(settings, TraitPreparation):
         return [shared]
@@ -166,7 +183,14 @@ def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
         imputed = shared.imputed and replace(shared.imputed, kinship=genome.kinship)
         phenotypes = shared.phenotypes.take(np.array(numbers))
         one = Prepared(
-            genome, shared.genes, traits, phenotypes, own.strata, own.near_copies, imputed
+            shared.selection,
+            genome,
+            shared.genes,
+            traits,
+            phenotypes,
+            own.strata,
+            own.near_copies,
+            imputed,
         )
         prepared.append(one.without_genes({"a copy of the phenotype": own.copies}))
     return prepared

@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError, suggestion
-from causeqtl.cohort.settings import Preparation
+from causeqtl.cohort.settings import Judging, Preparation
 from causeqtl.data import positions
 from causeqtl.data.covariates import as_categories, has_cheap_categories, may_be_codes
 from causeqtl.data.relatedness import KinshipSource, Relatedness
-from causeqtl.formats.lists import chosen
+from causeqtl.formats.lists import chosen, read_gene_weights
 from causeqtl.formats.samples.relatives import read_families, read_kinship
 from causeqtl.formats.sources import Provenance
 from causeqtl.study import Study, require_study
@@ -27,6 +27,7 @@ class Selection:
     covariates: pd.DataFrame  # floats, or text for categories
     undecided: tuple[str, ...]  # those of whole numbers, which the data may show to be categories
     relatedness: Relatedness
+    gene_weights: Floats  # for each gene of the study's annotation
     provenance: Provenance
 
 
@@ -67,7 +68,11 @@ def select(study: Study, settings: Preparation) -> Selection:
         )
     relatedness = Relatedness(families, kinship, source)
     covariates, undecided = _covariates(study, settings)
-    return Selection(study, settings, genes, snps, covariates, undecided, relatedness, read)
+    given = settings.gene_weights if isinstance(settings, Judging) else None
+    weights = read_gene_weights(given, study.annotation, read)
+    return Selection(
+        study, settings, genes, snps, covariates, undecided, relatedness, weights, read
+    )
 
 
 def _covariates(study: Study, settings: Preparation) -> tuple[pd.DataFrame, tuple[str, ...]]:

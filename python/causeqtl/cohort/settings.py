@@ -146,3 +146,18 @@ class TraitPreparation(Preparation):
             published=False,
         ),
     ] = True
+
+
+@settings
+class Judging:
+    """These settings serve the analyses that say which gene is behind a locus."""
+
+    _: KW_ONLY
+    gene_weights: Annotated[
+        TableLike | None,
+        About(
+            "Prior weights of genes, such as 5 for one with a protein-changing variant: a table of "
+            "IDs or symbols, and numbers. A gene that it does not list has 1.",
+            recorded=False,
+        ),
+    ] = None

@@ -18,7 +18,12 @@ from causeqtl.data import positions
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.cross import CrossDesign
 from causeqtl.data.loci import Loci
-from causeqtl.formats.annotation.columns import genetic_positions, overridden, read_annotation
+from causeqtl.formats.annotation.columns import (
+    genetic_positions,
+    other_genes,
+    overridden,
+    read_annotation,
+)
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
 from causeqtl.formats.crosses.design import is_male, is_reverse
 from causeqtl.formats.crosses.qtl2 import design_role
@@ -157,15 +162,19 @@ class InputReader:
         return loci
 
     def expression(self, samples: pd.Index) -> tuple[Floats, pd.DataFrame]:
-        """Return the expression as (genes, samples), and the annotation of the genes."""
+        """Return the expression as (genes, samples), and the annotation, of other genes too."""
         notes = self._sources["expression"].notes
         grid = without_summaries(self.table("expression", samples), notes)
         check_count(grid.source, "genes", len(grid.columns))
         values = np.ascontiguousarray(grid.only_numbers().T)
         refuse_missing_codes(values, grid.source, "a gene")
         own = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
-        table = _annotated(own, self._sources.get("genes"))
-        return values, table.set_axis(distinct_names(grid.columns, notes))
+        names = distinct_names(grid.columns, notes)
+        if (source := self._sources.get("genes")) is None:
+            return values, own.set_axis(names)
+        records = _annotation_records(source)
+        table = _annotated(own, source, records).set_axis(names)
+        return values, _with_other_genes(table, grid.columns, source, records)
 
     def phenotypes(self, samples: pd.Index) -> Grid | None:
         """Return the phenotypes as (samples, traits), with PLINK's missing case status as NaN."""
@@ -259,7 +268,8 @@ class InputReader:
 
     def markers(self, loci: Loci) -> tuple[pd.DataFrame, Floats]:
         """Return the annotation of the SNPs, and their positions in centimorgans as (SNPs,)."""
-        table = _annotated(loci.variants, self._sources.get("markers"))
+        table, source = loci.variants, self._sources.get("markers")
+        table = _annotated(table, source, _annotation_records(source)) if source else table
         centimorgans = genetic_positions(table)
         for cross in (source.cross for source in self._sources.values()):
             if cross is not None and "cM" in cross.markers:  # though `markers` is another table
@@ -322,14 +332,32 @@ def _sex_levels(column: pd.Series) -> pd.Series:
     return merge_spellings(text.mask(text.str.casefold().isin(unknown)).astype(object))[0]
 
 
-def _annotated(own: pd.DataFrame, source: Source | None) -> pd.DataFrame:
-    """Merge an annotation input, if there is one, into the annotation that came with the data."""
-    if source is None:
-        return own
-    records, ids = read_records(source), own.index
-    if (columns := source.choices.columns) is not None:
-        wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
-        records = records.loc[:, records.columns.isin(wanted)]
+def _annotation_records(source: Source) -> pd.DataFrame:
+    records = read_records(source)
+    if (columns := source.choices.columns) is None:
+        return records
+    wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
+    return records.loc[:, records.columns.isin(wanted)]
+
+
+def _with_other_genes(
+    table: pd.DataFrame, ids: pd.Index, source: Source, records: pd.DataFrame
+) -> pd.DataFrame:
+    """Append the genes that were not measured, which may still be behind a locus."""
+    try:
+        others = other_genes(records, ids, "the rows of unmeasured genes", source.choices.id_column)
+    except InputError as error:
+        source.notes.append(f"passed over {str(error).removesuffix('.')}")
+        return table
+    if (others := others[~others.index.isin(table.index)]).empty or "unit" not in table:
+        return table
+    joined = pd.concat([table, others.filter(list(table))])
+    return joined.assign(unit=table["unit"].dropna().iloc[0]).astype({"chromosome": "category"})
+
+
+def _annotated(own: pd.DataFrame, source: Source, records: pd.DataFrame) -> pd.DataFrame:
+    """Merge the records of an annotation input into the annotation that came with the data."""
+    ids = own.index
     given = read_annotation(records, ids, source.name, source.choices.id_column)
     if len(lacking := ids[~ids.isin(given.index)]):
         source.notes.append(f"no row for {examples(lacking, 3)}")

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.base.settings import FilePath, Names
 from causeqtl.data.loci import AS_SNP
-from causeqtl.formats.readers import read_records
-from causeqtl.formats.sources import Source
+from causeqtl.formats.readers import read_grid, read_records
+from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.delimited import read_lines
+from causeqtl.formats.tables.grid import check_labels
 from causeqtl.formats.tables.identifiers import ID_COLUMN
 
 
@@ -57,6 +58,34 @@ def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
     listed = {"SNPs": (pairs["snp"], snps), "genes": (pairs["gene"], genes)}
     _require_known(f"{source.name} names", listed)
     return pd.DataFrame(pairs, dtype=object).drop_duplicates()
+
+
+def read_gene_weights(given: TableLike | None, genes: pd.DataFrame, read: Provenance) -> Floats:
+    """Return a prior weight for each row of the gene annotation, from a table of IDs or symbols."""
+    if given is None:
+        return np.ones(len(genes))
+    source = Source("gene_weights", pd.Series(given) if isinstance(given, dict) else given)
+    symbols = pd.Index(genes.get("symbol", genes.index))
+    grid = read_grid(source, genes.index.append(symbols.dropna()).unique())
+    named = np.flatnonzero(grid.columns.str.lower().str.contains("weight|prior"))
+    grid = grid.take_columns(named) if len(named) else grid
+    check_labels(source.name, "gene", grid.rows)
+    if len(grid.columns) != 1 or not ((values := grid.only_numbers()[:, 0]) >= 0).all():
+        raise InputError(
+            f"{source.name} needs a column of genes, and one called weight with a number of at "
+            f"least 0 in every row; it has {examples(grid.columns)}."
+        )
+    weights = pd.Series(values, grid.rows)
+    unknown = grid.rows.difference(genes.index).difference(symbols.dropna())
+    if len(unknown) == len(weights):
+        raise InputError(
+            f"{source.name} names no gene of the study: it has {examples(unknown, 3)}."
+        )
+    if len(unknown):
+        source.notes.append(f"the study has no gene {examples(unknown, 3)}")
+    read.add(source)
+    by_id, by_symbol = (weights.reindex(names).to_numpy() for names in (genes.index, symbols))
+    return np.asarray(np.nan_to_num(np.where(np.isnan(by_id), by_symbol, by_id), nan=1))
 
 
 def _with_aliases(names: list[str], ids: pd.Index) -> list[str]:

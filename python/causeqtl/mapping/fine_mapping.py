@@ -6,21 +6,23 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.panel import evenly
-from causeqtl.cohort.placement import Placement
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.coding import DOSAGE
 from causeqtl.data.genome_map import LINKED, GenomeMap
 from causeqtl.data.loci import blocks
-from causeqtl.mapping.intervals import locate
+from causeqtl.mapping.interactions import with_interactions
+from causeqtl.mapping.intervals import Location, locate
+from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.trait import NullModel
-from causeqtl.mediation.model import Candidates, LocusData
+from causeqtl.mediation.evidence import LocusData
+from causeqtl.mediation.model import UNMEASURED, Candidates, Judgement, judge
+from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.scan import Scan, lod
 
 NEAREST = STRONGEST = 1500  # the variants that are tried for LD with the lead
 MOST_VALUES = 1 << 22  # of a locus's genotypes; more are thinned
 UNPLACED_CANDIDATES, FAINTEST_EQTL = 50, 2.0  # genes without a position need an eQTL of this LOD
-DOMINANCE_LOD = 1.44  # p = 0.01
+FEWEST_LOCI = 200  # however few were typed: even a cross tells apart so many stretches of genome
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,9 @@ class ScannedTrait:
     """A scanned trait is what all of its loci share."""
 
     prepared: Prepared
-    placement: Placement
+    pool: GenePool
     model: NullModel
+    tamed: Floats  # the trait as the mediation model takes it
     promise: Floats  # by locus: any measure by which to choose the variants that are looked at
 
     def adjustment(self, locus: int) -> Adjustment:
@@ -55,56 +58,69 @@ class ScannedTrait:
 
 @dataclass(frozen=True)
 class FineMapping:
-    """A fine mapping says which variants may act at a locus, and holds the model's input."""
+    """A fine mapping says which variants may act at a locus, and which gene they act through."""
 
-    credible: Indices
-    probabilities: Floats  # that each of those is the acting variant
-    span: tuple[float, float]  # the interval that holds it, typed or not
-    variants: Indices  # those of `data`, ascending
-    data: LocusData
-    candidates: Candidates
+    location: Location
+    variants: Indices  # those that were looked at, ascending
+    genes: Indices  # the candidates, in the pool
+    judgement: Judgement
 
 
-def fine_map(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> FineMapping:
+def fine_map(
+    scanned: ScannedTrait, lead: int, adjustment: Adjustment, p_fwer: float = 1
+) -> FineMapping:
     """Maps the locus around a lead, under an adjustment that holds any other loci fixed."""
-    prepared, genome, model = scanned.prepared, scanned.prepared.genome, scanned.model
-    if genome.coding == DOSAGE:
-        adjustment = _with_dominance(adjustment, genome.matrices([lead]), model)
-    trait, pool = model.scan(adjustment), _pool(genome.map, scanned.promise, lead)
-    linkage = scanned.linkage(lead, pool)
-    linked = np.union1d(pool[linkage >= LINKED], [lead])
-    explained = trait.explained(genome.bases(linked, adjustment))[:, 0]
-    lods = lod(explained, adjustment.degrees_of_freedom)
-    credible, probabilities, span = locate(genome, lead, linked, lods)
-    beyond_chance = pool[linkage * len(model.values) > 8 + 2 * genome.coding.width]
-    variants = _variants(scanned, lead, span, credible, np.union1d(linked, beyond_chance))
+    genome, pool = scanned.prepared.genome, scanned.pool
+    tried = _tried(genome.map, scanned.promise, lead)
+    linkage = scanned.linkage(lead, tried)
+    linked = np.union1d(tried[linkage >= LINKED], [lead])
+    explained = scanned.model.scan(adjustment).explained(genome.bases(linked, adjustment))[:, 0]
+    location = locate(genome, lead, linked, lod(explained, adjustment.degrees_of_freedom))
+    beyond_chance = tried[linkage * len(scanned.tamed) > 8 + 2 * genome.coding.width]
+    variants = _variants(scanned, lead, location, np.union1d(linked, beyond_chance))
 
-    genes = np.empty_like(prepared.genes.values)
-    for block in blocks(*genes.shape):
-        genes[block] = adjustment.unit(prepared.cohort.completed(prepared.genes.values[block]))
-    bases, spare = genome.bases(variants, adjustment), adjustment.degrees_of_freedom
-    data = LocusData(bases, np.isin(variants, linked), trait.responses[0], genes, spare)
-    found = FineMapping(
-        credible,
-        probabilities,
-        span,
-        variants,
-        data,
-        _candidates(scanned, lead, span, variants, data),
+    near, unplaced = _nearby(scanned, lead, location), _unplaced(scanned, lead, adjustment)
+    genes, count = np.r_[near, unplaced], len(pool.residuals)
+    measured = genes[genes < count]
+    responses = np.vstack([scanned.tamed, np.nan_to_num(pool.residuals[measured])])
+    adjustment = with_interactions(adjustment, genome.matrices([lead]), genome.coding, responses)
+    data = LocusData(
+        variants=genome.bases(variants, adjustment),
+        unseen=genome.unseen(variants),
+        linked=np.isin(variants, linked),
+        trait=adjustment.unit(responses[:1])[0],
+        genes=adjusted(pool.residuals, adjustment),
+        elsewhere=~np.isin(np.arange(count), near),
+        degrees_of_freedom=adjustment.degrees_of_freedom,
     )
-    _fill_in(prepared, adjustment, found)
-    return found
+    for row in measured[np.isnan(pool.residuals[measured]).any(axis=1)]:
+        best = variants[Scan(data.genes[[row]]).explained(data.variants).round(9).argmax()]
+        data.genes[row] = adjustment.unit(_filled_in(scanned.prepared, pool.residuals[row], best))[
+            0
+        ]
+
+    share, weights, unlisted = 1 / max(len(genome), FEWEST_LOCI), pool.weights[genes], 0.0
+    anywhere = np.full((2, len(unplaced), len(variants)), share)
+    places = np.concatenate([_places(scanned, near, variants), anywhere], axis=1)
+    if _is_placed(scanned, lead):
+        weights[len(near) :] *= PRIORS.unannotated
+    else:
+        unlisted = (len(pool.ids) - len(genes)) * len(variants) * share
+    candidates = Candidates(np.where(genes < count, genes, UNMEASURED), places, weights, unlisted)
+    return FineMapping(
+        location, variants, genes, judge(data, candidates, pool.eqtls, p_fwer=p_fwer)
+    )
 
 
-def _with_dominance(adjustment: Adjustment, lead: Floats, model: NullModel) -> Adjustment:
-    """Holds the lead's dominance fixed if the trait shows it, or it would pass for mediation."""
-    beyond = adjustment.holding(lead, DOSAGE)
-    dominance = beyond.bases(1 - np.abs(lead - 1), DOSAGE)
-    shown = model.scan(beyond).lods(dominance).item() >= DOMINANCE_LOD
-    return adjustment.beyond(dominance[0]) if shown else adjustment
+def adjusted(residuals: Floats, adjustment: Adjustment) -> Floats:
+    """Adjusts residuals (genes, samples) to unit length, taking a missing one to be 0."""
+    genes = np.empty_like(residuals)
+    for block in blocks(*genes.shape):
+        genes[block] = adjustment.unit(np.nan_to_num(residuals[block]))
+    return genes
 
 
-def _pool(where: GenomeMap, promise: Floats, lead: int) -> Indices:
+def _tried(where: GenomeMap, promise: Floats, lead: int) -> Indices:
     beside = where.beside(lead)
     gaps = np.abs(where.positions[beside] - where.positions[lead])
     nearest = np.lexsort((np.abs(where.rows[beside] - where.rows[lead]), gaps))[:NEAREST]
@@ -112,55 +128,58 @@ def _pool(where: GenomeMap, promise: Floats, lead: int) -> Indices:
     return np.sort(beside[np.union1d(nearest, strongest)])
 
 
-def _variants(
-    scanned: ScannedTrait, lead: int, span: tuple[float, float], credible: Indices, linked: Indices
-) -> Indices:
+def _is_placed(scanned: ScannedTrait, lead: int) -> bool:
+    """Says whether positions can tell which genes lie at a locus."""
+    position = scanned.prepared.genome.map.positions[lead]
+    return bool(scanned.pool.placement.placed.any() and not np.isnan(position))
+
+
+def _variants(scanned: ScannedTrait, lead: int, location: Location, linked: Indices) -> Indices:
     """Lists the variants at which a candidate's eQTL may be."""
-    genome, margin = scanned.prepared.genome, 1.2 * scanned.placement.reach
-    places = genome.map.positions[beside := genome.map.beside(lead)]
-    near = beside[(places >= span[0] - margin) & (places <= span[1] + margin)]
-    if not scanned.placement.placed.any() or not len(near):
-        near = linked
-    most = max(MOST_VALUES // (genome.coding.width * len(scanned.model.values)), 500)
+    genome, margin, near = scanned.prepared.genome, 1.2 * scanned.pool.placement.reach, linked
+    if _is_placed(scanned, lead):
+        places = genome.map.positions[beside := genome.map.beside(lead)]
+        near = beside[(places >= location.span[0] - margin) & (places <= location.span[1] + margin)]
+    most = max(MOST_VALUES // (genome.coding.width * len(scanned.tamed)), 500)
     strongest = np.intersect1d(near, linked)
     strongest = strongest[np.argsort(-scanned.promise[strongest], kind="stable")[: most // 4]]
-    return np.unique(np.r_[evenly(near, most), strongest, credible, lead])
+    return np.unique(np.r_[evenly(near, most), strongest, location.credible, lead])
 
 
-def _candidates(
-    scanned: ScannedTrait, lead: int, span: tuple[float, float], variants: Indices, data: LocusData
-) -> Candidates:
-    """Takes the genes within reach, and those without a place that have an eQTL here."""
-    genome, placement = scanned.prepared.genome, scanned.placement
-    within = (placement.ends >= span[0] - placement.reach) & (
-        placement.starts <= span[1] + placement.reach
+def _nearby(scanned: ScannedTrait, lead: int, location: Location) -> Indices:
+    """Lists the genes within reach of a locus's interval, in their order along it."""
+    genes, (start, end) = scanned.pool.placement, location.span
+    within = (genes.ends >= start - genes.reach) & (genes.starts <= end + genes.reach)
+    near = np.flatnonzero(genes.on(scanned.prepared.genome.map.chromosomes[lead]) & within)
+    return near[np.argsort(genes.starts[near], kind="stable")]
+
+
+def _unplaced(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> Indices:
+    """Lists the measured genes that could be anywhere, and have an eQTL at the lead."""
+    pool = scanned.pool
+    genes = np.flatnonzero(
+        ~(pool.placement.placed[: len(pool.residuals)] & _is_placed(scanned, lead))
     )
-    near = np.flatnonzero(placement.on(genome.map.chromosomes[lead]) & within)
-    places = genome.map.positions[variants]
-    spacing = np.diff(np.unique(places[~np.isnan(places)]))
-    scale = max(placement.scale, np.median(spacing) if len(spacing) else 0)
-    distances = placement.take(near).distances(places[:, np.newaxis]).T
-    weights = np.nan_to_num(np.exp(-distances / scale)) + 1e-4
-
-    anywhere = np.flatnonzero(unplaced := ~placement.placed | np.isnan(span[0]))
-    (lods,) = Scan(data.genes[anywhere]).lods(data.variants[variants == lead])
+    basis = scanned.prepared.genome.bases([lead], adjustment)
+    (lods,) = Scan(adjusted(pool.residuals[genes], adjustment)).lods(basis)
     strongest = np.argsort(-lods, kind="stable")[:UNPLACED_CANDIDATES]
-    rows = np.r_[near, anywhere[strongest[lods[strongest] >= FAINTEST_EQTL]]]
-    weights = np.vstack([weights, np.ones((len(rows) - len(near), len(variants)))])
-    present = (~np.isnan(scanned.prepared.genes.values[rows])).mean(axis=1)
-    priors = weights / weights.sum(axis=1, keepdims=True)
-    return Candidates(rows, priors, ~unplaced[rows], present, len(variants) / len(genome))
+    return np.asarray(genes[strongest[lods[strongest] >= FAINTEST_EQTL]])
 
 
-def _fill_in(prepared: Prepared, adjustment: Adjustment, found: FineMapping) -> None:
-    """Lets a candidate's missing values follow its own eQTL. Its mean would hide part of that."""
-    for row in found.candidates.rows[found.candidates.present < 1]:
-        values, genes = prepared.genes.values[row], found.data.genes
-        best = Scan(genes[[row]]).explained(found.data.variants).round(9).argmax()
-        matrix = mean_filled(prepared.genome.matrices(found.variants[[best]])[0])
-        seen = prepared.cohort.completed(
-            np.where(np.isnan(values), np.nan, np.vstack([matrix, values]))
-        )
-        slopes = np.linalg.lstsq(seen[:-1].T, seen[-1], rcond=1e-8)[0]
-        filled = slopes @ matrix + (seen[-1] - slopes @ seen[:-1])
-        genes[row] = adjustment.unit(filled[np.newaxis])[0]
+def _places(scanned: ScannedTrait, genes: Indices, variants: Indices) -> Floats:
+    """Says where the genes' regulatory and coding variants lie, as (2, genes, variants)."""
+    placement, positions = scanned.pool.placement, scanned.prepared.genome.map.positions[variants]
+    spacing = np.diff(np.unique(positions[~np.isnan(positions)]))
+    distances = placement.take(genes).distances(positions[:, np.newaxis]).T
+    scale = max(placement.scale, np.median(spacing) if len(spacing) else 0)
+    return PRIORS.places(np.nan_to_num(distances, nan=np.inf), scale)
+
+
+def _filled_in(prepared: Prepared, residuals: Floats, eqtl: int) -> Floats:
+    """Lets a gene's missing values follow its own eQTL. Its mean would hide part of that."""
+    matrix = mean_filled(prepared.genome.matrices([eqtl])[0])
+    seen = prepared.cohort.completed(
+        np.where(np.isnan(residuals), np.nan, np.vstack([matrix, residuals]))
+    )
+    slopes = np.linalg.lstsq(seen[:-1].T, seen[-1], rcond=1e-8)[0]
+    return np.atleast_2d(slopes @ matrix + (seen[-1] - slopes @ seen[:-1]))

@@ -7,11 +7,9 @@ import numpy as np
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.genome_map import SAME_LOCUS
+from causeqtl.stats.uncertainty import wrong_call_cost
 
 CREDIBLE = 0.95
-# The least and the most of a peak's LOD that wrong calls and distances are taken to account for.
-# In a cross a LOD falls by 4% a centimorgan, so they blur a locus by ½ to 2½ cM.
-BLUR = (0.02, 0.1)
 # Among people LD is patchy: an untyped variant's best proxy need not be its neighbour. Where more
 # than this share of the markers around a peak are unlinked to it, the interval spans all that have
 # half its LOD, and further markers within LD's reach. Their number gave 95% coverage in Geuvadis.
@@ -53,7 +51,9 @@ def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
     np.maximum.at(best, places.searchsorted(where.positions[loci]), lods)
     # A place stands for the stretch that is nearest to it.
     lengths = np.diff(np.r_[places[0], (places[1:] + places[:-1]) / 2, places[-1]]) + 1e-12
-    heights = 10 ** ((best - best.max()) / (1 + _blur(best.max(), len(genome.cohort.rows))))
+    heights = 10 ** (
+        (best - best.max()) / (1 + wrong_call_cost(best.max(), len(genome.cohort.rows)))
+    )
     ends = _flanks(places, _likeliest(heights, heights * lengths), 1)
     if genome.imputed or genome.coding.by_founder:
         return ends
@@ -79,12 +79,6 @@ def _places(genome: Genome, lead: int) -> Floats:
         len(np.unique(genome.map.positions[loci[~genome.between[loci]]])) - 1, 1
     )
     return np.unique(np.r_[max(places[0] - gap, min(places[0], 0)), places, places[-1] + gap])
-
-
-def _blur(peak: float, samples: int) -> float:
-    """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
-    explained_to_left = 10 ** (2 * peak / samples) - 1
-    return float(np.clip(2 / np.log(10) * explained_to_left, BLUR[0] * peak, BLUR[1] * peak))
 
 
 def _flanks(places: Floats, inside: Indices, count: int) -> Floats:

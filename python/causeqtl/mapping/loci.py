@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Indices
-from causeqtl.cohort.placement import Placement
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.data.traits import Trait
@@ -16,6 +15,7 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.locus import Locus, Peak, examine
 from causeqtl.mapping.named import named_loci
+from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
 from causeqtl.stats import peaks
 from causeqtl.stats.error_rates import p_fwer
@@ -37,7 +37,7 @@ class MappedTrait:
 def map_trait(
     prepared: Prepared,
     number: int,
-    placement: Placement,
+    pool: GenePool,
     engine: Engine,
     checkpoint: Callable[[str, ScannedBlocks, str], Checkpoint[ScannedBlocks]],
     shuffles: int,
@@ -47,14 +47,16 @@ def map_trait(
     """Maps one of the prepared traits: at the places named or else wherever it passes."""
     genome, trait = prepared.genome, prepared.traits[number]
     model = NullModel.of(prepared, prepared.phenotypes.values[number], seed)
-    named = [named_loci(genome, name, placement.reach) for name in at or ()]
+    named = [named_loci(genome, name, pool.placement.reach) for name in at or ()]
 
     def scan(leads: Indices) -> Profile:
         saved = checkpoint(f"trait{len(leads)}", ScannedBlocks(), trait.name)
         return scan_trait(genome, model, leads, 0 if len(leads) else shuffles, engine, saved)
 
     profile = scan(np.empty(0, np.intp))
-    scanned, loci = ScannedTrait(prepared, placement, model, profile.lods), list[Locus]()
+    given = trait.values[np.newaxis, prepared.cohort.rows]
+    (values,) = given if trait.levels else tamed(prepared, given)
+    scanned, loci = ScannedTrait(prepared, pool, model, values, profile.lods), list[Locus]()
     with one_blas_thread():
         significant = _distinct(scanned, _significant(scanned, profile, scan))
         leads = np.array([peak.lead for peak in significant], dtype=np.intp)

@@ -1,6 +1,6 @@
 """A trait's scan, and one locus with its genes. The tables are those of `mediate`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,6 @@ from matplotlib.figure import Figure
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import printable, short_probability
 from causeqtl.data.positions import unit_name
-from causeqtl.mediation.model import CALL
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
 
@@ -20,8 +19,9 @@ _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
 _MOST_JOINED = 120  # fewer points are a cross's markers, and drawn as a line
 
 
-def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
-    profile, loci, mediators = tables["profile"], tables["loci"], tables["mediators"]
+def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any]) -> Figure:
+    """Draws the scan. `called` has for each locus the row of its gene, or None."""
+    profile, loci = tables["profile"], tables["loci"]
     if profile.empty:
         raise InputError("The trait was not scanned: that needs permutations.")
     figure, (axes,) = style.panels(7.5, 3)
@@ -40,14 +40,9 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any]) -> Figure:
         linewidths=0,
         rasterized=many,
     )
-    called = mediators[mediators["probability"] > CALL].set_index("locus")
-    for locus, x in zip(loci.itertuples(), places[len(profile) :], strict=True):
-        gene = called.loc[locus.locus] if locus.locus in called.index else None
-        text = (
-            f"{locus.locus}"
-            if gene is None
-            else f"{locus.locus}: {style.label(gene['gene'], gene.get('symbol'))}"
-        )
+    for locus, x, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True):
+        named = f": {style.label(gene.gene, getattr(gene, 'symbol', None))}" if gene else ""
+        text = f"{locus.locus}{named}"
         axes.annotate(
             text, (x, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.PLAIN
         )
@@ -73,14 +68,16 @@ def draw_quantiles(tables: Tables) -> Figure:
 
 
 def draw_locus(
-    tables: Tables, counts: Mapping[str, Any], trait: str, locus: int, where: str
+    tables: Tables, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str, row: Any, where: str
 ) -> Figure:
     """Draws association curves, and below them each candidate as high as its probability."""
-    row, divisor = tables["loci"].iloc[locus - 1], 1e6 if counts["unit"] == "bp" else 1
-    curves, genes = (
-        tables[name][tables[name]["locus"] == locus] for name in ("curves", "mediators")
+    locus, divisor = row.locus, 1e6 if counts["unit"] == "bp" else 1
+    curves, placed = (
+        tables["curves"][tables["curves"]["locus"] == locus],
+        not np.isnan(row.position),
     )
-    genes, placed = genes[genes["local"]], not np.isnan(row["position"])
+    measure = "Probability of being the gene" if "p_causal" in genes else "Probability of mediating"
+    genes = genes.assign(probability=genes.get("p_causal", genes["p_expression"]))
     figure = style.Plot(figsize=(7.5, 4.6), dpi=200, layout="constrained")
     above, below = figure.subplots(
         2, 1, height_ratios=(3, 2), sharex=placed and genes["map_start"].notna().any()
@@ -89,10 +86,10 @@ def draw_locus(
         zip(genes["gene"], style.node_labels(genes.rename(columns={"gene": "node"})), strict=True)
     )
 
-    looks = [("black", "o"), *_GENE_LOOKS]
-    for (gene, curve), (colour, marker) in zip(
-        curves.groupby("gene", sort=False), looks, strict=False
-    ):
+    colours = dict(zip(curves["gene"].unique(), [("black", "o"), *_GENE_LOOKS], strict=False))
+    genes = genes.assign(colour=[colours.get(gene, [style.GREY])[0] for gene in genes["gene"]])
+    for gene, curve in curves.groupby("gene", sort=False):
+        colour, marker = colours[gene]
         x = curve["position"] / divisor if placed else np.arange(len(curve))
         line = "-" if len(curve) <= _MOST_JOINED and placed else ""
         label = names[gene].replace("\n", " ") if gene else style.label(trait)
@@ -108,8 +105,8 @@ def draw_locus(
         )
     if placed:
         above.axvspan(
-            row["start"] / divisor,
-            row["end"] / divisor,
+            row.start / divisor,
+            row.end / divisor,
             color="#E4E4E4",
             zorder=0,
             label="95% interval",
@@ -118,29 +115,24 @@ def draw_locus(
         frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
     ).get_texts():
         text.set_parse_math(False)
-    along = f"Chromosome {style.label(row['chromosome'])} ({unit_name(counts['unit'])})"
+    along = f"Chromosome {style.label(row.chromosome)} ({unit_name(counts['unit'])})"
     style.name_axes(above, "" if placed else "Variants in LD with the lead", "LOD")
 
     if placed and genes["map_start"].notna().any():
         _genes_in_place(below, genes, names, divisor)
-        style.name_axes(below, along, "Probability of mediating")
+        style.name_axes(below, along, measure)
     else:
         best = genes.head(8)
-        below.bar(
-            range(len(best)), best["probability"], color=[_gene_colour(i) for i in range(len(best))]
-        )
+        below.bar(range(len(best)), best["probability"], color=list(best["colour"]))
         below.set_xticks(range(len(best)), [names[gene] for gene in best["gene"]], **style.SMALL)
-        style.name_axes(below, "The likeliest genes", "Probability of mediating")
-    below.axhline(row["p_none"], color=style.GREY, linestyle=":", linewidth=1)
-    below.text(
-        1.01,
-        row["p_none"],
-        f"none of them: {short_probability(row['p_none'])}",
-        transform=below.get_yaxis_transform(),
-        va="center",
-        **style.SMALL,
-    )
-    below.set(ylim=(-0.04, 1.18), yticks=[0, 0.5, 1])
+        style.name_axes(below, "The likeliest genes", measure)
+    rest = 1 - genes["probability"].sum()
+    below.axhline(rest, color=style.GREY, linestyle=":", linewidth=1)
+    look = {"transform": below.get_yaxis_transform(), "va": "center", **style.SMALL}
+    below.text(1.01, rest, f"none of them: {short_probability(rest)}", **look)
+    top = max(genes["probability"].max(), rest, 0.1) if len(genes) else 1
+    below.set_ylim(-0.04 * top, 1.2 * top)
+    below.set_yticks([tick for tick in below.get_yticks() if 0 <= tick <= min(1.2 * top, 1)])
     for axes in (above, below):
         axes.spines[["top", "right"]].set_visible(False)
         axes.tick_params(labelsize=style.FONT_SIZE - 1)
@@ -148,15 +140,11 @@ def draw_locus(
     return figure
 
 
-def _gene_colour(rank: int) -> str:
-    return _GENE_LOOKS[rank][0] if rank < len(_GENE_LOOKS) else style.GREY
-
-
 def _genes_in_place(
     axes: Axes, genes: pd.DataFrame, names: Mapping[str, str], divisor: float
 ) -> None:
     for rank, gene in enumerate(genes.itertuples()):
-        colour, start, end = _gene_colour(rank), gene.map_start / divisor, gene.map_end / divisor
+        colour, start, end = gene.colour, gene.map_start / divisor, gene.map_end / divisor
         spot, coordinates = ((start + end) / 2, gene.probability), "data"
         if np.isnan(start):  # at the edge, since it may be anywhere
             spot, coordinates = (0.93, gene.probability), axes.get_yaxis_transform()  # type: ignore[assignment]
@@ -181,7 +169,7 @@ def _genes_in_place(
                 coordinates,
                 "offset points",
                 ha="center",
-                color=colour,
+                color="black" if colour == style.GREY else colour,
                 **style.SMALL,
             )
 

@@ -117,7 +117,7 @@ def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
 
 
 def gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
-    return _rows(cohort.study.genes, genes).filter(_GENE_COLUMNS)
+    return _rows(cohort.study.annotation, genes).filter(_GENE_COLUMNS)
 
 
 def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:

@@ -10,19 +10,25 @@ from causeqtl.base.errors import InputError
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
-from causeqtl.results.wording.loci import peak_location
+from causeqtl.results.wording.loci import answer_at, peak_location
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 LOCUS_TABLES = {
     "loci": TableSpec(
-        "Each locus. p_none is the probability that no candidate gene mediates it.",
-        leading="locus chromosome position lod p_fwer p_none",
+        "Each locus, with its likeliest gene. p_none is the probability that no measured "
+        "expression carries it.",
+        leading="locus chromosome position lod p_fwer best_gene p_best shortlist p_none",
+    ),
+    "genes": TableSpec(
+        "Each candidate's probability of being the gene, and of being so through its expression.",
+        "p_causal",
+        leading="locus symbol gene p_causal p_expression shortlisted measured",
     ),
     "mediators": TableSpec(
-        "Each candidate gene's probability of mediating, and its likeliest explanation. Distant "
-        "genes are listed by their drop in LOD alone.",
+        "Each measured candidate's probability of mediating, and its likeliest explanation. "
+        "Distant genes are listed by their drop in LOD alone.",
         leading="locus symbol gene probability verdict effect effect_low effect_high",
     ),
     **dict.fromkeys(
@@ -35,6 +41,15 @@ class LocusResult(Result):
     @property
     def loci(self) -> pd.DataFrame:
         return self.tables["loci"]
+
+    @property
+    def genes(self) -> pd.DataFrame:
+        """Lists each locus's candidates, measured or not, with their probabilities."""
+        if "genes" not in self.tables:
+            raise InputError(
+                "This result was saved before genes were judged by any route; repeat the run."
+            )
+        return self.tables["genes"]
 
     @property
     def mediators(self) -> pd.DataFrame:
@@ -56,14 +71,21 @@ class LocusResult(Result):
         def locus(result: Result, locus: int = 1) -> "Figure":
             row = next(self.loci[numbered(locus) - 1 :].itertuples())
             where = peak_location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
-            return draw_locus(self.tables, self.run["counts"], trait, row.locus, where)
+            genes = answer_at(self.tables, self.run["counts"], row.locus).genes
+            return draw_locus(self.tables, genes, self.run["counts"], trait, row, where)
 
         def founders(result: Result, locus: int = 1) -> "Figure":
             return draw_founders(self.tables, trait, numbered(locus))
 
         trait = self.run["settings"]["phenotype"]
+
+        def profile(result: Result) -> "Figure":
+            counts = self.run["counts"]
+            called = [answer_at(self.tables, counts, locus).called for locus in self.loci["locus"]]
+            return draw_profile(self.tables, counts, called)
+
         return {
-            "profile": lambda result: draw_profile(result.tables, result.run["counts"]),
+            "profile": profile,
             "locus": locus,
             "qq": lambda result: draw_quantiles(result.tables),
             **({"founders": founders} if len(self.tables["founder_effects"]) else {}),

@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.events import NoLocalEqtls
 from causeqtl.cohort.genome import Genome
-from causeqtl.cohort.placement import Placement
+from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.traits import Family
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import thinned
+from causeqtl.mapping.pool import GenePool
 from causeqtl.results import labels
 from causeqtl.results.layouts import layout, stacked
 from causeqtl.stats.effects import GENE_COLUMNS
@@ -18,7 +20,11 @@ PROFILE_POINTS, QUANTILES = 20_000, 300
 _OF_LOCI = {
     "loci": layout(
         "locus:int snp:text chromosome:text position start end lod p_fwer effect standard_error "
-        "variants:int candidates:int p_none lod_tested"
+        "variants:int candidates:int p_none lod_tested best_gene:text p_best shortlist:int "
+        "unplaced:int"
+    ),
+    "genes": layout(
+        "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool map_start map_end"
     ),
     "mediators": layout(
         "locus:int gene:text local:bool probability verdict:text lod_eqtl lod_conditional "
@@ -55,6 +61,7 @@ def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
         "loci": labels.with_snp_labels(genome.cohort, tables["loci"]).assign(
             position=tables["loci"]["position"]  # the peak's, which may lie between markers
         ),
+        "genes": labels.with_gene_labels(genome.cohort, tables["genes"]),
         "mediators": labels.with_gene_labels(genome.cohort, tables["mediators"]),
         "profile": profile_table(genome, "lod", lods),
         "quantiles": -np.log10(pd.DataFrame(quantiles).clip(lower=1e-300)),
@@ -87,17 +94,21 @@ def locus_counts(mapped: MappedTrait) -> dict[str, object]:
         "lod_threshold": passing_level(profile.maxima),
         "highest_lod": float(profile.lods.max()),
         "inflation": round(float(inflation), 6),
-        **placement_counts(mapped.scanned.placement),
+        **pool_counts(mapped.scanned.prepared, mapped.scanned.pool),
     }
 
 
-def placement_counts(placement: Placement) -> dict[str, object]:
-    """Gives what run.json says of the genes' places."""
-    reach = placement.reach if placement.placed.any() else None
+def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
+    """Gives what run.json says of the genes that could compete."""
+    placed, measured = pool.placement.placed, len(prepared.genes)
     return {
-        "unit": placement.unit,
-        "reach": reach,
-        "unplaced_genes": int((~placement.placed).sum()),
+        "unit": pool.placement.unit,
+        "reach": pool.placement.reach if placed.any() else None,
+        "unplaced_genes": int((~placed[:measured]).sum()),
+        "unmeasured_genes": len(pool.ids) - len(prepared.cohort.study.genes),
+        "pairing_in_doubt": any(
+            isinstance(event, NoLocalEqtls) for event in prepared.cohort.events
+        ),
     }
 
 

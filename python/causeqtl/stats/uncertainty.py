@@ -1,4 +1,4 @@
-"""The share of a genotype's variance that dosages or founder probabilities leave unseen."""
+"""What is uncertain in genotypes: the variance that dosages leave unseen, and wrong calls."""
 
 import numpy as np
 
@@ -9,10 +9,19 @@ INBRED = 1.5  # times Hardy and Weinberg's variance: halfway to that of inbred l
 # A dosage of 1 may be a sure heterozygote or a blind guess, so fractions give only the least
 # uncertainty. Poor imputation of a common allele has about three times that.
 MOST_OF_LEAST = 4
+# The least and the most of a peak's LOD that wrong calls and distances are taken to account for.
+# In a cross a LOD falls by 4% a centimorgan, so they blur a locus by ½ to 2½ cM.
+BLUR = (0.02, 0.1)
+
+
+def wrong_call_cost(peak: float, samples: int) -> float:
+    """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
+    explained_to_left = 10 ** (2 * peak / samples) - 1
+    return float(np.clip(2 / np.log(10) * explained_to_left, BLUR[0] * peak, BLUR[1] * peak))
 
 
 def unseen_shares(matrices: Floats) -> Floats:
-    """Gives that share for each of (loci, columns, samples), which have NaN for missing values.
+    """Gives the unseen share of each of (loci, columns, samples), with NaN for missing values.
 
     It is what the dosages' variance lacks of a genotype's, as in minimac's r². Chance departures
     from Hardy and Weinberg do not count: whole numbers leave nothing unseen.

@@ -1,9 +1,9 @@
 \name{cq_mediate}
 \alias{cq_mediate}
-\title{Which gene mediates a QTL?}
+\title{Which gene is behind a locus?}
 \description{
-Finds a trait's loci, and gives each gene near a locus the probability that it carries the locus's
-effect. What is left is the probability that none does.
+Finds a trait's loci, and gives each gene near a locus, measured or not, the probability that it is
+the cause, and that it is so through its expression.
 }
 \usage{
 cq_mediate(study, phenotype = NULL, ...)
@@ -16,13 +16,14 @@ give a list of results.}
 \code{at = "1:152000000"} judges that locus, significant or not.}
 }
 \value{
-A list of data frames. \code{loci} has a row for each locus, with \code{p_none}. \code{mediators} has
-each candidate's \code{probability}, \code{verdict} and effects. \code{profile} is the trait's LOD
+A list of data frames. \code{loci} has a row for each locus, with its \code{best_gene}. \code{genes} has
+each candidate's \code{p_causal}, and marks the shortlist. \code{mediators} has each measured one's
+\code{probability} of acting through expression, \code{verdict} and effects. \code{profile} is the trait's LOD
 along the genome.
 }
 \examples{
 if (cq_available()) {
   result <- cq_mediate(cq_simulate("two_loci")$study, "D")
-  subset(result$mediators, probability > 0.8, c(locus, gene, probability, effect))
+  subset(result$genes, shortlisted, c(locus, gene, p_causal, p_expression))
 }
 }

@@ -68,7 +68,7 @@ def test_a_driver_stands_out_and_a_bystander_does_not():
 
 def test_a_called_driver_stands_between_the_snp_and_the_targets():
     result = run(cross(0, 0.3))
-    assert "Driver E1" in result.summary()
+    assert "The gene is E1" in result.summary()
     assert result.edges["source"].value_counts().to_dict() == {"E1": len(result.targets), "L1": 1}
 
 
@@ -128,6 +128,9 @@ def test_it_needs_positions():
 def test_yeasts_known_drivers_rank_first(data):
     result = cq.hotspots(from_folder(data / "yeast_smith2008", "markers", "genes"), permutations=99)
     assert {"AMN1", "HAP1", "GPA1"} <= set(result.drivers.drop_duplicates("hotspot")["symbol"])
+    # LEU2 and the mating type are linked, but each has targets of its own.
+    places = result.hotspots.query("chromosome == '3'")["position"]
+    assert sorted(places) == pytest.approx([92_000, 200_000], abs=15_000)
 
 
 def test_the_command_gives_the_same(found, command, tmp_path):

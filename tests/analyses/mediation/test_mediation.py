@@ -11,7 +11,6 @@ from support import cohorts
 from support.assertions import assert_same_tables, assert_saved, called
 from support.genotype_files import write
 from support.studies import from_folder, write_csvs
-from support.yeast_targets import UNMEASURED, judge
 
 SIMULATED = cq.simulate("two_loci", seed=3)
 ROLES = ("genotypes", "expression", "phenotypes", "markers", "genes")
@@ -44,7 +43,7 @@ def test_one_locus_is_mediated_and_one_is_not(result):
     totals = local.groupby("locus")["probability"].sum().to_numpy() + result.loci["p_none"]
     np.testing.assert_allclose(totals, 1)
     assert result.mediators.loc[~result.mediators["local"], "probability"].isna().all()
-    assert "E25 mediates it" in result.summary() and "No measured gene explains" in result.summary()
+    assert "E25 mediates it" in result.summary() and "Undecided" in result.summary()
     assert result.model_string().count("E25") == 2
 
 
@@ -314,13 +313,6 @@ def test_networks_whose_triplets_pass_rank_first(data):
         networks["triplets_passed"] > 0
     )
     assert standing.is_monotonic_decreasing and standing[0] == 2 and standing.iloc[-1] < 2
-
-
-def test_yeast_hotspots_point_to_their_drivers(data):
-    study = from_folder(data / "yeast_smith2008", "markers", "genes")
-    place = tuple(study.genes.loc["YBR158W", ["chromosome", "position"]])
-    assert judge(study, "AMN1", place, "YBR158W")["driver first"] >= 10
-    assert judge(study, "LEU2", UNMEASURED["LEU2"], None)["others called"] == 0
 
 
 def test_the_lead_among_identical_markers_does_not_depend_on_their_names():

@@ -20,7 +20,7 @@ def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figur
         style.legend(figure)
     for row, x in zip(hotspots.itertuples(), peaks, strict=True):
         if row.hotspot in best.index:
-            driver, chance = best.loc[row.hotspot, ["name", "probability"]]
+            driver, chance = best.loc[row.hotspot, ["name", "p_causal"]]
             text = f"{style.label(driver)} {min(chance, 0.99):.2f}"
             look = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
             axes.annotate(text, (x, row.targets), (0, 5), **look)

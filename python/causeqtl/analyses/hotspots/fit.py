@@ -6,23 +6,23 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans
-from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers, main_effect, targets_of
+from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers, targets_of
 from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.analyses.hotspots.settings import HotspotSettings
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import placed_snps
-from causeqtl.cohort.placement import place_genes
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.coding import DOSAGE
 from causeqtl.data.loci import blocks
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.mediation.model import CALL
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.folder import Run
 from causeqtl.results.layouts import layout, stacked
-from causeqtl.results.locus_tables import placement_counts, profile_table
+from causeqtl.results.locus_tables import pool_counts, profile_table
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.workspace import Workspace
 from causeqtl.stats.effects import Estimator
@@ -30,10 +30,14 @@ from causeqtl.stats.error_rates import FDR_LEVEL
 from causeqtl.stats.scan import lod
 
 _HOTSPOTS = layout(
-    "hotspot:int snp:text chromosome:text position start end targets:int p_fwer p_none"
+    "hotspot:int snp:text chromosome:text position start end targets:int p_fwer p_none "
+    "best_gene:text p_best shortlist:int unplaced:int"
 )
 _TARGETS = layout("hotspot:int gene:text lod lod_tested effect")
-_DRIVERS = layout("hotspot:int gene:text probability verdict:text lod_eqtl lod_conditional")
+_DRIVERS = layout(
+    "hotspot:int gene:text probability verdict:text lod_eqtl lod_conditional "
+    "p_causal shortlisted:bool measured:bool"
+)
 
 
 def map_hotspots(
@@ -41,12 +45,12 @@ def map_hotspots(
 ) -> HotspotResult:
     """Maps the eQTLs, tests them and the hotspots against shuffles, and judges the drivers."""
     prepared = replace(prepared, genome=placed_snps(prepared.genome))
-    cohort, genome, placement = (
+    cohort, genome, pool = (
         prepared.cohort,
         prepared.genome,
-        place_genes(prepared, settings.cis_window),
+        GenePool.of(prepared, settings.cis_window),
     )
-    if not placement.placed.any():
+    if not (placement := pool.placement.take(np.arange(len(prepared.genes)))).placed.any():
         raise InputError("No gene lies on a chromosome of the SNPs. Check their names.")
     with one_blas_thread():
         shared = Transcriptome.of(prepared, placement, settings)
@@ -63,9 +67,8 @@ def map_hotspots(
         found = find_hotspots(genome, shared, counts, shuffles)
         for lead, p_fwer in sorted(found, key=lambda own: -counts[own[0], 0]):
             genes, lods = targets_of(genome, shared, lead)
-            signs = np.sign(shared.residuals @ main_effect(genome, shared, lead))
             row, table = judge_drivers(
-                prepared, placement, lead, genes, signs, counts.sum(axis=1) * 1.0
+                prepared, pool, shared, lead, genes, counts.sum(axis=1) * 1.0
             )
             rows.append(
                 pd.DataFrame([row]).assign(snp=genome.ids[lead], targets=len(genes), p_fwer=p_fwer)
@@ -85,7 +88,7 @@ def map_hotspots(
         "profile": profile_table(genome, "targets", counts[:, 0]),
         **labels.study_tables(cohort),
     }
-    run = run | record(prepared, placement_counts(placement) | {"target_lod": shared.levels[0]})
+    run = run | record(prepared, pool_counts(prepared, pool) | {"target_lod": shared.levels[0]})
     return HotspotResult(run, tables | _network(prepared, tables))
 
 

@@ -1,27 +1,26 @@
 """From the SNPs with too many targets to distinct hotspots, and their drivers."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.hotspots.mapping import Shuffles
+from causeqtl.analyses.hotspots.mapping import FEWEST_TARGETS, Shuffles
 from causeqtl.analyses.hotspots.scan import Transcriptome
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
-from causeqtl.cohort.placement import Placement
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.genome_map import LINKED
-from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map
-from causeqtl.mapping.locus import gene_table
+from causeqtl.data.genome_map import LINKED, SAME_LOCUS
+from causeqtl.mapping.fine_mapping import ScannedTrait, adjusted, fine_map
+from causeqtl.mapping.genes import best_of, gene_table, mediator_table
+from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.trait import NullModel
-from causeqtl.mediation.model import judge
 from causeqtl.stats import peaks
+from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.stats.scan import Scan
 
-SIGNATURE_GENES = 10
+OWN_TARGET_MARGIN = 5  # LOD; a linked marker beats a gene's true one by 1.5 in one case of twenty
 
 
 def find_hotspots(
@@ -38,10 +37,15 @@ def find_hotspots(
             beyond = shared.adjustment.holding(genome.matrices(leads[0]), genome.coding)
             ranges = loci.searchsorted(shared.ranges)
             own = shared.beyond(beyond.held).scan(genome.bases(loci, beyond), ranges)[2]
-            # What a linked marker adds to many genes is its share of the same hotspot.
+            # What a linked marker adds to many genes may be its share of the same hotspot.
             held = Scan(np.array([main_effect(genome, shared, lead) for lead in leads[0]]))
-            linked = held.explained(genome.bases(loci, shared.adjustment)).max(axis=1) >= LINKED
-            p_fwer = np.where(linked, 1, np.maximum(p_fwer, shuffles.p_fwer(own, highest)))
+            linkage = held.explained(genome.bases(loci, shared.adjustment)).max(axis=1)
+            p_fwer = np.where(
+                linkage < SAME_LOCUS, np.maximum(p_fwer, shuffles.p_fwer(own, highest)), 1
+            )
+            for place in np.flatnonzero((linkage >= LINKED) & (p_fwer <= FWER_LEVEL)):
+                if not _has_own_targets(genome, shared, loci[place], leads[0]):
+                    p_fwer[place] = 1
         return peaks.Signals(*np.atleast_2d(loci, own.sum(axis=1), p_fwer))
 
     # A chromosome at a time, so that no hotspot loses shared targets to one elsewhere.
@@ -51,12 +55,23 @@ def find_hotspots(
         yield from zip(found.loci[0].tolist(), found.p_fwer[0].tolist(), strict=True)
 
 
+def _has_own_targets(genome: Genome, shared: Transcriptome, locus: int, leads: Indices) -> bool:
+    """Says whether enough distant genes follow a locus far more closely than any of the leads."""
+    lods = Scan(shared.residuals).lods(genome.bases(np.r_[locus, leads], shared.adjustment))
+    own = lods[0] - lods[1:].max(axis=0) >= OWN_TARGET_MARGIN
+    return bool((own & _distant(shared, locus)).sum() >= FEWEST_TARGETS)
+
+
+def _distant(shared: Transcriptome, locus: int) -> Mask:
+    first, end = shared.ranges[1].T
+    return np.asarray(shared.placed & ((locus < first) | (locus >= end)))
+
+
 def targets_of(genome: Genome, shared: Transcriptome, lead: int) -> tuple[Indices, Floats]:
     """Lists a locus's distant targets, the strongest first, with the LODs that were tested."""
-    first, end = shared.ranges[1].T
-    bases, distant = genome.bases([lead], shared.adjustment), (lead < first) | (lead >= end)
+    bases = genome.bases([lead], shared.adjustment)
     (lods,) = Scan(shared.residuals).lods(bases)
-    genes = np.flatnonzero(shared.placed & distant & (lods >= shared.levels[0]))
+    genes = np.flatnonzero(_distant(shared, lead) & (lods >= shared.levels[0]))
     genes = genes[np.argsort(-Scan(shared.genes[genes]).lods(bases)[0], kind="stable")]
     return genes, lods[genes]
 
@@ -72,29 +87,25 @@ def main_effect(genome: Genome, shared: Transcriptome, lead: int) -> Floats:
 
 def judge_drivers(
     prepared: Prepared,
-    placement: Placement,
+    pool: GenePool,
+    shared: Transcriptome,
     lead: int,
     targets: Indices,
-    signs: Floats,
     counts: Floats,
-) -> tuple[dict[str, float], pd.DataFrame]:
-    """Gives a hotspot's span and `p_none`, and the table of its candidates.
+) -> tuple[dict[str, object], pd.DataFrame]:
+    """Gives what a hotspot's row says of its genes, and the table of those.
 
-    The trait that they must explain is the sum of its strongest `targets`, each turned by its sign
-    so that the counted allele raises it. `counts` says how many targets each SNP has.
+    The trait that they must explain is a sum of all the `targets`, in which each counts as much as
+    it tells of the locus. `counts` says how many targets each SNP has.
     """
-    strongest = targets[:SIGNATURE_GENES]
-    values = prepared.cohort.completed(prepared.genes.values[strongest])
-    model = NullModel.of(prepared, signs[strongest] / values.std(axis=1) @ values)
-    # The targets follow a real driver, so they cannot show how genes follow the trait by chance.
-    rows = np.setdiff1d(
-        np.arange(len(prepared.genes)), np.r_[strongest, targets[placement.placed[targets]]]
+    values = adjusted(pool.residuals[targets], Adjustment(prepared.cohort.design))
+    effects = shared.adjustment.unit(values) @ main_effect(prepared.genome, shared, lead)
+    signature = effects / np.maximum(1 - effects**2, 1e-9) @ values
+    scanned = ScannedTrait(prepared, pool, NullModel.of(prepared, signature), signature, counts)
+    found = fine_map(scanned, lead, adjustment := scanned.adjustment(lead))
+    genes, mediators = gene_table(pool, found), mediator_table(scanned, found, lead, adjustment)
+    table = genes.join(mediators[["verdict", "lod_eqtl", "lod_conditional"]])
+    table = table.fillna({"verdict": "not measured"}).rename(
+        columns={"p_expression": "probability"}
     )
-    others = replace(prepared, genes=prepared.genes.take(rows))
-    scanned = ScannedTrait(others, placement.take(rows), model, promise=counts)
-    found = fine_map(scanned, lead, scanned.adjustment(lead))
-    judgement = judge(found.data, found.candidates)
-    table = gene_table(found, judgement.explanations, lead).query("local")
-    table = table.sort_values(["probability", "lod_conditional"], ascending=[False, True])
-    row = {"start": found.span[0], "end": found.span[1], "p_none": judgement.p_none}
-    return row, table.assign(gene=others.genes.ids[table.index])
+    return {"start": found.location.span[0], "end": found.location.span[1]} | best_of(genes), table

@@ -1,19 +1,24 @@
 """The result of `hotspots`."""
 
 from collections.abc import Iterator
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import pandas as pd
 
 from causeqtl.analyses.hotspots.scan import LEVELS
 from causeqtl.base.errors import counted
 from causeqtl.base.references import PERMUTATIONS
-from causeqtl.mediation.model import CALL
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
-from causeqtl.results.wording.cards import GENES_LISTED
 from causeqtl.results.wording.checks import preparation_sentences
-from causeqtl.results.wording.loci import chance, extent, gene_name, genome_wide, location
+from causeqtl.results.wording.genes import (
+    GENES_LISTED,
+    Answer,
+    annotation_advice,
+    gene_name,
+    model_sentences,
+)
+from causeqtl.results.wording.loci import extent, genome_wide, location
 
 HOTSPOTS_DESCRIBED = 20
 FAINTEST = 0.05  # the probability from which the likeliest driver is named
@@ -27,12 +32,13 @@ class HotspotResult(Result):
         "hotspots": TableSpec(
             "Loci with more distant targets than shuffles give.",
             "targets",
-            leading="hotspot chromosome position targets p_fwer p_none",
+            leading="hotspot chromosome position targets p_fwer best_gene p_best shortlist p_none",
         ),
         "drivers": TableSpec(
-            "The probability that a gene carries the effect.",
-            "probability",
-            leading="hotspot symbol gene probability verdict",
+            "p_causal is the probability that a gene is the driver; probability, that it is so "
+            "through its expression.",
+            "p_causal",
+            leading="hotspot symbol gene p_causal probability shortlisted verdict",
         ),
         "targets": TableSpec(
             "The distant genes that each hotspot changes.",
@@ -48,8 +54,8 @@ class HotspotResult(Result):
         **dict.fromkeys(("profile", "nodes", "edges", "chromosomes"), TableSpec()),
     }
     caution = (
-        "A driver that acts through a change in its protein, or that was not measured, cannot be "
-        "found in expression. A target may be changed through other targets."
+        "A probability weighs explanations of these data; it is no experiment. A target may be "
+        "changed through other targets."
     )
     title = "eQTL hotspots"
 
@@ -83,15 +89,22 @@ class HotspotResult(Result):
         opening = f"Genes without a place on the markers' map ({counts['unplaced_genes']:,})"
         return [f"{opening} {fate}"] * bool(counts["unplaced_genes"])
 
+    def _answer(self, hotspot: int) -> Answer:
+        drivers = self.drivers[self.drivers["hotspot"] == hotspot]
+        return Answer(
+            drivers.assign(p_expression=drivers["probability"]), self.dropped, self.run["counts"]
+        )
+
     def likeliest_drivers(self) -> pd.DataFrame:
-        """Gives each hotspot's likeliest driver, whose `name` is its symbol or else its ID."""
-        best = self.drivers.drop_duplicates("hotspot").query(f"probability >= {FAINTEST}")
+        """Gives each hotspot's likeliest driver, with its `name` and its `p_causal`."""
+        best = self.drivers.drop_duplicates("hotspot")
+        best = best.assign(p_causal=best.get("p_causal", best["probability"]))
         symbols = best.get("symbol", best["gene"])
         names = symbols.where(symbols.notna() & (symbols != ""), best["gene"])
-        return best.assign(name=names).set_index("hotspot")
+        return best.assign(name=names).query(f"p_causal >= {FAINTEST}").set_index("hotspot")
 
     def summary(self) -> str:
-        counts, kinds, best = self.run["counts"], self.eqtls["kind"], self.likeliest_drivers()
+        counts, kinds = self.run["counts"], self.eqtls["kind"]
         lines = [
             f"At a false discovery rate of 10%: {counted((kinds == 'local').sum(), 'local eQTL')} "
             f"and {(kinds == 'distant').sum():,} distant.",
@@ -100,16 +113,12 @@ class HotspotResult(Result):
         for row in self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples():
             where = location(row, self.unit)
             lines.append(f"  {row.hotspot}. {where}: {counted(row.targets, 'target')}.")
-            if row.hotspot in best.index:
-                name, probability = best.loc[row.hotspot, ["name", "probability"]]
-                doubt = "Probably no measured gene" if row.p_none > CALL else "Undecided"
-                role = "Driver" if probability > CALL else f"{doubt}; likeliest driver"
-                lines[-1] += f" {role} {name} ({min(probability, 0.99):.2f})."
-            else:
-                lines[-1] += " No measured gene is a likely driver."
+            answer = self._answer(row.hotspot)
+            lines += [f"    {line}" for line in answer.which() + answer.how()]
         if len(self.hotspots) > HOTSPOTS_DESCRIBED:
             lines.append("  The table `hotspots` has the others.")
         lines += self._unplaced_genes()
+        lines += annotation_advice(counts | {"unplaced_genes": 0}) * bool(len(self.hotspots))
         sizes = (
             f"Scanned {counted(counts['snps'], 'SNP')} and {counted(counts['genes'], 'gene')}, on "
             f"{counts['samples']:,} samples."
@@ -132,22 +141,10 @@ class HotspotResult(Result):
         return Findings(sentences, [self._card(row) for row in shown])
 
     def _card(self, row: Any) -> Card:
-        drivers, targets = (t[t["hotspot"] == row.hotspot] for t in (self.drivers, self.targets))
-        best = next(drivers.itertuples(), None)
-        standing: Literal["found", "none", "undecided"]
-        if best is not None and best.probability > CALL:
-            standing, verdict = "found", f"{gene_name(best)} drives this hotspot."
-        elif best is None or row.p_none > CALL:
-            sure = f", with probability {chance(row.p_none)}" * (best is not None)
-            standing, verdict = "none", f"No measured gene explains this hotspot{sure}."
-        else:
-            standing, verdict = (
-                "undecided",
-                f"The driver is undecided; the likeliest is {gene_name(best)}.",
-            )
-        sentences = [verdict]
-        if standing == "none" and best is not None and best.probability >= FAINTEST:
-            sentences.append(f"If it acts through a protein, test {gene_name(best)} first.")
+        answer, targets = (
+            self._answer(row.hotspot),
+            self.targets[self.targets["hotspot"] == row.hotspot],
+        )
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
         tested = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
@@ -155,16 +152,13 @@ class HotspotResult(Result):
             "How sure": f"Genome-wide {tested}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }
-        rows = [
-            [f"The likeliest of {counted(len(drivers), 'candidate')}", "Probability"],
-            *(
-                [gene_name(g), chance(g.probability)]
-                for g in drivers.head(GENES_LISTED).itertuples()
-            ),
-            ["None of them", chance(row.p_none)],
-        ]
-        title = f"Hotspot {row.hotspot}: {location(row, self.unit)}"
-        return Card(f"hotspot{row.hotspot}", title, standing, sentences, facts, rows * bool(best))
+        title, sentences = (
+            f"Hotspot {row.hotspot}: {location(row, self.unit)}",
+            answer.which() + answer.how(),
+        )
+        return Card(
+            f"hotspot{row.hotspot}", title, answer.standing, sentences, facts, answer.rows()
+        )
 
     @property
     def plots(self) -> Plots:
@@ -199,7 +193,7 @@ class HotspotResult(Result):
             f"Error rates came from {self.run['settings']['permutations']} shuffles of the "
             "genotypes [1], which kept LD and co-expression. A hotspot had more distant targets, "
             f"at one of five levels from LOD {self._target_lod:g}, than any SNP in 95% of "
-            "shuffles, allowing for those levels. "
-            "Its candidates competed to mediate the sum of its ten strongest targets."
+            "shuffles, allowing for those levels. A sum of its targets was then taken as a trait."
         )
-        return Methods([opening, *preparation_sentences(self.run), rest], [PERMUTATIONS])
+        sentences = [opening, *preparation_sentences(self.run), rest]
+        return Methods([*sentences, *model_sentences(counts, "near it")], [PERMUTATIONS])

@@ -4,12 +4,12 @@ from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
 from causeqtl.base.settings import About, Seed, settings
-from causeqtl.cohort.settings import Preparation
+from causeqtl.cohort.settings import Judging, Preparation
 from causeqtl.results.settings import Saving
 
 
 @settings
-class HotspotSettings(Preparation, Saving):
+class HotspotSettings(Judging, Preparation, Saving):
     takes_founders: ClassVar[bool] = True
 
     _: KW_ONLY

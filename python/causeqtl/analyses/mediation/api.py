@@ -15,12 +15,13 @@ from causeqtl.study import Study
 
 @with_keywords(MediationSettings)
 def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
-    """Finds a trait's loci, and says which gene carries the effect of each, or that none does.
+    """Finds a trait's loci, and says which gene is behind each, and whether by its expression.
 
     Returns:
-        A MediationResult. `loci` has a row for each locus, with `p_none`; `mediators` gives each
-        candidate gene a `probability`, a `verdict` and effects. For a list of phenotypes, a
-        dictionary of such results.
+        A MediationResult. `loci` has a row for each locus, with its `best_gene`. `genes` gives each
+        candidate its `p_causal`, and marks the shortlist. `mediators` gives each measured one its
+        `probability` of acting through expression, a `verdict` and effects. For a list of
+        phenotypes, a dictionary of such results.
 
     Example:
         >>> simulated = cq.simulate("two_loci")

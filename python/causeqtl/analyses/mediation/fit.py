@@ -8,11 +8,11 @@ from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.checks.traits import check_coding
-from causeqtl.cohort.placement import place_genes
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.execution.engine import Engine
 from causeqtl.mapping.loci import map_trait
-from causeqtl.mediation.model import CALL
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import from_rows, layout
 from causeqtl.results.locus_tables import locus_counts, locus_tables
@@ -29,14 +29,14 @@ def mediation_results(
 ) -> Iterator[tuple[str, MediationResult]]:
     """Maps each of the prepared traits, and gives its label and its result."""
     announce(prepared)
-    placement = place_genes(prepared, settings.cis_window)
-    if settings.cis_window is not None and not placement.placed.any():
+    pool = GenePool.of(prepared, settings.cis_window)
+    if settings.cis_window is not None and not pool.placement.placed.any():
         raise InputError("cis_window needs chromosomes and positions, in `markers` and in `genes`.")
     for number, trait in enumerate(prepared.traits):
         for event in (coding := check_coding(trait, prepared.cohort)):
             engine.runtime.say(sentence(event))
         chosen = settings.permutations, settings.seed, settings.at
-        mapped = map_trait(prepared, number, placement, engine, workspace.checkpoint, *chosen)
+        mapped = map_trait(prepared, number, pool, engine, workspace.checkpoint, *chosen)
         tables, label = locus_tables(mapped), plan.label(trait)
         tables |= _paths(prepared, tables, trait.label) | labels.study_tables(prepared.cohort)
         yield (

@@ -13,7 +13,7 @@ from causeqtl.results.wording.loci import describe_loci, method_sentences
 
 
 class MediationResult(LocusResult):
-    """This result holds a trait's `loci`, `mediators` and `profile`; see docs/outputs.md."""
+    """This result holds a trait's `loci`, `genes` and `mediators`; see docs/outputs.md."""
 
     analysis = "mediation"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -28,7 +28,7 @@ class MediationResult(LocusResult):
 
     @property
     def title(self) -> str:
-        return f"Mediators of {self.run['settings']['phenotype']}"
+        return f"Genes behind {self.run['settings']['phenotype']}"
 
     def summary(self) -> str:
         counts = self.run["counts"]

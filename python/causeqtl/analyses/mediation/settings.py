@@ -6,14 +6,14 @@ from typing import Annotated, ClassVar
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
-from causeqtl.cohort.settings import Phenotypes, TraitPreparation
+from causeqtl.cohort.settings import Judging, Phenotypes, TraitPreparation
 from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
 from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 
 
 @settings
-class MediationSettings(TraitPreparation, Saving):
+class MediationSettings(Judging, TraitPreparation, Saving):
     takes_founders: ClassVar[bool] = True
     maps_traits: ClassVar[bool] = True
 

@@ -13,7 +13,8 @@ from causeqtl.base.errors import InputError, counted
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.cards import interval
-from causeqtl.results.wording.loci import chance, gene_name, location
+from causeqtl.results.wording.genes import chance, gene_name
+from causeqtl.results.wording.loci import location
 
 HUBS_SHOWN, HUBS_DRAWN, TARGETS_LISTED = 5, 3, 8
 FAIR_AGREEMENT = 0.5

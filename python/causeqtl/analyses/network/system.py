@@ -19,6 +19,7 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.results.wording.checks import announce
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import DEPENDENT
+from causeqtl.stats.outliers import clipped
 from causeqtl.stats.ranks import rank_normalise
 
 OUTLIER_LEVEL = 0.01  # the chance that normal values are taken to have one
@@ -72,7 +73,7 @@ def linear_system(
     """Adjusts and standardises the genes, and the SNPs that may be their eQTLs."""
     cohort, genome, expression = prepared.cohort, prepared.genome, prepared.genes.values
     if ranked:  # with the input's spread, weights keep its units
-        given = cohort.expression(prepared.genes.rows)
+        given = clipped(cohort.expression(prepared.genes.rows))
         spreads = np.nanstd(given, axis=1) / np.nanstd(expression, axis=1)
         expression = expression * spreads[:, np.newaxis]
     genes, gene_rows = _standardised(cohort, "gene", prepared.genes.ids, expression)

@@ -8,7 +8,8 @@ from causeqtl.analyses.npars.summary import error_control
 from causeqtl.base.errors import counted
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import CHECKS, Card, Illustration
-from causeqtl.results.wording.loci import gene_name, location
+from causeqtl.results.wording.genes import gene_name
+from causeqtl.results.wording.loci import location
 from causeqtl.stats.error_rates import FWER_LEVEL
 
 TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3

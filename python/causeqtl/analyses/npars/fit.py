@@ -12,13 +12,13 @@ from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.scanning import Scans
 from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings, Selecting
 from causeqtl.base.arrays import Columns, Indices, Mask
-from causeqtl.cohort.placement import place_genes
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.mapping.loci import SHUFFLES, MappedTrait, map_trait
-from causeqtl.mediation.model import CALL
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mediation.priors import CALL
 from causeqtl.results.folder import Run
 from causeqtl.results.labels import study_tables
 from causeqtl.results.locus_tables import empty_tables, locus_counts, locus_tables
@@ -125,11 +125,9 @@ class Fit:
         rounds = self.scans.planned.count
         try:
             if rounds:
-                placement = place_genes(prepared, self.settings.cis_window)
+                pool = GenePool.of(prepared, self.settings.cis_window)
                 self.mapped = [
-                    map_trait(
-                        prepared, number, placement, engine, workspace.checkpoint, SHUFFLES, seed
-                    )
+                    map_trait(prepared, number, pool, engine, workspace.checkpoint, SHUFFLES, seed)
                     for number in range(len(self.traits))
                 ]
             self.scans.permute([found["evidence"] for found in self.selected])

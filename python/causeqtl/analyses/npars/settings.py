@@ -7,7 +7,7 @@ from causeqtl import _core
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, Names, Seed, settings
-from causeqtl.cohort.settings import AsPublished, Phenotype, Phenotypes, TraitPreparation
+from causeqtl.cohort.settings import AsPublished, Judging, Phenotype, Phenotypes, TraitPreparation
 from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.settings import Distributed, Running
 from causeqtl.results.settings import Saving
@@ -40,7 +40,7 @@ class Scoring(TraitPreparation):
 
 
 @settings
-class Selecting(Scoring, Distributed):
+class Selecting(Judging, Scoring, Distributed):
     maps_traits: ClassVar[bool] = True
 
     _: KW_ONLY

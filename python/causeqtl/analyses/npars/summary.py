@@ -7,7 +7,8 @@ import pandas as pd
 from causeqtl.base.errors import counted
 from causeqtl.data.dropped import closing_lines
 from causeqtl.results.folder import Run
-from causeqtl.results.wording.loci import describe_loci, gene_name
+from causeqtl.results.wording.genes import gene_name
+from causeqtl.results.wording.loci import describe_loci
 from causeqtl.stats.error_rates import FDR_LEVEL, FEWEST_USEFUL_ROUNDS, FWER_LEVEL
 
 SHOWN = 5

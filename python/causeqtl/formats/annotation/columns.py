@@ -91,6 +91,22 @@ def read_annotation(
     return table
 
 
+def other_genes(
+    records: pd.DataFrame, ids: pd.Index, source: str, id_column: str | None
+) -> pd.DataFrame:
+    """Return the standardised annotation of the genes that have a place, but are not among `ids`.
+
+    Of a gene that is listed twice, the first row counts.
+    """
+    key, listed = _key(records, ids, source, id_column)
+    wanted = ~listed.isin([*ids, *ANY_MISSING]) & ~listed.duplicated()
+    fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
+    table = standardise(fields, source)
+    return table[
+        positions.is_placed(table) | table.get(ALSO_IN_CM, pd.Series(np.nan, table.index)).notna()
+    ]
+
+
 def _key(
     records: pd.DataFrame, ids: pd.Index, source: str, chosen: str | None
 ) -> tuple[int, pd.Index]:

@@ -2,18 +2,17 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any
 
 import pandas as pd
 
 from causeqtl.base.errors import counted
-from causeqtl.mediation.model import CALL
 from causeqtl.results.parts import Card, Findings
+from causeqtl.results.wording.genes import annotation_advice, gene_name
 from causeqtl.results.wording.loci import (
-    WITHOUT_A_MEDIATOR,
-    chance,
-    gene_name,
+    answer_at,
     genome_wide,
+    mediator_of,
     peak_location,
     share_in_words,
     span,
@@ -21,7 +20,7 @@ from causeqtl.results.wording.loci import (
 )
 from causeqtl.stats.error_rates import FWER_LEVEL
 
-MOST_CARDS, GENES_LISTED = 12, 4
+MOST_CARDS = 12
 _NORMAL_QUANTILE = 1.96
 
 
@@ -36,24 +35,23 @@ def locus_findings(
                 f"the highest is {counts['highest_lod']:.1f}. So there is nothing to mediate."
             ]
         )
-    genes, passed = tables["mediators"].query("local"), (loci["p_fwer"] <= FWER_LEVEL).sum()
-    called, unexplained = genes[genes["probability"] > CALL], (loci["p_none"] > CALL).sum()
-    undecided = len(loci) - len(called) - unexplained
+    passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
+    called = list(
+        filter(None, (answer_at(tables, counts, locus).called for locus in loci["locus"]))
+    )
+    undecided = len(loci) - len(called)
     opening = f"{trait} has {_loci(len(loci))} above the genome-wide threshold."
     if passed < len(loci):
         tested = "" if threshold is None else f", of which {passed} above the genome-wide threshold"
         opening = f"We judged {_loci(len(loci))} for {trait}{tested}."
     sentences = [
         opening,
-        *(f"{gene_name(gene)} mediates locus {gene.locus}." for gene in called.itertuples()),
-        f"No measured gene explains {_loci(unexplained)}." * bool(unexplained),
-        f"At {_loci(undecided)}, the data cannot decide which gene, if any." * bool(undecided),
+        *(f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called),
+        f"At {_loci(undecided)}, the data leave a shortlist of genes." * bool(undecided),
+        *annotation_advice(counts),
         f"The first {MOST_CARDS} are shown; the table has all." * (len(loci) > MOST_CARDS),
     ]
-    cards = [
-        _card(locus, genes[genes["locus"] == locus.locus], counts, trait)
-        for locus in loci.head(MOST_CARDS).itertuples()
-    ]
+    cards = [_card(locus, tables, counts, trait) for locus in loci.head(MOST_CARDS).itertuples()]
     return Findings(sentences, cards)
 
 
@@ -61,8 +59,10 @@ def _loci(count: int) -> str:
     return "1 locus" if count == 1 else f"{count} loci"
 
 
-def _card(locus: Any, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str) -> Card:
-    unit, best = counts["unit"], next(genes.itertuples(), None)
+def _card(
+    locus: Any, tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], trait: str
+) -> Card:
+    unit, answer = counts["unit"], answer_at(tables, counts, locus.locus)
     measure = f"the log odds of {trait}" if counts["cases"] else trait
     variants = counted(locus.variants, "variant")
     placed = not math.isnan(locus.start)
@@ -79,37 +79,25 @@ def _card(locus: Any, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str
         size = interval(locus.effect, locus.effect - margin, locus.effect + margin)
         facts["The locus's effect"] = f"Each copy of {allele} changes {measure} by {size}."
 
-    standing: Literal["found", "none", "undecided", "failed"]
-    if best is not None and best.probability > CALL:
-        standing, name = "found", gene_name(best)
-        sentences = [f"{name} mediates this locus, with probability {chance(best.probability)}."]
+    if answer.mediator:
+        best = mediator_of(tables, locus.locus)
         size = interval(best.effect, best.effect_low, best.effect_high)
         facts["The gene's effect"] = (
-            f"One unit more of {name} changes {measure} by {size}. It carries "
+            f"One unit more of {gene_name(best)} changes {measure} by {size}. It carries "
             f"{share_in_words(best.share)} of the locus's effect."
         )
-    elif best is None or locus.p_none > CALL:
-        standing, sure = "none", f", with probability {chance(locus.p_none)}" * (best is not None)
-        sentences = [f"No measured gene explains this locus{sure}.", WITHOUT_A_MEDIATOR]
-    else:
-        standing = "undecided"
-        sentences = [
-            "The data cannot decide which gene, if any, carries this locus.",
-            f"The likeliest is {gene_name(best)}, with probability {chance(best.probability)}.",
-        ]
-    if locus.p_fwer > FWER_LEVEL:
-        standing = "failed"
+    sentences = answer.which() + answer.how() + answer.unplaced()
+    if failed := locus.p_fwer > FWER_LEVEL:
         sentences.insert(0, "This locus does not pass the genome-wide threshold: it may be chance.")
-    rows = [
-        [f"The likeliest of {counted(len(genes), 'candidate')}", "Probability", "Best explanation"],
-        *(
-            [gene_name(gene), chance(gene.probability), gene.verdict]
-            for gene in genes.head(GENES_LISTED).itertuples()
-        ),
-        ["None of them", chance(locus.p_none), ""],
-    ]
-    title = f"Locus {locus.locus}: {peak_location(locus, unit)}"
-    return Card(f"locus{locus.locus}", title, standing, sentences, facts, rows * bool(len(genes)))
+    title, standing = f"Locus {locus.locus}: {peak_location(locus, unit)}", answer.standing
+    return Card(
+        f"locus{locus.locus}",
+        title,
+        "failed" if failed else standing,
+        sentences,
+        facts,
+        answer.rows(),
+    )
 
 
 def interval(value: float, low: float, high: float) -> str:

@@ -5,23 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from causeqtl.base.errors import counted
-from causeqtl.base.text import short_probability
 from causeqtl.data.positions import place, place_in_words, unit_name
-from causeqtl.mediation.model import CALL
+from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
 from causeqtl.stats.error_rates import FWER_LEVEL
 
 LOCI_SHOWN = 10
-WORTH_NAMING = 0.1
-WITHOUT_A_MEDIATOR = (
-    "A locus without a mediator may act through a gene that was not measured, a change in a "
-    "protein, or another tissue."
-)
-
-
-def gene_name(row: Any) -> str:
-    symbol = getattr(row, "symbol", "")
-    return f"{symbol} ({row.gene})" if symbol and symbol != row.gene else str(row.gene)
 
 
 def location(row: Any, unit: str | None) -> str:
@@ -59,38 +47,50 @@ def share_in_words(share: float) -> str:
     return "about all" if share > 0.9 else f"at least about {max(share, 0):.0%}"
 
 
+def answer_at(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], locus: int) -> Answer:
+    """Gathers the candidates of a locus; from `mediators`, in a result that has no `genes`."""
+    genes = tables.get("genes")
+    if genes is None:
+        genes = tables["mediators"].query("local").rename(columns={"probability": "p_expression"})
+    return Answer(genes[genes["locus"] == locus], tables["dropped"], counts)
+
+
+def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
+    """Gives the row of a locus's likeliest mediator, with its effects."""
+    return next(tables["mediators"][tables["mediators"]["locus"] == locus].itertuples())
+
+
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
-    loci, mediators, threshold = tables["loci"], tables["mediators"], counts["lod_threshold"]
+    """Gives the lines of a summary: each locus with its gene, its shortlist and its route."""
+    loci, threshold = tables["loci"], counts["lod_threshold"]
     if loci.empty:
         return [
             f"No locus passes the genome-wide threshold of LOD {threshold:.1f} (the highest is "
             f"{counts['highest_lod']:.1f}), so there is nothing to mediate."
         ]
-    called = mediators[mediators["probability"] > CALL]
-    passed = int((loci["p_fwer"] <= FWER_LEVEL).sum())
-    significance = (
-        ""
-        if threshold is None
-        else f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
-    )
-    lines = [
-        f"{len(loci)} {'locus' if len(loci) == 1 else 'loci'}{significance}. Mediators: "
-        f"{', '.join(dict.fromkeys(map(gene_name, called.itertuples()))) or 'none called'}."
-    ]
-    for locus in loci.head(LOCI_SHOWN).itertuples():
-        genes = mediators[(mediators["locus"] == locus.locus) & mediators["local"]]
-        changes = "the log odds change" if counts["cases"] else "the trait changes"
-        lines.append(_heading(locus, counts["unit"]))
-        lines += [f"    {line}" for line in _verdict(locus, genes, changes)]
+    answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
+    called = dict.fromkeys(gene_name(own.called) for own in answers if own.called)
+    found = f"{len(loci)} {'locus' if len(loci) == 1 else 'loci'}"
+    if threshold is not None:
+        passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
+        found += f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
+    lines = [f"{found}. Genes called: {', '.join(called) or 'none'}."]
+    for locus, answer in zip(loci.head(LOCI_SHOWN).itertuples(), answers, strict=False):
+        own = answer.which() + answer.how()
+        if answer.mediator:
+            best = mediator_of(tables, locus.locus)
+            changes = "the log odds change" if counts["cases"] else "the trait changes"
+            own.append(
+                f"It carries {share_in_words(best.share)} of the effect. Per unit of it, {changes} "
+                f"by {best.effect:.3g} ({best.effect_low:.3g} to {best.effect_high:.3g})."
+            )
+        lines += [
+            _heading(locus, counts["unit"]),
+            *(f"    {line}" for line in own + answer.unplaced()),
+        ]
     if len(loci) > LOCI_SHOWN:
         lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
-    if (loci["p_none"] > CALL).any():
-        lines.append(WITHOUT_A_MEDIATOR)
-    if counts["reach"] is None:
-        lines.append(
-            "Any gene could be a candidate: positions of SNPs and genes would sharpen the answer."
-        )
-    return lines
+    return lines + annotation_advice(counts)
 
 
 def _heading(locus: Any, unit: str | None) -> str:
@@ -99,27 +99,6 @@ def _heading(locus: Any, unit: str | None) -> str:
         where += f", {span(locus.start, locus.end, unit)}"
     sure = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
     return f"  Locus {locus.locus} ({locus.snp}{where}): {strength(locus)}{sure}"
-
-
-def _verdict(locus: Any, genes: pd.DataFrame, changes: str) -> list[str]:
-    if genes.empty:
-        return ["No measured gene is a candidate here."]
-    best, among = next(genes.itertuples()), counted(len(genes), "candidate")
-    if best.probability > CALL:
-        interval = f"{best.effect_low:.3g} to {best.effect_high:.3g}"
-        return [
-            f"{gene_name(best)} mediates it: probability {chance(best.probability)} ({among}).",
-            f"It carries {share_in_words(best.share)} of the effect. Per unit of it, {changes} by "
-            f"{best.effect:.3g} ({interval}).",
-        ]
-    named = genes[genes["probability"] >= WORTH_NAMING].head(3)
-    listed = "".join(f", {gene_name(row)} {row.probability:.2f}" for row in named.itertuples())
-    opening = "No measured gene explains it" if locus.p_none > CALL else "Undecided"
-    return [f"{opening} ({among}). Probabilities: none {chance(locus.p_none)}{listed}."]
-
-
-def chance(probability: float) -> str:
-    return short_probability(probability).replace("<", "under ").replace(">", "over ")
 
 
 def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
@@ -137,8 +116,5 @@ def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
         * bool(shuffles)
         + ". Each locus was judged with the others held fixed, and given a 95% interval.",
         "The scan used the score test, and effects are log odds." * bool(counts["cases"]),
-        f"Genes {near} were compared in a Bayesian model in which each is a mediator, a bystander "
-        "on the same variant, a gene with a linked eQTL or with none, or a response to the trait. "
-        "The correlations of all genes with the trait set the confounding to be expected.",
-        f"The prior that no candidate mediates was one half, and a gene was called above {CALL}.",
+        *model_sentences(counts, near),
     ]

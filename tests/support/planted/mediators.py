@@ -39,6 +39,12 @@ class Cohort:
         chromosomes, places = self.markers.to_numpy(float).T
         return np.flatnonzero((chromosomes == chromosome) & (abs(places - place) <= distance))
 
+    def typed_around(self, snp: int) -> np.ndarray:
+        """Many markers are thinned away from a locus, for speed."""
+        typed = np.arange(len(self.markers))
+        near = self.snps_near(*self.markers.iloc[snp], 3 * self.window)
+        return typed if len(typed) <= 10_000 else np.union1d(typed[::40], near)
+
     @cached_property
     def eqtls(self) -> list[tuple[int, int]]:
         """Each gene with a local eQTL strong enough to carry the locus, and its best marker."""
@@ -182,9 +188,7 @@ def plant(cohort: Cohort, scenario: Scenario, seed: list[int]) -> Planted:
     )
 
     region = cohort.snps_near(*place, cohort.window)
-    typed = np.arange(len(cohort.markers))
-    if len(typed) > 10_000:  # thinned away from the locus, for speed
-        typed = np.union1d(typed[::40], cohort.snps_near(*place, 3 * cohort.window))
+    typed = cohort.typed_around(snp)
     if scenario.kind == "untyped":
         typed = np.setdiff1d(typed, region[(x @ cohort.dosages[:, region] / samples) ** 2 >= 0.85])
     genotypes = _imputed(cohort.genotypes.iloc[:, typed], scenario.imputation, random)

@@ -1,0 +1,51 @@
+"""Mixtures of normal distributions around 0, whose weights are learnt (Stephens 2017)."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+
+# Each grid doubles from what a few hundred samples can detect to what is hardly ever exceeded.
+EFFECT_SDS = np.array([0, 0.15, 0.3, 0.6, 1.2, 2.4, 4.8])  # in residual SDs per SD of genotype
+CORRELATION_SDS = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8])  # as Fisher's z
+_ROUNDS = 60
+
+
+def normal(x: Floats, variance: Floats | float, dimensions: int = 1) -> Floats:
+    """Gives the density of a spherical normal distribution, at the distance `x` from its mean."""
+    return np.asarray(np.exp(-0.5 * x * x / variance) / (2 * np.pi * variance) ** (dimensions / 2))
+
+
+def fisher(correlation: Floats) -> Floats:
+    return np.arctanh(np.clip(correlation, -0.995, 0.995))
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """A mixture has a weight for each of its standard deviations."""
+
+    weights: Floats
+    sds: Floats
+
+    @classmethod
+    def fitted(cls, likelihoods: Floats, sds: Floats) -> "Mixture":
+        """Learns the weights by EM from (genes, SDs), with one imaginary gene for each SD."""
+        likelihoods, weights = likelihoods + 1e-300, np.full(len(sds), 1 / len(sds))
+        for _ in range(_ROUNDS):
+            counts = weights * (likelihoods.T @ (1 / (likelihoods @ weights)))
+            weights = (counts + 1) / (len(likelihoods) + len(sds))
+        return cls(weights, sds)
+
+    def density(self, x: Floats, noise: Floats | float, dimensions: int = 1) -> Floats:
+        """Gives the density at `x`, once noise of this variance is added to each dimension."""
+        parts = zip(self.weights, self.sds**2 / dimensions, strict=True)
+        return np.asarray(sum(weight * normal(x, own + noise, dimensions) for weight, own in parts))
+
+    def without_zero(self) -> "Mixture":
+        """Leaves out the first SD, which is 0. The weights then add up to less than 1."""
+        return Mixture(self.weights[1:], self.sds[1:])
+
+    def size_biased(self) -> "Mixture":
+        """Weighs each SD by its size, as for effects that are seen because they are large."""
+        return Mixture(self.weights * self.sds / (self.weights @ self.sds), self.sds)

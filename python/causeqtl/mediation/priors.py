@@ -1,0 +1,70 @@
+"""Every constant that shapes the model's answer, with its origin. docs/model.md has the symbols."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+
+CALL = 0.8  # a gene is called above this probability, as is usual for colocalisation
+SHORTLIST = 0.9  # the probability that a shortlist holds
+
+
+@dataclass(frozen=True)
+class Priors:
+    """The priors are what is believed before a locus is seen, and is not learnt from the study."""
+
+    # ε, the share of loci that act through expression. Chosen on planted loci, where 0.5 ruled out
+    # more true mediators.
+    through_expression: float = 0.6
+    # β, how many innocent genes have the acting variant as an eQTL. It is so high that sharing a
+    # variant cannot alone make a mediator: the odds that it gives are ε / ((1 - ε) β), or 3.
+    bystanders: float = 0.5
+    # μ, the weight of the genes that the annotation lacks, and of each that it cannot place. It is
+    # the least with which position alone cannot call a lone gene, as 1 / (1 + μ) is CALL.
+    unannotated: float = 0.25
+    # q, the share of those that are co-regulated with the cause, which gives z an SD of 2σ. Chosen
+    # on planted loci among the real gene clusters of human chromosome 22.
+    coregulated: float = 0.1
+    # κ, a mediator's reliability times the share of the effect that it carries, takes so many even
+    # steps up to 1. Each is as probable as it is high, for measurements are made to be reliable.
+    reliability_steps: int = 4
+    # η: if its eQTL explains r² of a gene, the rest is only noise with probability η r⁴. Chosen on
+    # planted loci. With 1, a very strong mediator could not be told from a gene switched off.
+    switched_off: float = 0.7
+    # σ, the SD of the correlation that half of causal genes have with the trait for other
+    # reasons, such as a shared pathway; and of a confounder's. Chosen on planted loci.
+    loose_correlation: float = 0.4
+    # δ, the least weight of a slope that seems too steep to be possible: one in a hundred, as for a
+    # test at that level.
+    too_steep: float = 0.01
+    # ψ, the share of the components that confound the trait: one of the ten that are looked at.
+    confounding: float = 0.1
+    # u, the share of acting variants that are not typed: neither case is favoured.
+    untyped: float = 0.5
+    # Variants lie at distances from their gene that fall off by these multiples of the study's own
+    # scale: in it, near it, and far. Chosen on planted loci, as are the next two.
+    distances: tuple[float, ...] = (1 / 12, 1, 4)
+    far: float = 0.2  # φ, the share of regulatory variants that are far
+    # λ, the share within the gene, of the variants whose action its measured expression does not
+    # show. The others regulate it in another tissue, or at another time.
+    within: float = 0.9
+
+    @property
+    def kappas(self) -> Floats:
+        """Gives the values of κ, of which the first is 0."""
+        return np.linspace(0, 1, self.reliability_steps + 1)
+
+    def places(self, distances: Floats, scale: float) -> Floats:
+        """Says where genes' regulatory and coding variants lie, from (genes, variants) distances.
+
+        The result is (2, genes, variants). Each row adds up to 1.
+        """
+        beyond = distances - distances.min(axis=1, keepdims=True)
+        kernels = np.exp(-beyond / (scale * np.reshape(self.distances, (-1, 1, 1))))
+        inside, near, far = kernels / kernels.sum(axis=2, keepdims=True)
+        regulatory = (1 - self.far) * near + self.far * far
+        return np.array([regulatory, self.within * inside + (1 - self.within) * regulatory])
+
+
+PRIORS = Priors()

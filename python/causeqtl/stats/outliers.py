@@ -1,0 +1,37 @@
+"""Outliers and skew, tamed without ranks, which would hide the size of a large effect."""
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+
+# Half the range of the middle 90% beyond its ends: 3.3 standard deviations for normal values, of
+# which one in a thousand lies further out. A class of over 5% of the samples is never touched.
+MIDDLE, FENCE = (0.05, 0.95), 0.5
+CLEARLY_SKEWED = 5.4  # the log likelihood ratio of p = 0.001 with one degree of freedom
+
+
+def clipped(values: Floats) -> Floats:
+    """Moves the outliers of each of (rows, samples) in to a fence. Missing values stay."""
+    last = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0)
+    # Rounded inwards, so that even among few samples the outermost cannot set the fence.
+    inner = np.ceil(last * MIDDLE[0]).astype(np.intp)
+    ordered = np.sort(values, axis=1)
+    low, high = (np.take_along_axis(ordered, place, axis=1) for place in (inner, last - inner))
+    margin = np.where(high > low, FENCE * (high - low), np.inf)
+    return np.asarray(np.clip(values, low - margin, high + margin))
+
+
+def unskewed(values: Floats) -> Floats:
+    """Takes the logarithm of each of (rows, samples) that is clearly nearer to normal that way.
+
+    The choice is by Box and Cox's (1964) likelihood. A zero counts as half the smallest amount.
+    """
+    rows = np.flatnonzero(np.fmin.reduce(values, axis=1) >= 0)
+    plain = values[rows]
+    least = np.fmin.reduce(np.where(plain > 0, plain, np.inf), axis=1, keepdims=True)
+    logs = np.log(np.maximum(plain, least / 2))
+    ratios = np.nanstd(clipped(plain), axis=1) / np.nanstd(clipped(logs), axis=1)
+    better = np.nansum(np.log(ratios)[:, np.newaxis] - logs, axis=1) > CLEARLY_SKEWED
+    values = values.copy()
+    values[rows[better]] = logs[better]
+    return values

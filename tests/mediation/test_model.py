@@ -1,0 +1,139 @@
+"""The model alone: against its equations, and on loci drawn from it."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from causeqtl.mediation.evidence import summarise
+from causeqtl.mediation.model import judge, weigh
+from causeqtl.mediation.priors import CALL, PRIORS
+from reference.mediation import Reference
+from support.model_draws import EQTLS, GENES, MEASURED, draw
+
+
+def awkward(seed, founders):
+    """Adds all that a plain draw lacks: confounders, targets, weights and founders."""
+    drawn, random = draw(seed), np.random.default_rng([seed, 1])
+    hidden = random.normal(size=(2, 150))
+    drawn.trait += 0.4 * hidden[0]
+    drawn.genes += random.normal(0, 0.6, (len(drawn.genes), 2)) @ hidden
+    drawn.genes[[1, *range(-8, 0)]] += np.outer(random.normal(0, 0.6, 9), drawn.trait)
+    if founders:
+        others = random.normal(size=(len(drawn.variants), 2, 150))
+        drawn.variants = np.concatenate([drawn.variants, others], axis=1)
+    weights = random.uniform(0.2, 3, GENES)
+    drawn.candidates = replace(drawn.candidates, weights=weights, unlisted=seed % 2 * 0.7)
+    return drawn
+
+
+def evidence_of(drawn, unseen=0.0):
+    return summarise(drawn.data(unseen), np.arange(MEASURED), drawn.candidates.places[0, :MEASURED])
+
+
+@pytest.mark.parametrize(("seed", "founders"), [(0, False), (1, False), (2, False), (3, True)])
+def test_probabilities_equal_the_plain_equations(seed, founders):
+    evidence = evidence_of(drawn := awkward(seed, founders), unseen=0.04)
+    assert evidence.loadings.shape[1] >= 2
+    found = weigh(evidence, drawn.candidates, EQTLS, PRIORS, 1)
+    expected = Reference(evidence, drawn.candidates, EQTLS, PRIORS).probabilities()
+    np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-8)
+    np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-8)
+    assert found.p_expression[MEASURED:] == 0
+
+
+def test_the_evidence_is_that_of_least_squares():
+    evidence = evidence_of(drawn := draw(0, elsewhere=10))
+    for v, variant in enumerate(evidence.acting):
+        x, rows = drawn.variants[variant, 0], np.vstack([drawn.trait, drawn.genes[:MEASURED]])
+        slopes, intercepts = np.polyfit(x, rows.T, 1)
+        left = rows - np.outer(slopes, x) - intercepts[:, np.newaxis]
+        effects = slopes * x.std() / left.std(axis=1) * np.sign(slopes[0])
+        np.testing.assert_allclose([evidence.b[v], *evidence.a[:, v]], effects)
+        np.testing.assert_allclose(evidence.z[:, v], np.arctanh(np.corrcoef(left)[0, 1:]))
+        fit = 149 * np.log(drawn.trait.std() / left[0].std())
+        assert evidence.trait_fits[variant] == pytest.approx(fit)
+
+
+def test_one_wrong_call_does_not_rule_out_the_variant_of_a_very_strong_locus():
+    drawn = draw(0)
+    drawn.trait += 5 * (x := drawn.variants[:, 0])[4]
+    x[5], x[4, 0] = x[4].copy(), -x[4, 0]
+    fits = evidence_of(drawn).trait_fits
+    assert fits.argmax() == 5 and fits[4] > fits[5] - np.log(1000)
+
+
+def test_a_confounding_component_is_taken_out_of_z():
+    drawn, hidden = draw(1, samples=2000), np.random.default_rng(0).normal(size=2000)
+    before = evidence_of(drawn).z
+    drawn.trait, drawn.genes = drawn.trait + hidden, drawn.genes + hidden
+    np.testing.assert_allclose(evidence_of(drawn).z, before, atol=0.1)
+
+
+def test_probabilities_are_calibrated_on_the_models_own_draws():
+    rows = []
+    for drawn in map(draw, range(400)):
+        found, is_it = judge(drawn.data(), drawn.candidates, EQTLS), np.arange(GENES) == drawn.gene
+        # Every draw has an annotated gene, so the weight of the others is left out.
+        stated = np.r_[found.p_causal, found.p_expression] / found.p_causal.sum()
+        true = np.r_[is_it, is_it & drawn.through_expression & (drawn.gene < MEASURED)]
+        rows.append(
+            pd.DataFrame({"stated": stated, "true": true, "listed": found.shortlisted[is_it][0]})
+        )
+    rows = pd.concat(rows)
+    bins = rows.groupby(np.digitize(rows["stated"], [0.05, 0.2, 0.5, 0.8])).mean()
+    assert len(bins) == 5 and (bins["stated"] - bins["true"]).abs().max() < 0.08
+    assert rows["listed"].mean() >= 0.9
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_twin_genes_share_their_probability(seed):
+    drawn = next(own for n in range(99) if (own := draw([seed, n])).gene == 1)
+    drawn.genes[2], drawn.candidates.places[:, 2] = drawn.genes[1], drawn.candidates.places[:, 1]
+    found = judge(drawn.data(), drawn.candidates, EQTLS)
+    assert found.p_causal[1] == pytest.approx(found.p_causal[2]) and found.p_causal[1] < 0.5
+    assert found.shortlisted[1] == found.shortlisted[2]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_signs_and_the_order_of_genes_and_samples_change_nothing(seed):
+    drawn, random = awkward(seed, False), np.random.default_rng(seed)
+    expected = judge(drawn.data(), own := drawn.candidates, EQTLS).p_causal
+    samples, order = random.permutation(150), random.permutation(GENES)
+    drawn.genes = (drawn.genes * random.choice([-1, 1], (len(drawn.genes), 1)))[:, samples]
+    drawn.variants, drawn.trait = drawn.variants[..., samples], -drawn.trait[samples]
+    own = replace(
+        own, rows=own.rows[order], places=own.places[:, order], weights=own.weights[order]
+    )
+    np.testing.assert_allclose(judge(drawn.data(), own, EQTLS).p_causal, expected[order], rtol=1e-6)
+
+
+def sharing(seed, variant, unseen=0.0, a=2.0):
+    """Gene 2 and the trait share a variant, of which the dosages lack a part."""
+    drawn, random = draw(seed, samples=600), np.random.default_rng([seed, 2])
+    hidden, noise = random.normal(size=(2, 600))
+    x = drawn.variants[variant, 0] + np.sqrt(unseen / (1 - unseen)) * hidden
+    drawn.genes = random.normal(size=drawn.genes.shape)
+    drawn.genes[2], drawn.trait = drawn.genes[2] + a * x, 0.8 * x + noise
+    return drawn
+
+
+@pytest.mark.parametrize("variant", range(12))
+def test_sharing_a_variant_alone_makes_no_mediator_wherever_it_lies(variant):
+    drawn = sharing(variant, variant, a=4)
+    assert 0.02 < judge(drawn.data(), drawn.candidates, EQTLS).p_expression[2] < CALL
+
+
+def test_unseen_genotypes_make_no_mediator_once_their_share_is_known():
+    drawn = sharing(0, 5, unseen=0.3, a=1.2)
+    certain = replace(PRIORS, untyped=0)
+    known, unknown = (judge(drawn.data(u), drawn.candidates, EQTLS, certain) for u in (0.3, 0))
+    assert known.p_expression[2] < CALL < unknown.p_expression[2]
+
+
+def test_no_gene_is_likely_unless_the_locus_is():
+    drawn = draw(0)
+    drawn.trait = np.random.default_rng(0).normal(size=150)
+    named, tested = (judge(drawn.data(), drawn.candidates, EQTLS, p_fwer=p) for p in (np.nan, 0.01))
+    assert named.p_causal.sum() < 0.5 and tested.p_causal.sum() > 0.8

@@ -1,0 +1,80 @@
+"""Loci that are drawn from the model of docs/model.md itself, in the form that it takes them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from causeqtl.mediation.evidence import LocusData
+from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
+from causeqtl.mediation.model import UNMEASURED, Candidates
+from causeqtl.mediation.priors import PRIORS
+from causeqtl.stats.design import unit_rows
+from support.breeding import gametes
+
+EQTLS = Mixture(np.array([0.5, 0.15, 0.15, 0.1, 0.06, 0.03, 0.01]), EFFECT_SDS)
+VARIANTS, GENES, MEASURED, B = 12, 6, 5, 0.5
+SIZES = np.arange(0.025, 15, 0.05)
+
+
+@dataclass
+class Draw:
+    variants: np.ndarray  # (variants, columns, samples)
+    trait: np.ndarray
+    genes: np.ndarray  # the candidates come first
+    candidates: Candidates
+    gene: int
+    through_expression: bool
+
+    def data(self, unseen=0.0):
+        def centred(rows):
+            return rows - rows.mean(axis=-1, keepdims=True)
+
+        count, bases = len(self.variants), np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0]
+        return LocusData(
+            bases.swapaxes(1, 2),
+            np.full(count, unseen),
+            np.ones(count, bool),
+            unit_rows(centred(self.trait)),
+            unit_rows(centred(self.genes)),
+            np.arange(len(self.genes)) >= MEASURED,
+            len(self.trait) - 1,
+        )
+
+
+def mediators_effect(random):
+    """Draws κ and a from h."""
+    kappas, off = (
+        PRIORS.kappas[:, np.newaxis],
+        PRIORS.switched_off * (SIZES**2 / (1 + SIZES**2)) ** 2,
+    )
+    priors = np.where(kappas > 0, kappas / kappas.sum() * (1 - off), off)
+    left = np.maximum(1 - np.maximum(kappas, kappas[1] / 2) * B**2 / SIZES**2, 0)
+    h = EQTLS.size_biased().density(SIZES, 1e-4) * priors * left**2
+    kappa, size = divmod(random.choice(h.size, p=h.ravel() / h.sum()), len(SIZES))
+    return PRIORS.kappas[kappa], SIZES[size] * random.choice([-1, 1])
+
+
+def draw(seed, samples=150, elsewhere=60):
+    random = np.random.default_rng(seed)
+    x = 2 * gametes(random, samples, 1, VARIANTS, 3).T - 1
+    starts = np.linspace(1, VARIANTS - 2, GENES)
+    places = PRIORS.places(np.abs(starts[:, np.newaxis] - np.arange(VARIANTS)), 2)
+    gene, through_expression = random.integers(GENES), random.random() < PRIORS.through_expression
+    acting = random.choice(VARIANTS, p=places[int(not through_expression), gene])
+    noise, genes = random.normal(size=samples), random.normal(size=(MEASURED + elsewhere, samples))
+    for j in range(MEASURED):
+        sharing = PRIORS.bystanders * places[0, j, acting] / places[1, :, acting].sum()
+        loose = np.tanh(random.normal(0, PRIORS.loose_correlation)) * random.integers(2)
+        (kappa, a), at, rho = mediators_effect(random), acting, loose * (j == gene)
+        if j == gene and through_expression:
+            rho = kappa * B / a if kappa else rho
+        elif random.random() > sharing / (1 + sharing):
+            a = random.normal(0, random.choice(EFFECT_SDS, p=EQTLS.weights))
+            at = random.choice(VARIANTS, p=places[0, j])
+        elif j != gene and random.random() < PRIORS.coregulated:
+            rho = np.tanh(random.normal(0, 2 * PRIORS.loose_correlation))
+        genes[j] = a * x[at] + rho * noise + np.sqrt(1 - rho**2) * genes[j]
+    rows = np.where(np.arange(GENES) < MEASURED, np.arange(GENES), UNMEASURED)
+    candidates = Candidates(rows, places, np.ones(GENES), 0.0)
+    trait = B * x[acting] + noise
+    return Draw(x[:, np.newaxis], trait, genes, candidates, gene, through_expression)
