@@ -7,6 +7,7 @@ import causeqtl as cq
 from causeqtl.cohort import events
 from causeqtl.cohort.checks.library_sizes import size_factors
 from support.breeding import cohort_of, f2, gametes, on_a_map, prepared
+from support.populations import POPULATIONS, plant
 from support.studies import from_folder
 
 CHROMOSOMES, ROWS = range(1, 9), np.arange(120)
@@ -28,6 +29,13 @@ def lost(cohort):
 @pytest.mark.parametrize("effect", [0.2, 0.5, 1, 4])
 def test_rightly_paired_samples_all_stay(effect):
     assert all(lost(cohort_of(with_eqtls(effect=effect, seed=seed))) == [] for seed in range(4))
+
+
+@pytest.mark.parametrize("seed", [2004123, 2004177, 2004189, 2004196])
+def test_crossovers_between_sparse_markers_condemn_no_sample(seed):
+    """In each of these studies, one sample lies over 4.5 SDs from what its genotypes predict."""
+    population = POPULATIONS["F2, both sexes, sparse"](seed)
+    assert lost(cohort_of(plant(population, seed, genes=80).study)) == []
 
 
 def test_swapped_samples_are_left_out_and_named_but_not_in_the_record():

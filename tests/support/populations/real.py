@@ -26,8 +26,11 @@ def _tables(name: str) -> Genotyped:
         for table in ("genotypes", "markers")
     )
     calls = calls[markers.index].to_numpy(float)
-    copies = np.triu(pd.DataFrame(calls.T).corr() > SAME_GENOME, 1).any(axis=0)
-    return calls[~copies], markers, None
+    return calls[_distinct(calls)], markers, None
+
+
+def _distinct(calls: np.ndarray) -> np.ndarray:
+    return ~np.triu(pd.DataFrame(calls.T).corr() > SAME_GENOME, 1).any(axis=0)
 
 
 def _in_zip(name: str, table: str) -> pd.DataFrame:
@@ -42,7 +45,10 @@ def _f2(name: str, codes: tuple[str, ...], unit: str, columns: tuple[str, str]) 
     places[unit] = places.pop("pos").astype(float) * {"cM": 1, "bp": 1e6}[unit]
     calls = np.select([letters[places.index] == code for code in codes], [0, 1, 2], np.nan)
     covariates = _in_zip(name, "covar").loc[letters.index, list(columns)]
-    return calls, places, covariates.set_axis(["sex", "direction"], axis=1)
+    kept = (
+        _distinct(calls) if len(places) > MOST_MARKERS else slice(None)
+    )  # else some match by chance
+    return calls[kept], places, covariates[kept].set_axis(["sex", "direction"], axis=1)
 
 
 @cache

@@ -191,10 +191,11 @@ def _strong_eqtls(scan: _LocalScan) -> tuple[_Eqtls, Floats]:
 
 def _mismatched(eqtls: _Eqtls) -> Mask | None:
     """Marks the samples that lack what their genotypes predict; None if the eQTLs cannot tell."""
-    from scipy.special import ndtri
+    from scipy.special import ndtri, stdtrit
 
     directions = unit_rows(eqtls.predicted)
-    if len(directions) ** 2 < FEWEST_LOCI * max(((directions @ directions.T) ** 2).sum(), 1):
+    loci = len(directions) ** 2 / max(((directions @ directions.T) ** 2).sum(), 1)
+    if loci < FEWEST_LOCI:
         return None
     known, samples = eqtls.measured & eqtls.called, directions.shape[1]
     trusted = np.ones(samples, bool)
@@ -216,6 +217,8 @@ def _mismatched(eqtls: _Eqtls) -> Mask | None:
             break
 
     wrong = shortfalls > -ndtri(LEVEL / samples) * spreads
+    if wrong.sum() == 1:  # among few loci, crossovers between markers can make one stand out
+        wrong = shortfalls > -stdtrit(2 * loci, LEVEL / samples) * spreads
     predicted, observed = slopes * directions / scales, eqtls.values / scales
     for sample in np.flatnonzero(wrong):
         own = known[:, sample]
