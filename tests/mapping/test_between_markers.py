@@ -149,6 +149,11 @@ def test_intervals_hold_an_untyped_variant_in_a_cross(step, explained, widest):
     assert width < widest
 
 
+def test_intervals_hold_an_untyped_variant_in_a_sparsely_typed_panel():
+    population = BRED["diverse panel"](0)
+    assert coverage(population, population.typed, 0.6, loci=300)[0] >= 0.9
+
+
 def test_an_interval_reaches_past_the_last_marker():
     population = cross(0, f2=True, males=0, step=10, samples=300)
     outer = population.places["cM"].isin([1, 81]).to_numpy()

@@ -70,13 +70,14 @@ class Spans:
 def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     """Lists the first and last position on each chromosome, among SNPs and among genes."""
     rows = [
-        (kind, chromosome, places.min(), places.max(), unit)
+        (kind, *span, unit)
         for kind, table in (("snp", markers), ("gene", genes))
         if (unit := unit_of(table))
-        for chromosome, places in table["position"].groupby(
-            table["chromosome"].array, observed=True
-        )
-        if places.notna().any()
+        for span in table["position"]
+        .groupby(table["chromosome"].array, observed=True)
+        .agg(["min", "max"])
+        .dropna()
+        .itertuples()
     ]
     layout = {"kind": object, "chromosome": object, "start": float, "end": float, "unit": object}
     return pd.DataFrame(rows, columns=list(layout)).astype(layout)

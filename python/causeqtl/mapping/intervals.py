@@ -15,6 +15,7 @@ CREDIBLE = 0.95
 # half its LOD, and further markers within LD's reach. Their number gave 95% coverage in Geuvadis.
 MOST_UNLINKED, PATCHY_FLANK = 0.1, 10
 LD_REACH: dict[str | None, float] = {"bp": 1e5, "cM": 0.1}
+FEWEST_GAPS = 4  # between markers; if a sparse map shows an untyped variant, LD reaches that far
 
 
 class Location(NamedTuple):
@@ -58,10 +59,8 @@ def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
     if genome.imputed or genome.coding.by_founder:
         return ends
 
-    proxies, reach = (
-        np.flatnonzero(best >= SAME_LOCUS * best.max()),
-        LD_REACH.get(where.unit, np.inf),
-    )
+    proxies = np.flatnonzero(best >= SAME_LOCUS * best.max())
+    reach = max(LD_REACH.get(where.unit, np.inf), FEWEST_GAPS * np.median(np.diff(places)))
     limits = _flanks(places, proxies, 0) + np.array([-reach, reach])
     wide = _flanks(places, proxies, PATCHY_FLANK).clip(*limits)
     unlinked = np.isinf(best[(places >= wide[0]) & (places <= wide[1])])
