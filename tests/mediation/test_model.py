@@ -64,6 +64,14 @@ def test_one_wrong_call_does_not_rule_out_the_variant_of_a_very_strong_locus():
     assert fits.argmax() == 5 and fits[4] > fits[5] - np.log(1000)
 
 
+def test_the_leader_is_a_gene_that_lies_at_the_locus():
+    drawn, rows = draw(0), np.r_[:MEASURED, 20]
+    drawn.genes[3] += drawn.trait
+    drawn.genes[20] += 5 * drawn.trait
+    evidence = summarise(drawn.data(), rows, drawn.candidates.places[0])
+    assert evidence.with_trait.argmax() == MEASURED and evidence.with_leader[3] == pytest.approx(1)
+
+
 def test_a_confounding_component_is_taken_out_of_z():
     drawn, hidden = draw(1, samples=2000), np.random.default_rng(0).normal(size=2000)
     before = evidence_of(drawn).z

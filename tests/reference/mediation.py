@@ -102,7 +102,7 @@ class Reference:
         own, mutual, f = self.ev.with_trait[j], self.ev.with_leader[j], self.f
         if mutual >= 0.999:
             return 1
-        leader, apart = max(self.ev.with_trait, key=abs), 1 - mutual**2
+        leader, apart = self.ev.with_trait[np.argmax(self.ev.with_leader)], 1 - mutual**2
         beyond = (leader - mutual * own / max(kappa, mutual**2)) / sqrt(apart * (1 - own**2))
         given_leader = (own - mutual * leader) / sqrt(apart * (1 - leader**2))
         cause = f(fisher(own)) * f(fisher(beyond))

@@ -70,7 +70,7 @@ class Evidence:
     tagging: Floats  # (shares,): how often an untyped variant would leave each of those unseen
     loadings: Floats  # (1 + candidates, components): the trait's and the genes' correlations
     with_trait: Floats  # (candidates,): the correlation of the own parts, given the best variant
-    with_leader: Floats  # (candidates,): the same with the candidate nearest to the trait
+    with_leader: Floats  # (candidates,): the same with the local candidate nearest to the trait
 
 
 def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
@@ -125,6 +125,8 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
     loadings = own @ components.T
     own = unit_rows(own - (loadings * (1 - np.sqrt(1 - removed))) @ components)
     with_trait = own[1:] @ own[0]
+    # A gene that could lie anywhere is seldom the cause, and often follows the trait closely.
+    leader = np.lexsort((-np.abs(with_trait), data.elsewhere[rows]))[:1]
     return Evidence(
         samples=samples,
         rank=len(lead),
@@ -144,7 +146,7 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
         tagging=_tagging(data.variants),
         loadings=loadings,
         with_trait=with_trait,
-        with_leader=own[1:] @ own[1 + np.abs(with_trait).argmax() if len(rows) else 0],
+        with_leader=own[1:] @ own[1 + leader].sum(axis=0),
     )
 
 

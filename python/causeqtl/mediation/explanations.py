@@ -181,12 +181,12 @@ class Explanations:
     def _d(self) -> Floats:
         """Gives d, as (κ, candidates, 1): the discount of a gene that only follows the leader.
 
-        The leader is the candidate nearest to the trait. If another gene is the cause, it must
-        also account for the leader's correlation.
+        The leader is the local candidate nearest to the trait. If another gene is the cause, it
+        must also account for the leader's correlation.
         """
         e, f = self.evidence, self.evidence.background.density
         own, mutual = np.clip([e.with_trait, e.with_leader], -0.999, 0.999)
-        leader, apart = own[np.abs(own).argmax()], 1 - mutual**2
+        leader, apart = own[e.with_leader.argmax()], 1 - mutual**2
         predicted = mutual * own / np.maximum(self._kappas[1:, 0], mutual**2)
         if_cause = f(fisher(own)) * f(fisher((leader - predicted) / np.sqrt(apart * (1 - own**2))))
         if_follower = f(fisher(leader)) * f(

@@ -25,7 +25,7 @@ class Priors:
     unannotated: float = 0.25
     # q, the share of those that are co-regulated with the cause, which gives z an SD of 2σ. Chosen
     # on planted loci among the real gene clusters of human chromosome 22.
-    coregulated: float = 0.1
+    coregulated: float = 0.2
     # κ, a mediator's reliability times the share of the effect that it carries, takes so many even
     # steps up to 1. Each is as probable as it is high, for measurements are made to be reliable.
     reliability_steps: int = 4

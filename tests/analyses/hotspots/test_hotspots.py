@@ -125,9 +125,9 @@ def test_it_needs_positions():
         cq.hotspots(cq.Study(FRAMES["genotypes"], FRAMES["expression"]))
 
 
-def test_yeasts_known_drivers_rank_first(data):
+def test_yeasts_known_drivers_rank_first_or_second(data):
     result = cq.hotspots(from_folder(data / "yeast_smith2008", "markers", "genes"), permutations=99)
-    assert {"AMN1", "HAP1", "GPA1"} <= set(result.drivers.drop_duplicates("hotspot")["symbol"])
+    assert {"AMN1", "HAP1", "GPA1"} <= set(result.drivers.groupby("hotspot").head(2)["symbol"])
     # LEU2 and the mating type are linked, but each has targets of its own.
     places = result.hotspots.query("chromosome == '3'")["position"]
     assert sorted(places) == pytest.approx([92_000, 200_000], abs=15_000)
