@@ -115,6 +115,7 @@ def test_no_connected_triplet_gives_empty_tables_and_says_so(result, tmp_path):
     [
         *(f"format-1/{analysis}" for analysis in ("npars", "network", "search")),
         *(f"format-2/{analysis}" for analysis in ("npars", "mediation", "hotspots")),
+        "format-3/mediation",
     ],
 )
 def test_folders_of_every_format_still_open(name, tmp_path):
@@ -126,3 +127,11 @@ def test_folders_of_every_format_still_open(name, tmp_path):
         assert len(result.tables[name]) == layout["rows"]
     result.report(tmp_path / "report.html")
     assert result.edges["target"][0] in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_folder_without_the_table_of_genes_keeps_its_mediator():
+    old = cq.load(STORED / "format-2" / "mediation")
+    (gene,) = old.mediators.query("probability > 0.8")["gene"]
+    assert f"{gene} mediates it" in old.summary() and "Shortlist" not in old.summary()
+    with pytest.raises(cq.InputError, match="repeat the run"):
+        len(old.genes)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 Layout = dict[str, type]
@@ -21,7 +22,15 @@ def from_rows(columns: Layout, rows: Sequence[Sequence[object]]) -> pd.DataFrame
 
 def stacked(columns: Layout, parts: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Joins the parts into one table, whose first column numbers them from 1."""
-    key = next(iter(columns))
-    numbered = [part.assign(**{key: number}) for number, part in enumerate(parts, 1) if len(part)]
-    table = pd.concat(numbered, ignore_index=True) if numbered else pd.DataFrame()
-    return table.reindex(columns=list(columns)).astype(columns)
+    (key, *names), sizes = columns, [len(part) for part in parts]
+    table = {key: pd.Series(np.repeat(np.arange(len(parts)) + 1, sizes))}
+    for name in names:
+        pieces = [
+            part[name].to_numpy() if name in part else np.full(len(part), np.nan)
+            for part in parts
+            if len(part)
+        ]
+        table[name] = pd.Series(
+            np.concatenate(pieces or [[]]).astype(columns[name]), dtype=columns[name]
+        )
+    return pd.DataFrame(table)
