@@ -1,28 +1,32 @@
-"""Align genotypes, expression, phenotypes and covariates by sample ID, and check them."""
+"""Align genotypes, layers of expression, phenotypes and covariates by sample, and check them."""
 
+import copy
 from contextlib import suppress
 from dataclasses import replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
 from causeqtl.data.covariates import describe_default
 from causeqtl.data.dropped import Dropped, closing_lines
+from causeqtl.data.layers import Measurements
 from causeqtl.data.loci import AS_SNP
 from causeqtl.data.traits import Trait
 from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
+from causeqtl.formats.annotation.features import parent_genes
 from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
-from causeqtl.formats.samples import matching
 from causeqtl.formats.traits import read_trait
 
 
 class Study:
-    """A Study holds the data of one study, on the samples that all of its inputs share.
+    """A Study holds the data of one study, on the samples that have a genotype.
 
     Every analysis takes a Study. Each input is a data frame with sample IDs as its index, or a
     path; docs/inputs.md lists the formats. `account()` says what was read, matched and dropped.
@@ -37,24 +41,21 @@ class Study:
     def __init__(self, inputs: Inputs) -> None:
         """Read the inputs, and match their samples by ID."""
         reader = InputReader(inputs)
-        ids = reader.sample_ids
-        self.samples = matching.shared_samples(ids, reader.names)
-        self._unmatched = matching.unmatched_samples(ids, self.samples)
-        self._unmatched |= dict.fromkeys(reader.incomplete, "not in every file of genotypes")
-        self.genotyped = ids["genotypes"]  # in their file's order
-        self.profiled = ids["expression"]  # likewise
-        self.loci = reader.loci(self.samples)
-        self.expression_values, genes = reader.expression(self.samples)
-        self._phenotypes = reader.phenotypes(self.samples)
-        self.covariates = reader.covariates(self.samples)
-        self.stated_sex = reader.stated_sex(self.samples)
-        notes = matching.near_matches(ids) + matching.losses(ids, self.samples)
-        self.cross = reader.cross(self.loci, self.samples)
+        self.roster, self.genotyped = reader.roster, reader.genotyped
+        self.samples, notes = self.roster.samples, list(self.roster.notes)
+        self.loci = reader.loci()
+        self.layers, genes = reader.layers()
+        self.layer_names = list(self.layers)  # those that are analysed
+        self._phenotypes = reader.phenotypes()
+        self.covariates = reader.covariates()
+        self.stated_sex = reader.stated_sex()
+        self.cross = reader.cross(self.loci)
         markers, self.centimorgans = reader.markers(self.loci)
         placed = in_a_shared_unit(markers, genes)
         # The annotation goes on with the genes that were not measured.
         self.markers, self.annotation = reconciled(placed[0], placed[1], notes)
-        self.genes = self.annotation.iloc[: len(self.expression_values)]
+        first, *others = (layer.ids for layer in self.layers.values())
+        self.genes = self.annotation.iloc[: first.append(others).nunique()]
         self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
         if (both := self.snps.isin(self.gene_ids)).any():  # a network needs distinct names
             notes.append(
@@ -65,6 +66,37 @@ class Study:
             self.loci = replace(self.loci, variants=self.loci.variants.set_axis(self.snps))
         read = reader.provenance(self.loci)
         self.inputs, self.notes = read.inputs, read.notes + notes
+
+    def only(self, layer: str) -> "Study":
+        """Return the study with one layer to analyse, whose features lead the annotation."""
+        if layer not in self.layers:
+            raise InputError(f"layer is {layer!r}, but the study has {examples(self.layers, 20)}.")
+        if self.layer_names == [layer]:
+            return self
+        study, ids = copy.copy(self), self.layers[layer].ids
+        rows = np.r_[
+            self.annotation.index.get_indexer(ids), np.flatnonzero(~self.annotation.index.isin(ids))
+        ]
+        study.layer_names, study.annotation = [layer], self.annotation.iloc[rows]
+        study.genes, study.gene_ids = study.annotation.iloc[: len(ids)], ids
+        vars(study)["parent_genes"] = self.parent_genes[rows]
+        return study
+
+    @property
+    def layer(self) -> Measurements:
+        """Return the one layer that is analysed."""
+        (name,) = self.layer_names
+        return self.layers[name]
+
+    def with_layers(self) -> Mask:
+        """Mark the samples that have any of the layers that are analysed."""
+        samples = [self.layers[name].samples for name in self.layer_names]
+        return np.isin(np.arange(len(self.samples)), np.concatenate(samples))
+
+    @cached_property
+    def parent_genes(self) -> pd.Index:
+        """Name the gene of each row of the annotation, which several features may share."""
+        return parent_genes(self.annotation)
 
     def account(self) -> str:
         """Describe what was read, matched and dropped, and the coding of covariates and traits."""
@@ -87,7 +119,9 @@ class Study:
             for role, read in self.inputs.items()
             if "size" in read
         ]
-        lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID.")
+        genotypes = self.roster.genotype_ids.nunique()
+        shared = f", of {genotypes:,} genotypes" * (genotypes < len(self.samples))
+        lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID{shared}.")
         return "\n".join(lines + closing_lines(self.dropped, self.notes))
 
     @property
@@ -102,10 +136,13 @@ class Study:
         return pd.DataFrame(self.loci.dosages(*everything).T, self.samples, columns)
 
     @property
-    def expression(self) -> pd.DataFrame:
-        """Return a copy of the expression as (samples, genes)."""
-        values = self.expression_values.T
-        return pd.DataFrame(values, index=self.samples, columns=self.gene_ids, copy=True)
+    def expression(self) -> Any:
+        """Return a copy of the expression as (its samples, genes); of layers, a dictionary."""
+        tables = {
+            name: pd.DataFrame(own.values.T, self.samples[own.samples], own.ids, copy=True)
+            for name, own in self.layers.items()
+        }
+        return tables if len(self.layer_names) > 1 else tables[self.layer.name]
 
     @property
     def phenotypes(self) -> pd.DataFrame:
@@ -119,7 +156,7 @@ class Study:
 
     def start_dropped(self) -> Dropped:
         dropped = Dropped()
-        dropped.add("sample", list(self._unmatched), list(self._unmatched.values()))
+        dropped.add("sample", list(self.roster.unmatched), list(self.roster.unmatched.values()))
         for reason, snps in self.loci.dropped.items():
             dropped.add("snp", snps, reason)
         return dropped
@@ -140,7 +177,8 @@ class Study:
     def trait(self, name: object, case: str | None = None) -> Trait:
         """Return a column of the phenotypes or, failing that, a gene's expression as a trait.
 
-        `case` names the level of a binary trait that counts as a case.
+        A feature that several layers have is named as LAYER:ID. `case` names the level of a
+        binary trait that counts as a case.
         """
         grid = self._phenotypes
         traits = [] if grid is None else list(grid.columns)
@@ -150,18 +188,37 @@ class Study:
         name = traits[0] if name is None else checks.identifier(name)
         if (self.snps == name).any():  # `in` would build a hash table of millions
             raise InputError(f"{name!r} is the name of a SNP; the phenotype needs another.")
+        features = self._features_called(name)
         if grid is not None and name in traits:
             trait = read_trait(grid.take_columns(np.array([traits.index(name)])), case)
+            for feature in features:
+                if np.allclose(self._values(*feature), trait.values, atol=0, equal_nan=True):
+                    return replace(trait, feature=feature)
             # Plasma CRP is not its transcript, and a network's nodes need distinct names.
-            namesakes = self.expression_values[self.gene_ids == name]
-            differs = not np.allclose(namesakes, trait.values, atol=0, equal_nan=True)
-            return replace(trait, label=f"{name} (trait)") if differs else trait
-        if name in self.gene_ids:
-            return Trait.of(name, self.expression_values[self.gene_ids.get_loc(name)], case)
+            return replace(trait, label=f"{name} (trait)") if features else trait
+        if len(features) > 1:
+            names = examples([":".join(feature) for feature in features])
+            raise InputError(f"Several layers have {name!r}. Name one: {names}.")
+        for feature in features:
+            return replace(Trait.of(name, self._values(*feature), case), feature=feature)
         raise InputError(
             f"No phenotype or gene is called {name!r}."
             f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"
         )
+
+    def _features_called(self, name: str) -> list[tuple[str, str]]:
+        """List the layer and the ID of each feature that has this name, alone or as LAYER:ID."""
+        return [
+            (layer, own)
+            for layer, measured in self.layers.items()
+            for own in dict.fromkeys((name, name.removeprefix(f"{layer}:")))
+            if own in measured.ids
+        ]
+
+    def _values(self, layer: str, feature: str) -> Floats:
+        values, own = np.full(len(self.samples), np.nan), self.layers[layer]
+        values[own.samples] = own.values[own.ids.get_loc(feature)]
+        return values
 
     def __repr__(self) -> str:
         sizes = {
@@ -171,7 +228,9 @@ class Study:
             "phenotype": 0 if self._phenotypes is None else len(self._phenotypes.columns),
             "covariate": self.covariates.shape[1],
         }
-        return f"Study of {', '.join(counted(count, noun) for noun, count in sizes.items())}"
+        parts = [counted(count, noun) for noun, count in sizes.items()]
+        parts[2] += f" in {len(self.layer_names)} layers" * (len(self.layer_names) > 1)
+        return f"Study of {', '.join(parts)}"
 
 
 def require_study(study: object) -> Study:

@@ -56,7 +56,7 @@ def test_false_findings_stay_at_their_level(name, off):
         ("sibships, five chromosomes", "own chromosome", {"kinship": False}),
         ("X SNPs, sex undeclared", "sex, taken from the X chromosome", {"adjust_for_sex": False}),
         ("X SNPs, no annotation", "sex, taken from the X chromosome", {"adjust_for_sex": False}),
-        ("a fifth duplicates", "Of 40 sets of samples", {"drop_duplicates": False}),
+        ("a fifth duplicates", "showed 40 sets", {"drop_duplicates": False}),
         ("batch coded 1 to 8", "batch as 8 categories", {"numeric_covariates": "batch"}),
         ("heterozygotes drop out", "calls are missing more", {"check_missing_calls": False}),
         ("ancestry a covariate, low counts", "ties were ranked", {"check_genes": False}),
@@ -86,8 +86,9 @@ def test_no_structure_is_found_in_a_plain_cross(folder, annotation, data):
         "check_missing_calls": False,
     }
     # Two of the mice share 96% of their genotypes; the next pair, 70%.
-    twins = "Of 1 set of samples with the same genotypes, one each was kept." * ("mouse" in folder)
-    assert said(study, **options).partition("The genotypes are those of")[0].strip() == twins
+    checks = said(study, **options).partition("The genotypes are those of")[0].strip()
+    twins = "The 131 samples have 130 genotypes. Replicates were averaged. Their calls showed 1 set"
+    assert checks == f"{twins} of them." * ("mouse" in folder)
     one_chromosome = cq.Study(study.genotypes.iloc[:, :50], study.expression)
     assert said(one_chromosome, **options) == ""
 
@@ -116,12 +117,14 @@ def test_a_scan_leaves_its_own_chromosome_out_of_the_kinship(monkeypatch):
         pd.testing.assert_frame_equal(own.drop(columns="rank"), expected.drop(columns="rank"))
 
 
-def test_the_better_measured_duplicate_is_kept_whatever_its_name():
+def test_duplicates_count_as_one_sample_with_their_mean():
     calls, genes, trait = planted()
     calls[[5, 9]] = calls[1]
     genes[[1, 9], 3] = np.nan
-    result = cq.npars(cohorts.study(calls, genes, trait), **QUICK)
-    assert list(result.dropped["id"]) == ["S002", "S010"]
+    found = cq.scan(cohorts.study(calls, genes, trait))
+    genes[1], trait[1] = np.nanmean(genes[[1, 5, 9]], axis=0), trait[[1, 5, 9]].mean()
+    averaged = (np.delete(own, [5, 9], axis=0) for own in (calls, genes, trait))
+    pd.testing.assert_frame_equal(found, cq.scan(cohorts.study(*averaged)))
 
 
 def test_samples_that_match_by_chance_at_a_few_snps_are_kept():

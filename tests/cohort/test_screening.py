@@ -125,7 +125,7 @@ def test_genes_and_a_gene_that_is_the_trait_are_scaled_alike():
     random = np.random.default_rng(0)
     counts, _ = counts_of(random)
     study = on_a_map(f2(random, 100, 8, 20, 5), CHROMOSOMES, counts.T)
-    expected = study.expression.div(size_factors(study.expression_values), axis=0)
+    expected = study.expression.div(size_factors(study.layer.values), axis=0)
     (own,) = prepared(study, "g0", transform="none")
     np.testing.assert_allclose(own.genes.values.T, expected[own.genes.ids])
     np.testing.assert_allclose(own.phenotypes.values[0], expected["g0"])

@@ -38,7 +38,7 @@ def test_row_numbers_are_never_matched_with_numbered_samples(tmp_path):
         with pytest.raises(cq.InputError, match=r"(row numbers|'No').*'animal_no'.*cq\.Table"):
             cq.Study(**NUMBERED | {"phenotypes": given})
         study = cq.Study(**NUMBERED | {"phenotypes": cq.Table(given, "animal_no", columns="y")})
-        assert study.phenotypes["y"].to_dict() == dict(
+        assert study.phenotypes["y"].dropna().to_dict() == dict(
             zip(SHEET["animal_no"].map(str), SHEET["y"], strict=True)
         )
     for role, given in (

@@ -149,7 +149,8 @@ def test_a_run_opens_with_an_account(command, tmp_path):
     opening = said[: said.index("Scanning")]
     for part in (
         "(genotypes.csv): 70 samples, 14 SNPs",
-        "Matched 68",
+        "Matched 70",
+        "Analysing 68",
         "2 not in phenotypes",
         "1 constant",
     ):

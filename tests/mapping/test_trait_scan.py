@@ -7,13 +7,14 @@ import pytest
 from causeqtl.data.coding import DOSAGE
 from causeqtl.execution.runtime import Runtime
 from causeqtl.mapping.trait import NullModel, scan_block
+from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import Design
 
 
 def test_the_shuffles_maxima_equal_scanning_each_shuffle():
     random, strata = np.random.default_rng(0), np.arange(80) % 2
     calls, trait = random.integers(0, 4, (700, 80)).astype(np.int8), random.normal(size=80)
-    model = NullModel(trait, Design.of_means(80), None, DOSAGE, strata, 0)
+    model = NullModel(trait, Adjustment(Design.of_means(80)), None, DOSAGE, strata, 0)
     job = Runtime(2).job
     block = scan_block(model, calls, -1, np.empty((0, 1, 80)), 30, job)
     dosages = pd.DataFrame(np.where(calls == 3, np.nan, calls).T)

@@ -36,7 +36,10 @@ def evidence_of(drawn, unseen=0.0):
 def test_probabilities_equal_the_plain_equations(seed, founders):
     evidence = evidence_of(drawn := awkward(seed, founders), unseen=0.04)
     assert evidence.loadings.shape[1] >= 2
-    found = weigh(evidence, drawn.candidates, EQTLS, PRIORS, 1)
+    if seed % 2:  # as if the trait and the genes were measured on partly other individuals
+        ceilings = np.resize([0.3, 1], (MEASURED, 1))
+        evidence = replace(evidence, trait_samples=400, shared_samples=90, ceilings=ceilings)
+    found = weigh(drawn.readings(), [evidence], drawn.candidates, PRIORS, 1)
     expected = Reference(evidence, drawn.candidates, EQTLS, PRIORS).probabilities()
     np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-8)
     np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-8)
@@ -82,7 +85,7 @@ def test_a_confounding_component_is_taken_out_of_z():
 def test_probabilities_are_calibrated_on_the_models_own_draws():
     rows = []
     for drawn in map(draw, range(400)):
-        found, is_it = judge(drawn.data(), drawn.candidates, EQTLS), np.arange(GENES) == drawn.gene
+        found, is_it = judge(drawn.readings(), drawn.candidates), np.arange(GENES) == drawn.gene
         # Every draw has an annotated gene, so the weight of the others is left out.
         stated = np.r_[found.p_causal, found.p_expression] / found.p_causal.sum()
         true = np.r_[is_it, is_it & drawn.through_expression & (drawn.gene < MEASURED)]
@@ -99,7 +102,7 @@ def test_probabilities_are_calibrated_on_the_models_own_draws():
 def test_twin_genes_share_their_probability(seed):
     drawn = next(own for n in range(99) if (own := draw([seed, n])).gene == 1)
     drawn.genes[2], drawn.candidates.places[:, 2] = drawn.genes[1], drawn.candidates.places[:, 1]
-    found = judge(drawn.data(), drawn.candidates, EQTLS)
+    found = judge(drawn.readings(), drawn.candidates)
     assert found.p_causal[1] == pytest.approx(found.p_causal[2]) and found.p_causal[1] < 0.5
     assert found.shortlisted[1] == found.shortlisted[2]
 
@@ -107,14 +110,17 @@ def test_twin_genes_share_their_probability(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_signs_and_the_order_of_genes_and_samples_change_nothing(seed):
     drawn, random = awkward(seed, False), np.random.default_rng(seed)
-    expected = judge(drawn.data(), own := drawn.candidates, EQTLS).p_causal
+    expected = judge(drawn.readings(), own := drawn.candidates).p_causal
     samples, order = random.permutation(150), random.permutation(GENES)
     drawn.genes = (drawn.genes * random.choice([-1, 1], (len(drawn.genes), 1)))[:, samples]
     drawn.variants, drawn.trait = drawn.variants[..., samples], -drawn.trait[samples]
     own = replace(
-        own, rows=own.rows[order], places=own.places[:, order], weights=own.weights[order]
+        own,
+        owners=np.argsort(order)[own.owners],
+        places=own.places[:, order],
+        weights=own.weights[order],
     )
-    np.testing.assert_allclose(judge(drawn.data(), own, EQTLS).p_causal, expected[order], rtol=1e-6)
+    np.testing.assert_allclose(judge(drawn.readings(), own).p_causal, expected[order], rtol=1e-6)
 
 
 def sharing(seed, variant, unseen=0.0, a=2.0):
@@ -130,18 +136,18 @@ def sharing(seed, variant, unseen=0.0, a=2.0):
 @pytest.mark.parametrize("variant", range(12))
 def test_sharing_a_variant_alone_makes_no_mediator_wherever_it_lies(variant):
     drawn = sharing(variant, variant, a=4)
-    assert 0.02 < judge(drawn.data(), drawn.candidates, EQTLS).p_expression[2] < CALL
+    assert 0.02 < judge(drawn.readings(), drawn.candidates).p_expression[2] < CALL
 
 
 def test_unseen_genotypes_make_no_mediator_once_their_share_is_known():
     drawn = sharing(0, 5, unseen=0.3, a=1.2)
     certain = replace(PRIORS, untyped=0)
-    known, unknown = (judge(drawn.data(u), drawn.candidates, EQTLS, certain) for u in (0.3, 0))
+    known, unknown = (judge(drawn.readings(u), drawn.candidates, certain) for u in (0.3, 0))
     assert known.p_expression[2] < CALL < unknown.p_expression[2]
 
 
 def test_no_gene_is_likely_unless_the_locus_is():
     drawn = draw(0)
     drawn.trait = np.random.default_rng(0).normal(size=150)
-    named, tested = (judge(drawn.data(), drawn.candidates, EQTLS, p_fwer=p) for p in (np.nan, 0.01))
+    named, tested = (judge(drawn.readings(), drawn.candidates, p_fwer=p) for p in (np.nan, 0.01))
     assert named.p_causal.sum() < 0.5 and tested.p_causal.sum() > 0.8

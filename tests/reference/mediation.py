@@ -25,14 +25,17 @@ class Reference:
 
     def __init__(self, evidence, candidates, eqtls, priors):
         self.ev, self.candidates, self.omega, self.p = evidence, candidates, eqtls, priors
-        self.measured = [i for i, row in enumerate(candidates.rows) if row >= 0]
+        self.measured = list(candidates.owners)
+        self.n_trait, self.n_both = evidence.trait_samples, evidence.shared_samples
         self.n, self.variants = evidence.samples, len(evidence.trait_fits)
         steps = priors.reliability_steps
         self.kappas = [step / steps for step in range(steps + 1)]
-        self.totals = [
-            2 * STEP * sum(self.u(k, (i + 0.5) * STEP, b) for k in self.kappas for i in range(300))
+        sizes = [(i + 0.5) * STEP for i in range(300)]
+        self.totals = {
+            (b, r): 2 * STEP * sum(self.u(k, a, b, r) for k in self.kappas for a in sizes)
             for b in evidence.b
-        ]
+            for r in set(evidence.ceilings[:, 0])
+        }
 
     def f(self, z, spread=0):
         background = self.ev.background
@@ -45,7 +48,9 @@ class Reference:
         for row, a, z in zip(background.rows, background.a, background.z, strict=True):
             peers += [(a, z), (-a, -z)] if row != self.ev.rows[j] else []
         for a, z in peers:
-            like = (1 + (fisher(self.ev.with_trait[j]) - z) ** 2 / (2 / self.n + 3 * spread)) ** -3
+            like = (
+                1 + (fisher(self.ev.with_trait[j]) - z) ** 2 / (2 / self.n_both + 3 * spread)
+            ) ** -3
             left = self.ev.a[j, v] - round(a / STEP) * STEP
             total, weight = total + like * mixed(left, weights, sds, 0.5 / self.n), weight + like
         return total / weight
@@ -55,23 +60,25 @@ class Reference:
 
     def at_variant(self, j, v):
         ev, ratio = self.ev, self.ev.a[j, v] / self.ev.b[v]
-        variance = (1 + ratio**2 - 2 * ratio * tanh(ev.z[j, v])) / self.n
+        variance = 1 / self.n + ratio**2 / self.n_trait
+        variance -= 2 * ratio * tanh(ev.z[j, v]) * self.n_both / (self.n * self.n_trait)
         pattern = normal(ev.across[j, v], variance, ev.rank - 1) if ev.rank > 1 else 1
         return self.fit(j, ev.acting[v]) * pattern
 
-    def u(self, kappa, a, b):
+    def u(self, kappa, a, b, ceiling):
         sizes = self.omega.weights * self.omega.sds
         off = self.p.switched_off * (a * a / (1 + a * a)) ** 2
         prior = (1 - off) * kappa / sum(self.kappas) if kappa else off
-        left = max(1 - max(kappa, self.kappas[1] / 2) * b * b / (a * a), 0)
+        left = max(1 - max(kappa, self.kappas[1] / 2) * ceiling * b * b / (a * a), 0)
         density = mixed(a, sizes / sum(sizes), self.omega.sds, 1 / self.n)
         return density * prior * max(left**2, self.p.too_steep)
 
     def h(self, j, v, kappa):
-        return self.u(kappa, self.ev.a[j, v], self.ev.b[v]) / self.totals[v]
+        given = self.ev.b[v], self.ev.ceilings[j, 0]
+        return self.u(kappa, self.ev.a[j, v], *given) / self.totals[given]
 
     def g(self, j, v, kappa):
-        ev, total, weight = self.ev, 0, 0
+        ev, ceiling, total, weight = self.ev, self.ev.ceilings[j, 0], 0, 0
         a, b = ev.a[j, v] / ev.own_gene[j, v], ev.b[v] / ev.own_trait[v]
         for number, often in enumerate(ev.tagging):
             prior = self.p.untyped * often + (1 - self.p.untyped) * (number == 0)
@@ -79,9 +86,9 @@ class Reference:
             hidden = a * a * tau / (1 - tau)
             if hidden < 1 or number == 0:
                 hidden = min(hidden, 1)
-                rho = min(max((hidden + kappa * (1 - hidden)) * b / a, -0.95), 0.95)
-                width = self.kappas[1] * min(abs(b / a), 1) / (1 - rho**2) if kappa else 0
-                spread = rho**2 * (1 / a**2 + 1 / b**2) / self.n + width**2 / 12
+                rho = min(max((hidden + kappa * ceiling * (1 - hidden)) * b / a, -0.95), 0.95)
+                width = self.kappas[1] * ceiling * min(abs(b / a), 1) / (1 - rho**2) * (kappa > 0)
+                spread = rho**2 * (1 / a**2 / self.n + 1 / b**2 / self.n_trait) + width**2 / 12
                 total += prior * self.f(ev.z[j, v] - atanh(rho), spread)
         return total / weight
 
@@ -89,10 +96,11 @@ class Reference:
         def confounded(slope):
             psi, sds, product = self.p.confounding, (0, self.p.loose_correlation), 1
             for y, x in zip(self.ev.loadings[0], self.ev.loadings[1 + j], strict=True):
-                product *= mixed(y - slope * x, (1 - psi, psi), sds, 1 / self.n)
+                product *= mixed(y - slope * x, (1 - psi, psi), sds, 1 / self.n_both)
             return product
 
         slope, m = self.ev.b[v] / self.ev.a[j, v], sum(self.ev.loadings[0] ** 2)
+        slope *= self.ev.ceilings[j, 0]
         support = (confounded(slope) + confounded(slope / 2)) / (2 * confounded(0))
         return support / (1 - m + m * support)
 

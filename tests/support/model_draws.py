@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causeqtl.mediation.evidence import LocusData
+from causeqtl.mediation.evidence import LocusData, Samples
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
-from causeqtl.mediation.model import UNMEASURED, Candidates
+from causeqtl.mediation.model import Candidates, Reading
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.design import unit_rows
 from support.breeding import gametes
@@ -30,15 +30,14 @@ class Draw:
             return rows - rows.mean(axis=-1, keepdims=True)
 
         count, bases = len(self.variants), np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0]
-        return LocusData(
-            bases.swapaxes(1, 2),
-            np.full(count, unseen),
-            np.ones(count, bool),
-            unit_rows(centred(self.trait)),
-            unit_rows(centred(self.genes)),
-            np.arange(len(self.genes)) >= MEASURED,
-            len(self.trait) - 1,
-        )
+        trait, genes = unit_rows(centred(self.trait)), unit_rows(centred(self.genes))
+        samples = Samples(bases.swapaxes(1, 2), trait, genes, len(trait) - 1)
+        of_variants = np.full(count, unseen), np.ones(count, bool)
+        of_genes = np.arange(len(genes)) >= MEASURED, np.ones(len(genes))
+        return LocusData(samples, samples, samples, *of_variants, *of_genes)
+
+    def readings(self, unseen=0.0):
+        return [Reading(self.data(unseen), np.arange(MEASURED), np.arange(MEASURED), EQTLS)]
 
 
 def mediators_effect(random):
@@ -74,7 +73,6 @@ def draw(seed, samples=150, elsewhere=60):
         elif j != gene and random.random() < PRIORS.coregulated:
             rho = np.tanh(random.normal(0, 2 * PRIORS.loose_correlation))
         genes[j] = a * x[at] + rho * noise + np.sqrt(1 - rho**2) * genes[j]
-    rows = np.where(np.arange(GENES) < MEASURED, np.arange(GENES), UNMEASURED)
-    candidates = Candidates(rows, places, np.ones(GENES), 0.0)
+    candidates = Candidates(np.arange(MEASURED), places, np.ones(GENES), 0.0)
     trait = B * x[acting] + noise
     return Draw(x[:, np.newaxis], trait, genes, candidates, gene, through_expression)

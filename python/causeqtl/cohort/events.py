@@ -1,10 +1,41 @@
 """What the checks of a cohort found, and did about it. `results.wording` puts these into words."""
 
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 
-class DuplicatesDropped(NamedTuple):
-    sets: list[list[str]]  # of sample IDs, each with the one that was kept first
+class ReplicatesAveraged(NamedTuple):
+    samples: int
+    genotypes: int
+    found: list[list[str]]  # the sets of sample IDs that only their calls show to be replicates
+    by_counts: bool | None  # or else by their precision; None if the means have equal weights
+    apart: tuple[str, ...]  # the covariates whose groups are averaged apart
+
+
+class MappedApart(NamedTuple):
+    samples: int  # of the trait
+    layers: dict[str, tuple[int, int]]  # each one's samples, and how many of them have the trait
+
+
+class InLayer(NamedTuple):
+    layer: str
+    event: Any  # another Event
+
+
+class CovariatesInPart(NamedTuple):
+    names: list[str]  # that only the samples with expression have
+
+
+class NoDominance(NamedTuple):
+    """Dominance was asked for, but the markers do not have three genotypes."""
+
+
+class GenotypesAsBlocks(NamedTuple):
+    """A genotype has a mean in several groups, so it is a random effect."""
+
+
+class FactorsRemoved(NamedTuple):
+    factors: int
+    share: float  # of the genes' variance
 
 
 class MixUpsDropped(NamedTuple):
@@ -87,11 +118,12 @@ class TraitIsCount(NamedTuple):
     trait: str  # whose 0, 1 and 2 were not taken for PLINK's codes
 
 
-Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed
+Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed | GenotypesAsBlocks
 ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
 ForShuffles: TypeAlias = ChromosomeLeftOut | ChromosomeKeptIn | ShufflesStratified | CallsFilled
-OfInputs: TypeAlias = DuplicatesDropped | CovariatesUsed | TraitIsBinary | TraitIsCount
-OfExpression: TypeAlias = MixUpsDropped | NoLocalEqtls | CountsScaled
+OfSamples: TypeAlias = ReplicatesAveraged | MappedApart | InLayer
+OfInputs: TypeAlias = CovariatesUsed | CovariatesInPart | TraitIsBinary | TraitIsCount | NoDominance
+OfExpression: TypeAlias = MixUpsDropped | NoLocalEqtls | CountsScaled | FactorsRemoved
 Event: TypeAlias = (
-    OfExpression | OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets
+    OfSamples | OfExpression | OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets
 )

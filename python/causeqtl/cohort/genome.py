@@ -1,6 +1,6 @@
 """The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
-from causeqtl.cohort.crosses.imputation import Imputed
+from causeqtl.cohort.crosses.imputation import NO_SITE, Imputed
 from causeqtl.cohort.kinship import WHOLE, Kinship
 from causeqtl.cohort.samples import Cohort
-from causeqtl.data.coding import Coding
+from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
-from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan
 from causeqtl.stats.uncertainty import unseen_shares
@@ -40,7 +40,8 @@ class Genome:
     rows: Indices  # of the study's SNPs
     fills: Calls  # for each locus, the call that stands for its missing ones
     kinship: Kinship | None
-    imputed: Imputed | None = None
+    imputed: Imputed | None = None  # it may have further samples
+    terms: Terms = field(default_factory=Terms)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -49,9 +50,13 @@ class Genome:
     def ids(self) -> pd.Index:
         return self.cohort.study.snps[self.rows]
 
-    @property
+    @cached_property
     def coding(self) -> Coding:
-        return self.cohort.study.loci.coding
+        return self.terms.coding(self.cohort.study.loci.coding)
+
+    @cached_property
+    def _own_imputed(self) -> Imputed | None:
+        return self.imputed.on(self.cohort.rows) if self.imputed else None
 
     @cached_property
     def map(self) -> GenomeMap:
@@ -87,10 +92,38 @@ class Genome:
         imputed = self.imputed.take(loci) if self.imputed else None
         return replace(self, rows=self.rows[loci], fills=self.fills[loci], imputed=imputed)
 
+    def with_terms(self, terms: Terms) -> "Genome":
+        """Gives the same loci in another coding."""
+        if not terms and not self.terms:
+            return self
+        genome = replace(self, terms=terms)
+        vars(genome).update(
+            {name: own for name, own in vars(self).items() if name not in ("terms", "coding")}
+        )
+        return genome
+
+    def on(self, cohort: Cohort, kinship: Kinship | None) -> "Genome":
+        """Gives the same loci on the samples of another cohort."""
+        fills = np.full_like(self.fills, MISSING_CALL)
+        return replace(self, cohort=cohort, kinship=kinship, fills=fills)
+
     def stored(self, loci: Indices | slice) -> Values:
         """Reads these loci in their most compact form, which `as_matrices` unfolds."""
         values = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
-        return self.imputed.completed(values, loci) if self.imputed else self._filled(values, loci)
+        imputed = self._own_imputed
+        values = imputed.completed(values, loci) if imputed else self._filled(values, loci)
+        if not self.terms:
+            return values
+        matrices = as_matrices(values)
+        if self.terms.dominance:
+            matrices = np.concatenate([matrices, 1 - np.abs(matrices - 1)], axis=1)
+            if (
+                imputed
+                and (own := (imputed.sites[loci] != NO_SITE) & ~imputed.borrowed[loci]).any()
+            ):
+                matrices[own, 1] = imputed.heterozygous[imputed.sites[loci][own]]
+        matrices = mean_filled(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+        return self.terms.with_products(matrices, self.cohort.rows).astype(np.float32)
 
     def calls(self, loci: slice) -> Calls:
         """Reads hard calls, as (loci, samples)."""
@@ -118,7 +151,9 @@ class Genome:
         A gene and a trait that share a variant stay correlated by that part, given the dosages.
         """
         # As they were typed, since a cautious fill shows nothing of the genotype.
-        typed = replace(self, fills=np.full_like(self.fills, MISSING_CALL), imputed=None)
+        typed = replace(
+            self, fills=np.full_like(self.fills, MISSING_CALL), imputed=None, terms=Terms()
+        )
         shares = unseen_shares(typed.matrices(loci))
         return (
             self.imputed.take(np.asarray(loci, np.intp)).left_unseen(shares)

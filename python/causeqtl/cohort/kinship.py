@@ -11,14 +11,13 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement
-from causeqtl.cohort.events import KinshipUsed
+from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structured_halves
+from causeqtl.cohort.events import GenotypesAsBlocks, KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel, require_room
 from causeqtl.stats.scan import Scan
 
@@ -34,7 +33,7 @@ WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromo
 class Kinship:
     """A kinship gives the mixed model of the whole genome, or of all but one part of it."""
 
-    design: Design
+    plain: Adjustment  # for the covariates and the weights
     matrix: Floats | None  # up to a factor; else it is the products of `genotypes`
     genotypes: Floats  # (SNPs, samples), standardised
     parts: Indices  # of the genome, for each of those
@@ -46,15 +45,24 @@ class Kinship:
         if (model := self._models.get(left_out)) is None:
             excluded = (self.parts == left_out) & (left_out != WHOLE)
             if self.matrix is None:
-                model = MixedModel.of_genotypes(self.genotypes[~excluded], self.design)
+                model = MixedModel.of_genotypes(
+                    self.plain.scaled(self.genotypes[~excluded]), self.plain.design
+                )
             else:
                 own = self.genotypes[excluded]
                 with one_blas_thread():
-                    model = MixedModel.of_matrix(self.matrix - own.T @ own, self.design)
+                    matrix = self.plain.scaled(self.plain.scaled(self.matrix - own.T @ own).T).T
+                    model = MixedModel.of_matrix(matrix, self.plain.design)
             if len(self._models) * model.directions.nbytes > MOST_CACHED_BYTES:
                 self._models = {}
             self._models[left_out] = model
         return model
+
+    def on(self, samples: Indices, plain: Adjustment) -> "Kinship":
+        """Gives the kinship of some of the samples, which have an adjustment of their own."""
+        matrix = None if self.matrix is None else self.matrix[np.ix_(samples, samples)]
+        genotypes = self.genotypes[:, samples]
+        return Kinship(plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for)
 
     def inflation(self, residual: Floats) -> float:
         """Gives the inflation λ of a trait's χ² tests, when each scan lacks its chromosome.
@@ -64,7 +72,7 @@ class Kinship:
         """
         by_part = []
         for part in sorted(set(self.parts) - {WHOLE}):
-            adjustment = Adjustment.fitted(self.design, self.model(part), residual[np.newaxis])
+            adjustment = self.plain.with_kinship(self.model(part), residual[np.newaxis])
             snps = adjustment.unit(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
             explained = Scan(adjustment.unit(residual[np.newaxis])).explained(snps[:, np.newaxis])
             by_part.append(adjustment.degrees_of_freedom * explained[:, 0])
@@ -80,14 +88,30 @@ class Kinship:
         )
 
 
-def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kinship | None:
+def find_structure(cohort: Cohort, stated: Relatedness) -> tuple[Kinship | None, Halves | None]:
+    """Gives a cohort's kinship, and the two halves of its genome if they show structure."""
+    firsts = np.unique(cohort.genotypes, return_index=True)[1]
+    repeated, halves = len(firsts) < len(cohort.rows), None
+    if stated.source is not KinshipSource.NONE and (
+        not repeated or structured_halves(cohort.panel.on_samples(firsts))
+    ):
+        halves = structured_halves(cohort.panel)
+    if (kinship := _kinship(cohort, stated, halves)) is None and repeated:
+        require_room(len(cohort.rows), len(firsts))
+        cohort.events.append(GenotypesAsBlocks())
+        members = 1.0 * (cohort.genotypes[firsts, np.newaxis] == cohort.genotypes)
+        kinship = Kinship(cohort.adjustment, None, members, np.full(len(members), WHOLE))
+    return kinship, halves
+
+
+def _kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kinship | None:
     """Gives the kinship that was stated, or that the `halves` call for by showing structure."""
     samples, design = len(cohort.rows), cohort.design
     if stated.kinship is not None:
         require_room(samples, samples)
         cohort.events.append(KinshipUsed(None, None))
         matrix = stated.kinship[np.ix_(cohort.rows, cohort.rows)]
-        return Kinship(design, matrix, np.empty((0, samples)), np.empty(0, np.intp))
+        return Kinship(cohort.adjustment, matrix, np.empty((0, samples)), np.empty(0, np.intp))
     strength = None
     if stated.source is KinshipSource.NONE:
         return None
@@ -101,7 +125,7 @@ def find_kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> 
     products = _products(genotypes, cohort.runtime.threads) if len(genotypes) >= samples else None
     several = len(set(parts) - {WHOLE}) > 1
     cohort.events.append(KinshipUsed(len(genotypes) // cohort.study.loci.coding.width, strength))
-    return Kinship(design, products, genotypes, parts, several, not unasked)
+    return Kinship(cohort.adjustment, products, genotypes, parts, several, not unasked)
 
 
 def _products(rows: Floats, threads: int) -> Floats:

@@ -11,7 +11,6 @@ from causeqtl.data import positions
 from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.loci import blocks
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan
 from causeqtl.study import Study
 
@@ -44,6 +43,21 @@ class Placement(positions.Spans):
     def take(self, genes: Indices) -> "Placement":
         spans = self.chromosomes[genes], self.starts[genes], self.ends[genes]
         return Placement(*spans, self.scale, self.unit)
+
+    def joined(self, genes: Indices) -> "Placement":
+        """Gives each gene the span of its entries. `genes` numbers them as they first appear."""
+        if genes.max(initial=-1) + 1 == len(genes):
+            return self
+        table = pd.DataFrame(
+            {
+                "on": pd.Series(self.chromosomes).where(self.placed),
+                "start": self.starts,
+                "end": self.ends,
+            }
+        )
+        spans = table.groupby(genes).agg({"on": "first", "start": "min", "end": "max"})
+        ends = spans["start"].to_numpy(), spans["end"].to_numpy()
+        return Placement(spans["on"].to_numpy(object), *ends, self.scale, self.unit)
 
 
 def place_genes(prepared: Prepared, window: float | None, rows: Indices | None = None) -> Placement:
@@ -86,7 +100,7 @@ def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
     cohort, peaks = prepared.cohort, np.full(len(chromosomes), np.nan)
     panel, adjustment = (
         GenomeMap.of(cohort.study.markers, cohort.panel.rows),
-        Adjustment(cohort.design),
+        cohort.adjustment,
     )
     with one_blas_thread():
         for chromosome, rows in panel.by_chromosome().items():

@@ -1,4 +1,4 @@
-"""The checks of a study's expression, which are made once, whatever the trait."""
+"""The checks of a study's samples and layers, which are made once, whatever the trait."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -10,6 +10,7 @@ from causeqtl.base.arrays import Floats, Mask
 from causeqtl.cohort import events
 from causeqtl.cohort.checks import codes
 from causeqtl.cohort.checks.library_sizes import size_factors
+from causeqtl.cohort.checks.lines import Lines, find_lines
 from causeqtl.cohort.checks.mix_ups import MOST_GENES, find_mix_ups
 from causeqtl.cohort.events import Event
 from causeqtl.cohort.selection import Selection
@@ -29,19 +30,20 @@ MOST_TIED = 0.5  # or missing; beyond that, a gene's tests would rest on a few s
 
 @dataclass(frozen=True)
 class Screening:
-    """A screening holds what the expression shows about all of a study's samples."""
+    """A screening holds what the calls and the layers show about all of a study's samples."""
 
-    size_factors: Floats | None  # that raw counts are divided by
+    lines: Lines
+    size_factors: dict[str, Floats]  # that a layer of raw counts is divided by
     mixed_up: Mask
     covariates: pd.DataFrame  # floats, or text for categories
     undecided: tuple[str, ...]  # whole numbers that are slopes, unless a trait shows otherwise
     events: list[Event]
 
-    def scaled(self, gene: Trait) -> Trait:
+    def scaled(self, trait: Trait) -> Trait:
         """Scales a gene that serves as the trait as the other genes are."""
-        if self.size_factors is None or gene.levels:
-            return gene
-        return replace(gene, values=gene.values / self.size_factors)
+        if not trait.feature or trait.levels or trait.feature[0] not in self.size_factors:
+            return trait
+        return replace(trait, values=trait.values / self.size_factors[trait.feature[0]])
 
     def categories_for(self, trait: Trait, runtime: Runtime) -> tuple[str, ...]:
         """Lists the undecided covariates that act on this trait as categories."""
@@ -58,35 +60,53 @@ class Screening:
         return replace(self, covariates=self.covariates.assign(**coded), undecided=undecided)
 
 
-def screen(selection: Selection, runtime: Runtime) -> Screening:
-    """Looks for raw counts, mixed-up samples and coded batches, in all genes of the study."""
-    study, settings, happened = selection.study, selection.settings, list[Event]()
-    sizes = size_factors(study.expression_values) if settings.scale_counts else None
-    if sizes is not None:
-        happened.append(events.CountsScaled(float(sizes.max() / sizes.min())))
+def screen(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> Screening:
+    """Looks for replicates, and in all genes for raw counts, mixed-up samples and coded batches."""
+    study, count = selection.study, len(selection.study.samples)
+    lines = find_lines(selection, np.flatnonzero(study.with_layers() | bool(traits)))
+    sizes, mixed_up, happened, coded = {}, np.zeros(count, bool), list[Event](), list[str]()
+    of_traits = [trait.feature[0] for trait in traits if trait.feature]
+    for name in (
+        dict.fromkeys([*study.layer_names, *of_traits]) if selection.settings.scale_counts else ()
+    ):
+        if (own := size_factors(study.layers[name].values)) is not None:
+            sizes[name] = np.ones(count)
+            sizes[name][study.layers[name].samples] = own
 
-    mixed_up, placed = np.zeros(len(study.samples), bool), positions.is_placed(study.genes)
-    if settings.check_mix_ups and placed.any() and positions.is_placed(study.markers).any():
-        genes = _variable_genes(study, placed, sizes, 2 * MOST_GENES, runtime)
-        mixed_up, found = find_mix_ups(study, genes)
-        happened += found
-
-    screening = Screening(sizes, mixed_up, selection.covariates, selection.undecided, happened)
-    if not selection.undecided:
-        return screening
-    genes = _variable_genes(study, np.ones_like(placed), sizes, GENES_FOR_CODES, runtime)
-    return screening.with_categories(
-        codes.acting_as_categories(
-            selection.covariates, selection.undecided, genes.values, codes.LEVEL
-        )
+    for name in study.layer_names:
+        layer, found = study.only(name), list[Event]()
+        samples, placed = layer.layer.samples, positions.is_placed(layer.genes)
+        if (own := sizes[name][samples] if name in sizes else None) is not None:
+            found.append(events.CountsScaled(float(own.max() / own.min())))
+        if (
+            selection.settings.check_mix_ups
+            and placed.any()
+            and positions.is_placed(study.markers).any()
+        ):
+            wrong, more = find_mix_ups(
+                layer, _variable_genes(layer, placed, own, 2 * MOST_GENES, runtime)
+            )
+            mixed_up[samples[wrong]], found = True, found + more
+        if selection.undecided:
+            genes = _variable_genes(layer, np.ones_like(placed), own, GENES_FOR_CODES, runtime)
+            covariates = selection.covariates.iloc[samples]
+            coded += codes.acting_as_categories(
+                covariates, selection.undecided, genes.values, codes.LEVEL
+            )
+        happened += [
+            events.InLayer(name, event) if len(study.layer_names) > 1 else event for event in found
+        ]
+    screening = Screening(
+        lines, sizes, mixed_up, selection.covariates, selection.undecided, happened
     )
+    return screening.with_categories(coded)
 
 
 def _variable_genes(
     study: Study, among: Mask, sizes: Floats | None, most: int, runtime: Runtime
 ) -> Layer:
     """Scales and rank-normalises the most variable of the genes marked, in that order."""
-    rows, given = np.flatnonzero(among), study.expression_values
+    rows, given = np.flatnonzero(among), study.layer.values
     spreads = [
         mean_filled(given[rows[own]]).std(axis=1) for own in blocks(len(rows), given.shape[1])
     ]

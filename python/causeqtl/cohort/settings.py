@@ -33,9 +33,15 @@ AsPublished = Annotated[bool, About("Use the paper's choices for every setting n
 class Preparation:
     takes_dosages: ClassVar[bool] = True  # else the analysis needs hard calls
     takes_founders: ClassVar[bool] = False
+    takes_weights: ClassVar[bool] = False  # for the means of replicates
+    takes_layers: ClassVar[bool] = False  # several at once, each on its own samples
     maps_traits: ClassVar[bool] = False  # so it also scans between the markers of a cross
 
     _: KW_ONLY
+    layer: Annotated[
+        str | None,
+        About("Use only this layer of the expression. Only mediate takes several at once."),
+    ] = None
     genes: Annotated[
         Names | FilePath | None,
         About(
@@ -98,7 +104,8 @@ class Preparation:
         About("Make sex a covariate, from the files or from the X chromosome.", published=False),
     ] = True
     drop_duplicates: Annotated[
-        bool, About("Keep one of each set of samples with the same genotypes.", published=False)
+        bool,
+        About("Find the samples that have the same genotypes, and average them.", published=False),
     ] = True
     check_mix_ups: Annotated[
         bool,
@@ -146,6 +153,20 @@ class TraitPreparation(Preparation):
             published=False,
         ),
     ] = True
+
+
+@settings
+class LocusTerms:
+    """These settings add terms to a locus's dosage, in the scan of a trait."""
+
+    _: KW_ONLY
+    interactions: Annotated[
+        Names | None,
+        About("Covariates, such as sex or diet, with which a locus's effect may differ."),
+    ] = None
+    dominance: Annotated[
+        bool, About("Let heterozygotes differ from the mean of the two homozygotes.")
+    ] = False
 
 
 @settings

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 
@@ -27,6 +28,13 @@ class PartialCalls:
         """Lists the calls that two masks of (markers, samples) mark."""
         markers, samples = np.nonzero(not_zero | not_two)
         return cls(markers, samples, 2 * not_two[markers, samples].astype(np.intp))
+
+    def repeated(self, genotypes: Indices) -> "PartialCalls":
+        """Hands the calls on to samples, each of which has one of the present ones' genotypes."""
+        calls = pd.DataFrame(vars(self)).rename(columns={"samples": "genotype"})
+        samples = pd.DataFrame({"genotype": genotypes, "samples": np.arange(len(genotypes))})
+        joined = calls.merge(samples).sort_values(["markers", "samples"])
+        return PartialCalls(*(joined[name].to_numpy(np.intp) for name in vars(self)))
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,12 @@ class Dropped:
         self._ids: list[str] = []
         self._reasons: list[str] = []
 
+    @classmethod
+    def of(cls, table: pd.DataFrame) -> "Dropped":
+        dropped = cls()
+        dropped._kinds, dropped._ids, dropped._reasons = (list(own) for _, own in table.items())
+        return dropped
+
     def add(self, kind: str, ids: Sequence[str], reasons: str | Sequence[str]) -> None:
         self._kinds += [kind] * len(ids)
         self._ids += list(ids)

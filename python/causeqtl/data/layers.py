@@ -1,10 +1,30 @@
-"""One kind of measurement, such as expression or the traits, as an analysis holds it."""
+"""A layer is one kind of measurement, such as the transcripts or proteins of one tissue."""
 
 from dataclasses import dataclass
 
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+
+EXPRESSION = "expression"  # the name of a study's only layer, unless it is given another
+
+
+@dataclass(frozen=True)
+class Measurements:
+    """These are a layer's values as they were given, on those of a study's samples that have it."""
+
+    name: str
+    ids: pd.Index  # of its features
+    samples: Indices  # among the study's, ascending
+    values: Floats  # (features, those samples); NaN where missing
+    listed: pd.Index  # the samples' IDs, in the order of their file
+
+    def on(self, features: Indices, samples: Indices) -> Floats:
+        """Copies these features on some of the study's samples, all of which have the layer."""
+        values = self.values.take(features, axis=0)
+        columns = self.samples.searchsorted(samples)
+        is_whole = len(columns) == len(self.samples) and (columns[1:] > columns[:-1]).all()
+        return values if is_whole else values.take(columns, axis=1)
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ Hard calls, at one byte each, are the fast special case.
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TypeAlias
 
 import numpy as np
@@ -51,6 +51,19 @@ class Loci:
     def stored(self, loci: Indices, samples: Indices) -> Values:
         """Reads these loci in their most compact form, which `as_matrices` unfolds."""
         return _on(samples, self.read(loci))
+
+    def repeated(self, genotypes: Indices) -> "Loci":
+        """Gives the loci of samples, each of which has one of the present samples' genotypes."""
+
+        def for_samples(read: Reader) -> Reader:
+            return lambda loci: _on(genotypes, read(loci))
+
+        return replace(
+            self,
+            read=for_samples(self.read),
+            read_calls=for_samples(self.read_calls) if self.read_calls else None,
+            partial=self.partial.repeated(genotypes),
+        )
 
 
 def _on(samples: Indices, values: Values) -> Values:

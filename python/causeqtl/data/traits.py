@@ -21,6 +21,7 @@ class Trait:
     values: Floats  # on the study's samples; NaN where missing
     label: str  # in the tables; a gene has this ID only if it is the trait
     levels: tuple[str, ...] = ()  # of a binary trait: what its 0 and its 1, the case, stand for
+    feature: tuple[str, str] | None = None  # its layer and its ID, if it is a gene's expression
 
     @property
     def family(self) -> Family:

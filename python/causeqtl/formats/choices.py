@@ -1,6 +1,6 @@
 """Apply the user's choices for the inputs: reading options, columns and the map of sample IDs."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from typing import Any
 
@@ -10,6 +10,7 @@ import pandas as pd
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.base.settings import Names
+from causeqtl.data.layers import EXPRESSION
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, text_index
 from causeqtl.formats.tables.identifiers import UNNAMED
@@ -18,24 +19,25 @@ _KEYS = [field.name for field in fields(Table)][1:]
 
 
 def with_choices(
-    given: Mapping[str, Any], read: Names | None, covariates: Names | None
+    given: Mapping[str, Any], layers: Collection[str], read: Names | None, covariates: Names | None
 ) -> dict[str, Table]:
-    """Return a Table for each input by its role, with `read` and the covariate columns applied."""
+    """Return a Table for each input and layer, with `read` and the covariate columns applied."""
     tables = {
         role: own if isinstance(own, Table) else Table(own)
         for role, own in given.items()
-        if own is not None or role in ("genotypes", "expression")
+        if own is not None or role in ("genotypes", *layers)
     }
     for item in [] if read is None else checks.names(read):
         target, equals, value = item.partition("=")
-        role, _, key = target.partition(".")
-        if not equals or role not in tables or key not in _KEYS:
+        role, _, key = target.rpartition(".")
+        roles = [role] if role in tables else list(layers) * (role == EXPRESSION)
+        if not equals or not roles or key not in _KEYS:
             raise InputError(
                 f"read takes INPUT.KEY=VALUE, not {item!r}. The inputs here are "
                 f"{', '.join(tables)}; the keys are {', '.join(_KEYS)}."
             )
         choice: Any = value.split("+") if key in ("columns", "categories") else value
-        tables[role] = replace(tables[role], **{key: choice})
+        tables |= {role: replace(tables[role], **{key: choice}) for role in roles}
     if covariates is not None:
         sheet = tables.get("covariates") or tables.get("phenotypes") or tables["genotypes"]
         tables["covariates"] = replace(sheet, columns=checks.names(covariates))
@@ -108,4 +110,4 @@ def translated(
     notes.append(f"translated {mapped.sum():,} sample IDs by sample_map")
     # An ID that the map lacks stands, unless it would take another sample's place.
     kept = new.where(mapped | labels.isin(new) | labels.isin(list(names.values())), labels)
-    return replace(grid, **{side: kept}).oriented(side)
+    return replace(grid, **{side: kept}, own_ids=labels.where(mapped, kept)).oriented(side)

@@ -1,28 +1,25 @@
 """Open the inputs of a study, put their samples in rows, and check each on its own."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import KW_ONLY, replace
 from typing import Annotated
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.base import checks
 from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
 from causeqtl.base.settings import About, FilePath, Names, settings
-from causeqtl.data import positions
 from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.cross import CrossDesign
+from causeqtl.data.layers import EXPRESSION, Measurements
 from causeqtl.data.loci import Loci
+from causeqtl.formats.annotating import annotated, annotation_records, gene_annotation
 from causeqtl.formats.annotation.columns import (
     genetic_positions,
-    other_genes,
-    overridden,
-    read_annotation,
 )
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
 from causeqtl.formats.crosses.design import is_male, is_reverse
@@ -31,8 +28,10 @@ from causeqtl.formats.genes import distinct_names, without_summaries
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
+from causeqtl.formats.layers import named_layers
 from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples.matching import possible_samples, samples_in_rows
+from causeqtl.formats.samples.roster import match_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.grid import (
     ANY_MISSING,
@@ -44,12 +43,8 @@ from causeqtl.formats.tables.grid import (
 from causeqtl.formats.tables.plink import PLINK_MISSING
 
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
-_COLUMN_KINDS = {
-    "genotypes": "SNP",
-    "expression": "gene",
-    "phenotypes": "phenotype",
-    "covariates": "covariate",
-}
+_COLUMN_KINDS = {"genotypes": "SNP", "phenotypes": "phenotype", "covariates": "covariate"}
+_OF_SAMPLES = "phenotypes", "covariates"
 
 
 @settings
@@ -61,7 +56,13 @@ class Inputs:
             "probabilities; or a table of counts, dosages or letters."
         ),
     ]
-    expression: Annotated[TableLike, About("A number for each sample and gene.")]
+    expression: Annotated[
+        TableLike | Mapping[str, TableLike] | Sequence[FilePath],
+        About(
+            "A number for each sample and gene. Several layers or tissues are a dictionary of such "
+            "tables, or paths written as NAME=PATH."
+        ),
+    ]
     phenotypes: Annotated[TableLike | None, About("One or more traits.")] = None
     covariates: Annotated[
         TableLike | None, About("Numeric or categorical columns to adjust for.")
@@ -82,7 +83,10 @@ class Inputs:
     ] = None
     sample_map: Annotated[
         TableLike | None,
-        About("Two columns that pair the genotypes' sample IDs with those of the other inputs."),
+        About(
+            "Two columns that pair the genotypes' sample IDs with those of the other inputs. A "
+            "genotype may have many samples, as a strain has many mice."
+        ),
     ] = None
     read: Annotated[
         Names | None,
@@ -98,16 +102,21 @@ class Inputs:
 
 
 class InputReader:
-    """An InputReader opens all inputs of a study, and gives their values for chosen samples.
+    """An InputReader opens all inputs of a study, and gives their values on its samples.
 
-    `sample_ids` is known as soon as it is made, so samples can be matched before genotype files are
-    loaded.
+    The samples are matched as soon as it is made, before any file of genotypes is loaded.
     """
 
     def __init__(self, inputs: Inputs) -> None:
-        given = {role: getattr(inputs, role) for role in (*_COLUMN_KINDS, "markers", "genes")}
-        given = with_choices(given, inputs.read, inputs.covariate_columns)
-        self._sources = {role: Source(role, own) for role, own in given.items()}
+        layers = named_layers(inputs.expression)
+        given = {"genotypes": inputs.genotypes} | layers
+        given |= {role: getattr(inputs, role) for role in (*_OF_SAMPLES, "markers", "genes")}
+        tables = with_choices(given, layers, inputs.read, inputs.covariate_columns)
+        self._layers = list(layers)
+        self._sources = {
+            role: Source(EXPRESSION, own, role) if role in layers else Source(role, own)
+            for role, own in tables.items()
+        }
         if (cross := self._sources["genotypes"].cross) is not None:
             held = {"phenotypes": cross.phenotypes is not None, "markers": cross.markers.size}
             for role in (role for role in held if held[role] and role not in self._sources):
@@ -116,12 +125,13 @@ class InputReader:
         self._file = self._sources["genotypes"].genotype_file()
         pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
         genotyped = None if self._file is None else self._file.samples
-        self._grids = _read_grids(self._sources, genotyped, pairs)
+        grids = _read_grids(self._sources, self._layers, genotyped, pairs)
+        self.roster, self._grids = match_samples(grids)
         self._sources |= {"sample_map": pairs} if pairs else {}
-        self.sample_ids = {role: grid.rows for role, grid in self._grids.items()}
-        # Samples that some of several files lack.
-        self.incomplete = self._file.incomplete if isinstance(self._file, SeveralFiles) else []
-        self.names = {role: grid.source for role, grid in self._grids.items()}
+        self.genotyped = grids["genotypes"].rows  # in their file's order
+        if isinstance(self._file, SeveralFiles):
+            lacking = dict.fromkeys(self._file.incomplete, "not in every file of genotypes")
+            self.roster.unmatched.update(lacking)
         self._note_unused_covariates()
 
     def _note_unused_covariates(self) -> None:
@@ -135,15 +145,18 @@ class InputReader:
                 )
                 used.update(unused)
 
-    def table(self, role: str, samples: pd.Index) -> Grid:
+    def _table(self, role: str, samples: pd.Index) -> Grid:
         """Return one input as (samples, columns), refusing bad column names and Excel's errors.
 
         Excel's errors stay in the phenotypes, where only the analysed column has to be valid.
         """
         grid = self._grids[role]
-        labels = grid.columns.unique() if role == "expression" else grid.columns
-        check_labels(grid.source, _COLUMN_KINDS[role], labels)
-        grid = grid.take_rows(grid.rows.get_indexer(samples))
+        labels = grid.columns.unique() if role in self._layers else grid.columns
+        check_labels(grid.source, _COLUMN_KINDS.get(role, "gene"), labels)
+        # A genotype's covariates hold for all of its samples, whereas its trait is one value.
+        is_shared = role == "covariates"
+        rows = self.roster.rows_in(grid.rows) if is_shared else grid.rows.get_indexer(samples)
+        grid = grid.with_rows(rows, samples)
         for word in filter(_EXCEL_ERROR.fullmatch, grid.words if role != "phenotypes" else ()):
             if (cells := grid.cells_with(word)).any():
                 raise InputError(
@@ -152,35 +165,38 @@ class InputReader:
                 )
         return grid
 
-    def loci(self, samples: pd.Index) -> Loci:
+    def loci(self) -> Loci:
         source, file = self._sources["genotypes"], self._file
+        genotypes, distinct = self.roster.genotype_ids.factorize(sort=True)
         if file is None:
-            loci = table_genotypes(self.table("genotypes", samples), source.notes)
+            loci = table_genotypes(self._table("genotypes", distinct), source.notes)
         else:
-            loci = file.load(file.samples.get_indexer(samples))
+            loci = file.load(file.samples.get_indexer(distinct))
         check_count(source.name, "SNPs", len(loci.variants))
-        return loci
+        return loci if distinct.equals(self.roster.genotype_ids) else loci.repeated(genotypes)
 
-    def expression(self, samples: pd.Index) -> tuple[Floats, pd.DataFrame]:
-        """Return the expression as (genes, samples), and the annotation, of other genes too."""
-        notes = self._sources["expression"].notes
-        grid = without_summaries(self.table("expression", samples), notes)
-        check_count(grid.source, "genes", len(grid.columns))
-        values = np.ascontiguousarray(grid.only_numbers().T)
-        refuse_missing_codes(values, grid.source, "a gene")
-        own = pd.DataFrame(index=grid.columns) if grid.annotation is None else grid.annotation
-        names = distinct_names(grid.columns, notes)
-        if (source := self._sources.get("genes")) is None:
-            return values, own.set_axis(names)
-        records = _annotation_records(source)
-        table = _annotated(own, source, records).set_axis(names)
-        return values, _with_other_genes(table, grid.columns, source, records)
+    def layers(self) -> tuple[dict[str, Measurements], pd.DataFrame]:
+        """Return the layers by name, and the annotation of their features and of other genes."""
+        layers, tables = {}, {}
+        for name in self._layers:
+            listed, notes = self._grids[name].rows, self._sources[name].notes
+            samples = np.flatnonzero(self.roster.samples.isin(listed))
+            grid = without_summaries(self._table(name, self.roster.samples[samples]), notes)
+            check_count(grid.source, "genes", len(grid.columns))
+            values = np.ascontiguousarray(grid.only_numbers().T)
+            refuse_missing_codes(values, grid.source, "a gene")
+            ids = distinct_names(grid.columns, notes)
+            layers[name] = Measurements(name, ids, samples, values, listed)
+            own = grid.annotation
+            tables[name] = pd.DataFrame(index=grid.columns) if own is None else own
+        ids = {name: layer.ids for name, layer in layers.items()}
+        return layers, gene_annotation(tables, ids, self._sources.get("genes"))
 
-    def phenotypes(self, samples: pd.Index) -> Grid | None:
+    def phenotypes(self) -> Grid | None:
         """Return the phenotypes as (samples, traits), with PLINK's missing case status as NaN."""
         if "phenotypes" not in self._grids:
             return None
-        grid = self.table("phenotypes", samples)
+        grid = self._table("phenotypes", self.roster.samples)
         # In PLINK's case/control coding, 1 is a control, 2 a case, and both 0 and -9 missing.
         values, minus_nine = grid.numbers, grid.numbers == PLINK_MISSING
         coded = (minus_nine | np.isin(values, (0, 1, 2)) | np.isnan(values)).all(axis=0)
@@ -192,9 +208,10 @@ class InputReader:
             source.notes.append(f"read {names} as PLINK's 1 and 2, with 0 or -9 missing")
         return replace(grid, numbers=np.where(unknown, np.nan, values))
 
-    def covariates(self, samples: pd.Index) -> pd.DataFrame:
+    def covariates(self) -> pd.DataFrame:
         """Return the covariates as (samples, covariates), each column as floats or as text."""
-        grid = self.table("covariates", samples) if "covariates" in self._grids else None
+        samples = self.roster.samples
+        grid = self._table("covariates", samples) if "covariates" in self._grids else None
         table = _covariate_table(grid, samples)
         for name in filter(SEX_COLUMN.fullmatch, table.select_dtypes(float)):
             if set(table[name].dropna()) == {0, 1, 2}:
@@ -207,11 +224,11 @@ class InputReader:
             ]
         return table
 
-    def _statements(self, role: str, samples: pd.Index) -> list[pd.Series]:
+    def _statements(self, role: str) -> list[pd.Series]:
         """List what the inputs say of the "sex" or the direction "pgm", the traits first."""
-        genotypes = self._sources["genotypes"]
+        genotypes, roster = self._sources["genotypes"], self.roster
         columns = [
-            grid.take_rows(grid.rows.get_indexer(samples)).column_values(position)
+            grid.with_rows(roster.rows_in(grid.rows), roster.samples).column_values(position)
             for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits))
             for position, name in enumerate(grid.columns)
             if design_role(name) == role
@@ -221,55 +238,51 @@ class InputReader:
         others += [
             source.cross.stated().get(role) for source in self._sources.values() if source.cross
         ]
-        columns += [column.reindex(samples) for column in others if column is not None]
+        columns += [self._by_sample(column) for column in others if column is not None]
         return [_sex_levels(column) for column in columns]
 
-    def _flags(
-        self, role: str, samples: pd.Index, read: Callable[[pd.Series], Mask | None]
-    ) -> Mask | None:
+    def _by_sample(self, column: pd.Series) -> pd.Series:
+        return column.reindex(self.roster.genotype_ids).set_axis(self.roster.samples)
+
+    def _flags(self, role: str, read: Callable[[pd.Series], Mask | None]) -> Mask | None:
         """Read the last statement that tells samples apart: a cross's own, if it has one."""
-        found = [read(column) for column in reversed(self._statements(role, samples))]
+        found = [read(column) for column in reversed(self._statements(role))]
         known = [flags for flags in found if flags is not None]
         return max(known, key=lambda flags: flags.any() and not flags.all(), default=None)
 
-    def stated_sex(self, samples: pd.Index) -> pd.DataFrame:
+    def stated_sex(self) -> pd.DataFrame:
         """Return each sample's `sex` and cross direction `pgm`, where an input states them.
 
         The direction of an F2 decides the X genotypes of females only. So, as in R/qtl's null
         hypothesis for X, its males all get the first level.
         """
         stated = {
-            role: columns[0]
-            for role in ("sex", "pgm")
-            if (columns := self._statements(role, samples))
+            role: columns[0] for role in ("sex", "pgm") if (columns := self._statements(role))
         }
-        male = self._flags("sex", samples, is_male) if "pgm" in stated else None
+        male = self._flags("sex", is_male) if "pgm" in stated else None
         if male is not None and self._grids["genotypes"].cross_kind not in ("risib", "ail"):
             stated["pgm"] = stated["pgm"].mask(male, min(stated["pgm"].dropna(), default=None))
         if "pgm" in stated and stated["pgm"].nunique() < 2:
             del stated["pgm"]
-        return pd.DataFrame(stated, index=samples)
+        return pd.DataFrame(stated, index=self.roster.samples)
 
-    def cross(self, loci: Loci, samples: pd.Index) -> CrossDesign | None:
+    def cross(self, loci: Loci) -> CrossDesign | None:
         """Return the design of the cross, if the genotypes' format declares one."""
         grid, whole = self._grids["genotypes"], self._sources["genotypes"].cross
         if not grid.is_cross:
             return None
-        male, reverse = (
-            self._flags("sex", samples, is_male),
-            self._flags("pgm", samples, is_reverse),
-        )
+        male, reverse = self._flags("sex", is_male), self._flags("pgm", is_reverse)
         if whole is None:
             return CrossDesign(grid.cross_kind, male, reverse, loci.partial)
-        partial = whole.partial_calls(loci.variants.index, samples)
+        partial = whole.partial_calls(loci.variants.index, self.roster.genotype_ids)
         if (generations := whole.generations()) is not None:
-            generations = pd.to_numeric(generations.reindex(samples), "coerce").to_numpy(float)
+            generations = pd.to_numeric(self._by_sample(generations), "coerce").to_numpy(float)
         return CrossDesign(grid.cross_kind, male, reverse, partial, generations)
 
     def markers(self, loci: Loci) -> tuple[pd.DataFrame, Floats]:
         """Return the annotation of the SNPs, and their positions in centimorgans as (SNPs,)."""
         table, source = loci.variants, self._sources.get("markers")
-        table = _annotated(table, source, _annotation_records(source)) if source else table
+        table = annotated(table, source, annotation_records(source)) if source else table
         centimorgans = genetic_positions(table)
         for cross in (source.cross for source in self._sources.values()):
             if cross is not None and "cM" in cross.markers:  # though `markers` is another table
@@ -284,7 +297,8 @@ class InputReader:
             read.add(source)
         for role, grid in self._grids.items():
             width = len(loci.variants if role == "genotypes" else grid.columns)
-            size = f"{counted(len(grid.rows), 'sample')}, {counted(width, _COLUMN_KINDS[role])}"
+            kind = _COLUMN_KINDS.get(role, "gene")
+            size = f"{counted(len(grid.rows), 'sample')}, {counted(width, kind)}"
             if role == "genotypes" and loci.coding.by_founder:
                 size = size.replace("SNP", "marker") + f", {loci.coding.width} founders"
             # The traits of an R/qtl cross come from the genotypes' file.
@@ -293,7 +307,7 @@ class InputReader:
 
 
 def _read_grids(
-    sources: dict[str, Source], genotyped: pd.Index | None, pairs: Source | None
+    sources: dict[str, Source], layers: list[str], genotyped: pd.Index | None, pairs: Source | None
 ) -> dict[str, Grid]:
     """Read each input as (samples, columns), by role.
 
@@ -310,14 +324,15 @@ def _read_grids(
 
     def read(role: str, known: pd.Index) -> Grid:
         grid = read_grid(sources[role], known.append(text_index(list(names))))
-        return translated(grid, names, known, role, sources[role].notes) if names else grid
+        own = sources[role]
+        return translated(grid, names, known, own.role, own.notes) if names else grid
 
     either = sides[0].append(sides[1:]).unique()
-    grids = samples_in_rows({"genotypes": first, "expression": read("expression", either)})
+    grids = samples_in_rows({"genotypes": first, layers[0]: read(layers[0], either)})
     known = grids["genotypes"].rows
     if genotypes.traits is not None:
         grids["phenotypes"] = genotypes.traits
-    roles = [role for role in ("phenotypes", "covariates") if role in sources]
+    roles = [role for role in (*layers[1:], *_OF_SAMPLES) if role in sources]
     grids |= samples_in_rows({role: read(role, known) for role in roles}, known)
     return {
         role: chosen_columns(grid, sources[role].choices) if role in sources else grid
@@ -330,46 +345,6 @@ def _sex_levels(column: pd.Series) -> pd.Series:
     unknown = {"-9", "u", *ANY_MISSING}
     unknown |= {"0"} if (text == "2").any() else set()  # PLINK's codes are 1 and 2; R/qtl's 0 and 1
     return merge_spellings(text.mask(text.str.casefold().isin(unknown)).astype(object))[0]
-
-
-def _annotation_records(source: Source) -> pd.DataFrame:
-    records = read_records(source)
-    if (columns := source.choices.columns) is None:
-        return records
-    wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
-    return records.loc[:, records.columns.isin(wanted)]
-
-
-def _with_other_genes(
-    table: pd.DataFrame, ids: pd.Index, source: Source, records: pd.DataFrame
-) -> pd.DataFrame:
-    """Append the genes that were not measured, which may still be behind a locus."""
-    try:
-        others = other_genes(records, ids, "the rows of unmeasured genes", source.choices.id_column)
-    except InputError as error:
-        source.notes.append(f"passed over {str(error).removesuffix('.')}")
-        return table
-    if (others := others[~others.index.isin(table.index)]).empty or "unit" not in table:
-        return table
-    joined = pd.concat([table, others.filter(list(table))])
-    return joined.assign(unit=table["unit"].dropna().iloc[0]).astype({"chromosome": "category"})
-
-
-def _annotated(own: pd.DataFrame, source: Source, records: pd.DataFrame) -> pd.DataFrame:
-    """Merge the records of an annotation input into the annotation that came with the data."""
-    ids = own.index
-    given = read_annotation(records, ids, source.name, source.choices.id_column)
-    if len(lacking := ids[~ids.isin(given.index)]):
-        source.notes.append(f"no row for {examples(lacking, 3)}")
-    table = overridden(own, given)
-    if "position" in given and not positions.is_placed(table).any():
-        raise InputError(
-            f"{source.name} gives positions but no chromosome. Call that column chromosome; it has "
-            f"{examples(records.columns, 8)}."
-        )
-    if positions.unit_of(table) == "unknown":
-        source.notes.append("its positions have no unit; call the column Mb or cM to state it")
-    return table
 
 
 def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:

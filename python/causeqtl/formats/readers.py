@@ -105,7 +105,9 @@ def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
         return containers.parquet_frame(source.path, source.name)
     if source.has_suffix(*containers.WORKBOOKS):
         sheet = source.choices.sheet
-        return containers.workbook_sheet(source.path, sheet, source.role, source.name, source.notes)
+        return containers.workbook_sheet(
+            source.path, sheet, source.title, source.name, source.notes
+        )
     return None
 
 

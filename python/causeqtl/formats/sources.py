@@ -43,8 +43,9 @@ class Source:
     it.
     """
 
-    def __init__(self, role: str, given: Any) -> None:
-        self.role, self.name = role, f"The {role} table"
+    def __init__(self, role: str, given: Any, layer: str | None = None) -> None:
+        self.role, self.title = role, layer or role  # by the title, messages tell inputs apart
+        self.name = f"The {self.title} table"
         self.choices = given if isinstance(given, Table) else Table(given)
         self.given = given = self.choices.path
         self.notes: list[str] = []
@@ -83,7 +84,7 @@ class Source:
         self.given = given
 
     def _find_files(self, path: Path) -> None:
-        self.name = f"The {self.role} file {path}"
+        self.name = f"The {self.title} file {path}"
         self._files = (plink_files(path) if self.role == "genotypes" else []) or [path]
         for file in self._files:
             if not file.is_file():
@@ -207,8 +208,8 @@ class Provenance:
     notes: list[str] = field(default_factory=list)
 
     def add(self, source: Source) -> None:
-        self.inputs[source.role] = source.provenance()
-        self.notes += [f"{source.role}: {note}" for note in dict.fromkeys(source.notes)]
+        self.inputs[source.title] = source.provenance()
+        self.notes += [f"{source.title}: {note}" for note in dict.fromkeys(source.notes)]
 
     def add_names(self, role: str, names: pd.Index) -> None:
         digest = hashlib.sha256(repr(sorted(names)).encode())

@@ -44,7 +44,8 @@ class TraitEffects:
 
     def logistic(self, held: Floats) -> tuple[Floats, Floats, float]:
         """Fits the logistic regression, with further (columns, samples) held fixed."""
-        fixed = np.vstack([self.estimator.adjustment.design.basis, held])
+        adjustment = self.estimator.adjustment
+        fixed = np.vstack([adjustment.unscaled(adjustment.design.basis), held])
         seen = ~np.isnan(self.locus).any(axis=0)
         return logistic_effects(fixed[:, seen], self.locus[:, seen], self.trait[seen])
 
@@ -54,5 +55,6 @@ class TraitEffects:
 
     @property
     def _scale(self) -> float:
-        design = self.estimator.adjustment.design
-        return 1 / design.projected(self.trait[np.newaxis]).var() if self.binary else 1.0
+        plain = self.estimator.adjustment
+        residuals = plain.design.projected(plain.scaled(self.trait[np.newaxis]))
+        return 1 / residuals.var() if self.binary else 1.0

@@ -3,25 +3,25 @@
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED, GenomeMap
-from causeqtl.data.loci import blocks
-from causeqtl.mapping.interactions import with_interactions
 from causeqtl.mapping.intervals import Location, locate
-from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.pool import GenePool, adjusted
+from causeqtl.mapping.readings import FAINTEST_EQTL, Reader
+from causeqtl.mapping.sides import LayerSides, Side
 from causeqtl.mapping.trait import NullModel
-from causeqtl.mediation.evidence import LocusData
-from causeqtl.mediation.model import UNMEASURED, Candidates, Judgement, judge
+from causeqtl.mediation.model import Candidates, Judgement, Reading, judge
 from causeqtl.mediation.priors import PRIORS
-from causeqtl.stats.adjustment import Adjustment, mean_filled
+from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan, lod
 
 NEAREST = STRONGEST = 1500  # the variants that are tried for LD with the lead
 MOST_VALUES = 1 << 22  # of a locus's genotypes; more are thinned
-UNPLACED_CANDIDATES, FAINTEST_EQTL = 50, 2.0  # genes without a position need an eQTL of this LOD
+UNPLACED_CANDIDATES = 50  # of each layer's features without a position
 FEWEST_LOCI = 200  # however few were typed: even a cross tells apart so many stretches of genome
 
 
@@ -38,6 +38,11 @@ class ScannedTrait:
     def adjustment(self, locus: int) -> Adjustment:
         """Gives the adjustment under which this locus was scanned."""
         return self.model.adjustment(self.prepared.genome.left_out(locus))
+
+    def side(self, lead: int, others: Indices) -> Side:
+        """Gives the trait's side of a locus, with all of the scan's terms."""
+        genome = self.prepared.genome
+        return Side.of(genome, self.adjustment(lead), others, genome.terms)
 
     def linkage(self, lead: int, others: Indices) -> Floats:
         """Gives the share of the lead's effect that each other locus can reproduce."""
@@ -60,44 +65,50 @@ class ScannedTrait:
 class FineMapping:
     """A fine mapping says which variants may act at a locus, and which gene they act through."""
 
+    lead: int
     location: Location
     variants: Indices  # those that were looked at, ascending
     genes: Indices  # the candidates, in the pool
+    layers: list[LayerSides]
+    # For each feature of a candidate: its layer, its row there, and its place among the candidates.
+    feature_layers: Indices
+    feature_rows: Indices
+    owners: Indices
     judgement: Judgement
 
 
 def fine_map(
-    scanned: ScannedTrait, lead: int, adjustment: Adjustment, p_fwer: float = 1
+    scanned: ScannedTrait, lead: int, side: Side, others: Indices, p_fwer: float = 1
 ) -> FineMapping:
-    """Maps the locus around a lead, under an adjustment that holds any other loci fixed."""
-    genome, pool = scanned.prepared.genome, scanned.pool
+    """Maps the locus around a lead, on a side that holds the leads of the `others` fixed."""
+    genome, pool, adjustment = side.genome, scanned.pool, side.adjustment
     tried = _tried(genome.map, scanned.promise, lead)
-    linkage = scanned.linkage(lead, tried)
+    linkage = genome.linkage(lead, tried, side.plain, scanned.model.values)
     linked = np.union1d(tried[linkage >= LINKED], [lead])
-    explained = scanned.model.scan(adjustment).explained(genome.bases(linked, adjustment))[:, 0]
+    explained = scanned.model.scan(adjustment).explained(side.bases(linked))[:, 0]
     location = locate(genome, lead, linked, lod(explained, adjustment.degrees_of_freedom))
     beyond_chance = tried[linkage * len(scanned.tamed) > 8 + 2 * genome.coding.width]
     variants = _variants(scanned, lead, location, np.union1d(linked, beyond_chance))
 
-    near, unplaced = _nearby(scanned, lead, location), _unplaced(scanned, lead, adjustment)
-    genes, count = np.r_[near, unplaced], len(pool.residuals)
-    measured = genes[genes < count]
-    responses = np.vstack([scanned.tamed, np.nan_to_num(pool.residuals[measured])])
-    adjustment = with_interactions(adjustment, genome.matrices([lead]), genome.coding, responses)
-    data = LocusData(
-        variants=genome.bases(variants, adjustment),
-        unseen=genome.unseen(variants),
-        linked=np.isin(variants, linked),
-        trait=adjustment.unit(responses[:1])[0],
-        genes=adjusted(pool.residuals, adjustment),
-        elsewhere=~np.isin(np.arange(count), near),
-        degrees_of_freedom=adjustment.degrees_of_freedom,
-    )
-    for row in measured[np.isnan(pool.residuals[measured]).any(axis=1)]:
-        best = variants[Scan(data.genes[[row]]).explained(data.variants).round(9).argmax()]
-        data.genes[row] = adjustment.unit(_filled_in(scanned.prepared, pool.residuals[row], best))[
-            0
-        ]
+    left_out = genome.left_out(lead)
+    layers = [LayerSides.of(own, side, scanned.tamed, left_out, others) for own in pool.layers]
+    near = _nearby(scanned, lead, location)
+    unplaced = pd.unique(np.concatenate([_unplaced(scanned, lead, layer) for layer in layers]))
+    genes, readings, features = np.r_[near, unplaced], list[Reading](), np.empty((3, 0), np.intp)
+    # The trait's own fit comes from the first reading, so that has the most shared samples.
+    for number in np.argsort(
+        [(-len(own.in_trait) * len(own.features.genes)) for own in layers], kind="stable"
+    ):
+        layer = layers[number]
+        owners = pd.Index(genes).get_indexer(layer.features.genes)
+        rows = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
+        numbers, elsewhere = (
+            features.shape[1] + np.arange(len(rows)),
+            ~np.isin(layer.features.genes, near),
+        )
+        locus = side, scanned.tamed, lead, variants, np.isin(variants, linked)
+        readings += Reader(*locus, layer, rows, numbers, elsewhere).readings()
+        features = np.c_[features, [np.full(len(rows), number), rows, owners[rows]]]
 
     share, weights, unlisted = 1 / max(len(genome), FEWEST_LOCI), pool.weights[genes], 0.0
     anywhere = np.full((2, len(unplaced), len(variants)), share)
@@ -106,18 +117,10 @@ def fine_map(
         weights[len(near) :] *= PRIORS.unannotated
     else:
         unlisted = (len(pool.ids) - len(genes)) * len(variants) * share
-    candidates = Candidates(np.where(genes < count, genes, UNMEASURED), places, weights, unlisted)
+    judgement = judge(readings, Candidates(features[2], places, weights, unlisted), p_fwer=p_fwer)
     return FineMapping(
-        location, variants, genes, judge(data, candidates, pool.eqtls, p_fwer=p_fwer)
+        lead, location, variants, genes, layers, features[0], features[1], features[2], judgement
     )
-
-
-def adjusted(residuals: Floats, adjustment: Adjustment) -> Floats:
-    """Adjusts residuals (genes, samples) to unit length, taking a missing one to be 0."""
-    genes = np.empty_like(residuals)
-    for block in blocks(*genes.shape):
-        genes[block] = adjustment.unit(np.nan_to_num(residuals[block]))
-    return genes
 
 
 def _tried(where: GenomeMap, promise: Floats, lead: int) -> Indices:
@@ -154,16 +157,15 @@ def _nearby(scanned: ScannedTrait, lead: int, location: Location) -> Indices:
     return near[np.argsort(genes.starts[near], kind="stable")]
 
 
-def _unplaced(scanned: ScannedTrait, lead: int, adjustment: Adjustment) -> Indices:
-    """Lists the measured genes that could be anywhere, and have an eQTL at the lead."""
-    pool = scanned.pool
-    genes = np.flatnonzero(
-        ~(pool.placement.placed[: len(pool.residuals)] & _is_placed(scanned, lead))
+def _unplaced(scanned: ScannedTrait, lead: int, layer: LayerSides) -> Indices:
+    """Lists the genes that could be anywhere, and whose feature has an eQTL at the lead."""
+    features, side = layer.features, layer.own
+    rows = np.flatnonzero(
+        ~(scanned.pool.placement.placed[features.genes] & _is_placed(scanned, lead))
     )
-    basis = scanned.prepared.genome.bases([lead], adjustment)
-    (lods,) = Scan(adjusted(pool.residuals[genes], adjustment)).lods(basis)
+    (lods,) = Scan(adjusted(features.residuals[rows], side.adjustment)).lods(side.bases([lead]))
     strongest = np.argsort(-lods, kind="stable")[:UNPLACED_CANDIDATES]
-    return np.asarray(genes[strongest[lods[strongest] >= FAINTEST_EQTL]])
+    return np.asarray(features.genes[rows[strongest[lods[strongest] >= FAINTEST_EQTL]]])
 
 
 def _places(scanned: ScannedTrait, genes: Indices, variants: Indices) -> Floats:
@@ -173,13 +175,3 @@ def _places(scanned: ScannedTrait, genes: Indices, variants: Indices) -> Floats:
     distances = placement.take(genes).distances(positions[:, np.newaxis]).T
     scale = max(placement.scale, np.median(spacing) if len(spacing) else 0)
     return PRIORS.places(np.nan_to_num(distances, nan=np.inf), scale)
-
-
-def _filled_in(prepared: Prepared, residuals: Floats, eqtl: int) -> Floats:
-    """Lets a gene's missing values follow its own eQTL. Its mean would hide part of that."""
-    matrix = mean_filled(prepared.genome.matrices([eqtl])[0])
-    seen = prepared.cohort.completed(
-        np.where(np.isnan(residuals), np.nan, np.vstack([matrix, residuals]))
-    )
-    slopes = np.linalg.lstsq(seen[:-1].T, seen[-1], rcond=1e-8)[0]
-    return np.atleast_2d(slopes @ matrix + (seen[-1] - slopes @ seen[:-1]))

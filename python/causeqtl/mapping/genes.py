@@ -1,29 +1,37 @@
-"""What the model says of a locus's genes, as tables. Their index numbers the genes of the pool."""
+"""What the model says of a locus's genes and of their features, as tables."""
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait, adjusted
-from causeqtl.mapping.pool import GenePool
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait
+from causeqtl.mapping.pool import GenePool, adjusted
+from causeqtl.mapping.sides import LayerSides
 from causeqtl.mediation.model import INNOCENT
 from causeqtl.mediation.priors import CALL
-from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.scan import lod
+from causeqtl.stats.scan import Scan, lod
 
-DISTANT_GENES = 10
+DISTANT_GENES = 10  # of each layer
 # A gene without an eQTL of its own is said to respond from this LOD, and this z in standard errors.
 RESPONDING_LOD, RESPONDING_Z = 1, 3
+POSSIBLE = "possible mediator"
 
 
 def gene_table(pool: GenePool, found: FineMapping) -> pd.DataFrame:
-    """Lists every candidate, measured or not, the likeliest first."""
+    """Lists every candidate, the likeliest first. The index numbers the genes of the pool."""
     genes, judgement = found.genes, found.judgement
+    by_layer = np.zeros((len(genes), len(pool.layers)))
+    np.add.at(by_layer, (found.owners, found.feature_layers), judgement.p_nearest)
+    names = np.array([layer.prepared.cohort.study.layer.name for layer in pool.layers], object)
     columns = {
         "gene": pool.ids[genes],
+        "labelled_by": pool.labelled_by[genes],
         "p_causal": judgement.p_causal,
         "p_expression": judgement.p_expression,
         "shortlisted": judgement.shortlisted,
-        "measured": genes < len(pool.residuals),
+        "measured": pool.measured[genes],
+        "layer": np.where(pool.measured[genes], names[by_layer.argmax(axis=1)], ""),
+        "p_layer": np.where(pool.measured[genes], by_layer.max(axis=1), np.nan),
         "map_start": pool.placement.starts[genes],
         "map_end": pool.placement.ends[genes],
     }
@@ -44,48 +52,84 @@ def best_of(genes: pd.DataFrame) -> dict[str, object]:
     }
 
 
-def mediator_table(
-    scanned: ScannedTrait, found: FineMapping, lead: int, adjustment: Adjustment
-) -> pd.DataFrame:
-    """Lists the measured candidates, and then the distant genes that most lower the trait's LOD.
+def mediator_table(scanned: ScannedTrait, found: FineMapping) -> pd.DataFrame:
+    """Lists the candidates' features, and then the distant ones that most lower the trait's LOD.
 
-    The LODs are those of the scan's transform. `snp` numbers the variant that best fits a gene.
+    The index numbers the features of a layer, and `source` the layers. `owner` is the gene in the
+    pool, and `snp` the variant that best fits the feature.
     """
-    prepared, pool, judgement = scanned.prepared, scanned.pool, found.judgement
-    genes = adjusted(prepared.cohort.residuals(prepared.genes.values), adjustment)
-    (trait,), (basis,) = (
-        scanned.model.scan(adjustment).responses,
-        prepared.genome.bases([lead], adjustment),
-    )
-    of_genes, of_trait, shared = genes @ basis.T, basis @ trait, genes @ trait
-    eqtl = (of_genes**2).sum(axis=1)
-    beyond = (shared - of_genes @ of_trait) ** 2 / np.maximum(1 - eqtl, 1e-12)
-    left = np.maximum(of_trait @ of_trait + beyond - shared**2, 0)
-    lods, conditional = (
-        lod(eqtl, len(trait)),
-        lod(left / np.maximum(1 - shared**2, 1e-12), len(trait)),
-    )
-
-    local = found.genes[measured := found.genes < len(genes)]
-    mediates = judgement.p_expression[measured]
+    pool, judgement, lead, tables = scanned.pool, found.judgement, found.lead, []
+    mediates = judgement.p_mediates
     shares = np.c_[mediates, judgement.innocence * (1 - mediates[:, np.newaxis])]
-    verdicts = np.array(["possible mediator", *INNOCENT], dtype=object)[shares.argmax(axis=1)]
-    responds = (lods[local] >= RESPONDING_LOD) & (np.abs(judgement.correlations) >= RESPONDING_Z)
-    verdicts[responds & (verdicts == "no eQTL")] = "responds to the trait"
+    verdicts = np.array([POSSIBLE, *INNOCENT], dtype=object)[shares.argmax(axis=1)]
+    # A link of a chain that is measured poorly, or lies far from the trait, is no bystander.
+    of_a_mediator = np.isin(found.owners, found.owners[verdicts == POSSIBLE])
+    verdicts[of_a_mediator & ~np.isin(verdicts, (POSSIBLE, "no eQTL"))] = "same gene"
     verdicts[mediates > CALL] = "mediator"
-    table = pd.DataFrame(
-        {"probability": mediates, "verdict": verdicts, "snp": found.variants[judgement.variants]},
-        local,
-    )
+    judged = {
+        "probability": mediates,
+        "p_nearest": judgement.p_nearest,
+        "verdict": verdicts,
+        "snp": found.variants[judgement.variants],
+        "responds": np.abs(judgement.correlations) >= RESPONDING_Z,
+    }
+    for number, layer in enumerate(found.layers):
+        own, features = found.feature_layers == number, layer.features
+        local, (lods, conditional) = (
+            found.feature_rows[own],
+            _lods(layer, scanned.model.values, lead),
+        )
+        distant = np.setdiff1d(np.arange(len(lods)), local)
+        distant = distant[
+            np.argsort(conditional[distant], kind="stable")[: DISTANT_GENES * bool(layer.shared)]
+        ]
+        rows = np.r_[local, distant]
+        table = pd.DataFrame({name: column[own] for name, column in judged.items()}, local)
+        responds = table.pop("responds") & (lods[local] >= RESPONDING_LOD)
+        table.loc[responds & (table["verdict"] == "no eQTL"), "verdict"] = "responds to the trait"
+        genes = features.genes[rows]
+        tables.append(
+            table.reindex(rows).assign(
+                gene=features.prepared.genes.ids[rows],
+                layer=features.prepared.cohort.study.layer.name,
+                source=number,
+                owner=genes,
+                parent_gene=pool.ids[genes],
+                local=np.isin(rows, local),
+                lod_eqtl=lods[rows],
+                lod_conditional=conditional[rows],
+                map_start=pool.placement.starts[genes],
+                map_end=pool.placement.ends[genes],
+            )
+        )
+    table = pd.concat(tables).fillna({"verdict": "distant", "snp": lead}).astype({"snp": np.intp})
+    return table.iloc[
+        np.lexsort((table["lod_conditional"], -table["p_nearest"], -table["probability"]))
+    ]
 
-    distant = np.setdiff1d(np.arange(len(genes)), local)
-    distant = distant[np.argsort(conditional[distant], kind="stable")[:DISTANT_GENES]]
-    rows = np.r_[local[np.lexsort((conditional[local], -mediates))], distant]
-    table = table.reindex(rows).fillna({"verdict": "distant", "snp": lead}).astype({"snp": np.intp})
-    table = table.assign(
-        gene=pool.ids[rows],
-        local=np.isin(rows, local),
-        lod_eqtl=lods[rows],
-        lod_conditional=conditional[rows],
-    )
-    return table.assign(map_start=pool.placement.starts[rows], map_end=pool.placement.ends[rows])
+
+def _lods(layer: LayerSides, trait: Floats, lead: int) -> tuple[Floats, Floats]:
+    """Gives each feature's LOD at a lead, and the trait's with that feature held fixed.
+
+    They are those of the scan's transform. The second is on the samples that have both.
+    """
+    prepared = layer.features.prepared
+    residuals = prepared.cohort.residuals(prepared.genes.values)
+    genes = adjusted(residuals, layer.own.adjustment)
+    lods = Scan(genes).lods(layer.own.bases([lead]))[0]
+    if (side := layer.shared) is None:
+        return lods, np.full(len(lods), np.nan)
+    if side is not layer.own:
+        genes = adjusted(residuals[:, layer.in_layer], side.adjustment)
+    (trait,), (basis,) = side.adjustment.unit(trait[np.newaxis, layer.in_trait]), side.bases([lead])
+    of_genes, of_trait, shared = genes @ basis.T, basis @ trait, genes @ trait
+    beyond = (shared - of_genes @ of_trait) ** 2 / np.maximum(1 - (of_genes**2).sum(axis=1), 1e-12)
+    left = np.maximum(of_trait @ of_trait + beyond - shared**2, 0)
+    return lods, lod(left / np.maximum(1 - shared**2, 1e-12), len(trait))
+
+
+def nearest_features(genes: pd.DataFrame, mediators: pd.DataFrame) -> pd.DataFrame:
+    """Gives for each measured one of the genes, in their order, the row of its nearest feature."""
+    nearest = mediators[mediators["local"]].drop_duplicates("owner")
+    order: Indices = pd.Index(nearest["owner"]).get_indexer(genes.index[genes["measured"]])
+    return nearest.iloc[order]

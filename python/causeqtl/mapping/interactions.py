@@ -7,32 +7,31 @@ the mediator. So the model sees both with those terms held fixed.
 import numpy as np
 
 from causeqtl.base.arrays import Floats
-from causeqtl.data.coding import DOSAGE, Coding
+from causeqtl.data.coding import DOSAGE
+from causeqtl.mapping.sides import Side
 from causeqtl.stats.adjustment import Adjustment, mean_filled
-from causeqtl.stats.design import varies
 from causeqtl.stats.scan import Scan
 
 LEVEL = 0.01  # of the trait's test; and of the genes' together, by Bonferroni's bound
 
 
-def with_interactions(
-    adjustment: Adjustment, lead: Floats, coding: Coding, responses: Floats
-) -> Adjustment:
-    """Also holds fixed each term of a lead, (1, columns, samples), that any response shows.
+def with_interactions(side: Side, lead: int, responses: Floats) -> Adjustment:
+    """Adds to a side's adjustment each further term of a lead that any response shows.
 
-    The `responses` are the trait and then the candidate genes, as complete (rows, samples). The
+    The `responses` are any trait and then the candidate genes, as complete (rows, samples). The
     terms are made orthogonal to the lead, so that its own effects stay as they are.
     """
     from scipy.special import betainc
 
-    lead, covariates = mean_filled(lead[0])[np.newaxis], adjustment.design.basis
-    terms = [lead * covariate for covariate in covariates[varies(covariates)]]
-    if coding == DOSAGE:
-        terms.insert(0, 1 - np.abs(lead - 1))
+    genome, adjustment = side.genome, side.adjustment
+    own, coding = mean_filled(genome.matrices([lead])[0])[np.newaxis], genome.coding
+    terms = [(own * covariate, coding) for covariate in genome.cohort.design.covariates]
+    if not coding.by_founder and not genome.terms.dominance:
+        terms.insert(0, (1 - np.abs(own[:, :1] - 1), DOSAGE))
     levels = LEVEL / np.where(np.arange(len(responses)), len(responses), 1)
-    for term in terms:
-        beyond = adjustment.holding(lead, coding)
-        if not len(columns := (basis := beyond.bases(term, coding)[0])[basis.any(axis=1)]):
+    for term, its_coding in terms:
+        beyond = adjustment.holding(own, coding)
+        if not len(columns := (basis := beyond.bases(term, its_coding)[0])[basis.any(axis=1)]):
             continue
         (explained,) = Scan(beyond.unit(responses)).explained(columns[np.newaxis])
         spare = max(beyond.degrees_of_freedom - len(columns), 1)

@@ -87,7 +87,7 @@ def _significant(
         return peaks.Signals(*np.atleast_2d(loci, lods, p_fwer(first.maxima, lods)))
 
     most = np.clip(
-        model.design.degrees_of_freedom // (SAMPLES_PER_PEAK * width), 1, peaks.MOST_PEAKS
+        model.plain.degrees_of_freedom // (SAMPLES_PER_PEAK * width), 1, peaks.MOST_PEAKS
     )
     found = peaks.find_peaks(search, 1, genome.map.ranks, most, peaks.CONTENDERS // width)
     return [Peak(*peak) for peak in zip(*(part[0].tolist() for part in found), strict=True)]

@@ -16,7 +16,7 @@ from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.design import Design, unit_rows
+from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan, lod
 from causeqtl.stats.shuffles import shuffled_orders
 
@@ -29,7 +29,7 @@ class NullModel:
     """A null model is a trait with no locus in it yet, which is all that a scan's tasks share."""
 
     values: Floats  # transformed, by sample
-    design: Design
+    plain: Adjustment  # for the covariates and the weights
     kinship: Kinship | None
     coding: Coding
     strata: Indices
@@ -38,15 +38,15 @@ class NullModel:
 
     @classmethod
     def of(cls, prepared: Prepared, values: Floats, seed: int = 0) -> "NullModel":
-        genome, design = prepared.genome, prepared.cohort.design
+        genome, plain = prepared.genome, prepared.cohort.adjustment
         return cls(
-            values - values.mean(), design, genome.kinship, genome.coding, prepared.strata, seed
+            values - values.mean(), plain, genome.kinship, genome.coding, prepared.strata, seed
         )
 
     def adjustment(self, left_out: int) -> Adjustment:
         """Fits the trait's heritability under the kinship that lacks this part of the genome."""
         model = self.kinship.model(left_out) if self.kinship else None
-        return Adjustment.fitted(self.design, model, self.design.projected(self.values[np.newaxis]))
+        return self.plain.with_kinship(model, self.values[np.newaxis])
 
     def scan(self, adjustment: Adjustment) -> Scan:
         """Gives the scan whose one response is the trait."""
@@ -59,7 +59,7 @@ class NullModel:
             orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, count)
             self._shuffles.clear()
             self._shuffles[left_out] = scan = Scan(
-                unit_rows(self.design.projected(residual[orders]))
+                unit_rows(self.plain.design.projected(residual[orders]))
             )
         return scan
 

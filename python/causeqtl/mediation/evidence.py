@@ -5,32 +5,46 @@ the trait, and `z` is the correlation of the two that is left.
 """
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.mediation.mixtures import CORRELATION_SDS, EFFECT_SDS, Mixture, fisher, normal
-from causeqtl.stats.components import components_above_noise
+from causeqtl.stats.components import GENES_PER_FACTOR, components_above_noise
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.uncertainty import wrong_call_cost
 
-MOST_COMPONENTS, GENES_PER_COMPONENT = 10, 20  # twenty components did no better on planted loci
+MOST_COMPONENTS = 10  # twenty components did no better on planted loci
 ACTING_VARIANTS = 60  # the likeliest are summed over, with each gene's own likeliest
 TAGGED_VARIANTS = 50  # these show how well the markers tag a variant that is not among them
 UNSEEN_SHARES = np.array([0, 0.05, 0.15, 0.3, 0.6])  # a variant tagged as the last goes unnoticed
+UNKNOWN = 1e6  # the variance of a z that no sample shows
+
+
+class Samples(NamedTuple):
+    """These are the variants, trait and genes on one set of samples: adjusted, of unit length."""
+
+    variants: Floats  # (variants, rank, samples); each variant's rows are orthonormal
+    trait: Floats  # empty if these samples lack it
+    genes: Floats  # (genes, samples), all of a layer's or none
+    degrees_of_freedom: int
 
 
 @dataclass(frozen=True)
 class LocusData:
-    """These are the variants, trait and genes at one locus: adjusted, and of unit length."""
+    """These are one layer's data at a locus. As a rule, its three sets of samples are one."""
 
-    variants: Floats  # (variants, rank, samples); each variant's rows are orthonormal
+    with_trait: Samples
+    with_genes: Samples
+    with_both: Samples  # there may be none
     unseen: Floats  # the share of each variant's genotypic variance that its dosages do not show
     linked: Mask  # the variants that can be the trait's
-    trait: Floats
-    genes: Floats  # (genes, samples), all that were measured
     elsewhere: Mask  # the genes that are not known to lie at the locus
-    degrees_of_freedom: int
+    ceilings: Floats  # R, by gene: the share of its residual that the trait's samples have too
+    shared: Indices | None = None  # where those with both stand among those with the trait
+    # (variants, samples with genes): what each would do to the trait
+    patterns: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -52,7 +66,9 @@ class Background:
 class Evidence:
     """The evidence is all that the model sees. Arrays are (candidates, acting), unless stated."""
 
-    samples: int  # as degrees of freedom
+    samples: int  # with the genes, as degrees of freedom
+    trait_samples: int
+    shared_samples: int
     rank: int
     rows: Indices  # the measured candidates, among the genes
     background: Background
@@ -68,6 +84,7 @@ class Evidence:
     own_trait: Floats  # (acting,): the same for the trait
     unseen: Floats  # (shares, acting): τ, if the acting variant is typed and if it is not
     tagging: Floats  # (shares,): how often an untyped variant would leave each of those unseen
+    ceilings: Floats  # (candidates, 1)
     loadings: Floats  # (1 + candidates, components): the trait's and the genes' correlations
     with_trait: Floats  # (candidates,): the correlation of the own parts, given the best variant
     with_leader: Floats  # (candidates,): the same with the local candidate nearest to the trait
@@ -75,27 +92,36 @@ class Evidence:
 
 def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
     """Measures the genes in these `rows`, whose eQTLs lie as (candidates, variants) says."""
-    samples, genes = data.degrees_of_freedom, data.genes[rows]
-    of_trait, of_genes = (
-        data.variants @ data.trait,
-        np.einsum("vkn,cn->cvk", data.variants, genes, optimize=True),
+    with_trait, with_genes, with_both = data.with_trait, data.with_genes, data.with_both
+    of_trait, of_genes = with_trait.variants @ with_trait.trait, _effects(with_genes, rows)
+    lead = int((data.linked * (of_trait**2).sum(axis=1)).round(12).argmax())
+    patterns = unit_rows(
+        of_trait
+        if data.patterns is None
+        else np.einsum("vkn,vn->vk", with_genes.variants, data.patterns)
     )
-    lead = data.variants[(data.linked * (of_trait**2).sum(axis=1)).round(12).argmax()]
-    background, components, removed = _background(data, lead)
+    others = _Others.of(data, with_genes, lead)
+    shared = others if with_both is with_genes else _Others.of(data, with_both, lead)
+    background, removed = _background(data, lead, shared, others.effects @ patterns[lead])
 
-    # Hidden factors are noise to a variant, so its place is told better without them.
-    sharp = data.variants - data.variants @ components.T @ components
-    responses = unit_rows(
-        (both := np.vstack([data.trait, genes])) - both @ components.T @ components
-    )
-    products = np.einsum("vkn,cn->vkc", sharp, responses, optimize=True)
-    inverse = np.linalg.pinv(sharp @ sharp.transpose(0, 2, 1), 1e-10, hermitian=True)
-    fits = log_likelihood(
-        (products * (inverse @ products)).sum(axis=1).T, samples - len(components)
-    )
+    components = shared.components
+    if data.shared is not None:
+        components = np.zeros((len(components), len(with_trait.trait)))
+        components[:, data.shared] = shared.components
+    if with_trait is with_genes:
+        fits = _fits(with_trait, np.vstack([with_trait.trait, with_genes.genes[rows]]), components)
+    else:
+        fits = np.vstack(
+            [
+                _fits(with_trait, with_trait.trait[np.newaxis], components),
+                _fits(with_genes, with_genes.genes[rows], others.components),
+            ]
+        )
     trait_fits, gene_fits = np.where(data.linked, fits[0], -np.inf), fits[1:]
     # At a very strong locus, one wrong call must not be able to rule a gene out.
-    trait_fits /= max(wrong_call_cost(trait_fits.max() / np.log(10), samples), 1)
+    trait_fits /= max(
+        wrong_call_cost(trait_fits.max() / np.log(10), with_trait.degrees_of_freedom), 1
+    )
     likeliest = np.argsort(-trait_fits.round(9), kind="stable")[
         : min(ACTING_VARIANTS, data.linked.sum())
     ]
@@ -103,51 +129,91 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
         likeliest, (trait_fits + gene_fits + np.log(regulatory + 1e-300)).round(9).argmax(axis=1)
     )
 
-    bases, on_trait, on_genes = data.variants[acting], of_trait[acting], of_genes[:, acting]
-    trait_left = np.maximum(1 - (on_trait**2).sum(axis=1), 1e-9)
     explained = (of_genes**2).sum(axis=2)
     genes_left = np.maximum(1 - explained[:, acting], 1e-9)
-    along = (on_genes * unit_rows(on_trait)).sum(axis=2)
-    # The residuals' loadings, scaled so that their squares are the variances that are removed.
-    confounders = np.sqrt(removed)[:, np.newaxis] * components
-    trait_loadings = confounders @ data.trait - np.einsum(
-        "vk,vkp->vp", on_trait, bases @ confounders.T
+    along = (of_genes[:, acting] * patterns[acting]).sum(axis=2)
+    z, own_gene, own_trait = _own_parts(
+        with_both, rows, acting, np.sqrt(removed)[:, np.newaxis] * shared.components
     )
-    gene_loadings = (genes @ confounders.T)[:, np.newaxis] - np.einsum(
-        "cvk,vkp->cvp", on_genes, bases @ confounders.T
-    )
-    own_trait = np.maximum(trait_left - (trait_loadings**2).sum(axis=1), 1e-12)
-    own_genes = np.maximum(genes_left - (gene_loadings**2).sum(axis=2), 1e-12)
-    shared = (genes @ data.trait)[:, np.newaxis] - (on_genes * on_trait).sum(axis=2)
-    shared -= (gene_loadings * trait_loadings).sum(axis=2)
 
-    own = unit_rows(both - both @ lead.T @ lead)
-    loadings = own @ components.T
-    own = unit_rows(own - (loadings * (1 - np.sqrt(1 - removed))) @ components)
-    with_trait = own[1:] @ own[0]
+    own, basis = np.vstack([with_both.trait, with_both.genes[rows]]), with_both.variants[lead]
+    own = unit_rows(own - own @ basis.T @ basis)
+    loadings = own @ shared.components.T
+    own = unit_rows(own - (loadings * (1 - np.sqrt(1 - removed))) @ shared.components)
+    correlations = own[1:] @ own[0]
     # A gene that could lie anywhere is seldom the cause, and often follows the trait closely.
-    leader = np.lexsort((-np.abs(with_trait), data.elsewhere[rows]))[:1]
+    leader = np.lexsort((-np.abs(correlations), data.elsewhere[rows]))[:1]
     return Evidence(
-        samples=samples,
-        rank=len(lead),
+        samples=with_genes.degrees_of_freedom,
+        trait_samples=with_trait.degrees_of_freedom,
+        shared_samples=with_both.degrees_of_freedom,
+        rank=max(int(with_genes.variants[lead].any(axis=1).sum()), 1),
         rows=rows,
         background=background,
         trait_fits=trait_fits,
         gene_fits=gene_fits,
         sizes=effect_size(explained),
         acting=acting,
-        b=effect_size(1 - trait_left),
+        b=effect_size((of_trait[acting] ** 2).sum(axis=1)),
         a=along / np.sqrt(genes_left),
         across=np.sqrt(np.maximum(explained[:, acting] - along**2, 0) / genes_left),
-        z=fisher(shared / np.sqrt(own_genes * own_trait)),
-        own_gene=np.sqrt(own_genes / genes_left),
-        own_trait=np.sqrt(own_trait / trait_left),
+        z=z,
+        own_gene=own_gene,
+        own_trait=own_trait,
         unseen=1 - np.outer(1 - UNSEEN_SHARES[:-1], 1 - data.unseen[acting]),
-        tagging=_tagging(data.variants),
+        tagging=_tagging(with_trait.variants),
+        ceilings=data.ceilings[rows, np.newaxis],
         loadings=loadings,
-        with_trait=with_trait,
+        with_trait=correlations,
         with_leader=own[1:] @ own[1 + leader].sum(axis=0),
     )
+
+
+def _effects(samples: Samples, rows: Indices, variants: Indices | slice = slice(None)) -> Floats:
+    """Gives the correlations of these genes with the variants, as (genes, variants, rank)."""
+    return np.asarray(
+        np.einsum("vkn,cn->cvk", samples.variants[variants], samples.genes[rows], optimize=True)
+    )
+
+
+def _fits(samples: Samples, responses: Floats, components: Floats) -> Floats:
+    """Gives the log likelihoods of (responses, variants), with the components held fixed.
+
+    Hidden factors are noise to a variant, so its place is told better without them.
+    """
+    sharp = samples.variants - samples.variants @ components.T @ components
+    responses = unit_rows(responses - responses @ components.T @ components)
+    products = np.einsum("vkn,cn->vkc", sharp, responses, optimize=True)
+    inverse = np.linalg.pinv(sharp @ sharp.transpose(0, 2, 1), 1e-10, hermitian=True)
+    explained = (products * (inverse @ products)).sum(axis=1).T
+    return log_likelihood(explained, samples.degrees_of_freedom - len(components))
+
+
+def _own_parts(
+    samples: Samples, rows: Indices, acting: Indices, confounders: Floats
+) -> tuple[Floats, Floats, Floats]:
+    """Gives z, and the SDs of the genes' and the trait's own parts over those of their residuals.
+
+    The `confounders` are scaled so that the squares of their loadings are the variances removed.
+    """
+    bases, genes, trait = samples.variants[acting], samples.genes[rows], samples.trait
+    on_trait, on_genes, of_variants = (
+        bases @ trait,
+        _effects(samples, rows, acting),
+        bases @ confounders.T,
+    )
+    trait_left = np.maximum(1 - (on_trait**2).sum(axis=1), 1e-9)
+    genes_left = np.maximum(1 - (on_genes**2).sum(axis=2), 1e-9)
+    trait_loadings = confounders @ trait - np.einsum("vk,vkp->vp", on_trait, of_variants)
+    gene_loadings = (genes @ confounders.T)[:, np.newaxis] - np.einsum(
+        "cvk,vkp->cvp", on_genes, of_variants
+    )
+    own_trait = np.maximum(trait_left - (trait_loadings**2).sum(axis=1), 1e-12)
+    own_genes = np.maximum(genes_left - (gene_loadings**2).sum(axis=2), 1e-12)
+    shared = (genes @ trait)[:, np.newaxis] - (on_genes * on_trait).sum(axis=2)
+    shared -= (gene_loadings * trait_loadings).sum(axis=2)
+    z = fisher(shared / np.sqrt(own_genes * own_trait))
+    return z, np.sqrt(own_genes / genes_left), np.sqrt(own_trait / trait_left)
 
 
 def log_likelihood(explained: Floats, samples: int) -> Floats:
@@ -160,20 +226,32 @@ def effect_size(explained: Floats) -> Floats:
     return np.sqrt(explained / np.maximum(1 - explained, 1e-9))
 
 
-def _background(data: LocusData, lead: Floats) -> tuple[Background, Floats, Floats]:
-    """Fits the genes elsewhere, given the best variant's (rank, samples).
+class _Others(NamedTuple):
+    """These are the genes elsewhere on one set of samples, given the best variant."""
 
-    It also gives their leading (components, samples), and the share of each that z is freed of.
-    """
-    genes, samples = data.genes[data.elsewhere], data.degrees_of_freedom
-    effects, on_trait = genes @ lead.T, lead @ data.trait
-    left = np.sqrt(np.maximum(1 - (effects**2).sum(axis=1), 1e-9))
-    genes -= effects @ lead
-    genes /= left[:, np.newaxis]
-    trait = unit_rows(data.trait - on_trait @ lead)
-    components = components_above_noise(
-        genes, samples, min(MOST_COMPONENTS, len(genes) // GENES_PER_COMPONENT)
-    )
+    effects: Floats  # (genes, rank), in SDs of their residuals
+    residuals: Floats  # (genes, samples), of unit length
+    components: Floats  # (components, samples)
+
+    @classmethod
+    def of(cls, data: LocusData, samples: Samples, lead: int) -> "_Others":
+        genes, basis = samples.genes[data.elsewhere], samples.variants[lead]
+        effects = genes @ basis.T
+        left = np.sqrt(np.maximum(1 - (effects**2).sum(axis=1, keepdims=True), 1e-9))
+        genes -= effects @ basis
+        genes /= left
+        most = min(MOST_COMPONENTS, len(genes) // GENES_PER_FACTOR)
+        return cls(
+            effects / left, genes, components_above_noise(genes, samples.degrees_of_freedom, most)
+        )
+
+
+def _background(
+    data: LocusData, lead: int, others: _Others, a: Floats
+) -> tuple[Background, Floats]:
+    """Fits the z of the genes elsewhere, and gives the share of each component that it lacks."""
+    (_, genes, components), (variants, trait, _, samples) = others, data.with_both
+    trait = unit_rows(trait - variants[lead] @ trait @ variants[lead])
     loadings, of_trait = genes @ components.T, components @ trait
     # A component that the trait follows only by chance is no confounder (James and Stein).
     removed = np.maximum(1 - 1 / np.maximum(samples * of_trait**2, 1e-300), 0)
@@ -181,10 +259,9 @@ def _background(data: LocusData, lead: Floats) -> tuple[Background, Floats, Floa
     z = fisher(
         (genes @ trait - loadings @ (removed * of_trait)) / np.sqrt(np.maximum(variances, 1e-24))
     )
-    noise = 1 / max(samples - len(lead) - 2 - removed.sum(), 2)
+    noise = 1 / max(samples - variants.shape[1] - 2 - removed.sum(), 2) if samples else UNKNOWN
     mixture = Mixture.fitted(normal(z[:, np.newaxis], noise + CORRELATION_SDS**2), CORRELATION_SDS)
-    a = effects @ unit_rows(on_trait) / left
-    return Background(np.flatnonzero(data.elsewhere), a, z, mixture, noise), components, removed
+    return Background(np.flatnonzero(data.elsewhere), a, z, mixture, noise), removed
 
 
 def _tagging(variants: Floats) -> Floats:

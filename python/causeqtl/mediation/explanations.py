@@ -77,7 +77,10 @@ class Explanations:
         """Gives B: the gene's fit at the acting variant, with the trait's pattern of founders."""
         e = self.evidence
         ratio = e.a / np.maximum(e.b, 1e-6)
-        variance = np.maximum(1 + ratio**2 - 2 * ratio * np.tanh(e.z), 1e-6) / e.samples
+        of_trait = (
+            ratio**2 * e.samples - 2 * ratio * np.tanh(e.z) * e.shared_samples
+        ) / e.trait_samples
+        variance = np.maximum(1 + of_trait, 1e-6) / e.samples
         pattern = normal(e.across, variance, e.rank - 1) if e.rank > 1 else 1
         return np.asarray(self._fits[:, e.acting] * pattern)
 
@@ -106,7 +109,7 @@ class Explanations:
         is_other = e.rows[:, np.newaxis] != np.r_[others.rows, others.rows, -1]
         for spread in (0, self.priors.loose_correlation**2):
             # Student's t on five degrees of freedom, so that even the most extreme z has peers.
-            base = 1 + squares / (2 / e.samples + 3 * spread)
+            base = 1 + squares / (2 / max(e.shared_samples, 1) + 3 * spread)
             weights = is_other / (base * base * base)
             counts = np.array([np.bincount(cells, own) for own in weights])
             frequencies[spread] = counts / counts.sum(axis=1, keepdims=True)
@@ -121,16 +124,19 @@ class Explanations:
         """Gives h: a mediator's joint density of κ and a, given b, as (κ, candidates, acting)."""
         e, k, found = self.evidence, self._kappas, self.eqtls.size_biased()
 
-        def unscaled(a: Floats) -> Floats:
+        def unscaled(a: Floats, ceilings: Floats) -> Floats:
             # The more of a gene its eQTL explains, the likelier that the rest is only noise.
             off = self.priors.switched_off * (a * a / (1 + a * a)) ** 2
             kappas = np.concatenate([off[np.newaxis], k[1:] / k.sum() * (1 - off)])
             # One gene seldom explains most of the trait's residual, and cannot explain more.
-            left = np.maximum(1 - np.maximum(k, k[1] / 2) * e.b**2 / np.maximum(a * a, 1e-12), 0)
+            share = np.maximum(k, k[1] / 2) * ceilings * e.b**2 / np.maximum(a * a, 1e-12)
+            left = np.maximum(1 - share, 0)
             possible = np.maximum(left * left, self.priors.too_steep)
             return np.asarray(found.density(a, 1 / e.samples) * kappas * possible)
 
-        return np.asarray(unscaled(e.a) / (2 * _STEP * unscaled(_SIZES).sum(axis=(0, 1))))
+        levels, own = np.unique(e.ceilings.ravel(), return_inverse=True)
+        totals = np.array([unscaled(_SIZES, level).sum(axis=(0, 1)) for level in levels])
+        return np.asarray(unscaled(e.a, e.ceilings) / (2 * _STEP * totals[own]))
 
     @cached_property
     def _g(self) -> Floats:
@@ -142,14 +148,15 @@ class Explanations:
         a, b = e.a / e.own_gene, np.maximum(e.b / e.own_trait, 1e-6)
         a = np.where(np.abs(a) < 1e-6, 1e-6, a)
         weights = untyped * e.tagging + (1 - untyped) * (np.arange(len(e.tagging)) == 0)
-        widths = np.diff(self._kappas, axis=0, prepend=0)
+        kappas = self._kappas * e.ceilings
+        widths = np.diff(kappas, axis=0, prepend=0)
         total = np.full((len(self._kappas), *a.shape), 1e-300)
         for number in np.flatnonzero(weights):
             hidden = a * a * e.unseen[number] / np.maximum(1 - e.unseen[number], 1e-6)
             fits = (hidden < 1) | (number == 0)  # it cannot be more than the gene's whole residual
             hidden = np.minimum(hidden, 1)
-            expected = np.clip((hidden + self._kappas * (1 - hidden)) * b / a, -0.95, 0.95)
-            spread = expected**2 * (1 / a**2 + 1 / b**2) / e.samples
+            expected = np.clip((hidden + kappas * (1 - hidden)) * b / a, -0.95, 0.95)
+            spread = expected**2 * (1 / (a**2 * e.samples) + 1 / (b**2 * e.trait_samples))
             # Each κ stands for a range, whose ends z can tell apart at a strong locus.
             spread += (widths * np.minimum(np.abs(b / a), 1) / (1 - expected**2)) ** 2 / 12
             total += (
@@ -168,9 +175,11 @@ class Explanations:
         confounding = Mixture(np.array([1 - psi, psi]), np.array([0, sd]))
 
         def by_confounding(x: Floats) -> Floats:
-            return np.asarray(confounding.density(x, 1 / e.samples).prod(axis=-1))
+            return np.asarray(confounding.density(x, 1 / max(e.shared_samples, 1)).prod(axis=-1))
 
-        followed = (e.b / np.where(np.abs(e.a) < 1e-6, 1e-6, e.a))[..., np.newaxis] * genes
+        followed = (e.ceilings * e.b / np.where(np.abs(e.a) < 1e-6, 1e-6, e.a))[
+            ..., np.newaxis
+        ] * genes
         support = (by_confounding(trait - followed) + by_confounding(trait - followed / 2)) / 2
         support /= by_confounding(trait)
         # So often, an innocent gene's module would move the trait in the same way.

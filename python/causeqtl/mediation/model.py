@@ -4,7 +4,9 @@ A gene's weight is the trait's likelihood where that gene's variants would lie. 
 that is multiplied by how much better its expression fits a cause than an innocent gene.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,7 +17,6 @@ from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture, normal
 from causeqtl.mediation.priors import PRIORS, SHORTLIST, Priors
 from causeqtl.stats.error_rates import FWER_LEVEL
 
-UNMEASURED = -1
 INNOCENT = ("no eQTL", "linked eQTL", "bystander")
 
 
@@ -23,10 +24,20 @@ INNOCENT = ("no eQTL", "linked eQTL", "bystander")
 class Candidates:
     """The candidates are the genes that may be behind a locus, measured or not."""
 
-    rows: Indices  # among the measured genes, or UNMEASURED
+    owners: Indices  # for each measured feature, such as a probe or a protein, its candidate
     places: Floats  # (2, candidates, variants): where its regulatory and its coding variants lie
     weights: Floats  # the user's, or 1
     unlisted: float  # how many further genes are taken to lie here, when none has a position
+
+
+class Reading(NamedTuple):
+    """A reading is one way to look at some features. Theirs are averaged by their weights."""
+
+    data: LocusData
+    rows: Indices  # among its genes
+    features: Indices  # the numbers of those among the candidates' features
+    eqtls: Mixture  # its layer's distribution of local effects
+    weight: float = 1
 
 
 @dataclass(frozen=True)
@@ -35,8 +46,10 @@ class Judgement:
 
     p_causal: Floats  # by candidate
     p_expression: Floats  # the part of that which runs through its expression, as measured
-    innocence: Floats  # (measured candidates, INNOCENT): each one's share, if it is no mediator
-    variants: Indices  # for each measured candidate, the one that best fits it and the trait
+    p_mediates: Floats  # by feature: the same, as far as it shows that itself
+    p_nearest: Floats  # that it is the nearest to the trait of its gene's, if that gene mediates
+    innocence: Floats  # (features, INNOCENT): each one's share, if it is no mediator
+    variants: Indices  # for each feature, the one that best fits it and the trait
     correlations: Floats  # and its z there, in standard errors
 
     @property
@@ -48,67 +61,137 @@ class Judgement:
 
 
 def judge(
-    data: LocusData,
-    candidates: Candidates,
-    eqtls: Mixture,
-    priors: Priors = PRIORS,
-    p_fwer: float = 1,
+    readings: Sequence[Reading], candidates: Candidates, priors: Priors = PRIORS, p_fwer: float = 1
 ) -> Judgement:
-    """Gives each candidate its probability. `eqtls` is the study's mixture of local effects.
+    """Gives each candidate its probability. The first reading says where the trait's variant lies.
 
     A locus that passed a genome-wide test is at least as probable as its `p_fwer` says.
     """
-    p_locus = max(_p_locus(data), 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
-    measured = candidates.rows != UNMEASURED
-    evidence = summarise(data, candidates.rows[measured], candidates.places[0, measured])
-    return weigh(evidence, candidates, eqtls, priors, p_locus)
+    p_locus = max(_p_locus(readings[0].data), 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
+    regulatory = candidates.places[0, candidates.owners]
+    evidence = [summarise(own.data, own.rows, regulatory[own.features]) for own in readings]
+    return weigh(readings, evidence, candidates, priors, p_locus)
+
+
+class _Positions(NamedTuple):
+    """These are the weights that position alone gives."""
+
+    likelihood: Floats  # of the trait, by variant
+    places: Floats  # (routes, candidates, variants): the prior that a gene acts by that variant
+    anywhere: float  # that of the genes which the annotation lacks, at each variant
+
+    @classmethod
+    def of(cls, evidence: Evidence, candidates: Candidates, priors: Priors) -> "_Positions":
+        likelihood = np.exp(evidence.trait_fits - evidence.trait_fits.max())
+        routes = np.array([priors.through_expression, 1 - priors.through_expression])
+        places = candidates.places * np.outer(routes, candidates.weights)[..., np.newaxis]
+        anywhere = (priors.unannotated + routes[1] * candidates.unlisted) / len(likelihood)
+        return cls(likelihood, places, anywhere)
 
 
 def weigh(
-    evidence: Evidence, candidates: Candidates, eqtls: Mixture, priors: Priors, p_locus: float
+    readings: Sequence[Reading],
+    evidence: Sequence[Evidence],
+    candidates: Candidates,
+    priors: Priors,
+    p_locus: float,
 ) -> Judgement:
-    """Turns the evidence into probabilities, where the trait alone gives the locus `p_locus`."""
-    measured, acting = candidates.rows != UNMEASURED, evidence.acting
-    likelihood = np.exp(evidence.trait_fits - evidence.trait_fits.max())
-    routes = np.array([priors.through_expression, 1 - priors.through_expression])
-    places = candidates.places * np.outer(routes, candidates.weights)[..., np.newaxis]
-    weights = places @ likelihood
+    """Turns each reading's evidence into probabilities, where the trait alone gives `p_locus`."""
+    likelihood, places, anywhere = _Positions.of(evidence[0], candidates, priors)
+    weights, owners = places @ likelihood, candidates.owners
     # The genes that the annotation lacks: some anywhere, and some as well placed as the others.
-    anywhere = (priors.unannotated + routes[1] * candidates.unlisted) / len(likelihood)
     by_position = weights.sum(axis=0)
     rest = anywhere * likelihood.sum()
     rest += priors.unannotated * by_position @ by_position / max(by_position.sum(), 1e-300)
+    rest += (1 - p_locus) / max(p_locus, 1e-100) * (by_position.sum() + rest)
 
-    innocence, variants = np.empty((0, len(INNOCENT))), np.empty(0, np.intp)
-    if measured.any():
-        regulatory = candidates.places[0, measured]
-        # A variant that acts although it lies in no gene is the likelier to be a gene's eQTL.
-        regulating, coding = candidates.places.sum(axis=1)
-        rivals = np.maximum(coding + anywhere / routes[1], priors.bystanders * regulating)
-        ways = Explanations(evidence, regulatory, (regulatory / rivals)[:, acting], eqtls, priors)
-        parts = np.array([ways.no_eqtl(), ways.linked_eqtl(), ways.bystander()]) + 1e-300
-        innocent, where = parts.sum(axis=0), (places.sum(axis=(0, 1)) + anywhere) * likelihood
-        innocence = (parts @ where[acting] / (innocent @ where[acting])).T
-        causal = np.array([ways.mediator(), ways.changed_product(innocent)])
-        own = (candidates.places[:, measured] * likelihood)[..., acting] + 1e-300
-        as_innocent = innocent @ where[acting] / where[acting].sum()
-        weights[:, measured] *= (own * causal).sum(axis=2) / own.sum(axis=2) / as_innocent
-        variants = (evidence.trait_fits + evidence.gene_fits)[:, acting].round(9).argmax(axis=1)
+    factors, totals, z = np.zeros((2, len(owners))), np.zeros(len(owners)), np.zeros(len(owners))
+    slopes, samples = np.zeros((2, len(owners)))
+    innocence, variants = np.empty((len(owners), len(INNOCENT))), np.empty(len(owners), np.intp)
+    # Backwards, so that a feature is described by its first reading.
+    for reading, own in reversed(list(zip(readings, evidence, strict=True))):
+        if len(features := reading.features):
+            found, innocence[features] = _bayes_factors(reading, own, candidates, priors)
+            factors[:, features] += reading.weight * found
+            totals[features] += reading.weight
+            best = (own.trait_fits + own.gene_fits)[:, own.acting].round(9).argmax(axis=1)
+            variants[features] = own.acting[best]
+            a, own_z = (values[np.arange(len(best)), best] for values in (own.a, own.z))
+            z[features], samples[features] = (
+                own_z / np.sqrt(own.background.noise),
+                own.shared_samples,
+            )
+            slopes[features] = np.maximum(slopes[features], np.sign(a) * own_z)
+    factors /= totals
 
-    no_locus = (1 - p_locus) * (by_position.sum() + rest)
-    probabilities = p_locus * weights / (p_locus * (weights.sum() + rest) + no_locus)
-    z = evidence.z[np.arange(len(variants)), variants] / np.sqrt(evidence.background.noise)
-    return Judgement(
-        probabilities.sum(axis=0), probabilities[0] * measured, innocence, acting[variants], z
+    by_feature, genes = weights[:, owners] * factors, len(by_position)
+    counts, sums, highest = (
+        np.bincount(owners, minlength=genes),
+        np.zeros((2, genes)),
+        np.zeros(genes),
     )
+    np.add.at(sums.T, owners, factors.T)
+    np.maximum.at(highest, owners, factors[0])
+    means = np.where(counts > 0, sums / np.maximum(counts, 1), 1)
+    # A second feature is a second chance to measure the right thing, so it costs nothing.
+    means[0] = np.where(counts > 1, np.minimum(highest, 2 * means[0]), means[0])
+    weights *= means
+    probabilities = weights / (weights.sum() + rest)
+
+    rivals = (owners[:, np.newaxis] != np.arange(genes)) @ weights.sum(axis=0) + rest
+    alone, p_expression = (
+        by_feature[0] / (by_feature.sum(axis=0) + rivals),
+        probabilities[0] * (counts > 0),
+    )
+    p_nearest, is_nearest = _nearest(owners, alone, slopes, samples)
+    p_mediates = np.where(is_nearest, 1, alone) * p_expression[owners]
+    return Judgement(
+        probabilities.sum(axis=0), p_expression, p_mediates, p_nearest, innocence, variants, z
+    )
+
+
+def _nearest(owners: Indices, alone: Floats, z: Floats, samples: Floats) -> tuple[Floats, Mask]:
+    """Says which of a gene's features is nearest to the trait, and marks the likeliest.
+
+    Every link of a chain is a mediator when judged `alone`, but the last predicts the trait best.
+    """
+    fewest, highest = np.full((2, owners.max(initial=0) + 1), [[np.inf], [-np.inf]])
+    np.minimum.at(fewest, owners[samples > 0], samples[samples > 0])
+    logs = np.log(alone + 1e-300) + np.minimum(samples, fewest[owners]) * np.log(np.cosh(z))
+    np.maximum.at(highest, owners, logs)
+    odds = np.exp(logs - highest[owners])
+    return odds / np.bincount(owners, odds)[owners], odds == 1
+
+
+def _bayes_factors(
+    reading: Reading, evidence: Evidence, candidates: Candidates, priors: Priors
+) -> tuple[Floats, Floats]:
+    """Says how much better each feature fits a cause than an innocent gene, as (routes, features).
+
+    It also gives the shares of the ways to be innocent, as (features, INNOCENT).
+    """
+    likelihood, places, anywhere = _Positions.of(evidence, candidates, priors)
+    own, acting = candidates.places[:, candidates.owners[reading.features]], evidence.acting
+    # A variant that acts although it lies in no gene is the likelier to be a gene's eQTL.
+    regulating, coding = candidates.places.sum(axis=1)
+    rivals = np.maximum(
+        coding + anywhere / (1 - priors.through_expression), priors.bystanders * regulating
+    )
+    ways = Explanations(evidence, own[0], (own[0] / rivals)[:, acting], reading.eqtls, priors)
+    parts = np.array([ways.no_eqtl(), ways.linked_eqtl(), ways.bystander()]) + 1e-300
+    innocent, where = parts.sum(axis=0), ((places.sum(axis=(0, 1)) + anywhere) * likelihood)[acting]
+    causal = np.array([ways.mediator(), ways.changed_product(innocent)])
+    own = (own * likelihood)[..., acting] + 1e-300
+    factors = (own * causal).sum(axis=2) / own.sum(axis=2) / (innocent @ where / where.sum())
+    return factors, (parts @ where / (innocent @ where)).T
 
 
 def _p_locus(data: LocusData) -> float:
     """Gives the probability that any variant here acts on the trait, from even odds."""
     from scipy.special import expit, logsumexp
 
-    (count, rank, _), samples = data.variants.shape, data.degrees_of_freedom
-    explained = ((data.variants[data.linked] @ data.trait) ** 2).sum(axis=1)
+    variants, trait, _, samples = data.with_trait
+    (count, rank, _), explained = variants.shape, ((variants[data.linked] @ trait) ** 2).sum(axis=1)
     variances = 1 / samples + EFFECT_SDS[1:, np.newaxis] ** 2 / rank
     factors = normal(np.sqrt(explained), variances, rank).mean(axis=0) / normal(
         np.zeros(1), 1 / samples, rank

@@ -40,6 +40,9 @@ class Priors:
     too_steep: float = 0.01
     # ψ, the share of the components that confound the trait: one of the ten that are looked at.
     confounding: float = 0.1
+    # θ, the share of features whose hidden factors are only noise in their measurement, if the
+    # trait does not follow those: neither case is favoured.
+    technical: float = 0.5
     # u, the share of acting variants that are not typed: neither case is favoured.
     untyped: float = 0.5
     # Variants lie at distances from their gene that fall off by these multiples of the study's own

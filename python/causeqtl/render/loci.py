@@ -179,7 +179,10 @@ def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
     effects, genes = (
         tables[name][tables[name]["locus"] == locus] for name in ("founder_effects", "mediators")
     )
-    own, genes = effects[effects["gene"] == ""], genes[genes["gene"].isin(effects["gene"])]
+    own, genes = (
+        effects[effects["gene"] == ""],
+        genes[genes["gene"].isin(effects["gene"])].drop_duplicates("gene"),
+    )
     if genes.empty:
         raise InputError(f"Locus {locus} has no candidate gene.")
     figure, panels = style.panels(2.7 * len(genes), 3, len(genes))

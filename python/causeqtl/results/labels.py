@@ -66,8 +66,13 @@ def _cis_trans(
 
 
 def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
-    """Adds the symbol after the column `gene`, and the gene's place at the end."""
-    known, end = gene_labels(cohort, list(table["gene"])), list(table).index("gene") + 1
+    """Adds the symbol after the column `gene`, and the gene's place at the end.
+
+    They are those of the ID in the column `labelled_by`, if there is one; it is then dropped.
+    """
+    known = gene_labels(cohort, list(table.get("labelled_by", table["gene"])))
+    table = table.drop(columns="labelled_by", errors="ignore")
+    end = list(table).index("gene") + 1
     place = known.filter(["chromosome", "position"]).add_prefix("gene_")
     parts = [table.iloc[:, :end], known.filter(["symbol"]), table.iloc[:, end:], place]
     return pd.concat(parts, axis=1)

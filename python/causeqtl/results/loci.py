@@ -7,6 +7,7 @@ import pandas as pd
 
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
+from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
@@ -24,12 +25,17 @@ LOCUS_TABLES = {
     "genes": TableSpec(
         "Each candidate's probability of being the gene, and of being so through its expression.",
         "p_causal",
-        leading="locus symbol gene p_causal p_expression shortlisted measured",
+        leading="locus symbol gene p_causal p_expression shortlisted measured layer p_layer",
     ),
     "mediators": TableSpec(
         "Each measured candidate's probability of mediating, and its likeliest explanation. "
         "Distant genes are listed by their drop in LOD alone.",
-        leading="locus symbol gene probability verdict effect effect_low effect_high",
+        leading="locus symbol gene layer probability verdict effect effect_low effect_high",
+    ),
+    "interactions": TableSpec(
+        "A locus's effect in each group. p_value tests whether the groups differ, or whether "
+        "heterozygotes depart from the mean of the homozygotes.",
+        leading="locus covariate group samples effect standard_error p_value",
     ),
     **dict.fromkeys(
         ("credible_sets", "curves", "founder_effects", "profile", "quantiles"), TableSpec()
@@ -54,6 +60,11 @@ class LocusResult(Result):
     @property
     def mediators(self) -> pd.DataFrame:
         return self.tables["mediators"]
+
+    @property
+    def interactions(self) -> pd.DataFrame:
+        """Lists each locus's effects by group, where that was asked for or they differ."""
+        return self.tables.get("interactions", empty_tables()["interactions"])
 
     @property
     def profile(self) -> pd.DataFrame:

@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.events import NoLocalEqtls
+from causeqtl.cohort.events import InLayer, NoLocalEqtls
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.traits import Family
+from causeqtl.mapping.dependence import DOMINANCE
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import thinned
 from causeqtl.mapping.pool import GenePool
@@ -24,16 +25,23 @@ _OF_LOCI = {
         "unplaced:int"
     ),
     "genes": layout(
-        "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool map_start map_end"
+        "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
+        "p_layer map_start map_end labelled_by:text"
     ),
     "mediators": layout(
-        "locus:int gene:text local:bool probability verdict:text lod_eqtl lod_conditional "
-        f"{' '.join(GENE_COLUMNS)} snp:text map_start map_end"
+        "locus:int gene:text layer:text local:bool probability verdict:text lod_eqtl "
+        f"lod_conditional {' '.join(GENE_COLUMNS)} snp:text map_start map_end "
+        "parent_gene:text p_nearest"
+    ),
+    "interactions": layout(
+        "locus:int covariate:text group:text founder:text samples:int effect standard_error "
+        "p_value differs:bool"
     ),
     "credible_sets": layout("locus:int snp:text position probability"),
     "curves": layout("locus:int gene:text snp:text position lod"),
     "founder_effects": layout("locus:int gene:text founder:text effect standard_error"),
 }
+_OF_LAYERS = ["layer", "p_layer"]  # only a study of several has these
 _OF_SCAN = {
     "profile": layout("snp:text chromosome:text position lod"),
     "quantiles": layout("expected observed"),
@@ -42,7 +50,11 @@ _OF_SCAN = {
 
 def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
-    return {name: stacked(columns, []) for name, columns in (_OF_LOCI | _OF_SCAN).items()}
+    tables = {name: stacked(columns, []) for name, columns in (_OF_LOCI | _OF_SCAN).items()}
+    return {
+        name: own.drop(columns=["labelled_by", *_OF_LAYERS], errors="ignore")
+        for name, own in tables.items()
+    }
 
 
 def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
@@ -52,6 +64,10 @@ def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
         name: stacked(own, [locus.tables[name] for locus in mapped.loci])
         for name, own in _OF_LOCI.items()
     }
+    if len(genome.cohort.study.layer_names) == 1:
+        tables = {
+            name: own.drop(columns=_OF_LAYERS, errors="ignore") for name, own in tables.items()
+        }
     ranks = np.unique(np.geomspace(1, len(lods), QUANTILES).round().astype(int))
     quantiles = {
         "expected": (ranks - 0.5) / len(lods),
@@ -90,6 +106,7 @@ def locus_counts(mapped: MappedTrait) -> dict[str, object]:
         "cases": int(trait.values[genome.cohort.rows].sum())
         if trait.family is Family.BINARY
         else None,
+        "terms": [DOMINANCE] * genome.terms.dominance + list(genome.terms.modifiers),
         "trait_shuffles": len(profile.maxima),
         "lod_threshold": passing_level(profile.maxima),
         "highest_lod": float(profile.lods.max()),
@@ -100,15 +117,14 @@ def locus_counts(mapped: MappedTrait) -> dict[str, object]:
 
 def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
     """Gives what run.json says of the genes that could compete."""
-    placed, measured = pool.placement.placed, len(prepared.genes)
+    placed, study = pool.placement.placed, prepared.cohort.study
+    happened = [e.event if isinstance(e, InLayer) else e for e in prepared.cohort.events]
     return {
         "unit": pool.placement.unit,
         "reach": pool.placement.reach if placed.any() else None,
-        "unplaced_genes": int((~placed[:measured]).sum()),
-        "unmeasured_genes": len(pool.ids) - len(prepared.cohort.study.genes),
-        "pairing_in_doubt": any(
-            isinstance(event, NoLocalEqtls) for event in prepared.cohort.events
-        ),
+        "unplaced_genes": int((~placed & pool.measured).sum()),
+        "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),
+        "pairing_in_doubt": sum(isinstance(e, NoLocalEqtls) for e in happened) == len(pool.layers),
     }
 
 

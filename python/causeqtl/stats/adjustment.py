@@ -16,18 +16,38 @@ _DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
 class Adjustment:
     """An adjustment leaves rows in which ordinary least squares is generalised least squares.
 
-    It removes the covariates, whitens for the kinship, and removes any loci that are held fixed.
+    It weighs the samples, removes the covariates, whitens for the kinship, and removes any loci
+    that are held fixed.
     """
 
-    design: Design
+    design: Design  # of the weighted samples
     model: MixedModel | None = None
     heritability: float = 0.0
     held: Floats = field(default_factory=lambda: np.empty((0, 0)))  # orthonormal, adjusted rows
+    scales: Floats | None = None  # the square roots of the samples' weights
 
     @classmethod
-    def fitted(cls, design: Design, model: MixedModel | None, residuals: Floats) -> "Adjustment":
+    def weighted(cls, design: Design, weights: Floats | None) -> "Adjustment":
+        """Adjusts for a design alone, by weighted least squares if there are weights."""
+        if weights is None:
+            return cls(design)
+        scales, families = np.sqrt(weights), design.families
+        terms = np.vstack([design.basis, np.unique(families)[:, np.newaxis] == design.groups])
+        basis = np.ascontiguousarray(np.linalg.qr((terms * scales).T)[0].T)
+        return cls(Design(basis, families[:0]), scales=scales)
+
+    def with_kinship(self, model: MixedModel | None, values: Floats) -> "Adjustment":
         """Takes the one heritability that best fits these complete (responses, samples)."""
-        return cls(design, model, model.heritability(residuals) if model else 0.0)
+        if model is None:
+            return self
+        return replace(self, model=model, heritability=model.heritability(self.rows(values)))
+
+    def scaled(self, values: Floats) -> Floats:
+        """Multiplies (rows, samples) by the square roots of the weights."""
+        return values if self.scales is None else values * self.scales
+
+    def unscaled(self, values: Floats) -> Floats:
+        return values if self.scales is None else values / self.scales
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -35,7 +55,7 @@ class Adjustment:
 
     def rows(self, values: Floats) -> Floats:
         """Adjusts an array (rows, samples) that has no missing value."""
-        rows = self.design.projected(values)
+        rows = self.design.projected(self.scaled(values))
         if self.model is not None:
             rows = self.model.whitened(rows, self.heritability)
         return rows - rows @ self.held.T @ self.held if len(self.held) else rows

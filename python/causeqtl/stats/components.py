@@ -6,6 +6,8 @@ from causeqtl.base.arrays import Floats
 from causeqtl.stats.design import unit_rows
 
 SAMPLES_PER_COMPONENT = 10  # the customary least for each term of a regression
+MOST_FACTORS = 30  # as many as GTEx removes from 150 to 250 samples
+GENES_PER_FACTOR = 20  # among fewer, a gene would shape the factor that it is then freed of
 
 
 def principal_components(rows: Floats, most: int | None = None) -> tuple[Floats, Floats]:
@@ -37,3 +39,9 @@ def components_above_noise(
     return np.asarray(
         directions[squares > margin * (1 + np.sqrt(len(rows) / degrees_of_freedom)) ** 2]
     )
+
+
+def hidden_factors(genes: Floats, degrees_of_freedom: int) -> Floats:
+    """Gives the (factors, samples) that act on many of some adjusted unit (genes, samples)."""
+    most = min(MOST_FACTORS, len(genes) // GENES_PER_FACTOR)
+    return components_above_noise(genes, degrees_of_freedom, most)

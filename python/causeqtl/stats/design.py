@@ -34,6 +34,11 @@ class Design(NamedTuple):
         return int(self.basis.shape[1]) - self.terms - 1
 
     @property
+    def covariates(self) -> Floats:
+        """Gives the rows of the basis that are not the intercept."""
+        return self.basis[not len(self.families) :]
+
+    @property
     def groups(self) -> Indices:
         """Gives each sample's family; without families, all samples are one group."""
         return self.families if len(self.families) else np.zeros(self.basis.shape[1], np.intp)
@@ -47,6 +52,24 @@ class Design(NamedTuple):
         if (length := np.linalg.norm(rest)) <= DEPENDENT:
             return self
         return Design(np.vstack([self.basis, rest / length]), self.families)
+
+    def with_terms(self, terms: Floats) -> "Design":
+        """Adds each of (terms, samples) that varies, unless the others determine it."""
+        design = self
+        for term in terms[varies(terms)]:
+            design = design.extended(term - term.mean())
+        return design
+
+    def on(self, samples: Indices) -> "Design":
+        """Gives the design of some of the samples."""
+        families = None
+        if len(self.families):
+            families = np.unique(self.families[samples], return_inverse=True)[1]
+        terms = self.basis[:, samples]
+        # Rounding must not make a term of what is constant on these samples.
+        return Design.of_means(len(samples), families).with_terms(
+            terms[np.ptp(terms, axis=1) > DEPENDENT]
+        )
 
     def residuals(self, values: Floats, job: _core.Job) -> Floats:
         """Subtracts from each row its fit over the samples that have it. Missing values stay."""

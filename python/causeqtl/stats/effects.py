@@ -73,7 +73,8 @@ class Estimator:
         missing = np.isnan(stacked.sum(axis=1, keepdims=True))
         # Zero at the same samples in every row, so that the relations between rows stay exact.
         flat = np.where(missing, np.nan, stacked).reshape(-1, stacked.shape[2])
-        flat = self.adjustment.rows(self.adjustment.design.completed(flat, self.job))
+        flat = self.adjustment.design.completed(self.adjustment.scaled(flat), self.job)
+        flat = self.adjustment.rows(self.adjustment.unscaled(flat))
         held, rows = np.split(flat.reshape(stacked.shape), [len(self.held)], axis=1)
         slopes, inverse = _least_squares(held, rows)
         rank = np.einsum("pab,pan,pbn->p", inverse, held, held).round().astype(np.intp)

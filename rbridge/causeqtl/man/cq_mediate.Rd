@@ -13,7 +13,8 @@ cq_mediate(study, phenotype = NULL, ...)
 \item{phenotype}{A column of the phenotypes, or a gene. Optional if there is only one column. Several
 give a list of results.}
 \item{...}{The settings of the Python function, under the same names. \code{at = "rs123"} or
-\code{at = "1:152000000"} judges that locus, significant or not.}
+\code{at = "1:152000000"} judges that locus, significant or not. \code{interactions = "sex"} and
+\code{dominance = TRUE} add those terms to the scan.}
 }
 \value{
 A list of data frames. \code{loci} has a row for each locus, with its \code{best_gene}. \code{genes} has

@@ -23,11 +23,11 @@ cq_simulate(...)
 \arguments{
 \item{genotypes}{Allele counts 0, 1, 2, or dosages between. Or a \code{cross} of R/qtl or a
 \code{cross2} of qtl2, with two parents; or qtl2's probabilities, with their cross as \code{markers}.}
-\item{expression}{A number for each sample and gene.}
+\item{expression}{A number for each sample and gene. Several layers or tissues are a named list.}
 \item{path}{A file, a matrix or a data frame.}
 \item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
 \code{markers} and \code{genes}; \code{covariate_columns}, to take covariates from the traits' sheet;
-\code{sample_map}, to pair two kinds of ID. For \code{cq_table}: \code{id_column}, \code{samples_in},
+\code{sample_map}, to pair two kinds of ID, such as strains and their mice. For \code{cq_table}: \code{id_column}, \code{samples_in},
 \code{sheet}, \code{columns} and \code{categories}. For \code{cq_simulate}: \code{scenario}, \code{samples},
 \code{seed} and the scenario's settings.}
 }

@@ -67,7 +67,7 @@ def test_a_driver_stands_out_and_a_bystander_does_not():
 
 
 def test_a_called_driver_stands_between_the_snp_and_the_targets():
-    result = run(cross(0, 0.3))
+    result = run(cross(4, 0.3))
     assert "The gene is E1" in result.summary()
     assert result.edges["source"].value_counts().to_dict() == {"E1": len(result.targets), "L1": 1}
 

@@ -8,7 +8,7 @@ import pandas as pd
 from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans
 from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers, targets_of
 from causeqtl.analyses.hotspots.result import HotspotResult
-from causeqtl.analyses.hotspots.scan import Transcriptome
+from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
 from causeqtl.analyses.hotspots.settings import HotspotSettings
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import placed_snps
@@ -36,7 +36,7 @@ _HOTSPOTS = layout(
 _TARGETS = layout("hotspot:int gene:text lod lod_tested effect")
 _DRIVERS = layout(
     "hotspot:int gene:text probability verdict:text lod_eqtl lod_conditional "
-    "p_causal shortlisted:bool measured:bool"
+    "p_causal shortlisted:bool measured:bool labelled_by:text"
 )
 
 
@@ -50,7 +50,7 @@ def map_hotspots(
         prepared.genome,
         GenePool.of(prepared, settings.cis_window),
     )
-    if not (placement := pool.placement.take(np.arange(len(prepared.genes)))).placed.any():
+    if not (placement := pool.placement.take(pool.layers[0].genes)).placed.any():
         raise InputError("No gene lies on a chromosome of the SNPs. Check their names.")
     with one_blas_thread():
         shared = Transcriptome.of(prepared, placement, settings)
@@ -64,8 +64,11 @@ def map_hotspots(
 
     rows, targets, drivers = [], [], []
     with engine.runtime.stage("Judging the drivers"), one_blas_thread():
-        found = find_hotspots(genome, shared, counts, shuffles)
-        for lead, p_fwer in sorted(found, key=lambda own: -counts[own[0], 0]):
+        found, heights = (
+            find_hotspots(genome, shared, counts, shuffles),
+            counts[:, :: len(LEVELS)].max(axis=1),
+        )
+        for lead, p_fwer in sorted(found, key=lambda own: -heights[own[0]]):
             genes, lods = targets_of(genome, shared, lead)
             row, table = judge_drivers(
                 prepared, pool, shared, lead, genes, counts.sum(axis=1) * 1.0
@@ -85,7 +88,7 @@ def map_hotspots(
         "drivers": labels.with_gene_labels(cohort, stacked(_DRIVERS, drivers)),
         "targets": labels.with_gene_labels(cohort, stacked(_TARGETS, targets)),
         "eqtls": labels.with_gene_labels(cohort, labels.with_snp_labels(cohort, eqtls)),
-        "profile": profile_table(genome, "targets", counts[:, 0]),
+        "profile": profile_table(genome, "targets", heights),
         **labels.study_tables(cohort),
     }
     run = run | record(prepared, pool_counts(prepared, pool) | {"target_lod": shared.levels[0]})

@@ -5,7 +5,7 @@ other chromosomes among relatives. Shuffled genotypes lack that echo, so it must
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,8 +55,8 @@ def hold_local_eqtls(
 ) -> tuple[Floats, Indices]:
     """Gives the genes' residuals beyond their local eQTLs, and the range of loci linked to each.
 
-    `values` are (genes, samples), with the covariates removed. `genes` are those whitened and of
-    unit length, as the residuals are too.
+    `values` are (genes, samples), weighted and without the covariates. `genes` are those whitened
+    and of unit length, as the residuals are too.
     """
     residuals, linked = genes.copy(), around.linked.copy()
     weakest, samples = equally_rare(HELD_LOD, genome.coding.rank), genes.shape[1]
@@ -118,7 +118,7 @@ class _Chromosome:
 def _beyond(genome: Genome, adjustment: Adjustment, values: Floats, held: Indices) -> Floats:
     """Regresses each of (genes, samples) on its own `held` loci, of which -1 is none."""
     distinct, places = np.unique(np.maximum(held, 0), return_inverse=True)
-    terms = genome.bases(distinct, Adjustment(adjustment.design))[places.reshape(held.shape)]
+    terms = genome.bases(distinct, replace(adjustment, model=None))[places.reshape(held.shape)]
     terms = (terms * (held >= 0)[..., np.newaxis, np.newaxis]).reshape(
         len(held), -1, values.shape[1]
     )

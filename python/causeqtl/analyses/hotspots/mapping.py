@@ -36,6 +36,11 @@ class EqtlScans:
         """Numbers the kind of each gene's best local locus and of its best other, as (2, genes)."""
         return np.where(self.shared.placed, [[0], [1]], KINDS.index("unplaced"))
 
+    @property
+    def _levels(self) -> int:
+        """Counts the levels of all versions of the genes."""
+        return len(LEVELS) * len(self.shared.versions)
+
     def _run(
         self, task: Callable[..., Any], loci: Indices, whole: Stage
     ) -> Iterator[tuple[int, Any]]:
@@ -56,7 +61,7 @@ class EqtlScans:
         The counts are (SNPs, levels).
         """
         (genes, samples), tables = self.shared.genes.shape, []
-        counts = np.zeros((len(self.genome), len(LEVELS)), np.intp)
+        counts = np.zeros((len(self.genome), self._levels), np.intp)
         with self.engine.runtime.stage("Mapping eQTLs") as stage:
             for loci in self.genome.map.by_chromosome().values():
                 best = [Best.of_nothing(genes)] * 2
@@ -79,7 +84,7 @@ class EqtlScans:
         (genes, samples), count = self.shared.genes.shape, len(self.shared.orders)
         require_memory(32 * count * genes, f"Shuffling {count:,} times", "Use fewer permutations.")
         start = Shuffles(
-            0, np.zeros((len(KINDS), _STEPS), np.intp), np.zeros((count, len(LEVELS)), np.intp)
+            0, np.zeros((len(KINDS), _STEPS), np.intp), np.zeros((count, self._levels), np.intp)
         )
         saved = workspace.checkpoint("shuffles", start)
         with self.engine.runtime.stage("Shuffling") as stage:

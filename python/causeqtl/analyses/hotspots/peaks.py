@@ -11,12 +11,11 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
-from causeqtl.mapping.fine_mapping import ScannedTrait, adjusted, fine_map
-from causeqtl.mapping.genes import best_of, gene_table, mediator_table
-from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map
+from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
+from causeqtl.mapping.pool import GenePool, adjusted
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats import peaks
-from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.stats.scan import Scan
 
@@ -34,9 +33,7 @@ def find_hotspots(
         loci = passing if among is None else among[0]
         own, p_fwer = counts[loci], alone[loci]
         if leads.size:
-            beyond = shared.adjustment.holding(genome.matrices(leads[0]), genome.coding)
-            ranges = loci.searchsorted(shared.ranges)
-            own = shared.beyond(beyond.held).scan(genome.bases(loci, beyond), ranges)[2]
+            own = shared.counts_beyond(genome.matrices(loci), loci, genome.matrices(leads[0]))
             # What a linked marker adds to many genes may be its share of the same hotspot.
             held = Scan(np.array([main_effect(genome, shared, lead) for lead in leads[0]]))
             linkage = held.explained(genome.bases(loci, shared.adjustment)).max(axis=1)
@@ -70,7 +67,8 @@ def _distant(shared: Transcriptome, locus: int) -> Mask:
 def targets_of(genome: Genome, shared: Transcriptome, lead: int) -> tuple[Indices, Floats]:
     """Lists a locus's distant targets, the strongest first, with the LODs that were tested."""
     bases = genome.bases([lead], shared.adjustment)
-    (lods,) = Scan(shared.residuals).lods(bases)
+    matrices = genome.matrices([lead])
+    lods = np.max([Scan(own.residuals).lods(own.bases(matrices))[0] for own in shared.versions], 0)
     genes = np.flatnonzero(_distant(shared, lead) & (lods >= shared.levels[0]))
     genes = genes[np.argsort(-Scan(shared.genes[genes]).lods(bases)[0], kind="stable")]
     return genes, lods[genes]
@@ -98,13 +96,15 @@ def judge_drivers(
     The trait that they must explain is a sum of all the `targets`, in which each counts as much as
     it tells of the locus. `counts` says how many targets each SNP has.
     """
-    values = adjusted(pool.residuals[targets], Adjustment(prepared.cohort.design))
+    plain = prepared.cohort.adjustment
+    values = plain.unscaled(adjusted(pool.layers[0].residuals[targets], plain))
     effects = shared.adjustment.unit(values) @ main_effect(prepared.genome, shared, lead)
     signature = effects / np.maximum(1 - effects**2, 1e-9) @ values
     scanned = ScannedTrait(prepared, pool, NullModel.of(prepared, signature), signature, counts)
-    found = fine_map(scanned, lead, adjustment := scanned.adjustment(lead))
-    genes, mediators = gene_table(pool, found), mediator_table(scanned, found, lead, adjustment)
-    table = genes.join(mediators[["verdict", "lod_eqtl", "lod_conditional"]])
+    found = fine_map(scanned, lead, scanned.side(lead, targets[:0]), targets[:0])
+    genes = gene_table(pool, found)
+    features = nearest_features(genes, mediator_table(scanned, found)).set_index("owner")
+    table = genes.join(features[["verdict", "lod_eqtl", "lod_conditional"]])
     table = table.fillna({"verdict": "not measured"}).rename(
         columns={"p_expression": "probability"}
     )

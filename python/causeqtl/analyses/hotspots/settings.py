@@ -11,6 +11,7 @@ from causeqtl.results.settings import Saving
 @settings
 class HotspotSettings(Judging, Preparation, Saving):
     takes_founders: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = True
 
     _: KW_ONLY
     permutations: Annotated[
@@ -24,4 +25,8 @@ class HotspotSettings(Judging, Preparation, Saving):
             0,
         ),
     ] = None
+    hidden_factors: Annotated[
+        bool,
+        About("Where hidden factors matter, also scan the genes with those held fixed."),
+    ] = True
     seed: Seed = 0

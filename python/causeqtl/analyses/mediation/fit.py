@@ -51,7 +51,12 @@ def _paths(
     prepared: Prepared, tables: dict[str, pd.DataFrame], trait: str
 ) -> dict[str, pd.DataFrame]:
     """Joins each locus to the trait: through its mediator, or else directly."""
-    called = tables["mediators"].query(f"probability > {CALL}").set_index("locus")
+    called = (
+        tables["mediators"]
+        .query(f"probability > {CALL}")
+        .drop_duplicates("locus")
+        .set_index("locus")
+    )
     kinds, edges = {trait: "phenotype"}, []
     for locus in tables["loci"].itertuples():
         kinds[locus.snp] = "snp"

@@ -6,15 +6,17 @@ from typing import Annotated, ClassVar
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
-from causeqtl.cohort.settings import Judging, Phenotypes, TraitPreparation
+from causeqtl.cohort.settings import Judging, LocusTerms, Phenotypes, TraitPreparation
 from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
 from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 
 
 @settings
-class MediationSettings(Judging, TraitPreparation, Saving):
+class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
     takes_founders: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = True
+    takes_layers: ClassVar[bool] = True
     maps_traits: ClassVar[bool] = True
 
     phenotype: Phenotypes = None
@@ -52,6 +54,8 @@ class MediationSettings(Judging, TraitPreparation, Saving):
             self.case = checks.identifier(
                 int(self.case) if isinstance(self.case, bool) else self.case
             )
+        if self.interactions is not None:
+            self.interactions = list(dict.fromkeys(checks.names(self.interactions)))
         if self.at is not None:
             self.at = list(dict.fromkeys(checks.names(self.at)))
             if not self.at:

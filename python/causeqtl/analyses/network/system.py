@@ -17,7 +17,6 @@ from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.positions import Spans
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.results.wording.checks import announce
-from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import DEPENDENT
 from causeqtl.stats.outliers import clipped
 from causeqtl.stats.ranks import rank_normalise
@@ -79,7 +78,7 @@ def linear_system(
     genes, gene_rows = _standardised(cohort, "gene", prepared.genes.ids, expression)
     # With one heritability for all, linear relations between them stay exact.
     model = genome.kinship.model() if genome.kinship else None
-    adjustment = Adjustment.fitted(cohort.design, model, genes.values)
+    adjustment = cohort.adjustment.with_kinship(model, genes.values)
 
     def whitened(part: Variables) -> Variables:
         with one_blas_thread():

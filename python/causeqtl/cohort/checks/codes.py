@@ -7,7 +7,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats
 from causeqtl.stats.adjustment import Adjustment, mean_filled
-from causeqtl.stats.design import Design, unit_rows, varies
+from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.scan import Scan
 
 # A needless category only costs power, and a trait is one noisy measurement, so its test is laxer.
@@ -21,13 +21,14 @@ def acting_as_categories(
 
     They may explain the responses' means, at this `level`, or their spread.
     """
-    known = covariates.notna().all(axis=1).to_numpy() & ~np.isnan(values).all(axis=0)
-    if not len(names) or known.sum() < 3:
+    measured = ~np.isnan(values).all(axis=0)
+    covariates = covariates.loc[:, covariates[measured].notna().any()]  # others are another input's
+    known = covariates.notna().all(axis=1).to_numpy() & measured
+    names = [name for name in names if name in covariates]
+    if not names or known.sum() < 3:
         return []
     covariates, design = covariates[known], Design.of_means(int(known.sum()))
-    terms = pd.get_dummies(covariates, dtype=float).to_numpy(float).T
-    for term in terms[varies(terms)]:
-        design = design.extended(term - term.mean())
+    design = design.with_terms(pd.get_dummies(covariates, dtype=float).to_numpy(float).T)
     adjustment = Adjustment(design)
     means = adjustment.unit(mean_filled(values[:, known]))
     spreads, acting = adjustment.unit(np.abs(means)), []

@@ -307,13 +307,3 @@ def _are_designed(sizes: Indices) -> bool:
     own, around = sets[2:-1], sets[1:-2] + sets[2:-1] + sets[3:]
     p_values = bdtrc(own[own > 0] - 1, around[own > 0], 1 / (1 + 2 * np.sqrt(2 / 3)))
     return bool((p_values * len(p_values) < LEVEL).any())
-
-
-def best_first(members: Indices, panel: Panel, values: Floats) -> Indices:
-    """Orders duplicates by missing values, and then by how often each is highest.
-
-    `values` is their expression, as (genes, members).
-    """
-    missing = np.isnan(panel.dosages[:, members]).mean(axis=0) + np.isnan(values).mean(axis=0)
-    highest = (values == np.fmax.reduce(values, axis=1, keepdims=True)).sum(axis=0)
-    return np.asarray(members[np.lexsort((-highest, missing))])

@@ -108,17 +108,17 @@ class _Slip(NamedTuple):
         return InputError(
             "The samples are mixed up: the local eQTLs show that another pairing of expression and "
             f"genotypes fits far better{extent}. {self.cause} For example, the expression called "
-            f"{study.samples[self.partners[sample]]!r} fits the genotypes of "
-            f"{study.samples[sample]!r}. {_REMEDY}"
+            f"{_samples(study)[self.partners[sample]]!r} fits the genotypes of "
+            f"{_samples(study)[sample]!r}. {_REMEDY}"
         )
 
 
 def find_mix_ups(study: Study, genes: Layer) -> tuple[Mask, list[Event]]:
     """Marks the samples whose expression does not match their genotypes, or refuses the study.
 
-    `genes` are rank-normal, on all of the study's samples, with the most variable first.
+    `genes` are rank-normal, on all of the layer's samples, with the most variable first.
     """
-    nobody = np.zeros(len(study.samples), bool)
+    nobody = np.zeros(len(_samples(study)), bool)
     if (scan := _local_scan(study, genes)) is None:
         return nobody, []
     eqtls, p_values = _strong_eqtls(scan)
@@ -135,9 +135,13 @@ def find_mix_ups(study: Study, genes: Layer) -> tuple[Mask, list[Event]]:
         raise InputError(
             f"The samples are mixed up: by {len(eqtls.values)} strong local eQTLs, the expression "
             f"of {wrong.sum():,} of {len(wrong):,} does not match their genotypes, such as "
-            f"{examples(study.samples[wrong])}. {_REMEDY}"
+            f"{examples(_samples(study)[wrong])}. {_REMEDY}"
         )
     return wrong, [events.MixUpsDropped(int(wrong.sum()), len(eqtls.values))] * bool(wrong.any())
+
+
+def _samples(study: Study) -> pd.Index:
+    return study.samples[study.layer.samples]
 
 
 def _local_scan(study: Study, genes: Layer) -> _LocalScan | None:
@@ -148,7 +152,7 @@ def _local_scan(study: Study, genes: Layer) -> _LocalScan | None:
     on_the_map = spans.placed & pd.Index(spans.chromosomes).isin(by_chromosome)
     if not len(chosen := np.flatnonzero(on_the_map)[:MOST_GENES]):
         return None
-    samples, chromosomes = np.arange(len(study.samples)), []
+    samples, chromosomes = study.layer.samples, []
     adjustment = Adjustment(Design.of_means(len(samples)))
     room = CALLS_PER_BLOCK // (len(chosen) * len(samples) * coding.width)
     neighbours = int(np.clip(room, 2, MOST_NEIGHBOURS))
@@ -231,7 +235,7 @@ def _mismatched(eqtls: _Eqtls) -> Mask | None:
 
 def _refuse_slips(study: Study, scan: _LocalScan, slips: list[_Slip]) -> None:
     """Refuses the study if a slip of rows explains the expression far better than the IDs do."""
-    tried = np.array([np.arange(len(study.samples)), *(slip.partners for slip in slips)])
+    tried = np.array([np.arange(len(_samples(study))), *(slip.partners for slip in slips)])
     evidence = scan.evidence(tried)
     best = int(evidence.argmax())
     rival = evidence[0]
@@ -245,7 +249,7 @@ def _refuse_slips(study: Study, scan: _LocalScan, slips: list[_Slip]) -> None:
 
 def _refuse_partial_slips(study: Study, eqtls: _Eqtls, slips: list[_Slip]) -> None:
     """Refuses the study if a slip fits far better along some rows, as after one that was lost."""
-    samples = len(study.samples)
+    samples = len(_samples(study))
     variances = np.maximum(1 - (eqtls.predicted**2).sum(axis=1, keepdims=True), NOISE) / samples
     weighted = eqtls.predicted / variances
 
@@ -261,7 +265,7 @@ def _refuse_partial_slips(study: Study, eqtls: _Eqtls, slips: list[_Slip]) -> No
     if rises.max() > PARTIAL_SLIP:
         best, end = divmod(int(rises.argmax()), samples + 1)
         rows = slips[best].order[sums[best, :end].argmin() : end]
-        extent = f", from about {study.samples[rows[0]]!r} to {study.samples[rows[-1]]!r}"
+        extent = f", from about {_samples(study)[rows[0]]!r} to {_samples(study)[rows[-1]]!r}"
         raise slips[best].refusal(study, rows[len(rows) // 2], extent)
 
 
@@ -269,7 +273,7 @@ def _distinct_slips(study: Study) -> list[_Slip]:
     distinct: dict[bytes, _Slip] = {}
     for slip in _slips(study):
         distinct.setdefault(slip.partners.tobytes(), slip)
-    distinct.pop(np.arange(len(study.samples)).tobytes(), None)
+    distinct.pop(np.arange(len(_samples(study))).tobytes(), None)
     return list(distinct.values())
 
 
@@ -277,14 +281,14 @@ def _slips(study: Study) -> Iterator[_Slip]:
     """Yields the pairings that pasting a column of IDs beside the wrong rows would give."""
 
     def as_listed(ids: pd.Index) -> Indices:
-        return np.argsort(ids.get_indexer(study.samples))
+        return np.argsort(study.roster.rows_in(ids)[study.layer.samples], kind="stable")
 
-    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), name) for name in study.samples]
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(30), name) for name in _samples(study)]
     orders = {
-        "the expression's file": as_listed(study.profiled),
+        "the expression's file": as_listed(study.layer.listed),
         "the genotypes' file": as_listed(study.genotyped),
         "the IDs sorted as numbers": np.argsort(padded, kind="stable"),
-        "the IDs sorted as text": np.argsort(study.samples.to_numpy(str), kind="stable"),
+        "the IDs sorted as text": np.argsort(_samples(study).to_numpy(str), kind="stable"),
     }
     for name, order in orders.items():
         places = np.argsort(order)

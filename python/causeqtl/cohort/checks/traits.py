@@ -62,7 +62,9 @@ def check_coding(trait: Trait, cohort: Cohort) -> list[Event]:
     """Says how a trait was taken whose values might be codes."""
     values = trait.values[cohort.rows]
     if trait.levels:
-        counts = {level: int((values == code).sum()) for code, level in enumerate(trait.levels)}
+        counts = {
+            level: int((values.round() == code).sum()) for code, level in enumerate(trait.levels)
+        }
         return [events.TraitIsBinary(trait.name, counts)]
     return [events.TraitIsCount(trait.name)] if set(values) == {0, 1, 2} else []
 
@@ -85,7 +87,7 @@ def check_traits(
     inferred = genome.coding.by_founder or (cross and settings.takes_dosages)
     checked = missing * (settings.check_missing_calls and not inferred)
     fills = cautious_fills(lambda own: read(genome.rows[own], cohort.rows), checked, traits)
-    likeness = np.abs(_correlations(cohort, genes.values, traits)) * settings.check_genes
+    likeness = likeness_to(cohort, genes.values, traits) * settings.check_genes
     start, families, groups = cohort.design.groups, bool(len(cohort.design.families)), 0
     if (
         settings.stratify
@@ -119,8 +121,8 @@ def _leaving_out(kinship: Kinship | None, trait: Floats) -> list[Event]:
     return [events.ChromosomeLeftOut(inflation) if kinship.asked_for else events.ChromosomeKeptIn()]
 
 
-def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
-    """Gives the correlations as (traits, genes), over the samples in which the gene is present."""
+def likeness_to(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
+    """Gives the sizes of the (traits, genes) correlations, where the gene is present."""
     correlations = np.empty((len(traits), len(genes)))
     for block in blocks(*genes.shape):
         residuals = cohort.residuals(genes[block])
@@ -130,4 +132,4 @@ def _correlations(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
         lengths[:, gaps] = traits**2 @ present.T
         lengths *= np.einsum("gn,gn->g", residuals, residuals)
         correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
-    return correlations
+    return np.abs(correlations)

@@ -30,10 +30,26 @@ class Imputed:
     sites: Indices  # by locus, or NO_SITE
     borrowed: Mask  # by locus: it keeps its own calls, and only its missing ones follow its site
     positions: Floats  # by locus: of a point between markers, and NaN for a marker
+    samples: Indices  # among the study's
+    heterozygous: NDArray[np.float32]  # (sites, samples) probabilities; no rows unless asked for
 
     def take(self, loci: Indices) -> "Imputed":
-        own = self.sites[loci], self.borrowed[loci], self.positions[loci]
-        return Imputed(self.dosages, self.unseen, *own)
+        return replace(
+            self,
+            sites=self.sites[loci],
+            borrowed=self.borrowed[loci],
+            positions=self.positions[loci],
+        )
+
+    def on(self, samples: Indices) -> "Imputed":
+        """Keeps these of the study's samples."""
+        if len(samples) == len(self.samples):
+            return self
+        columns = self.samples.searchsorted(samples)
+        dosages, heterozygous = (
+            own.take(columns, axis=1) for own in (self.dosages, self.heterozygous)
+        )
+        return replace(self, dosages=dosages, heterozygous=heterozygous, samples=samples)
 
     def completed(self, values: Values, loci: Indices | slice) -> Values:
         """Puts the expected dosages in place of these loci's calls, which are (loci, samples)."""
@@ -75,10 +91,11 @@ class _Sites(NamedTuple):
     positions: Floats  # NaN at a marker
     dosages: NDArray[np.float32]
     unseen: Floats
+    heterozygous: NDArray[np.float32]
 
 
 def impute(
-    cohort: Cohort, cross: Cross, rows: Indices, between: bool
+    cohort: Cohort, cross: Cross, rows: Indices, between: bool, dominance: bool = False
 ) -> tuple[Indices, Imputed | None]:
     """Imputes the loci at these `rows` of the study's SNPs, and adds any points `between` them.
 
@@ -95,7 +112,7 @@ def impute(
         follows = (guides != np.arange(len(guides))) & (chromosome.missing > 0)
         site_of[followers := chromosome.rows[follows]] = site_of[chromosome.rows[guides[follows]]]
         borrowed[followers] = site_of[followers] != NO_SITE
-        parts.append(sites)
+        parts.append(sites if dominance else sites._replace(heterozygous=sites.dosages[:0]))
         first += len(sites.rows)
     if not parts:
         return rows, None
@@ -113,6 +130,8 @@ def impute(
         np.r_[site_of[rows], points],
         np.r_[borrowed[rows], np.zeros(len(points), bool)],
         np.r_[np.full(len(rows), np.nan), sites.positions[points]],
+        cohort.rows,
+        sites.heterozygous,
     )
 
 
@@ -152,12 +171,14 @@ def _sites(
     padded = np.full((len(along), samples), MISSING_CALL, np.int8)
     padded[markers] = calls
     steps = np.repeat(gaps / (counts + 1), counts + 1)
-    dosages, unseen = _expected(replace(inherited, calls=padded), steps)
+    (dosages, heterozygous), unseen = _expected(replace(inherited, calls=padded), steps)
     dosages *= inherited.signs[nearest, np.newaxis]
     dosages += inherited.offsets[nearest, np.newaxis]
     positions = np.interp(along, np.arange(len(markers)), positions)
     positions[markers] = np.nan
-    return _Sites(chromosome.rows[used[nearest]], positions, dosages.clip(0, 2), unseen)
+    return _Sites(
+        chromosome.rows[used[nearest]], positions, dosages.clip(0, 2), unseen, heterozygous
+    )
 
 
 def _calls(cohort: Cohort, rows: Indices) -> Calls:
@@ -171,18 +192,21 @@ def _calls(cohort: Cohort, rows: Indices) -> Calls:
 
 
 def _expected(inherited: Inheritance, gaps: Floats) -> tuple[NDArray[np.float32], Floats]:
-    """Gives the dosages of (sites, samples), and the share of each site's variance left unseen."""
-    dosages = np.empty(inherited.calls.shape, np.float32)
-    hidden, shown = np.zeros((2, len(dosages)))
+    """Gives (2, sites, samples): the dosages, and the probabilities of heterozygotes.
+
+    It also gives the share of each site's variance that is left unseen.
+    """
+    expected = np.empty((2, *inherited.calls.shape), np.float32)
+    hidden, shown = np.zeros((2, len(inherited.calls)))
     for number in np.unique(inherited.members):
         chain, samples = inherited.chains[number], np.flatnonzero(inherited.members == number)
         calls, values = inherited.calls.take(samples, axis=1), np.array(chain.dosages, float)
         probabilities = genotype_probabilities(chain, calls, gaps)
-        means = values @ probabilities
+        means, heterozygous = values @ probabilities, (values == 1) @ probabilities
         hidden += (values**2 @ probabilities - means**2).sum(axis=1)
         shown += means.var(axis=1) * len(samples)
         # A call that the design rules out, such as an inbred line's heterozygote, may yet be true.
         for call in {0, 1, 2}.difference(chain.dosages):
-            means[calls == call] = call
-        dosages[:, samples] = means
-    return dosages, (hidden / np.maximum(hidden + shown, 1e-12)).clip(0, 1)
+            means[calls == call], heterozygous[calls == call] = call, call == 1
+        expected[:, :, samples] = means, heterozygous
+    return expected, (hidden / np.maximum(hidden + shown, 1e-12)).clip(0, 1)

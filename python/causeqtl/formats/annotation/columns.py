@@ -35,6 +35,7 @@ _SYMBOL = (
     "genesymbols",
     "featurename",
 )
+_GENE_ID = ("geneid", "ensemblgeneid", "genestableid", "gene")  # that a probe or protein is of
 _END = ("end", "right", "stop", "endposition", "s2")
 _START = (
     "position",
@@ -147,7 +148,7 @@ def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
-    """Convert text records to whichever of chromosome, symbol, position, end and unit they have.
+    """Convert text records to the columns chromosome, symbol, gene_id, position, end and unit.
 
     Physical positions are converted to base pairs. A genetic map beside them is kept in a further
     column, for `in_a_shared_unit`.
@@ -162,6 +163,8 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
         table["chromosome"] = chromosome_names(chromosome)
     if (symbol := find(*_SYMBOL)) is not None:
         table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
+    if (gene := find(*_GENE_ID)) is not None:
+        table["gene_id"] = gene.mask(gene.isin(["", "NA"]))
     places: dict[str, pd.DataFrame] = {}
     for word, (unit, factor) in _WITH_UNIT.items():
         names = [word, *(f"{start}{word}" for start in _START)] if word else _START

@@ -92,7 +92,7 @@ def _check_header(grid: Grid, turned: Grid, known: pd.Index) -> None:
 def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
     """Refuse a table whose numbered genes or SNPs could be mistaken for numbered samples."""
     matched = grid.rows[grid.rows.isin(known)]
-    if grid.samples_in_rows or role not in ("genotypes", "expression") or not are_whole(matched):
+    if grid.samples_in_rows or role in ("phenotypes", "covariates", "") or not are_whole(matched):
         return
     share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
     # The other way may fit nearly as well; or far better, were its IDs spelled alike.
@@ -110,9 +110,9 @@ def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
 def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
     """Write a note for each input of which fewer than half of the samples are used."""
     return [
-        f"{role}: only {len(matched):,} of its {len(own):,} samples are in every input"
+        f"{role}: only {used:,} of its {len(own):,} samples are matched in other inputs"
         for role, own in ids.items()
-        if 2 * len(matched) < len(own)
+        if 2 * (used := own.isin(matched).sum()) < len(own)
     ]
 
 
@@ -134,25 +134,23 @@ def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
 
 
 def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.Index:
-    """Return the IDs that every input has, sorted so that no result depends on the files' order."""
-    shared: set[str] | None = None
-    earlier: list[str] = []
-    for role, samples in ids.items():
-        check_labels(names[role], "sample", samples)
-        check_count(names[role], "samples", len(samples))
-        if shared is not None and shared.isdisjoint(samples):
-            raise InputError(
-                f"{names[role]} shares no sample ID with the {', '.join(earlier)}. It has "
-                f"{examples(samples, 3)}; they have {examples(sorted(shared), 3)}. Samples are "
-                "matched by ID, so spell them alike, or translate them with sample_map."
-                + mismatch_cause(samples, sorted(shared))
-            )
-        shared = set(samples) if shared is None else shared.intersection(samples)
-        earlier.append(role)
-    matched = text_index(sorted(shared or ()))
-    causes = "".join(f", and {note.removeprefix('samples: ')}" for note in near_matches(ids)[:1])
-    sizes = "; ".join(f"{names[role]} has {len(samples):,}" for role, samples in ids.items())
-    require_samples(len(matched), f"are in every input ({sizes}){causes}")
+    """Return the IDs that two inputs share, sorted so that no result depends on their order."""
+    (first, known), (second, samples) = ids.items()
+    for role, own in ids.items():
+        check_labels(names[role], "sample", own)
+        check_count(names[role], "samples", len(own))
+    if (matched := text_index(sorted(samples[samples.isin(known)]))).empty:
+        raise InputError(
+            f"{names[second]} shares no sample ID with the {first}. It has "
+            f"{examples(samples, 3)}; they have {examples(sorted(known), 3)}. Samples are "
+            "matched by ID, so spell them alike, or translate them with sample_map."
+            + mismatch_cause(samples, sorted(known))
+        )
+    if len(matched) < FEWEST_SAMPLES:
+        notes = near_matches(ids)
+        causes = "".join(f", and {note.removeprefix('samples: ')}" for note in notes)
+        sizes = "; ".join(f"{names[role]} has {len(own):,}" for role, own in ids.items())
+        require_samples(len(matched), f"are in both inputs ({sizes}){causes}")
     return matched
 
 

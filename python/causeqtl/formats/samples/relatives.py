@@ -11,6 +11,7 @@ from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples.matching import samples_in_rows, shared_samples
+from causeqtl.formats.samples.roster import Roster
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.containers import PARQUET, WORKBOOKS
 from causeqtl.formats.tables.data_frames import frame_grid
@@ -20,7 +21,7 @@ from causeqtl.formats.tables.plink import sample_ids
 
 
 def read_families(
-    given: TableLike, samples: pd.Index, columns: Mapping[str, pd.Series], read: Provenance
+    given: TableLike, roster: Roster, columns: Mapping[str, pd.Series], read: Provenance
 ) -> pd.Series:
     """Return each sample's family, from one of the study's `columns` or from a table."""
     name = os.fspath(given) if isinstance(given, str | os.PathLike) else ""
@@ -34,18 +35,18 @@ def read_families(
         )
     else:
         source = Source("families", given)
-        labels = _family_column(samples, source)
-        _require_match(samples, labels.index, source)
+        known = roster.samples.union(roster.genotype_ids)
+        labels = _family_column(known, source)
+        _require_match(known, labels.index, source)
         read.add(source)
-    text = labels.reindex(samples).astype(object).map(identifier)
-    return text.where(text != "").astype(object)
+    rows = roster.rows_in(labels.index)
+    text = labels.iloc[rows].set_axis(roster.samples).astype(object).map(identifier)
+    return text.where((text != "") & (rows >= 0)).astype(object)
 
 
-def read_kinship(
-    given: TableLike, samples: pd.Index, genotyped: pd.Index, read: Provenance
-) -> Floats:
+def read_kinship(given: TableLike, roster: Roster, genotyped: pd.Index, read: Provenance) -> Floats:
     """Read a kinship matrix as (samples, samples), with NaN for the samples that it lacks."""
-    source = Source("kinship", given)
+    source, samples = Source("kinship", given), roster.samples.union(roster.genotype_ids)
     grid = _without_header(source, genotyped) or read_grid(source, samples)
     _require_match(samples, grid.rows, source)
     check_labels(source.name, "sample", grid.columns)
@@ -58,8 +59,8 @@ def read_kinship(
     if not np.allclose(values, values.T, rtol=0, atol=1e-3 * np.nanmax(np.abs(values))):
         raise InputError(f"{source.name} must be complete and symmetric.")
     read.add(source)
-    table = pd.DataFrame((values + values.T) / 2, grid.rows, grid.rows)
-    return np.asarray(table.reindex(index=samples, columns=samples))
+    rows = roster.rows_in(grid.rows)
+    return np.pad((values + values.T) / 2, (0, 1), constant_values=np.nan)[np.ix_(rows, rows)]
 
 
 def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:

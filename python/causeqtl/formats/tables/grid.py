@@ -47,6 +47,7 @@ class Grid:
     cross_kind: str | None = None  # as qtl2 calls it
     from_plink: bool = False
     samples_in_rows: bool = False  # if that is known
+    own_ids: pd.Index | None = None  # of the rows, if a sample map gave them the genotypes' IDs
 
     def oriented(self, samples_in: str) -> "Grid":
         """Return the Grid with samples in rows, given that they are now in "rows" or "columns"."""
@@ -71,6 +72,15 @@ class Grid:
         by_column = self.numbers.flags.f_contiguous  # kept so, to spare a transposition
         numbers = self.numbers.T.take(rows, axis=1).T if by_column else self.numbers[rows]
         return replace(self, rows=self.rows[rows], numbers=numbers, word_codes=codes)
+
+    def with_rows(self, rows: Indices, labels: pd.Index) -> "Grid":
+        """Take these rows under new labels. The row -1 is one in which every cell is missing."""
+        taken, absent = self.take_rows(rows), (rows < 0)[:, np.newaxis]
+        if not absent.any():
+            return replace(taken, rows=labels)
+        codes = None if taken.word_codes is None else np.where(absent, NO_WORD, taken.word_codes)
+        numbers = np.where(absent, np.nan, taken.numbers)
+        return replace(taken, rows=labels, numbers=numbers, word_codes=codes)
 
     def take_columns(self, columns: Indices) -> "Grid":
         taken = self.transposed().take_rows(columns).transposed()
@@ -154,6 +164,8 @@ def check_labels(source: str, kind: str, labels: pd.Index) -> None:
         raise InputError(
             f"{source}: duplicate {kind} ID {labels[labels.duplicated()][0]!r}. "
             "Remove or rename the repeats."
+            + " Replicates need IDs of their own, and a sample_map."
+            * (kind == "sample")
         )
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from causeqtl.base.errors import counted
 from causeqtl.results.parts import Card, Findings
 from causeqtl.results.wording.genes import annotation_advice, gene_name
+from causeqtl.results.wording.interactions import dependence_sentences
 from causeqtl.results.wording.loci import (
     answer_at,
     genome_wide,
@@ -79,11 +80,14 @@ def _card(
         size = interval(locus.effect, locus.effect - margin, locus.effect + margin)
         facts["The locus's effect"] = f"Each copy of {allele} changes {measure} by {size}."
 
-    if answer.mediator:
-        best = mediator_of(tables, locus.locus)
+    if depends := dependence_sentences(tables, locus.locus):
+        facts["By group"] = " ".join(depends)
+
+    if answer.mediator and (best := mediator_of(tables, locus.locus)):
+        layer = f" ({best.layer})" if "layer" in best._fields else ""
         size = interval(best.effect, best.effect_low, best.effect_high)
         facts["The gene's effect"] = (
-            f"One unit more of {gene_name(best)} changes {measure} by {size}. It carries "
+            f"One unit more of {gene_name(best)}{layer} changes {measure} by {size}. It carries "
             f"{share_in_words(best.share)} of the locus's effect."
         )
     sentences = answer.which() + answer.how() + answer.unplaced()

@@ -13,13 +13,36 @@ from causeqtl.data.covariates import describe_covariate
 from causeqtl.data.dropped import closing_lines, describe_dropped
 from causeqtl.stats.hidden_markov import ERROR_RATE
 
+SETS_NAMED = 20
+
 
 def sentence(event: events.Event) -> str:
     """Words an event for the result, which names no sample."""
     match event:
-        case events.DuplicatesDropped(sets):
-            alike = f"{counted(len(sets), 'set')} of samples with the same genotypes"
-            return f"Of {alike}, one each was kept."
+        case events.ReplicatesAveraged():
+            return _averaged(event)
+        case events.MappedApart(samples, layers):
+            parts = [
+                f"the {name} on {own:,}, of which {shared:,} have the trait"
+                for name, (own, shared) in layers.items()
+            ]
+            return f"The trait was mapped on {samples:,} samples, and {'; '.join(parts)}."
+        case events.InLayer(layer, own):
+            return f"For the {layer}: {sentence(own)}"
+        case events.CovariatesInPart(names):
+            return (
+                f"Only the samples with expression have {examples(names)}; the others were kept, "
+                "at the mean."
+            )
+        case events.NoDominance():
+            return "Dominance was not tested: the markers have only two genotypes."
+        case events.GenotypesAsBlocks():
+            return "A genotype's means in different groups share a random effect."
+        case events.FactorsRemoved(factors, share):
+            return (
+                f"Genes were scanned both with and without {counted(factors, 'hidden factor')}, "
+                f"which make up {share:.0%} of their variance; error rates allow for both."
+            )
         case events.MixUpsDropped(samples, eqtls):
             return (
                 f"By {eqtls:,} strong local eQTLs, the expression of {counted(samples, 'sample')} "
@@ -93,6 +116,20 @@ def sentence(event: events.Event) -> str:
     assert_never(event)
 
 
+def _averaged(event: events.ReplicatesAveraged) -> str:
+    found = f" Their calls showed {counted(len(event.found), 'set')} of them." * bool(event.found)
+    apart = f", apart for each {' and '.join(event.apart)}" * bool(event.apart)
+    weights = {
+        None: "",
+        True: ", and weighted by their numbers",
+        False: ", and weighted by their precision, which their numbers would overstate",
+    }
+    return (
+        f"The {event.samples:,} samples have {event.genotypes:,} genotypes. Replicates were "
+        f"averaged{apart}{weights[event.by_counts]}.{found}"
+    )
+
+
 def _imputed(event: events.GenotypesImputed) -> str:
     kind = {(0, 1, 2): "an intercross", (0, 1): "a backcross or haploids"}.get(event.dosages)
     if kind is None or event.expansion:
@@ -114,7 +151,7 @@ def record(
     sizes = {
         "samples": len(cohort.rows),
         "snps": prepared.genome.markers,
-        "genes": len(prepared.genes),
+        "genes": sum(len(layer.genes) for layer in prepared.layers),
     }
     return {
         "counts": sizes | {"covariate_terms": cohort.design.terms} | dict(counts),
@@ -132,11 +169,12 @@ def announce(prepared: Prepared) -> None:
     lines = closing_lines(cohort.dropped.table().iloc[len(cohort.study.dropped) :])
     for event in cohort.events:
         lines.append(sentence(event))
-        if isinstance(event, events.DuplicatesDropped):
+        if isinstance(event, events.ReplicatesAveraged):
             lines += [
-                f"The same genotypes: {examples(sorted(s), 20)}; kept {s[0]!r}." for s in event.sets
+                f"The same genotypes: {examples(own, 20)}." for own in event.found[:SETS_NAMED]
             ]
-    snps, genes = counted(prepared.genome.markers, "SNP"), counted(len(prepared.genes), "gene")
+    snps = counted(prepared.genome.markers, "SNP")
+    genes = counted(sum(len(layer.genes) for layer in prepared.layers), "gene")
     cohort.runtime.say(
         "\n".join([*lines, f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}."])
     )

@@ -8,6 +8,7 @@ import pandas as pd
 
 from causeqtl.base.errors import counted
 from causeqtl.base.text import short_probability
+from causeqtl.cohort.preparation import IS_TRAIT
 from causeqtl.mediation.priors import CALL, SHORTLIST
 
 SHORTLIST_NAMED, GENES_LISTED = 8, 6
@@ -83,7 +84,8 @@ class Answer:
         """Says whether the locus acts through expression, and what could not be looked at."""
         if gene := self.mediator:
             sure = f"with probability {chance(gene.p_expression)}"
-            return [f"{gene_name(gene)} mediates it: its expression carries the effect, {sure}."]
+            carries = f"{gene_name(gene)} mediates it: its expression carries the effect, {sure}."
+            return [carries, *self._nearest(gene)]
         total, left_out = self.genes["p_expression"].sum(), self._left_out()
         if self.counts.get("pairing_in_doubt"):
             return ["Its route is undecided: without local eQTLs, the samples may be mismatched."]
@@ -101,11 +103,23 @@ class Answer:
         carried = f"the measured expression carries it with probability {chance(total)}"
         return [f"Its route is undecided: {carried}{most}."]
 
+    def _nearest(self, gene: Any) -> list[str]:
+        """Says which of several layers lies nearest to the trait."""
+        if "layer" not in self.genes:
+            return []
+        opening = (
+            "Nearest to the trait is"
+            if gene.p_layer > CALL
+            else "Which layer is nearest to the trait is undecided; the likeliest is"
+        )
+        return [f"{opening} its {gene.layer}, with probability {chance(gene.p_layer)}."]
+
     def _left_out(self) -> list[str]:
         """Names the shortlisted genes whose expression was given, but could not be used."""
         if not self._is_by_any_route:
             return []
-        reasons = self.dropped.query("kind == 'gene' and reason != 'is the phenotype'")
+        reasons = self.dropped.query("kind == 'gene'")
+        reasons = reasons[~reasons["reason"].str.startswith(IS_TRAIT)]
         listed = self.genes[self.genes["shortlisted"]].merge(reasons, left_on="gene", right_on="id")
         return [
             f"The expression of {gene_name(g)} was left out: {g.reason}."

@@ -7,6 +7,7 @@ import pandas as pd
 
 from causeqtl.data.positions import place, place_in_words, unit_name
 from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
+from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
 from causeqtl.stats.error_rates import FWER_LEVEL
 
 LOCI_SHOWN = 10
@@ -56,8 +57,14 @@ def answer_at(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], loc
 
 
 def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
-    """Gives the row of a locus's likeliest mediator, with its effects."""
-    return next(tables["mediators"][tables["mediators"]["locus"] == locus].itertuples())
+    """Gives the row of a locus's likeliest mediator, or None if it has no one effect to report.
+
+    That needs samples with both measurements, and a slope that does not cancel between groups.
+    """
+    best = next(tables["mediators"][tables["mediators"]["locus"] == locus].itertuples())
+    groups = tables.get("interactions")
+    varies = groups is not None and groups["differs"][groups["locus"] == locus].any()
+    return None if pd.isna(best.effect) or (varies and not best.share_low > 0) else best
 
 
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
@@ -77,13 +84,13 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     lines = [f"{found}. Genes called: {', '.join(called) or 'none'}."]
     for locus, answer in zip(loci.head(LOCI_SHOWN).itertuples(), answers, strict=False):
         own = answer.which() + answer.how()
-        if answer.mediator:
-            best = mediator_of(tables, locus.locus)
+        if answer.mediator and (best := mediator_of(tables, locus.locus)):
             changes = "the log odds change" if counts["cases"] else "the trait changes"
             own.append(
                 f"It carries {share_in_words(best.share)} of the effect. Per unit of it, {changes} "
                 f"by {best.effect:.3g} ({best.effect_low:.3g} to {best.effect_high:.3g})."
             )
+        own += dependence_sentences(tables, locus.locus)
         lines += [
             _heading(locus, counts["unit"]),
             *(f"    {line}" for line in own + answer.unplaced()),
@@ -111,7 +118,7 @@ def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
     )
     shuffles = counts["trait_shuffles"]
     return [
-        "The trait was scanned with an additive model"
+        f"The trait was scanned with {model_in_words(counts.get('terms', []))}"
         + f", and its genome-wide threshold came from {shuffles} permutations [{cited}]"
         * bool(shuffles)
         + ". Each locus was judged with the others held fixed, and given a 95% interval.",

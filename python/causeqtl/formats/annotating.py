@@ -1,0 +1,93 @@
+"""Merge the inputs `markers` and `genes` into the annotation that came with the data."""
+
+from collections.abc import Mapping, Sequence
+
+import pandas as pd
+
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError, examples
+from causeqtl.data import positions
+from causeqtl.formats.annotation.columns import other_genes, overridden, read_annotation
+from causeqtl.formats.readers import read_records
+from causeqtl.formats.sources import Source
+from causeqtl.formats.tables.grid import text_index
+
+
+def gene_annotation(
+    own: Mapping[str, pd.DataFrame], ids: Mapping[str, pd.Index], source: Source | None
+) -> pd.DataFrame:
+    """Annotate the features of all layers, and then the genes that none of them measures.
+
+    By layer, `own` is what its file says, and `ids` has the distinct names of those rows.
+    """
+    if source is None:
+        return _joined([table.set_axis(ids[name]) for name, table in own.items()])
+    records, tables = annotation_records(source), dict(own)
+    listed = [
+        name for name in own if len(own) == 1 or records.isin(set(own[name].index)).any(axis=None)
+    ]
+    for name in own:
+        if name in (listed or own):
+            tables[name] = annotated(own[name], source, records)
+        else:
+            source.notes.append(f"no row for any feature of {name}")
+    given = text_index([name for table in own.values() for name in table.index]).unique()
+    joined = _joined([table.set_axis(ids[name]) for name, table in tables.items()])
+    return _with_other_genes(joined, given, source, records)
+
+
+def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Stack tables of gene annotation, with one row for each ID. Later tables fill only gaps."""
+    if len(tables) == 1:
+        return tables[0]
+    if len(units := set(filter(None, map(positions.unit_of, tables)))) > 1:
+        raise InputError(
+            f"The layers' positions have different units, {examples(sorted(units))}. Give them "
+            "all in one, in `genes`."
+        )
+    joined = pd.concat([table.dropna(axis=1, how="all") for table in tables])
+    if joined.index.has_duplicates:
+        joined = joined.groupby(level=0, sort=False).first()
+    if units:
+        joined["unit"] = units.pop()
+    return joined.astype({"chromosome": "category"} if "chromosome" in joined else {})
+
+
+def annotation_records(source: Source) -> pd.DataFrame:
+    records = read_records(source)
+    if (columns := source.choices.columns) is None:
+        return records
+    wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
+    return records.loc[:, records.columns.isin(wanted)]
+
+
+def _with_other_genes(
+    table: pd.DataFrame, ids: pd.Index, source: Source, records: pd.DataFrame
+) -> pd.DataFrame:
+    """Append the genes that were not measured, which may still be behind a locus."""
+    try:
+        others = other_genes(records, ids, "the rows of unmeasured genes", source.choices.id_column)
+    except InputError as error:
+        source.notes.append(f"passed over {str(error).removesuffix('.')}")
+        return table
+    if (others := others[~others.index.isin(table.index)]).empty or "unit" not in table:
+        return table
+    joined = pd.concat([table, others.filter(list(table))])
+    return joined.assign(unit=table["unit"].dropna().iloc[0]).astype({"chromosome": "category"})
+
+
+def annotated(own: pd.DataFrame, source: Source, records: pd.DataFrame) -> pd.DataFrame:
+    """Merge the records of an annotation input into the annotation that came with the data."""
+    ids = own.index
+    given = read_annotation(records, ids, source.name, source.choices.id_column)
+    if len(lacking := ids[~ids.isin(given.index)]):
+        source.notes.append(f"no row for {examples(lacking, 3)}")
+    table = overridden(own, given)
+    if "position" in given and not positions.is_placed(table).any():
+        raise InputError(
+            f"{source.name} gives positions but no chromosome. Call that column chromosome; it has "
+            f"{examples(records.columns, 8)}."
+        )
+    if positions.unit_of(table) == "unknown":
+        source.notes.append("its positions have no unit; call the column Mb or cM to state it")
+    return table

@@ -1,0 +1,44 @@
+"""Name the layers of a study's expression."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import pandas as pd
+
+from causeqtl.base.checks import identifier
+from causeqtl.base.errors import InputError, examples
+from causeqtl.data.layers import EXPRESSION
+
+_OTHER_INPUTS = ("genotypes", "phenotypes", "covariates", "markers", "genes", "sample_map")
+
+
+def named_layers(given: object) -> dict[str, object]:
+    """Return each layer's table by its name. One table alone is called "expression".
+
+    A list has paths, each written as NAME=PATH or else named after its file.
+    """
+    if isinstance(given, Mapping):
+        pairs = [(identifier(name), table) for name, table in given.items()]
+    elif isinstance(given, list | tuple):
+        pairs = [_named_path(item) for item in given]
+    elif isinstance(given, str) and "=" in given and not os.path.lexists(given):
+        pairs = [_named_path(given)]
+    else:
+        return {EXPRESSION: given}
+    names = pd.Index([name for name, _ in pairs])
+    if not pairs or names.has_duplicates or names.isin(["", *_OTHER_INPUTS]).any():
+        raise InputError(
+            "Each layer of the expression needs a name of its own, such as rna or liver, that is "
+            f"not that of another input; they are called {examples(names) or 'nothing'}."
+        )
+    return dict(pairs)
+
+
+def _named_path(item: object) -> tuple[str, object]:
+    if not isinstance(item, str | os.PathLike):
+        raise InputError("Name the layers of the expression, as in {'rna': …, 'protein': …}.")
+    name, equals, path = os.fspath(item).partition("=")
+    if equals and not os.path.lexists(item):
+        return name, path
+    return Path(item).name.partition(".")[0], item

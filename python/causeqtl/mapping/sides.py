@@ -1,0 +1,75 @@
+"""The samples on which a locus is seen: those with the trait, those with a layer, and with both."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.genome import Genome
+from causeqtl.data.coding import Terms
+from causeqtl.mapping.pool import Features
+from causeqtl.stats.adjustment import Adjustment, mean_filled
+from causeqtl.stats.effects import Estimator
+
+
+@dataclass(frozen=True)
+class Side:
+    """A side is a locus on one set of samples, with the trait's other loci there."""
+
+    genome: Genome  # in the locus's own coding
+    plain: Adjustment
+    adjustment: Adjustment  # that also holds the other loci fixed
+    held: Floats  # (columns, samples) of those
+
+    @classmethod
+    def of(cls, genome: Genome, plain: Adjustment, others: Indices, terms: Terms) -> "Side":
+        """Holds the `others` fixed in the scan's coding, and gives the locus itself these terms."""
+        held = genome.matrices(others)
+        columns = mean_filled(held.reshape(-1, held.shape[2]))
+        return cls(genome.with_terms(terms), plain, plain.holding(held, genome.coding), columns)
+
+    @property
+    def additive(self) -> "Side":
+        return replace(self, genome=self.genome.with_terms(Terms()))
+
+    @cached_property
+    def estimator(self) -> Estimator:
+        return Estimator(
+            self.plain, self.genome.coding, self.held, self.genome.cohort.runtime.job()
+        )
+
+    def bases(self, loci: Indices | list[int]) -> Floats:
+        return self.genome.bases(loci, self.adjustment)
+
+
+@dataclass(frozen=True)
+class LayerSides:
+    """These are a layer's two sides. They are one, if all of its samples have the trait."""
+
+    features: Features
+    own: Side
+    shared: Side | None  # None if too few samples have the trait too
+    in_trait: Indices  # where the shared samples stand among the trait's
+    in_layer: Indices  # and among the layer's
+
+    @classmethod
+    def of(
+        cls, features: Features, trait: Side, values: Floats, left_out: int, others: Indices
+    ) -> "LayerSides":
+        """Follows the side of a trait with these `values`, whose kinship lacks a part."""
+        layer, cohort = features.prepared, trait.genome.cohort
+        if layer.cohort is cohort:
+            return cls(features, trait, trait, *np.tile(np.arange(len(values)), (2, 1)))
+
+        def side(genome: Genome, responses: Floats) -> Side:
+            model = genome.kinship.model(left_out) if genome.kinship else None
+            plain = genome.cohort.adjustment.with_kinship(model, np.nan_to_num(responses))
+            return Side.of(genome, plain, others, trait.genome.terms)
+
+        rows = layer.shared.cohort.rows if layer.shared else cohort.rows[:0]
+        in_trait, in_layer = cohort.rows.searchsorted(rows), layer.cohort.rows.searchsorted(rows)
+        shared = side(layer.shared, values[np.newaxis, in_trait]) if layer.shared else None
+        if shared and len(rows) == len(layer.cohort.rows):
+            return cls(features, shared, shared, in_trait, in_layer)
+        return cls(features, side(layer.genome, features.residuals), shared, in_trait, in_layer)
