@@ -13,12 +13,12 @@ from functools import partial
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
-from support.populations import BRED, POPULATIONS
+from support.populations import POPULATIONS, SIMULATED
 from support.populations.trials import seeds, trial
 from support.timing import show
 
 if __name__ == "__main__":
-    available = POPULATIONS if os.environ.get("CAUSEQTL_DATA") else BRED
+    available = POPULATIONS if os.environ.get("CAUSEQTL_DATA") else SIMULATED
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("rows", nargs="*", help=f"parts of the names of: {'; '.join(available)}")
     parser.add_argument("--studies", type=int, default=200, help="of each kind, in each row")

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binom
 
-from support.populations import BRED, POPULATIONS
+from support.populations import POPULATIONS, SIMULATED
 from support.populations.trials import seeds, trial
 
 RARELY = 0.001
@@ -21,7 +21,7 @@ def assert_at_most(share, happened):
 
 @pytest.fixture(scope="module")
 def tried():
-    names = POPULATIONS if os.environ.get("CAUSEQTL_DATA") else BRED
+    names = POPULATIONS if os.environ.get("CAUSEQTL_DATA") else SIMULATED
     rows = {name: trial(name, *seeds(name, 0, 1)) for name in names}
     return pd.DataFrame.from_dict(rows, orient="index", dtype=float)
 

@@ -7,10 +7,12 @@ The rows of REAL need the folder of real data.
 """
 
 from support.populations.bred import BRED
+from support.populations.designs import DESIGNS
 from support.populations.planting import Planted, plant
 from support.populations.population import Population
 from support.populations.real import REAL
 
-POPULATIONS = BRED | REAL
+SIMULATED = BRED | DESIGNS
+POPULATIONS = BRED | REAL | DESIGNS
 
-__all__ = ["BRED", "POPULATIONS", "REAL", "Planted", "Population", "plant"]
+__all__ = ["BRED", "POPULATIONS", "REAL", "SIMULATED", "Planted", "Population", "plant"]

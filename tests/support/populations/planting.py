@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 import causeqtl as cq
-from support.populations.population import Population, standard
+from support.populations.population import Inputs, Population, standard
 
 WITH_EQTL = 0.4  # the share of the genes that have a local eQTL
 EQTL_SHARES = 0.05, 0.8  # the range of the variance that one explains
@@ -19,7 +19,7 @@ SEX_EFFECT = 0.7  # in standard deviations
 class Planted:
     """These are the inputs of a study whose trait is `y`, and the truth about its locus."""
 
-    inputs: dict[str, object]  # the keywords of cq.Study
+    inputs: Inputs
     chromosome: str | None  # of the trait's variant, if it has one; named as results name it
     position: float | None
 
@@ -59,6 +59,8 @@ def plant(
         "markers": population.markers,
         "genes": places,
     }
+    if arrange := population.design.arrange:
+        inputs = arrange(random, population, inputs)
     return Planted(inputs, chromosome, position)
 
 

@@ -1,11 +1,25 @@
 """The samples of one population, before any gene or trait is measured on them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 import causeqtl as cq
+
+Inputs = dict[str, Any]  # the keywords of cq.Study
+
+
+@dataclass(frozen=True)
+class Design:
+    """A design rearranges the inputs of a study that has everything on every sample."""
+
+    arrange: Callable[[np.random.Generator, "Population", Inputs], Inputs] | None = None
+    for_mediate: dict[str, object] = field(default_factory=dict)
+    for_hotspots: dict[str, object] = field(default_factory=dict)
+    needs_safeguards: bool = False
 
 
 @dataclass(frozen=True)
@@ -19,6 +33,7 @@ class Population:
     covariates: pd.DataFrame | None = None  # sex, if there are both; and a cross's direction
     lines: np.ndarray | None = None  # each sample's line, if lines are replicated
     related: bool = False  # some samples are closer relatives than others
+    design: Design = field(default_factory=Design)
 
     @property
     def samples(self) -> pd.Index:

@@ -18,8 +18,9 @@ def trial(name: str, seed: int) -> dict[str, float | None]:
     locus that was not found has no interval.
     """
     population = POPULATIONS[name](seed)
-    hazard = population.related or population.lines is not None
-    options = QUICK | {"seed": seed}
+    design, seeded = population.design, QUICK | {"seed": seed}
+    hazard = population.related or population.lines is not None or design.needs_safeguards
+    options = seeded | design.for_mediate
     genomes = len(population.samples if population.lines is None else set(population.lines))
     share = SIGNAL * (1.5 if population.calls.ndim == 3 else 1) / genomes
     null = plant(population, seed, genes=GENES).study
@@ -34,8 +35,8 @@ def trial(name: str, seed: int) -> dict[str, float | None]:
     dropped = (without_locus.dropped["kind"] == "sample").sum()
     return {
         "false locus": len(without_locus.loci) > 0,
-        "false hotspot": len(cq.hotspots(null, **options).hotspots) > 0,
-        "samples dropped": dropped if population.lines is None else None,
+        "false hotspot": len(cq.hotspots(null, **seeded, **design.for_hotspots).hotspots) > 0,
+        "samples dropped": dropped,
         "covariates added": max(counts["covariate_terms"] - given + null.covariates.shape[1], 0),
         "power": len(found) > 0,
         "power unguarded": None if hazard else len(unguarded) > 0,

@@ -1,0 +1,56 @@
+iron_autosomes <- function() {
+  needs("python", cq_available())
+  needs("qtl2", requireNamespace("qtl2", quietly = TRUE))
+  cross <- qtl2::read_cross2(system.file("extdata", "iron.zip", package = "qtl2"))[, 1:19]
+  cross$pmap <- NULL
+  cross
+}
+
+noise_for <- function(ids) {
+  matrix(sin(seq_len(2 * length(ids))), ncol = 2, dimnames = list(ids, c("G1", "G2")))
+}
+
+expect_lods <- function(study, expected, ...) {
+  profile <- cq_mediate(study, "liver",
+    transform = "none", kinship = FALSE, drop_duplicates = FALSE, ...
+  )$profile
+  expect_equal(profile$lod[match(rownames(expected), profile$snp)], c(expected), tolerance = 1e-5)
+}
+
+test_that("interactions and dominance give the LODs of qtl2", {
+  cross <- iron_autosomes()
+  genotypes <- qtl2::calc_genoprob(cross)
+  alleles <- qtl2::genoprob_to_alleleprob(genotypes)
+  sex <- cbind(sex = cross$is_female + 0)
+  study <- cq_study(cross, noise_for(rownames(sex)))
+  scan <- function(probs, ...) qtl2::scan1(probs, cross$pheno[, "liver"], addcovar = sex, ...)
+  expect_lods(study, scan(alleles, intcovar = sex), interactions = "sex")
+  expect_lods(study, scan(genotypes), dominance = TRUE)
+  expect_lods(study, scan(genotypes, intcovar = sex), interactions = "sex", dominance = TRUE)
+})
+
+test_that("replicates give the LODs of qtl2 on their means, with weights", {
+  cross <- iron_autosomes()
+  ids <- rownames(cross$pheno)
+  set.seed(1)
+  counts <- stats::setNames(sample(4, length(ids), replace = TRUE), ids)
+  mice <- data.frame(genotypes = rep(ids, counts), mouse = paste0("m", seq_len(sum(counts))))
+  liver <- cross$pheno[mice$genotypes, "liver"] + stats::rnorm(nrow(mice), sd = 100)
+  study <- cq_study(cross, noise_for(mice$mouse),
+    phenotypes = data.frame(mouse = mice$mouse, liver = unname(liver)), sample_map = mice
+  )
+  means <- c(tapply(liver, mice$genotypes, mean))[ids]
+  alleles <- qtl2::genoprob_to_alleleprob(qtl2::calc_genoprob(cross))
+  expect_lods(study, qtl2::scan1(alleles, means, weights = counts), adjust_for_sex = FALSE)
+})
+
+test_that("a named list is a study's layers", {
+  needs("python", cq_available())
+  made <- cq_simulate("two_loci", samples = 500, seed = 1)
+  rna <- as.matrix(made$expression)
+  layers <- list(liver = rna, spleen = `rownames<-`(rna, rev(rownames(rna)))[1:300, ])
+  study <- cq_study(made$genotypes, layers, made$phenotypes, markers = made$markers, genes = made$genes)
+  genes <- cq_mediate(study, check_mix_ups = FALSE)$genes
+  expect_equal(genes$layer[which.max(genes$p_expression)], "liver")
+  expect_null(cq_mediate(study, layer = "liver")$genes$layer)
+})
