@@ -6,10 +6,12 @@ import runpy
 import sys
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import causeqtl as cq
 from support.genotype_files import write
+from support.mice import MARKERS, PLACES, Mice
 from support.paths import ROOT
 from support.r import ENVIRONMENT, run
 
@@ -91,7 +93,31 @@ def test_r(after_shell, rscript):
     )
 
 
-def test_the_disease_and_the_imputed_cohort(tmp_path):
+def write_designs(folder):
+    """Writes a strain panel, and an F2 of both sexes with two layers."""
+    strains, mice = Mice.bred(0, 60, inbred=True), Mice.bred(0, 400)
+    ids = pd.Index([f"mouse{number}" for number in range(360)], name="mouse")
+    x = strains.x.repeat(6).set_axis(ids)
+    rna = 1.2 * mice.x + mice.noise()
+    protein = rna + mice.noise()
+    tables = {
+        "strains": strains.genotypes,
+        "mice": pd.Series(strains.x.index.repeat(6), ids, name="strain"),
+        "eye": strains.layer(x + strains.noise(ids))[::2],
+        "weights": (x + strains.noise(ids)).rename("weight")[1::2],
+        "f2": mice.genotypes,
+        "rna": mice.layer(rna),
+        "protein": mice.layer(protein)[:250],
+        "insulin": pd.DataFrame({"insulin": 0.6 * protein + mice.noise(), "sex": mice.sex}),
+        "map": MARKERS,
+        "positions": PLACES,
+    }
+    for name, table in tables.items():
+        table.to_csv(folder / f"{name}.csv")
+
+
+def test_the_kinds_of_study(tmp_path):
+    write_designs(tmp_path)
     simulated = cq.simulate("two_loci", samples=800, seed=1)
     calls, trait = simulated.genotypes * 1.0, simulated.phenotypes["D"]
     for chromosome, markers in simulated.markers.groupby("chromosome"):
@@ -106,6 +132,8 @@ def test_the_disease_and_the_imputed_cohort(tmp_path):
     simulated.genes[[]].assign(symbol=simulated.genes.index).to_csv(tmp_path / "genes.csv")
 
     page = "docs/studies.md"
-    assert "log odds" in run(sys.executable, "-c", code(page, "python"), cwd=tmp_path)
+    printed = run(sys.executable, "-c", code(page, "python"), cwd=tmp_path)
+    for words in ("is the case", "have 60 genotypes", "protein on 250", "is its protein", "on sex"):
+        assert words in printed
     run("sh", "-ec", code(page, "sh"), cwd=tmp_path, env=ENVIRONMENT | PATH)
     assert cq.load(tmp_path / "results").run["counts"]["snps"] == 1200
