@@ -11,6 +11,7 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.base.settings import Names
 from causeqtl.data.layers import EXPRESSION
+from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, text_index
 from causeqtl.formats.tables.identifiers import UNNAMED
@@ -58,15 +59,30 @@ def chosen_columns(grid: Grid, choices: Table) -> Grid:
     return replace(grid, categorical=grid.categorical.union(categories))
 
 
-def sample_names(records: pd.DataFrame, sides: list[pd.Index], source: str) -> dict[str, str]:
+def _id_columns(records: pd.DataFrame, sides: list[pd.Index], given: Source) -> pd.DataFrame:
+    """Take from a sheet the genotypes' IDs, and the one other column that has no value twice."""
+    if records.shape[1] == 3 and records.columns[0] in UNNAMED:
+        records = records.iloc[:, 1:]
+    if records.shape[1] > 2:
+        columns = [column for _, column in records.items()]
+        own = np.argmax([max(side.isin(column).sum() for side in sides) for column in columns])
+        kept = np.array([i == own or column.is_unique for i, column in enumerate(columns)])
+        if kept.sum() == 2:
+            given.notes.append(f"used only the columns {examples(records.columns[kept])}")
+            records = records.loc[:, kept]
+    if records.shape[1] != 2:
+        raise InputError(
+            f"{given.name} needs two columns of IDs; it has {examples(records.columns)}."
+        )
+    return records
+
+
+def sample_names(records: pd.DataFrame, sides: list[pd.Index], given: Source) -> dict[str, str]:
     """Read a sample map into a dictionary from the other inputs' IDs to the genotypes' IDs.
 
     `sides` holds the labels of each axis of the genotypes that may be their samples.
     """
-    if records.shape[1] == 3 and records.columns[0] in UNNAMED:
-        records = records.iloc[:, 1:]
-    if records.shape[1] != 2:
-        raise InputError(f"{source} needs two columns of IDs; it has {examples(records.columns)}.")
+    records, source = _id_columns(records, sides, given), given.name
     rows = np.vstack([records.columns, records.to_numpy()])  # the header too, as there may be none
     matches = [max(side.isin(column).sum() for side in sides) for column in rows.T]
     if not max(matches):

@@ -320,7 +320,7 @@ def _read_grids(
         nothing = np.empty((len(genotyped), 0))
         first = Grid(genotypes.name, genotyped, text_index([]), nothing, samples_in_rows=True)
     sides = possible_samples(first)
-    names = {} if pairs is None else sample_names(read_records(pairs), sides, pairs.name)
+    names = {} if pairs is None else sample_names(read_records(pairs), sides, pairs)
 
     def read(role: str, known: pd.Index) -> Grid:
         grid = read_grid(sources[role], known.append(text_index(list(names))))

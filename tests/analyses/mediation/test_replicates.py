@@ -99,6 +99,15 @@ def test_every_analysis_takes_a_panel(panel, analysis):
     assert analysis(study, snps=MARKERS.index[::5]).run["counts"]["samples"] == 80
 
 
+def test_the_map_may_be_a_sheet_with_further_columns(panel):
+    strains, mice, genes, trait = panel
+    sheet = sample_map(mice).assign(room="A")[["room", "genotypes", "mouse"]]
+    study = strains.study(genes, trait, sample_map=sheet)
+    assert list(study.roster.genotype_ids) == list(mice[study.samples])
+    with pytest.raises(cq.InputError, match="needs two columns of IDs"):
+        strains.study(genes, trait, sample_map=sheet.assign(tag=sheet["mouse"] + "t"))
+
+
 def test_a_mouse_of_two_strains_is_refused(panel):
     strains, mice, genes, trait = panel
     with pytest.raises(cq.InputError, match="'m0'"):
