@@ -48,7 +48,7 @@ def test_row_numbers_are_never_matched_with_numbered_samples(tmp_path):
         with pytest.raises(cq.InputError, match="row numbers"):
             cq.Study(**NUMBERED | {role: given})
     named = SHEET.rename(columns={"animal_no": "mouse"})
-    assert len(cq.Study(**NUMBERED | {"phenotypes": named}).samples) == COUNT - 1
+    assert len(cq.Study(**NUMBERED | {"phenotypes": named}).phenotypes.dropna()) == COUNT - 1
 
 
 def test_a_cross_with_numbers_in_a_column_of_another_name(tmp_path):

@@ -26,7 +26,7 @@ def sample_map(*groups):
 @pytest.fixture(scope="module")
 def panel():
     strains = Mice.bred(0, 80, inbred=True)
-    mice, gene = individuals(strains, 1 + np.arange(80) % 5, "m"), strains.x + strains.noise()
+    mice, gene = individuals(strains, 1 + np.arange(80) % 5, "k"), strains.x + strains.noise()
     trait = measured(strains, mice, 0.5 * strains.x, 2)
     return strains, mice, strains.layer(measured(strains, mice, gene)), trait
 
@@ -54,7 +54,7 @@ def test_replicates_that_are_found_or_named_as_families_equal_declared_ones(pane
 
 def test_counts_are_no_weights_where_strains_differ_far_more_than_their_mice():
     strains = Mice.bred(1, 80, inbred=True)
-    mice = individuals(strains, np.where(np.arange(80) % 10, 1, 20), "m")
+    mice = individuals(strains, np.where(np.arange(80) % 10, 1, 20), "k")
     trait = measured(strains, mice, strains.x + strains.noise(), 0.1)
     study = strains.study(strains.layer(strains.noise()), trait, sample_map=sample_map(mice))
     result = mediate(study, transform="none")
@@ -110,5 +110,5 @@ def test_the_map_may_be_a_sheet_with_further_columns(panel):
 
 def test_a_mouse_of_two_strains_is_refused(panel):
     strains, mice, genes, trait = panel
-    with pytest.raises(cq.InputError, match="'m0'"):
-        strains.study(genes, trait, sample_map=sample_map(mice, pd.Series({"m0": "S007"})))
+    with pytest.raises(cq.InputError, match="'k0'"):
+        strains.study(genes, trait, sample_map=sample_map(mice, pd.Series({"k0": "S007"})))
