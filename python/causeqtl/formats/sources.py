@@ -152,7 +152,7 @@ class Source:
             return frames + [self.cross.codes] * (self.role == "genotypes")
         if isinstance(own := self.given, Haplotypes):
             names = pd.DataFrame(index=own.samples.append(own.founders))
-            return [own.markers, names, pd.DataFrame(own.dosages.reshape(len(own.dosages), -1).T)]
+            return [own.markers, names]
         if not containers.is_anndata(self.given):
             return [self.given]
         frames = [self.given.obs, self.given.var]
@@ -172,6 +172,8 @@ class Source:
             digest.update(repr((kinds, labels)).encode())
             cells = frame.to_numpy().ravel()
             digest.update(pd.util.hash_array(cells.astype(str) if cells.dtype == object else cells))
+        if isinstance(self.given, Haplotypes) and not self._files:
+            digest.update(self.given.dosages.data)
         for path in self._files:
             with path.open("rb") as stream:
                 while block := stream.read(1 << 20):

@@ -93,7 +93,8 @@ class Haplotypes:
         self.dosages *= 2 / totals
 
     def load(self, columns: Indices) -> Loci:
-        dosages = self.dosages.take(columns, axis=2)
+        is_whole = np.array_equal(columns, np.arange(len(self.samples)))
+        dosages = self.dosages if is_whole else self.dosages.take(columns, axis=2)
         return Loci(self.markers, dosages.__getitem__, coding=Coding.of_founders(self.founders))
 
     def __repr__(self) -> str:

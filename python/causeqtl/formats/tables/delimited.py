@@ -66,6 +66,11 @@ class DelimitedFile:
     ) -> None:
         if not lines:
             raise InputError(f"{source} {'has no rows' if header else 'is empty'}.")
+        # Many remarks would outvote the table. The last may be its header, as in PLINK's files.
+        remarks = next((i for i, (_, line) in enumerate(lines) if line[0] not in "#^!"), 0) - 1
+        if header is None and remarks > LINES_EXAMINED // 4:
+            notes.append(f"passed over {remarks:,} lines of remarks, above the header")
+            lines = lines[remarks:]
         head = [line for _, line in lines[:LINES_EXAMINED]]
         self.source, self.notes, self._margin = source, notes, 0
         self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
@@ -92,7 +97,7 @@ class DelimitedFile:
         as_text = {first + i for i in (range(width) if text is None else text) if i < width}
         cells = self._split(set(range(first, first + width)) - as_text)
         outside_columns = [*cells.columns[:first], *cells.columns[first + width :]]
-        outside = cells[outside_columns].to_numpy(str)
+        outside = cells[outside_columns].to_numpy("U8")  # else each is as wide as the widest
         ended, filled = np.char.startswith(outside, _END), np.char.strip(outside) != ""
         if (wrong := ~ended[:, first:].any(axis=1) | (filled & ~ended).any(axis=1)).any():
             self._refuse_width([str(cell) for cell in cells.iloc[wrong.argmax()]])
