@@ -8,6 +8,7 @@ from causeqtl.analyses.hotspots.api import hotspots
 from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.mediation.api import mediate
 from causeqtl.analyses.mediation.result import MediationResult
+from causeqtl.analyses.mediation.study_result import StudyResult
 from causeqtl.analyses.network.api import network
 from causeqtl.analyses.network.result import NetworkResult
 from causeqtl.analyses.npars.api import npars, scan
@@ -35,6 +36,7 @@ __all__ = [
     "SearchResult",
     "Simulation",
     "Study",
+    "StudyResult",
     "Table",
     "baseline",
     "dose_response_area",

@@ -181,7 +181,7 @@ class Study:
         binary trait that counts as a case.
         """
         grid = self._phenotypes
-        traits = [] if grid is None else list(grid.columns)
+        traits = self.trait_names
         listed = f"The phenotypes are {examples(traits, 12)}." if traits else "No phenotypes given."
         if name is None and len(traits) != 1:
             raise InputError(f"Name the phenotype: a column of the phenotypes, or a gene. {listed}")
@@ -200,11 +200,19 @@ class Study:
             names = examples([":".join(feature) for feature in features])
             raise InputError(f"Several layers have {name!r}. Name one: {names}.")
         for feature in features:
-            return replace(Trait.of(name, self._values(*feature), case), feature=feature)
+            return self.feature(*feature, name, case)
         raise InputError(
             f"No phenotype or gene is called {name!r}."
             f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"
         )
+
+    @property
+    def trait_names(self) -> list[str]:
+        return [] if self._phenotypes is None else self._phenotypes.columns.tolist()
+
+    def feature(self, layer: str, feature: str, name: str, case: str | None = None) -> Trait:
+        """Return one feature of a layer as a trait of this name."""
+        return replace(Trait.of(name, self._values(layer, feature), case), feature=(layer, feature))
 
     def _features_called(self, name: str) -> list[tuple[str, str]]:
         """List the layer and the ID of each feature that has this name, alone or as LAYER:ID."""

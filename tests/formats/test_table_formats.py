@@ -151,7 +151,7 @@ def test_a_run_opens_with_an_account(command, tmp_path):
         "(genotypes.csv): 70 samples, 14 SNPs",
         "Matched 70",
         "Analysing 68",
-        "2 not in phenotypes",
+        "2 missing the phenotype",
         "1 constant",
     ):
         assert part in opening

@@ -29,11 +29,12 @@ def awkward(seed, founders):
 
 
 def evidence_of(drawn, unseen=0.0):
-    return summarise(drawn.data(unseen), np.arange(MEASURED), drawn.candidates.places[0, :MEASURED])
+    return summarise(drawn.data(unseen), drawn.candidates.places[0, :MEASURED])
 
 
 @pytest.mark.parametrize(("seed", "founders"), [(0, False), (1, False), (2, False), (3, True)])
-def test_probabilities_equal_the_plain_equations(seed, founders):
+def test_probabilities_equal_the_plain_equations(seed, founders, monkeypatch):
+    monkeypatch.setattr("causeqtl.mediation.explanations._POINTS_PER_ERROR", 3000)
     evidence = evidence_of(drawn := awkward(seed, founders), unseen=0.04)
     assert evidence.loadings.shape[1] >= 2
     if seed % 2:  # as if the trait and the genes were measured on partly other individuals
@@ -41,8 +42,8 @@ def test_probabilities_equal_the_plain_equations(seed, founders):
         evidence = replace(evidence, trait_samples=400, shared_samples=90, ceilings=ceilings)
     found = weigh(drawn.readings(), [evidence], drawn.candidates, PRIORS, 1)
     expected = Reference(evidence, drawn.candidates, EQTLS, PRIORS).probabilities()
-    np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-8)
-    np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-8)
+    np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-6)
+    np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-6)
     assert found.p_expression[MEASURED:] == 0
 
 
@@ -71,7 +72,7 @@ def test_the_leader_is_a_gene_that_lies_at_the_locus():
     drawn, rows = draw(0), np.r_[:MEASURED, 20]
     drawn.genes[3] += drawn.trait
     drawn.genes[20] += 5 * drawn.trait
-    evidence = summarise(drawn.data(), rows, drawn.candidates.places[0])
+    evidence = summarise(drawn.data(rows=rows), drawn.candidates.places[0])
     assert evidence.with_trait.argmax() == MEASURED and evidence.with_leader[3] == pytest.approx(1)
 
 

@@ -9,6 +9,7 @@ from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.model import Candidates, Reading
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.design import unit_rows
+from causeqtl.stats.residuals import Residuals
 from support.breeding import gametes
 
 EQTLS = Mixture(np.array([0.5, 0.15, 0.15, 0.1, 0.06, 0.03, 0.01]), EFFECT_SDS)
@@ -25,19 +26,22 @@ class Draw:
     gene: int
     through_expression: bool
 
-    def data(self, unseen=0.0):
+    def data(self, unseen=0.0, rows=None):
         def centred(rows):
             return rows - rows.mean(axis=-1, keepdims=True)
 
         count, bases = len(self.variants), np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0]
         trait, genes = unit_rows(centred(self.trait)), unit_rows(centred(self.genes))
-        samples = Samples(bases.swapaxes(1, 2), trait, genes, len(trait) - 1)
+        rows, others = np.arange(MEASURED) if rows is None else rows, np.arange(len(genes))
+        samples = Samples(
+            bases.swapaxes(1, 2), trait, genes[rows], Residuals.of(genes), len(trait) - 1
+        )
         of_variants = np.full(count, unseen), np.ones(count, bool)
-        of_genes = np.arange(len(genes)) >= MEASURED, np.ones(len(genes))
+        of_genes = rows, others, others >= MEASURED, np.ones(len(rows))
         return LocusData(samples, samples, samples, *of_variants, *of_genes)
 
     def readings(self, unseen=0.0):
-        return [Reading(self.data(unseen), np.arange(MEASURED), np.arange(MEASURED), EQTLS)]
+        return [Reading(self.data(unseen), np.arange(MEASURED), EQTLS)]
 
 
 def mediators_effect(random):

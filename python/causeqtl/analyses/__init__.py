@@ -10,14 +10,16 @@ from causeqtl.analyses.graphs.result import SearchResult
 from causeqtl.analyses.hotspots.api import hotspots as find_hotspots
 from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.mediation.api import mediate
+from causeqtl.analyses.mediation.gathering import of_saved_traits
 from causeqtl.analyses.mediation.result import MediationResult
+from causeqtl.analyses.mediation.study_result import StudyResult
 from causeqtl.analyses.network.api import network as infer_network
 from causeqtl.analyses.network.result import NetworkResult
 from causeqtl.analyses.npars.api import npars as run_npars
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import FilePath
-from causeqtl.results.folder import Run, read_folder, upgraded
+from causeqtl.results.folder import Run, read_folder, trait_folders, upgraded
 from causeqtl.results.result import Result
 
 
@@ -32,22 +34,30 @@ ANALYSES = [
     Analysis(NetworkResult, infer_network),
     Analysis(HotspotResult, find_hotspots),
     Analysis(SearchResult),
+    Analysis(StudyResult),
 ]
 
 
-def load(folder: FilePath) -> Result:
+def load(folder: FilePath) -> Result | Any:
     """Opens a result folder, from this or any earlier release.
 
     Returns:
-        The result that `save`, `output=` or the command line wrote there.
+        The result that `save`, `output=` or the command line wrote there. If that was a
+        subfolder for each trait of `npars`, a dictionary of results.
 
     Example:
         >>> cq.network(cq.simulate("ial", genes=5).study).save("results")
         >>> type(cq.load("results")).__name__
         'NetworkResult'
     """
-    result = restore(*read_folder(Path(folder).expanduser()))
-    result.folder = Path(folder).expanduser()
+    folder = Path(folder).expanduser()
+    if not (parts := [load(own) for own in trait_folders(folder)]):
+        result = restore(*read_folder(folder))
+    elif all(isinstance(part, MediationResult) for part in parts):
+        result = of_saved_traits(parts)
+    else:
+        return {part.run["settings"]["phenotype"]: part for part in parts}
+    result.folder = folder
     return result
 
 

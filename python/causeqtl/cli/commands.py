@@ -117,8 +117,11 @@ add_command(app, "dose-response", _summary(dose_response_area), [Responses], _do
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild report.html from a result folder alone."""
-    load(folder).report(folder.expanduser() / REPORT)
-    typer.echo(f"The report is {folder / REPORT}", err=True)
+    found = load(folder)
+    for result in found.values() if isinstance(found, dict) else [found]:
+        path = (result.folder or folder) / REPORT
+        result.report(path)
+        typer.echo(f"The report is {path}", err=True)
 
 
 @app.command()

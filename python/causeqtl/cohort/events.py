@@ -73,6 +73,10 @@ class ChromosomeLeftOut(NamedTuple):
     inflation: float | None  # of the trait's tests, if that is too high
 
 
+class ThresholdRaised(NamedTuple):
+    """The threshold was multiplied by the inflation of the trait's tests."""
+
+
 class ChromosomeKeptIn(NamedTuple):
     """The scanned chromosome stayed in the kinship, since leaving it out inflated the tests."""
 
@@ -120,7 +124,9 @@ class TraitIsCount(NamedTuple):
 
 Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed | GenotypesAsBlocks
 ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
-ForShuffles: TypeAlias = ChromosomeLeftOut | ChromosomeKeptIn | ShufflesStratified | CallsFilled
+ForShuffles: TypeAlias = (
+    ChromosomeLeftOut | ChromosomeKeptIn | ThresholdRaised | ShufflesStratified | CallsFilled
+)
 OfSamples: TypeAlias = ReplicatesAveraged | MappedApart | InLayer
 OfInputs: TypeAlias = CovariatesUsed | CovariatesInPart | TraitIsBinary | TraitIsCount | NoDominance
 OfExpression: TypeAlias = MixUpsDropped | NoLocalEqtls | CountsScaled | FactorsRemoved

@@ -21,10 +21,24 @@ MOST_TIED = 0.95
 FEWEST_CALLS = 10  # with fewer, a marker of a cross may well show one genotype by chance
 
 
-class UsableSnps(NamedTuple):
-    rows: Indices  # in the study, in order of ID
+class SnpSummary(NamedTuple):
+    """A summary says why each of some SNPs would fail on a cohort."""
+
+    snps: Indices  # among the study's
+    failures: dict[str, Mask]
     missing: Indices  # the calls that each of all the study's SNPs lacks
-    cross: Cross | None
+    segregating: Mask  # these could be the markers of a cross
+
+    def cross(self, cohort: Cohort, settings: Preparation) -> Cross | None:
+        if not (settings.takes_dosages or settings.maps_traits):
+            return None
+        return find_cross(cohort, self.snps[self.segregating], self.missing)
+
+    def usable(self, cohort: Cohort, cross: Cross | None) -> Indices:
+        """Lists in order of ID the SNPs that pass, and all markers of a cross."""
+        others = ~np.isin(self.snps, cross.rows if cross else [])
+        failures = {reason: failed & others for reason, failed in self.failures.items()}
+        return _kept(cohort, "snp", cohort.study.snps, self.snps, failures)
 
 
 def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
@@ -38,12 +52,12 @@ def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indic
         "determined by the covariates": cohort.design.explains(values, cohort.runtime.job()),
     }
     if settings.check_genes:
-        failures[f"with one value in over {MOST_TIED:.0%} of samples"] = _mostly_tied(values)
+        failures[f"with one value in over {MOST_TIED:.0%} of samples"] = mostly_tied(values)
     return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
 
 
-def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> UsableSnps:
-    """Keeps those of the study's `snps` that pass the filters, and recognises a cross by them."""
+def summarise_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> SnpSummary:
+    """Tries these of the study's SNPs against the filters."""
     study, samples, most_missing = cohort.study, len(cohort.rows), settings.max_missing
     read = study.loci.stored if settings.takes_dosages else study.loci.calls
     parts = [
@@ -58,16 +72,11 @@ def usable_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> UsableS
         f"minor allele frequency below {settings.min_maf:g}": rare,
         "on X, which needs sex as a covariate": confounded,
     }
-    missing, cross = np.zeros(len(study.snps), np.intp), None
+    missing = np.zeros(len(study.snps), np.intp)
     missing[snps] = samples - called
-    if settings.takes_dosages or settings.maps_traits:
-        dominant = np.isin(snps, study.cross.partial.markers if study.cross else [])
-        segregating = (varying & ~rare) | dominant | (called < min(FEWEST_CALLS, samples / 2))
-        cross = find_cross(cohort, snps[segregating & ~confounded], missing)
-    if cross and settings.takes_dosages:
-        others = ~np.isin(snps, cross.rows)
-        failures = {reason: failed & others for reason, failed in failures.items()}
-    return UsableSnps(_kept(cohort, "snp", study.snps, snps, failures), missing, cross)
+    dominant = np.isin(snps, study.cross.partial.markers if study.cross else [])
+    segregating = (varying & ~rare) | dominant | (called < min(FEWEST_CALLS, samples / 2))
+    return SnpSummary(snps, failures, missing, segregating & ~confounded)
 
 
 def _summary(values: Values) -> tuple[Indices, Mask, Floats]:
@@ -88,7 +97,8 @@ def _summary(values: Values) -> tuple[Indices, Mask, Floats]:
     return called, spread > 1e-6, minor / total
 
 
-def _mostly_tied(values: Floats) -> Mask:
+def mostly_tied(values: Floats) -> Mask:
+    """Marks the rows of (rows, samples) that have one value in nearly all samples."""
     steps = ((values[:, 1:] > values[:, :-1]) | (values[:, 1:] < values[:, :-1])).sum(axis=1)
     tied = steps <= 2 * (1 - MOST_TIED) * values.shape[1]  # few rows need a closer look
     for row in np.flatnonzero(tied):

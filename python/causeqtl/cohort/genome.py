@@ -51,6 +51,10 @@ class Genome:
         return self.cohort.study.snps[self.rows]
 
     @cached_property
+    def id_array(self) -> np.ndarray:
+        return np.asarray(self.ids.to_numpy(object))
+
+    @cached_property
     def coding(self) -> Coding:
         return self.terms.coding(self.cohort.study.loci.coding)
 
@@ -77,16 +81,20 @@ class Genome:
 
     def markers_at(self, rows: Indices) -> Indices:
         """Gives the loci of the markers that have these rows in the study."""
+        return np.asarray(self._loci_by_row[rows])
+
+    @cached_property
+    def _loci_by_row(self) -> Indices:
         loci, markers = (
             np.zeros(len(self.cohort.study.snps), np.intp),
             np.flatnonzero(~self.between),
         )
         loci[self.rows[markers]] = markers
-        return loci[rows]
+        return loci
 
-    def names(self, loci: Indices) -> pd.Index:
+    def names(self, loci: Indices) -> np.ndarray:
         """Gives the IDs of markers, and an empty name to the points between them."""
-        return self.ids[loci].where(~self.between[loci], "")
+        return np.where(self.between[loci], "", self.id_array[loci])
 
     def take(self, loci: Indices) -> "Genome":
         imputed = self.imputed.take(loci) if self.imputed else None
@@ -151,10 +159,9 @@ class Genome:
         A gene and a trait that share a variant stay correlated by that part, given the dosages.
         """
         # As they were typed, since a cautious fill shows nothing of the genotype.
-        typed = replace(
-            self, fills=np.full_like(self.fills, MISSING_CALL), imputed=None, terms=Terms()
+        shares = unseen_shares(
+            as_matrices(self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows))
         )
-        shares = unseen_shares(typed.matrices(loci))
         return (
             self.imputed.take(np.asarray(loci, np.intp)).left_unseen(shares)
             if self.imputed
@@ -167,17 +174,19 @@ class Genome:
         For SNPs that is their r², whatever the trait.
         """
         (own,) = self.bases([lead], adjustment)
-        if len(own) > 1:
-            own = unit_rows(adjustment.unit(trait[np.newaxis]) @ own.T @ own)
-        return Scan(own).explained(self.bases(others, adjustment))[:, 0]
+        return linkage_of(own, self.bases(others, adjustment), adjustment, trait)
+
+    @cached_property
+    def parts(self) -> Indices:
+        """Gives the part of the genome that the kinship lacks when each locus is scanned."""
+        if self.kinship is None:
+            return np.full(len(self), WHOLE)
+        return self.kinship.parts_of(self.cohort, self.rows)
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        if self.kinship is None:
-            return [Stretch(range(len(self)), WHOLE)]
-        parts = self.kinship.parts_of(self.cohort, self.rows)
-        starts = [0, *(np.flatnonzero(np.diff(parts)) + 1).tolist(), len(parts)]
-        return [Stretch(range(start, end), int(parts[start])) for start, end in pairwise(starts)]
+        starts = [0, *(np.flatnonzero(np.diff(self.parts)) + 1).tolist(), len(self)]
+        return [Stretch(range(a, b), int(self.parts[a])) for a, b in pairwise(starts)]
 
     def blocks(self, most: int) -> list[Stretch]:
         """Cuts the stretches to at most this many loci."""
@@ -188,5 +197,11 @@ class Genome:
         ]
 
     def left_out(self, locus: int) -> int:
-        """Says which part of the genome the kinship lacks when this locus is scanned."""
-        return next(part for loci, part in self.stretches if locus in loci)
+        return int(self.parts[locus])
+
+
+def linkage_of(lead: Floats, others: Floats, adjustment: Adjustment, trait: Floats) -> Floats:
+    """Gives `Genome.linkage` from the bases of the lead and of the others."""
+    if len(lead) > 1:
+        lead = unit_rows(adjustment.unit(trait[np.newaxis]) @ lead.T @ lead)
+    return Scan(lead).explained(others)[:, 0]

@@ -6,6 +6,7 @@ with the kinship of the others.
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,15 +16,16 @@ from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structure
 from causeqtl.cohort.events import GenotypesAsBlocks, KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
 from causeqtl.cohort.samples import Cohort
+from causeqtl.data.loci import blocks
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.downdating import WithoutPart
 from causeqtl.stats.mixed_model import MixedModel, require_room
-from causeqtl.stats.scan import Scan
 
 MOST_SNPS = 20_000
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
-MOST_CACHED_BYTES = 1 << 27
+MOST_CACHED_BYTES = 1 << 28  # of eigenvectors: 20 chromosomes of 1,200 samples
 TRIED_SNPS = 200  # of each part, for the inflation
 _CAP, _MEAN_BELOW_CAP = 3.841, 0.913  # the 95% point of χ², and its mean when capped there
 WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromosome
@@ -40,6 +42,26 @@ class Kinship:
     leaves_out: bool = False
     asked_for: bool = False
     _models: dict[int, MixedModel] = field(default_factory=dict)
+    _downdated: dict[int, MixedModel] = field(default_factory=dict)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Lets a worker redo the decompositions, which are larger than all else."""
+        return vars(self) | {"_models": {}, "_downdated": {}}
+
+    def for_scan(self, left_out: int) -> MixedModel:
+        """Gives `model` or, among many samples, its equivalent without a new decomposition."""
+        if left_out == WHOLE or self._can_keep_all:
+            return self.model(left_out)
+        if (model := self._downdated.get(left_out)) is None:
+            with one_blas_thread():
+                snps = self.plain.rows(self.genotypes[self.parts == left_out])
+            self._downdated[left_out] = model = WithoutPart.of(self.model(), snps)
+        return model
+
+    @cached_property
+    def _can_keep_all(self) -> bool:
+        snps, samples = self.genotypes.shape
+        return bool(8 * samples * min(snps, samples) * len(set(self.parts)) <= MOST_CACHED_BYTES)
 
     def model(self, left_out: int = WHOLE) -> MixedModel:
         if (model := self._models.get(left_out)) is None:
@@ -53,8 +75,8 @@ class Kinship:
                 with one_blas_thread():
                     matrix = self.plain.scaled(self.plain.scaled(self.matrix - own.T @ own).T).T
                     model = MixedModel.of_matrix(matrix, self.plain.design)
-            if len(self._models) * model.directions.nbytes > MOST_CACHED_BYTES:
-                self._models = {}
+            if not self._can_keep_all:
+                self._models = {WHOLE: self._models[WHOLE]} if WHOLE in self._models else {}
             self._models[left_out] = model
         return model
 
@@ -64,22 +86,26 @@ class Kinship:
         genotypes = self.genotypes[:, samples]
         return Kinship(plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for)
 
-    def inflation(self, residual: Floats) -> float:
-        """Gives the inflation λ of a trait's χ² tests, when each scan lacks its chromosome.
+    def inflations(self, residuals: Floats) -> Floats:
+        """Gives the inflation λ of each trait's χ² tests, when each scan lacks its chromosome.
 
         If the other chromosomes have too few markers to describe the relatives, some confounding
         stays. The chromosome with the most signal does not count, as a real QTL may be there.
         """
-        by_part = []
-        for part in sorted(set(self.parts) - {WHOLE}):
-            adjustment = self.plain.with_kinship(self.model(part), residual[np.newaxis])
-            snps = adjustment.unit(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
-            explained = Scan(adjustment.unit(residual[np.newaxis])).explained(snps[:, np.newaxis])
-            by_part.append(adjustment.degrees_of_freedom * explained[:, 0])
-        squares, factor = np.concatenate(sorted(by_part, key=np.mean)[:-1]), 1.0
-        for _ in range(10):
-            factor = np.minimum(squares, _CAP * factor).mean() / _MEAN_BELOW_CAP
-        return float(factor)
+        parts, factors = np.setdiff1d(self.parts, WHOLE).tolist(), np.ones((len(residuals), 1))
+        snps = [self.plain.rows(evenly(self.genotypes[self.parts == p], TRIED_SNPS)) for p in parts]
+        labels = np.repeat(np.arange(len(parts)), list(map(len, snps)))
+        for block in blocks(len(residuals), len(labels)):
+            traits = self.plain.rows(residuals[block])
+            by_part = [
+                self.for_scan(p).explained(x, traits) for p, x in zip(parts, snps, strict=True)
+            ]
+            kept = labels != np.argmax([own.mean(axis=1) for own in by_part], axis=0)[:, np.newaxis]
+            squares = self.plain.degrees_of_freedom * np.hstack(by_part) * kept
+            for _ in range(10):
+                capped = np.minimum(squares, _CAP * factors[block]).sum(axis=1) / kept.sum(axis=1)
+                factors[block, 0] = capped / _MEAN_BELOW_CAP
+        return factors[:, 0]
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
         """Gives the part of the genome to leave out, for each of the study's SNPs listed."""

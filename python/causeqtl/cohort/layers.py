@@ -55,7 +55,7 @@ def transformed(
 
 def all_samples(cohort: Cohort, layers: Sequence[OwnLayer]) -> Cohort:
     """Widens a trait's cohort to the layers' samples, for the imputation of their genotypes."""
-    cohorts = [cohort, *(layer.cohort for layer in layers)]
+    cohorts = [*(layer.cohort for layer in layers), cohort]
     rows = np.unique(np.concatenate([own.rows for own in cohorts]))
     known = pd.concat([pd.DataFrame(own.categories) for own in cohorts]).groupby(level=0).first()
     return replace(

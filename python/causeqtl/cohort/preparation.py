@@ -1,24 +1,17 @@
 """The one preparation: samples, filters, transform, covariates and relatedness."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
-from causeqtl.cohort import filters
-from causeqtl.cohort.checks.traits import (
-    COPY,
-    TraitChecks,
-    check_traits,
-    likeness_to,
-    require_variation,
-)
-from causeqtl.cohort.crosses.imputation import impute
-from causeqtl.cohort.crosses.recognition import Cross
+from causeqtl.cohort.checks.copies import IS_COPY, IS_TRAIT, are_traits
+from causeqtl.cohort.checks.traits import TraitChecks, check_traits, require_variation
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import find_structure
 from causeqtl.cohort.layers import (
@@ -29,21 +22,18 @@ from causeqtl.cohort.layers import (
     transformed,
     with_layers_account,
 )
-from causeqtl.cohort.samples import Cohort, gather_cohort
+from causeqtl.cohort.markers import Typed
+from causeqtl.cohort.samples import Cohort, gather_cohort, line_weights
 from causeqtl.cohort.screening import Screening, screen
 from causeqtl.cohort.selection import Selection
 from causeqtl.cohort.settings import TraitPreparation
 from causeqtl.cohort.terms import locus_terms
 from causeqtl.data.layers import Layer
-from causeqtl.data.loci import MISSING_CALL
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.stats.outliers import clipped
-from causeqtl.study import Study
 
-# So many more samples of a layer, as a share of the trait's, would hardly sharpen its eQTLs.
-FEW_MORE = 0.1
-IS_TRAIT, IS_COPY = "is the phenotype", "a copy of the phenotype"
+Refuse = Callable[[str, InputError], None]  # gets a trait's name, and why it cannot be analysed
 
 
 @dataclass(frozen=True)
@@ -63,6 +53,7 @@ class Prepared:
     apart: tuple["Prepared", ...] = ()
     shared: Genome | None = None
     samples_of: Mapping[str, Trait] = field(default_factory=dict)  # the traits before averaging
+    inflations: Mapping[str, float] = field(default_factory=dict)  # of their shuffles' LODs
 
     @property
     def cohort(self) -> Cohort:
@@ -100,141 +91,167 @@ class Prepared:
         return replace(self, genes=self.genes.take(kept), near_copies=self.near_copies[kept])
 
 
-def prepare(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> Iterator[Prepared]:
+def _raise(name: str, error: InputError) -> None:
+    raise error
+
+
+def prepare(
+    selection: Selection, traits: Sequence[Trait], runtime: Runtime, refuse: Refuse = _raise
+) -> Iterator[Prepared]:
     """Prepares the study for each group of traits that can share scans; without traits, once."""
     if runtime.progress:
         runtime.say(selection.study.reading())
-    groups: dict[tuple[object, tuple[str, ...]], list[Trait]] = {} if traits else {(None, ()): []}
+    groups: dict[_Key, list[Trait]] = {} if traits else {_Key(False, (), b""): []}
     with runtime.stage("Checking the expression"), one_blas_thread():
-        screening = screen(selection, traits, runtime)
-        replicated = (screening.lines.leaders != np.arange(len(selection.study.samples))).any()
+        screening, profiled = screen(selection, traits, runtime), selection.study.with_layers()
         for trait in map(screening.scaled, traits):
-            alone = trait.feature or replicated or _is_apart(selection, trait)
-            key = trait.name if alone else np.isnan(trait.values).tobytes()
-            groups.setdefault((key, screening.categories_for(trait, runtime)), []).append(trait)
+            known, settings = ~np.isnan(trait.values), selection.settings
+            differ = len(selection.study.layer_names) > 1 or bool((known != profiled).any())
+            own = trait.name.encode() * bool(trait.feature and not settings.keeps_traits)
+            categories = screening.categories_for(trait, runtime)
+            key = _Key(settings.takes_layers and differ, categories, known.tobytes() + own)
+            groups.setdefault(key, []).append(trait)
 
-    @cache
-    def own_layers(categories: tuple[str, ...]) -> list[OwnLayer]:
-        chosen = (selection.only(name) for name in selection.study.layer_names)
-        coded = screening.with_categories(categories)
-        return [OwnLayer.of(own, coded, runtime) for own in chosen if len(own.genes)]
-
-    for (_, categories), group in groups.items():
+    preparer = None
+    for key in sorted(groups, key=lambda key: key[:2]):
         # BLAS's threads spin long after their work, and would take processors from the scan.
         with runtime.stage("Preparing"), one_blas_thread():
-            layers = own_layers(categories) if group and _is_apart(selection, group[0]) else []
-            prepared = _prepared(
-                selection, screening.with_categories(categories), group, layers, runtime
+            if preparer is None or preparer.key[:2] != key[:2]:
+                coded = screening.with_categories(key.categories)
+                preparer = _Preparer(selection, coded, runtime, refuse, key)
+            prepared = preparer.prepared(groups[key])
+        yield from prepared
+
+
+class _Key(NamedTuple):
+    """Traits with one key share a preparation."""
+
+    is_apart: bool  # the layers are prepared apart from them, each on all of its own samples
+    categories: tuple[str, ...]  # the covariates of whole numbers that act on them as such
+    samples: bytes
+
+
+@dataclass
+class _Preparer:
+    """A preparer serves the groups of traits whose keys differ only in their samples."""
+
+    selection: Selection
+    screening: Screening
+    runtime: Runtime
+    refuse: Refuse
+    key: _Key
+    _typed: Typed | None = None  # the last made
+
+    @cached_property
+    def _layers(self) -> list[OwnLayer]:
+        chosen = map(self.selection.only, self.selection.study.layer_names * self.key.is_apart)
+        return [OwnLayer.of(own, self.screening, self.runtime) for own in chosen if len(own.genes)]
+
+    def prepared(self, traits: list[Trait]) -> list[Prepared]:
+        layers = self._layers  # a fault of theirs is no trait's
+        try:
+            return [
+                _with_layers(own, layers) if layers else own
+                for cohort, alike in self._cohorts(traits)
+                for own in self._on(cohort, alike)
+            ]
+        except InputError as error:
+            if not traits:
+                raise
+            for trait in traits:
+                self.refuse(trait.name, error)
+            return []
+
+    def _cohorts(self, traits: list[Trait]) -> Iterator[tuple[Cohort, list[Trait]]]:
+        """Gives the traits' cohort, or one for each way to weigh their replicates."""
+
+        def gathered(trait: Trait | None) -> Cohort:
+            return gather_cohort(
+                self.selection, self.screening, trait, not self._layers, self.runtime
             )
-        yield from (_with_layers(own, layers) if layers else own for own in prepared)
 
+        first = gathered(next(iter(traits), None))
+        by_weights: dict[bytes, list[Trait]] = {} if traits else {b"": []}
+        for trait in traits:
+            weights, _ = line_weights(first, self.selection, trait)
+            by_weights.setdefault(b"" if weights is None else weights.tobytes(), []).append(trait)
+        for number, alike in enumerate(by_weights.values()):
+            yield gathered(alike[0]) if number else first, alike
 
-def _is_apart(selection: Selection, trait: Trait) -> bool:
-    """Says whether the layers are prepared apart from a trait, each on all of its own samples."""
-    study, known = selection.study, ~np.isnan(trait.values)
-    profiled = study.with_layers()
-    differ = (known & ~profiled).any() or profiled.sum() > (1 + FEW_MORE) * known.sum()
-    return selection.settings.takes_layers and bool(differ or len(study.layer_names) > 1)
+    def _varying(self, cohort: Cohort, given: list[Trait]) -> Iterator[Trait]:
+        for trait in map(cohort.averaged, given):
+            try:
+                require_variation(trait, cohort)
+            except InputError as error:
+                self.refuse(trait.name, error)
+            else:
+                yield trait
 
+    def _genes(self, cohort: Cohort, traits: list[Trait]) -> Layer:
+        selection, rows = self.selection, self.selection.genes
+        if self._layers:
+            return Layer(
+                cohort.study.gene_ids[:0], rows[:0], np.empty((0, len(cohort.rows))), np.empty(0)
+            )
+        if not selection.settings.keeps_traits:
+            ids = cohort.study.gene_ids[rows]
+            rows = rows[
+                cohort.dropped.filter("gene", ids, {IS_TRAIT: are_traits(cohort, ids, traits)})
+            ]
+        return prepared_genes(selection, cohort, rows)
 
-def _prepared(
-    selection: Selection,
-    screening: Screening,
-    given: list[Trait],
-    layers: list[OwnLayer],
-    runtime: Runtime,
-) -> list[Prepared]:
-    study, settings = selection.study, selection.settings
-    cohort = gather_cohort(selection, screening, next(iter(given), None), not layers, runtime)
-    traits = [cohort.averaged(trait) for trait in given]
-    for trait in traits:
-        require_variation(trait, cohort)
+    def _on(self, cohort: Cohort, given: list[Trait]) -> list[Prepared]:
+        selection, settings = self.selection, self.selection.settings
+        if not (traits := list(self._varying(cohort, given))) and given:
+            return []
+        genes = self._genes(cohort, traits)
+        widest = all_samples(cohort, self._layers) if self._layers else cohort
+        if self._typed is None or not self._typed.serves(widest):
+            self._typed = Typed.of(selection, widest)
+        markers = self._typed.markers(cohort)
+        kinship, halves = find_structure(cohort, selection.relatedness)
+        genome, imputed = markers.genomes(
+            kinship, locus_terms(selection, self.screening.covariates, cohort)
+        )
 
-    genes = Layer(
-        study.gene_ids[:0], selection.genes[:0], np.empty((0, len(cohort.rows))), np.empty(0)
-    )
-    if not layers:
-        ids = study.gene_ids[selection.genes]
-        kept = cohort.dropped.filter("gene", ids, {IS_TRAIT: _are_traits(study, ids, traits)})
-        genes = prepared_genes(selection, cohort, selection.genes[kept])
-    snps, missing, cross = filters.usable_snps(cohort, selection.snps, settings)
-
-    kinship, halves = find_structure(cohort, selection.relatedness)
-    terms, imputed = locus_terms(selection, screening.covariates, cohort), None
-    typed = all_samples(cohort, layers) if layers else cohort
-
-    def genome_of(snps: Indices, cross: Cross | None) -> Genome:
-        """Imputes a cross's genotypes, and puts the loci in the order that the scans need."""
-        options = settings.maps_traits, terms.dominance
-        rows, imputed = impute(typed, cross, snps, *options) if cross else (snps, None)
-        fills = np.full(len(rows), MISSING_CALL, np.int8)
-        genome = Genome(cohort, rows, fills, kinship, imputed, terms)
-        if settings.cis_window is not None:
-            return filters.placed_snps(genome)
-        if kinship is not None:
-            return genome.take(np.argsort(kinship.parts_of(cohort, rows), kind="stable"))
-        return genome
-
-    genome = genome_of(snps, cross if settings.takes_dosages else None)
-    if cross and not settings.takes_dosages:
-        snps = np.union1d(genome.rows, cross.rows)
-        imputed = genome_of(snps[study.snps[snps].argsort()], cross)
-
-    values = np.reshape([trait.values[cohort.rows] for trait in traits], (-1, len(cohort.rows)))
-    labels = pd.Index([trait.label for trait in traits])
-    phenotypes = transformed(selection, cohort, labels, np.arange(len(traits)), values)
-    shared = Prepared(
-        selection,
-        genome,
-        genes,
-        traits,
-        phenotypes,
-        cohort.design.groups,
-        np.zeros(len(genes), bool),
-        imputed,
-        samples_of={trait.name: trait for trait in given},
-    )
-    if not isinstance(settings, TraitPreparation):
-        return [shared]
-    return _by_trait(
-        shared,
-        check_traits(genome, settings, genes, phenotypes, missing[genome.rows], halves, cross),
-    )
-
-
-def _are_traits(study: Study, ids: pd.Index, traits: Sequence[Trait]) -> Mask:
-    """Marks those of a layer's features that serve as a trait."""
-    features = (trait.feature for trait in traits if trait.feature)
-    return np.asarray(ids.isin([own for layer, own in features if layer == study.layer.name]))
+        values = np.reshape([trait.values[cohort.rows] for trait in traits], (-1, len(cohort.rows)))
+        labels = pd.Index([trait.label for trait in traits])
+        phenotypes = transformed(selection, cohort, labels, np.arange(len(traits)), values)
+        shared = Prepared(
+            selection,
+            genome,
+            genes,
+            traits,
+            phenotypes,
+            cohort.design.groups,
+            np.zeros(len(genes), bool),
+            imputed,
+            samples_of={trait.name: trait for trait in given},
+        )
+        if not isinstance(settings, TraitPreparation):
+            return [shared]
+        compared = genes.take(genes.rows[:0]) if settings.keeps_traits else genes
+        of_loci = markers.missing[genome.rows], halves, markers.cross
+        return _by_trait(shared, check_traits(genome, settings, compared, phenotypes, *of_loci))
 
 
 def _with_layers(prepared: Prepared, layers: list[OwnLayer]) -> Prepared:
-    """Gives the layers the loci of one prepared trait, and leaves out their copies of it."""
-    genome, apart = prepared.genome, []
-    for selection, cohort, genes, kinship in layers:
-        cohort = replace(cohort, dropped=cohort.dropped.copy())
-        failures = {IS_TRAIT: _are_traits(cohort.study, genes.ids, prepared.traits)}
-        if (shared := on_shared_samples(genome, cohort)) and selection.settings.check_genes:
-            both = shared.cohort
-            trait = prepared.traits[0].values[np.newaxis, both.rows]
-            trait = transformed(selection, both, genes.ids[:1], genes.rows[:1], trait).values
-            values = transformed(
-                selection, both, genes.ids, genes.rows, both.expression(genes.rows)
-            ).values
-            with one_blas_thread():
-                failures[IS_COPY] = likeness_to(both, values, both.residuals(trait))[0] > COPY
-        layer = replace(
+    """Gives the layers the loci of some prepared traits."""
+    genome = prepared.genome
+    apart = tuple(
+        replace(
             prepared,
             selection=selection,
             genome=genome.on(cohort, kinship),
             genes=genes,
             traits=[],
             near_copies=np.zeros(len(genes), bool),
-            shared=shared,
+            shared=on_shared_samples(genome, cohort),
         )
-        apart.append(layer.without_genes(failures))
-    cohort = with_layers_account(prepared.cohort, [layer.cohort for layer in apart])
-    return replace(prepared, genome=replace(genome, cohort=cohort), apart=tuple(apart))
+        for selection, cohort, genes, kinship in layers
+    )
+    cohort = with_layers_account(prepared.cohort, [layer.cohort for layer in layers])
+    return replace(prepared, genome=replace(genome, cohort=cohort), apart=apart)
 
 
 def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
@@ -261,8 +278,10 @@ def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
             traits=traits,
             phenotypes=phenotypes,
             strata=own.strata,
-            near_copies=own.near_copies,
+            inflations={shared.traits[n].name: checks[n].inflation for n in numbers},
             imputed=imputed,
         )
-        prepared.append(one.without_genes({IS_COPY: own.copies}))
+        if not shared.selection.settings.keeps_traits:
+            one = replace(one, near_copies=own.near_copies).without_genes({IS_COPY: own.copies})
+        prepared.append(one)
     return prepared

@@ -27,6 +27,7 @@ from causeqtl.stats.replicates import Replicates
 from causeqtl.study import Study
 
 NO_TRAIT = "missing the phenotype"
+NOISE_STEPS = 20  # a share of noise is known no better, and traits that agree can share scans
 MOST_DISCORDANT = 0.05  # of the lines; with more, a binary trait becomes their share of cases
 
 
@@ -260,17 +261,25 @@ def _replicates(
     return Replicates(samples, pd.factorize(leaders[samples])[0], design)
 
 
+def line_weights(
+    cohort: Cohort, selection: Selection, trait: Trait | None
+) -> tuple[Floats, bool] | tuple[None, None]:
+    """Gives any weights that a trait's means get, and whether they are the counts."""
+    if not (selection.settings.takes_weights and np.ptp((own := cohort.phenotyped).counts)):
+        return None, None
+    if trait:
+        shares = own.noise_shares(trait.values[np.newaxis, own.samples], cohort.runtime.job())
+    else:
+        shares = cohort.noise_shares(np.arange(len(cohort.study.gene_ids)))
+    return own.weights(round(float(np.median(shares[0])) * NOISE_STEPS) / NOISE_STEPS)
+
+
 def _weighted(
     cohort: Cohort, selection: Selection, screening: Screening, trait: Trait | None, samples: int
 ) -> Cohort:
     """Weighs the means for the trait or else for the usual gene, and records the replicates."""
-    own, weights, by_counts = cohort.phenotyped, None, None
-    if selection.settings.takes_weights and np.ptp(own.counts):
-        if trait:
-            shares = own.noise_shares(trait.values[np.newaxis, own.samples], cohort.runtime.job())
-        else:
-            shares = cohort.noise_shares(np.arange(len(cohort.study.gene_ids)))
-        weights, by_counts = own.weights(float(np.median(shares[0])))
+    own, (weights, by_counts) = cohort.phenotyped, line_weights(cohort, selection, trait)
+    if weights is not None:
         # The spread of a mean depends on its count.
         cohort.categories["numbers of replicates"] = pd.Series(
             np.ceil(np.log2(own.counts)), cohort.samples

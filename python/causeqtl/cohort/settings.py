@@ -35,6 +35,7 @@ class Preparation:
     takes_founders: ClassVar[bool] = False
     takes_weights: ClassVar[bool] = False  # for the means of replicates
     takes_layers: ClassVar[bool] = False  # several at once, each on its own samples
+    keeps_traits: ClassVar[bool] = False  # among the genes; it sets each trait's own aside itself
     maps_traits: ClassVar[bool] = False  # so it also scans between the markers of a cross
 
     _: KW_ONLY

@@ -42,8 +42,12 @@ class GenomeMap:
 
     def beside(self, locus: int) -> Indices:
         """Lists in order the loci on this one's chromosome; if it has none, all that have none."""
-        codes = self.chromosomes.codes
-        return np.asarray(self.order[codes[self.order] == codes[locus]])
+        first, end = self._codes.searchsorted(self.chromosomes.codes[locus] + np.arange(2))
+        return self.order[first:end]
+
+    @cached_property
+    def _codes(self) -> Indices:
+        return np.asarray(self.chromosomes.codes[self.order], np.intp)
 
     def by_chromosome(self) -> dict[str, Indices]:
         """Lists in order each chromosome's loci that have a position."""

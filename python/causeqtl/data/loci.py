@@ -34,6 +34,17 @@ class Loci:
     coding: Coding = DOSAGE
     partial: PartialCalls = field(default_factory=PartialCalls)  # of a table of letters
 
+    def __getstate__(self) -> dict[str, object]:
+        """Sends the genotypes themselves, since a worker may have no access to their files."""
+        parts = (
+            self.read(np.arange(len(self.variants))[block])
+            for block in blocks(len(self.variants), 1 << 12)
+        )
+        stored = list(parts)
+        if len({part.dtype for part in stored}) > 1:
+            stored = [as_dosages(part) for part in stored]
+        return vars(self) | {"read": np.concatenate(stored).__getitem__, "read_calls": None}
+
     def calls(self, snps: Indices, samples: Indices) -> Calls:
         calls = _allocate(len(snps), len(samples), np.int8)
         for block in blocks(len(snps), len(samples)):

@@ -1,4 +1,4 @@
-"""Where independent tasks run: in this process, or on a Dask cluster."""
+"""Where independent tasks run: in this process, in others beside it, or on a Dask cluster."""
 
 import pickle
 import warnings
@@ -25,8 +25,8 @@ NewJob = Callable[[], _core.Job]
 class Engine:
     """A task is function(shared, *arguments, new_job). Where it runs changes no result."""
 
-    def __init__(self, runtime: Runtime, client: Any = None) -> None:
-        self.runtime, self._client = runtime, client
+    def __init__(self, runtime: Runtime, client: Any = None, in_processes: bool = False) -> None:
+        self.runtime, self._client, self._in_processes = runtime, client, in_processes
 
     @classmethod
     @contextmanager
@@ -48,6 +48,10 @@ class Engine:
 
     def quiet(self) -> "Engine":
         return Engine(Runtime(self.runtime.asked_threads, progress=False), self._client)
+
+    def in_processes(self) -> "Engine":
+        """Gives an engine for tasks that are mostly Python, whose threads would take turns."""
+        return Engine(self.runtime, self._client, self.runtime.threads > 1)
 
     @property
     def is_local(self) -> bool:
@@ -71,16 +75,31 @@ class Engine:
         count: int,
     ) -> Iterator[tuple[Key, Any]]:
         """Gives each task's key and result, in any order. `count` is for the progress bar."""
-        if self._client is None:
+        if self._client is None and not self._in_processes:
             for done, (key, arguments) in enumerate(tasks):
                 yield key, function(shared, *arguments, lambda done=done: stage.job(done, count))
             return
+        elsewhere = self._pooled if self._client is None else self._remote
         for done, (key, (result, unconverged)) in enumerate(
-            self._remote(function, shared, iter(tasks)), 1
+            elsewhere(function, shared, iter(tasks)), 1
         ):
             self.runtime.count_unconverged(unconverged)
             stage.report(done / count)
             yield key, result
+
+    def _pooled(
+        self,
+        function: Callable[..., Any],
+        shared: object,
+        tasks: Iterator[tuple[Key, tuple[object, ...]]],
+    ) -> Iterator[tuple[Key, Any]]:
+        from joblib import Parallel, delayed
+
+        (keys, calls), held = zip(*tasks, strict=True), np.frombuffer(pickle.dumps(shared, 5), "u1")
+        # Through pipes, so that no copy of the data is written to disk.
+        pool = Parallel(self.runtime.threads, "loky", return_as="generator", max_nbytes=None)
+        outcomes = pool(delayed(work)(held, pickle.dumps((function, own, 1), 5)) for own in calls)
+        yield from zip(keys, outcomes, strict=True)
 
     def _remote(
         self,

@@ -2,11 +2,12 @@
 
 import os
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
-from functools import cache
-from typing import Any, cast
+from functools import cached_property
+from typing import Any
 
 from causeqtl import _core
 from causeqtl.base.errors import InputError, counted
@@ -44,16 +45,37 @@ def vector_path() -> str:
     return path
 
 
-def one_blas_thread() -> AbstractContextManager[object]:
+class _OneBlasThread:
+    """The first to enter sets the limit and the last to leave lifts it, on whichever threads."""
+
+    def __init__(self) -> None:
+        self._lock, self._users = threading.Lock(), 0
+
+    @cached_property
+    def _pools(self) -> Any:
+        from threadpoolctl import ThreadpoolController
+
+        return ThreadpoolController()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limit = self._pools.limit(limits=1, user_api="blas")
+            self._users += 1
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._limit.restore_original_limits()
+
+
+_ONE_BLAS_THREAD = _OneBlasThread()
+
+
+def one_blas_thread() -> AbstractContextManager[None]:
     """Limits BLAS to one thread, since its last digits would vary with their number."""
-    return cast(AbstractContextManager[object], _thread_pools().limit(limits=1, user_api="blas"))
-
-
-@cache
-def _thread_pools() -> Any:
-    from threadpoolctl import ThreadpoolController
-
-    return ThreadpoolController()
+    return _ONE_BLAS_THREAD
 
 
 def duration(seconds: float) -> str:
@@ -73,6 +95,10 @@ class Runtime:
         self._last_job: _core.Job | None = None
         self._unconverged = 0
         _core.use_vector_path(vector_path())
+
+    def __reduce__(self) -> tuple[type, tuple[int, bool]]:
+        """Gives a worker a quiet runtime of one thread."""
+        return Runtime, (1, False)
 
     @property
     def unconverged(self) -> int:

@@ -9,6 +9,7 @@ import pandas as pd
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.covariates import terms_of
 from causeqtl.data.coding import Coding, Terms
+from causeqtl.data.columns import Columns, joined, one_row
 from causeqtl.data.covariates import categories_of
 from causeqtl.mapping.sides import Side
 from causeqtl.stats.adjustment import Adjustment, mean_filled
@@ -70,9 +71,7 @@ class _Fit(NamedTuple):
         return np.add.reduceat(rows, np.flatnonzero(np.diff(self.clusters, prepend=-1)), axis=1)
 
 
-def dependences(
-    side: Side, lead: int, tested: Floats, given: Floats, singles: Floats
-) -> pd.DataFrame:
+def dependences(side: Side, lead: int, tested: Floats, given: Floats, singles: Floats) -> Columns:
     """Lists a lead's effects by group, for each term that was asked for or that it shows.
 
     The trait is as the model takes it, as `given`, and on the study's `singles` before averaging.
@@ -116,7 +115,7 @@ def dependences(
                 ("per allele", "heterozygotes"), sizes, means.effects(columns), strict=True
             )
         ]
-    return pd.DataFrame(rows, columns=COLUMNS)
+    return joined([one_row(dict(zip(COLUMNS, row, strict=True))) for row in rows]) if rows else {}
 
 
 def _groups(column: pd.Series) -> Iterator[tuple[str, int, Floats]]:
@@ -131,11 +130,11 @@ def _groups(column: pd.Series) -> Iterator[tuple[str, int, Floats]]:
     yield from ((level, int(members.sum()), 1.0 * members) for level, members in groups.items())
 
 
-def shown_terms(side: Side, lead: int, trait: Floats, table: pd.DataFrame) -> Terms:
+def shown_terms(side: Side, lead: int, trait: Floats, table: Columns) -> Terms:
     """Keeps those of the scan's terms that a lead's `table` of dependences shows it to need."""
     if not (terms := side.genome.terms):
         return terms
-    shown = set(table.loc[table["differs"], "covariate"])
+    shown = set(table["covariate"][table["differs"]] if table else ())
     modifiers = {name: own for name, own in terms.modifiers.items() if name in shown}
     kept, scan = (
         Terms(terms.dominance and DOMINANCE in shown, modifiers),

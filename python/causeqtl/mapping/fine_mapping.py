@@ -1,25 +1,31 @@
 """The fine mapping of one locus: its credible set, its variants and its candidate genes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.cohort.genome import Genome, linkage_of
 from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.genome_map import LINKED, GenomeMap
+from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.intervals import Location, locate
-from causeqtl.mapping.pool import GenePool, adjusted
+from causeqtl.mapping.pool import Features, GenePool, adjusted
 from causeqtl.mapping.readings import FAINTEST_EQTL, Reader
 from causeqtl.mapping.sides import LayerSides, Side
 from causeqtl.mapping.trait import NullModel
+from causeqtl.mapping.unusable import Unusable
 from causeqtl.mediation.model import Candidates, Judgement, Reading, judge
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan, lod
 
-NEAREST = STRONGEST = 1500  # the variants that are tried for LD with the lead
+MOST_TRIED = 1500  # of the nearest variants, and of the strongest, for LD with the lead
+NEAREST_OF_FOUNDERS = 50
+FAR_BELOW = 0.7, 3  # this share of a peak's LOD, less so many more, is far outside its interval
 MOST_VALUES = 1 << 22  # of a locus's genotypes; more are thinned
 UNPLACED_CANDIDATES = 50  # of each layer's features without a position
 FEWEST_LOCI = 200  # however few were typed: even a cross tells apart so many stretches of genome
@@ -34,6 +40,12 @@ class ScannedTrait:
     model: NullModel
     tamed: Floats  # the trait as the mediation model takes it
     promise: Floats  # by locus: any measure by which to choose the variants that are looked at
+    unusable: Sequence[Unusable] = ()  # the features that are the trait, or copies of it
+
+    def usable(self, features: Features) -> Mask:
+        usable = np.ones(len(features.ids), bool)
+        usable[[own.row for own in self.unusable if own.layer == features.name]] = False
+        return usable
 
     def adjustment(self, locus: int) -> Adjustment:
         """Gives the adjustment under which this locus was scanned."""
@@ -51,13 +63,11 @@ class ScannedTrait:
     def lods_beyond(self, leads: Indices, loci: Indices) -> Floats:
         """Gives the trait's LOD at a few loci, with the leads held fixed."""
         genome, lods = self.prepared.genome, np.zeros(len(loci))
-        held = genome.matrices(leads)
-        for stretch, left_out in genome.stretches:
-            if (own := (loci >= stretch.start) & (loci < stretch.stop)).any():
-                adjustment = self.model.adjustment(left_out).holding(held, genome.coding)
-                lods[own] = self.model.scan(adjustment).lods(genome.bases(loci[own], adjustment))[
-                    :, 0
-                ]
+        held, matrices, parts = genome.matrices(leads), genome.matrices(loci), genome.parts[loci]
+        for part in np.unique(parts).tolist():
+            adjustment = self.model.adjustment(part).holding(held, genome.coding)
+            bases = adjustment.bases(matrices[parts == part], genome.coding)
+            lods[parts == part] = self.model.scan(adjustment).lods(bases)[:, 0]
         return lods
 
 
@@ -77,34 +87,59 @@ class FineMapping:
     judgement: Judgement
 
 
-def fine_map(
-    scanned: ScannedTrait, lead: int, side: Side, others: Indices, p_fwer: float = 1
-) -> FineMapping:
-    """Maps the locus around a lead, on a side that holds the leads of the `others` fixed."""
-    genome, pool, adjustment = side.genome, scanned.pool, side.adjustment
-    tried = _tried(genome.map, scanned.promise, lead)
-    linkage = genome.linkage(lead, tried, side.plain, scanned.model.values)
+class PlacedLocus(NamedTuple):
+    """A placed locus has its interval, and the variants and genes around it."""
+
+    lead: int
+    location: Location
+    linked: Indices  # the variants that can be the trait's
+    correlated: Indices  # those, and any that are more like the lead than by chance
+    near: Indices  # the genes within reach, in the pool
+
+
+def place_locus(scanned: ScannedTrait, lead: int, side: Side) -> PlacedLocus:
+    """Finds the interval of the locus around a lead."""
+    genome, adjustment = side.genome, side.adjustment
+    tried = _tried(genome, scanned.promise, lead)
+    own, others = (side.bases(loci, side.plain) for loci in ([lead], tried))
+    linkage = linkage_of(own[0], others, side.plain, scanned.model.values)
     linked = np.union1d(tried[linkage >= LINKED], [lead])
     explained = scanned.model.scan(adjustment).explained(side.bases(linked))[:, 0]
     location = locate(genome, lead, linked, lod(explained, adjustment.degrees_of_freedom))
     beyond_chance = tried[linkage * len(scanned.tamed) > 8 + 2 * genome.coding.width]
-    variants = _variants(scanned, lead, location, np.union1d(linked, beyond_chance))
+    correlated = np.union1d(linked, beyond_chance)
+    return PlacedLocus(lead, location, linked, correlated, _nearby(scanned, lead, location))
 
-    left_out = genome.left_out(lead)
-    layers = [LayerSides.of(own, side, scanned.tamed, left_out, others) for own in pool.layers]
-    near = _nearby(scanned, lead, location)
+
+def fine_map(
+    scanned: ScannedTrait,
+    placed: PlacedLocus,
+    side: Side,
+    others: Indices,
+    judged: Sequence[Features],
+    p_fwer: float = 1,
+) -> FineMapping:
+    """Judges a locus's genes by some layers, on a side that holds the `others` fixed."""
+    (lead, location, linked, correlated, near), genome, pool = placed, side.genome, scanned.pool
+    variants, of_trait = _variants(scanned, lead, location, correlated), (side, scanned.tamed)
+    layers = [
+        LayerSides.of(own, scanned.usable(own), *of_trait, genome.left_out(lead), others)
+        for own in judged
+    ]
     unplaced = pd.unique(np.concatenate([_unplaced(scanned, lead, layer) for layer in layers]))
     genes, readings, features = np.r_[near, unplaced], list[Reading](), np.empty((3, 0), np.intp)
+    numbered = np.full(len(pool.ids), -1)
+    numbered[genes] = np.arange(len(genes))
     # The trait's own fit comes from the first reading, so that has the most shared samples.
     for number in np.argsort(
         [(-len(own.in_trait) * len(own.features.genes)) for own in layers], kind="stable"
     ):
         layer = layers[number]
-        owners = pd.Index(genes).get_indexer(layer.features.genes)
+        owners = np.where(layer.usable, numbered[layer.features.genes], -1)
         rows = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
         numbers, elsewhere = (
             features.shape[1] + np.arange(len(rows)),
-            ~np.isin(layer.features.genes, near),
+            layer.usable & ~np.isin(layer.features.genes, near),
         )
         locus = side, scanned.tamed, lead, variants, np.isin(variants, linked)
         readings += Reader(*locus, layer, rows, numbers, elsewhere).readings()
@@ -123,12 +158,19 @@ def fine_map(
     )
 
 
-def _tried(where: GenomeMap, promise: Floats, lead: int) -> Indices:
+def _tried(genome: Genome, promise: Floats, lead: int) -> Indices:
+    """Lists the nearest and the strongest loci. Founders are costly, so fewer of theirs count."""
+    where, width = genome.map, genome.cohort.study.loci.coding.width
     beside = where.beside(lead)
     gaps = np.abs(where.positions[beside] - where.positions[lead])
-    nearest = np.lexsort((np.abs(where.rows[beside] - where.rows[lead]), gaps))[:NEAREST]
-    strongest = np.argsort(-promise[beside], kind="stable")[:STRONGEST]
-    return np.sort(beside[np.union1d(nearest, strongest)])
+    nearest = np.lexsort((np.abs(where.rows[beside] - where.rows[lead]), gaps))
+    strongest = np.argsort(-promise[beside], kind="stable")[:MOST_TRIED]
+    if width > 1:
+        nearest = nearest[:NEAREST_OF_FOUNDERS]
+        strongest = strongest[
+            promise[beside[strongest]] > FAR_BELOW[0] * promise[lead] - FAR_BELOW[1]
+        ]
+    return np.sort(beside[np.union1d(nearest[:MOST_TRIED], strongest)])
 
 
 def _is_placed(scanned: ScannedTrait, lead: int) -> bool:
@@ -161,8 +203,10 @@ def _unplaced(scanned: ScannedTrait, lead: int, layer: LayerSides) -> Indices:
     """Lists the genes that could be anywhere, and whose feature has an eQTL at the lead."""
     features, side = layer.features, layer.own
     rows = np.flatnonzero(
-        ~(scanned.pool.placement.placed[features.genes] & _is_placed(scanned, lead))
+        layer.usable & ~(scanned.pool.placement.placed[features.genes] & _is_placed(scanned, lead))
     )
+    if not len(rows):
+        return rows
     (lods,) = Scan(adjusted(features.residuals[rows], side.adjustment)).lods(side.bases([lead]))
     strongest = np.argsort(-lods, kind="stable")[:UNPLACED_CANDIDATES]
     return np.asarray(features.genes[rows[strongest[lods[strongest] >= FAINTEST_EQTL]]])

@@ -1,11 +1,12 @@
 """A trait's loci: found by the scan or named by the user, and then examined one by one."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.data.traits import Trait
@@ -13,14 +14,16 @@ from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.fine_mapping import ScannedTrait
-from causeqtl.mapping.locus import Locus, Peak, examine
+from causeqtl.mapping.locus import CURVE_POINTS, Locus, Peak, examine
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
+from causeqtl.mapping.unusable import Unusable
 from causeqtl.stats import peaks
 from causeqtl.stats.error_rates import p_fwer
 
 SHUFFLES = 1000
+ALL_CONTEND = 1 << 24  # with so few genotypes, every locus is tested again after each peak
 SAMPLES_PER_PEAK = 10  # the customary least for each term of a regression
 
 
@@ -43,6 +46,7 @@ def map_trait(
     shuffles: int,
     seed: int,
     at: Sequence[str] | None = None,
+    unusable: Sequence[Unusable] = (),
 ) -> MappedTrait:
     """Maps one of the prepared traits: at the places named or else wherever it passes."""
     genome, trait = prepared.genome, prepared.traits[number]
@@ -53,43 +57,83 @@ def map_trait(
         saved = checkpoint(f"trait{len(leads)}", ScannedBlocks(), trait.name)
         return scan_trait(genome, model, leads, 0 if len(leads) else shuffles, engine, saved)
 
-    profile = scan(np.empty(0, np.intp))
-    given = trait.values[np.newaxis, prepared.cohort.rows]
-    (values,) = given if trait.levels else tamed(prepared, given)
-    scanned, loci = ScannedTrait(prepared, pool, model, values, profile.lods), list[Locus]()
+    first = scan(np.empty(0, np.intp))
+    profile = Profile(first.lods, first.maxima * prepared.inflations[trait.name])
+    scanned, loci = (
+        scanned_trait(prepared, number, pool, model, profile.lods, unusable),
+        list[Locus](),
+    )
     with one_blas_thread():
-        significant = _distinct(scanned, _significant(scanned, profile, scan))
-        leads = np.array([peak.lead for peak in significant], dtype=np.intp)
-        chosen = [_named_peak(scanned, profile, significant, own) for own in named] or significant
+        found = _significant(scanned, profile, scan)
         with engine.runtime.stage("Judging the genes") as stage:
-            for peak in chosen:
-                stage.report(len(loci) / len(chosen))
-                apart = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
-                loci.append(examine(scanned, trait, peak, leads[apart]))
+            for locus in examined_loci(scanned, trait, profile, found, named):
+                loci.append(locus)
+                stage.report(len(loci) / len(named or found))
     return MappedTrait(trait, scanned, profile, loci)
+
+
+def scanned_trait(
+    prepared: Prepared,
+    number: int,
+    pool: GenePool,
+    model: NullModel,
+    lods: Floats,
+    unusable: Sequence[Unusable],
+) -> ScannedTrait:
+    given = (trait := prepared.traits[number]).values[np.newaxis, prepared.cohort.rows]
+    (values,) = given if trait.levels else tamed(prepared, given)
+    return ScannedTrait(prepared, pool, model, values, lods, unusable)
+
+
+def examined_loci(
+    scanned: ScannedTrait,
+    trait: Trait,
+    profile: Profile,
+    found: list[Peak],
+    named: Sequence[Indices],
+    points: int = CURVE_POINTS,
+) -> Iterator[Locus]:
+    """Examines the places that were `named`, or else the peaks that were `found`."""
+    significant = _distinct(scanned, found)
+    leads = np.array([peak.lead for peak in significant], dtype=np.intp)
+    for peak in [_named_peak(scanned, profile, significant, own) for own in named] or significant:
+        apart = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
+        yield examine(scanned, trait, peak, leads[apart], points)
+
+
+def most_peaks(scanned: ScannedTrait) -> int:
+    terms = scanned.model.plain.degrees_of_freedom // SAMPLES_PER_PEAK
+    return min(max(terms // scanned.prepared.genome.coding.width, 1), peaks.MOST_PEAKS)
+
+
+def tested_lods(
+    genome: Genome, leads: Indices, loci: Indices, alone: Floats, beyond: Floats
+) -> Floats:
+    """Gives the LODs by which loci are tested, from those `alone` and those `beyond` the leads."""
+    codes = genome.map.chromosomes.codes
+    # Holding a locus elsewhere costs a little by chance, which must not lose a real peak.
+    unrelated = ~np.isin(codes[loci], codes[leads]) & (beyond > alone / 2)
+    return np.where(unrelated, np.maximum(alone, beyond), beyond)
 
 
 def _significant(
     scanned: ScannedTrait, first: Profile, rescan: Callable[[Indices], Profile]
 ) -> list[Peak]:
     """Finds every signal that passes genome-wide, beyond those before it."""
-    genome, model = scanned.prepared.genome, scanned.model
-    codes, width = genome.map.chromosomes.codes, genome.coding.width
+    genome = scanned.prepared.genome
 
     def search(leads: Indices, among: Indices | None) -> peaks.Signals:
         loci = np.arange(len(genome)) if among is None else among[0]
-        lods = alone = first.lods[loci]
+        lods = first.lods[loci]
         if leads.size:
-            lods = rescan(leads[0]).lods if among is None else scanned.lods_beyond(leads[0], loci)
-            # Holding a locus elsewhere costs a little by chance, which must not lose a real peak.
-            unrelated = ~np.isin(codes[loci], codes[leads[0]]) & (lods > alone / 2)
-            lods = np.where(unrelated, np.maximum(alone, lods), lods)
+            beyond = rescan(leads[0]).lods if among is None else scanned.lods_beyond(leads[0], loci)
+            lods = tested_lods(genome, leads[0], loci, lods, beyond)
         return peaks.Signals(*np.atleast_2d(loci, lods, p_fwer(first.maxima, lods)))
 
-    most = np.clip(
-        model.plain.degrees_of_freedom // (SAMPLES_PER_PEAK * width), 1, peaks.MOST_PEAKS
-    )
-    found = peaks.find_peaks(search, 1, genome.map.ranks, most, peaks.CONTENDERS // width)
+    contenders = peaks.CONTENDERS // (width := genome.coding.width)
+    if len(genome) * width * len(scanned.tamed) <= ALL_CONTEND:
+        contenders = len(genome)
+    found = peaks.find_peaks(search, 1, genome.map.ranks, most_peaks(scanned), contenders)
     return [Peak(*peak) for peak in zip(*(part[0].tolist() for part in found), strict=True)]
 
 
@@ -109,4 +153,4 @@ def _named_peak(
     ranks = scanned.prepared.genome.map.ranks[loci]
     lead = int(loci[peaks.highest(profile.lods[np.newaxis, loci], ranks).item()])
     lod = max([profile.lods[lead], *(peak.lod for peak in significant if peak.lead == lead)])
-    return Peak(lead, lod, float(p_fwer(profile.maxima, lod)))
+    return Peak(lead, lod, float(p_fwer(profile.maxima, lod)), is_named=True)

@@ -1,17 +1,20 @@
 """All the genes that may be behind a study's loci, measured or not, as the model takes them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.placement import Placement, place_genes
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Terms
-from causeqtl.data.loci import CALLS_PER_BLOCK, blocks
+from causeqtl.data.loci import CALLS_PER_BLOCK, MISSING_CALL, blocks
+from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mediation.evidence import eqtl_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
@@ -19,10 +22,52 @@ from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.components import hidden_factors
 from causeqtl.stats.outliers import clipped, unskewed
+from causeqtl.stats.residuals import Residuals
 from causeqtl.stats.scan import Scan
 
 LEARNT_FROM, VARIANTS_TRIED = 300, 60  # genes along the genome, and the variants near each
 AT_ONCE = 30  # of those genes, at most; neighbours share most of their variants
+MOST_OTHERS = 5000  # features show how an innocent one behaves; yeast's whole genome gives fewer
+
+
+@dataclass(frozen=True)
+class Profiles:
+    """These are a layer's values in the forms that every locus needs, each made once."""
+
+    cohort: Cohort
+    transformed: Floats  # (features, the layer's samples), as the scan takes them
+    residuals: Floats  # the same, as `tamed` gives them
+
+    @cached_property
+    def others(self) -> Indices:
+        """Lists the features that serve as the genes elsewhere, chosen without their names."""
+        if len(self.residuals) <= MOST_OTHERS:
+            return np.arange(len(self.residuals))
+        return np.sort(evenly(np.argsort(_skews(self.residuals)), MOST_OTHERS))
+
+    def others_under(self, adjustment: Adjustment, samples: Indices | None = None) -> Residuals:
+        """Adjusts those features, on all of the layer's samples or on some."""
+        if samples is None and adjustment.model is None:
+            return Residuals.of(self._plain_others).beyond(adjustment.held)
+        residuals = self.residuals[self.others]
+        plain = replace(adjustment, held=adjustment.held[:0])
+        genes = adjusted(residuals if samples is None else residuals[:, samples], plain)
+        return Residuals.of(genes).beyond(adjustment.held)
+
+    @cached_property
+    def _plain_others(self) -> Floats:
+        return adjusted(self.residuals[self.others], self.cohort.adjustment)
+
+    @cached_property
+    def scanned(self) -> Floats:
+        """Gives all transformed features, adjusted for the covariates."""
+        return adjusted(self.cohort.residuals(self.transformed), self.cohort.adjustment)
+
+    @cached_property
+    def factors(self) -> Floats:
+        """Gives the layer's hidden factors, as (factors, samples)."""
+        plain = self.cohort.adjustment
+        return plain.unscaled(hidden_factors(self._plain_others, plain.degrees_of_freedom))
 
 
 @dataclass(frozen=True)
@@ -30,28 +75,30 @@ class Features:
     """These are the features of one prepared layer."""
 
     prepared: Prepared
+    ids: np.ndarray
     genes: Indices  # the gene of each, in the pool
-    residuals: Floats  # (features, the layer's samples), as `tamed` gives them
+    profiles: Profiles
     eqtls: Mixture  # the layer's distribution of local effects
 
-    @cached_property
-    def factors(self) -> Floats:
-        """Gives the layer's hidden factors, as (factors, samples)."""
-        plain = self.prepared.cohort.adjustment
-        return plain.unscaled(
-            hidden_factors(adjusted(self.residuals, plain), plain.degrees_of_freedom)
-        )
+    @property
+    def name(self) -> str:
+        return self.prepared.cohort.study.layer.name
+
+    @property
+    def residuals(self) -> Floats:
+        return self.profiles.residuals
 
 
 @dataclass(frozen=True)
 class GenePool:
     """A pool lists the genes of the prepared features, and then all others with a place."""
 
-    ids: pd.Index
-    labelled_by: pd.Index  # the ID of a row of the annotation
+    ids: np.ndarray
+    labelled_by: np.ndarray  # the ID of a row of the annotation
     placement: Placement
     weights: Floats  # the user's priors, or 1
     layers: list[Features]
+    owners: pd.Series  # the gene of each row of the annotation, by its ID
 
     @classmethod
     def of(cls, prepared: Prepared, window: float | None) -> "GenePool":
@@ -68,8 +115,20 @@ class GenePool:
             _features(layer, genes[listed.get_indexer(layer.genes.ids)], placement)
             for layer in prepared.layers
         ]
-        firsts = np.unique(genes, return_index=True)[1]
-        return cls(ids, ids.where(ids.isin(listed), listed[firsts]), placement, weights, layers)
+        labelled_by = ids.where(ids.isin(listed), listed[np.unique(genes, return_index=True)[1]])
+        names = ids.to_numpy(object), labelled_by.to_numpy(object)
+        return cls(*names, placement, weights, layers, pd.Series(genes, listed))
+
+    def on(self, prepared: Prepared) -> "GenePool | None":
+        """Gives the pool for other traits, if their layers were prepared together with its own."""
+        pairs = list(zip(self.layers, prepared.layers, strict=False))
+        if any(own.profiles.transformed is not other.genes.values for own, other in pairs):
+            return None
+        return replace(self, layers=[replace(own, prepared=other) for own, other in pairs])
+
+    def gene_of(self, trait: Trait) -> int:
+        """Gives the gene of a trait that is a feature, or else -1."""
+        return int(self.owners[trait.feature[1]]) if trait.feature else -1
 
     @cached_property
     def measured(self) -> Mask:
@@ -77,19 +136,28 @@ class GenePool:
 
 
 def _features(prepared: Prepared, genes: Indices, placement: Placement) -> Features:
-    residuals = np.empty_like(prepared.genes.values)
+    cohort, residuals = prepared.cohort, np.empty_like(prepared.genes.values)
     for block in blocks(*residuals.shape):
-        residuals[block] = tamed(prepared, prepared.cohort.expression(prepared.genes.rows[block]))
+        residuals[block] = tamed(prepared, cohort.expression(prepared.genes.rows[block]))
     with one_blas_thread():
-        eqtls = _local_effects(prepared, placement.take(genes), residuals)
-    return Features(prepared, genes, residuals, eqtls)
+        eqtls = _local_effects(_whatever_the_trait(prepared), placement.take(genes), residuals)
+    profiles = Profiles(cohort, prepared.genes.values, residuals)
+    return Features(prepared, prepared.genes.ids.to_numpy(object), genes, profiles, eqtls)
+
+
+def _whatever_the_trait(prepared: Prepared) -> Genome:
+    """Gives a layer's loci as they are for every trait that shares its preparation."""
+    genome = prepared.genome.with_terms(Terms())
+    if not prepared.traits and prepared.selection.settings.takes_layers:
+        genome = Genome(prepared.cohort, prepared.selection.snps, genome.fills, None)
+    return replace(genome, fills=np.full(len(genome), MISSING_CALL, np.int8))
 
 
 def adjusted(residuals: Floats, adjustment: Adjustment) -> Floats:
     """Adjusts residuals (genes, samples) to unit length, taking a missing one to be 0."""
     genes = np.empty_like(residuals)
     for block in blocks(*genes.shape):
-        genes[block] = adjustment.unit(np.nan_to_num(residuals[block]))
+        genes[block] = adjustment.unit(np.where(np.isnan(residuals[block]), 0, residuals[block]))
     return genes
 
 
@@ -106,15 +174,19 @@ def tamed(prepared: Prepared, given: Floats) -> Floats:
     return clipped(residuals) if prepared.cohort.design.terms else residuals
 
 
-def _local_effects(prepared: Prepared, own: Placement, residuals: Floats) -> Mixture:
+def _skews(residuals: Floats) -> Floats:
+    filled = np.nan_to_num(residuals)
+    cubes = np.einsum("gn,gn,gn->g", filled, filled, filled)
+    return np.asarray(cubes / np.linalg.norm(filled, axis=1) ** 3)
+
+
+def _local_effects(genome: Genome, own: Placement, residuals: Floats) -> Mixture:
     """Learns how large local eQTLs are, from genes spread evenly over the genome."""
-    genome, adjustment = prepared.genome.with_terms(Terms()), prepared.cohort.adjustment
-    ranges = genome.map.ranges(own, own.reach)
+    adjustment, ranges = genome.cohort.adjustment, genome.map.ranges(own, own.reach)
     genes = np.flatnonzero(ranges[:, 0] < ranges[:, 1])
     # By their skew where places tie, so that names play no part.
-    filled = np.nan_to_num(residuals[genes])
-    skews = np.einsum("gn,gn,gn->g", filled, filled, filled) / np.linalg.norm(filled, axis=1) ** 3
-    genes = evenly(genes[np.lexsort((skews, own.starts[genes], ranges[genes, 0]))], LEARNT_FROM)
+    order = np.lexsort((_skews(residuals[genes]), own.starts[genes], ranges[genes, 0]))
+    genes = evenly(genes[order], LEARNT_FROM)
     steps, likelihoods = np.arange(VARIANTS_TRIED), [np.ones((1, len(EFFECT_SDS)))]
     spare, rank = adjustment.degrees_of_freedom, genome.coding.rank
     size = max(

@@ -9,13 +9,15 @@ import numpy as np
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.data.coding import Coding
 from causeqtl.mapping.interactions import with_interactions
-from causeqtl.mapping.pool import adjusted
+from causeqtl.mapping.pool import Profiles, adjusted
 from causeqtl.mapping.sides import LayerSides, Side
 from causeqtl.mediation.evidence import LocusData, Samples
 from causeqtl.mediation.model import Reading
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.design import Design, unit_rows
+from causeqtl.stats.effects import least_squares
+from causeqtl.stats.residuals import Residuals
 from causeqtl.stats.scan import Scan, lod
 
 FAINTEST_EQTL = 2.0  # LOD; a feature with a weaker one is no mediator in any reading
@@ -40,12 +42,13 @@ class Reader:
     def readings(self) -> Iterator[Reading]:
         """Reads the features as they are, and then in any other way in which they may act."""
         features = self.layer.features
-        plain = Reading(self._data(features.residuals), self.rows, self.numbers, features.eqtls)
+        plain = Reading(self._data(features.profiles), self.numbers, features.eqtls)
         yield plain
-        if len(self.rows) and len(features.factors):
+        if len(self.rows) and len(features.profiles.factors):
             yield from self._without_factors(plain)
         if len(self.rows) and self.side.genome.terms.modifiers:
-            yield plain._replace(data=self._data(features.residuals * self._sensitivities()))
+            scaled = features.residuals * self._sensitivities()
+            yield plain._replace(data=self._data(replace(features.profiles, residuals=scaled)))
 
     @cached_property
     def _adjustments(self) -> tuple[Adjustment, Adjustment, Adjustment | None]:
@@ -61,32 +64,40 @@ class Reader:
         )
         return of_trait, of_genes, both
 
-    def _data(self, residuals: Floats) -> LocusData:
-        """Adjusts the variants, the trait and these (features, the layer's samples)."""
+    def _data(self, profiles: Profiles) -> LocusData:
+        """Adjusts the variants, the trait and these values of the layer."""
         layer, (of_trait, of_genes, of_both) = self.layer, self._adjustments
+        residuals = profiles.residuals[self.rows]
 
-        def samples(side: Side, adjustment: Adjustment, trait: Floats, genes: Floats) -> Samples:
-            bases = side.genome.bases(self.variants, adjustment)
+        def samples(
+            side: Side, adjustment: Adjustment, trait: Floats, genes: Floats, others: Residuals
+        ) -> Samples:
             trait = adjustment.unit(trait[np.newaxis])[0] if len(trait) else trait
-            return Samples(bases, trait, adjusted(genes, adjustment), adjustment.degrees_of_freedom)
+            bases, genes = side.bases(self.variants, adjustment), adjusted(genes, adjustment)
+            return Samples(bases, trait, genes, others, adjustment.degrees_of_freedom)
 
         own_trait = self.trait[layer.in_trait] if layer.own is layer.shared else self.trait[:0]
-        with_genes = with_both = samples(layer.own, of_genes, own_trait, residuals)
+        is_whole = layer.own.genome.cohort is layer.features.prepared.cohort
+        others = profiles.others_under(of_genes, None if is_whole else layer.in_layer)
+        with_genes = with_both = samples(layer.own, of_genes, own_trait, residuals, others)
         if not (layer.shared and of_both):
-            with_both = Samples(with_genes.variants[..., :0], own_trait, residuals[:, :0], 0)
+            nothing = residuals[:, :0], Residuals.of(others.rows[:, :0])
+            with_both = Samples(with_genes.variants[..., :0], own_trait, *nothing, 0)
         elif layer.shared is not layer.own:
             both = self.trait[layer.in_trait], residuals[:, layer.in_layer]
-            with_both = samples(layer.shared, of_both, *both)
-        for row in self.rows[np.isnan(residuals[self.rows]).any(axis=1)]:
-            fits = Scan(with_genes.genes[[row]]).explained(with_genes.variants).round(9)
-            filled = _filled_in(layer.own, residuals[row], self.variants[fits.argmax()])
-            with_genes.genes[row] = of_genes.unit(filled)[0]
+            others = profiles.others_under(of_both, layer.in_layer)
+            with_both = samples(layer.shared, of_both, *both, others)
+        if len(gaps := np.flatnonzero(np.isnan(residuals).any(axis=1))):
+            fits = Scan(with_genes.genes[gaps]).explained(with_genes.variants).round(9)
+            filled = _filled_in(layer.own, residuals[gaps], self.variants[fits.argmax(axis=0)])
+            with_genes.genes[gaps] = of_genes.unit(filled)
             if of_both:
-                with_both.genes[row] = of_both.unit(filled[:, layer.in_layer])[0]
+                with_both.genes[gaps] = of_both.unit(filled[:, layer.in_layer])
 
         with_trait, patterns = with_both, None
         if self.side is not layer.shared:
-            with_trait = samples(self.side, of_trait, self.trait, np.empty((0, len(self.trait))))
+            none = np.empty((0, len(self.trait)))
+            with_trait = samples(self.side, of_trait, self.trait, none, Residuals.of(none))
             if self.side.genome.coding.width > 1:
                 columns = _complete(layer.own, self.variants)
                 patterns = of_genes.rows(
@@ -98,6 +109,8 @@ class Reader:
             with_both,
             self.side.genome.unseen(self.variants),
             self.linked,
+            self.rows,
+            profiles.others,
             self.elsewhere,
             self._ceilings(with_genes),
             None if with_trait is with_both else layer.in_trait,
@@ -129,14 +142,14 @@ class Reader:
 
         Other individuals of a line share only what is heritable, which replicates show.
         """
-        layer, ceilings = self.layer.features.prepared, np.ones(len(self.elsewhere))
+        layer, ceilings = self.layer.features.prepared, np.ones(len(self.rows))
         own, others = layer.cohort.profiled, self.side.genome.cohort.phenotyped
         if not own.are_single and len(self.rows):
             noise = layer.cohort.noise_shares(layer.genes.rows[self.rows])[1]
             lead = with_genes.variants[[self.variants.searchsorted(self.lead)]]
-            left = np.maximum(1 - Scan(with_genes.genes[self.rows]).explained(lead)[0], 1e-9)
+            left = np.maximum(1 - Scan(with_genes.genes).explained(lead)[0], 1e-9)
             unshared = 1 - np.isin(own.samples, others.samples).mean()
-            ceilings[self.rows] = np.maximum(1 - unshared * noise / left, PRIORS.kappas[1]).round(2)
+            ceilings = np.maximum(1 - unshared * noise / left, PRIORS.kappas[1]).round(2)
         return ceilings
 
     def _without_factors(self, plain: Reading) -> Iterator[Reading]:
@@ -145,7 +158,10 @@ class Reader:
         Those may be only noise in their measurement, as a batch is.
         """
         data, (_, of_genes, of_both) = plain.data, self._adjustments
-        (variants, trait, _, spare), factors = data.with_both, self.layer.features.factors
+        (variants, trait, _, _, spare), factors = (
+            data.with_both,
+            self.layer.features.profiles.factors,
+        )
         if not of_both or spare < 3 * len(factors):
             return
         lead = variants[self.variants.searchsorted(self.lead)]
@@ -157,20 +173,23 @@ class Reader:
             return
         coding = Coding(("factor",) * len(factors), len(factors))
         (own,) = of_genes.bases(factors[np.newaxis], coding)
-        candidates = _beyond(data.with_genes._replace(genes=data.with_genes.genes[self.rows]), own)
-        explained = Scan(candidates.genes).explained(candidates.variants[self.linked]).max(axis=0)
-        gain = lod(explained, candidates.degrees_of_freedom) >= FAINTEST_EQTL
-        gain &= ((data.with_genes.genes[self.rows] @ own.T) ** 2).sum(axis=1) >= NOISY
-        if not gain.any():
+        if not (gain := ((data.with_genes.genes @ own.T) ** 2).sum(axis=1) >= NOISY).any():
             return
-        with_genes = with_both = _beyond(data.with_genes, own)
+        with_genes = _beyond(data.with_genes, own)
+        explained = Scan(with_genes.genes).explained(with_genes.variants[self.linked]).max(axis=0)
+        if not (
+            gain := gain & (lod(explained, with_genes.degrees_of_freedom) >= FAINTEST_EQTL)
+        ).any():
+            return
+        with_genes = with_both = with_genes._replace(genes=with_genes.genes[gain])
         if data.with_both is not data.with_genes:
             (shared,) = of_both.bases(factors[np.newaxis, :, self.layer.in_layer], coding)
-            with_both = _beyond(data.with_both, shared)
+            with_both = _beyond(data.with_both._replace(genes=data.with_both.genes[gain]), shared)
         with_trait = with_both if data.with_trait is data.with_both else data.with_trait
         data = replace(data, with_trait=with_trait, with_genes=with_genes, with_both=with_both)
+        data = replace(data, rows=self.rows[gain], ceilings=data.ceilings[gain])
         odds = PRIORS.technical / (1 - PRIORS.technical)
-        yield Reading(data, self.rows[gain], self.numbers[gain], plain.eqtls, odds)
+        yield Reading(data, self.numbers[gain], plain.eqtls, odds)
 
 
 def _beyond(samples: Samples, factors: Floats) -> Samples:
@@ -180,6 +199,7 @@ def _beyond(samples: Samples, factors: Floats) -> Samples:
         adjustment.bases(samples.variants, Coding(("variant",) * rank, rank)),
         unit_rows(adjustment.rows(samples.trait)) if len(samples.trait) else samples.trait,
         unit_rows(adjustment.rows(samples.genes)),
+        samples.others.beyond(factors),
         samples.degrees_of_freedom - len(factors),
     )
 
@@ -189,11 +209,11 @@ def _complete(side: Side, loci: Indices) -> Floats:
     return mean_filled(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
 
 
-def _filled_in(side: Side, residuals: Floats, eqtl: int) -> Floats:
-    """Lets a gene's missing values follow its own eQTL. Its mean would hide part of that."""
-    (matrix,) = _complete(side, np.array([eqtl]))
-    seen = side.genome.cohort.completed(
-        np.where(np.isnan(residuals), np.nan, np.vstack([matrix, residuals]))
-    )
-    slopes = np.linalg.lstsq(seen[:-1].T, seen[-1], rcond=1e-8)[0]
-    return np.atleast_2d(slopes @ matrix + (seen[-1] - slopes @ seen[:-1]))
+def _filled_in(side: Side, residuals: Floats, eqtls: Indices) -> Floats:
+    """Lets the genes' missing values follow their own eQTLs. A mean would hide part of that."""
+    matrices = _complete(side, eqtls)
+    both = np.concatenate([matrices, residuals[:, np.newaxis]], axis=1)
+    both = np.where(np.isnan(residuals[:, np.newaxis]), np.nan, both)
+    seen = side.genome.cohort.completed(both.reshape(-1, both.shape[2])).reshape(both.shape)
+    slopes = least_squares(seen[:, :-1], seen[:, -1:])[0]
+    return np.asarray((slopes @ (matrices - seen[:, :-1]))[:, 0] + seen[:, -1])

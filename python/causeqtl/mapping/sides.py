@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.coding import Terms
 from causeqtl.mapping.pool import Features
-from causeqtl.stats.adjustment import Adjustment, mean_filled
+from causeqtl.stats.adjustment import Adjustment, Whitened, mean_filled
 from causeqtl.stats.effects import Estimator
 
 
@@ -39,8 +39,21 @@ class Side:
             self.plain, self.genome.coding, self.held, self.genome.cohort.runtime.job()
         )
 
-    def bases(self, loci: Indices | list[int]) -> Floats:
-        return self.genome.bases(loci, self.adjustment)
+    def bases(self, loci: Indices | list[int], adjustment: Adjustment | None = None) -> Floats:
+        """Reads loci under this side's adjustment, or another that differs in what it holds."""
+        loci, (known, whitened) = np.asarray(loci, np.intp), self._read
+        if len(new := np.setdiff1d(loci, known)):
+            more = self.plain.whitened(self.genome.matrices(new))
+            whitened = Whitened._make(map(np.concatenate, zip(whitened, more, strict=True)))
+            vars(self)["_read"] = known, whitened = np.r_[known, new], whitened
+        places = (order := known.argsort())[known.searchsorted(loci, sorter=order)]
+        chosen = Whitened(whitened.matrices[places], whitened.floors[places])
+        return (adjustment or self.adjustment).bases_of(chosen, self.genome.coding)
+
+    @cached_property
+    def _read(self) -> tuple[Indices, Whitened]:
+        """Gives the loci that were read so far, since most are needed several times."""
+        return np.empty(0, np.intp), Whitened(self.genome.matrices([]), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -52,18 +65,26 @@ class LayerSides:
     shared: Side | None  # None if too few samples have the trait too
     in_trait: Indices  # where the shared samples stand among the trait's
     in_layer: Indices  # and among the layer's
+    usable: Mask  # the features that are neither the trait nor its copy
 
     @classmethod
     def of(
-        cls, features: Features, trait: Side, values: Floats, left_out: int, others: Indices
+        cls,
+        features: Features,
+        usable: Mask,
+        trait: Side,
+        values: Floats,
+        left_out: int,
+        others: Indices,
     ) -> "LayerSides":
         """Follows the side of a trait with these `values`, whose kinship lacks a part."""
         layer, cohort = features.prepared, trait.genome.cohort
         if layer.cohort is cohort:
-            return cls(features, trait, trait, *np.tile(np.arange(len(values)), (2, 1)))
+            everyone = np.arange(len(values))
+            return cls(features, trait, trait, everyone, everyone, usable)
 
         def side(genome: Genome, responses: Floats) -> Side:
-            model = genome.kinship.model(left_out) if genome.kinship else None
+            model = genome.kinship.for_scan(left_out) if genome.kinship else None
             plain = genome.cohort.adjustment.with_kinship(model, np.nan_to_num(responses))
             return Side.of(genome, plain, others, trait.genome.terms)
 
@@ -71,5 +92,6 @@ class LayerSides:
         in_trait, in_layer = cohort.rows.searchsorted(rows), layer.cohort.rows.searchsorted(rows)
         shared = side(layer.shared, values[np.newaxis, in_trait]) if layer.shared else None
         if shared and len(rows) == len(layer.cohort.rows):
-            return cls(features, shared, shared, in_trait, in_layer)
-        return cls(features, side(layer.genome, features.residuals), shared, in_trait, in_layer)
+            return cls(features, shared, shared, in_trait, in_layer, usable)
+        own = side(layer.genome, features.residuals[features.profiles.others])
+        return cls(features, own, shared, in_trait, in_layer, usable)

@@ -34,7 +34,9 @@ class NullModel:
     coding: Coding
     strata: Indices
     seed: int
+    _adjustments: dict[int, Adjustment] = field(default_factory=dict)
     _shuffles: dict[int, Scan] = field(default_factory=dict)  # the last made
+    _orders: dict[int, Indices] = field(default_factory=dict)
 
     @classmethod
     def of(cls, prepared: Prepared, values: Floats, seed: int = 0) -> "NullModel":
@@ -45,8 +47,14 @@ class NullModel:
 
     def adjustment(self, left_out: int) -> Adjustment:
         """Fits the trait's heritability under the kinship that lacks this part of the genome."""
-        model = self.kinship.model(left_out) if self.kinship else None
-        return self.plain.with_kinship(model, self.values[np.newaxis])
+        if (adjustment := self._adjustments.get(left_out)) is None:
+            model = self.kinship.for_scan(left_out) if self.kinship else None
+            adjustment = self.plain.with_kinship(model, self.values[np.newaxis])
+            self._adjustments[left_out] = adjustment
+        return adjustment
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_adjustments": {}, "_shuffles": {}, "_orders": {}}
 
     def scan(self, adjustment: Adjustment) -> Scan:
         """Gives the scan whose one response is the trait."""
@@ -56,7 +64,9 @@ class NullModel:
         """Gives the scan of the trait's residuals in `count` orders, alike on every chromosome."""
         if (scan := self._shuffles.get(left_out)) is None:
             residual = self.adjustment(left_out).rows(self.values[np.newaxis])[0]
-            orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, count)
+            if (orders := self._orders.get(count)) is None:
+                random = np.random.default_rng(self.seed)
+                self._orders[count] = orders = shuffled_orders(random, self.strata, count)
             self._shuffles.clear()
             self._shuffles[left_out] = scan = Scan(
                 unit_rows(self.plain.design.projected(residual[orders]))

@@ -11,14 +11,17 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.mediation.mixtures import CORRELATION_SDS, EFFECT_SDS, Mixture, fisher, normal
-from causeqtl.stats.components import GENES_PER_FACTOR, components_above_noise
-from causeqtl.stats.design import unit_rows
+from causeqtl.stats.components import GENES_PER_FACTOR
+from causeqtl.stats.design import pseudo_inverse, unit_rows
+from causeqtl.stats.residuals import Residuals
+from causeqtl.stats.scan import products
 from causeqtl.stats.uncertainty import wrong_call_cost
 
 MOST_COMPONENTS = 10  # twenty components did no better on planted loci
 ACTING_VARIANTS = 60  # the likeliest are summed over, with each gene's own likeliest
 TAGGED_VARIANTS = 50  # these show how well the markers tag a variant that is not among them
 UNSEEN_SHARES = np.array([0, 0.05, 0.15, 0.3, 0.6])  # a variant tagged as the last goes unnoticed
+STEPS_PER_ERROR = 10  # the z of the genes elsewhere is rounded to this part of its standard error
 UNKNOWN = 1e6  # the variance of a z that no sample shows
 
 
@@ -27,7 +30,8 @@ class Samples(NamedTuple):
 
     variants: Floats  # (variants, rank, samples); each variant's rows are orthonormal
     trait: Floats  # empty if these samples lack it
-    genes: Floats  # (genes, samples), all of a layer's or none
+    genes: Floats  # (the candidates' features, samples), or no rows
+    others: Residuals  # of the layer's features that LocusData lists, or of none
     degrees_of_freedom: int
 
 
@@ -40,8 +44,10 @@ class LocusData:
     with_both: Samples  # there may be none
     unseen: Floats  # the share of each variant's genotypic variance that its dosages do not show
     linked: Mask  # the variants that can be the trait's
-    elsewhere: Mask  # the genes that are not known to lie at the locus
-    ceilings: Floats  # R, by gene: the share of its residual that the trait's samples have too
+    rows: Indices  # the candidates' features, in their layer
+    others: Indices  # the features that may show how an innocent one behaves
+    elsewhere: Mask  # the layer's features that are not known to lie at the locus
+    ceilings: Floats  # C, by candidate: the share of its residual that the trait's samples have too
     shared: Indices | None = None  # where those with both stand among those with the trait
     # (variants, samples with genes): what each would do to the trait
     patterns: Floats | None = None
@@ -53,9 +59,14 @@ class Background:
 
     rows: Indices  # which genes those are
     a: Floats
-    z: Floats
+    levels: Floats  # the values of z that occur, once it is rounded
+    cells: Indices  # each gene's, among those
     correlations: Mixture  # the distribution of z, but for its noise
     noise: float  # the variance of that noise
+
+    @property
+    def z(self) -> Floats:
+        return self.levels[self.cells]
 
     def density(self, z: Floats, spread: Floats | float = 0) -> Floats:
         """Gives f, the density of an innocent gene's z, with a further variance if one is given."""
@@ -90,10 +101,10 @@ class Evidence:
     with_leader: Floats  # (candidates,): the same with the local candidate nearest to the trait
 
 
-def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
-    """Measures the genes in these `rows`, whose eQTLs lie as (candidates, variants) says."""
+def summarise(data: LocusData, regulatory: Floats) -> Evidence:
+    """Measures the candidates, whose eQTLs lie as (candidates, variants) says."""
     with_trait, with_genes, with_both = data.with_trait, data.with_genes, data.with_both
-    of_trait, of_genes = with_trait.variants @ with_trait.trait, _effects(with_genes, rows)
+    of_trait, of_genes = with_trait.variants @ with_trait.trait, _effects(with_genes)
     lead = int((data.linked * (of_trait**2).sum(axis=1)).round(12).argmax())
     patterns = unit_rows(
         of_trait
@@ -109,12 +120,12 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
         components = np.zeros((len(components), len(with_trait.trait)))
         components[:, data.shared] = shared.components
     if with_trait is with_genes:
-        fits = _fits(with_trait, np.vstack([with_trait.trait, with_genes.genes[rows]]), components)
+        fits = _fits(with_trait, np.vstack([with_trait.trait, with_genes.genes]), components)
     else:
         fits = np.vstack(
             [
                 _fits(with_trait, with_trait.trait[np.newaxis], components),
-                _fits(with_genes, with_genes.genes[rows], others.components),
+                _fits(with_genes, with_genes.genes, others.components),
             ]
         )
     trait_fits, gene_fits = np.where(data.linked, fits[0], -np.inf), fits[1:]
@@ -133,22 +144,22 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
     genes_left = np.maximum(1 - explained[:, acting], 1e-9)
     along = (of_genes[:, acting] * patterns[acting]).sum(axis=2)
     z, own_gene, own_trait = _own_parts(
-        with_both, rows, acting, np.sqrt(removed)[:, np.newaxis] * shared.components
+        with_both, acting, np.sqrt(removed)[:, np.newaxis] * shared.components
     )
 
-    own, basis = np.vstack([with_both.trait, with_both.genes[rows]]), with_both.variants[lead]
+    own, basis = np.vstack([with_both.trait, with_both.genes]), with_both.variants[lead]
     own = unit_rows(own - own @ basis.T @ basis)
     loadings = own @ shared.components.T
     own = unit_rows(own - (loadings * (1 - np.sqrt(1 - removed))) @ shared.components)
     correlations = own[1:] @ own[0]
     # A gene that could lie anywhere is seldom the cause, and often follows the trait closely.
-    leader = np.lexsort((-np.abs(correlations), data.elsewhere[rows]))[:1]
+    leader = np.lexsort((-np.abs(correlations), data.elsewhere[data.rows]))[:1]
     return Evidence(
         samples=with_genes.degrees_of_freedom,
         trait_samples=with_trait.degrees_of_freedom,
         shared_samples=with_both.degrees_of_freedom,
         rank=max(int(with_genes.variants[lead].any(axis=1).sum()), 1),
-        rows=rows,
+        rows=data.rows,
         background=background,
         trait_fits=trait_fits,
         gene_fits=gene_fits,
@@ -162,18 +173,16 @@ def summarise(data: LocusData, rows: Indices, regulatory: Floats) -> Evidence:
         own_trait=own_trait,
         unseen=1 - np.outer(1 - UNSEEN_SHARES[:-1], 1 - data.unseen[acting]),
         tagging=_tagging(with_trait.variants),
-        ceilings=data.ceilings[rows, np.newaxis],
+        ceilings=data.ceilings[:, np.newaxis],
         loadings=loadings,
         with_trait=correlations,
         with_leader=own[1:] @ own[1 + leader].sum(axis=0),
     )
 
 
-def _effects(samples: Samples, rows: Indices, variants: Indices | slice = slice(None)) -> Floats:
-    """Gives the correlations of these genes with the variants, as (genes, variants, rank)."""
-    return np.asarray(
-        np.einsum("vkn,cn->cvk", samples.variants[variants], samples.genes[rows], optimize=True)
-    )
+def _effects(samples: Samples, variants: Indices | slice = slice(None)) -> Floats:
+    """Gives the correlations of the candidates with the variants, as (genes, variants, rank)."""
+    return products(samples.variants[variants], samples.genes).transpose(2, 0, 1)
 
 
 def _fits(samples: Samples, responses: Floats, components: Floats) -> Floats:
@@ -181,25 +190,25 @@ def _fits(samples: Samples, responses: Floats, components: Floats) -> Floats:
 
     Hidden factors are noise to a variant, so its place is told better without them.
     """
-    sharp = samples.variants - samples.variants @ components.T @ components
     responses = unit_rows(responses - responses @ components.T @ components)
-    products = np.einsum("vkn,cn->vkc", sharp, responses, optimize=True)
-    inverse = np.linalg.pinv(sharp @ sharp.transpose(0, 2, 1), 1e-10, hermitian=True)
-    explained = (products * (inverse @ products)).sum(axis=1).T
+    slopes, along = products(samples.variants, responses), products(samples.variants, components)
+    squares = samples.variants @ samples.variants.transpose(0, 2, 1)
+    inverse = pseudo_inverse(squares - along @ along.transpose(0, 2, 1), 1e-10)
+    explained = (slopes * (inverse @ slopes)).sum(axis=1).T
     return log_likelihood(explained, samples.degrees_of_freedom - len(components))
 
 
 def _own_parts(
-    samples: Samples, rows: Indices, acting: Indices, confounders: Floats
+    samples: Samples, acting: Indices, confounders: Floats
 ) -> tuple[Floats, Floats, Floats]:
     """Gives z, and the SDs of the genes' and the trait's own parts over those of their residuals.
 
     The `confounders` are scaled so that the squares of their loadings are the variances removed.
     """
-    bases, genes, trait = samples.variants[acting], samples.genes[rows], samples.trait
+    bases, genes, trait = samples.variants[acting], samples.genes, samples.trait
     on_trait, on_genes, of_variants = (
         bases @ trait,
-        _effects(samples, rows, acting),
+        _effects(samples, acting),
         bases @ confounders.T,
     )
     trait_left = np.maximum(1 - (on_trait**2).sum(axis=1), 1e-9)
@@ -230,46 +239,48 @@ class _Others(NamedTuple):
     """These are the genes elsewhere on one set of samples, given the best variant."""
 
     effects: Floats  # (genes, rank), in SDs of their residuals
-    residuals: Floats  # (genes, samples), of unit length
+    residuals: Residuals  # of these genes, and of those that are not `kept`
+    kept: Mask
     components: Floats  # (components, samples)
 
     @classmethod
     def of(cls, data: LocusData, samples: Samples, lead: int) -> "_Others":
-        genes, basis = samples.genes[data.elsewhere], samples.variants[lead]
-        effects = genes @ basis.T
-        left = np.sqrt(np.maximum(1 - (effects**2).sum(axis=1, keepdims=True), 1e-9))
-        genes -= effects @ basis
-        genes /= left
-        most = min(MOST_COMPONENTS, len(genes) // GENES_PER_FACTOR)
-        return cls(
-            effects / left, genes, components_above_noise(genes, samples.degrees_of_freedom, most)
-        )
+        kept, basis = data.elsewhere[data.others], samples.variants[lead]
+        effects, residuals = samples.others.correlations(basis)[kept], samples.others.beyond(basis)
+        effects /= np.sqrt(np.maximum(1 - (effects**2).sum(axis=1, keepdims=True), 1e-9))
+        most = min(MOST_COMPONENTS, len(effects) // GENES_PER_FACTOR)
+        components = residuals.components(kept, samples.degrees_of_freedom, most)
+        return cls(effects, residuals, kept, components)
 
 
 def _background(
     data: LocusData, lead: int, others: _Others, a: Floats
 ) -> tuple[Background, Floats]:
     """Fits the z of the genes elsewhere, and gives the share of each component that it lacks."""
-    (_, genes, components), (variants, trait, _, samples) = others, data.with_both
+    (_, genes, kept, components), (variants, trait, _, _, samples) = others, data.with_both
     trait = unit_rows(trait - variants[lead] @ trait @ variants[lead])
-    loadings, of_trait = genes @ components.T, components @ trait
+    correlations, of_trait = genes.correlations(np.vstack([trait, components])), components @ trait
+    with_trait, loadings = correlations[kept, 0], correlations[kept, 1:]
     # A component that the trait follows only by chance is no confounder (James and Stein).
     removed = np.maximum(1 - 1 / np.maximum(samples * of_trait**2, 1e-300), 0)
     variances = (1 - loadings**2 @ removed) * (1 - of_trait**2 @ removed)
     z = fisher(
-        (genes @ trait - loadings @ (removed * of_trait)) / np.sqrt(np.maximum(variances, 1e-24))
+        (with_trait - loadings @ (removed * of_trait)) / np.sqrt(np.maximum(variances, 1e-24))
     )
     noise = 1 / max(samples - variants.shape[1] - 2 - removed.sum(), 2) if samples else UNKNOWN
-    mixture = Mixture.fitted(normal(z[:, np.newaxis], noise + CORRELATION_SDS**2), CORRELATION_SDS)
-    return Background(np.flatnonzero(data.elsewhere), a, z, mixture, noise), removed
+    step = np.sqrt(noise) / STEPS_PER_ERROR
+    steps, cells, counts = np.unique(np.rint(z / step), return_inverse=True, return_counts=True)
+    likelihoods = normal(step * steps[:, np.newaxis], noise + CORRELATION_SDS**2)
+    mixture = Mixture.fitted(likelihoods, CORRELATION_SDS, counts.astype(float))
+    return Background(data.others[kept], a, step * steps, cells, mixture, noise), removed
 
 
 def _tagging(variants: Floats) -> Floats:
     """Says how often a variant would leave each of UNSEEN_SHARES unseen, were it not typed."""
     count, rank, samples = variants.shape
     some = np.unique(np.arange(TAGGED_VARIANTS) * count // TAGGED_VARIANTS)
-    products = variants[some].reshape(-1, samples) @ variants.reshape(-1, samples).T
-    shared = (products.reshape(len(some), rank, count, rank) ** 2).sum(axis=(1, 3)) / rank
+    overlaps = variants[some].reshape(-1, samples) @ variants.reshape(-1, samples).T
+    shared = (overlaps.reshape(len(some), rank, count, rank) ** 2).sum(axis=(1, 3)) / rank
     shared[np.arange(len(some)), some] = 0
     nearest = np.abs(1 - shared.max(axis=1, keepdims=True) - UNSEEN_SHARES).argmin(axis=1)
     return np.asarray(np.bincount(nearest, minlength=len(UNSEEN_SHARES))[:-1] / len(some))

@@ -15,6 +15,7 @@ from causeqtl.mediation.mixtures import Mixture, fisher, normal
 from causeqtl.mediation.priors import Priors
 
 _STEP = 0.05  # of the grids on which effects are counted and integrated
+_POINTS_PER_ERROR = 10  # of a grid of densities; interpolation is then right to about 0.1%
 _SIZES = np.arange(_STEP / 2, 15, _STEP)[:, np.newaxis]
 
 
@@ -89,31 +90,46 @@ class Explanations:
 
     def _c(self, local: Mixture, spread: float) -> Floats:
         """Gives c: the density of a, if it is that of a like gene elsewhere plus a `local` one."""
-        e, (effects, frequencies) = self.evidence, self._like_genes
-        # The genes elsewhere have noise of their own, so only half of it is added.
-        densities = local.density(e.a[..., np.newaxis] - effects, 0.5 / e.samples)
-        return np.asarray(np.einsum("cve,ce->cv", densities, frequencies[spread]))
+        (cells, frequencies), noise = self._like_genes, 0.5 / self.evidence.samples
+        # The genes elsewhere have noise of their own, so only half of it is added. The density is
+        # worked out on a grid that is fine beside that noise, and interpolated in logarithms.
+        parts = int(np.ceil(_STEP * _POINTS_PER_ERROR / np.sqrt(noise)))
+        below, rest = np.divmod(self.evidence.a * (parts / _STEP), 1)
+        points = np.union1d(below, below + 1)
+        gaps = np.abs(points - parts * cells[:, np.newaxis]).astype(np.intp)
+        kernel = local.density(np.arange(gaps.max() + 1) * (_STEP / parts), noise)[gaps]
+        table, places = frequencies[spread] @ kernel + 1e-300, points.searchsorted(below)
+        low, high = (np.take_along_axis(table, places + end, axis=1) for end in (0, 1))
+        return np.asarray(low * np.exp(rest * (np.log(high) - np.log(low))))
 
     @cached_property
     def _like_genes(self) -> tuple[Floats, dict[float, Floats]]:
-        """Gives a grid of effects, and how often each is that of a gene elsewhere with a like z.
+        """Gives effects in steps, and how often each is that of a gene elsewhere with a like z.
 
-        The frequencies are (candidates, grid), for each spread. Each gene counts with both signs,
-        and one imaginary gene has no effect.
+        The frequencies are (candidates, effects), for each spread. Each gene counts with both
+        signs, and one imaginary gene has no effect.
         """
         e, others, frequencies = self.evidence, self.evidence.background, {}
-        steps, cells = np.unique(
-            np.rint(np.r_[others.a, -others.a, 0] / _STEP), return_inverse=True
-        )
-        squares = (fisher(e.with_trait)[:, np.newaxis] - np.r_[others.z, -others.z, 0]) ** 2
-        is_other = e.rows[:, np.newaxis] != np.r_[others.rows, others.rows, -1]
+        rounded = np.rint(others.a / _STEP)
+        sizes = np.union1d(np.abs(rounded), [0])
+        steps, levels = np.r_[-sizes[:0:-1], sizes], np.r_[others.levels, 0]
+        cells = np.r_[others.cells, len(levels) - 1], steps.searchsorted(np.r_[rounded, 0])
+        shape, z = (len(levels), len(steps)), fisher(e.with_trait)[:, np.newaxis]
+        counts = np.bincount(np.ravel_multi_index(cells, shape), np.r_[np.ones(len(rounded)), 0.5])
+        counts = np.pad(counts, (0, shape[0] * shape[1] - len(counts))).reshape(shape)
+        own = np.flatnonzero(np.isin(e.rows, others.rows))  # no gene is its own peer
+        level, step = (part[others.rows.searchsorted(e.rows[own])] for part in cells)
         for spread in (0, self.priors.loose_correlation**2):
-            # Student's t on five degrees of freedom, so that even the most extreme z has peers.
-            base = 1 + squares / (2 / max(e.shared_samples, 1) + 3 * spread)
-            weights = is_other / (base * base * base)
-            counts = np.array([np.bincount(cells, own) for own in weights])
-            frequencies[spread] = counts / counts.sum(axis=1, keepdims=True)
-        return steps * _STEP, frequencies
+            sums = np.zeros((len(z), len(steps)))
+            for sign in (1, -1):
+                # Student's t on five degrees of freedom, so that even the most extreme z has peers.
+                base = 1 + (z - sign * levels) ** 2 / (2 / max(e.shared_samples, 1) + 3 * spread)
+                weights = 1 / (base * base * base)
+                part = weights @ counts
+                part[own, step] = np.maximum(part[own, step] - weights[own, level], 0)
+                sums += part[:, ::sign]
+            frequencies[spread] = sums / sums.sum(axis=1, keepdims=True)
+        return steps, frequencies
 
     @cached_property
     def _kappas(self) -> Floats:

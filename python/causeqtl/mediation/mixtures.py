@@ -29,18 +29,29 @@ class Mixture:
     sds: Floats
 
     @classmethod
-    def fitted(cls, likelihoods: Floats, sds: Floats) -> "Mixture":
-        """Learns the weights by EM from (genes, SDs), with one imaginary gene for each SD."""
+    def fitted(cls, likelihoods: Floats, sds: Floats, genes: Floats | None = None) -> "Mixture":
+        """Learns the weights by EM from (rows, SDs), with one imaginary gene for each SD.
+
+        Each row stands for so many `genes`, or for one.
+        """
+        genes = np.ones(len(likelihoods)) if genes is None else genes
+        total = genes.sum() + len(sds)
         likelihoods, weights = likelihoods + 1e-300, np.full(len(sds), 1 / len(sds))
         for _ in range(_ROUNDS):
-            counts = weights * (likelihoods.T @ (1 / (likelihoods @ weights)))
-            weights = (counts + 1) / (len(likelihoods) + len(sds))
+            counts = weights * (likelihoods.T @ (genes / (likelihoods @ weights)))
+            weights = (counts + 1) / total
         return cls(weights, sds)
 
     def density(self, x: Floats, noise: Floats | float, dimensions: int = 1) -> Floats:
         """Gives the density at `x`, once noise of this variance is added to each dimension."""
-        parts = zip(self.weights, self.sds**2 / dimensions, strict=True)
-        return np.asarray(sum(weight * normal(x, own + noise, dimensions) for weight, own in parts))
+        variances = self.sds**2 / dimensions
+        if np.ndim(noise):
+            parts = zip(self.weights, variances, strict=True)
+            return np.asarray(sum(own * normal(x, each + noise, dimensions) for own, each in parts))
+        variances = variances + noise
+        terms = np.exp(np.multiply.outer(-0.5 / variances, np.ravel(x * x)))
+        heights = self.weights / (2 * np.pi * variances) ** (dimensions / 2)
+        return np.asarray((heights @ terms).reshape(np.shape(x)))
 
     def without_zero(self) -> "Mixture":
         """Leaves out the first SD, which is 0. The weights then add up to less than 1."""

@@ -34,8 +34,7 @@ class Reading(NamedTuple):
     """A reading is one way to look at some features. Theirs are averaged by their weights."""
 
     data: LocusData
-    rows: Indices  # among its genes
-    features: Indices  # the numbers of those among the candidates' features
+    features: Indices  # the numbers of its features among those of all the candidates
     eqtls: Mixture  # its layer's distribution of local effects
     weight: float = 1
 
@@ -69,7 +68,7 @@ def judge(
     """
     p_locus = max(_p_locus(readings[0].data), 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
     regulatory = candidates.places[0, candidates.owners]
-    evidence = [summarise(own.data, own.rows, regulatory[own.features]) for own in readings]
+    evidence = [summarise(own.data, regulatory[own.features]) for own in readings]
     return weigh(readings, evidence, candidates, priors, p_locus)
 
 
@@ -190,7 +189,7 @@ def _p_locus(data: LocusData) -> float:
     """Gives the probability that any variant here acts on the trait, from even odds."""
     from scipy.special import expit, logsumexp
 
-    variants, trait, _, samples = data.with_trait
+    variants, trait, _, _, samples = data.with_trait
     (count, rank, _), explained = variants.shape, ((variants[data.linked] @ trait) ** 2).sum(axis=1)
     variances = 1 / samples + EFFECT_SDS[1:, np.newaxis] ** 2 / rank
     factors = normal(np.sqrt(explained), variances, rank).mean(axis=0) / normal(

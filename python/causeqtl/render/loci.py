@@ -23,7 +23,9 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any
     """Draws the scan. `called` has for each locus the row of its gene, or None."""
     profile, loci = tables["profile"], tables["loci"]
     if profile.empty:
-        raise InputError("The trait was not scanned: that needs permutations.")
+        raise InputError(
+            "This result has no scan. It needs permutations, and at most 2,500 traits in a run."
+        )
     figure, (axes,) = style.panels(7.5, 3)
     rows = pd.concat(
         [table[list(profile)] for table in (profile, loci) if len(table)], ignore_index=True

@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from matplotlib.figure import Figure
 
-MOST_CELLS = 160_000  # of one table: about 1.3 MB
+MOST_CELLS = 200_000  # of one table: about 1.6 MB
 
 
 def render(**parts: object) -> str:
@@ -38,6 +38,8 @@ def table(
     if strongest in rows:
         rows = rows.sort_values(strongest, ascending=False, kind="stable")
     rows = rows[list(dict.fromkeys([*filter(rows.__contains__, leading), *rows]))]
+    if rows.size > MOST_CELLS and leading:  # more rows are worth more than the other columns
+        rows = rows.filter(leading)
     shown = rows.head(MOST_CELLS // rows.shape[1])
     columns = [[_cell(value) for value in column.tolist()] for _, column in shown.items()]
     data = {"names": list(shown.columns), "columns": columns}

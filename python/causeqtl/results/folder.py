@@ -155,6 +155,15 @@ def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
     return run, tables
 
 
+def trait_folders(folder: Path) -> list[Path]:
+    """Lists in order the numbered results of single traits, if the folder has none of its own."""
+    if earlier_run(folder) or (folder / UNFINISHED).exists():
+        return []
+    numbered = [own for own in folder.glob("[0-9]*_*/") if own.name.partition("_")[0].isdecimal()]
+    own = [path for path in numbered if "phenotype" in earlier_run(path).get("settings", ())]
+    return sorted(own, key=lambda path: int(path.name.partition("_")[0]))
+
+
 def upgraded(run: Run) -> Run:
     """Adds what formats 1 and 2 did not record: which adjustments concern relatives."""
     wording = r"Family means|The means of [\d,]+ families|The genotypes show|Relatedness was"

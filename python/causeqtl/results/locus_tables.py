@@ -7,22 +7,25 @@ from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.events import InLayer, NoLocalEqtls
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.cohort.samples import Cohort
+from causeqtl.data.columns import Columns
 from causeqtl.data.traits import Family
 from causeqtl.mapping.dependence import DOMINANCE
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import thinned
 from causeqtl.mapping.pool import GenePool
 from causeqtl.results import labels
-from causeqtl.results.layouts import layout, stacked
+from causeqtl.results.layouts import frame, layout, numbered, without_rows
 from causeqtl.stats.effects import GENE_COLUMNS
 from causeqtl.stats.error_rates import passing_level
+from causeqtl.stats.scan import pointwise_p
 
 PROFILE_POINTS, QUANTILES = 20_000, 300
 _OF_LOCI = {
     "loci": layout(
         "locus:int snp:text chromosome:text position start end lod p_fwer effect standard_error "
         "variants:int candidates:int p_none lod_tested best_gene:text p_best shortlist:int "
-        "unplaced:int"
+        "unplaced:int local:bool"
     ),
     "genes": layout(
         "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
@@ -48,9 +51,12 @@ _OF_SCAN = {
 }
 
 
+LOCUS_LAYOUTS = _OF_LOCI | _OF_SCAN
+
+
 def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
-    tables = {name: stacked(columns, []) for name, columns in (_OF_LOCI | _OF_SCAN).items()}
+    tables = {name: frame(without_rows(columns)) for name, columns in LOCUS_LAYOUTS.items()}
     return {
         name: own.drop(columns=["labelled_by", *_OF_LAYERS], errors="ignore")
         for name, own in tables.items()
@@ -58,61 +64,86 @@ def empty_tables() -> dict[str, pd.DataFrame]:
 
 
 def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
-    """Joins the loci's tables, labels them, and adds those of the scan."""
+    """Gives a trait's labelled tables."""
+    tables = {name: frame(own) for name, own in locus_columns(mapped, PROFILE_POINTS).items()}
+    return labelled(mapped.scanned.prepared.cohort, tables)
+
+
+def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
+    """Joins the loci's tables, and adds those of the scan with at most so many `points`."""
     genome, lods = mapped.scanned.prepared.genome, mapped.profile.lods
     tables = {
-        name: stacked(own, [locus.tables[name] for locus in mapped.loci])
+        name: numbered(own, [locus.tables.get(name, {}) for locus in mapped.loci])
         for name, own in _OF_LOCI.items()
     }
-    if len(genome.cohort.study.layer_names) == 1:
-        tables = {
-            name: own.drop(columns=_OF_LAYERS, errors="ignore") for name, own in tables.items()
-        }
-    ranks = np.unique(np.geomspace(1, len(lods), QUANTILES).round().astype(int))
+    if not points:
+        return tables | {name: without_rows(own) for name, own in _OF_SCAN.items()}
+    ranks = np.unique(np.geomspace(1, len(lods), min(QUANTILES, points // 4)).round().astype(int))
     quantiles = {
         "expected": (ranks - 0.5) / len(lods),
         "observed": _p_values(genome, np.sort(lods)[-ranks]),
     }
     return tables | {
-        "loci": labels.with_snp_labels(genome.cohort, tables["loci"]).assign(
-            position=tables["loci"]["position"]  # the peak's, which may lie between markers
-        ),
-        "genes": labels.with_gene_labels(genome.cohort, tables["genes"]),
-        "mediators": labels.with_gene_labels(genome.cohort, tables["mediators"]),
-        "profile": profile_table(genome, "lod", lods),
-        "quantiles": -np.log10(pd.DataFrame(quantiles).clip(lower=1e-300)),
+        "profile": profile_columns(genome, "lod", lods, points),
+        "quantiles": {name: -np.log10(own.clip(1e-300)) for name, own in quantiles.items()},
     }
 
 
-def profile_table(genome: Genome, name: str, heights: Floats | Indices) -> pd.DataFrame:
+def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Adds what the annotation says of the loci's markers and genes."""
+    if len(cohort.study.layer_names) == 1:
+        tables = tables | {
+            name: tables[name].drop(columns=_OF_LAYERS, errors="ignore")
+            for name in ("genes", "mediators")
+        }
+    return tables | {
+        "loci": labels.with_snp_labels(cohort, tables["loci"]).assign(
+            position=tables["loci"]["position"]  # the peak's, which may lie between markers
+        ),
+        "genes": labels.with_gene_labels(cohort, tables["genes"]),
+        "mediators": labels.with_gene_labels(cohort, tables["mediators"]),
+    }
+
+
+def profile_columns(
+    genome: Genome, name: str, heights: Floats | Indices, points: int = PROFILE_POINTS
+) -> Columns:
     """Lists a value of each locus along the genome, thinned to what a plot can show."""
     where = genome.map
-    shown = where.order[thinned(heights[where.order], PROFILE_POINTS)]
+    shown = where.order[thinned(heights[where.order], points)]
     places = {
         "chromosome": np.asarray(where.chromosomes[shown], object),
         "position": where.positions[shown],
     }
-    return pd.DataFrame({"snp": genome.names(shown), **places, name: heights[shown]})
+    return {"snp": genome.names(shown), **places, name: heights[shown]}
 
 
 def locus_counts(mapped: MappedTrait) -> dict[str, object]:
-    """Gives what run.json says of a trait's scan."""
+    """Gives what run.json says of a trait's loci."""
+    scanned, shuffles = mapped.scanned, len(mapped.profile.maxima)
+    return {**scan_counts(mapped), **mapping_counts(scanned.prepared, scanned.pool, shuffles)}
+
+
+def scan_counts(mapped: MappedTrait) -> dict[str, float | None]:
+    """Gives the part of that which is the trait's own."""
     from scipy.special import chdtri
 
     genome, profile, trait = mapped.scanned.prepared.genome, mapped.profile, mapped.trait
     median = max(float(_p_values(genome, np.median(profile.lods))), 1e-300)
     inflation = chdtri(genome.coding.rank, median) / chdtri(genome.coding.rank, 0.5)
+    is_binary = trait.family is Family.BINARY
     return {
-        "cases": int(trait.values[genome.cohort.rows].sum())
-        if trait.family is Family.BINARY
-        else None,
-        "terms": [DOMINANCE] * genome.terms.dominance + list(genome.terms.modifiers),
-        "trait_shuffles": len(profile.maxima),
+        "cases": int(trait.values[genome.cohort.rows].sum()) if is_binary else None,
         "lod_threshold": passing_level(profile.maxima),
         "highest_lod": float(profile.lods.max()),
         "inflation": round(float(inflation), 6),
-        **pool_counts(mapped.scanned.prepared, mapped.scanned.pool),
     }
+
+
+def mapping_counts(prepared: Prepared, pool: GenePool, shuffles: int) -> dict[str, object]:
+    """Gives the part that all traits of a preparation share."""
+    terms = [DOMINANCE] * prepared.genome.terms.dominance + list(prepared.genome.terms.modifiers)
+    return {"terms": terms, "trait_shuffles": shuffles, **pool_counts(prepared, pool)}
 
 
 def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
@@ -129,9 +160,5 @@ def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
 
 
 def _p_values(genome: Genome, lods: Floats | np.floating) -> Floats:
-    """Gives the p-values of LODs by the F test."""
-    from scipy.special import betainc
-
-    spare, rank = genome.cohort.design.degrees_of_freedom, genome.coding.rank
-    left = 10 ** (-2 * lods / len(genome.cohort.rows))
-    return np.asarray(betainc(max(spare - rank, 1) / 2, rank / 2, left))
+    cohort = genome.cohort
+    return pointwise_p(lods, len(cohort.rows), cohort.design.degrees_of_freedom, genome.coding.rank)

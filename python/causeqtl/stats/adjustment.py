@@ -1,6 +1,7 @@
 """The adjustment of genotypes and responses for covariates, relatedness and other loci."""
 
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,6 +11,11 @@ from causeqtl.stats.design import Design
 from causeqtl.stats.mixed_model import MixedModel
 
 _DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
+
+
+class Whitened(NamedTuple):
+    matrices: Floats  # (loci, columns, samples)
+    floors: Floats  # by locus: a direction with a smaller sum of squares is empty
 
 
 @dataclass(frozen=True)
@@ -55,9 +61,13 @@ class Adjustment:
 
     def rows(self, values: Floats) -> Floats:
         """Adjusts an array (rows, samples) that has no missing value."""
+        return self._beyond_held(self._whitened(values))
+
+    def _whitened(self, values: Floats) -> Floats:
         rows = self.design.projected(self.scaled(values))
-        if self.model is not None:
-            rows = self.model.whitened(rows, self.heritability)
+        return rows if self.model is None else self.model.whitened(rows, self.heritability)
+
+    def _beyond_held(self, rows: Floats) -> Floats:
         return rows - rows @ self.held.T @ self.held if len(self.held) else rows
 
     def unit(self, values: Floats) -> Floats:
@@ -69,10 +79,20 @@ class Adjustment:
 
         A missing genotype counts as the mean. A direction that the adjustment explains is zero.
         """
+        return self.bases_of(self.whitened(matrices), coding)
+
+    def whitened(self, matrices: Floats) -> Whitened:
+        """Takes the costly steps towards `bases`, which do not depend on the loci held fixed."""
         count, width, samples = matrices.shape
         rows = mean_filled(matrices.reshape(-1, samples))
         floors = _DEPENDENT * np.einsum("in,in->i", rows, rows).reshape(count, width).sum(axis=1)
-        adjusted = self.rows(rows).reshape(matrices.shape)
+        return Whitened(self._whitened(rows).reshape(matrices.shape), floors)
+
+    def bases_of(self, whitened: Whitened, coding: Coding) -> Floats:
+        """Takes the remaining steps, and may overwrite its input."""
+        (_, width, samples), floors = whitened.matrices.shape, whitened.floors
+        adjusted = self._beyond_held(whitened.matrices.reshape(-1, samples))
+        adjusted = adjusted.reshape(whitened.matrices.shape)
         if width == 1:
             squares = np.einsum("vcn,vcn->vc", adjusted, adjusted)
         else:
@@ -81,7 +101,7 @@ class Adjustment:
             adjusted = axes[:, :, -coding.rank :].transpose(0, 2, 1) @ adjusted
         usable = squares > floors[:, np.newaxis]
         adjusted *= (usable / np.sqrt(np.where(usable, squares, 1)))[..., np.newaxis]
-        return adjusted
+        return np.asarray(adjusted)
 
     def holding(self, matrices: Floats, coding: Coding) -> "Adjustment":
         """Also holds these loci fixed; they are (loci, columns, samples)."""

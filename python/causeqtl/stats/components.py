@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Mask
 from causeqtl.stats.design import unit_rows
 
 SAMPLES_PER_COMPONENT = 10  # the customary least for each term of a regression
@@ -15,15 +15,29 @@ def principal_components(rows: Floats, most: int | None = None) -> tuple[Floats,
 
     The directions are (components, samples). The work is done on the shorter side.
     """
+    wide = len(rows) < rows.shape[1]
+    squares, vectors = eigenvectors(rows @ rows.T if wide else rows.T @ rows, most)
+    return squares, unit_rows(vectors @ rows if wide else vectors)
+
+
+def eigenvectors(products: Floats, most: int | None = None) -> tuple[Floats, Floats]:
+    """Gives a symmetric matrix's largest eigenvalues, descending, and their vectors as rows."""
     from scipy.linalg import eigh
 
-    wide = len(rows) < rows.shape[1]
-    products = rows @ rows.T if wide else rows.T @ rows
     if most is None or most >= len(products):
         squares, vectors = np.linalg.eigh(products)
     else:
         squares, vectors = eigh(products, subset_by_index=(len(products) - most, len(products) - 1))
-    return squares[::-1], unit_rows(vectors.T[::-1] @ rows if wide else vectors.T[::-1])
+    return squares[::-1], vectors.T[::-1]
+
+
+def most_of(components: int, degrees_of_freedom: int) -> int:
+    return min(components, degrees_of_freedom // SAMPLES_PER_COMPONENT)
+
+
+def above_noise(squares: Floats, rows: int, degrees_of_freedom: int) -> Mask:
+    """Marks the sums of squares beyond Marchenko and Pastur's (1967) edge for so many unit rows."""
+    return np.asarray(squares > (1 + np.sqrt(rows / degrees_of_freedom)) ** 2)
 
 
 def components_above_noise(
@@ -31,14 +45,12 @@ def components_above_noise(
 ) -> Floats:
     """Gives the directions of unit (rows, samples) that independent rows could not have given.
 
-    Their sums of squares must exceed Marchenko and Pastur's (1967) edge `margin` times.
+    Their sums of squares must exceed the edge of noise `margin` times.
     """
-    if not (most := min(most, degrees_of_freedom // SAMPLES_PER_COMPONENT)):
+    if not (most := most_of(most, degrees_of_freedom)):
         return rows[:0]
     squares, directions = principal_components(rows, most)
-    return np.asarray(
-        directions[squares > margin * (1 + np.sqrt(len(rows) / degrees_of_freedom)) ** 2]
-    )
+    return np.asarray(directions[above_noise(squares / margin, len(rows), degrees_of_freedom)])
 
 
 def hidden_factors(genes: Floats, degrees_of_freedom: int) -> Floats:

@@ -99,7 +99,9 @@ class Design(NamedTuple):
 
     def projected(self, values: Floats) -> Floats:
         """Gives the residuals of rows that have no missing value, more quickly."""
-        return self.within_families(values) - values @ self.basis.T @ self.basis
+        slopes = values @ self.basis.T
+        fitted = slopes * self.basis[0] if len(self.basis) == 1 else slopes @ self.basis
+        return np.asarray(np.subtract(self.within_families(values), fitted, out=fitted))
 
 
 def varies(values: Floats) -> Mask:
@@ -110,3 +112,10 @@ def varies(values: Floats) -> Mask:
 
 def unit_rows(rows: Floats) -> Floats:
     return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150))
+
+
+def pseudo_inverse(squares: Floats, negligible: float) -> Floats:
+    """Inverts symmetric (count, size, size), without the directions of so small a relative size."""
+    if squares.shape[1] > 1:
+        return np.asarray(np.linalg.pinv(squares, negligible, hermitian=True), float)
+    return np.asarray(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 1e-300))

@@ -8,6 +8,7 @@ from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.data.coding import Coding
 from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.design import pseudo_inverse
 
 GENE_COLUMNS = [
     f"{name}{end}" for name in ("effect", "share", "eqtl_effect") for end in ("", "_low", "_high")
@@ -31,7 +32,7 @@ class Estimator:
         """Gives effects and standard errors as (pairs, columns). Founders' effects add up to 0."""
         rows, spare = self._adjusted(loci, responses)
         columns, y = rows[:, :-1], rows[:, -1:]
-        effects, inverse = _least_squares(columns, y)
+        effects, inverse = least_squares(columns, y)
         spare = np.where(
             (spare > self.coding.rank) & columns.any(axis=(1, 2)), spare - self.coding.rank, np.nan
         )
@@ -49,8 +50,8 @@ class Estimator:
         rows, spare = self._adjusted(loci, genes, np.broadcast_to(trait, genes.shape))
         x, both, single = rows[:, :-2], rows[:, -2:], self.coding.width == 1
         if not single:  # several columns act through the one pattern that they give the gene
-            x = _least_squares(x, both[:, :1])[0] @ x
-        slopes, inverse = _least_squares(x, both)
+            x = least_squares(x, both[:, :1])[0] @ x
+        slopes, inverse = least_squares(x, both)
         spare = spare - self.coding.rank - 1
         spare = np.where((spare > 0) & x.any(axis=(1, 2)), spare, np.nan)
         left = both - slopes @ x
@@ -76,17 +77,17 @@ class Estimator:
         flat = self.adjustment.design.completed(self.adjustment.scaled(flat), self.job)
         flat = self.adjustment.rows(self.adjustment.unscaled(flat))
         held, rows = np.split(flat.reshape(stacked.shape), [len(self.held)], axis=1)
-        slopes, inverse = _least_squares(held, rows)
+        slopes, inverse = least_squares(held, rows)
         rank = np.einsum("pab,pan,pbn->p", inverse, held, held).round().astype(np.intp)
         return rows - slopes @ held, self.adjustment.degrees_of_freedom - missing.sum(
             axis=(1, 2)
         ) - rank
 
 
-def _least_squares(terms: Floats, responses: Floats) -> tuple[Floats, Floats]:
+def least_squares(terms: Floats, responses: Floats) -> tuple[Floats, Floats]:
     """Gives the slopes (pairs, responses, terms), and the inverse of the terms' products."""
     across = terms.transpose(0, 2, 1)
-    inverse = np.asarray(np.linalg.pinv(terms @ across, _NEGLIGIBLE, hermitian=True), float)
+    inverse = pseudo_inverse(terms @ across, _NEGLIGIBLE)
     return responses @ across @ inverse, inverse
 
 

@@ -33,6 +33,7 @@ class MixedModel:
     directions: Floats  # (rank, samples); the other eigenvalues are zero
     spectrum: Floats  # their eigenvalues; with the zeros, their mean is 1
     degrees_of_freedom: int
+    scale: float  # by which the kinship was multiplied for that
 
     @classmethod
     def of_matrix(cls, kinship: Floats, design: Design) -> "MixedModel":
@@ -55,8 +56,8 @@ class MixedModel:
         if spectrum.sum() <= 1e-9 * size * design.degrees_of_freedom:
             raise InputError("The kinship matrix is constant, or determined by the covariates.")
         kept = spectrum > 1e-9 * spectrum.max()  # estimates from few markers can dip below zero
-        scaled = spectrum[kept] * design.degrees_of_freedom / spectrum[kept].sum()
-        return cls(directions[kept], scaled, design.degrees_of_freedom)
+        scale = design.degrees_of_freedom / spectrum[kept].sum()
+        return cls(directions[kept], scale * spectrum[kept], design.degrees_of_freedom, scale)
 
     def heritability(self, residuals: Floats) -> float:
         """Gives the one heritability, to three decimals, that best fits all of (rows, samples)."""
@@ -92,9 +93,23 @@ class MixedModel:
         ratio = np.reshape(heritability / (1 - np.asarray(heritability)), (-1, 1))
         shrinkage = 1 / np.sqrt(1 + ratio * self.spectrum) - 1
         with one_blas_thread():
-            return np.asarray(
-                residuals + (residuals @ self.directions.T * shrinkage) @ self.directions
-            )
+            along = residuals @ self.directions.T
+            along *= shrinkage
+            changes = along @ self.directions
+        return np.asarray(np.add(residuals, changes, out=changes))
+
+    def explained(self, snps: Floats, residuals: Floats) -> Floats:
+        """Gives the share of each row that each SNP explains, at the row's own heritability.
+
+        Both have the covariates removed. The result is (rows, SNPs).
+        """
+        heritabilities = self.heritabilities(residuals)[:, np.newaxis]
+        changes = 1 / (1 + heritabilities / (1 - heritabilities) * self.spectrum) - 1
+        x, y = snps @ self.directions.T, residuals @ self.directions.T
+        products = residuals @ snps.T + (changes * y) @ x.T
+        of_snps = (snps**2).sum(axis=1) + changes @ (x**2).T
+        of_rows = (residuals**2).sum(axis=1) + (changes * y**2).sum(axis=1)
+        return np.asarray(products**2 / np.maximum(of_snps * of_rows[:, np.newaxis], 1e-300))
 
     def decorrelated(self, residuals: Floats) -> Floats:
         """Whitens each of (rows, samples) at its own heritability, keeping its scale and gaps."""

@@ -22,6 +22,13 @@ def lod(explained: Floats | float, samples: int) -> Floats:
     return np.asarray(-samples / 2 * np.log10(np.maximum(1 - explained, 1e-12))).round(9) + 0.0
 
 
+def pointwise_p(lods: Floats | np.floating, samples: int, spare: int, rank: int) -> Floats:
+    """Gives the p-values of LODs by the F test, with `spare` degrees of freedom at the start."""
+    from scipy.special import betainc
+
+    return np.asarray(betainc(max(spare - rank, 1) / 2, rank / 2, 10 ** (-2 * lods / samples)))
+
+
 def equally_rare(level: float, rank: int) -> float:
     """Gives the LOD that chance reaches at a locus of this rank as often as `level` at a SNP."""
     if rank == 1:
@@ -30,6 +37,14 @@ def equally_rare(level: float, rank: int) -> float:
 
     per_lod = 2 * np.log(10)  # of χ²
     return round(float(chdtri(rank, chdtrc(1, level * per_lod)) / per_lod), 1)
+
+
+def products(bases: Floats, rows: Floats) -> Floats:
+    """Multiplies (loci, rank, samples) and (rows, samples) into (loci, rank, rows)."""
+    count, rank, samples = bases.shape
+    return np.asarray(
+        (bases.reshape(count * rank, samples) @ rows.T).reshape(count, rank, len(rows))
+    )
 
 
 class Best(NamedTuple):
@@ -63,8 +78,9 @@ class Scan:
     def explained(self, bases: Floats) -> Floats:
         """Gives the share of each response that each locus explains, as (loci, responses)."""
         # BLAS would make the last digits of a lone trait's LODs depend on the size of the block.
-        products = np.einsum("vcn,rn->vcr", bases, self.responses, optimize=len(self.responses) > 1)
-        return np.asarray((products**2).sum(axis=1))
+        if len(self.responses) == 1:
+            return np.asarray((np.einsum("vcn,rn->vcr", bases, self.responses) ** 2).sum(axis=1))
+        return np.asarray((products(bases, self.responses) ** 2).sum(axis=1))
 
     def lods(self, bases: Floats) -> Floats:
         """Gives each response's LOD at each locus, as (loci, responses)."""

@@ -14,7 +14,7 @@ from causeqtl.base.arrays import Floats, Indices, Rows
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import TemporaryFile
 from causeqtl.cohort import events
-from causeqtl.cohort.checks.traits import NEAR_COPY
+from causeqtl.cohort.checks.copies import NEAR_COPY
 from causeqtl.cohort.genome import Genome, Stretch
 from causeqtl.cohort.kinship import WHOLE, Kinship
 from causeqtl.cohort.placement import genes_on_the_map

@@ -9,6 +9,14 @@ print.causeqtl_result <- function(x, ...) {
   invisible(x)
 }
 
+# A study's result gives each trait's own by its name, unless a table has that name.
+`[[.causeqtl_mediation_study` <- function(x, i, ...) {
+  is_trait <- is.character(i) && !i[1] %in% names(x) && i[1] %in% .subset2(x, "traits")$trait
+  if (is_trait) cq_call("get", x, i) else NextMethod()
+}
+
+`$.causeqtl_mediation_study` <- function(x, name) x[[name]]
+
 summary.causeqtl_result <- function(object, ...) {
   structure(attr(object, "summary"), class = "causeqtl_summary")
 }

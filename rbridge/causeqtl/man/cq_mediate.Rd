@@ -10,8 +10,8 @@ cq_mediate(study, phenotype = NULL, ...)
 }
 \arguments{
 \item{study}{From \code{\link{cq_study}}.}
-\item{phenotype}{A column of the phenotypes, or a gene. Optional if there is only one column. Several
-give a list of results.}
+\item{phenotype}{Columns of the phenotypes, or genes; by default, all of the phenotypes. For all features
+of a layer, give \code{every = "expression"} or its name.}
 \item{...}{The settings of the Python function, under the same names. \code{at = "rs123"} or
 \code{at = "1:152000000"} judges that locus, significant or not. \code{interactions = "sex"} and
 \code{dominance = TRUE} add those terms to the scan.}
@@ -20,7 +20,8 @@ give a list of results.}
 A list of data frames. \code{loci} has a row for each locus, with its \code{best_gene}. \code{genes} has
 each candidate's \code{p_causal}, and marks the shortlist. \code{mediators} has each measured one's
 \code{probability} of acting through expression, \code{verdict} and effects. \code{profile} is the trait's LOD
-along the genome.
+along the genome. For several traits, each table has a column \code{trait}, \code{shared} groups their
+loci, and \code{result[["HDL"]]} is one trait's own result.
 }
 \examples{
 if (cq_available()) {

@@ -276,9 +276,10 @@ def test_several_traits_and_the_command_line(result, command, tmp_path):
     noise = FRAMES["phenotypes"].assign(noise=np.random.default_rng(0).normal(size=500))
     options = write_csvs(FRAMES | {"phenotypes": noise}, tmp_path)
     done = command("mediate", *options, "--phenotype", "D,noise", "-o", tmp_path / "out")
-    assert "E25 mediates it" in done.stdout and "No locus passes" in done.stdout, done.stderr
-    assert_same_tables(cq.load(tmp_path / "out" / "1_D"), result, exact=False)
-    assert cq.load(tmp_path / "out" / "2_noise").mediators.empty
+    assert "The gene is E25" in done.stdout, done.stderr
+    results = cq.load(tmp_path / "out")
+    assert_same_tables(results["D"], result, exact=False)
+    assert results["noise"].mediators.empty and list(results) == ["D", "noise"]
 
 
 def test_the_figures_show_the_result(result):

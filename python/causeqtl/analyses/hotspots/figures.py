@@ -7,9 +7,11 @@ from causeqtl.render import style
 from causeqtl.render.genome import along_genome, eqtl_map
 from causeqtl.results.result import Result
 
+MOST_NAMED = 12  # the largest; more names would overlap
+
 
 def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figure:
-    """Draws the counts of targets along the genome, and names the `best` driver of each hotspot."""
+    """Draws the counts of targets along the genome, and names the `best` driver of the largest."""
     profile, hotspots = result.tables["profile"], result.tables["hotspots"]
     figure, (axes,) = style.panels(7.5, 3.4)
     rows = pd.concat([table[list(profile)] for table in (profile, hotspots) if len(table)])
@@ -19,7 +21,7 @@ def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figur
         axes.scatter(peaks, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot")
         style.legend(figure)
     for row, x in zip(hotspots.itertuples(), peaks, strict=True):
-        if row.hotspot in best.index:
+        if row.hotspot in best.index[:MOST_NAMED]:
             driver, chance = best.loc[row.hotspot, ["name", "p_causal"]]
             text = f"{style.label(driver)} {min(chance, 0.99):.2f}"
             look = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}

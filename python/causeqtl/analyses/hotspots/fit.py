@@ -14,6 +14,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import placed_snps
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.coding import DOSAGE
+from causeqtl.data.columns import one_row
 from causeqtl.data.loci import blocks
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
@@ -21,8 +22,8 @@ from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.folder import Run
-from causeqtl.results.layouts import layout, stacked
-from causeqtl.results.locus_tables import pool_counts, profile_table
+from causeqtl.results.layouts import frame, layout, stacked
+from causeqtl.results.locus_tables import pool_counts, profile_columns
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.workspace import Workspace
 from causeqtl.stats.effects import Estimator
@@ -74,11 +75,16 @@ def map_hotspots(
                 prepared, pool, shared, lead, genes, counts.sum(axis=1) * 1.0
             )
             rows.append(
-                pd.DataFrame([row]).assign(snp=genome.ids[lead], targets=len(genes), p_fwer=p_fwer)
+                one_row(row | {"snp": genome.ids[lead], "targets": len(genes), "p_fwer": p_fwer})
             )
             drivers.append(table)
             pairs = pd.DataFrame({"snp": lead, "gene": genes, "lod_tested": lods})
-            targets.append(_with_effects(prepared, shared, pairs))
+            targets.append(
+                {
+                    name: own.to_numpy()
+                    for name, own in _with_effects(prepared, shared, pairs).items()
+                }
+            )
         eqtls = _with_effects(prepared, shared, eqtls)
     eqtls = eqtls.sort_values(["kind", "lod"], ascending=[True, False], ignore_index=True)
     eqtls["kind"] = np.array(KINDS, object)[eqtls["kind"]]
@@ -88,7 +94,7 @@ def map_hotspots(
         "drivers": labels.with_gene_labels(cohort, stacked(_DRIVERS, drivers)),
         "targets": labels.with_gene_labels(cohort, stacked(_TARGETS, targets)),
         "eqtls": labels.with_gene_labels(cohort, labels.with_snp_labels(cohort, eqtls)),
-        "profile": profile_table(genome, "targets", heights),
+        "profile": frame(profile_columns(genome, "targets", heights)),
         **labels.study_tables(cohort),
     }
     run = run | record(prepared, pool_counts(prepared, pool) | {"target_lod": shared.levels[0]})

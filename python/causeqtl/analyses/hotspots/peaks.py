@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 import numpy as np
-import pandas as pd
 
 from causeqtl.analyses.hotspots.mapping import FEWEST_TARGETS, Shuffles
 from causeqtl.analyses.hotspots.scan import Transcriptome
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.data.columns import Columns, length
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
-from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map
+from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map, place_locus
 from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
 from causeqtl.mapping.pool import GenePool, adjusted
 from causeqtl.mapping.trait import NullModel
@@ -90,7 +90,7 @@ def judge_drivers(
     lead: int,
     targets: Indices,
     counts: Floats,
-) -> tuple[dict[str, object], pd.DataFrame]:
+) -> tuple[dict[str, object], Columns]:
     """Gives what a hotspot's row says of its genes, and the table of those.
 
     The trait that they must explain is a sum of all the `targets`, in which each counts as much as
@@ -101,11 +101,16 @@ def judge_drivers(
     effects = shared.adjustment.unit(values) @ main_effect(prepared.genome, shared, lead)
     signature = effects / np.maximum(1 - effects**2, 1e-9) @ values
     scanned = ScannedTrait(prepared, pool, NullModel.of(prepared, signature), signature, counts)
-    found = fine_map(scanned, lead, scanned.side(lead, targets[:0]), targets[:0])
+    side = scanned.side(lead, targets[:0])
+    found = fine_map(scanned, place_locus(scanned, lead, side), side, targets[:0], pool.layers)
     genes = gene_table(pool, found)
-    features = nearest_features(genes, mediator_table(scanned, found)).set_index("owner")
-    table = genes.join(features[["verdict", "lod_eqtl", "lod_conditional"]])
-    table = table.fillna({"verdict": "not measured"}).rename(
-        columns={"p_expression": "probability"}
-    )
+    features = nearest_features(genes, mediator_table(scanned, found))
+    table = genes | {"probability": genes["p_expression"]}
+    for name, unknown in (
+        ("verdict", "not measured"),
+        ("lod_eqtl", np.nan),
+        ("lod_conditional", np.nan),
+    ):
+        table[name] = np.full(length(genes), unknown, features[name].dtype)
+        table[name][genes["measured"]] = features[name]
     return {"start": found.location.span[0], "end": found.location.span[1]} | best_of(genes), table

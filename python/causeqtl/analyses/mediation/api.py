@@ -3,13 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
-from causeqtl.analyses.mediation.fit import mediation_results
+from causeqtl.analyses.mediation.fit import map_study
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
+from causeqtl.analyses.mediation.study_result import StudyResult
+from causeqtl.analyses.mediation.traits import choose_traits
 from causeqtl.base.settings import with_keywords
-from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
-from causeqtl.results.workspace import TraitRuns, open_run
+from causeqtl.results.result import describe_run
+from causeqtl.results.workspace import open_run
 from causeqtl.study import Study
 
 
@@ -20,8 +22,9 @@ def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
     Returns:
         A MediationResult. `loci` has a row for each locus, with its `best_gene`. `genes` gives each
         candidate its `p_causal`, and marks the shortlist. `mediators` gives each measured one its
-        `probability` of acting through expression, a `verdict` and effects. For a list of
-        phenotypes, a dictionary of such results.
+        `probability` of acting through expression, a `verdict` and effects. For several
+        traits, one result whose tables have a column `trait`, with `loci.q_value`, `shared` and
+        `traits`; `results[name]` is one trait's own.
 
     Example:
         >>> simulated = cq.simulate("two_loci")
@@ -30,11 +33,14 @@ def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
         (2, ['E25'])
     """
     # Here the window chooses genes; every SNP is scanned, placed or not.
-    selection = select(study, replace(settings, cis_window=None))
-    plan, results = TraitRuns(MediationResult, settings, selection), {}
-    with open_run(settings, MediationResult, plan.runs) as (engine, workspace):
-        for prepared in prepare(selection, plan.traits, engine.runtime):
-            for label, result in mediation_results(prepared, plan, settings, engine, workspace):
-                results[label] = result
-                workspace.save(result, label)
-    return plan.returned(results)
+    selection = select(study, replace(settings, cis_window=None, client=None))
+    chosen = choose_traits(selection, settings)
+    names = [trait.name for trait in chosen.traits] if chosen.are_named else None
+    kind, first = MediationResult if chosen.is_one else StudyResult, chosen.traits[0].name
+    run = describe_run(
+        kind, settings, selection.provenance, phenotype=first if chosen.is_one else names
+    )
+    with open_run(settings, kind, {"": run}) as (engine, workspace):
+        results = map_study(selection, chosen, settings, run, engine, workspace)
+        workspace.save(result := results[first] if chosen.is_one else results)
+    return result

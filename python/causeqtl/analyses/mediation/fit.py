@@ -1,73 +1,118 @@
-"""From a prepared study to each trait's result."""
+"""From a study and its traits to one result."""
 
 from collections.abc import Iterator
 
-import pandas as pd
+import numpy as np
 
-from causeqtl.analyses.mediation.result import MediationResult
+from causeqtl.analyses.mediation.blocks import in_blocks
+from causeqtl.analyses.mediation.gathering import Group, gathered
+from causeqtl.analyses.mediation.rows import Detail, Rows, joined_rows, labelled_rows, trait_rows
 from causeqtl.analyses.mediation.settings import MediationSettings
-from causeqtl.base.errors import InputError
+from causeqtl.analyses.mediation.study_result import StudyResult
+from causeqtl.analyses.mediation.traits import ChosenTraits
+from causeqtl.base.errors import InputError, counted
 from causeqtl.cohort.checks.traits import check_coding
-from causeqtl.cohort.preparation import Prepared
+from causeqtl.cohort.preparation import Prepared, prepare
+from causeqtl.cohort.samples import Cohort
+from causeqtl.cohort.selection import Selection
+from causeqtl.data.positions import chromosome_spans
 from causeqtl.execution.engine import Engine
+from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.loci import map_trait
 from causeqtl.mapping.pool import GenePool
-from causeqtl.mediation.priors import CALL
-from causeqtl.results import labels
-from causeqtl.results.layouts import from_rows, layout
-from causeqtl.results.locus_tables import locus_counts, locus_tables
+from causeqtl.mapping.unusable import unusable_features
+from causeqtl.results.folder import Run
+from causeqtl.results.locus_tables import mapping_counts
 from causeqtl.results.wording.checks import announce, record, sentence
-from causeqtl.results.workspace import TraitRuns, Workspace
+from causeqtl.results.workspace import Workspace
+
+FEW_TRAITS = (
+    30  # each of so few has shuffles of its own, and so exactly the result that it has alone
+)
 
 
-def mediation_results(
-    prepared: Prepared,
-    plan: TraitRuns,
+def map_study(
+    selection: Selection,
+    chosen: ChosenTraits,
     settings: MediationSettings,
+    run: Run,
     engine: Engine,
     workspace: Workspace,
-) -> Iterator[tuple[str, MediationResult]]:
-    """Maps each of the prepared traits, and gives its label and its result."""
-    announce(prepared)
-    pool = GenePool.of(prepared, settings.cis_window)
-    if settings.cis_window is not None and not pool.placement.placed.any():
-        raise InputError("cis_window needs chromosomes and positions, in `markers` and in `genes`.")
+) -> StudyResult:
+    """Maps the traits, a group with one preparation at a time."""
+    count, study, runtime = len(chosen.traits), selection.study, engine.runtime
+    detail, groups = Detail.for_traits(count), list[Group]()
+    by_labels: dict[bytes, tuple[Cohort, list[Rows]]] = {}
+
+    def add(prepared: Prepared, pool: GenePool, rows: Rows) -> None:
+        groups.append(_group(prepared, pool, settings.permutations))
+        rows["traits"]["preparation"] = np.full(len(prepared.traits), len(groups))
+        # Of the labels, only an allele's frequency depends on the samples.
+        key = prepared.cohort.rows.tobytes() * ("counted_allele" in study.markers)
+        by_labels.setdefault(key, (prepared.cohort, []))[1].append(rows)
+
+    if count <= FEW_TRAITS:
+        for prepared, pool in _prepared(selection, chosen, settings, engine):
+            announce(prepared)
+            add(prepared, pool, _one_by_one(prepared, pool, settings, detail, engine, workspace))
+    else:
+        engine, done = engine.quiet(), [0]  # hundreds of groups would each tell of every step
+        runtime.say(study.reading())
+        with runtime.stage(f"Mapping {counted(count, 'trait')}") as stage:
+
+            def finished(traits: int) -> None:
+                done.append(done[-1] + traits)
+                stage.report(done[-1] / count)
+
+            for prepared, pool in _prepared(selection, chosen, settings, engine):
+                rows = in_blocks(prepared, pool, settings, detail, engine, workspace, finished)
+                add(prepared, pool, rows)
+    if not groups:
+        raise chosen.nothing_left()
+    run = run | {"seconds": runtime.seconds | engine.runtime.seconds}
+    spans = chromosome_spans(study.markers, study.genes)
+    parts = [labelled_rows(cohort, joined_rows(rows)) for cohort, rows in by_labels.values()]
+    names = [trait.name for trait in chosen.traits]
+    return gathered(run, groups, parts, names, spans, chosen.left_out)
+
+
+def _prepared(
+    selection: Selection, chosen: ChosenTraits, settings: MediationSettings, engine: Engine
+) -> Iterator[tuple[Prepared, GenePool]]:
+    pool = None
+    for prepared in prepare(selection, chosen.traits, engine.runtime, chosen.refuse):
+        pool = (pool and pool.on(prepared)) or GenePool.of(prepared, settings.cis_window)
+        if settings.cis_window is not None and not pool.placement.placed.any():
+            raise InputError(
+                "cis_window needs chromosomes and positions, in `markers` and in `genes`."
+            )
+        yield prepared, pool
+
+
+def _one_by_one(
+    prepared: Prepared,
+    pool: GenePool,
+    settings: MediationSettings,
+    detail: Detail,
+    engine: Engine,
+    workspace: Workspace,
+) -> Rows:
+    with one_blas_thread():
+        unusable = unusable_features(prepared, np.arange(len(prepared.traits)))
+    parts, chosen = [], (settings.permutations, settings.seed, settings.at)
     for number, trait in enumerate(prepared.traits):
-        for event in (coding := check_coding(trait, prepared.cohort)):
+        for event in check_coding(trait, prepared.cohort):
             engine.runtime.say(sentence(event))
-        chosen = settings.permutations, settings.seed, settings.at
-        mapped = map_trait(prepared, number, pool, engine, workspace.checkpoint, *chosen)
-        tables, label = locus_tables(mapped), plan.label(trait)
-        tables |= _paths(prepared, tables, trait.label) | labels.study_tables(prepared.cohort)
-        yield (
-            label,
-            MediationResult(
-                plan.runs[label] | record(prepared, locus_counts(mapped), coding), tables
-            ),
+        mapped = map_trait(
+            prepared, number, pool, engine, workspace.checkpoint, *chosen, unusable[number]
         )
+        parts.append(trait_rows(mapped, detail))
+    return joined_rows(parts)
 
 
-def _paths(
-    prepared: Prepared, tables: dict[str, pd.DataFrame], trait: str
-) -> dict[str, pd.DataFrame]:
-    """Joins each locus to the trait: through its mediator, or else directly."""
-    called = (
-        tables["mediators"]
-        .query(f"probability > {CALL}")
-        .drop_duplicates("locus")
-        .set_index("locus")
-    )
-    kinds, edges = {trait: "phenotype"}, []
-    for locus in tables["loci"].itertuples():
-        kinds[locus.snp] = "snp"
-        if locus.locus in called.index:
-            gene = called.loc[locus.locus]
-            kinds[gene["gene"]] = "gene"
-            own = gene["eqtl_effect"] if gene["snp"] == locus.snp else locus.effect / gene["effect"]
-            edges += [(locus.snp, gene["gene"], own), (gene["gene"], trait, gene["effect"])]
-        else:
-            edges.append((locus.snp, trait, locus.effect))
-    table = from_rows(layout("source:text target:text weight"), edges)
-    return labels.network_tables(
-        prepared.cohort, kinds, table.drop_duplicates(["source", "target"])
-    )
+def _group(prepared: Prepared, pool: GenePool, shuffles: int) -> Group:
+    genome = prepared.genome
+    account = record(prepared, mapping_counts(prepared, pool, shuffles))
+    del account["seconds"]
+    has_long_ld = bool(genome.imputed or genome.coding.by_founder)
+    return Group(account, prepared.cohort.dropped.table(), has_long_ld)

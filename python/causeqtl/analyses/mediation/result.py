@@ -5,6 +5,7 @@ from typing import ClassVar
 
 from causeqtl.base.errors import counted
 from causeqtl.base.references import FIELLER, PERMUTATIONS
+from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots
@@ -50,16 +51,19 @@ class MediationResult(LocusResult):
         return self.locus_illustrations()
 
     def methods(self) -> Methods:
-        counts = self.run["counts"]
-        opening = (
-            f"We mapped {self.run['settings']['phenotype']} with causeqtl "
-            f"{self.run['package_version']}, on {counts['samples']} samples, {counts['snps']} "
-            f"markers and {counts['genes']} genes."
-        )
-        effects = (
-            "A gene's effect is the ratio of the locus's two effects, with Fieller's interval [2]."
-        )
-        return Methods(
-            [opening, *preparation_sentences(self.run), *method_sentences(counts, 1), effects],
-            [PERMUTATIONS, FIELLER],
-        )
+        return mediation_methods(self.run, self.run["settings"]["phenotype"])
+
+
+def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
+    counts = run["counts"]
+    opening = (
+        f"We mapped {mapped} with causeqtl {run['package_version']}, on {counts['samples']} "
+        f"samples, {counts['snps']} markers and {counts['genes']} genes."
+    )
+    effects = (
+        "A gene's effect is the ratio of the locus's two effects, with Fieller's interval [2]."
+    )
+    return Methods(
+        [opening, *preparation_sentences(run), *method_sentences(counts, 1), effects, *more],
+        [PERMUTATIONS, FIELLER],
+    )

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
-from causeqtl.cohort.settings import Judging, LocusTerms, Phenotypes, TraitPreparation
+from causeqtl.cohort.settings import Judging, LocusTerms, TraitPreparation
 from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
 from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
@@ -17,9 +17,13 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
     takes_founders: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
     takes_layers: ClassVar[bool] = True
+    keeps_traits: ClassVar[bool] = True
     maps_traits: ClassVar[bool] = True
 
-    phenotype: Phenotypes = None
+    phenotype: Annotated[
+        Names | None,
+        About("Columns of the phenotypes, or genes. By default, all of the phenotypes."),
+    ] = None
     at: Annotated[
         Names | None,
         About(
@@ -28,6 +32,12 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
         ),
     ] = None
     _: KW_ONLY
+    every: Annotated[
+        str | None,
+        About(
+            "Take each feature of this layer as a trait: expression, if there is only one layer."
+        ),
+    ] = None
     permutations: Annotated[
         int, About("Shuffles of the trait, for the threshold and p_fwer.", 0, MOST_ROUNDS)
     ] = SHUFFLES
@@ -50,6 +60,8 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
 
     def __post_init__(self) -> None:
         super().__post_init__()
+        if self.every is not None and self.phenotype is not None:
+            raise InputError("Give either phenotype or every, not both.")
         if self.case is not None:
             self.case = checks.identifier(
                 int(self.case) if isinstance(self.case, bool) else self.case

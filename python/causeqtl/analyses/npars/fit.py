@@ -183,8 +183,10 @@ def _are_mediators(mapped: MappedTrait, rows: Indices, genes: Indices) -> Mask:
     genome, found = mapped.scanned.prepared.genome, np.zeros(len(rows), dtype=bool)
     snps, codes = genome.markers_at(rows), genome.map.chromosomes.codes
     for locus in mapped.loci:
-        called = locus.tables["mediators"].query(f"probability > {CALL}").index
-        if (pairs := np.isin(genes, called) & (codes[snps] == codes[locus.lead])).any():
+        if (mediators := locus.tables.get("mediators")) is None:
+            continue
+        called, lead = mediators["row"][mediators["probability"] > CALL], locus.peak.lead
+        if (pairs := np.isin(genes, called) & (codes[snps] == codes[lead])).any():
             with one_blas_thread():
-                found[pairs] |= mapped.scanned.linkage(locus.lead, snps[pairs]) >= LINKED
+                found[pairs] |= mapped.scanned.linkage(lead, snps[pairs]) >= LINKED
     return found

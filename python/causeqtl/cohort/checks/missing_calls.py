@@ -5,7 +5,7 @@ shuffle mends that. The missing calls of such a SNP are taken to be whichever ge
 association weakest; they stay missing if that is weaker still.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
@@ -16,34 +16,46 @@ FALSE_DISCOVERY_RATE = 0.05
 FEWEST_MISSING = 3
 
 
-def cautious_fills(read: Callable[[Indices], Values], missing: Indices, residuals: Floats) -> Calls:
-    """Gives the call to put for the missing ones as (traits, SNPs), or MISSING_CALL to leave them.
+def cautious_fills(
+    read: Callable[[Indices], Values], missing: Indices, residuals: Floats
+) -> Iterator[Calls]:
+    """Gives for each trait the call to put for each SNP's missing ones, or MISSING_CALL for none.
 
     `missing` counts each SNP's missing calls, and the traits' `residuals` are (traits, samples).
     """
-    fills = np.full((len(residuals), len(missing)), MISSING_CALL, np.int8)
-    tested, samples = np.flatnonzero(missing >= FEWEST_MISSING), residuals.shape[1]
-    if not len(tested):
-        return fills
+    unfilled = np.full(len(missing), MISSING_CALL, np.int8)
+    if not len(tested := np.flatnonzero(missing >= FEWEST_MISSING)):
+        yield from (unfilled for _ in residuals)
+        return
+    for block in blocks(len(residuals), len(tested) // 8 + 1):
+        yield from _fills(read, missing, tested, residuals[block], unfilled)
+
+
+def _fills(
+    read: Callable[[Indices], Values],
+    missing: Indices,
+    tested: Indices,
+    residuals: Floats,
+    unfilled: Calls,
+) -> Iterator[Calls]:
     from scipy.special import ndtr
 
-    traits = residuals / residuals.std(axis=1, keepdims=True)
-    sums = np.empty((len(traits), len(tested)))
+    traits, samples = residuals / residuals.std(axis=1, keepdims=True), residuals.shape[1]
+    sums, counts = np.empty((len(traits), len(tested))), missing[tested]
     for block in blocks(len(tested), samples):
-        absent = ~(read(tested[block]) < MISSING_CALL)
-        sums[:, block] = [absent @ trait for trait in traits]
-    counts = missing[tested]
-    for fill, trait, sum_ in zip(fills, traits, sums, strict=True):
+        sums[:, block] = traits @ ~(read(tested[block]) < MISSING_CALL).T
+    for trait, sum_ in zip(traits, sums, strict=True):
         p_values = 2 * ndtr(-np.abs(sum_) / np.sqrt(counts * (1 - counts / samples)))
         ascending = np.sort(p_values)
         passing = ascending <= FALSE_DISCOVERY_RATE * np.arange(1, len(tested) + 1) / len(tested)
         suspect = tested[p_values <= ascending[passing].max(initial=-1)]
+        fill = unfilled.copy() if len(suspect) else unfilled
         for block in blocks(len(suspect), samples):
             values = read(suspect[block])
             fill[suspect[block]] = _weakest(
                 as_calls(np.where(values < MISSING_CALL, np.rint(values), np.nan)), trait
             )
-    return fills
+        yield fill
 
 
 def _weakest(calls: Calls, trait: Floats) -> Indices:

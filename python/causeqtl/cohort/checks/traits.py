@@ -1,5 +1,6 @@
 """The safeguards that depend on the trait."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,24 +8,25 @@ import numpy as np
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.base.errors import InputError
 from causeqtl.cohort import events
+from causeqtl.cohort.checks.copies import COPY, NEAR_COPY, likeness_to
 from causeqtl.cohort.checks.missing_calls import cautious_fills
 from causeqtl.cohort.checks.structure import Halves, ancestry_clusters
 from causeqtl.cohort.crosses.recognition import Cross
 from causeqtl.cohort.crosses.selective import typed_groups
 from causeqtl.cohort.events import Event
 from causeqtl.cohort.genome import Genome
-from causeqtl.cohort.kinship import Kinship
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import TraitPreparation
 from causeqtl.data.layers import Layer
-from causeqtl.data.loci import MISSING_CALL, blocks
+from causeqtl.data.loci import MISSING_CALL
 from causeqtl.data.traits import Trait
 from causeqtl.stats.design import varies
 from causeqtl.stats.shuffles import choose_strata
 
-COPY = 0.9995  # a gene that correlates so with a trait is the same measurement, but for rounding
-NEAR_COPY = 0.95  # above this, deal's prior ties gene and trait to every SNP
 MOST_INFLATION = 1.1  # the customary limit for genomic control's λ
+# A test of several founders feels even slight inflation, and on fewer chromosomes λ is too noisy to
+# show it. Of simulated null studies with 10 chromosomes, 0.08 had a locus; with 19, 0.05.
+FEWEST_CHROMOSOMES = 15
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,7 @@ class TraitChecks:
     copies: Mask  # by gene
     near_copies: Mask
     leaves_out: bool  # each scan's own chromosome, of the kinship
+    inflation: float  # by which the LODs of its shuffles are multiplied
     events: list[Event]
 
     @property
@@ -98,8 +101,10 @@ def check_traits(
         start, groups = clusters, int(clusters.max() + 1)
 
     checks = []
-    for trait, fill, alike in zip(traits, fills, likeness, strict=True):
-        happened = _leaving_out(genome.kinship, trait)
+    leaving = _leaving_out(genome, traits)
+    for trait, fill, alike, (happened, inflation) in zip(
+        traits, fills, likeness, leaving, strict=True
+    ):
         leaves_out = any(isinstance(event, events.ChromosomeLeftOut) for event in happened)
         factors = cohort.categories | (typed_groups(cross.typed, trait) if cross else {})
         strata, used = choose_strata(start, factors if settings.stratify else {}, trait)
@@ -108,28 +113,28 @@ def check_traits(
         if filled := int((fill != MISSING_CALL).sum()):
             happened.append(events.CallsFilled(filled))
         checks.append(
-            TraitChecks(strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, happened)
+            TraitChecks(
+                strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, inflation, happened
+            )
         )
     return checks
 
 
-def _leaving_out(kinship: Kinship | None, trait: Floats) -> list[Event]:
+def _leaving_out(genome: Genome, traits: Floats) -> Iterator[tuple[list[Event], float]]:
+    """Says whether each trait's scans lack their chromosome, and how to raise its threshold."""
+    kinship, by_founder = genome.kinship, genome.coding.by_founder
     if kinship is None or not kinship.leaves_out:
-        return []
-    if (inflation := kinship.inflation(trait)) <= MOST_INFLATION:
-        return [events.ChromosomeLeftOut(None)]
-    return [events.ChromosomeLeftOut(inflation) if kinship.asked_for else events.ChromosomeKeptIn()]
-
-
-def likeness_to(cohort: Cohort, genes: Floats, traits: Floats) -> Floats:
-    """Gives the sizes of the (traits, genes) correlations, where the gene is present."""
-    correlations = np.empty((len(traits), len(genes)))
-    for block in blocks(*genes.shape):
-        residuals = cohort.residuals(genes[block])
-        gaps = np.flatnonzero(np.isnan(residuals.sum(axis=1)))
-        present, residuals[gaps] = ~np.isnan(residuals[gaps]), np.nan_to_num(residuals[gaps])
-        lengths = np.outer((traits**2).sum(axis=1), np.ones(len(residuals)))
-        lengths[:, gaps] = traits**2 @ present.T
-        lengths *= np.einsum("gn,gn->g", residuals, residuals)
-        correlations[:, block] = traits @ residuals.T / np.sqrt(np.maximum(lengths, 1e-300))
-    return np.abs(correlations)
+        yield from (([], 1) for _ in traits)
+        return
+    too_few = by_founder and len(np.unique(kinship.parts)) < FEWEST_CHROMOSOMES
+    for inflation in kinship.inflations(traits):
+        if kinship.asked_for:
+            # Rounded up, so that traits can still share their scans.
+            shown = float(np.ceil(10 * inflation)) / 10 if inflation > MOST_INFLATION else None
+            yield [events.ChromosomeLeftOut(shown)], 1
+        elif too_few or inflation > MOST_INFLATION:
+            yield [events.ChromosomeKeptIn()], 1
+        elif by_founder:
+            yield [events.ChromosomeLeftOut(None), events.ThresholdRaised()], max(inflation, 1)
+        else:
+            yield [events.ChromosomeLeftOut(None)], 1

@@ -18,6 +18,7 @@ from causeqtl.results.wording.loci import (
     share_in_words,
     span,
     strength,
+    verdict_sentences,
 )
 from causeqtl.stats.error_rates import FWER_LEVEL
 
@@ -40,7 +41,7 @@ def locus_findings(
     called = list(
         filter(None, (answer_at(tables, counts, locus).called for locus in loci["locus"]))
     )
-    undecided = len(loci) - len(called)
+    undecided = loci["p_none"].count() - len(called)
     opening = f"{trait} has {_loci(len(loci))} above the genome-wide threshold."
     if passed < len(loci):
         tested = "" if threshold is None else f", of which {passed} above the genome-wide threshold"
@@ -52,7 +53,9 @@ def locus_findings(
         *annotation_advice(counts),
         f"The first {MOST_CARDS} are shown; the table has all." * (len(loci) > MOST_CARDS),
     ]
-    cards = [_card(locus, tables, counts, trait) for locus in loci.head(MOST_CARDS).itertuples()]
+    cards = [
+        locus_card(locus, tables, counts, trait) for locus in loci.head(MOST_CARDS).itertuples()
+    ]
     return Findings(sentences, cards)
 
 
@@ -60,7 +63,7 @@ def _loci(count: int) -> str:
     return "1 locus" if count == 1 else f"{count} loci"
 
 
-def _card(
+def locus_card(
     locus: Any, tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], trait: str
 ) -> Card:
     unit, answer = counts["unit"], answer_at(tables, counts, locus.locus)
@@ -90,7 +93,7 @@ def _card(
             f"One unit more of {gene_name(best)}{layer} changes {measure} by {size}. It carries "
             f"{share_in_words(best.share)} of the locus's effect."
         )
-    sentences = answer.which() + answer.how() + answer.unplaced()
+    sentences = verdict_sentences(locus, answer) + answer.unplaced()
     if failed := locus.p_fwer > FWER_LEVEL:
         sentences.insert(0, "This locus does not pass the genome-wide threshold: it may be chance.")
     title, standing = f"Locus {locus.locus}: {peak_location(locus, unit)}", answer.standing

@@ -75,11 +75,14 @@ def sentence(event: events.Event) -> str:
             return "A scan leaves out its own chromosome."
         case events.ChromosomeLeftOut(inflation):
             return (
-                f"A scan leaves out its own chromosome. That inflates the tests {inflation:.2f}-"
-                "fold; without the setting kinship, the chromosome stays in and p_fwer holds."
+                "A scan leaves out its own chromosome. That inflates the tests up to "
+                f"{inflation:.1f}-fold; without the setting kinship, the chromosome stays in and "
+                "p_fwer holds."
             )
+        case events.ThresholdRaised():
+            return "Its threshold is raised by any inflation of the trait's tests."
         case events.ChromosomeKeptIn():
-            return "Scans keep their own chromosome in it: without that, the tests were inflated."
+            return "Scans keep their own chromosome in it: without that, tests would be inflated."
         case events.ShufflesStratified(families, groups, covariates):
             within = ["families"] * families + [f"{groups} ancestry groups"] * bool(groups)
             return f"Shuffles stay within {', '.join(within + covariates)}."

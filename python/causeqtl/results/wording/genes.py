@@ -8,7 +8,7 @@ import pandas as pd
 
 from causeqtl.base.errors import counted
 from causeqtl.base.text import short_probability
-from causeqtl.cohort.preparation import IS_TRAIT
+from causeqtl.cohort.checks.copies import IS_TRAIT
 from causeqtl.mediation.priors import CALL, SHORTLIST
 
 SHORTLIST_NAMED, GENES_LISTED = 8, 6

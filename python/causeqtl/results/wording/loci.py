@@ -67,6 +67,12 @@ def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
     return None if pd.isna(best.effect) or (varies and not best.share_low > 0) else best
 
 
+def verdict_sentences(locus: Any, answer: Answer) -> list[str]:
+    """Says which gene is behind a locus, and how, unless it is local and was not judged."""
+    local = ["It is local: the trait's own gene lies here."] * getattr(locus, "local", False)
+    return local + ([] if pd.isna(locus.p_none) else answer.which() + answer.how())
+
+
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
     """Gives the lines of a summary: each locus with its gene, its shortlist and its route."""
     loci, threshold = tables["loci"], counts["lod_threshold"]
@@ -83,7 +89,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
         found += f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
     lines = [f"{found}. Genes called: {', '.join(called) or 'none'}."]
     for locus, answer in zip(loci.head(LOCI_SHOWN).itertuples(), answers, strict=False):
-        own = answer.which() + answer.how()
+        own = verdict_sentences(locus, answer)
         if answer.mediator and (best := mediator_of(tables, locus.locus)):
             changes = "the log odds change" if counts["cases"] else "the trait changes"
             own.append(

@@ -54,3 +54,12 @@ test_that("a named list is a study's layers", {
   expect_equal(genes$layer[which.max(genes$p_expression)], "liver")
   expect_null(cq_mediate(study, layer = "liver")$genes$layer)
 })
+
+test_that("all traits give one result, which has each one's own", {
+  cross <- iron_autosomes()
+  study <- cq_study(cross, noise_for(rownames(cross$pheno)))
+  results <- cq_mediate(study)
+  expect_setequal(results$loci$trait, c("liver", "spleen"))
+  expect_equal(results[["liver"]]$loci, cq_mediate(study, "liver")$loci)
+  expect_s3_class(results$spleen, "causeqtl_mediation")
+})

@@ -1,0 +1,173 @@
+"""Many traits of one preparation, in blocks that resume after a kill and can run on a cluster."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from causeqtl.analyses.mediation.rows import TABLES, Detail, Rows, joined_rows, trait_rows
+from causeqtl.analyses.mediation.settings import MediationSettings
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.preparation import Prepared
+from causeqtl.execution.engine import Engine, NewJob
+from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.mapping.loci import MappedTrait, examined_loci, scanned_trait
+from causeqtl.mapping.many import Search, search_together
+from causeqtl.mapping.named import named_loci
+from causeqtl.mapping.nulls import Null, alike
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.screen import Screen, heritability_levels
+from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
+from causeqtl.mapping.unusable import unusable_features
+from causeqtl.results.workspace import Workspace
+
+MOST_TRAITS, MOST_LODS = 256, 1 << 24  # of one block
+FEWEST_FOR_PROCESSES = 4  # blocks; starting one takes a second
+SMALL = 1 << 22  # values; the products of a larger study keep several threads busy
+
+
+@dataclass(frozen=True)
+class Shared:
+    """This is all that the blocks of one preparation share."""
+
+    prepared: Prepared
+    pool: GenePool
+    nulls: dict[int, Null]  # by trait
+    named: list[Indices]  # the loci that could lead at each place that the user named
+    detail: Detail
+    _screens: dict[float, Screen] = field(default_factory=dict)  # the last used
+
+    def screen(self, heritability: float) -> Screen:
+        if (screen := self._screens.get(heritability)) is None:
+            self._screens.clear()
+            self._screens[heritability] = screen = Screen(self.prepared.genome, heritability)
+        return screen
+
+
+@dataclass(frozen=True)
+class SavedBlock:
+    tables: dict[int, np.ndarray] = field(default_factory=dict)  # records, by place in TABLES
+
+    @classmethod
+    def of(cls, rows: Rows) -> "SavedBlock":
+        def records(name: str) -> np.ndarray:
+            columns = [
+                own.astype(str) if own.dtype == object else own for own in rows[name].values()
+            ]
+            return np.asarray(
+                np.rec.fromarrays(
+                    columns,
+                    [(key, own.dtype) for key, own in zip(rows[name], columns, strict=True)],
+                )
+            )
+
+        return cls(dict(enumerate(map(records, TABLES))))
+
+    def rows(self) -> Rows:
+        def restored(column: np.ndarray) -> np.ndarray:
+            return column.astype(object) if column.dtype.kind == "U" else column
+
+        return {
+            TABLES[number]: {name: restored(own[name]) for name in own.dtype.names or ()}
+            for number, own in self.tables.items()
+        }
+
+
+def in_blocks(
+    prepared: Prepared,
+    pool: GenePool,
+    settings: MediationSettings,
+    detail: Detail,
+    engine: Engine,
+    workspace: Workspace,
+    finished: Callable[[int], None],
+) -> Rows:
+    """Maps all of the prepared traits, and reports how many each block has `finished`."""
+    genome, values = prepared.genome, prepared.phenotypes.values
+    with one_blas_thread():
+        blocks = list(_blocks(heritability_levels(genome, values), len(genome)))
+    owners = [prepared.traits[numbers[0]].name for numbers, _ in blocks]
+    done: dict[int, Rows] = {}
+    for number, owner in enumerate(owners):
+        if (saved := workspace.checkpoint("traits", SavedBlock(), owner).state).tables:
+            done[number] = saved.rows()
+            finished(len(blocks[number][0]))
+    if left := [(number, block) for number, block in enumerate(blocks) if number not in done]:
+        named = [named_loci(genome, name, pool.placement.reach) for name in settings.at or ()]
+        shared = Shared(
+            prepared, pool, _nulls(prepared, settings, engine, workspace), named, detail
+        )
+        # Sending the study to a cluster takes longer than one block does.
+        runner = engine if len(blocks) > 1 else Engine(engine.runtime)
+        if len(left) >= FEWEST_FOR_PROCESSES and _is_small(prepared):
+            runner = runner.in_processes()
+        with engine.runtime.stage("Finding and judging the loci") as stage:
+            for number, rows in runner.run(map_block, shared, left, stage, len(left)):
+                if settings.output is not None:
+                    checkpoint = workspace.checkpoint("traits", SavedBlock(), owners[number])
+                    checkpoint.update(SavedBlock.of(rows), at_once=True)
+                done[number] = rows
+                finished(len(blocks[number][0]))
+    return joined_rows([done[number] for number in range(len(blocks))])
+
+
+def _is_small(prepared: Prepared) -> bool:
+    study = prepared.cohort.study
+    genotypes = len(study.snps) * study.loci.coding.width * len(study.samples)
+    return genotypes + sum(layer.values.size for layer in study.layers.values()) <= SMALL
+
+
+def _blocks(levels: Floats, loci: int) -> Iterator[tuple[Indices, float]]:
+    size = int(np.clip(MOST_LODS // loci, 1, MOST_TRAITS))
+    for level in np.unique(levels):
+        numbers = np.flatnonzero(levels == level)
+        for first in range(0, len(numbers), size):
+            yield numbers[first : first + size], float(level)
+
+
+def _nulls(
+    prepared: Prepared, settings: MediationSettings, engine: Engine, workspace: Workspace
+) -> dict[int, Null]:
+    """Shuffles one trait of each class."""
+    nulls, count, no_leads = dict[int, Null](), settings.permutations, np.empty(0, np.intp)
+    with one_blas_thread():
+        classes = alike(prepared)
+    for typical, members, is_normal in classes:
+        model = NullModel.of(prepared, prepared.phenotypes.values[typical], settings.seed)
+        saved = workspace.checkpoint("null", ScannedBlocks(), prepared.traits[typical].name)
+        maxima = np.empty(0)
+        if count:
+            maxima = scan_trait(prepared.genome, model, no_leads, count, engine, saved).maxima
+        for member in members.tolist():
+            inflation = prepared.inflations[prepared.traits[member].name]
+            nulls[member] = Null(maxima if inflation == 1 else maxima * inflation, is_normal)
+    return nulls
+
+
+def map_block(shared: Shared, numbers: Indices, heritability: float, new_job: NewJob) -> Rows:
+    """Finds and examines the loci of some traits, which are screened at this heritability."""
+    prepared, screen = shared.prepared, shared.screen(heritability)
+
+    def rows_of(number: int, search: Search) -> Rows:
+        scanned, trait, null = search.scanned, prepared.traits[number], shared.nulls[number]
+        for place in shared.named:
+            search.refit(place)
+        profile, points = Profile(scanned.promise, null.maxima), shared.detail.curve_points
+        loci = list(examined_loci(scanned, trait, profile, search.peaks, shared.named, points))
+        return trait_rows(MappedTrait(trait, scanned, profile, loci), shared.detail, null)
+
+    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as threads:
+        no_leads = [numbers[:0]] * len(numbers)
+        first = screen.lods(prepared.phenotypes.values[numbers], no_leads, threads)
+        searches = []
+        for number, lods, unusable in zip(
+            numbers, first, unusable_features(prepared, numbers), strict=True
+        ):
+            model = NullModel.of(prepared, prepared.phenotypes.values[number])
+            scanned = scanned_trait(
+                prepared, number, shared.pool, model, lods.astype(float), unusable
+            )
+            searches.append(Search(scanned, shared.nulls[number].maxima))
+        search_together(searches, first, screen, threads)
+        return joined_rows(list(threads.map(rows_of, numbers, searches)))

@@ -1,0 +1,29 @@
+"""Small tables as plain arrays. A study has thousands, and a data frame of each would be slow."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from causeqtl.base.arrays import Indices, Mask
+
+Columns = dict[str, np.ndarray]  # of one length; a table without rows may lack its columns
+
+
+def length(table: Mapping[str, np.ndarray]) -> int:
+    return len(next(iter(table.values()), ()))
+
+
+def one_row(values: Mapping[str, object]) -> Columns:
+    return {
+        name: np.array([value], object if isinstance(value, str) else None)
+        for name, value in values.items()
+    }
+
+
+def rows_of(table: Columns, rows: Indices | Mask | slice) -> Columns:
+    return {name: column[rows] for name, column in table.items()}
+
+
+def joined(tables: Sequence[Columns]) -> Columns:
+    """Puts tables with the same columns one below the other."""
+    return {name: np.concatenate([own[name] for own in tables]) for name in tables[0]}
