@@ -9,6 +9,7 @@ import pytest
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
 from support.assertions import assert_saved, called
+from support.populations import bred, plant
 from support.studies import from_folder, noise_for
 
 
@@ -104,3 +105,14 @@ def test_nnt_mediates_tmem68_by_its_founders(markers, data):
 def test_bad_haplotypes_name_their_cause(shape, samples, message):
     with pytest.raises(cq.InputError, match=message):
         cq.Haplotypes(np.full(shape, 0.25), range(samples))
+
+
+@pytest.mark.parametrize("chromosomes", [5, 19])
+def test_founders_are_scanned_without_their_chromosome_only_among_many(chromosomes, monkeypatch):
+    monkeypatch.setattr(bred, "AUTOSOMES", tuple(map(str, range(1, chromosomes + 1))))
+    monkeypatch.setattr("causeqtl.cohort.kinship.Kinship.inflations", lambda self, traits: [1.08])
+    study = plant(bred.outbred(0, step=20), 0, genes=2).study
+    found, asked = (cq.mediate(study, permutations=99, kinship=own) for own in (None, True))
+    assert ("keep their own chromosome" in found.summary()) == (chromosomes == 5)
+    raised, plain = (own.run["counts"]["lod_threshold"] for own in (found, asked))
+    assert chromosomes == 5 or raised == pytest.approx(1.08 * plain)

@@ -1,0 +1,187 @@
+"""All of a study's traits in one run: their loci, what they share, and one folder."""
+
+import shutil
+from contextlib import nullcontext
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import causeqtl as cq
+from causeqtl.analyses.mediation import blocks
+from support.assertions import assert_same_tables, assert_saved
+from support.mice import MARKERS, PLACES, Mice, mediate
+from support.paths import ROOT
+from support.populations import POPULATIONS, plant
+from support.studies import write_csvs
+
+TARGETS = [f"g{number}" for number in range(30, 36)]
+
+
+def transcriptome(seed=0):
+    """g0 has a local eQTL and drives the TARGETS; g20 has a local eQTL, and g40 a distant one."""
+    mice = Mice.bred(seed)
+    genes = mice.layer(1.3 * mice.x + mice.noise())
+    genes[TARGETS] += 0.6 * genes[["g0"]].to_numpy()
+    genes["g20"] += 1.5 * mice.genotypes["m40"]
+    genes["g40"] += mice.genotypes["m50"]
+    genes.loc[genes.index[:5], "g31"] = np.nan
+    return mice, {
+        "genotypes": mice.genotypes,
+        "expression": genes,
+        "markers": MARKERS,
+        "genes": PLACES,
+    }
+
+
+@pytest.fixture(scope="module")
+def study():
+    return cq.Study(**transcriptome()[1])
+
+
+@pytest.fixture(scope="module")
+def results(study):
+    return mediate(study, every="expression", permutations=500)
+
+
+def assert_as_alone(together, alone):
+    assert len(alone.loci)
+    pd.testing.assert_frame_equal(*(own.loci.drop(columns="p_fwer") for own in (together, alone)))
+    for name in ("genes", "mediators", "credible_sets", "edges", "founder_effects", "dropped"):
+        pd.testing.assert_frame_equal(together.tables[name], alone.tables[name], obj=name)
+
+
+def test_distant_loci_are_judged_and_local_ones_are_not(results):
+    loci = results.loci.query("q_value <= 0.01").set_index("trait")
+    assert set(loci.index[loci["local"]]) == {"g0", "g20"}
+    assert list(loci.loc[TARGETS, "best_gene"]) == ["g0"] * len(TARGETS)
+    assert results["g0"].genes.empty and "It is local" in results["g0"].summary()
+    assert len(results) == 45 and "g44" in results and "g45" not in results
+
+
+def test_loci_that_cannot_be_told_apart_are_one_group(results):
+    strong = results.shared.query("lod > 6")
+    assert set(strong.query("group == 1")["trait"]) == {"g0", *TARGETS}
+    assert strong.query("group > 1")["group"].is_unique  # g20 and g40 lie 30 cM apart
+    assert "traits (" in results.summary() and "The gene is g0" in results.summary()
+
+
+@pytest.mark.parametrize("trait", ["g0", "g30", "g31", "g40"])
+def test_a_trait_has_the_loci_and_genes_that_it_has_alone(study, results, trait):
+    assert_as_alone(results[trait], mediate(study, phenotype=trait, permutations=500))
+
+
+@pytest.mark.parametrize("name", ["outbred founders", "diverse panel", "F2, interaction with sex"])
+def test_so_it_has_among_relatives_and_with_founders_or_further_terms(name):
+    population = POPULATIONS[name](0)
+    inputs, options = plant(population, 0, genes=35).inputs, population.design.for_mediate
+    acting = population.variants[:, population.typed][:, [5, 45]]
+    inputs["expression"].iloc[:, :2] += 1.3 * (acting / acting.std(axis=0)).sum(
+        axis=1, keepdims=True
+    )
+    study = cq.Study(**inputs)
+    results = mediate(study, every="expression", **options)
+    for trait in ("g0", "g1"):
+        together, alone = (
+            own.loci.query("lod_tested > 1.3 * @level").drop(columns="p_fwer")
+            for own in (results[trait], mediate(study, phenotype=trait, **options))
+            for level in [results[trait].run["counts"]["lod_threshold"]]
+        )
+        assert len(alone)
+        columns = ["snp", "lod_tested", "local"]
+        pd.testing.assert_frame_equal(together[columns], alone[columns])
+
+
+def test_a_local_qtl_is_judged_against_the_other_layers():
+    mice = Mice.bred(0)
+    rna = 1.3 * mice.x + mice.noise()
+    layers = {"rna": mice.layer(rna), "protein": mice.layer(0.7 * rna + mice.noise())}
+    results = mediate(mice.study(layers, mice.noise()), every="protein")
+    assert results["g0"].loci[["local", "best_gene"]].values.tolist()[0] == [True, "g0"]
+    assert set(results["g0"].mediators.query("locus == 1")["layer"]) == {"rna"}
+
+
+def test_the_false_discovery_rate_holds_over_null_and_planted_traits():
+    false = passing = 0
+    for seed in range(3):
+        mice = Mice.bred(seed, 100)
+        traits = pd.DataFrame(mice.random.normal(size=(100, 300)), mice.x.index).add_prefix("y")
+        traits.iloc[:, :20] += 1.2 * mice.x.to_numpy()[:, np.newaxis]
+        traits.iloc[:, 250:] = 1.0 * (traits.iloc[:, 250:] > 1)
+        study = cq.Study(
+            mice.genotypes, mice.layer(mice.noise()).iloc[:, :2], traits, markers=MARKERS
+        )
+        loci = mediate(study, permutations=500).loci.query("q_value <= 0.1")
+        is_true = loci["trait"].isin(traits.columns[:20]) & (loci["chromosome"] == "1")
+        false, passing = false + (~is_true).sum(), passing + len(loci)
+    assert passing >= 55 and false <= 0.2 * passing
+
+
+def test_columns_that_are_no_traits_are_listed_and_named_ones_refused():
+    mice, frames = transcriptome()
+    sheet = pd.DataFrame({"y": mice.x + mice.noise(), "sex": mice.sex, "flat": 1.0})
+    sheet = sheet.assign(cage=[f"c{i}" for i in range(300)], rare=mice.noise()[:4])
+    study = cq.Study(**frames, phenotypes=sheet)
+    results = mediate(study, interactions="sex")
+    assert list(results) == ["y"] and "Dropped traits" in results.summary()
+    assert set(results.dropped.query("kind == 'trait'")["id"]) == {"sex", "flat", "cage", "rare"}
+    with pytest.raises(cq.InputError, match="'flat' is constant"):
+        mediate(study, phenotype=["y", "flat"])
+
+
+def test_one_folder_and_one_report_from_the_command_line(results, command, tmp_path):
+    options = [*write_csvs(transcriptome()[1], tmp_path), "--permutations", 500]
+    done = command("mediate", *options, "--every", "expression", "-o", tmp_path / "out")
+    assert done.returncode == 0, done.stderr
+    assert_saved(tmp_path / "out", results, exact=False)
+    assert cq.load(tmp_path / "out")["g31"].summary() == results["g31"].summary()
+    assert "S000" not in "".join(path.read_text() for path in (tmp_path / "out").iterdir())
+    assert 'id="finding0"' in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_killed_run_resumes_and_blocks_and_threads_change_nothing(
+    study, results, tmp_path, monkeypatch
+):
+    started, real = [], blocks.map_block
+
+    def dying(shared, numbers, *rest):
+        started.append(shared.prepared.traits[numbers[0]].name)
+        if len(started) == 3:
+            raise MemoryError
+        return real(shared, numbers, *rest)
+
+    monkeypatch.setattr(blocks, "MOST_TRAITS", 10)
+    monkeypatch.setattr(blocks, "SMALL", 0)
+    monkeypatch.setattr(blocks, "map_block", dying)
+    options = {"every": "expression", "permutations": 500, "output": tmp_path, "threads": 2}
+    with pytest.raises(MemoryError):
+        cq.mediate(study, **options)
+    resumed = cq.mediate(study, **options)
+    assert started.count(started[0]) == 1 and not (tmp_path / "unfinished").exists()
+    assert_same_tables(resumed, results, exact=False, skip=["profile", "quantiles", "traits"])
+    np.testing.assert_allclose(resumed.profile["lod"], results.profile["lod"], atol=1e-3)
+
+
+@pytest.mark.parametrize("on_a_cluster", [False, True])
+def test_other_processes_and_workers_give_the_same(study, results, monkeypatch, on_a_cluster):
+    from distributed import Client
+
+    monkeypatch.setattr(blocks, "MOST_TRAITS", 10)
+    cluster = {"processes": False, "n_workers": 2, "dashboard_address": None}
+    with Client(**cluster) if on_a_cluster else nullcontext() as client:
+        found = mediate(study, every="expression", permutations=500, threads=2, client=client)
+    assert_same_tables(found, results, exact=False, skip=["profile", "quantiles", "traits"])
+
+
+def test_a_folder_for_each_trait_from_release_0_2_opens_as_one(command, tmp_path):
+    stored = ROOT / "tests" / "stored" / "format-2" / "mediation"
+    for name in ("1_D", "2_other"):
+        shutil.copytree(stored, tmp_path / name)
+    manifest, old = tmp_path / "2_other" / "run.json", cq.load(stored)
+    name = old.run["settings"]["phenotype"]
+    manifest.write_text(manifest.read_text().replace(f'"phenotype": "{name}"', '"phenotype": "y"'))
+    results = cq.load(tmp_path)
+    assert list(results) == [name, "y"] and list(results.shared["trait"]) == [name, "y"]
+    assert_same_tables(results[name], old)
+    assert results[name].summary() == old.summary()
+    assert command("report", tmp_path).returncode == 0 and (tmp_path / "report.html").exists()
