@@ -1,0 +1,178 @@
+"""All traits of a study in one run, against qtl2's bare scan and against one trait at a time.
+
+python whole_study.py [--threads N] [--markers M] [--transcripts T] [yeast] [mice] [bxd] [fdr]
+[relatives]. qtl2 runs in the Rscript that RSCRIPT names.
+"""
+
+import argparse
+import os
+import resource
+import tempfile
+import time
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import causeqtl as cq
+from support.breeding import gametes
+from support.paths import data_folder
+from support.planted.mediators import standard
+from support.populations.bred import Map
+from support.studies import from_folder
+from support.timing import run_r, show, show_machine
+
+MICE, FOUNDERS, CHROMOSOMES, COMPARED = 500, 8, 20, 3
+# It reads (samples, columns, markers) probabilities, and prints its seconds and each trait's peak.
+SCAN1 = """
+suppressMessages(library(qtl2)); given <- commandArgs(TRUE); sizes <- as.integer(given[-1]);
+read <- function(name, count) readBin(file.path(given[1], name), "double", count, size = 4);
+ids <- paste0("S", seq_len(sizes[1])); founders <- LETTERS[seq_len(sizes[2])];
+all <- array(read("probs", prod(sizes[1:3])), sizes[1:3],
+  list(ids, founders, paste0("m", seq_len(sizes[3]))));
+probs <- lapply(split(seq_len(sizes[3]), read("chromosomes", sizes[3])), function(m) all[, , m]);
+probs <- structure(probs, class = c("calc_genoprob", "list"), crosstype = "do", alleles = founders,
+  alleleprobs = TRUE, is_x_chr = setNames(logical(length(probs)), names(probs)));
+traits <- matrix(read("traits", sizes[1] * sizes[4]), sizes[1], dimnames = list(ids, NULL));
+kinship <- if (sizes[2] > 2) decomp_kinship(calc_kinship(probs, "loco"));
+seconds <- system.time(lods <- scan1(probs, traits, kinship, cores = sizes[5]))[[3]];
+cat("", seconds, head(apply(lods, 2, max), 3))
+"""
+
+
+def scan1(probabilities, chromosomes, traits, threads: int) -> list[float]:
+    with tempfile.TemporaryDirectory() as folder:
+        files = {"probs": probabilities, "traits": traits}
+        for name, values in (files | {"chromosomes": pd.factorize(chromosomes)[0]}).items():
+            np.asarray(values, "f4").ravel("F").tofile(f"{folder}/{name}")
+        sizes = *probabilities.shape, traits.shape[1], threads
+        rscript = os.environ.get("RSCRIPT", "Rscript")
+        return run_r(" ".join(SCAN1.split()), folder, *sizes, rscript=rscript)
+
+
+def timed(work: Callable[[], object]) -> tuple[object, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def counts(results) -> dict[str, object]:
+    return {
+        "traits": len(results),
+        "loci": len(results.loci),
+        "judged": results.loci["p_none"].count(),
+    }
+
+
+def yeast(threads: int) -> dict[str, object]:
+    folder = data_folder() / "yeast_smith2008"
+    study = cq.Study(
+        *(folder / f"{name}.csv.gz" for name in ("genotypes", "expression")),
+        markers=folder / "markers.csv.gz",
+        genes=folder / "genes_all.csv.gz",
+    )
+    results, ours = timed(lambda: cq.mediate(study, every="expression", threads=threads))
+    shares = study.genotypes.fillna(study.genotypes.mean()).to_numpy() / 2
+    probabilities = np.stack([shares, 1 - shares], axis=1)
+    theirs = scan1(probabilities, study.markers["chromosome"], study.expression, threads)[0]
+    return counts(results) | {"seconds": ours, "scan1": theirs, "times scan1": ours / theirs}
+
+
+def outbred_mice(markers: int, transcripts: int) -> tuple[cq.Study, np.ndarray]:
+    """Breeds sibships. Half the transcripts have a local eQTL, and a tenth follow one of those."""
+    random = np.random.default_rng(0)
+    names, family = tuple(map(str, range(1, CHROMOSOMES + 1))), np.arange(MICE) // 4
+    genome = Map.drawn(random, names, 160 / (markers // CHROMOSOMES - 1), "bp")
+    shares = np.zeros((MICE, FOUNDERS, len(genome.places)), "f4")
+    for _parent in range(2):
+        first, second = (genome.mosaics(random, family[-1] + 1, FOUNDERS, 10) for _ in range(2))
+        passed = np.where(genome.gametes(random, MICE), first[family], second[family])
+        for founder in range(FOUNDERS):
+            shares[:, founder] += np.float32(0.5) * (passed == founder)
+    at = random.integers(shares.shape[2], size=transcripts)
+    local = standard(np.einsum("nfg,fg->ng", shares[..., at], random.normal(size=(8, transcripts))))
+    genes = local * random.uniform(0.2, 1, transcripts) * (np.arange(transcripts) % 2 == 0)
+    genes += random.normal(size=genes.shape) + 0.5 * random.normal(size=genes.shape)[family]
+    genes[:, 1::10] += 0.6 * genes[:, ::10]
+    ids = [f"S{number:03}" for number in range(MICE)]
+    expression = pd.DataFrame(genes, ids).add_prefix("g")
+    haplotypes = cq.Haplotypes(shares, ids, markers=list(genome.places.index))
+    places = genome.places.iloc[at].set_axis(expression.columns)
+    return cq.Study(haplotypes, expression, markers=genome.places, genes=places), shares
+
+
+def mice(threads: int, markers: int, transcripts: int) -> dict[str, object]:
+    study, shares = outbred_mice(markers, transcripts)
+    options = {"every": "expression", "transform": "none", "kinship": True, "threads": threads}
+    results, ours = timed(lambda: cq.mediate(study, **options))
+    row = counts(results) | {"GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
+    traits = study.expression.iloc[:, :COMPARED]
+    theirs, *peaks = scan1(shares, study.markers["chromosome"], traits, threads)
+    gaps = results.loci.groupby("trait")["lod"].max().reindex(traits.columns) - peaks
+    ratio = theirs / COMPARED / (ours / transcripts)
+    return row | {"seconds": ours, "times faster than scan1": ratio, "LOD gap": gaps.abs().max()}
+
+
+def bxd(threads: int) -> dict[str, object]:
+    study = from_folder(data_folder() / "mouse_bxd_eye", "phenotypes", "markers", "genes")
+    results, ours = timed(lambda: cq.mediate(study, threads=threads))
+    some = list(results)[::100]
+    _, alone = timed(lambda: [cq.mediate(study, name, threads=threads) for name in some])
+    return counts(results) | {"seconds a trait": ours / len(results), "alone": alone / len(some)}
+
+
+def fdr(threads: int) -> dict[str, object]:
+    """Plants a locus in a fifth of 1,000 BXD traits, which have ten real patterns of gaps."""
+    given = from_folder(data_folder() / "mouse_bxd_eye", "phenotypes", "markers", "genes")
+    calls, chromosomes = given.genotypes.fillna(1), given.markers["chromosome"].to_numpy()
+    gaps = given.phenotypes.isna().T.drop_duplicates()
+    gaps, false, passing = gaps[gaps.sum(axis=1) < 30].to_numpy(), 0, 0
+    for seed in range(4):
+        random = np.random.default_rng(seed)
+        traits = random.standard_t(4, (len(calls), 1000))
+        at = random.integers(calls.shape[1], size=200)
+        traits[:, :200] += standard(calls.to_numpy()[:, at]) * random.uniform(0.4, 1.4, 200)
+        traits[random.permutation(gaps)[np.arange(1000) % 10].T] = np.nan
+        traits = pd.DataFrame(traits, calls.index).add_prefix("y")
+        study = cq.Study(
+            calls,
+            given.expression.iloc[:, :2],
+            traits,
+            markers=data_folder() / "mouse_bxd_eye" / "markers.csv.gz",
+        )
+        loci = cq.mediate(study, threads=threads, seed=seed).loci.query("q_value <= 0.1")
+        planted = loci["trait"].map(dict(zip(traits.columns, chromosomes[at], strict=False)))
+        false, passing = false + (planted != loci["chromosome"]).sum(), passing + len(loci)
+    return {"loci at q ≤ 0.1": passing, "false": false, "FDR": false / passing}
+
+
+def relatives(threads: int, samples: int = 5000) -> dict[str, object]:
+    random, shape = np.random.default_rng(0), (CHROMOSOMES, 300, 1)
+    parents = ([gametes(random, samples // 5, *shape).repeat(5, 0) for _ in "ab"] for _ in "ab")
+    calls = sum(np.where(gametes(random, samples, *shape), *own) for own in parents)
+    calls = pd.DataFrame(calls, [f"S{number}" for number in range(samples)]).add_prefix("m")
+    chromosomes, steps = np.divmod(np.arange(calls.shape[1]), shape[1])
+    markers = pd.DataFrame({"chromosome": chromosomes + 1, "cM": steps + 1.0}, calls.columns)
+    genes = pd.DataFrame(random.normal(size=(samples, 30)), calls.index).add_prefix("g")
+    trait = (0.3 * calls["m150"] + random.normal(size=samples)).rename("y")
+    places = markers.iloc[::200].set_axis(genes.columns)
+    study = cq.Study(calls, genes, trait, None, markers, places)
+    _, ours = timed(lambda: cq.mediate(study, threads=threads))
+    kinship = np.cov(calls)
+    with threadpool_limits(threads):
+        _, one = timed(lambda: np.linalg.eigh(kinship))
+    return {"seconds": ours, "eigendecompositions": ours / one}
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["yeast", "mice", "bxd", "fdr", "relatives"])
+    parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--markers", type=int, default=5000)
+    parser.add_argument("--transcripts", type=int, default=2000)
+    given = parser.parse_args()
+    show_machine()
+    for work in (yeast, mice, bxd, fdr, relatives):
+        if work.__name__ in given.parts:
+            sizes = (given.markers, given.transcripts) * (work is mice)
+            show(f"{work.__name__}, {given.threads} threads", [work(given.threads, *sizes)])
