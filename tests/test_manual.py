@@ -68,7 +68,7 @@ def test_the_methods_pages_examples(tmp_path):
         "study = cq.Study(made.genotypes, made.expression.iloc[:, :40], made.phenotypes.set_axis("
         "['weight'], axis=1), markers=markers, genes=genes)\n"
     )
-    pages = ("mediation", "npars", "hotspots", "networks")
+    pages = ("mediation", "whole-study", "npars", "hotspots", "networks")
     examples = "".join(code(f"docs/{page}.md", "python") for page in pages)
     assert "done" in run(sys.executable, "-c", f"{start}{examples}print('done')", cwd=tmp_path)
 
