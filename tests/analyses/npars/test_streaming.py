@@ -30,7 +30,7 @@ def test_streaming_equals_memory(form, options, small_blocks, tmp_path):
 
 
 @pytest.mark.parametrize("options", [{}, {"as_published": True}, {"kinship": True}])
-def test_several_phenotypes_equal_one_at_a_time(options, vector_path, tmp_path):
+def test_several_phenotypes_equal_one_at_a_time(options, vector_path):
     frames = tangled(2, snps=40, genes=100)
     frames["genotypes"].iloc[:3, ::2] = frames["expression"].iloc[:2, -3:] = np.nan
     noise = np.random.default_rng(0).normal(size=(70, 14))
@@ -38,13 +38,21 @@ def test_several_phenotypes_equal_one_at_a_time(options, vector_path, tmp_path):
     traits.iloc[0, 1] = np.nan
     study, names = cq.Study(**frames | {"phenotypes": traits}), [*traits, "E5"]
     options = {"k1": 8, "permutations": 2, "bootstraps": 0, **options}
-    results = cq.npars(study, names, output=tmp_path, **options)
+    results = cq.npars(study, names, **options)
     assert list(results) == names
     for name in ("T/1", "T/2", "T/5", "T/14", "E5"):
         alone = cq.npars(study, name, **options)
         assert_same_tables(results[name], alone)
         assert results[name].run["counts"] == alone.run["counts"]
+
+
+def test_each_phenotype_gets_a_subfolder_and_the_folder_opens_as_them_all(tmp_path):
+    frames = tangled(2)
+    traits = labelled(frames["expression"].iloc[:, :2].cumsum(axis=1).to_numpy() + 1, "T/")
+    study = cq.Study(**frames | {"phenotypes": traits})
+    results = cq.npars(study, list(traits), permutations=0, bootstraps=0, output=tmp_path)
     assert_saved(tmp_path / "2_T_2", results["T/2"])
+    assert list(cq.load(tmp_path)) == list(results)
 
 
 def test_rounds_stop_early_only_if_nothing_could_pass(monkeypatch):
