@@ -4,12 +4,11 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from causeqtl.base.arrays import Indices, Mask
-
-Columns = dict[str, np.ndarray]  # of one length; a table without rows may lack its columns
+from causeqtl.base.arrays import Columns, Indices, Mask
 
 
 def length(table: Mapping[str, np.ndarray]) -> int:
+    """Counts the rows. A table without any may lack its columns."""
     return len(next(iter(table.values()), ()))
 
 

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.cohort.covariates import terms_of
 from causeqtl.data.coding import Coding, Terms
-from causeqtl.data.columns import Columns, joined, one_row
+from causeqtl.data.columns import joined, one_row
 from causeqtl.data.covariates import categories_of
 from causeqtl.mapping.sides import Side
 from causeqtl.stats.adjustment import Adjustment, mean_filled

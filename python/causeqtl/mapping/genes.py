@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices, Mask
-from causeqtl.data.columns import Columns, joined, rows_of
+from causeqtl.base.arrays import Columns, Floats, Indices, Mask
+from causeqtl.data.columns import joined, rows_of
 from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait
 from causeqtl.mapping.pool import GenePool, adjusted
 from causeqtl.mapping.sides import LayerSides

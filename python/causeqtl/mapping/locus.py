@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices
-from causeqtl.data.columns import Columns, length, one_row, rows_of
+from causeqtl.base.arrays import Columns, Floats, Indices
+from causeqtl.data.columns import length, one_row, rows_of
 from causeqtl.data.traits import Family, Trait
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects

@@ -121,10 +121,7 @@ class Reader:
         """Gives the effects of (loci, columns) on the trait."""
         adjustment, matrices = self._adjustments[0], _complete(self.side, loci)
         columns = adjustment.rows(matrices.reshape(-1, len(self.trait))).reshape(matrices.shape)
-        inverse = np.linalg.pinv(columns @ columns.transpose(0, 2, 1), 1e-10, hermitian=True)
-        return np.asarray(
-            np.einsum("vab,vb->va", inverse, columns @ adjustment.rows(self.trait[np.newaxis])[0])
-        )
+        return least_squares(columns, adjustment.rows(self.trait[np.newaxis]))[0][:, 0]
 
     def _sensitivities(self) -> Floats:
         """Says for each of the layer's samples how strongly the locus acts in its group.

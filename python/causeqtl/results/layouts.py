@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from causeqtl.data.columns import Columns, length
+from causeqtl.base.arrays import Columns
+from causeqtl.data.columns import length
 
 Layout = dict[str, type]
 _TYPES: dict[str, type] = {"": float, "int": int, "bool": bool, "text": object}

@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.cohort.events import InLayer, NoLocalEqtls
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.samples import Cohort
-from causeqtl.data.columns import Columns
 from causeqtl.data.traits import Family
 from causeqtl.mapping.dependence import DOMINANCE
 from causeqtl.mapping.loci import MappedTrait

@@ -55,7 +55,7 @@ class TraitRuns:
     """A run for each trait. A list of traits gives a dictionary of results, in subfolders."""
 
     def __init__(self, kind: type[Result], settings: Any, selection: Selection) -> None:
-        self.traits = selection.study.traits(settings.phenotype, getattr(settings, "case", None))
+        self.traits = selection.study.traits(settings.phenotype)
         self._several = pd.api.types.is_list_like(settings.phenotype)
         self.runs = {
             self.label(trait): describe_run(

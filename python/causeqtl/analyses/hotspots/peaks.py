@@ -6,10 +6,10 @@ import numpy as np
 
 from causeqtl.analyses.hotspots.mapping import FEWEST_TARGETS, Shuffles
 from causeqtl.analyses.hotspots.scan import Transcriptome
-from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.arrays import Columns, Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.columns import Columns, length
+from causeqtl.data.columns import length
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map, place_locus
 from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features

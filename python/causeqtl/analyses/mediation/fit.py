@@ -26,9 +26,8 @@ from causeqtl.results.locus_tables import mapping_counts
 from causeqtl.results.wording.checks import announce, record, sentence
 from causeqtl.results.workspace import Workspace
 
-FEW_TRAITS = (
-    30  # each of so few has shuffles of its own, and so exactly the result that it has alone
-)
+# Each of so few has shuffles of its own, and so exactly the result that it has alone.
+FEW_TRAITS = 30
 
 
 def map_study(
@@ -56,13 +55,14 @@ def map_study(
             announce(prepared)
             add(prepared, pool, _one_by_one(prepared, pool, settings, detail, engine, workspace))
     else:
-        engine, done = engine.quiet(), [0]  # hundreds of groups would each tell of every step
+        engine, done = engine.quiet(), 0  # hundreds of groups would each tell of every step
         runtime.say(study.reading())
         with runtime.stage(f"Mapping {counted(count, 'trait')}") as stage:
 
             def finished(traits: int) -> None:
-                done.append(done[-1] + traits)
-                stage.report(done[-1] / count)
+                nonlocal done
+                done += traits
+                stage.report(done / count)
 
             for prepared, pool in _prepared(selection, chosen, settings, engine):
                 rows = in_blocks(prepared, pool, settings, detail, engine, workspace, finished)

@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from causeqtl.analyses.mediation.overview import passing_loci
 from causeqtl.analyses.mediation.sharing import shared_loci
 from causeqtl.analyses.mediation.study_result import OF_A_TRAIT, StudyResult
 from causeqtl.base.arrays import Floats
 from causeqtl.results.folder import Run
 from causeqtl.results.result import Result
-from causeqtl.stats.error_rates import FDR_LEVEL, q_values
+from causeqtl.stats.error_rates import q_values
 
 _DROPPED = ["kind", "id", "reason"]
 
@@ -49,9 +50,7 @@ def gathered(
     loci.insert(list(loci).index("p_fwer") + 1, "q_value", _q(p_values, len(traits) + len(loci)))
     by_interval = any(group.has_long_ld for group in groups)
     tables |= {
-        "shared": shared_loci(
-            loci[~(loci["q_value"] > FDR_LEVEL)], tables["credible_sets"], by_interval
-        ),
+        "shared": shared_loci(passing_loci(loci), tables["credible_sets"], by_interval),
         "dropped": _dropped(groups, tables["dropped"], left_out),
         "chromosomes": chromosomes,
     }

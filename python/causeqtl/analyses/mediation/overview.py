@@ -9,6 +9,7 @@ from causeqtl.base.errors import counted, examples
 from causeqtl.data.positions import place_in_words
 from causeqtl.mediation.priors import CALL
 from causeqtl.results.wording.genes import annotation_advice, chance, gene_name
+from causeqtl.results.wording.loci import counted_loci
 from causeqtl.stats.error_rates import FDR_LEVEL
 
 Tables = Mapping[str, pd.DataFrame]
@@ -18,14 +19,14 @@ CHANCE_CALLS = (
 LOCI_SHOWN, GROUPS_SHOWN = 15, 5
 
 
-def _passing(loci: pd.DataFrame) -> pd.DataFrame:
+def passing_loci(loci: pd.DataFrame) -> pd.DataFrame:
     """Keeps the loci that pass over all traits, or that were named and not tested."""
     return loci[~(loci["q_value"] > FDR_LEVEL)]
 
 
 def best_findings(loci: pd.DataFrame) -> pd.DataFrame:
     """Orders those whose genes were judged: first any with a call, and each kind by its LOD."""
-    loci = _passing(loci)
+    loci = passing_loci(loci)
     loci = loci[loci["p_none"].notna()]
     called = loci["p_best"] > CALL if "p_best" in loci else loci["p_none"] < 1 - CALL
     return loci.assign(called=called).sort_values(["called", "lod"], ascending=False, kind="stable")
@@ -36,8 +37,8 @@ def opening(tables: Tables) -> list[str]:
     loci, groups = tables["loci"], tables["shared"]["group"].nunique()
     if loci.empty:
         return ["No trait has a locus that passes its genome-wide threshold."]
-    passing, with_loci = _passing(loci), counted(loci["trait"].nunique(), "trait")
-    lines = [f"{len(loci):,} {'locus' if len(loci) == 1 else 'loci'}, in {with_loci}."]
+    passing, with_loci = passing_loci(loci), counted(loci["trait"].nunique(), "trait")
+    lines = [f"{counted_loci(len(loci))}, in {with_loci}."]
     if loci["q_value"].notna().any():
         lines.append(
             f"At a false discovery rate of {FDR_LEVEL:.0%} over all traits, {len(passing):,} pass."
@@ -45,7 +46,7 @@ def opening(tables: Tables) -> list[str]:
     if local := int(passing.get("local", pd.Series()).sum()):
         lines.append(f"Of those, {local:,} are a feature's own local QTL.")
     lines.append(f"A gene is called at {best_findings(loci)['called'].sum():,}.")
-    return lines + [f"Traits share {groups:,} {'locus' if groups == 1 else 'loci'}."] * bool(groups)
+    return lines + [f"Traits share {counted_loci(groups)}."] * bool(groups)
 
 
 def summary_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:

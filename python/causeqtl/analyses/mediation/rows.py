@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.arrays import Columns
 from causeqtl.cohort.checks.traits import check_coding
 from causeqtl.cohort.samples import Cohort
-from causeqtl.data.columns import Columns, joined, length, one_row
+from causeqtl.data.columns import joined, length, one_row
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import CURVE_POINTS
 from causeqtl.mapping.nulls import Null

@@ -13,6 +13,7 @@ from causeqtl.analyses.npars.scanning import Scans
 from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings, Selecting
 from causeqtl.base.arrays import Columns, Indices, Mask
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.data.columns import joined, rows_of
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime, one_blas_thread
@@ -79,9 +80,9 @@ def select_triplets(
 
 
 def _merged(parts: list[Columns], key: str, top: int) -> Columns:
-    joined = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    best = np.argsort(-joined[key].round(8), kind="stable")[:top] if len(parts) > 1 else slice(None)
-    return {name: column[best] for name, column in joined.items()}
+    table = joined(parts)
+    best = np.argsort(-table[key].round(8), kind="stable")[:top] if len(parts) > 1 else slice(None)
+    return rows_of(table, best)
 
 
 @dataclass

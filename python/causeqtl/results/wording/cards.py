@@ -12,6 +12,7 @@ from causeqtl.results.wording.genes import annotation_advice, gene_name
 from causeqtl.results.wording.interactions import dependence_sentences
 from causeqtl.results.wording.loci import (
     answer_at,
+    counted_loci,
     genome_wide,
     mediator_of,
     peak_location,
@@ -42,14 +43,14 @@ def locus_findings(
         filter(None, (answer_at(tables, counts, locus).called for locus in loci["locus"]))
     )
     undecided = loci["p_none"].count() - len(called)
-    opening = f"{trait} has {_loci(len(loci))} above the genome-wide threshold."
+    opening = f"{trait} has {counted_loci(len(loci))} above the genome-wide threshold."
     if passed < len(loci):
         tested = "" if threshold is None else f", of which {passed} above the genome-wide threshold"
-        opening = f"We judged {_loci(len(loci))} for {trait}{tested}."
+        opening = f"We judged {counted_loci(len(loci))} for {trait}{tested}."
     sentences = [
         opening,
         *(f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called),
-        f"At {_loci(undecided)}, the data leave a shortlist of genes." * bool(undecided),
+        f"At {counted_loci(undecided)}, the data leave a shortlist of genes." * bool(undecided),
         *annotation_advice(counts),
         f"The first {MOST_CARDS} are shown; the table has all." * (len(loci) > MOST_CARDS),
     ]
@@ -57,10 +58,6 @@ def locus_findings(
         locus_card(locus, tables, counts, trait) for locus in loci.head(MOST_CARDS).itertuples()
     ]
     return Findings(sentences, cards)
-
-
-def _loci(count: int) -> str:
-    return "1 locus" if count == 1 else f"{count} loci"
 
 
 def locus_card(

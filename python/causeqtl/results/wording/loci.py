@@ -13,6 +13,10 @@ from causeqtl.stats.error_rates import FWER_LEVEL
 LOCI_SHOWN = 10
 
 
+def counted_loci(count: int) -> str:
+    return "1 locus" if count == 1 else f"{count:,} loci"
+
+
 def location(row: Any, unit: str | None) -> str:
     """Says where the SNP of a table's row lies."""
     where = place_in_words(row, unit)
@@ -83,7 +87,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
         ]
     answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
     called = dict.fromkeys(gene_name(own.called) for own in answers if own.called)
-    found = f"{len(loci)} {'locus' if len(loci) == 1 else 'loci'}"
+    found = counted_loci(len(loci))
     if threshold is not None:
         passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
         found += f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
