@@ -4,8 +4,8 @@ import pytest
 import scipy.linalg
 
 import causeqtl as cq
-from causeqtl.stats import mixed_model
 from causeqtl.stats.design import Design
+from causeqtl.stats.relatives import mixed_model
 from causeqtl.triplets.rounds import shuffle
 
 SIMULATION = cq.simulate("npars1", 120, effect=2, families=10, missing=0.02)

@@ -5,8 +5,8 @@ import pytest
 
 from causeqtl.stats.components import components_above_noise
 from causeqtl.stats.design import Design, unit_rows
-from causeqtl.stats.downdating import WithoutPart
-from causeqtl.stats.mixed_model import MixedModel
+from causeqtl.stats.relatives.downdating import WithoutPart
+from causeqtl.stats.relatives.mixed_model import MixedModel
 from causeqtl.stats.residuals import Residuals
 
 

@@ -20,8 +20,8 @@ from causeqtl.data.loci import blocks
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.downdating import WithoutPart
-from causeqtl.stats.mixed_model import MixedModel, require_room
+from causeqtl.stats.relatives.downdating import WithoutPart
+from causeqtl.stats.relatives.mixed_model import MixedModel, require_room
 
 MOST_SNPS = 20_000
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together

@@ -23,7 +23,7 @@ from causeqtl.execution.runtime import Runtime
 from causeqtl.formats.samples.matching import require_samples
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import Design
-from causeqtl.stats.replicates import Replicates
+from causeqtl.stats.relatives.replicates import Replicates
 from causeqtl.study import Study
 
 NO_TRAIT = "missing the phenotype"

@@ -8,7 +8,7 @@ import numpy as np
 from causeqtl.base.arrays import Floats
 from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.stats.design import Design
-from causeqtl.stats.mixed_model import MixedModel
+from causeqtl.stats.relatives.mixed_model import MixedModel
 
 _DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
 

@@ -13,11 +13,11 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.loci import MappedTrait, examined_loci, scanned_trait
-from causeqtl.mapping.many import Search, search_together
 from causeqtl.mapping.named import named_loci
-from causeqtl.mapping.nulls import Null, alike
 from causeqtl.mapping.pool import GenePool
-from causeqtl.mapping.screen import Screen, heritability_levels
+from causeqtl.mapping.together.many import Search, search_together
+from causeqtl.mapping.together.nulls import Null, alike
+from causeqtl.mapping.together.screen import Screen, heritability_levels
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
 from causeqtl.mapping.unusable import unusable_features
 from causeqtl.results.workspace import Workspace

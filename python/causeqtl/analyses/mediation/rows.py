@@ -12,7 +12,7 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.columns import joined, length, one_row
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import CURVE_POINTS
-from causeqtl.mapping.nulls import Null
+from causeqtl.mapping.together.nulls import Null
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, from_rows, layout

@@ -10,7 +10,7 @@ from causeqtl.base.arrays import Floats, Indices
 from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.loci import most_peaks, tested_lods
 from causeqtl.mapping.locus import Peak
-from causeqtl.mapping.screen import Rough, Screen
+from causeqtl.mapping.together.screen import Rough, Screen
 from causeqtl.stats.error_rates import FWER_LEVEL, p_fwer, passing_level
 from causeqtl.stats.peaks import highest
 

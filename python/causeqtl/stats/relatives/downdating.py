@@ -11,7 +11,7 @@ import numpy as np
 from causeqtl.base.arrays import Floats
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.design import unit_rows
-from causeqtl.stats.mixed_model import MixedModel
+from causeqtl.stats.relatives.mixed_model import MixedModel
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Relatives and replicates are not independent, and these models allow for that."""
