@@ -96,7 +96,10 @@ void register_prepare(py::module_& module) {
       [](Array<double>& values, const Design& design, const Job& job) {
         const auto rows = mutable_view(values);
         const Covariates covariates = covariates_of(design, rows.columns);
-        run(job, [&](Control& control) { remove_covariates(rows, covariates, control); });
+        // Handing a few rows to other threads would take longer than they do.
+        const bool few = rows.rows * rows.columns * (covariates.basis.rows + 1) < 1 << 19;
+        run_or_here(few ? std::nullopt : std::optional(job),
+                    [&](const Control& control) { remove_covariates(rows, covariates, control); });
       },
       "values"_a.noconvert(), "design"_a, "job"_a);
 }

@@ -101,6 +101,7 @@ auto run(const Job& job, const Work& work) {
 }
 
 void register_prepare(py::module_& module);
+void register_locus(py::module_& module);
 void register_score(py::module_& module);
 void register_search(py::module_& module);
 void register_npars(py::module_& module);

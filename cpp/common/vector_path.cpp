@@ -13,15 +13,15 @@ const std::vector<VectorPath>& vector_paths() {
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512dq") &&
         __builtin_cpu_supports("avx512bw")) {
       found.push_back({"avx512", 16, avx512::screen, avx512::mismatches, avx512::products,
-                       &avx512::fixed_point});
+                       &avx512::fixed_point, &avx512::locus_math});
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
       found.push_back(
-          {"avx2", 8, avx2::screen, avx2::mismatches, avx2::products, &avx2::fixed_point});
+          {"avx2", 8, avx2::screen, avx2::mismatches, avx2::products, &avx2::fixed_point, &avx2::locus_math});
     }
 #endif
     found.push_back({"portable", 4, portable::screen, portable::mismatches, portable::products,
-                     &portable::fixed_point});
+                     &portable::fixed_point, &portable::locus_math});
     return found;
   }();
   return paths;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernels/fixed_point.hpp"
+#include "kernels/locus_math.hpp"
 #include "kernels/products.hpp"
 #include "kernels/screen.hpp"
 
@@ -17,6 +18,7 @@ struct VectorPath {
   MismatchKernel* mismatches;
   ProductsKernel* products;
   const FixedKernels* fixed_point;
+  const LocusKernels* locus_math;
 };
 
 // Fastest first.

@@ -1,36 +1,24 @@
 #include "kernels/products.hpp"
 
+#include "kernels/doubles.hpp"
+
 namespace causeqtl {
 namespace {
 
-constexpr int kLanes = CAUSEQTL_LANES / 2;
-typedef double Doubles __attribute__((vector_size(8 * kLanes), aligned(8), may_alias));
-
 // As many sums as the registers hold.
-constexpr int kLeft = kLanes == 8 ? 4 : 2, kRight = 4;
-
-inline double add_lanes(Doubles vector) {
-  double lanes[kLanes];
-  __builtin_memcpy(lanes, &vector, sizeof lanes);
-#pragma GCC unroll 4
-  for (int half = kLanes / 2; half > 0; half /= 2) {
-#pragma GCC unroll 4
-    for (int i = 0; i < half; ++i) lanes[i] += lanes[i + half];
-  }
-  return lanes[0];
-}
+constexpr int kLeft = kDoubleLanes == 8 ? 4 : 2, kRight = 4;
 
 template <int kRows, int kColumns>
 void block(const double* left, const double* right, std::size_t length, double* out,
            std::size_t out_stride) {
   Doubles sums[kRows][kColumns] = {};
-  for (std::size_t k = 0; k < length; k += kLanes) {
+  for (std::size_t k = 0; k < length; k += kDoubleLanes) {
 #pragma GCC unroll 4
     for (int j = 0; j < kColumns; ++j) {
-      const Doubles y = *reinterpret_cast<const Doubles*>(right + j * length + k);
+      const Doubles y = vector_at(right + j * length + k);
 #pragma GCC unroll 4
       for (int i = 0; i < kRows; ++i) {
-        sums[i][j] += *reinterpret_cast<const Doubles*>(left + i * length + k) * y;
+        sums[i][j] += vector_at(left + i * length + k) * y;
       }
     }
   }

@@ -1,5 +1,7 @@
 """The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
 
+import math
+from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -15,10 +17,14 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
-from causeqtl.stats.adjustment import Adjustment, mean_filled
+from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan
 from causeqtl.stats.uncertainty import unseen_shares
+
+VALUES_PER_PIECE = 1 << 18  # of loci that are read at once; they stay in a processor's cache
+# Loci that many traits need are kept: in double precision up to the first size, else in single.
+MOST_EXACT_BYTES, MOST_KEPT_BYTES = 1 << 29, 3 << 29
 
 
 class Stretch(NamedTuple):
@@ -42,6 +48,10 @@ class Genome:
     kinship: Kinship | None
     imputed: Imputed | None = None  # it may have further samples
     terms: Terms = field(default_factory=Terms)
+    _kept: list[Projected] = field(default_factory=list, init=False)  # all loci, if any
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_kept": [], "_adjustments": {}}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -102,12 +112,11 @@ class Genome:
 
     def with_terms(self, terms: Terms) -> "Genome":
         """Gives the same loci in another coding."""
-        if not terms and not self.terms:
+        if terms is self.terms or not (terms or self.terms):
             return self
         genome = replace(self, terms=terms)
-        vars(genome).update(
-            {name: own for name, own in vars(self).items() if name not in ("terms", "coding")}
-        )
+        differing = "terms", "coding", "_kept"
+        vars(genome).update({key: own for key, own in vars(self).items() if key not in differing})
         return genome
 
     def on(self, cohort: Cohort, kinship: Kinship | None) -> "Genome":
@@ -149,9 +158,52 @@ class Genome:
             return np.empty((0, self.coding.width, len(self.cohort.rows)))
         return as_matrices(self.stored(np.asarray(loci)))
 
-    def bases(self, loci: Indices | list[int], adjustment: Adjustment) -> Floats:
+    def bases(self, loci: Indices | list[int] | range, adjustment: Adjustment) -> Floats:
         """Reads loci as a scan takes them: adjusted and orthonormal, as (loci, rank, samples)."""
-        return adjustment.bases(self.matrices(loci), self.coding)
+        return adjustment.bases_of(self.projected(loci, adjustment), self.coding)
+
+    def projected(self, loci: Indices | list[int] | range, adjustment: Adjustment) -> Projected:
+        """Reads loci through the first steps of an adjustment, unless they are kept that way."""
+        if self.keeps(chosen := np.asarray(loci, np.intp), adjustment):
+            return self._kept[0].take(
+                slice(loci.start, loci.stop) if isinstance(loci, range) else chosen
+            )
+        return adjustment.projected(self.matrices(chosen))
+
+    def keeps(self, loci: Indices, adjustment: Adjustment) -> bool:
+        if not self._kept or adjustment.design is not self.cohort.adjustment.design:
+            return False
+        parts = set(self.parts[loci].tolist())
+        return all(self.adjustment(part).axes is adjustment.axes for part in parts)
+
+    def keep(self, threads: Executor) -> None:
+        """Reads all loci once, for the many traits that need them, if there is room."""
+        shape = len(self), self.coding.width, len(self.cohort.rows)
+        if self._kept or 4 * (size := math.prod(shape)) > MOST_KEPT_BYTES:
+            return
+        matrices = np.empty(shape, np.float64 if 8 * size <= MOST_EXACT_BYTES else np.float32)
+        kept = Projected(matrices, np.empty(len(self)))
+
+        def read(piece: Stretch) -> None:
+            own = slice(piece.loci.start, piece.loci.stop)
+            matrices[own], kept.floors[own] = self.projected(
+                piece.loci, self.adjustment(piece.left_out)
+            )
+
+        list(threads.map(read, self.blocks(self.piece)))
+        self._kept.append(kept)
+
+    def adjustment(self, left_out: int) -> Adjustment:
+        """Gives that of the scans whose kinship lacks this part, without a heritability yet."""
+        if (adjustment := self._adjustments.get(left_out)) is None:
+            model = self.kinship.for_scan(left_out) if self.kinship else None
+            adjustment = replace(self.cohort.adjustment, model=model).rotating()
+            self._adjustments[left_out] = adjustment
+        return adjustment
+
+    @cached_property
+    def _adjustments(self) -> dict[int, Adjustment]:
+        return {}
 
     def unseen(self, loci: Indices) -> Floats:
         """Gives the share of each locus's genotypic variance that its dosages do not show.
@@ -195,6 +247,11 @@ class Genome:
             for loci, left_out in self.stretches
             for first in range(0, len(loci), most)
         ]
+
+    @property
+    def piece(self) -> int:
+        """Says how many loci to read at once."""
+        return max(VALUES_PER_PIECE // (len(self.cohort.rows) * self.coding.width), 32)
 
     def left_out(self, locus: int) -> int:
         return int(self.parts[locus])

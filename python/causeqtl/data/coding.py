@@ -21,6 +21,11 @@ class Coding:
         """Gives each founder a column. Their dosages add up to a constant, so one is not free."""
         return cls(tuple(names), len(names) - 1, by_founder=True)
 
+    @classmethod
+    def free(cls, width: int) -> "Coding":
+        """Describes so many columns that nothing ties to each other."""
+        return cls(("column",) * width, width)
+
     @property
     def width(self) -> int:
         return len(self.columns)

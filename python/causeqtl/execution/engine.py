@@ -4,6 +4,7 @@ import pickle
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Executor, as_completed
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, TypeVar
@@ -25,8 +26,8 @@ NewJob = Callable[[], _core.Job]
 class Engine:
     """A task is function(shared, *arguments, new_job). Where it runs changes no result."""
 
-    def __init__(self, runtime: Runtime, client: Any = None, in_processes: bool = False) -> None:
-        self.runtime, self._client, self._in_processes = runtime, client, in_processes
+    def __init__(self, runtime: Runtime, client: Any = None, pool: Executor | None = None) -> None:
+        self.runtime, self._client, self._pool = runtime, client, pool
 
     @classmethod
     @contextmanager
@@ -49,9 +50,24 @@ class Engine:
     def quiet(self) -> "Engine":
         return Engine(Runtime(self.runtime.asked_threads, progress=False), self._client)
 
-    def in_processes(self) -> "Engine":
-        """Gives an engine for tasks that are mostly Python, whose threads would take turns."""
-        return Engine(self.runtime, self._client, self.runtime.threads > 1)
+    @contextmanager
+    def in_processes(self, shared: object, most: int) -> Iterator["Engine"]:
+        """Gives an engine for tasks that are mostly Python, whose threads would take turns.
+
+        Its tasks must all have this `shared`, which each process gets once, through a pipe.
+        """
+        if self._client is not None or (count := min(most, self.runtime.threads)) < 2:
+            yield self
+            return
+        from joblib.externals.loky import ProcessPoolExecutor
+
+        # As bytes, so that each process has read them all before it spends a second on imports.
+        held = pickle.dumps(_Held(shared), 5)
+        pool = ProcessPoolExecutor(count, initializer=pickle.loads, initargs=(held,))
+        try:
+            yield Engine(self.runtime, pool=pool)
+        finally:
+            pool.shutdown(kill_workers=True)
 
     @property
     def is_local(self) -> bool:
@@ -75,31 +91,19 @@ class Engine:
         count: int,
     ) -> Iterator[tuple[Key, Any]]:
         """Gives each task's key and result, in any order. `count` is for the progress bar."""
-        if self._client is None and not self._in_processes:
+        if self._client is None and self._pool is None:
             for done, (key, arguments) in enumerate(tasks):
                 yield key, function(shared, *arguments, lambda done=done: stage.job(done, count))
             return
-        elsewhere = self._pooled if self._client is None else self._remote
-        for done, (key, (result, unconverged)) in enumerate(
-            elsewhere(function, shared, iter(tasks)), 1
-        ):
+        if self._pool is None:
+            outcomes = self._remote(function, shared, iter(tasks))
+        else:
+            keys = {self._pool.submit(_on_held, function, own): key for key, own in tasks}
+            outcomes = ((keys.pop(own), own.result()) for own in as_completed(keys))
+        for done, (key, (result, unconverged)) in enumerate(outcomes, 1):
             self.runtime.count_unconverged(unconverged)
             stage.report(done / count)
             yield key, result
-
-    def _pooled(
-        self,
-        function: Callable[..., Any],
-        shared: object,
-        tasks: Iterator[tuple[Key, tuple[object, ...]]],
-    ) -> Iterator[tuple[Key, Any]]:
-        from joblib import Parallel, delayed
-
-        (keys, calls), held = zip(*tasks, strict=True), np.frombuffer(pickle.dumps(shared, 5), "u1")
-        # Through pipes, so that no copy of the data is written to disk.
-        pool = Parallel(self.runtime.threads, "loky", return_as="generator", max_nbytes=None)
-        outcomes = pool(delayed(work)(held, pickle.dumps((function, own, 1), 5)) for own in calls)
-        yield from zip(keys, outcomes, strict=True)
 
     def _remote(
         self,
@@ -162,6 +166,27 @@ def work(shared: np.ndarray, task: bytes) -> tuple[Any, int]:
     if id(shared) not in _unpickled:
         _unpickled[id(shared)] = pickle.loads(shared.data)
         weakref.finalize(shared, _unpickled.pop, id(shared), None)
-    function, arguments, threads = pickle.loads(task)
+    return _done(_unpickled[id(shared)], *pickle.loads(task))
+
+
+def _done(
+    shared: object, function: Callable[..., Any], arguments: Iterable[object], threads: int
+) -> tuple[Any, int]:
     runtime = Runtime(threads, progress=False)
-    return function(_unpickled[id(shared)], *arguments, runtime.job), runtime.unconverged
+    return function(shared, *arguments, runtime.job), runtime.unconverged
+
+
+class _Held:
+    """Unpickling this gives a process of a pool what all of its tasks share."""
+
+    shared: object
+
+    def __init__(self, shared: object) -> None:
+        self.shared = shared
+
+    def __reduce__(self) -> tuple[Callable[..., None], tuple[object, ...]]:
+        return setattr, (_Held, "shared", self.shared)
+
+
+def _on_held(function: Callable[..., Any], arguments: Iterable[object]) -> tuple[Any, int]:
+    return _done(_Held.shared, function, arguments, 1)

@@ -53,6 +53,7 @@ class _OneBlasThread:
 
     @cached_property
     def _pools(self) -> Any:
+        import scipy.special  # noqa: F401  # SciPy has its own BLAS, which is found only once loaded
         from threadpoolctl import ThreadpoolController
 
         return ThreadpoolController()

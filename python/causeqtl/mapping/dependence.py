@@ -47,9 +47,12 @@ class _Fit(NamedTuple):
         """Gives the score test of further (terms, samples)."""
         from scipy.special import chdtrc
 
-        beyond = self.adjustment.holding(self.locus[np.newaxis], _free(self.locus))
-        (basis,) = beyond.bases(terms[np.newaxis], _free(terms))
-        scores = self._sums(basis[basis.any(axis=1)] * beyond.rows(self.tested[np.newaxis]))
+        beyond = self.adjustment.holding(self.locus[np.newaxis], Coding.free(len(self.locus)))
+        (basis,) = beyond.bases(terms[np.newaxis], Coding.free(len(terms)))
+        rows = beyond.on_samples(
+            np.vstack([basis[basis.any(axis=1)], beyond.rows(self.tested[np.newaxis])])
+        )
+        scores = self._sums(rows[:-1] * rows[-1])
         if not len(scores):
             return 1.0
         total = scores.sum(axis=1)
@@ -57,7 +60,8 @@ class _Fit(NamedTuple):
 
     def effects(self, columns: Floats) -> Floats:
         """Fits (columns, samples) together, and gives (columns, 2): effects and standard errors."""
-        rows, (trait,) = self.adjustment.rows(columns), self.adjustment.rows(self.given[np.newaxis])
+        both = self.adjustment.on_samples(self.adjustment.rows(np.vstack([columns, self.given])))
+        rows, trait = both[:-1], both[-1]
         inverse, spare = (
             np.linalg.pinv(rows.T, 1e-5),
             self.adjustment.degrees_of_freedom - len(rows),
@@ -145,7 +149,3 @@ def shown_terms(side: Side, lead: int, trait: Floats, table: Columns) -> Terms:
         for own in (kept, terms)
     )
     return kept if 2 * fewer > every else terms  # else they act only together
-
-
-def _free(columns: Floats) -> Coding:
-    return Coding(("column",) * len(columns), len(columns))

@@ -63,10 +63,10 @@ class ScannedTrait:
     def lods_beyond(self, leads: Indices, loci: Indices) -> Floats:
         """Gives the trait's LOD at a few loci, with the leads held fixed."""
         genome, lods = self.prepared.genome, np.zeros(len(loci))
-        held, matrices, parts = genome.matrices(leads), genome.matrices(loci), genome.parts[loci]
+        held, parts = genome.matrices(leads), genome.parts[loci]
         for part in np.unique(parts).tolist():
             adjustment = self.model.adjustment(part).holding(held, genome.coding)
-            bases = adjustment.bases(matrices[parts == part], genome.coding)
+            bases = genome.bases(loci[parts == part], adjustment)
             lods[parts == part] = self.model.scan(adjustment).lods(bases)[:, 0]
         return lods
 

@@ -120,7 +120,9 @@ def _contenders(layer: LayerSides, trait: Floats, lead: int, among: Mask) -> Ind
     genes, rows = layer.features.profiles.scanned, np.flatnonzero(among)
     both = np.vstack([side.adjustment.unit(trait[np.newaxis, layer.in_trait]), *side.bases([lead])])
     padded = np.zeros((len(both), genes.shape[1]))
-    padded[:, layer.in_layer] = both * np.sqrt(genes.shape[1] / both.shape[1])
+    padded[:, layer.in_layer] = side.adjustment.on_samples(both) * np.sqrt(
+        genes.shape[1] / both.shape[1]
+    )
     left = _left_to_the_locus((padded @ genes.T).T[rows], both[1:] @ both[0])
     return np.sort(rows[np.argsort(left, kind="stable")[:CONTENDERS]])
 

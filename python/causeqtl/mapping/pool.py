@@ -12,15 +12,15 @@ from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.placement import Placement, place_genes
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.samples import Cohort
-from causeqtl.data.coding import Terms
+from causeqtl.data.coding import DOSAGE, Coding, Terms
 from causeqtl.data.loci import CALLS_PER_BLOCK, MISSING_CALL, blocks
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.mediation.evidence import eqtl_likelihoods
+from causeqtl.mediation.evidence import MOST_COMPONENTS, eqtl_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.priors import PRIORS
-from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.components import hidden_factors
+from causeqtl.stats.adjustment import Adjustment, Projected
+from causeqtl.stats.components import MOST_FACTORS, hidden_factors, principal_components
 from causeqtl.stats.outliers import clipped, unskewed
 from causeqtl.stats.residuals import Residuals
 from causeqtl.stats.scan import Scan
@@ -28,6 +28,10 @@ from causeqtl.stats.scan import Scan
 LEARNT_FROM, VARIANTS_TRIED = 300, 60  # genes along the genome, and the variants near each
 AT_ONCE = 30  # of those genes, at most; neighbours share most of their variants
 MOST_OTHERS = 5000  # features show how an innocent one behaves; yeast's whole genome gives fewer
+# Of more features, a locus's components are sought among the layer's hidden factors and so many
+# further principal components: twice the most that the model takes.
+MOST_DECOMPOSED, SPARE_DIRECTIONS = 1000, 2 * MOST_COMPONENTS
+MOST_KEPT_BYTES = 1 << 29  # of those features, under the kinships that lack each chromosome
 
 
 @dataclass(frozen=True)
@@ -37,6 +41,9 @@ class Profiles:
     cohort: Cohort
     transformed: Floats  # (features, the layer's samples), as the scan takes them
     residuals: Floats  # the same, as `tamed` gives them
+
+    def __getstate__(self) -> dict[str, object]:
+        return vars(self) | {"_projected": {}}
 
     @cached_property
     def others(self) -> Indices:
@@ -48,11 +55,39 @@ class Profiles:
     def others_under(self, adjustment: Adjustment, samples: Indices | None = None) -> Residuals:
         """Adjusts those features, on all of the layer's samples or on some."""
         if samples is None and adjustment.model is None:
-            return Residuals.of(self._plain_others).beyond(adjustment.held)
-        residuals = self.residuals[self.others]
-        plain = replace(adjustment, held=adjustment.held[:0])
-        genes = adjusted(residuals if samples is None else residuals[:, samples], plain)
-        return Residuals.of(genes).beyond(adjustment.held)
+            return self._plain_residuals.beyond(adjustment.held)
+        plain, own = (
+            replace(adjustment, held=adjustment.held[:0]),
+            slice(None) if samples is None else samples,
+        )
+        # The adjustment is kept too, so that its design and its axes keep their IDs.
+        if (kept := self._projected.get(key := (id(plain.design), id(plain.axes)))) is None:
+            genes = np.nan_to_num(self.residuals[self.others][:, np.newaxis, own])
+            if len(self._projected) * genes.nbytes > MOST_KEPT_BYTES:
+                self._projected.clear()
+            self._projected[key] = kept = plain.projected(genes), plain
+        return self._residuals(plain.bases_of(kept[0], DOSAGE)[:, 0], plain, own).beyond(
+            adjustment.held
+        )
+
+    def _residuals(self, genes: Floats, plain: Adjustment, samples: Indices | slice) -> Residuals:
+        if len(genes) <= MOST_DECOMPOSED:
+            return Residuals.of(genes)
+        leading = self.cohort.adjustment.unscaled(self._leading)
+        leading = leading[np.newaxis, : len(self.factors) + SPARE_DIRECTIONS, samples]
+        return Residuals.of(genes, plain.bases(leading, Coding.free(leading.shape[1]))[0])
+
+    @cached_property
+    def _projected(self) -> dict[tuple[int, int], tuple[Projected, Adjustment]]:
+        return {}
+
+    @cached_property
+    def _plain_residuals(self) -> Residuals:
+        return self._residuals(self._plain_others, self.cohort.adjustment, slice(None))
+
+    @cached_property
+    def _leading(self) -> Floats:
+        return principal_components(self._plain_others, MOST_FACTORS + SPARE_DIRECTIONS)[1]
 
     @cached_property
     def _plain_others(self) -> Floats:
@@ -67,7 +102,8 @@ class Profiles:
     def factors(self) -> Floats:
         """Gives the layer's hidden factors, as (factors, samples)."""
         plain = self.cohort.adjustment
-        return plain.unscaled(hidden_factors(self._plain_others, plain.degrees_of_freedom))
+        factors = hidden_factors(self._plain_others @ self._leading.T, plain.degrees_of_freedom)
+        return plain.unscaled(factors @ self._leading)
 
 
 @dataclass(frozen=True)

@@ -113,9 +113,16 @@ class Reader:
             profiles.others,
             self.elsewhere,
             self._ceilings(with_genes),
-            None if with_trait is with_both else layer.in_trait,
+            None if with_trait is with_both else self._among_traits,
             patterns,
         )
+
+    def _among_traits(self, rows: Floats) -> Floats:
+        """Pads adjusted rows of the shared samples with zeros for the trait's other samples."""
+        of_trait, _, of_both = self._adjustments
+        padded = np.zeros((len(rows), len(self.trait)))
+        padded[:, self.layer.in_trait] = of_both.on_samples(rows) if of_both else rows
+        return of_trait.rotated(padded)
 
     def _effects(self, loci: Indices) -> Floats:
         """Gives the effects of (loci, columns) on the trait."""
@@ -168,7 +175,7 @@ class Reader:
         )
         if not len(factors := factors[np.abs(follows) * np.sqrt(spare) < FOLLOWS]):
             return
-        coding = Coding(("factor",) * len(factors), len(factors))
+        coding = Coding.free(len(factors))
         (own,) = of_genes.bases(factors[np.newaxis], coding)
         if not (gain := ((data.with_genes.genes @ own.T) ** 2).sum(axis=1) >= NOISY).any():
             return
@@ -193,7 +200,7 @@ def _beyond(samples: Samples, factors: Floats) -> Samples:
     """Holds orthonormal (factors, samples) fixed."""
     adjustment, rank = Adjustment(Design(factors, np.empty(0, np.intp))), samples.variants.shape[1]
     return Samples(
-        adjustment.bases(samples.variants, Coding(("variant",) * rank, rank)),
+        adjustment.bases(samples.variants, Coding.free(rank)),
         unit_rows(adjustment.rows(samples.trait)) if len(samples.trait) else samples.trait,
         unit_rows(adjustment.rows(samples.genes)),
         samples.others.beyond(factors),

@@ -9,7 +9,7 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.coding import Terms
 from causeqtl.mapping.pool import Features
-from causeqtl.stats.adjustment import Adjustment, Whitened, mean_filled
+from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.effects import Estimator
 
 
@@ -41,19 +41,21 @@ class Side:
 
     def bases(self, loci: Indices | list[int], adjustment: Adjustment | None = None) -> Floats:
         """Reads loci under this side's adjustment, or another that differs in what it holds."""
-        loci, (known, whitened) = np.asarray(loci, np.intp), self._read
+        loci, adjustment = np.asarray(loci, np.intp), adjustment or self.adjustment
+        if self.genome.keeps(loci, adjustment):
+            return self.genome.bases(loci, adjustment)
+        known, read = self._read
         if len(new := np.setdiff1d(loci, known)):
-            more = self.plain.whitened(self.genome.matrices(new))
-            whitened = Whitened._make(map(np.concatenate, zip(whitened, more, strict=True)))
-            vars(self)["_read"] = known, whitened = np.r_[known, new], whitened
+            more = self.genome.projected(new, self.plain)
+            read = Projected._make(map(np.concatenate, zip(read, more, strict=True)))
+            vars(self)["_read"] = known, read = np.r_[known, new], read
         places = (order := known.argsort())[known.searchsorted(loci, sorter=order)]
-        chosen = Whitened(whitened.matrices[places], whitened.floors[places])
-        return (adjustment or self.adjustment).bases_of(chosen, self.genome.coding)
+        return adjustment.bases_of(read.take(places), self.genome.coding)
 
     @cached_property
-    def _read(self) -> tuple[Indices, Whitened]:
+    def _read(self) -> tuple[Indices, Projected]:
         """Gives the loci that were read so far, since most are needed several times."""
-        return np.empty(0, np.intp), Whitened(self.genome.matrices([]), np.empty(0))
+        return np.empty(0, np.intp), Projected(self.genome.matrices([]), np.empty(0))
 
 
 @dataclass(frozen=True)
@@ -84,8 +86,10 @@ class LayerSides:
             return cls(features, trait, trait, everyone, everyone, usable)
 
         def side(genome: Genome, responses: Floats) -> Side:
-            model = genome.kinship.for_scan(left_out) if genome.kinship else None
-            plain = genome.cohort.adjustment.with_kinship(model, np.nan_to_num(responses))
+            model = genome.adjustment(left_out).model
+            plain = genome.cohort.adjustment.with_kinship(
+                model, np.nan_to_num(responses)
+            ).rotating()
             return Side.of(genome, plain, others, trait.genome.terms)
 
         rows = layer.shared.cohort.rows if layer.shared else cohort.rows[:0]

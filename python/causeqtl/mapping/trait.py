@@ -7,21 +7,20 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.limits import require_memory
-from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.genome import VALUES_PER_PIECE, Genome
 from causeqtl.cohort.kinship import Kinship
 from causeqtl.cohort.preparation import Prepared
-from causeqtl.data.coding import Coding
+from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.data.loci import Values, as_matrices
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.adjustment import Adjustment, Projected
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan, lod
 from causeqtl.stats.shuffles import shuffled_orders
 
 VALUES_PER_TASK = 1 << 23
-VALUES_PER_PRODUCT = 1 << 18  # stays in a processor's cache
 
 
 @dataclass(frozen=True)
@@ -37,6 +36,7 @@ class NullModel:
     _adjustments: dict[int, Adjustment] = field(default_factory=dict)
     _shuffles: dict[int, Scan] = field(default_factory=dict)  # the last made
     _orders: dict[int, Indices] = field(default_factory=dict)
+    _projected: dict[int, Projected] = field(default_factory=dict)  # by the ID of the axes
 
     @classmethod
     def of(cls, prepared: Prepared, values: Floats, seed: int = 0) -> "NullModel":
@@ -49,28 +49,31 @@ class NullModel:
         """Fits the trait's heritability under the kinship that lacks this part of the genome."""
         if (adjustment := self._adjustments.get(left_out)) is None:
             model = self.kinship.for_scan(left_out) if self.kinship else None
-            adjustment = self.plain.with_kinship(model, self.values[np.newaxis])
+            adjustment = self.plain.with_kinship(model, self.values[np.newaxis]).rotating()
             self._adjustments[left_out] = adjustment
         return adjustment
 
     def __getstate__(self) -> dict[str, object]:
-        return vars(self) | {"_adjustments": {}, "_shuffles": {}, "_orders": {}}
+        return vars(self) | {"_adjustments": {}, "_shuffles": {}, "_orders": {}, "_projected": {}}
 
     def scan(self, adjustment: Adjustment) -> Scan:
-        """Gives the scan whose one response is the trait."""
-        return Scan(adjustment.unit(self.values[np.newaxis]))
+        """Gives the scan whose one response is the trait, under one of its own adjustments."""
+        if (own := self._projected.get(id(adjustment.axes))) is None:
+            own = adjustment.projected(self.values[np.newaxis, np.newaxis])
+            self._projected[id(adjustment.axes)] = own
+        return Scan(adjustment.bases_of(own, DOSAGE)[0])
 
     def shuffles(self, left_out: int, count: int) -> Scan:
         """Gives the scan of the trait's residuals in `count` orders, alike on every chromosome."""
         if (scan := self._shuffles.get(left_out)) is None:
-            residual = self.adjustment(left_out).rows(self.values[np.newaxis])[0]
+            adjustment = self.adjustment(left_out)
+            (residual,) = adjustment.on_samples(adjustment.rows(self.values[np.newaxis]))
             if (orders := self._orders.get(count)) is None:
                 random = np.random.default_rng(self.seed)
                 self._orders[count] = orders = shuffled_orders(random, self.strata, count)
             self._shuffles.clear()
-            self._shuffles[left_out] = scan = Scan(
-                unit_rows(self.plain.design.projected(residual[orders]))
-            )
+            shuffled = unit_rows(self.plain.design.projected(residual[orders]))
+            self._shuffles[left_out] = scan = Scan(adjustment.rotated(shuffled))
         return scan
 
 
@@ -87,6 +90,12 @@ class ScannedBlocks:
     profiles: dict[int, Profile] = field(default_factory=dict)
 
 
+def require_room_to_shuffle(samples: int, shuffles: int) -> None:
+    require_memory(
+        40 * samples * shuffles, f"Shuffling {shuffles:,} times", "Use fewer permutations."
+    )
+
+
 def scan_trait(
     genome: Genome,
     model: NullModel,
@@ -97,9 +106,7 @@ def scan_trait(
 ) -> Profile:
     """Scans every locus with the `leads` held fixed, resuming from the blocks that were saved."""
     samples, held = len(model.values), genome.matrices(leads)
-    require_memory(
-        40 * samples * shuffles, f"Shuffling {shuffles:,} times", "Use fewer permutations."
-    )
+    require_room_to_shuffle(samples, shuffles)
     blocks = genome.blocks(max(VALUES_PER_TASK // (samples * genome.coding.width), 1))
     left = [number for number in range(len(blocks)) if number not in saved.state.profiles]
 
@@ -120,7 +127,7 @@ def scan_block(
     model: NullModel, values: Values, left_out: int, held: Floats, shuffles: int, new_job: NewJob
 ) -> Profile:
     """Scans stored genotypes beyond the `held` loci, which are (loci, columns, samples)."""
-    size = max(VALUES_PER_PRODUCT // values[0].size, 32)
+    size = max(VALUES_PER_PIECE // values[0].size, 32)
 
     def scan_part(first: int) -> Profile:
         bases = adjustment.bases(as_matrices(values[first : first + size]), model.coding)

@@ -4,12 +4,13 @@ The symbols are those of docs/model.md: at a variant, `a` and `b` are its effect
 the trait, and `z` is the correlation of the two that is left.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.arrays import Floats, Indices, Mask, distinct
 from causeqtl.mediation.mixtures import CORRELATION_SDS, EFFECT_SDS, Mixture, fisher, normal
 from causeqtl.stats.components import GENES_PER_FACTOR
 from causeqtl.stats.design import pseudo_inverse, unit_rows
@@ -48,7 +49,8 @@ class LocusData:
     others: Indices  # the features that may show how an innocent one behaves
     elsewhere: Mask  # the layer's features that are not known to lie at the locus
     ceilings: Floats  # C, by candidate: the share of its residual that the trait's samples have too
-    shared: Indices | None = None  # where those with both stand among those with the trait
+    # Turns rows of the samples with both into rows of those with the trait, if they differ.
+    among_traits: Callable[[Floats], Floats] | None = None
     # (variants, samples with genes): what each would do to the trait
     patterns: Floats | None = None
 
@@ -115,10 +117,7 @@ def summarise(data: LocusData, regulatory: Floats) -> Evidence:
     shared = others if with_both is with_genes else _Others.of(data, with_both, lead)
     background, removed = _background(data, lead, shared, others.effects @ patterns[lead])
 
-    components = shared.components
-    if data.shared is not None:
-        components = np.zeros((len(components), len(with_trait.trait)))
-        components[:, data.shared] = shared.components
+    components = data.among_traits(shared.components) if data.among_traits else shared.components
     if with_trait is with_genes:
         fits = _fits(with_trait, np.vstack([with_trait.trait, with_genes.genes]), components)
     else:
@@ -246,8 +245,8 @@ class _Others(NamedTuple):
     @classmethod
     def of(cls, data: LocusData, samples: Samples, lead: int) -> "_Others":
         kept, basis = data.elsewhere[data.others], samples.variants[lead]
-        effects, residuals = samples.others.correlations(basis)[kept], samples.others.beyond(basis)
-        effects /= np.sqrt(np.maximum(1 - (effects**2).sum(axis=1, keepdims=True), 1e-9))
+        residuals = samples.others.beyond(basis)
+        effects = residuals.slopes(len(basis))[kept]
         most = min(MOST_COMPONENTS, len(effects) // GENES_PER_FACTOR)
         components = residuals.components(kept, samples.degrees_of_freedom, most)
         return cls(effects, residuals, kept, components)
@@ -269,9 +268,9 @@ def _background(
     )
     noise = 1 / max(samples - variants.shape[1] - 2 - removed.sum(), 2) if samples else UNKNOWN
     step = np.sqrt(noise) / STEPS_PER_ERROR
-    steps, cells, counts = np.unique(np.rint(z / step), return_inverse=True, return_counts=True)
+    steps, cells = distinct(np.rint(z / step).astype(np.intp))
     likelihoods = normal(step * steps[:, np.newaxis], noise + CORRELATION_SDS**2)
-    mixture = Mixture.fitted(likelihoods, CORRELATION_SDS, counts.astype(float))
+    mixture = Mixture.fitted(likelihoods, CORRELATION_SDS, np.bincount(cells).astype(float))
     return Background(data.others[kept], a, step * steps, cells, mixture, noise), removed
 
 

@@ -4,19 +4,20 @@ Each gives a likelihood for every gene and acting variant, as (candidates, actin
 for each gene. docs/model.md has the equations, in these symbols.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Indices, distinct
 from causeqtl.mediation.evidence import Evidence
 from causeqtl.mediation.mixtures import Mixture, fisher, normal
 from causeqtl.mediation.priors import Priors
 
 _STEP = 0.05  # of the grids on which effects are counted and integrated
 _POINTS_PER_ERROR = 10  # of a grid of densities; interpolation is then right to about 0.1%
-_SIZES = np.arange(_STEP / 2, 15, _STEP)[:, np.newaxis]
+_SIZES = np.arange(_STEP / 2, 15, _STEP)
 
 
 @dataclass(frozen=True)
@@ -35,23 +36,18 @@ class Explanations:
         Here and below, `spread` is the variance of any correlation that it has as a cause.
         """
         absent = 1 - self.regulatory.sum(axis=1, keepdims=True) * (1 - self.eqtls.weights[0])
-        alone = Mixture(np.ones(1), np.zeros(1))
-        return np.asarray(absent * self._at_variant * self._c(alone, spread) * self._f(spread))
+        return np.asarray(absent * self._at_variant * self._c[spread][0] * self._f(spread))
 
     def linked_eqtl(self, spread: float = 0) -> Floats:
         """The gene has an eQTL at a variant of its own, and may be a target as well."""
-        e, local = self.evidence, self.eqtls.without_zero()
-        anywhere = self.regulatory * self._fits * local.density(e.sizes, 1 / e.samples, e.rank)
-        as_target = self._c(local, spread) / (local.density(e.a, 1 / e.samples) + 1e-300)
-        return np.asarray(anywhere.sum(axis=1, keepdims=True) * as_target * self._f(spread))
+        return np.asarray(self._own_eqtl * self._c[spread][1] * self._f(spread))
 
     def bystander(self, spread: float = 0) -> Floats:
         """The acting variant is the gene's eQTL too, but the gene passes nothing on."""
         q, linked = self.priors.coregulated, self._f((2 * self.priors.loose_correlation) ** 2)
+        density = self._f(spread) if spread else (1 - q) * self._g[0] + q * linked
         shares = self.priors.bystanders * self.sharing * self._at_variant * self._h.sum(axis=0)
-        return np.asarray(
-            shares * (self._f(spread) if spread else (1 - q) * self._g[0] + q * linked)
-        )
+        return np.asarray(shares * density)
 
     def mediator(self) -> Floats:
         """The acting variant changes the gene's expression, and that changes the trait."""
@@ -85,49 +81,74 @@ class Explanations:
         pattern = normal(e.across, variance, e.rank - 1) if e.rank > 1 else 1
         return np.asarray(self._fits[:, e.acting] * pattern)
 
-    def _f(self, spread: float) -> Floats:
-        return self.evidence.background.density(self.evidence.z, spread)
+    @cached_property
+    def _own_eqtl(self) -> Floats:
+        """Gives the likelihood of an eQTL at any variant, over the density of a local effect a."""
+        e, local = self.evidence, self.eqtls.without_zero()
+        anywhere = self.regulatory * self._fits * local.density(e.sizes, 1 / e.samples, e.rank)
+        return np.asarray(
+            anywhere.sum(axis=1, keepdims=True) / (local.density(e.a, 1 / e.samples) + 1e-300)
+        )
 
-    def _c(self, local: Mixture, spread: float) -> Floats:
-        """Gives c: the density of a, if it is that of a like gene elsewhere plus a `local` one."""
+    @cached_property
+    def _f(self) -> Callable[[float], Floats]:
+        """Gives f(z) as a function of the further variance."""
+        return cache(partial(self.evidence.background.density, self.evidence.z))
+
+    @cached_property
+    def _c(self) -> dict[float, Floats]:
+        """Gives for each spread c and c₊: the density of a, if it is that of a like gene elsewhere.
+
+        For c₊ a local effect is added. Each is (candidates, acting).
+        """
         (cells, frequencies), noise = self._like_genes, 0.5 / self.evidence.samples
         # The genes elsewhere have noise of their own, so only half of it is added. The density is
         # worked out on a grid that is fine beside that noise, and interpolated in logarithms.
         parts = int(np.ceil(_STEP * _POINTS_PER_ERROR / np.sqrt(noise)))
-        below, rest = np.divmod(self.evidence.a * (parts / _STEP), 1)
-        points = np.union1d(below, below + 1)
-        gaps = np.abs(points - parts * cells[:, np.newaxis]).astype(np.intp)
-        kernel = local.density(np.arange(gaps.max() + 1) * (_STEP / parts), noise)[gaps]
-        table, places = frequencies[spread] @ kernel + 1e-300, points.searchsorted(below)
-        low, high = (np.take_along_axis(table, places + end, axis=1) for end in (0, 1))
-        return np.asarray(low * np.exp(rest * (np.log(high) - np.log(low))))
+        scaled = self.evidence.a * (parts / _STEP)
+        below = np.floor(scaled).astype(np.intp)
+        points, places = distinct(np.array([below, below + 1]))
+        gaps = np.abs(points - parts * cells[:, np.newaxis])
+        sizes = np.arange(gaps.max() + 1) * (_STEP / parts)
+        kernels = np.array([normal(sizes, noise), self.eqtls.without_zero().density(sizes, noise)])
+        kernels = kernels.take(gaps, axis=1)
+        places += len(points) * np.arange(len(below))[:, np.newaxis]
+
+        def interpolated(own: Floats) -> Floats:
+            ends = np.log((own @ kernels).reshape(2, -1).take(places, axis=1) + 1e-300)
+            return np.asarray(np.exp(ends[:, 0] + (scaled - below) * (ends[:, 1] - ends[:, 0])))
+
+        return {spread: interpolated(own) for spread, own in frequencies.items()}
 
     @cached_property
-    def _like_genes(self) -> tuple[Floats, dict[float, Floats]]:
+    def _like_genes(self) -> tuple[Indices, dict[float, Floats]]:
         """Gives effects in steps, and how often each is that of a gene elsewhere with a like z.
 
         The frequencies are (candidates, effects), for each spread. Each gene counts with both
         signs, and one imaginary gene has no effect.
         """
         e, others, frequencies = self.evidence, self.evidence.background, {}
-        rounded = np.rint(others.a / _STEP)
-        sizes = np.union1d(np.abs(rounded), [0])
-        steps, levels = np.r_[-sizes[:0:-1], sizes], np.r_[others.levels, 0]
-        cells = np.r_[others.cells, len(levels) - 1], steps.searchsorted(np.r_[rounded, 0])
-        shape, z = (len(levels), len(steps)), fisher(e.with_trait)[:, np.newaxis]
-        counts = np.bincount(np.ravel_multi_index(cells, shape), np.r_[np.ones(len(rounded)), 0.5])
-        counts = np.pad(counts, (0, shape[0] * shape[1] - len(counts))).reshape(shape)
-        own = np.flatnonzero(np.isin(e.rows, others.rows))  # no gene is its own peer
-        level, step = (part[others.rows.searchsorted(e.rows[own])] for part in cells)
+        rounded = np.append(np.rint(others.a / _STEP), 0).astype(np.intp)
+        steps, (columns, _) = distinct(np.array([rounded, -rounded]))
+        levels = np.append(others.levels, 0)
+        rows, shape = np.append(others.cells, len(levels) - 1), (len(levels), len(steps))
+        counts = np.bincount(rows * shape[1] + columns, minlength=shape[0] * shape[1]) * 1.0
+        counts = counts.reshape(shape)
+        counts[-1] /= 2
+        peers = others.rows.searchsorted(e.rows)
+        own = np.flatnonzero(np.append(others.rows, -1)[peers] == e.rows)
+        level, step = rows[peers[own]], columns[peers[own]]
+        gaps = (
+            fisher(e.with_trait)[:, np.newaxis] - np.array([levels, -levels])[:, np.newaxis]
+        ) ** 2
         for spread in (0, self.priors.loose_correlation**2):
-            sums = np.zeros((len(z), len(steps)))
-            for sign in (1, -1):
-                # Student's t on five degrees of freedom, so that even the most extreme z has peers.
-                base = 1 + (z - sign * levels) ** 2 / (2 / max(e.shared_samples, 1) + 3 * spread)
-                weights = 1 / (base * base * base)
-                part = weights @ counts
-                part[own, step] = np.maximum(part[own, step] - weights[own, level], 0)
-                sums += part[:, ::sign]
+            # Student's t on five degrees of freedom, so that even the most extreme z has peers.
+            base = 1 + gaps / (2 / max(e.shared_samples, 1) + 3 * spread)
+            weights = 1 / (base * base * base)
+            signed = weights @ counts
+            # No gene is its own peer.
+            signed[:, own, step] = np.maximum(signed[:, own, step] - weights[:, own, level], 0)
+            sums = signed[0] + signed[1, :, ::-1]
             frequencies[spread] = sums / sums.sum(axis=1, keepdims=True)
         return steps, frequencies
 
@@ -138,21 +159,32 @@ class Explanations:
     @cached_property
     def _h(self) -> Floats:
         """Gives h: a mediator's joint density of κ and a, given b, as (κ, candidates, acting)."""
-        e, k, found = self.evidence, self._kappas, self.eqtls.size_biased()
+        e, k, least = self.evidence, self._kappas, self.priors.too_steep
+        found = self.eqtls.size_biased()
 
-        def unscaled(a: Floats, ceilings: Floats) -> Floats:
+        def joint(a: Floats) -> Floats:
             # The more of a gene its eQTL explains, the likelier that the rest is only noise.
             off = self.priors.switched_off * (a * a / (1 + a * a)) ** 2
             kappas = np.concatenate([off[np.newaxis], k[1:] / k.sum() * (1 - off)])
-            # One gene seldom explains most of the trait's residual, and cannot explain more.
-            share = np.maximum(k, k[1] / 2) * ceilings * e.b**2 / np.maximum(a * a, 1e-12)
-            left = np.maximum(1 - share, 0)
-            possible = np.maximum(left * left, self.priors.too_steep)
-            return np.asarray(found.density(a, 1 / e.samples) * kappas * possible)
+            return np.asarray(found.density(a, 1 / e.samples) * kappas)
 
-        levels, own = np.unique(e.ceilings.ravel(), return_inverse=True)
-        totals = np.array([unscaled(_SIZES, level).sum(axis=(0, 1)) for level in levels])
-        return np.asarray(unscaled(e.a, e.ceilings) / (2 * _STEP * totals[own]))
+        # One gene seldom explains most of the trait's residual, and cannot explain more.
+        ceilings, own = np.unique(e.ceilings.ravel(), return_inverse=True)
+        limits = np.maximum(k, k[1] / 2) * ceilings[:, np.newaxis] * e.b**2
+        left = np.maximum(1 - limits[:, own] / np.maximum(e.a * e.a, 1e-12), 0)
+        # Its total over a is a quadratic in the limit, from the size at which `least` is exceeded.
+        moments = joint(_SIZES[np.newaxis]) / _SIZES ** np.array([[0], [2], [4]])
+        tails = np.concatenate(
+            [moments[..., ::-1].cumsum(axis=2)[..., ::-1], 0 * moments[..., :1]], 2
+        )
+        firsts = (_SIZES**2).searchsorted(limits / (1 - np.sqrt(least)))
+        ones, second, fourth = (
+            tails[np.arange(len(k)).reshape(k.shape), m, firsts] for m in range(3)
+        )
+        totals = least * (tails[:, :1, :1] - ones) + ones - 2 * limits * second + limits**2 * fourth
+        return np.asarray(
+            joint(e.a) * np.maximum(left * left, least) / (2 * _STEP * totals.sum(axis=0)[own])
+        )
 
     @cached_property
     def _g(self) -> Floats:
@@ -187,19 +219,18 @@ class Explanations:
         They are measured without error, so the slope is b/a, or half of it for half of the effect.
         """
         e, psi, sd = self.evidence, self.priors.confounding, self.priors.loose_correlation
-        trait, genes = e.loadings[0], e.loadings[1:, np.newaxis]
+        trait, genes = np.split(e.loadings.T[..., np.newaxis], [1], axis=1)
         confounding = Mixture(np.array([1 - psi, psi]), np.array([0, sd]))
 
         def by_confounding(x: Floats) -> Floats:
-            return np.asarray(confounding.density(x, 1 / max(e.shared_samples, 1)).prod(axis=-1))
+            return np.asarray(confounding.density(x, 1 / max(e.shared_samples, 1)).prod(axis=0))
 
-        followed = (e.ceilings * e.b / np.where(np.abs(e.a) < 1e-6, 1e-6, e.a))[
-            ..., np.newaxis
-        ] * genes
+        slopes = e.ceilings * e.b / np.where(np.abs(e.a) < 1e-6, 1e-6, e.a)
+        followed = genes * slopes
         support = (by_confounding(trait - followed) + by_confounding(trait - followed / 2)) / 2
         support /= by_confounding(trait)
         # So often, an innocent gene's module would move the trait in the same way.
-        m = trait @ trait
+        m = (trait * trait).sum()
         return np.asarray(support / (1 - m + m * support))
 
     @cached_property

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causeqtl import _core
 from causeqtl.base.arrays import Floats
 
 # Each grid doubles from what a few hundred samples can detect to what is hardly ever exceeded.
@@ -44,14 +45,13 @@ class Mixture:
 
     def density(self, x: Floats, noise: Floats | float, dimensions: int = 1) -> Floats:
         """Gives the density at `x`, once noise of this variance is added to each dimension."""
-        variances = self.sds**2 / dimensions
-        if np.ndim(noise):
-            parts = zip(self.weights, variances, strict=True)
-            return np.asarray(sum(own * normal(x, each + noise, dimensions) for own, each in parts))
+        variances, weights = self.sds**2 / dimensions, self.weights
+        if isinstance(noise, np.ndarray):  # one for each value, and then of one dimension
+            return _core.mixture_density(x, noise, weights, variances)
         variances = variances + noise
-        terms = np.exp(np.multiply.outer(-0.5 / variances, np.ravel(x * x)))
-        heights = self.weights / (2 * np.pi * variances) ** (dimensions / 2)
-        return np.asarray((heights @ terms).reshape(np.shape(x)))
+        if dimensions > 1:
+            weights = weights * (2 * np.pi * variances) ** ((1 - dimensions) / 2)
+        return _core.mixture_density(x, None, weights, variances)
 
     def without_zero(self) -> "Mixture":
         """Leaves out the first SD, which is 0. The weights then add up to less than 1."""

@@ -1,11 +1,13 @@
 """The adjustment of genotypes and responses for covariates, relatedness and other loci."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats
+from causeqtl import _core
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.stats.design import Design
 from causeqtl.stats.relatives.mixed_model import MixedModel
@@ -13,9 +15,14 @@ from causeqtl.stats.relatives.mixed_model import MixedModel
 _DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
 
 
-class Whitened(NamedTuple):
-    matrices: Floats  # (loci, columns, samples)
+class Projected(NamedTuple):
+    """These are loci after the steps that depend on neither the heritability nor the loci held."""
+
+    matrices: np.ndarray  # (loci, columns, samples)
     floors: Floats  # by locus: a direction with a smaller sum of squares is empty
+
+    def take(self, loci: Indices | slice) -> "Projected":
+        return Projected(self.matrices[loci], self.floors[loci])
 
 
 @dataclass(frozen=True)
@@ -23,7 +30,8 @@ class Adjustment:
     """An adjustment leaves rows in which ordinary least squares is generalised least squares.
 
     It weighs the samples, removes the covariates, whitens for the kinship, and removes any loci
-    that are held fixed.
+    that are held fixed. If it `rotates`, its rows stay in the coordinates of the kinship's
+    eigenvectors. Their products are the same, and whitening is only a factor for each coordinate.
     """
 
     design: Design  # of the weighted samples
@@ -31,6 +39,7 @@ class Adjustment:
     heritability: float = 0.0
     held: Floats = field(default_factory=lambda: np.empty((0, 0)))  # orthonormal, adjusted rows
     scales: Floats | None = None  # the square roots of the samples' weights
+    rotates: bool = False
 
     @classmethod
     def weighted(cls, design: Design, weights: Floats | None) -> "Adjustment":
@@ -48,6 +57,23 @@ class Adjustment:
             return self
         return replace(self, model=model, heritability=model.heritability(self.rows(values)))
 
+    def rotating(self) -> "Adjustment":
+        """Gives the same adjustment, which `rotates` if it can. Nothing may be held yet."""
+        return replace(self, rotates=True) if self.model and self.model.is_complete else self
+
+    @property
+    def axes(self) -> Floats | None:
+        """Gives the directions that its rows lie along, or None if those are the samples."""
+        return self.model.directions if self.model and self.rotates else None
+
+    def rotated(self, rows: Floats) -> Floats:
+        """Turns (rows, samples) into the coordinates of its own rows."""
+        return self.model.along(rows) if self.model and self.rotates else rows
+
+    def on_samples(self, rows: Floats) -> Floats:
+        """Turns its own rows back, so that each column is a sample."""
+        return self.model.on_samples(rows) if self.model and self.rotates else rows
+
     def scaled(self, values: Floats) -> Floats:
         """Multiplies (rows, samples) by the square roots of the weights."""
         return values if self.scales is None else values * self.scales
@@ -61,14 +87,20 @@ class Adjustment:
 
     def rows(self, values: Floats) -> Floats:
         """Adjusts an array (rows, samples) that has no missing value."""
-        return self._beyond_held(self._whitened(values))
-
-    def _whitened(self, values: Floats) -> Floats:
-        rows = self.design.projected(self.scaled(values))
-        return rows if self.model is None else self.model.whitened(rows, self.heritability)
-
-    def _beyond_held(self, rows: Floats) -> Floats:
+        rows = self._whitened(self.rotated(self.design.projected(self.scaled(values))))
+        rows = rows if self._shrinkage is None else rows * self._shrinkage
         return rows - rows @ self.held.T @ self.held if len(self.held) else rows
+
+    def _whitened(self, rows: Floats) -> Floats:
+        """Whitens projected rows, but for any `_shrinkage`."""
+        if self.model is None:
+            return rows
+        whiten = self.model.corrected if self.rotates else self.model.whitened
+        return whiten(rows, self.heritability)
+
+    @cached_property
+    def _shrinkage(self) -> Floats | None:
+        return self.model.shrinkage(self.heritability) if self.model and self.rotates else None
 
     def unit(self, values: Floats) -> Floats:
         """Adjusts (rows, samples) and scales each row to unit length, or to zero if it is empty."""
@@ -79,29 +111,21 @@ class Adjustment:
 
         A missing genotype counts as the mean. A direction that the adjustment explains is zero.
         """
-        return self.bases_of(self.whitened(matrices), coding)
+        return self.bases_of(self.projected(matrices), coding)
 
-    def whitened(self, matrices: Floats) -> Whitened:
-        """Takes the costly steps towards `bases`, which do not depend on the loci held fixed."""
-        count, width, samples = matrices.shape
-        rows = mean_filled(matrices.reshape(-1, samples))
-        floors = _DEPENDENT * np.einsum("in,in->i", rows, rows).reshape(count, width).sum(axis=1)
-        return Whitened(self._whitened(rows).reshape(matrices.shape), floors)
+    def projected(self, matrices: Floats) -> Projected:
+        """Takes the first steps towards `bases`, which are the costly ones if it rotates."""
+        rows = matrices.reshape(-1, matrices.shape[2])
+        if np.isnan(squares := np.einsum("vcn,vcn->v", matrices, matrices)).any():
+            return self.projected(mean_filled(rows).reshape(matrices.shape))
+        rows = self.rotated(self.design.projected(self.scaled(rows)))
+        return Projected(rows.reshape(matrices.shape), _DEPENDENT * squares)
 
-    def bases_of(self, whitened: Whitened, coding: Coding) -> Floats:
-        """Takes the remaining steps, and may overwrite its input."""
-        (_, width, samples), floors = whitened.matrices.shape, whitened.floors
-        adjusted = self._beyond_held(whitened.matrices.reshape(-1, samples))
-        adjusted = adjusted.reshape(whitened.matrices.shape)
-        if width == 1:
-            squares = np.einsum("vcn,vcn->vc", adjusted, adjusted)
-        else:
-            squares, axes = np.linalg.eigh(adjusted @ adjusted.transpose(0, 2, 1))
-            squares = squares[:, -coding.rank :]
-            adjusted = axes[:, :, -coding.rank :].transpose(0, 2, 1) @ adjusted
-        usable = squares > floors[:, np.newaxis]
-        adjusted *= (usable / np.sqrt(np.where(usable, squares, 1)))[..., np.newaxis]
-        return np.asarray(adjusted)
+    def bases_of(self, loci: Projected, coding: Coding) -> Floats:
+        """Takes the remaining steps."""
+        matrices, floors = loci
+        matrices = self._whitened(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+        return _core.orthonormal_bases(matrices, floors, self._shrinkage, self.held, coding.rank)
 
     def holding(self, matrices: Floats, coding: Coding) -> "Adjustment":
         """Also holds these loci fixed; they are (loci, columns, samples)."""

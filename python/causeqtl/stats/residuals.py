@@ -12,8 +12,8 @@ import numpy as np
 from causeqtl.base.arrays import Floats, Mask
 from causeqtl.stats.components import above_noise, components_above_noise, eigenvectors, most_of
 
-ROWS_AT_ONCE = 500  # stay in a processor's cache
 _NOTHING_LEFT = 1e-9  # of a row's squares
+_FAINT = 1e-6  # a leading direction of which so little is left would only amplify rounding
 
 
 @dataclass(frozen=True)
@@ -25,18 +25,26 @@ class Residuals:
 
     rows: Floats  # (rows, samples), each of unit length or zero
     held: Floats  # orthonormal
-    left: Floats  # the share of each row's squares
+    along_held: Floats  # (held, rows): their products
+    leading: Floats  # orthonormal; if there are any, components are sought among these alone
+    along_leading: Floats
 
     @classmethod
-    def of(cls, rows: Floats) -> "Residuals":
-        return cls(rows, rows[:0], np.ones(len(rows)))
+    def of(cls, rows: Floats, leading: Floats | None = None) -> "Residuals":
+        leading = rows[:0] if leading is None else leading
+        return cls(rows, rows[:0], np.empty((0, len(rows))), leading, leading @ rows.T)
 
     def beyond(self, directions: Floats) -> "Residuals":
         """Also holds these orthonormal directions fixed."""
         if not len(directions):
             return self
-        explained = ((directions @ self.rows.T) ** 2).sum(axis=0)
-        return Residuals(self.rows, np.vstack([self.held, directions]), self.left - explained)
+        held = np.vstack([self.held, directions])
+        along = np.vstack([self.along_held, directions @ self.rows.T])
+        return Residuals(self.rows, held, along, self.leading, self.along_leading)
+
+    def slopes(self, count: int) -> Floats:
+        """Gives the rows' slopes on the last directions held, over the lengths that are left."""
+        return np.asarray((self.along_held[-count:] * self._scales).T)
 
     def correlations(self, directions: Floats) -> Floats:
         """Gives those of the residuals with unit directions, as (rows, directions)."""
@@ -44,23 +52,25 @@ class Residuals:
 
     def components(self, among: Mask, degrees_of_freedom: int, most: int) -> Floats:
         """Gives the principal components above noise of some residuals, each at unit length."""
-        count, samples = int(among.sum()), self.rows.shape[1]
         if not (most := most_of(most, degrees_of_freedom)):
             return self.rows[:0]
-        if count < samples:
-            rows = self._projected(self.rows[among]) * self._scales[among, np.newaxis]
-            return components_above_noise(rows, degrees_of_freedom, most)
-        scales, products = (self._scales * among)[:, np.newaxis], np.zeros((samples, samples))
-        for first in range(0, len(self.rows), ROWS_AT_ONCE):
-            some = slice(first, first + ROWS_AT_ONCE)
-            part = self.rows[some] * scales[some]
-            products += part.T @ part
-        squares, directions = eigenvectors(self._projected(self._projected(products).T), most)
-        return np.asarray(directions[above_noise(squares, count, degrees_of_freedom)])
-
-    def _projected(self, rows: Floats) -> Floats:
-        return rows - rows @ self.held.T @ self.held
+        if not len(self.leading):
+            rows = self.rows[among] - self.along_held[:, among].T @ self.held
+            return components_above_noise(
+                rows * self._scales[among, np.newaxis], degrees_of_freedom, most
+            )
+        # Rayleigh and Ritz's method, in an orthonormal basis of what is left of the leading ones.
+        overlaps = self.leading @ self.held.T
+        left, axes = eigenvectors(np.eye(len(overlaps)) - overlaps @ overlaps.T)
+        axes = axes[left > _FAINT] / np.sqrt(left[left > _FAINT, np.newaxis])
+        axes = np.hstack([axes, -axes @ overlaps])
+        along = np.vstack([self.along_leading, self.along_held])
+        along *= self._scales * among
+        squares, vectors = (own[:most] for own in eigenvectors(axes @ (along @ along.T) @ axes.T))
+        vectors = vectors[above_noise(squares, int(among.sum()), degrees_of_freedom)]
+        return np.asarray(vectors @ axes @ np.vstack([self.leading, self.held]))
 
     @cached_property
     def _scales(self) -> Floats:
-        return np.asarray((self.left > _NOTHING_LEFT) / np.sqrt(self.left.clip(_NOTHING_LEFT)))
+        left = 1 - np.einsum("hr,hr->r", self.along_held, self.along_held)
+        return np.asarray((left > _NOTHING_LEFT) / np.sqrt(np.maximum(left, _NOTHING_LEFT)))

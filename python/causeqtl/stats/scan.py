@@ -39,7 +39,7 @@ def equally_rare(level: float, rank: int) -> float:
     return round(float(chdtri(rank, chdtrc(1, level * per_lod)) / per_lod), 1)
 
 
-def products(bases: Floats, rows: Floats) -> Floats:
+def products(bases: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Multiplies (loci, rank, samples) and (rows, samples) into (loci, rank, rows)."""
     count, rank, samples = bases.shape
     return np.asarray(

@@ -9,6 +9,7 @@ import numpy as np
 from causeqtl.analyses.mediation.rows import TABLES, Detail, Rows, joined_rows, trait_rows
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.limits import available_memory
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import one_blas_thread
@@ -17,14 +18,15 @@ from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.together.many import Search, search_together
 from causeqtl.mapping.together.nulls import Null, alike
-from causeqtl.mapping.together.screen import Screen, heritability_levels
-from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
+from causeqtl.mapping.together.screen import Screen, heritability_levels, shuffled_maxima
+from causeqtl.mapping.trait import NullModel, Profile, require_room_to_shuffle
 from causeqtl.mapping.unusable import unusable_features
 from causeqtl.results.workspace import Workspace
 
 MOST_TRAITS, MOST_LODS = 256, 1 << 24  # of one block
-FEWEST_FOR_PROCESSES = 4  # blocks; starting one takes a second
-SMALL = 1 << 22  # values; the products of a larger study keep several threads busy
+TRAITS_PER_PROCESS = 200  # at least; starting one takes a second
+SMALL = 1 << 26  # values; the products of a larger study keep several threads busy
+BYTES_PER_PROCESS, BYTES_PER_VALUE = 1 << 29, 24
 
 
 @dataclass(frozen=True)
@@ -33,16 +35,8 @@ class Shared:
 
     prepared: Prepared
     pool: GenePool
-    nulls: dict[int, Null]  # by trait
     named: list[Indices]  # the loci that could lead at each place that the user named
     detail: Detail
-    _screens: dict[float, Screen] = field(default_factory=dict)  # the last used
-
-    def screen(self, heritability: float) -> Screen:
-        if (screen := self._screens.get(heritability)) is None:
-            self._screens.clear()
-            self._screens[heritability] = screen = Screen(self.prepared.genome, heritability)
-        return screen
 
 
 @dataclass(frozen=True)
@@ -95,27 +89,32 @@ def in_blocks(
             finished(len(blocks[number][0]))
     if left := [(number, block) for number, block in enumerate(blocks) if number not in done]:
         named = [named_loci(genome, name, pool.placement.reach) for name in settings.at or ()]
-        shared = Shared(
-            prepared, pool, _nulls(prepared, settings, engine, workspace), named, detail
-        )
+        shared, runtime = Shared(prepared, pool, named, detail), engine.runtime
         # Sending the study to a cluster takes longer than one block does.
-        runner = engine if len(blocks) > 1 else Engine(engine.runtime)
-        if len(left) >= FEWEST_FOR_PROCESSES and _is_small(prepared):
-            runner = runner.in_processes()
-        with engine.runtime.stage("Finding and judging the loci") as stage:
-            for number, rows in runner.run(map_block, shared, left, stage, len(left)):
-                if settings.output is not None:
-                    checkpoint = workspace.checkpoint("traits", SavedBlock(), owners[number])
-                    checkpoint.update(SavedBlock.of(rows), at_once=True)
-                done[number] = rows
-                finished(len(blocks[number][0]))
+        runner = engine if len(blocks) > 1 else Engine(runtime)
+        processes = _processes(prepared, sum(len(numbers) for _, (numbers, _) in left))
+        with runner.in_processes(shared, processes) as runner:
+            nulls = _nulls(shared, settings, runner)
+            work = ((key, (own, [nulls[n] for n in own], level)) for key, (own, level) in left)
+            with runtime.stage("Finding and judging the loci") as stage:
+                for number, rows in runner.run(map_block, shared, work, stage, len(left)):
+                    if settings.output is not None:
+                        checkpoint = workspace.checkpoint("traits", SavedBlock(), owners[number])
+                        checkpoint.update(SavedBlock.of(rows), at_once=True)
+                    done[number] = rows
+                    finished(len(blocks[number][0]))
     return joined_rows([done[number] for number in range(len(blocks))])
 
 
-def _is_small(prepared: Prepared) -> bool:
+def _processes(prepared: Prepared, traits: int) -> int:
+    """Says how many processes are worth starting, each with its own copy of the study."""
     study = prepared.cohort.study
-    genotypes = len(study.snps) * study.loci.coding.width * len(study.samples)
-    return genotypes + sum(layer.values.size for layer in study.layers.values()) <= SMALL
+    values = len(study.snps) * study.loci.coding.width * len(study.samples)
+    values += sum(layer.values.size for layer in study.layers.values())
+    if values > SMALL:
+        return 1
+    room = available_memory() // 2 // (BYTES_PER_PROCESS + BYTES_PER_VALUE * values)
+    return min(traits // TRAITS_PER_PROCESS, int(room))
 
 
 def _blocks(levels: Floats, loci: int) -> Iterator[tuple[Indices, float]]:
@@ -126,31 +125,40 @@ def _blocks(levels: Floats, loci: int) -> Iterator[tuple[Indices, float]]:
             yield numbers[first : first + size], float(level)
 
 
-def _nulls(
-    prepared: Prepared, settings: MediationSettings, engine: Engine, workspace: Workspace
-) -> dict[int, Null]:
+def _nulls(shared: Shared, settings: MediationSettings, engine: Engine) -> dict[int, Null]:
     """Shuffles one trait of each class."""
-    nulls, count, no_leads = dict[int, Null](), settings.permutations, np.empty(0, np.intp)
+    nulls, prepared, count = dict[int, Null](), shared.prepared, settings.permutations
+    require_room_to_shuffle(len(prepared.cohort.rows), count)
     with one_blas_thread():
         classes = alike(prepared)
-    for typical, members, is_normal in classes:
-        model = NullModel.of(prepared, prepared.phenotypes.values[typical], settings.seed)
-        saved = workspace.checkpoint("null", ScannedBlocks(), prepared.traits[typical].name)
-        maxima = np.empty(0)
-        if count:
-            maxima = scan_trait(prepared.genome, model, no_leads, count, engine, saved).maxima
-        for member in members.tolist():
-            inflation = prepared.inflations[prepared.traits[member].name]
-            nulls[member] = Null(maxima if inflation == 1 else maxima * inflation, is_normal)
+    work = [(own, (own[0], count, settings.seed)) for own in classes]
+    with engine.runtime.stage("Shuffling") as stage:
+        for (_, members, is_normal), maxima in engine.run(shuffle, shared, work, stage, len(work)):
+            for member in members.tolist():
+                inflation = prepared.inflations[prepared.traits[member].name]
+                nulls[member] = Null(maxima if inflation == 1 else maxima * inflation, is_normal)
     return nulls
 
 
-def map_block(shared: Shared, numbers: Indices, heritability: float, new_job: NewJob) -> Rows:
-    """Finds and examines the loci of some traits, which are screened at this heritability."""
-    prepared, screen = shared.prepared, shared.screen(heritability)
+def shuffle(shared: Shared, number: int, count: int, seed: int, new_job: NewJob) -> Floats:
+    """Gives the highest LOD of each shuffle of one trait."""
+    if not count:
+        return np.empty(0)
+    prepared = shared.prepared
+    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as threads:
+        prepared.genome.keep(threads)
+        model = NullModel.of(prepared, prepared.phenotypes.values[number], seed)
+        return shuffled_maxima(prepared.genome, model, count, threads)
 
-    def rows_of(number: int, search: Search) -> Rows:
-        scanned, trait, null = search.scanned, prepared.traits[number], shared.nulls[number]
+
+def map_block(
+    shared: Shared, numbers: Indices, nulls: list[Null], heritability: float, new_job: NewJob
+) -> Rows:
+    """Finds and examines the loci of some traits, which are screened at this heritability."""
+    prepared, screen = shared.prepared, Screen(shared.prepared.genome, heritability)
+
+    def rows_of(number: int, search: Search, null: Null) -> Rows:
+        scanned, trait = search.scanned, prepared.traits[number]
         for place in shared.named:
             search.refit(place)
         profile, points = Profile(scanned.promise, null.maxima), shared.detail.curve_points
@@ -158,16 +166,17 @@ def map_block(shared: Shared, numbers: Indices, heritability: float, new_job: Ne
         return trait_rows(MappedTrait(trait, scanned, profile, loci), shared.detail, null)
 
     with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as threads:
+        prepared.genome.keep(threads)
         no_leads = [numbers[:0]] * len(numbers)
         first = screen.lods(prepared.phenotypes.values[numbers], no_leads, threads)
         searches = []
-        for number, lods, unusable in zip(
-            numbers, first, unusable_features(prepared, numbers), strict=True
+        for number, null, lods, unusable in zip(
+            numbers, nulls, first, unusable_features(prepared, numbers), strict=True
         ):
             model = NullModel.of(prepared, prepared.phenotypes.values[number])
             scanned = scanned_trait(
                 prepared, number, shared.pool, model, lods.astype(float), unusable
             )
-            searches.append(Search(scanned, shared.nulls[number].maxima))
+            searches.append(Search(scanned, null.maxima))
         search_together(searches, first, screen, threads)
-        return joined_rows(list(threads.map(rows_of, numbers, searches)))
+        return joined_rows(list(threads.map(rows_of, numbers, searches, nulls)))

@@ -4,23 +4,24 @@ It works in single precision, with one heritability for all of its traits. Loci 
 are taken out of the trait alone, which understates the LODs of those linked to them.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.genome import Genome, Stretch
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import WHOLE
+from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.effects import least_squares
+from causeqtl.stats.scan import lod, products
 
 Rough = NDArray[np.float32]
 HERITABILITY_STEP = 0.1
-VALUES_PER_PIECE = 1 << 20
-MOST_KEPT_BYTES = 1 << 30  # of adjusted loci; a larger genome is read again for each scan
+_LEAST_LEFT = 1e-7  # of a trait, in single precision
 
 
 def heritability_levels(genome: Genome, traits: Floats) -> Floats:
@@ -35,7 +36,6 @@ def heritability_levels(genome: Genome, traits: Floats) -> Floats:
 class Screen:
     genome: Genome
     heritability: float
-    _bases: dict[int, Rough] = field(default_factory=dict)  # by the first locus of a piece
 
     def lods(self, traits: Floats, leads: Sequence[Indices], threads: Executor) -> Rough:
         """Scans (traits, samples), each beyond equally many leads, and gives (traits, loci)."""
@@ -48,33 +48,38 @@ class Screen:
                 whole.rows(columns).reshape(shape), whole.rows(traits)[:, None]
             )
             traits = traits - (slopes @ columns.reshape(shape))[:, 0]
-        parts = list({stretch.left_out for stretch in genome.stretches})
-        units = threads.map(lambda part: self._adjustment(part).unit(traits).astype("f4"), parts)
-        responses = dict(zip(parts, units, strict=True))
         lods = np.empty((len(traits), len(genome)), np.float32)
-
-        def scan(piece: Stretch) -> None:
-            bases = self._read(piece)
-            products = responses[piece.left_out] @ bases.reshape(-1, samples).T
-            products = products.reshape(len(traits), *bases.shape[:2])
-            left = np.maximum(1 - np.einsum("tcv,tcv->tv", products, products), 1e-7)
-            lods[:, piece.loci.start : piece.loci.stop] = np.log10(left) * (-samples / 2)
-
-        size = max(VALUES_PER_PIECE // (samples * genome.coding.width), 1)
-        list(threads.map(scan, genome.blocks(size)))
-        return lods
+        for loci, left_out in genome.stretches:
+            adjustment = self._adjustment(left_out)
+            parts = _explained(genome, loci, adjustment, adjustment.unit(traits), threads)
+            lods[:, loci.start : loci.stop] = np.vstack(list(parts)).T
+        return np.asarray(
+            np.log10(np.maximum(1 - lods, _LEAST_LEFT, out=lods), out=lods) * (-samples / 2)
+        )
 
     def _adjustment(self, left_out: int) -> Adjustment:
-        plain, kinship = self.genome.cohort.adjustment, self.genome.kinship
-        if kinship is None:
-            return plain
-        return replace(plain, model=kinship.for_scan(left_out), heritability=self.heritability)
+        return replace(self.genome.adjustment(left_out), heritability=self.heritability)
 
-    def _read(self, piece: Stretch) -> Rough:
-        """Gives adjusted loci as (rank, loci, samples)."""
-        if (bases := self._bases.get(piece.loci.start)) is None:
-            exact = self.genome.bases(np.array(piece.loci), self._adjustment(piece.left_out))
-            bases = np.ascontiguousarray(exact.swapaxes(0, 1), np.float32)
-            if bases[:, 0].nbytes * len(self.genome) <= MOST_KEPT_BYTES:
-                self._bases[piece.loci.start] = bases
-        return bases
+
+def shuffled_maxima(genome: Genome, model: NullModel, count: int, threads: Executor) -> Floats:
+    """Gives the highest LOD of each of so many shuffles of a trait."""
+    highest = np.zeros(count)
+    for loci, left_out in genome.stretches:
+        responses = model.shuffles(left_out, count).responses
+        for part in _explained(genome, loci, model.adjustment(left_out), responses, threads):
+            highest = np.maximum(highest, part.max(axis=0))
+    return lod(highest, len(model.values))
+
+
+def _explained(
+    genome: Genome, loci: range, adjustment: Adjustment, responses: Floats, threads: Executor
+) -> Iterator[Rough]:
+    """Gives the shares of adjusted responses that loci explain, in pieces of (loci, responses)."""
+    rough = responses.astype(np.float32)
+
+    def scan(first: int) -> Rough:
+        bases = genome.bases(loci[first : first + genome.piece], adjustment).astype(np.float32)
+        slopes = products(bases, rough)
+        return np.asarray(np.einsum("vcr,vcr->vr", slopes, slopes))
+
+    return threads.map(scan, range(0, len(loci), genome.piece))

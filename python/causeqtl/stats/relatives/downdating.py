@@ -24,19 +24,15 @@ class WithoutPart(MixedModel):
     @classmethod
     def of(cls, whole: MixedModel, snps: Floats) -> "WithoutPart":
         """Leaves out (SNPs, samples) whose products are part of the `whole` model's kinship."""
-        with one_blas_thread():
-            part = snps @ whole.directions.T * np.sqrt(whole.scale)
+        part = whole.along(snps) * np.sqrt(whole.scale)
         return cls(whole.directions, whole.spectrum, whole.degrees_of_freedom, whole.scale, part)
 
-    def whitened(self, residuals: Floats, heritability: Floats | float) -> Floats:
+    def corrected(self, along: Floats, heritability: Floats | float) -> Floats:
+        """Gives back to coordinates what the part's share of the shrinkage would take."""
         ratio = float(heritability / (1 - heritability))
-        shrinkage = 1 / np.sqrt(1 + ratio * self.spectrum)
         with one_blas_thread():
-            along = residuals @ self.directions.T
-            restored = (along * shrinkage**2) @ self.part.T @ self._correction(ratio) @ self.part
-            return np.asarray(
-                residuals + ((along + restored) * shrinkage - along) @ self.directions
-            )
+            within = (along * self.shrinkage(heritability) ** 2) @ self.part.T
+            return np.asarray(along + within @ self._correction(ratio) @ self.part)
 
     def _correction(self, ratio: float) -> Floats:
         """Gives F in (I - BᵀB)^(-1/2) = I + BᵀFB, times the ratio; B is the whitened part."""

@@ -5,6 +5,7 @@ its BLUP, cannot: they are correlated among relatives as V⁻¹ is.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from causeqtl.stats.components import principal_components
 from causeqtl.stats.design import Design
 
 HERITABILITIES = np.linspace(0, 0.95, 96)
+_FINER = np.linspace(-0.01, 0.01, 21)
 
 
 def require_room(samples: int, rank: int) -> None:
@@ -56,46 +58,74 @@ class MixedModel:
         if spectrum.sum() <= 1e-9 * size * design.degrees_of_freedom:
             raise InputError("The kinship matrix is constant, or determined by the covariates.")
         kept = spectrum > 1e-9 * spectrum.max()  # estimates from few markers can dip below zero
-        scale = design.degrees_of_freedom / spectrum[kept].sum()
+        spectrum = spectrum * kept
+        kept |= len(directions) == directions.shape[1] < 2 * kept.sum()  # see `is_complete`
+        scale = design.degrees_of_freedom / spectrum.sum()
         return cls(directions[kept], scale * spectrum[kept], design.degrees_of_freedom, scale)
+
+    @property
+    def is_complete(self) -> bool:
+        """Says whether the directions span all samples, so that rows can stay along them."""
+        return len(self.directions) == len(self.directions.T)
 
     def heritability(self, residuals: Floats) -> float:
         """Gives the one heritability, to three decimals, that best fits all of (rows, samples)."""
         squares = self._squares(residuals)
-        rough = HERITABILITIES[self._deviances(squares, HERITABILITIES).sum(axis=0).argmin()]
-        finer = np.clip(rough + np.linspace(-0.01, 0.01, 21), 0, HERITABILITIES[-1])
-        return float(finer[self._deviances(squares, finer).sum(axis=0).argmin()])
+        rough = HERITABILITIES[self._deviances(squares, self._grid).sum(axis=0).argmin()]
+        finer = (rough + _FINER).clip(0, HERITABILITIES[-1])
+        return float(finer[self._deviances(squares, self._variances(finer)).sum(axis=0).argmin()])
 
     def heritabilities(self, residuals: Floats) -> Floats:
         """Gives each of the complete (rows, samples) its own heritability."""
-        deviances = self._deviances(self._squares(residuals), HERITABILITIES)
+        deviances = self._deviances(self._squares(residuals), self._grid)
         return np.asarray(HERITABILITIES[deviances.argmin(axis=1)])
 
     def _squares(self, residuals: Floats) -> Floats:
         """Splits each row's sum of squares among the eigenvectors, and last the null space."""
-        with one_blas_thread():
-            squares = (residuals @ self.directions.T) ** 2
+        squares = self.along(residuals) ** 2
         rest = np.maximum((residuals**2).sum(axis=1) - squares.sum(axis=1), 0)
         return np.column_stack([squares, rest])
 
-    def _deviances(self, squares: Floats, heritabilities: Floats) -> Floats:
+    def _variances(self, heritabilities: Floats) -> tuple[Floats, Floats]:
+        """Gives for each heritability the inverse eigenvalues of V, and its log determinant."""
+        variances = 1 + np.outer(heritabilities, np.append(self.spectrum, 0) - 1)
+        logs, others = np.log(variances), self.degrees_of_freedom - len(self.spectrum)
+        return 1 / variances, logs[:, :-1].sum(axis=1) + others * logs[:, -1]
+
+    @cached_property
+    def _grid(self) -> tuple[Floats, Floats]:
+        return self._variances(HERITABILITIES)
+
+    def _deviances(self, squares: Floats, variances: tuple[Floats, Floats]) -> Floats:
         """Gives the REML deviances, up to a constant, as (rows, heritabilities)."""
-        variances = 1 + np.outer(heritabilities, np.r_[self.spectrum, 0] - 1)
-        counts = np.r_[np.ones(len(self.spectrum)), self.degrees_of_freedom - len(self.spectrum)]
         with one_blas_thread():
-            scatter = np.maximum(squares @ (1 / variances).T, 1e-300)
-            return np.asarray(
-                self.degrees_of_freedom * np.log(scatter) + np.log(variances) @ counts
-            )
+            scatter = np.maximum(squares @ variances[0].T, 1e-300)
+        return np.asarray(self.degrees_of_freedom * np.log(scatter) + variances[1])
+
+    def along(self, residuals: Floats) -> Floats:
+        """Gives the coordinates of (rows, samples) along the directions."""
+        with one_blas_thread():
+            return np.asarray(residuals @ self.directions.T)
+
+    def on_samples(self, along: Floats) -> Floats:
+        with one_blas_thread():
+            return np.asarray(along @ self.directions)
+
+    def shrinkage(self, heritability: Floats | float) -> Floats:
+        """Gives the factors that whiten `corrected` coordinates, for each heritability."""
+        return np.asarray(
+            (1 + np.multiply.outer(heritability / (1 - heritability), self.spectrum)) ** -0.5
+        )
+
+    def corrected(self, along: Floats, heritability: Floats | float) -> Floats:
+        """Gives coordinates as they are, since the directions are this kinship's own."""
+        return along
 
     def whitened(self, residuals: Floats, heritability: Floats | float) -> Floats:
         """Multiplies complete (rows, samples) by V^(-1/2), with one heritability or one each."""
-        ratio = np.reshape(heritability / (1 - np.asarray(heritability)), (-1, 1))
-        shrinkage = 1 / np.sqrt(1 + ratio * self.spectrum) - 1
-        with one_blas_thread():
-            along = residuals @ self.directions.T
-            along *= shrinkage
-            changes = along @ self.directions
+        along = self.along(residuals)
+        changes = self.corrected(along, heritability) * self.shrinkage(heritability)
+        changes = self.on_samples(np.subtract(changes, along, out=changes))
         return np.asarray(np.add(residuals, changes, out=changes))
 
     def explained(self, snps: Floats, residuals: Floats) -> Floats:
@@ -103,9 +133,8 @@ class MixedModel:
 
         Both have the covariates removed. The result is (rows, SNPs).
         """
-        heritabilities = self.heritabilities(residuals)[:, np.newaxis]
-        changes = 1 / (1 + heritabilities / (1 - heritabilities) * self.spectrum) - 1
-        x, y = snps @ self.directions.T, residuals @ self.directions.T
+        changes = self.shrinkage(self.heritabilities(residuals)) ** 2 - 1
+        x, y = self.along(snps), self.along(residuals)
         products = residuals @ snps.T + (changes * y) @ x.T
         of_snps = (snps**2).sum(axis=1) + changes @ (x**2).T
         of_rows = (residuals**2).sum(axis=1) + (changes * y**2).sum(axis=1)
