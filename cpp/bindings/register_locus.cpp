@@ -42,6 +42,27 @@ Array<double> orthonormal_bases(const Array<T>& matrices, const Array<double>& f
   return bases;
 }
 
+// BLAS would first copy all of the many rows, which takes longer than multiplying a few by them.
+Array<double> few_times_many(const Array<double>& few, const Array<double>& many) {
+  const auto left = view(few), right = view(many);
+  const std::size_t length = left.columns, whole = length / 8 * 8;
+  require(length == right.columns && length >= 8, "shapes differ");
+  Dense padded(left.rows, length);
+  for (std::size_t row = 0; row < left.rows; ++row) {
+    std::copy_n(left[row], whole, padded[row]);
+    std::copy_backward(left[row] + whole, left[row] + length, padded[row] + padded.stride());
+  }
+  Array<double> result({left.rows, right.rows});
+  double* out = result.mutable_data();
+  const std::size_t step = std::max<std::size_t>(2048 / length / 4, 1) * 4;  // stays in the cache
+  const py::gil_scoped_release release;
+  for (std::size_t first = 0; first < right.rows; first += step) {
+    active_path().products(padded[0], left.rows, right[first], std::min(step, right.rows - first),
+                           length, out + first, right.rows);
+  }
+  return result;
+}
+
 Array<double> mixture_density(const Array<double>& x, const std::optional<Array<double>>& noise,
                               const Array<double>& weights, const Array<double>& variances) {
   require(weights.size() == variances.size() && (!noise || noise->size() == x.size()),
@@ -68,6 +89,7 @@ void register_locus(py::module_& module) {
              "held"_a, "rank"_a);
   module.def("orthonormal_bases", &orthonormal_bases<float>, "matrices"_a, "floors"_a, "factors"_a,
              "held"_a, "rank"_a);
+  module.def("few_times_many", &few_times_many, "few"_a, "many"_a);
   module.def("mixture_density", &mixture_density, "x"_a, "noise"_a, "weights"_a, "variances"_a);
 }
 

@@ -8,8 +8,11 @@
 
 namespace causeqtl {
 
-// Rows are `length` doubles apart, and `length` is a multiple of 8.
 // out[i * out_stride + j] = left[i] . right[j]
+//
+// The right rows are `length` doubles apart, which is at least 8. The left ones are padded to a
+// multiple of 8, with zeros before their last incomplete 8: so the end of a right row can be read
+// as its last whole 8.
 using ProductsKernel = void(const double* left, std::size_t left_rows, const double* right,
                             std::size_t right_rows, std::size_t length, double* out,
                             std::size_t out_stride);

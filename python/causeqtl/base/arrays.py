@@ -1,4 +1,4 @@
-"""Names for the array types that cross into the core."""
+"""Names for the array types that cross into the core, and quick forms of two sorts."""
 
 from typing import Any
 
@@ -23,3 +23,11 @@ def distinct(numbers: Indices) -> tuple[Indices, Indices]:
     present = np.zeros(high - low + 1, bool)
     present[shifted := numbers - low] = True
     return np.flatnonzero(present) + low, (present.cumsum() - 1)[shifted]
+
+
+def lowest(values: Floats, count: int) -> Indices:
+    """Lists the places of the lowest values, as a stable sort of them all would."""
+    if len(values) <= count:
+        return values.argsort(kind="stable")
+    low = np.flatnonzero(~(values > np.partition(values, count - 1)[count - 1]))
+    return low[values[low].argsort(kind="stable")[:count]]

@@ -2,13 +2,14 @@
 
 import numpy as np
 
-from causeqtl.base.arrays import Columns, Floats, Indices, Mask
+from causeqtl.base.arrays import Columns, Floats, Indices, Mask, lowest
 from causeqtl.data.columns import joined, rows_of
 from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait
 from causeqtl.mapping.pool import GenePool, adjusted
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mediation.model import INNOCENT
 from causeqtl.mediation.priors import CALL
+from causeqtl.stats.design import row_products
 from causeqtl.stats.scan import Scan, lod
 
 DISTANT_GENES = 10  # of each layer
@@ -123,8 +124,8 @@ def _contenders(layer: LayerSides, trait: Floats, lead: int, among: Mask) -> Ind
     padded[:, layer.in_layer] = side.adjustment.on_samples(both) * np.sqrt(
         genes.shape[1] / both.shape[1]
     )
-    left = _left_to_the_locus((padded @ genes.T).T[rows], both[1:] @ both[0])
-    return np.sort(rows[np.argsort(left, kind="stable")[:CONTENDERS]])
+    left = _left_to_the_locus(row_products(padded, genes).T, both[1:] @ both[0])
+    return np.sort(rows[lowest(left[rows], CONTENDERS)])
 
 
 def _lods(layer: LayerSides, trait: Floats, lead: int, rows: Indices) -> tuple[Floats, Floats]:

@@ -7,9 +7,11 @@ import numpy as np
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.limits import LARGEST_VALUE
+from causeqtl.execution.runtime import one_blas_thread
 
 # A column is a combination of others if they leave less than this share of its length.
 DEPENDENT = 1e-7
+FEW_ROWS = 32
 
 
 class Design(NamedTuple):
@@ -110,8 +112,17 @@ def varies(values: Floats) -> Mask:
     return np.asarray(highest - lowest > np.maximum(1e-14 * np.abs(highest), 1 / LARGEST_VALUE))
 
 
+def row_products(left: Floats, right: Floats) -> Floats:
+    """Gives `left @ right.T`, more quickly where the left has few rows and the right has many."""
+    if len(left) <= FEW_ROWS and left.shape[1] >= 8 and right.flags.c_contiguous:
+        return _core.few_times_many(left, right)
+    with one_blas_thread():
+        return np.asarray(left @ right.T)
+
+
 def unit_rows(rows: Floats) -> Floats:
-    return np.asarray(rows / np.maximum(np.linalg.norm(rows, axis=-1, keepdims=True), 1e-150))
+    lengths = np.sqrt(np.einsum("...n,...n->...", rows, rows) + 1e-300)
+    return np.asarray(rows / lengths[..., np.newaxis])
 
 
 def pseudo_inverse(squares: Floats, negligible: float) -> Floats:

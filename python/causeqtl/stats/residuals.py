@@ -11,6 +11,7 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Mask
 from causeqtl.stats.components import above_noise, components_above_noise, eigenvectors, most_of
+from causeqtl.stats.design import row_products
 
 _NOTHING_LEFT = 1e-9  # of a row's squares
 _FAINT = 1e-6  # a leading direction of which so little is left would only amplify rounding
@@ -32,14 +33,14 @@ class Residuals:
     @classmethod
     def of(cls, rows: Floats, leading: Floats | None = None) -> "Residuals":
         leading = rows[:0] if leading is None else leading
-        return cls(rows, rows[:0], np.empty((0, len(rows))), leading, leading @ rows.T)
+        return cls(rows, rows[:0], np.empty((0, len(rows))), leading, row_products(leading, rows))
 
     def beyond(self, directions: Floats) -> "Residuals":
         """Also holds these orthonormal directions fixed."""
         if not len(directions):
             return self
         held = np.vstack([self.held, directions])
-        along = np.vstack([self.along_held, directions @ self.rows.T])
+        along = np.vstack([self.along_held, row_products(directions, self.rows)])
         return Residuals(self.rows, held, along, self.leading, self.along_leading)
 
     def slopes(self, count: int) -> Floats:
@@ -48,7 +49,7 @@ class Residuals:
 
     def correlations(self, directions: Floats) -> Floats:
         """Gives those of the residuals with unit directions, as (rows, directions)."""
-        return np.asarray((directions @ self.rows.T * self._scales).T)
+        return np.asarray((row_products(directions, self.rows) * self._scales).T)
 
     def components(self, among: Mask, degrees_of_freedom: int, most: int) -> Floats:
         """Gives the principal components above noise of some residuals, each at unit length."""

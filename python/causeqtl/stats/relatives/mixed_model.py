@@ -14,7 +14,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.base.limits import require_memory
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.components import principal_components
-from causeqtl.stats.design import Design
+from causeqtl.stats.design import Design, row_products
 
 HERITABILITIES = np.linspace(0, 0.95, 96)
 _FINER = np.linspace(-0.01, 0.01, 21)
@@ -104,8 +104,7 @@ class MixedModel:
 
     def along(self, residuals: Floats) -> Floats:
         """Gives the coordinates of (rows, samples) along the directions."""
-        with one_blas_thread():
-            return np.asarray(residuals @ self.directions.T)
+        return row_products(residuals, self.directions)
 
     def on_samples(self, along: Floats) -> Floats:
         with one_blas_thread():
