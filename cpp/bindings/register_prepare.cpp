@@ -27,6 +27,11 @@ auto run_or_here(const std::optional<Job>& job, const Work& work) {
   return work(Control(1, 0));
 }
 
+// Handing fewer operations to other threads would take longer than they do.
+std::optional<Job> if_worth(const Job& job, std::size_t operations) {
+  return operations < 1 << 19 ? std::nullopt : std::optional(job);
+}
+
 auto as_pair(const Strongest& found) {
   return std::pair{to_array(found.squares), to_array(found.loci)};
 }
@@ -86,8 +91,8 @@ void register_prepare(py::module_& module) {
       [](Array<double>& values, const Array<double>& scores, const Job& job) {
         const auto rows = mutable_view(values);
         require(static_cast<std::size_t>(scores.size()) == 2 * rows.columns + 1, "shapes differ");
-        return to_array(run(
-            job, [&](Control& control) { return rank_fractions(rows, scores.data(), control); }));
+        return to_array(run_or_here(
+            if_worth(job, 8 * rows.rows * rows.columns), [&](const Control& control) { return rank_fractions(rows, scores.data(), control); }));
       },
       "values"_a.noconvert(), "scores"_a, "job"_a);
 
@@ -96,9 +101,7 @@ void register_prepare(py::module_& module) {
       [](Array<double>& values, const Design& design, const Job& job) {
         const auto rows = mutable_view(values);
         const Covariates covariates = covariates_of(design, rows.columns);
-        // Handing a few rows to other threads would take longer than they do.
-        const bool few = rows.rows * rows.columns * (covariates.basis.rows + 1) < 1 << 19;
-        run_or_here(few ? std::nullopt : std::optional(job),
+        run_or_here(if_worth(job, rows.rows * rows.columns * (covariates.basis.rows + 1)),
                     [&](const Control& control) { remove_covariates(rows, covariates, control); });
       },
       "values"_a.noconvert(), "design"_a, "job"_a);

@@ -1,7 +1,6 @@
 """The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
 
 import math
-from concurrent.futures import Executor
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -17,6 +16,7 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
+from causeqtl.execution.runtime import Map
 from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan
@@ -176,7 +176,7 @@ class Genome:
         parts = set(self.parts[loci].tolist())
         return all(self.adjustment(part).axes is adjustment.axes for part in parts)
 
-    def keep(self, threads: Executor) -> None:
+    def keep(self, each: Map) -> None:
         """Reads all loci once, for the many traits that need them, if there is room."""
         shape = len(self), self.coding.width, len(self.cohort.rows)
         if self._kept or 4 * (size := math.prod(shape)) > MOST_KEPT_BYTES:
@@ -190,7 +190,7 @@ class Genome:
                 piece.loci, self.adjustment(piece.left_out)
             )
 
-        list(threads.map(read, self.blocks(self.piece)))
+        list(each(read, self.blocks(self.piece)))
         self._kept.append(kept)
 
     def adjustment(self, left_out: int) -> Adjustment:

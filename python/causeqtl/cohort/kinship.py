@@ -4,7 +4,6 @@ A kinship that includes a QTL's own SNPs absorbs part of its effect. So each chr
 with the kinship of the others.
 """
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -18,7 +17,7 @@ from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standa
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.loci import blocks
 from causeqtl.data.relatedness import KinshipSource, Relatedness
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.execution.runtime import one_blas_thread, threaded
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.relatives.downdating import WithoutPart
 from causeqtl.stats.relatives.mixed_model import MixedModel, require_room
@@ -26,6 +25,7 @@ from causeqtl.stats.relatives.mixed_model import MixedModel, require_room
 MOST_SNPS = 20_000
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
 MOST_CACHED_BYTES = 1 << 28  # of eigenvectors: 20 chromosomes of 1,200 samples
+FEWEST_FOR_THREADS = 200  # samples
 TRIED_SNPS = 200  # of each part, for the inflation
 _CAP, _MEAN_BELOW_CAP = 3.841, 0.913  # the 95% point of χ², and its mean when capped there
 WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromosome
@@ -86,7 +86,7 @@ class Kinship:
         genotypes = self.genotypes[:, samples]
         return Kinship(plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for)
 
-    def inflations(self, residuals: Floats) -> Floats:
+    def inflations(self, residuals: Floats, threads: int) -> Floats:
         """Gives the inflation λ of each trait's χ² tests, when each scan lacks its chromosome.
 
         If the other chromosomes have too few markers to describe the relatives, some confounding
@@ -95,11 +95,14 @@ class Kinship:
         parts, factors = np.setdiff1d(self.parts, WHOLE).tolist(), np.ones((len(residuals), 1))
         snps = [self.plain.rows(evenly(self.genotypes[self.parts == p], TRIED_SNPS)) for p in parts]
         labels = np.repeat(np.arange(len(parts)), list(map(len, snps)))
+        if not self._can_keep_all:
+            self.model()  # once, for all threads
         for block in blocks(len(residuals), len(labels)):
-            traits = self.plain.rows(residuals[block])
-            by_part = [
-                self.for_scan(p).explained(x, traits) for p, x in zip(parts, snps, strict=True)
-            ]
+            traits = [self.plain.rows(residuals[block])] * len(parts)
+            with threaded(threads if residuals.shape[1] >= FEWEST_FOR_THREADS else 1) as each:
+                by_part = list(
+                    each(lambda p, x, y: self.for_scan(p).explained(x, y), parts, snps, traits)
+                )
             kept = labels != np.argmax([own.mean(axis=1) for own in by_part], axis=0)[:, np.newaxis]
             squares = self.plain.degrees_of_freedom * np.hstack(by_part) * kept
             for _ in range(10):
@@ -156,8 +159,8 @@ def _kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kins
 
 def _products(rows: Floats, threads: int) -> Floats:
     """Sums the rows' outer products in fixed parts, so that no digit depends on the threads."""
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
-        return np.asarray(sum(pool.map(lambda part: part.T @ part, np.array_split(rows, 4))))
+    with threaded(threads) as each:
+        return np.asarray(sum(each(lambda part: part.T @ part, np.array_split(rows, 4))))
 
 
 def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:

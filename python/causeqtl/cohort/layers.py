@@ -78,25 +78,27 @@ def on_shared_samples(genome: Genome, layer: Cohort) -> Genome | None:
 
 def with_layers_account(cohort: Cohort, layers: Sequence[Cohort]) -> Cohort:
     """Adds to a trait's cohort what was dropped from the layers, and done to them."""
-    study, happened, tables = cohort.study, list(cohort.events), [cohort.dropped.table()]
+    study, happened, rows = cohort.study, list(cohort.events), list(cohort.dropped.rows)
     for layer in layers:
-        name, table = layer.study.layer.name, layer.dropped.table()
+        name = layer.study.layer.name
         # In a study of several layers, a reason must say in which one it holds.
-        own = table["kind"].isin(["gene", "covariate"]) & (len(layers) > 1)
-        table["reason"] = table["reason"].where(~own, table["reason"] + f" in {name}")
-        tables.append(table[(table["reason"] != f"not in {name}") & (table["kind"] != "covariate")])
+        rows += [
+            (kind, own, reason + f" in {name}" * (kind == "gene" and len(layers) > 1))
+            for kind, own, reason in layer.dropped.rows
+            if reason != f"not in {name}" and kind != "covariate"
+        ]
         happened += [events.InLayer(name, e) for e in layer.events if e not in cohort.events]
-    table = pd.concat(tables, ignore_index=True)
-    used = study.samples[np.concatenate([layer.profiled.samples for layer in layers])]
-    table = table[(table["reason"] != NO_TRAIT) | ~table["id"].isin(used)]
-    table = table[
-        ~table.duplicated()
-        & ~(table.duplicated(["kind", "id"], keep="last") & (table["reason"] == NO_TRAIT))
-    ]
+    # A sample that lacks only the trait is not dropped if a layer uses it.
+    used = study.samples[np.concatenate([layer.profiled.samples for layer in layers])].tolist()
+    accounted = {
+        *used,
+        *(own for kind, own, reason in rows if kind == "sample" and reason != NO_TRAIT),
+    }
+    rows = [row for row in dict.fromkeys(rows) if row[2] != NO_TRAIT or row[1] not in accounted]
     sizes = {
         layer.study.layer.name: (len(layer.rows), int(np.isin(layer.rows, cohort.rows).sum()))
         for layer in layers
     }
     if set(sizes.values()) != {(len(cohort.rows),) * 2}:
         happened.append(events.MappedApart(len(cohort.rows), sizes))
-    return replace(cohort, dropped=Dropped.of(table), events=happened)
+    return replace(cohort, dropped=Dropped(rows), events=happened)

@@ -1,6 +1,7 @@
 """The record of everything that an analysis left out, and why."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import repeat
 
 import numpy as np
 import pandas as pd
@@ -9,38 +10,28 @@ from causeqtl.base.arrays import Mask
 
 
 class Dropped:
-    def __init__(self) -> None:
-        self._kinds: list[str] = []
-        self._ids: list[str] = []
-        self._reasons: list[str] = []
-
-    @classmethod
-    def of(cls, table: pd.DataFrame) -> "Dropped":
-        dropped = cls()
-        dropped._kinds, dropped._ids, dropped._reasons = (list(own) for _, own in table.items())
-        return dropped
+    def __init__(self, rows: Iterable[tuple[str, str, str]] = ()) -> None:
+        self.rows = list(rows)  # each has a kind, an ID and a reason
 
     def add(self, kind: str, ids: Sequence[str], reasons: str | Sequence[str]) -> None:
-        self._kinds += [kind] * len(ids)
-        self._ids += list(ids)
-        self._reasons += [reasons] * len(ids) if isinstance(reasons, str) else reasons
+        self.rows += zip(
+            repeat(kind), list(ids), repeat(reasons) if isinstance(reasons, str) else reasons
+        )
 
     def copy(self) -> "Dropped":
-        other = Dropped()
-        other._kinds, other._ids, other._reasons = self._kinds[:], self._ids[:], self._reasons[:]
-        return other
+        return Dropped(self.rows)
 
     def filter(self, kind: str, ids: pd.Index, failures: Mapping[str, Mask]) -> Mask:
         """Records each ID under the first reason that marks it. Returns which are kept."""
         kept = np.ones(len(ids), dtype=bool)
         for reason, failed in failures.items():
-            self.add(kind, ids[kept & failed], reason)
+            if (lost := kept & failed).any():
+                self.add(kind, ids[lost], reason)
             kept &= ~failed
         return kept
 
     def table(self) -> pd.DataFrame:
-        columns = {"kind": self._kinds, "id": self._ids, "reason": self._reasons}
-        return pd.DataFrame(columns, dtype=object)
+        return pd.DataFrame(self.rows, columns=["kind", "id", "reason"], dtype=object)
 
     def describe(self, kind: str) -> str:
         return describe_dropped(self.table(), kind)

@@ -25,10 +25,15 @@ class GenomeMap:
     @classmethod
     def of(cls, markers: pd.DataFrame, rows: Indices) -> "GenomeMap":
         """Takes these rows of a study's marker annotation."""
-        own = markers.reset_index(drop=True).reindex(columns=["chromosome", "position"]).iloc[rows]
-        chromosomes = pd.Categorical(own["chromosome"])
-        places = np.where(chromosomes.codes < 0, np.nan, own["position"].to_numpy(float))
-        return cls(chromosomes, places, rows, unit_of(markers))
+        unit, places = unit_of(markers), np.full(len(rows), np.nan)
+        chromosomes = pd.Categorical(
+            markers["chromosome"].array[rows] if "chromosome" in markers else places
+        )
+        if unit is not None:
+            places = np.where(
+                chromosomes.codes < 0, np.nan, markers["position"].to_numpy(float)[rows]
+            )
+        return cls(chromosomes, places, rows, unit)
 
     @cached_property
     def order(self) -> Indices:
@@ -39,6 +44,10 @@ class GenomeMap:
     def ranks(self) -> Indices:
         """Gives each locus its place in that order."""
         return np.argsort(self.order)
+
+    @cached_property
+    def chromosome_names(self) -> np.ndarray:
+        return np.asarray(self.chromosomes, object)
 
     def beside(self, locus: int) -> Indices:
         """Lists in order the loci on this one's chromosome; if it has none, all that have none."""

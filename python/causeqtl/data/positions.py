@@ -16,7 +16,7 @@ CIS_WINDOWS = {"bp": 1e6, "cM": 10.0}
 def is_placed(table: pd.DataFrame) -> Mask:
     if not {"chromosome", "position"} <= set(table.columns):
         return np.zeros(len(table), dtype=bool)
-    return np.asarray(table["chromosome"].notna() & table["position"].notna())
+    return np.asarray(~(pd.isna(table["chromosome"].array) | pd.isna(table["position"].array)))
 
 
 def unit_of(table: pd.DataFrame) -> str | None:

@@ -5,6 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 from typing import Any
@@ -12,6 +13,7 @@ from typing import Any
 from causeqtl import _core
 from causeqtl.base.errors import InputError, counted
 
+Map = Callable[..., Iterator[Any]]
 MOST_SWEEPS = 10_000
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 
@@ -77,6 +79,17 @@ _ONE_BLAS_THREAD = _OneBlasThread()
 def one_blas_thread() -> AbstractContextManager[None]:
     """Limits BLAS to one thread, since its last digits would vary with their number."""
     return _ONE_BLAS_THREAD
+
+
+@contextmanager
+def threaded(threads: int) -> Iterator[Map]:
+    """Gives a `map` that works on so many threads, each with one of BLAS."""
+    with one_blas_thread():
+        if threads == 1:
+            yield map
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                yield pool.map
 
 
 def duration(seconds: float) -> str:

@@ -1,6 +1,5 @@
 """One trait and its shuffles, scanned over the whole genome block by block."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,7 +13,7 @@ from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.data.loci import Values, as_matrices
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine, NewJob
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.execution.runtime import threaded
 from causeqtl.stats.adjustment import Adjustment, Projected
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.scan import Scan, lod
@@ -64,7 +63,10 @@ class NullModel:
         return Scan(adjustment.bases_of(own, DOSAGE)[0])
 
     def shuffles(self, left_out: int, count: int) -> Scan:
-        """Gives the scan of the trait's residuals in `count` orders, alike on every chromosome."""
+        """Gives the scan of the trait's residuals in `count` orders, alike on every chromosome.
+
+        Its columns are the samples, even if the adjustment rotates.
+        """
         if (scan := self._shuffles.get(left_out)) is None:
             adjustment = self.adjustment(left_out)
             (residual,) = adjustment.on_samples(adjustment.rows(self.values[np.newaxis]))
@@ -73,7 +75,7 @@ class NullModel:
                 self._orders[count] = orders = shuffled_orders(random, self.strata, count)
             self._shuffles.clear()
             shuffled = unit_rows(self.plain.design.projected(residual[orders]))
-            self._shuffles[left_out] = scan = Scan(adjustment.rotated(shuffled))
+            self._shuffles[left_out] = scan = Scan(shuffled)
         return scan
 
 
@@ -128,17 +130,24 @@ def scan_block(
 ) -> Profile:
     """Scans stored genotypes beyond the `held` loci, which are (loci, columns, samples)."""
     size = max(VALUES_PER_PIECE // values[0].size, 32)
+    # Shuffles and loci must have the same coordinates, and the fewer rows are turned.
+    rotates_shuffles = model.kinship is not None and shuffles < len(values) * model.coding.rank
 
     def scan_part(first: int) -> Profile:
         bases = adjustment.bases(as_matrices(values[first : first + size]), model.coding)
+        lods = trait.lods(bases)[:, 0]
+        if shuffled and not rotates_shuffles:
+            bases = adjustment.on_samples(bases.reshape(-1, bases.shape[2])).reshape(bases.shape)
         highest = shuffled.best(bases).explained if shuffled else np.empty(0)
-        return Profile(trait.lods(bases)[:, 0], lod(highest, len(model.values)))
+        return Profile(lods, lod(highest, len(model.values)))
 
-    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as pool:
+    with threaded(new_job().threads) as each:
         adjustment = model.adjustment(left_out).holding(held, model.coding)
         trait = model.scan(adjustment)
         shuffled = model.shuffles(left_out, shuffles) if shuffles else None
-        return _joined(list(pool.map(scan_part, range(0, len(values), size))))
+        if shuffled and rotates_shuffles:
+            shuffled = Scan(adjustment.rotated(shuffled.responses))
+        return _joined(list(each(scan_part, range(0, len(values), size))))
 
 
 def _joined(profiles: list[Profile]) -> Profile:

@@ -42,10 +42,12 @@ def _likeness(prepared: Prepared, layer: Prepared, numbers: Indices) -> Floats:
     selection, genes = layer.selection, layer.genes
     if not selection.settings.check_genes or not (layer is prepared or layer.shared):
         return np.zeros((len(numbers), 0))
-    cohort, traits = layer.cohort, prepared.phenotypes.take(numbers)
+    cohort, traits, values = layer.cohort, prepared.phenotypes.take(numbers), genes.values
     if layer.shared:
         cohort = layer.shared.cohort
         given = np.array([prepared.traits[number].values[cohort.rows] for number in numbers])
         traits = transformed(selection, cohort, traits.ids, traits.rows, given)
-        genes = transformed(selection, cohort, genes.ids, genes.rows, cohort.expression(genes.rows))
-    return likeness_to(cohort, genes.values, cohort.residuals(traits.values))
+        if len(cohort.rows) < len(layer.cohort.rows):
+            given = cohort.expression(genes.rows)
+            values = transformed(selection, cohort, genes.ids, genes.rows, given).values
+    return likeness_to(cohort, values, cohort.residuals(traits.values))

@@ -111,7 +111,7 @@ def profile_columns(
     where = genome.map
     shown = where.order[thinned(heights[where.order], points)]
     places = {
-        "chromosome": np.asarray(where.chromosomes[shown], object),
+        "chromosome": where.chromosome_names[shown],
         "position": where.positions[shown],
     }
     return {"snp": genome.names(shown), **places, name: heights[shown]}

@@ -1,6 +1,5 @@
 """Every SNP of a block against every gene, in the samples' own order or in shuffled ones."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
@@ -17,7 +16,7 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.coding import Coding
 from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.execution.engine import NewJob
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.execution.runtime import one_blas_thread, threaded
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.components import hidden_factors
 from causeqtl.stats.design import unit_rows
@@ -201,7 +200,7 @@ def shuffle_block(
     ranges, shuffles = [own.ranges - first for own in shared.versions], len(shared.orders)
     best: Floats = np.zeros((shuffles, 2, len(shared.genes)), np.float32)
     most, threads = np.empty((shuffles, len(ranges), len(LEVELS)), np.intp), new_job().threads
-    with one_blas_thread(), ThreadPoolExecutor(threads) as pool:
+    with threaded(threads) as each:
         snps = [own.adjustment.bases(as_matrices(values), shared.coding) for own in shared.versions]
-        list(pool.map(scan, np.array_split(np.arange(shuffles), TASKS_PER_THREAD * threads)))
+        list(each(scan, np.array_split(np.arange(shuffles), TASKS_PER_THREAD * threads)))
     return best, most.reshape(shuffles, -1)

@@ -1,7 +1,7 @@
 """Many traits of one preparation, in blocks that resume after a kill and can run on a cluster."""
 
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +12,7 @@ from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.limits import available_memory
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.execution.engine import Engine, NewJob
-from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.execution.runtime import Map, one_blas_thread, threaded
 from causeqtl.mapping.loci import MappedTrait, examined_loci, scanned_trait
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
@@ -25,7 +25,8 @@ from causeqtl.results.workspace import Workspace
 
 MOST_TRAITS, MOST_LODS = 256, 1 << 24  # of one block
 TRAITS_PER_PROCESS = 200  # at least; starting one takes a second
-SMALL = 1 << 26  # values; the products of a larger study keep several threads busy
+# Values of a study. In a tiny one threads only take turns; a larger than small one keeps them busy.
+TINY, SMALL = 1 << 21, 1 << 26
 BYTES_PER_PROCESS, BYTES_PER_VALUE = 1 << 29, 24
 
 
@@ -37,6 +38,14 @@ class Shared:
     pool: GenePool
     named: list[Indices]  # the loci that could lead at each place that the user named
     detail: Detail
+
+    @contextmanager
+    def threads(self, new_job: NewJob) -> Iterator[Map]:
+        """Starts a task: keeps the loci, and gives the `map` to work with."""
+        is_tiny = _values(self.prepared) <= TINY
+        with threaded(1 if is_tiny else new_job().threads) as each:
+            self.prepared.genome.keep(each)
+            yield each
 
 
 @dataclass(frozen=True)
@@ -106,12 +115,15 @@ def in_blocks(
     return joined_rows([done[number] for number in range(len(blocks))])
 
 
+def _values(prepared: Prepared) -> int:
+    study = prepared.cohort.study
+    genotypes = len(study.snps) * study.loci.coding.width * len(study.samples)
+    return genotypes + sum(layer.values.size for layer in study.layers.values())
+
+
 def _processes(prepared: Prepared, traits: int) -> int:
     """Says how many processes are worth starting, each with its own copy of the study."""
-    study = prepared.cohort.study
-    values = len(study.snps) * study.loci.coding.width * len(study.samples)
-    values += sum(layer.values.size for layer in study.layers.values())
-    if values > SMALL:
+    if (values := _values(prepared)) > SMALL or traits < 2 * TRAITS_PER_PROCESS:
         return 1
     room = available_memory() // 2 // (BYTES_PER_PROCESS + BYTES_PER_VALUE * values)
     return min(traits // TRAITS_PER_PROCESS, int(room))
@@ -145,10 +157,9 @@ def shuffle(shared: Shared, number: int, count: int, seed: int, new_job: NewJob)
     if not count:
         return np.empty(0)
     prepared = shared.prepared
-    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as threads:
-        prepared.genome.keep(threads)
+    with shared.threads(new_job) as each:
         model = NullModel.of(prepared, prepared.phenotypes.values[number], seed)
-        return shuffled_maxima(prepared.genome, model, count, threads)
+        return shuffled_maxima(prepared.genome, model, count, each)
 
 
 def map_block(
@@ -165,10 +176,9 @@ def map_block(
         loci = list(examined_loci(scanned, trait, profile, search.peaks, shared.named, points))
         return trait_rows(MappedTrait(trait, scanned, profile, loci), shared.detail, null)
 
-    with one_blas_thread(), ThreadPoolExecutor(new_job().threads) as threads:
-        prepared.genome.keep(threads)
+    with shared.threads(new_job) as each:
         no_leads = [numbers[:0]] * len(numbers)
-        first = screen.lods(prepared.phenotypes.values[numbers], no_leads, threads)
+        first = screen.lods(prepared.phenotypes.values[numbers], no_leads, each)
         searches = []
         for number, null, lods, unusable in zip(
             numbers, nulls, first, unusable_features(prepared, numbers), strict=True
@@ -178,5 +188,5 @@ def map_block(
                 prepared, number, shared.pool, model, lods.astype(float), unusable
             )
             searches.append(Search(scanned, null.maxima))
-        search_together(searches, first, screen, threads)
-        return joined_rows(list(threads.map(rows_of, numbers, searches, nulls)))
+        search_together(searches, first, screen, each)
+        return joined_rows(list(each(rows_of, numbers, searches, nulls)))

@@ -127,7 +127,7 @@ def _leaving_out(genome: Genome, traits: Floats) -> Iterator[tuple[list[Event], 
         yield from (([], 1) for _ in traits)
         return
     too_few = by_founder and len(np.unique(kinship.parts)) < FEWEST_CHROMOSOMES
-    for inflation in kinship.inflations(traits):
+    for inflation in kinship.inflations(traits, genome.cohort.runtime.threads):
         if kinship.asked_for:
             # Rounded up, so that traits can still share their scans.
             shown = float(np.ceil(10 * inflation)) / 10 if inflation > MOST_INFLATION else None

@@ -1,12 +1,12 @@
 """The loci of many traits: screened together, then fitted exactly and examined one by one."""
 
 from collections.abc import Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.execution.runtime import Map
 from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.loci import most_peaks, tested_lods
 from causeqtl.mapping.locus import Peak
@@ -76,14 +76,12 @@ class Search:
         return np.flatnonzero(close)
 
 
-def search_together(
-    searches: Sequence[Search], first: Rough, screen: Screen, threads: Executor
-) -> None:
+def search_together(searches: Sequence[Search], first: Rough, screen: Screen, each: Map) -> None:
     """Takes all searches to their end, from the `first` screen of their traits."""
     rough = first
     while True:
-        going = list(threads.map(Search.step, searches, rough))
+        going = list(each(Search.step, searches, rough))
         if not (searches := [own for own, goes in zip(searches, going, strict=True) if goes]):
             return
         traits = np.array([own.scanned.model.values for own in searches])
-        rough = screen.lods(traits, [own.leads for own in searches], threads)
+        rough = screen.lods(traits, [own.leads for own in searches], each)

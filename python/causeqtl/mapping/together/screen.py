@@ -5,7 +5,6 @@ are taken out of the trait alone, which understates the LODs of those linked to 
 """
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Executor
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -14,6 +13,7 @@ from numpy.typing import NDArray
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import WHOLE
+from causeqtl.execution.runtime import Map
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.effects import least_squares
@@ -37,7 +37,7 @@ class Screen:
     genome: Genome
     heritability: float
 
-    def lods(self, traits: Floats, leads: Sequence[Indices], threads: Executor) -> Rough:
+    def lods(self, traits: Floats, leads: Sequence[Indices], each: Map) -> Rough:
         """Scans (traits, samples), each beyond equally many leads, and gives (traits, loci)."""
         genome, samples = self.genome, traits.shape[1]
         if len(leads[0]):
@@ -51,7 +51,7 @@ class Screen:
         lods = np.empty((len(traits), len(genome)), np.float32)
         for loci, left_out in genome.stretches:
             adjustment = self._adjustment(left_out)
-            parts = _explained(genome, loci, adjustment, adjustment.unit(traits), threads)
+            parts = _explained(genome, loci, adjustment, adjustment.unit(traits), each)
             lods[:, loci.start : loci.stop] = np.vstack(list(parts)).T
         return np.asarray(
             np.log10(np.maximum(1 - lods, _LEAST_LEFT, out=lods), out=lods) * (-samples / 2)
@@ -61,18 +61,19 @@ class Screen:
         return replace(self.genome.adjustment(left_out), heritability=self.heritability)
 
 
-def shuffled_maxima(genome: Genome, model: NullModel, count: int, threads: Executor) -> Floats:
+def shuffled_maxima(genome: Genome, model: NullModel, count: int, each: Map) -> Floats:
     """Gives the highest LOD of each of so many shuffles of a trait."""
     highest = np.zeros(count)
     for loci, left_out in genome.stretches:
-        responses = model.shuffles(left_out, count).responses
-        for part in _explained(genome, loci, model.adjustment(left_out), responses, threads):
+        adjustment = model.adjustment(left_out)
+        responses = adjustment.rotated(model.shuffles(left_out, count).responses)
+        for part in _explained(genome, loci, adjustment, responses, each):
             highest = np.maximum(highest, part.max(axis=0))
     return lod(highest, len(model.values))
 
 
 def _explained(
-    genome: Genome, loci: range, adjustment: Adjustment, responses: Floats, threads: Executor
+    genome: Genome, loci: range, adjustment: Adjustment, responses: Floats, each: Map
 ) -> Iterator[Rough]:
     """Gives the shares of adjusted responses that loci explain, in pieces of (loci, responses)."""
     rough = responses.astype(np.float32)
@@ -82,4 +83,4 @@ def _explained(
         slopes = products(bases, rough)
         return np.asarray(np.einsum("vcr,vcr->vr", slopes, slopes))
 
-    return threads.map(scan, range(0, len(loci), genome.piece))
+    return each(scan, range(0, len(loci), genome.piece))

@@ -47,12 +47,14 @@ class WithoutPart(MixedModel):
         return correction
 
     def explained(self, snps: Floats, residuals: Floats) -> Floats:
-        heritabilities, shares = (
-            self.heritabilities(residuals),
-            np.empty((len(residuals), len(snps))),
-        )
-        for heritability in np.unique(heritabilities):
-            own = heritabilities == heritability
-            x, y = (unit_rows(self.whitened(rows, heritability)) for rows in (snps, residuals[own]))
-            shares[own] = (y @ x.T) ** 2
+        heritabilities = self.heritabilities(residuals)
+        shares, along = np.empty((len(residuals), len(snps))), self.along(snps)
+        for level in np.unique(heritabilities):
+            own = heritabilities == level
+            if self.is_complete:
+                both = (along, self.along(residuals[own]))
+                x, y = (self.corrected(rows, level) * self.shrinkage(level) for rows in both)
+            else:
+                x, y = (self.whitened(rows, level) for rows in (snps, residuals[own]))
+            shares[own] = (unit_rows(y) @ unit_rows(x).T) ** 2
         return shares
