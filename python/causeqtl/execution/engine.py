@@ -18,6 +18,7 @@ from causeqtl.execution.runtime import Runtime, Stage
 from causeqtl.execution.settings import Distributed
 
 FEWEST_REMOTE_PARTS = 32
+IDLE_SECONDS = 600  # after these, the processes of a run that was killed end too
 
 Key = TypeVar("Key")
 NewJob = Callable[[], _core.Job]
@@ -63,7 +64,9 @@ class Engine:
 
         # As bytes, so that each process has read them all before it spends a second on imports.
         held = pickle.dumps(_Held(shared), 5)
-        pool = ProcessPoolExecutor(count, initializer=pickle.loads, initargs=(held,))
+        pool = ProcessPoolExecutor(
+            count, timeout=IDLE_SECONDS, initializer=pickle.loads, initargs=(held,)
+        )
         try:
             yield Engine(self.runtime, pool=pool)
         finally:
@@ -185,7 +188,15 @@ class _Held:
         self.shared = shared
 
     def __reduce__(self) -> tuple[Callable[..., None], tuple[object, ...]]:
-        return setattr, (_Held, "shared", self.shared)
+        return _hold, (self.shared,)
+
+
+def _hold(shared: object) -> None:
+    from joblib.externals.loky import process_executor
+
+    # It would take what the tasks keep for a leak, and restart the process.
+    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
+    _Held.shared = shared
 
 
 def _on_held(function: Callable[..., Any], arguments: Iterable[object]) -> tuple[Any, int]:

@@ -128,5 +128,8 @@ def unit_rows(rows: Floats) -> Floats:
 def pseudo_inverse(squares: Floats, negligible: float) -> Floats:
     """Inverts symmetric (count, size, size), without the directions of so small a relative size."""
     if squares.shape[1] > 1:
-        return np.asarray(np.linalg.pinv(squares, negligible, hermitian=True), float)
+        sizes, axes = np.linalg.eigh(squares)
+        kept = sizes > negligible * sizes[:, -1:] + 1e-300
+        inverses = np.divide(1, sizes, out=np.zeros_like(sizes), where=kept)
+        return np.asarray(axes * inverses[:, np.newaxis] @ axes.transpose(0, 2, 1))
     return np.asarray(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 1e-300))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl import _core
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, distinct
 from causeqtl.data.coding import Coding
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import pseudo_inverse
@@ -74,14 +74,23 @@ class Estimator:
         missing = np.isnan(stacked.sum(axis=1, keepdims=True))
         # Zero at the same samples in every row, so that the relations between rows stay exact.
         flat = np.where(missing, np.nan, stacked).reshape(-1, stacked.shape[2])
+        places: Indices | slice = slice(None)
+        if self.adjustment.model and len(loci) > 1:  # whitening is costly, and most rows repeat
+            numbers: dict[bytes, int] = {}
+            firsts = np.array([numbers.setdefault(row.tobytes(), n) for n, row in enumerate(flat)])
+            firsts, places = distinct(firsts)
+            flat = flat[firsts]
         flat = self.adjustment.design.completed(self.adjustment.scaled(flat), self.job)
-        flat = self.adjustment.rows(self.adjustment.unscaled(flat))
-        held, rows = np.split(flat.reshape(stacked.shape), [len(self.held)], axis=1)
+        stacked = self.adjustment.rows(self.adjustment.unscaled(flat))[places].reshape(
+            stacked.shape
+        )
+        held, rows = stacked[:, : len(self.held)], stacked[:, len(self.held) :]
+        spare = self.adjustment.degrees_of_freedom - missing.sum(axis=(1, 2))
+        if not len(self.held):
+            return rows, spare
         slopes, inverse = least_squares(held, rows)
-        rank = np.einsum("pab,pan,pbn->p", inverse, held, held).round().astype(np.intp)
-        return rows - slopes @ held, self.adjustment.degrees_of_freedom - missing.sum(
-            axis=(1, 2)
-        ) - rank
+        rank = (inverse * (held @ held.transpose(0, 2, 1))).sum(axis=(1, 2))
+        return rows - slopes @ held, spare - rank.round().astype(np.intp)
 
 
 def least_squares(terms: Floats, responses: Floats) -> tuple[Floats, Floats]:

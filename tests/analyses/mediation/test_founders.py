@@ -110,7 +110,7 @@ def test_bad_haplotypes_name_their_cause(shape, samples, message):
 @pytest.mark.parametrize("chromosomes", [5, 19])
 def test_founders_are_scanned_without_their_chromosome_only_among_many(chromosomes, monkeypatch):
     monkeypatch.setattr(bred, "AUTOSOMES", tuple(map(str, range(1, chromosomes + 1))))
-    monkeypatch.setattr("causeqtl.cohort.kinship.Kinship.inflations", lambda self, traits: [1.08])
+    monkeypatch.setattr("causeqtl.cohort.kinship.Kinship.inflations", lambda *_: [1.08])
     study = plant(bred.outbred(0, step=20), 0, genes=2).study
     found, asked = (cq.mediate(study, permutations=99, kinship=own) for own in (None, True))
     assert ("keep their own chromosome" in found.summary()) == (chromosomes == 5)

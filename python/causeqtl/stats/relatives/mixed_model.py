@@ -70,19 +70,22 @@ class MixedModel:
 
     def heritability(self, residuals: Floats) -> float:
         """Gives the one heritability, to three decimals, that best fits all of (rows, samples)."""
-        squares = self._squares(residuals)
+        squares = self._squares(residuals, self.along(residuals))
         rough = HERITABILITIES[self._deviances(squares, self._grid).sum(axis=0).argmin()]
         finer = (rough + _FINER).clip(0, HERITABILITIES[-1])
         return float(finer[self._deviances(squares, self._variances(finer)).sum(axis=0).argmin()])
 
     def heritabilities(self, residuals: Floats) -> Floats:
         """Gives each of the complete (rows, samples) its own heritability."""
-        deviances = self._deviances(self._squares(residuals), self._grid)
+        return self._heritabilities(residuals, self.along(residuals))
+
+    def _heritabilities(self, residuals: Floats, along: Floats) -> Floats:
+        deviances = self._deviances(self._squares(residuals, along), self._grid)
         return np.asarray(HERITABILITIES[deviances.argmin(axis=1)])
 
-    def _squares(self, residuals: Floats) -> Floats:
+    def _squares(self, residuals: Floats, along: Floats) -> Floats:
         """Splits each row's sum of squares among the eigenvectors, and last the null space."""
-        squares = self.along(residuals) ** 2
+        squares = along**2
         rest = np.maximum((residuals**2).sum(axis=1) - squares.sum(axis=1), 0)
         return np.column_stack([squares, rest])
 
@@ -132,10 +135,11 @@ class MixedModel:
 
         Both have the covariates removed. The result is (rows, SNPs).
         """
-        changes = self.shrinkage(self.heritabilities(residuals)) ** 2 - 1
         x, y = self.along(snps), self.along(residuals)
+        levels, own = np.unique(self._heritabilities(residuals, y), return_inverse=True)
+        changes = self.shrinkage(levels) ** 2 - 1
+        of_snps, changes = ((snps**2).sum(axis=1) + changes @ (x**2).T)[own], changes[own]
         products = residuals @ snps.T + (changes * y) @ x.T
-        of_snps = (snps**2).sum(axis=1) + changes @ (x**2).T
         of_rows = (residuals**2).sum(axis=1) + (changes * y**2).sum(axis=1)
         return np.asarray(products**2 / np.maximum(of_snps * of_rows[:, np.newaxis], 1e-300))
 
