@@ -92,7 +92,8 @@ void register_prepare(py::module_& module) {
         const auto rows = mutable_view(values);
         require(static_cast<std::size_t>(scores.size()) == 2 * rows.columns + 1, "shapes differ");
         return to_array(run_or_here(
-            if_worth(job, 8 * rows.rows * rows.columns), [&](const Control& control) { return rank_fractions(rows, scores.data(), control); }));
+            if_worth(job, 8 * rows.rows * rows.columns),
+            [&](const Control& control) { return rank_fractions(rows, scores.data(), control); }));
       },
       "values"_a.noconvert(), "scores"_a, "job"_a);
 

@@ -16,8 +16,8 @@ const std::vector<VectorPath>& vector_paths() {
                        &avx512::fixed_point, &avx512::locus_math});
     }
     if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-      found.push_back(
-          {"avx2", 8, avx2::screen, avx2::mismatches, avx2::products, &avx2::fixed_point, &avx2::locus_math});
+      found.push_back({"avx2", 8, avx2::screen, avx2::mismatches, avx2::products,
+                       &avx2::fixed_point, &avx2::locus_math});
     }
 #endif
     found.push_back({"portable", 4, portable::screen, portable::mismatches, portable::products,

@@ -51,10 +51,12 @@ void products(const double* left, std::size_t left_rows, const double* right,
               std::size_t right_rows, std::size_t length, double* out, std::size_t out_stride) {
   std::size_t i = 0;
   for (; i + kLeft <= left_rows; i += kLeft) {
-    strip<kLeft>(left + i * padded(length), right, right_rows, length, out + i * out_stride, out_stride);
+    strip<kLeft>(left + i * padded(length), right, right_rows, length, out + i * out_stride,
+                 out_stride);
   }
   const auto rest = left_rows - i == 1 ? strip<1> : left_rows - i == 2 ? strip<2> : strip<3>;
-  if (i < left_rows) rest(left + i * padded(length), right, right_rows, length, out + i * out_stride, out_stride);
+  if (i < left_rows)
+    rest(left + i * padded(length), right, right_rows, length, out + i * out_stride, out_stride);
 }
 }  // namespace CAUSEQTL_PATH
 

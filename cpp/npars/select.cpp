@@ -12,6 +12,7 @@ namespace causeqtl {
 namespace {
 
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
+constexpr std::size_t kCountedAtOnce = 256;
 
 struct Context {
   const NparsData& data;
@@ -53,13 +54,23 @@ class GeneClumps {
   void add(int snp, double key, double cut) { candidates_.push_back({snp, 0, key, cut}); }
   const std::vector<Candidate>& candidates() const { return candidates_; }
   const std::vector<SelectedTriplet>& leads() const { return leads_; }
+  bool reaches(double threshold) const {
+    return std::any_of(leads_.begin(), leads_.end(),
+                       [&](const auto& lead) { return lead.key >= threshold; });
+  }
 
   // Afterwards, every lead whose key reaches `threshold` is known.
   void clump_down_to(double threshold, const Context& context) {
     if (decided_ == 0) sort(context.ranking.clump);
     while (decided_ < candidates_.size() && candidates_[decided_].key_ceiling >= threshold) {
       const Candidate& next = candidates_[decided_++];
-      if (context.ranking.clump && absorb(next, leads_.size(), context)) continue;
+      if (context.ranking.clump) {
+        last_ = lead_of(decided_ - 1, leads_.size(), last_, context);
+        if (last_.absorbs) {
+          ++leads_[last_.lead].proxies;
+          continue;
+        }
+      }
       const Measurements& residuals = context.data.residuals;
       const Triplet plain = *context.scorer.score(context.data.calls[next.snp].data(),
                                                   residuals.genes[gene_], residuals.trait);
@@ -67,12 +78,19 @@ class GeneClumps {
     }
   }
 
-  // Completes the proxy counts of the leads up to the last one that reaches `threshold`.
-  void count_remaining_proxies(double threshold, const Context& context) {
+  std::size_t undecided() const { return candidates_.size() - decided_; }
+
+  // Adds some undecided candidates to the proxy counts of the leads, up to the last one that
+  // reaches `threshold`. Several threads may do so at once.
+  void count_proxies(std::size_t first, std::size_t count, double threshold,
+                     const Context& context) {
     std::size_t needed = leads_.size();
     while (needed > 0 && leads_[needed - 1].key < threshold) --needed;
-    while (needed && decided_ < candidates_.size())
-      absorb(candidates_[decided_++], needed, context);
+    Fate fate;
+    for (std::size_t i = first; i < std::min(first + count, undecided()); ++i) {
+      fate = lead_of(decided_ + i, needed, fate, context);
+      if (fate.absorbs) __atomic_fetch_add(&leads_[fate.lead].proxies, 1, __ATOMIC_RELAXED);
+    }
   }
 
  private:
@@ -89,86 +107,86 @@ class GeneClumps {
     }
   }
 
+  struct Fate {
+    std::optional<Candidate> of;
+    std::size_t lead = 0;  // the first that it was not cleared of
+    bool absorbs = false;
+  };
+
   // SNPs with the same calls have the same scores, so they come in a row, and share their fate.
-  bool absorb(const Candidate& next, std::size_t lead_count, const Context& context) {
+  Fate lead_of(std::size_t candidate, std::size_t lead_count, const Fate& last,
+               const Context& context) const {
     context.control.stop_if_cancelled();
+    const Candidate& next = candidates_[candidate];
     const CallTable& calls = context.data.calls;
     const auto is_copy = [&](const Candidate& other) {
       if (other.key != next.key || other.snp_cut_cost != next.snp_cut_cost) return false;
       const CallBlock own = calls[next.snp];
       return std::equal(own.data(), own.data() + calls.columns, calls[other.snp].data());
     };
-    const bool copy = last_ && is_copy(*last_), known = copy && last_absorbed_;
-    std::size_t lead = copy ? last_lead_ : 0;
+    const bool copy = last.of && is_copy(*last.of), known = copy && last.absorbs;
+    std::size_t lead = copy ? last.lead : 0;
     while (!known && lead < lead_count &&
            !is_proxy(context.data, next.snp, leads_[lead].snp, gene_, context.ranking.proxy_r2,
                      context.control))
       ++lead;
-    last_ = next, last_lead_ = lead, last_absorbed_ = lead < lead_count;
-    if (last_absorbed_) ++leads_[lead].proxies;
-    return last_absorbed_;
+    return {next, lead, lead < lead_count};
   }
 
-  std::optional<Candidate> last_;
-  std::size_t last_lead_ = 0;  // the first that it was not cleared of
-  bool last_absorbed_ = false;
+  Fate last_;
   int gene_;
   std::vector<Candidate> candidates_;
   std::size_t decided_ = 0;
   std::vector<SelectedTriplet> leads_;
 };
 
-// The best `top` triplets so far.
-class Shortlist {
- public:
-  Shortlist(std::size_t top, unsigned structures) : top_(top), structures_(structures) {}
+// The best `top` of these genes' leads.
+struct Shortlist {
+  std::size_t top;
+  unsigned structures;
+  std::vector<GeneClumps> genes = {};
 
-  double threshold() const { return entries_.size() < top_ ? kLowest : entries_.back().key; }
-  const std::vector<SelectedTriplet>& entries() const { return entries_; }
-
-  Shortlist with(const std::vector<GeneClumps>& genes) const {
-    Shortlist merged = *this;
+  std::vector<SelectedTriplet> entries() const {
+    std::vector<SelectedTriplet> best;
     for (const GeneClumps& gene : genes) {
       for (const SelectedTriplet& lead : gene.leads()) {
-        if (structures_ >> lead.joint.best_connected() & 1) merged.entries_.push_back(lead);
+        if (structures >> lead.joint.best_connected() & 1) best.push_back(lead);
       }
     }
-    std::sort(merged.entries_.begin(), merged.entries_.end(), ranks_before);
-    merged.entries_.resize(std::min(top_, merged.entries_.size()));
-    return merged;
+    std::sort(best.begin(), best.end(), ranks_before);
+    best.resize(std::min(top, best.size()));
+    return best;
   }
 
- private:
-  std::size_t top_;
-  unsigned structures_;
-  std::vector<SelectedTriplet> entries_;
-};
-
-// Clumps ever deeper until what is left undecided could not enter the list.
-Shortlist merge_genes(const Shortlist& list, std::vector<GeneClumps>& genes, std::size_t top,
-                      const Context& context) {
-  std::vector<double> keys;
-  for (const GeneClumps& gene : genes) {
-    for (const auto& candidate : gene.candidates()) keys.push_back(candidate.key);
+  double threshold() const {
+    const auto best = entries();
+    return best.size() < top ? kLowest : best.back().key;
   }
-  double needed = list.threshold();
-  for (std::size_t depth = top;; depth *= 2) {
-    double level = needed;
-    if (depth < keys.size()) {
-      std::nth_element(keys.begin(), keys.begin() + depth, keys.end(), std::greater<>());
-      level = std::max(level, keys[depth]);
+
+  // Clumps further genes ever deeper, until what is left undecided could not enter the list.
+  void add(std::vector<GeneClumps> more, const Context& context) {
+    std::vector<double> keys;
+    const std::size_t first = genes.size();
+    double needed = threshold();
+    for (GeneClumps& gene : more) {
+      for (const auto& candidate : gene.candidates()) keys.push_back(candidate.key);
+      genes.push_back(std::move(gene));
     }
-    parallel_for(context.control, genes.size(),
-                 [&](std::size_t i) { genes[i].clump_down_to(level, context); });
-    needed = list.with(genes).threshold();
-    if (needed >= level) break;
+    for (std::size_t depth = top;; depth *= 2) {
+      double level = needed;
+      if (depth < keys.size()) {
+        std::nth_element(keys.begin(), keys.begin() + depth, keys.end(), std::greater<>());
+        level = std::max(level, keys[depth]);
+      }
+      parallel_for(context.control, more.size(),
+                   [&](std::size_t i) { genes[first + i].clump_down_to(level, context); });
+      needed = threshold();
+      if (needed >= level) break;
+    }
+    const auto is_out = [&](const GeneClumps& gene) { return !gene.reaches(needed); };
+    genes.erase(std::remove_if(genes.begin(), genes.end(), is_out), genes.end());
   }
-  if (context.ranking.clump) {
-    parallel_for(context.control, genes.size(),
-                 [&](std::size_t i) { genes[i].count_remaining_proxies(needed, context); });
-  }
-  return list.with(genes);
-}
+};
 
 }  // namespace
 
@@ -210,26 +228,38 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
   std::stable_sort(order.begin(), order.end(),
                    [&](int a, int b) { return best_of_gene[a] > best_of_gene[b]; });
 
-  Shortlist list(top, structures);
+  Shortlist list{top, structures};
+  const TripletScorer scorer(data.samples());
+  const Context context{data, ranking, scorer, control};
   // Each batch reads all SNPs, so the batches grow.
   for (std::size_t next = 0, size = 128;; size = std::min<std::size_t>(4 * size, 2048)) {
     std::vector<int> batch;
-    for (; next < order.size() && batch.size() < size; ++next) {
+    for (const double needed = list.threshold(); next < order.size() && batch.size() < size;
+         ++next) {
       const double best = best_of_gene[order[next]];
-      if (best == kLowest || best < list.threshold()) break;
+      if (best == kLowest || best < needed) break;
       batch.push_back(order[next]);
     }
-    if (batch.empty()) return list.entries();
+    if (batch.empty()) break;
 
-    const Scanner scanner(data.residuals, batch, control);
-    const Context context{data, ranking, scanner.scorer(), control};
     std::vector<GeneClumps> genes(batch.begin(), batch.end());
     const auto collect = [&](int gene, int snp, const Triplet& triplet) {
       genes[gene].add(snp, context.key(snp, batch[gene], triplet), triplet.snp_cut_cost());
     };
-    scanner.visit_above(data.calls, 0, collect, control);
-    list = merge_genes(list, genes, top, context);
+    Scanner(data.residuals, batch, control).visit_above(data.calls, 0, collect, control);
+    list.add(std::move(genes), context);
   }
+  // Counting is the costliest step, so it waits until the list is final.
+  const double needed = list.threshold();
+  std::vector<std::pair<GeneClumps*, std::size_t>> pieces;
+  for (GeneClumps& gene : list.genes) {
+    for (std::size_t first = 0; ranking.clump && first < gene.undecided(); first += kCountedAtOnce)
+      pieces.emplace_back(&gene, first);
+  }
+  parallel_for(control, pieces.size(), [&](std::size_t i) {
+    pieces[i].first->count_proxies(pieces[i].second, kCountedAtOnce, needed, context);
+  });
+  return list.entries();
 }
 
 }  // namespace causeqtl

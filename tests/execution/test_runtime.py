@@ -71,3 +71,16 @@ def test_every_binding_names_its_arguments_as_the_stub_does():
             assert "arg0" not in bound
             checked += 1
     assert checked > 30
+
+
+BLAS_THREADS = """
+from causeqtl.execution.runtime import one_blas_thread
+with one_blas_thread():
+    import scipy.linalg, threadpoolctl
+    pools = threadpoolctl.threadpool_info()
+    print({own["num_threads"] for own in pools if own["user_api"] == "blas"})
+"""
+
+
+def test_the_limit_of_one_thread_holds_for_a_blas_that_is_first_used_later():
+    assert subprocess.check_output([sys.executable, "-c", BLAS_THREADS], text=True) == "{1}\n"

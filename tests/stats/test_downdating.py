@@ -50,3 +50,8 @@ def test_residuals_that_are_not_written_out_equal_those_that_are(count):
         components_above_noise(written[among], 77, 5),
     )
     np.testing.assert_allclose(np.abs(found @ expected.T), np.eye(3), atol=1e-8)
+    for size, tolerance in ((80, 1e-8), (23, 0.03)):
+        leading = np.linalg.svd(unit_rows(rows))[2][:size]
+        within = Residuals.of(unit_rows(rows), leading).beyond(directions[:3])
+        overlaps = within.components(among, 77, 5) @ expected.T
+        np.testing.assert_allclose(np.abs(overlaps), np.eye(3), atol=tolerance)

@@ -13,7 +13,7 @@ from causeqtl.base.limits import require_table_memory
 from causeqtl.cohort.crosses.recognition import Cross, find_cross
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.samples import Cohort
-from causeqtl.cohort.settings import Preparation
+from causeqtl.cohort.settings import Judging, Preparation
 from causeqtl.data.loci import Values, as_matrices, blocks
 from causeqtl.stats.design import varies
 
@@ -30,7 +30,7 @@ class SnpSummary(NamedTuple):
     segregating: Mask  # these could be the markers of a cross
 
     def cross(self, cohort: Cohort, settings: Preparation) -> Cross | None:
-        if not (settings.takes_dosages or settings.maps_traits):
+        if not (settings.takes_dosages or isinstance(settings, Judging)):
             return None
         return find_cross(cohort, self.snps[self.segregating], self.missing)
 

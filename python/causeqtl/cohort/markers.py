@@ -78,7 +78,7 @@ class Markers(NamedTuple):
         if self.typed.selection.settings.takes_dosages:
             return self._genome(self.rows, True, kinship, terms), None
         genome = self._genome(self.rows, False, kinship, terms)
-        if self.cross is None:
+        if self.cross is None or not self.typed.selection.settings.maps_traits:
             return genome, None
         snps = np.union1d(genome.rows, self.cross.rows)
         snps = snps[self.cohort.study.snps[snps].argsort()]

@@ -53,10 +53,14 @@ class Judgement:
 
     @property
     def shortlisted(self) -> Mask:
-        """Marks the fewest genes that hold SHORTLIST, or else nearly all that the genes hold."""
-        ordered = np.sort(self.p_causal)[::-1]
-        enough = np.searchsorted(ordered.cumsum(), min(SHORTLIST, 0.95 * ordered.sum()))
-        return np.asarray(self.p_causal >= ordered[enough:][:1].sum() * (1 - 1e-9))
+        return shortlisted(self.p_causal)
+
+
+def shortlisted(probabilities: Floats) -> Mask:
+    """Marks the fewest genes that hold SHORTLIST, or else nearly all that the genes hold."""
+    ordered = np.sort(probabilities)[::-1]
+    enough = np.searchsorted(ordered.cumsum(), min(SHORTLIST, 0.95 * ordered.sum()))
+    return np.asarray(probabilities >= ordered[enough:][:1].sum() * (1 - 1e-9))
 
 
 def judge(

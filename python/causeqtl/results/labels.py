@@ -7,7 +7,9 @@ import pandas as pd
 
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data import positions
+from causeqtl.results.layouts import frame
 
+MOST_HASHED = 100_000
 _SNP_COLUMNS = ["chromosome", "position", "counted_allele", "other_allele"]
 _GENE_COLUMNS = ["symbol", "chromosome", "position"]
 
@@ -129,5 +131,13 @@ def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
     if not table.shape[1]:
         return pd.DataFrame(index=range(len(ids)))
     # Narrowed first, which spares a hash table of what may be millions of labels.
-    rows = table[table.index.isin(ids)].reindex(pd.Index(ids, dtype=object)).reset_index(drop=True)
-    return rows.astype(dict.fromkeys(rows.select_dtypes(exclude=float), object))
+    wanted = pd.Index(ids, dtype=object)
+    table = table[table.index.isin(wanted.unique())] if len(table) > MOST_HASHED else table
+    places = table.index.get_indexer(wanted)
+    columns = {name: own.array.take(places, allow_fill=True) for name, own in table.items()}
+    return frame(
+        {
+            name: np.asarray(own, float if table[name].dtype == float else object)
+            for name, own in columns.items()
+        }
+    )

@@ -232,7 +232,7 @@ def test_genes_in_megabases_are_placed_on_a_genetic_map(result):
 
 def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_path):
     monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_TASK", 40_000)
-    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_PRODUCT", 1)
+    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_PIECE", 1)
     assert_same_tables(cq.mediate(SIMULATED.study, threads=1), result)
     names = dict(zip(SIMULATED.study.gene_ids, SIMULATED.study.gene_ids[::-1], strict=True))
     renamed = {

@@ -5,8 +5,16 @@ from collections.abc import Iterator
 import numpy as np
 
 from causeqtl.analyses.mediation.blocks import in_blocks
-from causeqtl.analyses.mediation.gathering import Group, gathered
-from causeqtl.analyses.mediation.rows import Detail, Rows, joined_rows, labelled_rows, trait_rows
+from causeqtl.analyses.mediation.crowding import doubted_at_crowds
+from causeqtl.analyses.mediation.gathering import Group, compared, gathered, in_order
+from causeqtl.analyses.mediation.rows import (
+    Detail,
+    Rows,
+    joined_rows,
+    labelled_rows,
+    paths,
+    trait_rows,
+)
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.analyses.mediation.study_result import StudyResult
 from causeqtl.analyses.mediation.traits import ChosenTraits
@@ -21,6 +29,7 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.loci import map_trait
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.unusable import unusable_features
+from causeqtl.mediation.priors import CALL
 from causeqtl.results.folder import Run
 from causeqtl.results.locus_tables import mapping_counts
 from causeqtl.results.wording.checks import announce, record, sentence
@@ -73,7 +82,16 @@ def map_study(
     spans = chromosome_spans(study.markers, study.genes)
     parts = [labelled_rows(cohort, joined_rows(rows)) for cohort, rows in by_labels.values()]
     names = [trait.name for trait in chosen.traits]
-    return gathered(run, groups, parts, names, spans, chosen.left_out)
+    nodes = [
+        dict(zip(own["traits"]["trait"], own["traits"].pop("label"), strict=True)) for own in parts
+    ]
+    tables = doubted_at_crowds(compared(in_order(parts, names), groups), FEW_TRAITS)
+    called = tables["mediators"][tables["mediators"]["probability"] > CALL]
+    networks = [
+        paths(cohort, own, tables["loci"], called)
+        for (cohort, _), own in zip(by_labels.values(), nodes, strict=True)
+    ]
+    return gathered(run, groups, tables | in_order(networks, names), spans, chosen.left_out)
 
 
 def _prepared(

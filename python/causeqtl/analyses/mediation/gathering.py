@@ -14,6 +14,7 @@ from causeqtl.results.folder import Run
 from causeqtl.results.result import Result
 from causeqtl.stats.error_rates import q_values
 
+Tables = dict[str, pd.DataFrame]
 _DROPPED = ["kind", "id", "reason"]
 
 
@@ -25,18 +26,8 @@ class Group(NamedTuple):
     has_long_ld: bool = False
 
 
-def gathered(
-    run: Run,
-    groups: Sequence[Group],
-    parts: Sequence[dict[str, pd.DataFrame]],
-    order: Sequence[str],
-    chromosomes: pd.DataFrame,
-    left_out: Mapping[str, str],
-) -> StudyResult:
-    """Joins the `parts` of each table, with the traits in this `order`.
-
-    Each part has a column `trait`, and `preparation` in the table `traits` numbers the groups.
-    """
+def in_order(parts: Sequence[Tables], order: Sequence[str]) -> Tables:
+    """Joins the `parts` of each table, with their column `trait` in this order."""
     tables, names = {}, pd.Index(order, dtype=object)
     for name, first in parts[0].items():
         table = pd.concat(
@@ -44,23 +35,38 @@ def gathered(
         )
         ranks = np.argsort(names.get_indexer(table["trait"]), kind="stable")
         tables[name] = table.iloc[ranks].reset_index(drop=True)
+    return tables
+
+
+def compared(tables: Tables, groups: Sequence[Group]) -> Tables:
+    """Adds the false discovery rates over all traits, and the loci that they share."""
     loci, traits = tables["loci"], tables["traits"]
     p_values = (loci.pop("p_extended") if "p_extended" in loci else loci["p_fwer"]).to_numpy()
     # Each trait is searched once, and once more after each locus.
     loci.insert(list(loci).index("p_fwer") + 1, "q_value", _q(p_values, len(traits) + len(loci)))
     by_interval = any(group.has_long_ld for group in groups)
-    tables |= {
-        "shared": shared_loci(passing_loci(loci), tables["credible_sets"], by_interval),
-        "dropped": _dropped(groups, tables["dropped"], left_out),
-        "chromosomes": chromosomes,
+    return tables | {
+        "shared": shared_loci(passing_loci(loci), tables["credible_sets"], by_interval)
     }
+
+
+def gathered(
+    run: Run,
+    groups: Sequence[Group],
+    tables: Tables,
+    chromosomes: pd.DataFrame,
+    left_out: Mapping[str, str],
+) -> StudyResult:
+    """Makes the result. In the table `traits`, the column `preparation` numbers the groups."""
+    dropped = _dropped(groups, tables["dropped"], left_out)
+    tables = tables | {"dropped": dropped, "chromosomes": chromosomes}
     accounts = [group.account for group in groups]
     common = {
         key: [line for line in accounts[0][key] if all(line in own[key] for own in accounts)]
         for key in ("adjustments", "relatedness")
     }
     counts = max((own["counts"] for own in accounts), key=lambda own: own["samples"])
-    counts = counts | {"traits": len(traits), "cases": None}
+    counts = counts | {"traits": len(tables["traits"]), "cases": None}
     return StudyResult(run | common | {"counts": counts, "preparations": accounts}, tables)
 
 
@@ -116,4 +122,5 @@ def of_saved_traits(results: Sequence[Result]) -> StudyResult:
         "analysis": StudyResult.analysis,
         "settings": run["settings"] | {"phenotype": names},
     }
-    return gathered(run, groups, parts, names, results[0].tables["chromosomes"], {})
+    tables = compared(in_order(parts, names), groups)
+    return gathered(run, groups, tables, results[0].tables["chromosomes"], {})

@@ -13,9 +13,6 @@ from causeqtl.results.wording.loci import counted_loci
 from causeqtl.stats.error_rates import FDR_LEVEL
 
 Tables = Mapping[str, pd.DataFrame]
-CHANCE_CALLS = (
-    "Where many traits share a locus, a gene that is called for few of them may be chance."
-)
 LOCI_SHOWN, GROUPS_SHOWN = 15, 5
 
 
@@ -72,11 +69,7 @@ def summary_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
         names = examples(list(group.sort_values("lod", ascending=False)["trait"]), 4)
         lines += ["The loci that most traits share:"] * (number == 1)
         lines.append(f"  {where or f'Group {number}'}: {len(group):,} traits ({names}).")
-    return (
-        lines
-        + [CHANCE_CALLS] * bool(len(shared) and best["called"].any())
-        + annotation_advice(counts)
-    )
+    return lines + annotation_advice(counts)
 
 
 def _where(locus: Any, counts: Mapping[str, Any]) -> str:

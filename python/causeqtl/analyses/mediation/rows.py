@@ -13,7 +13,6 @@ from causeqtl.data.columns import joined, length, one_row
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.locus import CURVE_POINTS
 from causeqtl.mapping.together.nulls import Null
-from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, from_rows, layout
 from causeqtl.results.locus_tables import (
@@ -79,25 +78,28 @@ def joined_rows(parts: Sequence[Rows]) -> Rows:
 
 
 def labelled_rows(cohort: Cohort, rows: Rows) -> dict[str, pd.DataFrame]:
-    """Turns the rows of some traits of one cohort into tables, and adds their networks."""
+    """Turns the rows of some traits of one cohort into tables."""
     tables = labelled(cohort, {name: frame(own) for name, own in rows.items()})
     traits = tables["traits"]
-    names = dict(zip(traits["trait"], traits.pop("label"), strict=True))
     places = labels.gene_labels(cohort, list(traits.pop("feature")))
     for name in places if places.notna().any(axis=None) else ():
         traits[name if name == "symbol" else f"gene_{name}"] = places[name]
-    return tables | _paths(cohort, tables, names)
+    return tables
 
 
-def _paths(
-    cohort: Cohort, tables: dict[str, pd.DataFrame], names: dict[str, str]
+def paths(
+    cohort: Cohort, names: dict[str, str], loci: pd.DataFrame, mediators: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Joins each locus to its trait: through its mediator, or else directly."""
-    mediators = tables["mediators"]
-    mediators = mediators[mediators["probability"] > CALL]
-    called = {(row.trait, row.locus): row for row in mediators[::-1].itertuples()}
+    """Joins each locus to its trait: through any of the called `mediators`, or else directly.
+
+    It takes those of one cohort's traits, with the `names` of their nodes.
+    """
+    called = {
+        (row.trait, row.locus): row
+        for row in mediators[mediators["trait"].isin(names)][::-1].itertuples()
+    }
     kinds, edges = dict.fromkeys(names.items(), "phenotype"), []
-    for locus in tables["loci"].itertuples():
+    for locus in loci[loci["trait"].isin(names)].itertuples():
         trait, name = locus.trait, names[locus.trait]
         kinds[trait, locus.snp] = "snp"
         if gene := called.get((trait, locus.locus)):

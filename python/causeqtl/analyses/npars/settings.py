@@ -79,6 +79,8 @@ class Selecting(Judging, Scoring, Distributed):
 
 @settings
 class ScanSettings(Selecting):
+    maps_traits: ClassVar[bool] = False
+
     phenotype: Phenotypes = None
     top: Annotated[int, About("How many triplets to give.", 1, 10**9)] = 100
     _: KW_ONLY

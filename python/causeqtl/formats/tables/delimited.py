@@ -12,7 +12,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-import ftfy
 import numpy as np
 import pandas as pd
 
@@ -29,17 +28,23 @@ SEPARATORS = ("\t", ";", ",", "|", BLANKS)
 LINES_EXAMINED = 40
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
+_PLAIN = re.compile(r'("?)[^"]*\1')  # a cell that is quoted whole, or not at all
 _CONTENT = re.compile(r'[^\s,;|"]')
-_COMMON_MISSING = {"", "NA", "NaN", "nan", "."}
+_COMMON_MISSING = ["", "NA", "NaN", "nan", "."]
 _END = "\x01"  # a cell of ours after each line, without which pandas would pad a short one unseen
 
 
 def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
     """Return the lines of a text file that are not blank, each with its line number."""
+    from bs4 import UnicodeDammit
+
     with reading(source):
         data = path.read_bytes()
         data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
-        text = ftfy.guess_bytes(data)[0].removeprefix("\ufeff")
+        text = (
+            UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
+            or ""
+        )
     if "\0" in text or _END in text:
         raise InputError(
             f"{source} is not text. If it is compressed with gzip, end its name in .gz."
@@ -95,6 +100,9 @@ class DelimitedFile:
             raise InputError(f"{source} has a header but no rows.")
         require_table_memory(source, len(self._body), width)
         as_text = {first + i for i in (range(width) if text is None else text) if i < width}
+        with suppress(ValueError):  # anything irregular is left to pandas, which can say what it is
+            if not first and as_text == set(range(len(as_text))) and len(as_text) < width:
+                return self._plain_numbers(len(as_text))
         cells = self._split(set(range(first, first + width)) - as_text)
         outside_columns = [*cells.columns[:first], *cells.columns[first + width :]]
         outside = cells[outside_columns].to_numpy("U8")  # else each is as wide as the widest
@@ -107,6 +115,30 @@ class DelimitedFile:
             cells[position] = self._tidied(cells[position])
         cells.columns = self.header
         return cells
+
+    def _plain_numbers(self, labels: int) -> pd.DataFrame:
+        """Read so many columns of text and then only numbers, as one long column, for speed."""
+        import pyarrow.csv
+
+        mark, width, text = self.separator, len(self.header), io.BytesIO()
+        rows = [line.split(mark, labels) for _, line in self._body]
+        for *cells, numbers in rows:
+            is_plain = len(cells) == labels and all(map(_PLAIN.fullmatch, cells))
+            if not is_plain or numbers.count(mark) != width - labels - 1:
+                raise ValueError
+            text.write(numbers.replace(mark, "\n").encode())
+            text.write(b"\n")
+        values = pyarrow.csv.read_csv(
+            pyarrow.py_buffer(text.getbuffer()),
+            pyarrow.csv.ReadOptions(column_names=["value"]),
+            pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
+            pyarrow.csv.ConvertOptions(column_types={"value": "f8"}, null_values=_COMMON_MISSING),
+        )["value"]
+        numbers = pd.DataFrame(values.to_numpy().reshape(len(rows), width - labels), copy=False)
+        names = pd.DataFrame(
+            [[cell.strip('"').strip() for cell in row[:-1]] for row in rows], dtype=object
+        )
+        return pd.concat([names, numbers], axis=1).set_axis(self.header, axis=1)
 
     def _split(self, numeric: set[int]) -> pd.DataFrame:
         spaced, mark = self.separator == BLANKS, self.separator
