@@ -23,8 +23,9 @@ from support.populations.bred import Map
 from support.studies import from_folder
 from support.timing import run_r, show, show_machine
 
-MICE, FOUNDERS, CHROMOSOMES, COMPARED = 500, 8, 20, 3
+MICE, FOUNDERS, CHROMOSOMES, COMPARED = 500, 8, 20, 6
 # It reads (samples, columns, markers) probabilities, and prints its seconds and each trait's peak.
+# Its kinships are those of calc_kinship(probs, "loco"), which would take minutes.
 SCAN1 = """
 suppressMessages(library(qtl2)); given <- commandArgs(TRUE); sizes <- as.integer(given[-1]);
 read <- function(name, count) readBin(file.path(given[1], name), "double", count, size = 4);
@@ -35,9 +36,12 @@ probs <- lapply(split(seq_len(sizes[3]), read("chromosomes", sizes[3])), functio
 probs <- structure(probs, class = c("calc_genoprob", "list"), crosstype = "do", alleles = founders,
   alleleprobs = TRUE, is_x_chr = setNames(logical(length(probs)), names(probs)));
 traits <- matrix(read("traits", sizes[1] * sizes[4]), sizes[1], dimnames = list(ids, NULL));
-kinship <- if (sizes[2] > 2) decomp_kinship(calc_kinship(probs, "loco"));
+shared <- if (sizes[2] > 2) lapply(probs, function(own) tcrossprod(matrix(own, sizes[1])));
+others <- function(own, markers) structure((Reduce("+", shared) - own) / (sizes[3] - markers),
+  dimnames = list(ids, ids));
+kinship <- if (sizes[2] > 2) decomp_kinship(Map(others, shared, dim(probs)[3, ]));
 seconds <- system.time(lods <- scan1(probs, traits, kinship, cores = sizes[5]))[[3]];
-cat("", seconds, head(apply(lods, 2, max), 3))
+cat("", seconds, head(apply(lods, 2, max), 6))
 """
 
 

@@ -4,11 +4,11 @@ A kinship that includes a QTL's own SNPs absorbs part of its effect. So each chr
 with the kinship of the others.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
-import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structured_halves
@@ -18,11 +18,12 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.loci import blocks
 from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import one_blas_thread, threaded
-from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.relatives.downdating import WithoutPart
 from causeqtl.stats.relatives.mixed_model import MixedModel, require_room
 
 MOST_SNPS = 20_000
+MARKERS_AT_ONCE = 128
 MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
 MOST_CACHED_BYTES = 1 << 28  # of eigenvectors: 20 chromosomes of 1,200 samples
 FEWEST_FOR_THREADS = 200  # samples
@@ -41,6 +42,8 @@ class Kinship:
     parts: Indices  # of the genome, for each of those
     leaves_out: bool = False
     asked_for: bool = False
+    # Each part's share of the matrix, if that has more markers than `genotypes`.
+    shares: Mapping[int, Floats] = field(default_factory=dict)
     _models: dict[int, MixedModel] = field(default_factory=dict)
     _downdated: dict[int, MixedModel] = field(default_factory=dict)
 
@@ -60,8 +63,7 @@ class Kinship:
 
     @cached_property
     def _can_keep_all(self) -> bool:
-        snps, samples = self.genotypes.shape
-        return bool(8 * samples * min(snps, samples) * len(set(self.parts)) <= MOST_CACHED_BYTES)
+        return _fits_in_cache(self.genotypes, self.parts)
 
     def model(self, left_out: int = WHOLE) -> MixedModel:
         if (model := self._models.get(left_out)) is None:
@@ -73,7 +75,8 @@ class Kinship:
             else:
                 own = self.genotypes[excluded]
                 with one_blas_thread():
-                    matrix = self.plain.scaled(self.plain.scaled(self.matrix - own.T @ own).T).T
+                    share = self.shares[left_out] if self.shares and len(own) else own.T @ own
+                    matrix = self.plain.scaled(self.plain.scaled(self.matrix - share).T).T
                     model = MixedModel.of_matrix(matrix, self.plain.design)
             if not self._can_keep_all:
                 self._models = {WHOLE: self._models[WHOLE]} if WHOLE in self._models else {}
@@ -82,9 +85,12 @@ class Kinship:
 
     def on(self, samples: Indices, plain: Adjustment) -> "Kinship":
         """Gives the kinship of some of the samples, which have an adjustment of their own."""
-        matrix = None if self.matrix is None else self.matrix[np.ix_(samples, samples)]
-        genotypes = self.genotypes[:, samples]
-        return Kinship(plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for)
+        pairs, genotypes = np.ix_(samples, samples), self.genotypes[:, samples]
+        matrix = None if self.matrix is None else self.matrix[pairs]
+        shares = {part: own[pairs] for part, own in self.shares.items()}
+        return Kinship(
+            plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for, shares
+        )
 
     def inflations(self, residuals: Floats, threads: int) -> Floats:
         """Gives the inflation λ of each trait's χ² tests, when each scan lacks its chromosome.
@@ -151,10 +157,43 @@ def _kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kins
     require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.coding.width, MOST_SNPS))
     genotypes, chromosomes = _kinship_rows(cohort)
     parts = _folded(chromosomes, cohort)
-    products = _products(genotypes, cohort.runtime.threads) if len(genotypes) >= samples else None
+    width, shares, products = cohort.study.loci.coding.width, {}, None
+    markers = len(genotypes) // width
+    if width > 1 and markers < len(cohort.study.snps) and _fits_in_cache(genotypes, parts):
+        shares, markers = _shares(cohort), len(cohort.study.snps)
+        products = np.asarray(sum(shares.values()))
+    elif len(genotypes) >= samples:
+        products = _products(genotypes, cohort.runtime.threads)
     several = len(set(parts) - {WHOLE}) > 1
-    cohort.events.append(KinshipUsed(len(genotypes) // cohort.study.loci.coding.width, strength))
-    return Kinship(cohort.adjustment, products, genotypes, parts, several, not unasked)
+    cohort.events.append(KinshipUsed(markers, strength))
+    return Kinship(cohort.adjustment, products, genotypes, parts, several, not unasked, shares)
+
+
+def _fits_in_cache(genotypes: Floats, parts: Indices) -> bool:
+    """Says whether there is room for the eigenvectors without each part."""
+    snps, samples = genotypes.shape
+    return bool(8 * samples * min(snps, samples) * len(set(parts)) <= MOST_CACHED_BYTES)
+
+
+def _shares(cohort: Cohort) -> dict[int, Floats]:
+    """Sums the products of all founders' dosages in each part of the genome, as qtl2 does."""
+    parts = _folded(chromosome_numbers(cohort.study.markers), cohort)
+
+    def share(part: int) -> Floats:
+        markers = np.flatnonzero(parts == part)
+        pieces = np.array_split(markers, -(-len(markers) // MARKERS_AT_ONCE))
+        return np.asarray(
+            sum(rows.T @ rows for rows in (_founder_rows(cohort, own) for own in pieces))
+        )
+
+    with threaded(cohort.runtime.threads) as each:
+        return dict(zip(listed := np.unique(parts).tolist(), each(share, listed), strict=True))
+
+
+def _founder_rows(cohort: Cohort, markers: Indices) -> Floats:
+    """Centres the founders' dosages without scaling them, so a rare founder weighs no more."""
+    rows = mean_filled(cohort.study.loci.dosages(markers, cohort.rows))
+    return np.asarray(np.subtract(rows, rows.mean(axis=1, keepdims=True), out=rows))
 
 
 def _products(rows: Floats, threads: int) -> Floats:
@@ -169,11 +208,9 @@ def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:
     if not study.loci.coding.by_founder:
         panel = draw_panel(study, cohort.rows, MOST_SNPS)
         return standardised(panel.dosages), panel.chromosomes
-    # The share of the genome from the same founder, so a rare founder weighs no more than others.
     markers = evenly(np.arange(len(study.snps)), MOST_SNPS // study.loci.coding.width)
-    dosages = pd.DataFrame(study.loci.dosages(markers, cohort.rows).T)
     chromosomes = chromosome_numbers(study.markers)[markers].repeat(study.loci.coding.width)
-    return (dosages - dosages.mean()).fillna(0).to_numpy().T, chromosomes
+    return _founder_rows(cohort, markers), chromosomes
 
 
 def _folded(chromosomes: Indices, cohort: Cohort) -> Indices:

@@ -116,3 +116,11 @@ def test_founders_are_scanned_without_their_chromosome_only_among_many(chromosom
     assert ("keep their own chromosome" in found.summary()) == (chromosomes == 5)
     raised, plain = (own.run["counts"]["lod_threshold"] for own in (found, asked))
     assert chromosomes == 5 or raised == pytest.approx(1.08 * plain)
+
+
+def test_the_kinship_of_founders_has_every_marker_however_many_there_are(monkeypatch):
+    study = plant(bred.outbred(0, step=20), 0, genes=2).study
+    expected = cq.mediate(study, kinship=True, permutations=19).profile["lod"]
+    monkeypatch.setattr("causeqtl.cohort.kinship.MOST_SNPS", 200)
+    found = cq.mediate(study, kinship=True, permutations=19).profile["lod"]
+    np.testing.assert_allclose(found, expected, atol=1e-6)
