@@ -39,7 +39,8 @@ traits <- matrix(read("traits", sizes[1] * sizes[4]), sizes[1], dimnames = list(
 shared <- if (sizes[2] > 2) lapply(probs, function(own) tcrossprod(matrix(own, sizes[1])));
 others <- function(own, markers) structure((Reduce("+", shared) - own) / (sizes[3] - markers),
   dimnames = list(ids, ids));
-kinship <- if (sizes[2] > 2) decomp_kinship(Map(others, shared, dim(probs)[3, ]));
+markers <- lapply(unclass(probs), function(own) dim(own)[3]);
+kinship <- if (sizes[2] > 2) decomp_kinship(Map(others, shared, markers));
 seconds <- system.time(lods <- scan1(probs, traits, kinship, cores = sizes[5]))[[3]];
 cat("", seconds, head(apply(lods, 2, max), 6))
 """
