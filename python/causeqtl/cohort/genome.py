@@ -201,6 +201,12 @@ class Genome:
             self._adjustments[left_out] = adjustment
         return adjustment
 
+    def fitted(self, left_out: int, responses: Floats) -> Adjustment:
+        """Gives that adjustment at the one heritability that best fits complete responses."""
+        return self.cohort.adjustment.with_kinship(
+            self.adjustment(left_out).model, responses
+        ).rotating()
+
     @cached_property
     def _adjustments(self) -> dict[int, Adjustment]:
         return {}

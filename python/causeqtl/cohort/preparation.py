@@ -101,7 +101,9 @@ def prepare(
     """Prepares the study for each group of traits that can share scans; without traits, once."""
     if runtime.progress:
         runtime.say(selection.study.reading())
-    groups: dict[_Key, list[Trait]] = {} if traits else {_Key(False, (), b""): []}
+    groups: dict[_Key, list[Trait]] = {}
+    if not traits:
+        groups[_Key(len(selection.study.layer_names) > 1, (), b"")] = []
     with runtime.stage("Checking the expression"), one_blas_thread():
         screening, profiled = screen(selection, traits, runtime), selection.study.with_layers()
         for trait in map(screening.scaled, traits):
@@ -228,7 +230,7 @@ class _Preparer:
             imputed,
             samples_of={trait.name: trait for trait in given},
         )
-        if not isinstance(settings, TraitPreparation):
+        if not traits or not isinstance(settings, TraitPreparation):
             return [shared]
         compared = genes.take(genes.rows[:0]) if settings.keeps_traits else genes
         of_loci = markers.missing[genome.rows], halves, markers.cross

@@ -124,7 +124,9 @@ def gather_cohort(
 ) -> Cohort:
     """Keeps the samples that have any trait, and the layer if `profiled`, with their design."""
     study, lines, dropped = selection.study, screening.lines, selection.study.start_dropped()
-    present = {f"not in {study.layer.name}": study.with_layers()} if profiled else {}
+    present = {}
+    if profiled or not trait:
+        present[f"not in {' or '.join(study.layer_names)}"] = study.with_layers()
     present |= {NO_TRAIT: ~np.isnan(trait.values)} if trait else {}
     members = _members(selection, screening, present, dropped)
     samples = np.flatnonzero(np.any(members, axis=0))

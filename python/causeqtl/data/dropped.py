@@ -45,7 +45,7 @@ def describe_dropped(table: pd.DataFrame, kind: str) -> str:
 def closing_lines(dropped: pd.DataFrame, notes: Sequence[str] = ()) -> list[str]:
     """Says what was dropped, and what the readers noted."""
     nouns = {"sample": "samples", "snp": "SNPs", "gene": "genes", "covariate": "covariates"}
-    nouns |= {"trait": "traits"}
+    nouns |= {"trait": "traits", "locus": "loci"}
     described = {noun: describe_dropped(dropped, kind) for kind, noun in nouns.items()}
     lines = [f"Dropped {noun}: {reasons}." for noun, reasons in described.items() if reasons]
     return lines + [f"Note on the {note}." for note in notes]

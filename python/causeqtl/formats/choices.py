@@ -37,7 +37,7 @@ def with_choices(
                 f"read takes INPUT.KEY=VALUE, not {item!r}. The inputs here are "
                 f"{', '.join(tables)}; the keys are {', '.join(_KEYS)}."
             )
-        choice: Any = value.split("+") if key in ("columns", "categories") else value
+        choice: Any = value.split("+") if key in ("columns", "categories", "roles") else value
         tables |= {role: replace(tables[role], **{key: choice}) for role in roles}
     if covariates is not None:
         sheet = tables.get("covariates") or tables.get("phenotypes") or tables["genotypes"]

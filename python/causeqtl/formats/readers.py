@@ -11,6 +11,7 @@ from causeqtl.formats.crosses import rqtl
 from causeqtl.formats.crosses.qtl2 import MAP_UNITS, Cross
 from causeqtl.formats.genotypes import breeding
 from causeqtl.formats.sources import Source
+from causeqtl.formats.summaries.layouts import are_summary_statistics
 from causeqtl.formats.tables import containers, expression, plink
 from causeqtl.formats.tables.data_frames import frame_grid
 from causeqtl.formats.tables.delimited import DelimitedFile, Lines, read_lines
@@ -48,7 +49,7 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
     if source.has_suffix(".h5ad") or containers.is_anndata(source.given):
         source.anndata = containers.anndata_table(source.path or source.given, sheet)
         return source.anndata
-    if (cells := _frame_or_workbook(source)) is None:
+    if (cells := frame_or_workbook(source)) is None:
         lines = _lines(source)
         if source.has_suffix(".gct", ".gct.gz"):
             return expression.gct(lines, sheet)
@@ -62,6 +63,11 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
         elif source.role != "expression":
             cells = plink.without_header(cells, lines, sheet.known)
     sheet = replace(sheet, cells=cells)
+    if source.role == "phenotypes" and are_summary_statistics(sheet.header):
+        raise InputError(
+            f"{source.name} holds the summary statistics of a GWAS. Leave it out of the Study, and "
+            "give it to mediate as gwas= (--gwas)."
+        )
     if isinstance(cells, DelimitedFile) and rqtl.is_cross(cells):
         return _part_of_cross(source, *rqtl.read(sheet))
     for read in _BY_HEADER if sheet.header and source.choices.id_column is None else ():
@@ -72,7 +78,7 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
 
 def read_records(source: Source) -> pd.DataFrame:
     """Read an input as a data frame of text, as suits annotation and lists of names."""
-    if (cells := _frame_or_workbook(source)) is None:
+    if (cells := frame_or_workbook(source)) is None:
         lines = _lines(source)
         if (table := headerless.read(lines, source.label, source.name)) is not None:
             return table
@@ -96,7 +102,7 @@ def _text(source: Source, lines: Lines) -> DelimitedFile:
     return plink.samples_file(*arguments, source.has_suffix(".fam")) or DelimitedFile(*arguments)
 
 
-def _frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
+def frame_or_workbook(source: Source) -> pd.DataFrame | DelimitedFile | None:
     if source.cross is not None:
         return source.cross.table(source.role, source.name)
     if source.path is None:

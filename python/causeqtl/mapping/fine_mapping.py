@@ -16,10 +16,12 @@ from causeqtl.mapping.intervals import Location, locate
 from causeqtl.mapping.pool import Features, GenePool, adjusted
 from causeqtl.mapping.readings import FAINTEST_EQTL, Reader
 from causeqtl.mapping.sides import LayerSides, Side
+from causeqtl.mapping.summaries import coincidences, measured_signals
 from causeqtl.mapping.trait import NullModel
 from causeqtl.mapping.unusable import Unusable
-from causeqtl.mediation.model import Candidates, Judgement, Reading, judge
+from causeqtl.mediation.model import Candidates, Judgement, Reading, at_least_as_tested, judge
 from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.summaries import Weighed, learnt_kinds
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan, lod
 
@@ -71,6 +73,14 @@ class ScannedTrait:
         return lods
 
 
+class Competitors(NamedTuple):
+    """These are the genes that may be behind a locus, and their features."""
+
+    genes: Indices  # in the pool
+    features: Indices  # (2, features): each one's layer, and its row there
+    candidates: Candidates
+
+
 @dataclass(frozen=True)
 class FineMapping:
     """A fine mapping says which variants may act at a locus, and which gene they act through."""
@@ -78,12 +88,8 @@ class FineMapping:
     lead: int
     location: Location
     variants: Indices  # those that were looked at, ascending
-    genes: Indices  # the candidates, in the pool
     layers: list[LayerSides]
-    # For each feature of a candidate: its layer, its row there, and its place among the candidates.
-    feature_layers: Indices
-    feature_rows: Indices
-    owners: Indices
+    rivals: Competitors
     judgement: Judgement
 
 
@@ -108,7 +114,7 @@ def place_locus(scanned: ScannedTrait, lead: int, side: Side) -> PlacedLocus:
     location = locate(genome, lead, linked, lod(explained, adjustment.degrees_of_freedom))
     beyond_chance = tried[linkage * len(scanned.tamed) > 8 + 2 * genome.coding.width]
     correlated = np.union1d(linked, beyond_chance)
-    return PlacedLocus(lead, location, linked, correlated, _nearby(scanned, lead, location))
+    return PlacedLocus(lead, location, linked, correlated, nearby(scanned, lead, location))
 
 
 def fine_map(
@@ -120,42 +126,62 @@ def fine_map(
     p_fwer: float = 1,
 ) -> FineMapping:
     """Judges a locus's genes by some layers, on a side that holds the `others` fixed."""
-    (lead, location, linked, correlated, near), genome, pool = placed, side.genome, scanned.pool
+    (lead, location, linked, correlated, near), genome = placed, side.genome
     variants, of_trait = _variants(scanned, lead, location, correlated), (side, scanned.tamed)
     layers = [
         LayerSides.of(own, scanned.usable(own), *of_trait, genome.left_out(lead), others)
         for own in judged
     ]
-    unplaced = pd.unique(np.concatenate([_unplaced(scanned, lead, layer) for layer in layers]))
-    genes, readings, features = np.r_[near, unplaced], list[Reading](), np.empty((3, 0), np.intp)
-    numbered = np.full(len(pool.ids), -1)
-    numbered[genes] = np.arange(len(genes))
+    rivals = competitors(scanned, lead, near, variants, layers)
+    if genome.cohort.study.loci.coding.width == 1 and not any(own.shared for own in layers):
+        trait = measured_signals(side, scanned.model.values, lead, others, variants)
+        features = coincidences(trait, layers, rivals.features, rivals.candidates, variants)
+        p_locus = at_least_as_tested(trait.signals[0].exists, p_fwer)
+        judgement = Weighed(rivals.candidates, features, trait, p_locus).judgement(learnt_kinds([]))
+        return FineMapping(lead, location, variants, layers, rivals, judgement)
+    readings, locus = (
+        list[Reading](),
+        (side, scanned.tamed, lead, variants, np.isin(variants, linked)),
+    )
     # The trait's own fit comes from the first reading, so that has the most shared samples.
     for number in np.argsort(
-        [(-len(own.in_trait) * len(own.features.genes)) for own in layers], kind="stable"
+        [-len(own.in_trait) * len(own.features.genes) for own in layers], kind="stable"
     ):
-        layer = layers[number]
-        owners = np.where(layer.usable, numbered[layer.features.genes], -1)
-        rows = np.argsort(owners, kind="stable")[(owners < 0).sum() :]
-        numbers, elsewhere = (
-            features.shape[1] + np.arange(len(rows)),
-            layer.usable & ~np.isin(layer.features.genes, near),
-        )
-        locus = side, scanned.tamed, lead, variants, np.isin(variants, linked)
-        readings += Reader(*locus, layer, rows, numbers, elsewhere).readings()
-        features = np.c_[features, [np.full(len(rows), number), rows, owners[rows]]]
+        layer, numbers = layers[number], np.flatnonzero(rivals.features[0] == number)
+        elsewhere = layer.usable & ~np.isin(layer.features.genes, near)
+        readings += Reader(
+            *locus, layer, rivals.features[1, numbers], numbers, elsewhere
+        ).readings()
+    judgement = judge(readings, rivals.candidates, p_fwer=p_fwer)
+    return FineMapping(lead, location, variants, layers, rivals, judgement)
 
-    share, weights, unlisted = 1 / max(len(genome), FEWEST_LOCI), pool.weights[genes], 0.0
+
+def competitors(
+    scanned: ScannedTrait, lead: int, near: Indices, variants: Indices, layers: Sequence[LayerSides]
+) -> Competitors:
+    """Adds to the genes `near` a locus those without a place, and says where their variants lie."""
+    pool = scanned.pool
+    unplaced = pd.unique(np.concatenate([_unplaced(scanned, lead, layer) for layer in layers]))
+    genes, numbered, parts = np.concatenate([near, unplaced]), np.full(len(pool.ids), -1), []
+    numbered[genes] = np.arange(len(genes))
+    for number, layer in enumerate(layers):
+        rows = np.flatnonzero(layer.usable & (numbered[layer.features.genes] >= 0))
+        rows = rows[numbered[layer.features.genes[rows]].argsort(kind="stable")]
+        parts.append([np.full(len(rows), number), rows, numbered[layer.features.genes[rows]]])
+    features = np.hstack(parts)
+
+    share, weights, unlisted = (
+        1 / max(len(scanned.prepared.genome), FEWEST_LOCI),
+        pool.weights[genes],
+        0.0,
+    )
     anywhere = np.full((2, len(unplaced), len(variants)), share)
     places = np.concatenate([_places(scanned, near, variants), anywhere], axis=1)
     if _is_placed(scanned, lead):
         weights[len(near) :] *= PRIORS.unannotated
     else:
         unlisted = (len(pool.ids) - len(genes)) * len(variants) * share
-    judgement = judge(readings, Candidates(features[2], places, weights, unlisted), p_fwer=p_fwer)
-    return FineMapping(
-        lead, location, variants, genes, layers, features[0], features[1], features[2], judgement
-    )
+    return Competitors(genes, features[:2], Candidates(features[2], places, weights, unlisted))
 
 
 def _tried(genome: Genome, promise: Floats, lead: int) -> Indices:
@@ -191,7 +217,7 @@ def _variants(scanned: ScannedTrait, lead: int, location: Location, linked: Indi
     return np.unique(np.r_[evenly(near, most), strongest, location.credible, lead])
 
 
-def _nearby(scanned: ScannedTrait, lead: int, location: Location) -> Indices:
+def nearby(scanned: ScannedTrait, lead: int, location: Location) -> Indices:
     """Lists the genes within reach of a locus's interval, in their order along it."""
     genes, (start, end) = scanned.pool.placement, location.span
     within = (genes.ends >= start - genes.reach) & (genes.starts <= end + genes.reach)

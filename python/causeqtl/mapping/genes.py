@@ -21,11 +21,13 @@ POSSIBLE = "possible mediator"
 
 def gene_table(pool: GenePool, found: FineMapping) -> Columns:
     """Lists every candidate, the likeliest first. `owner` numbers the genes of the pool."""
-    genes, judgement = found.genes, found.judgement
+    genes, judgement = found.rivals.genes, found.judgement
     by_layer = np.zeros((len(genes), len(found.layers)))
-    np.add.at(by_layer, (found.owners, found.feature_layers), judgement.p_nearest)
+    np.add.at(
+        by_layer, (found.rivals.candidates.owners, found.rivals.features[0]), judgement.p_nearest
+    )
     names = np.array([layer.features.name for layer in found.layers], object)
-    measured = np.bincount(found.owners, minlength=len(genes)) > 0
+    measured = np.bincount(found.rivals.candidates.owners, minlength=len(genes)) > 0
     columns = {
         "owner": genes,
         "gene": pool.ids[genes],
@@ -39,6 +41,8 @@ def gene_table(pool: GenePool, found: FineMapping) -> Columns:
         "map_start": pool.placement.starts[genes],
         "map_end": pool.placement.ends[genes],
     }
+    if judgement.p_shared is not None and judgement.shared_signals is not None:
+        columns |= {"p_shared": judgement.p_shared, "shared_signals": judgement.shared_signals}
     return rows_of(columns, np.argsort(-judgement.p_causal.round(12), kind="stable"))
 
 
@@ -69,8 +73,8 @@ def mediator_table(scanned: ScannedTrait, found: FineMapping) -> Columns:
 
 def _of_layer(scanned: ScannedTrait, found: FineMapping, number: int) -> Columns:
     pool, judgement, layer = scanned.pool, found.judgement, found.layers[number]
-    own, trait = found.feature_layers == number, scanned.model.values
-    local, others = found.feature_rows[own], layer.usable.copy()
+    own, trait = found.rivals.features[0] == number, scanned.model.values
+    local, others = found.rivals.features[1, own], layer.usable.copy()
     others[local] = False
     rows = np.r_[local, _contenders(layer, trait, found.lead, others)]
     lods, conditional = _lods(layer, trait, found.lead, rows)
@@ -108,7 +112,9 @@ def _verdicts(found: FineMapping) -> np.ndarray:
     shares = np.c_[mediates, found.judgement.innocence * (1 - mediates[:, np.newaxis])]
     verdicts = np.array([POSSIBLE, *INNOCENT], dtype=object)[shares.argmax(axis=1)]
     # A link of a chain that is measured poorly, or lies far from the trait, is no bystander.
-    of_a_mediator = np.isin(found.owners, found.owners[verdicts == POSSIBLE])
+    of_a_mediator = np.isin(
+        found.rivals.candidates.owners, found.rivals.candidates.owners[verdicts == POSSIBLE]
+    )
     verdicts[of_a_mediator & (verdicts != POSSIBLE) & (verdicts != "no eQTL")] = "same gene"
     verdicts[mediates > CALL] = "mediator"
     return np.asarray(verdicts)

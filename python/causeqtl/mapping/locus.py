@@ -6,13 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats, Indices
+from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import length, one_row, rows_of
 from causeqtl.data.traits import Family, Trait
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait, fine_map, place_locus
 from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
-from causeqtl.mapping.sides import LayerSides, Side
+from causeqtl.mapping.intervals import Location
+from causeqtl.mapping.sides import LayerSides
 from causeqtl.stats.effects import GENE_COLUMNS
 from causeqtl.stats.scan import Scan
 
@@ -60,31 +62,28 @@ def examine(
         groups[name] *= effects.per_linear_unit
 
     # A binary trait's own LOD is the logistic one, which the scan's only approximates.
-    alone, (credible, probabilities, span) = scanned.promise[lead], placed.location
+    alone, (row, members) = scanned.promise[lead], place_columns(genome, peak, placed.location)
     is_logistic = effects.is_logistic and not prepared.genome.terms
     own = effects.logistic(side.held[:0])[2] if is_logistic else alone
-    row = {"snp": genome.id_array[lead], "position": genome.map.positions[lead], "local": local}
-    row |= {"start": span[0], "end": span[1], "variants": len(credible), "p_fwer": peak.p_fwer}
-    row |= {"lod": own, "lod_tested": own if np.isclose(peak.lod, alone) else peak.lod}
+    row |= {
+        "local": local,
+        "lod": own,
+        "lod_tested": own if np.isclose(peak.lod, alone) else peak.lod,
+    }
     if genome.coding.width == 1:
         row["effect"], row["standard_error"] = effects.reported[:, 0]
-    members = {"snp": genome.id_array[credible], "position": genome.map.positions[credible]}
-    tables = {"interactions": groups, "credible_sets": members | {"probability": probabilities}}
+    tables = {"interactions": groups, "credible_sets": members}
 
     variants, shown = placed.linked, list[_Shown]()
     if layers:
         found = fine_map(scanned, placed, side, others, layers, peak.p_fwer)
-        genes, mediators = gene_table(scanned.pool, found), mediator_table(scanned, found)
-        sizes = _gene_effects(found, mediators, given)
-        sizes[:, :3] *= effects.per_linear_unit
-        mediators |= dict(zip(GENE_COLUMNS, sizes.T, strict=True))
-        mediators["snp"] = genome.id_array[mediators["variant"]]
-        best = rows_of(nearest_features(genes, mediators), slice(CURVES))
-        sides = [found.layers[source] for source in best["source"]]
-        shown = list(map(_Shown, sides, best["row"], best["gene"], best["parent_gene"]))
-        variants, tables = found.variants, tables | {"genes": genes, "mediators": mediators}
+        of_genes, shown = gene_tables(scanned, found, given)
+        for name in GENE_COLUMNS[:3]:
+            of_genes["mediators"][name] *= effects.per_linear_unit
+        variants, tables = found.variants, tables | of_genes
     tables["loci"] = one_row(row | (best_of(tables["genes"]) if layers else _UNJUDGED))
-    tables["curves"] = _curves(side, scanned.model.values, variants, shown, points)
+    lods = scanned.model.scan(side.adjustment).lods(side.bases(variants))[:, 0]
+    tables["curves"] = curves(genome, lods, variants, shown, points)
     tables["founder_effects"] = _founder_effects(effects, lead, shown)
     return Locus(peak, tables)
 
@@ -96,6 +95,37 @@ class _Shown(NamedTuple):
     row: int
     name: str
     gene: str
+
+
+def place_columns(
+    genome: Genome, peak: Peak, location: Location
+) -> tuple[dict[str, object], Columns]:
+    """Gives what a locus's row says of its place, and its credible set."""
+    (credible, probabilities, span), ids, positions = (
+        location,
+        genome.id_array,
+        genome.map.positions,
+    )
+    row = {"snp": ids[peak.lead], "position": positions[peak.lead], "p_fwer": peak.p_fwer}
+    row |= {"start": span[0], "end": span[1], "variants": len(credible)}
+    return row, {
+        "snp": ids[credible],
+        "position": positions[credible],
+        "probability": probabilities,
+    }
+
+
+def gene_tables(
+    scanned: ScannedTrait, found: FineMapping, trait: Floats
+) -> tuple[dict[str, Columns], list[_Shown]]:
+    """Gives `genes` and `mediators`, with effects on a trait as given; and the features to show."""
+    genes, mediators = gene_table(scanned.pool, found), mediator_table(scanned, found)
+    mediators |= dict(zip(GENE_COLUMNS, _gene_effects(found, mediators, trait).T, strict=True))
+    mediators["snp"] = scanned.prepared.genome.id_array[mediators["variant"]]
+    best = rows_of(nearest_features(genes, mediators), slice(CURVES))
+    sides = [found.layers[source] for source in best["source"]]
+    shown = list(map(_Shown, sides, best["row"], best["gene"], best["parent_gene"]))
+    return {"genes": genes, "mediators": mediators}, shown
 
 
 def _gene_effects(found: FineMapping, mediators: Columns, trait: Floats) -> Floats:
@@ -132,20 +162,24 @@ def _founder_effects(effects: TraitEffects, lead: int, shown: list[_Shown]) -> C
     }
 
 
-def _curves(
-    side: Side, trait: Floats, variants: Indices, shown: list[_Shown], points: int
+def curves(
+    genome: Genome,
+    of_trait: Floats,
+    variants: Indices,
+    shown: list[_Shown],
+    points: int = CURVE_POINTS,
 ) -> Columns:
     """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus."""
-    genome, responses = side.genome, [(side, trait[np.newaxis])]
+    order = np.argsort(genome.map.ranks[variants])
+    order = order[~np.isnan(of_trait[order])]
+    variants, rows = variants[order], [of_trait[order]]
+    read = {id(own.layer.own): own.layer.own for own in shown}
+    bases = {key: side.bases(variants) for key, side in read.items()}
     for layer, row, _, _ in shown:
         prepared = layer.features.prepared
-        responses.append((layer.own, prepared.cohort.completed(prepared.genes.values[[row]])))
-    variants = variants[np.argsort(genome.map.ranks[variants])]
-    sides = {id(own): own for own, _ in responses}
-    read = {key: own.bases(variants) for key, own in sides.items()}
-    lods = np.array(
-        [Scan(own.adjustment.unit(values)).lods(read[id(own)])[:, 0] for own, values in responses]
-    )
+        gene = layer.own.adjustment.unit(prepared.cohort.completed(prepared.genes.values[[row]]))
+        rows.append(Scan(gene).lods(bases[id(layer.own)])[:, 0])
+    lods = np.array(rows)
     kept = np.unique([thinned(curve, points // len(lods)) for curve in lods])
     return {
         "gene": np.array(["", *(own.gene for own in shown)], object).repeat(len(kept)),

@@ -124,6 +124,17 @@ class Features:
     def residuals(self) -> Floats:
         return self.profiles.residuals
 
+    def adjustment(self, left_out: int) -> Adjustment:
+        """Gives the adjustment of the layer's own samples, at its usual heritability."""
+        if (own := self._adjustments.get(left_out)) is None:
+            some = np.nan_to_num(self.residuals[self.profiles.others])
+            self._adjustments[left_out] = own = self.prepared.genome.fitted(left_out, some)
+        return own
+
+    @cached_property
+    def _adjustments(self) -> dict[int, Adjustment]:
+        return {}
+
 
 @dataclass(frozen=True)
 class GenePool:

@@ -85,17 +85,24 @@ class LayerSides:
             everyone = np.arange(len(values))
             return cls(features, trait, trait, everyone, everyone, usable)
 
-        def side(genome: Genome, responses: Floats) -> Side:
-            model = genome.adjustment(left_out).model
-            plain = genome.cohort.adjustment.with_kinship(
-                model, np.nan_to_num(responses)
-            ).rotating()
-            return Side.of(genome, plain, others, trait.genome.terms)
-
         rows = layer.shared.cohort.rows if layer.shared else cohort.rows[:0]
         in_trait, in_layer = cohort.rows.searchsorted(rows), layer.cohort.rows.searchsorted(rows)
-        shared = side(layer.shared, values[np.newaxis, in_trait]) if layer.shared else None
+        shared = None
+        if layer.shared:
+            plain = layer.shared.fitted(left_out, values[np.newaxis, in_trait])
+            shared = Side.of(layer.shared, plain, others, trait.genome.terms)
         if shared and len(rows) == len(layer.cohort.rows):
             return cls(features, shared, shared, in_trait, in_layer, usable)
-        own = side(layer.genome, features.residuals[features.profiles.others])
+        own = Side.of(layer.genome, features.adjustment(left_out), others, trait.genome.terms)
         return cls(features, own, shared, in_trait, in_layer, usable)
+
+    @classmethod
+    def apart(cls, features: Features, left_out: int) -> "LayerSides":
+        """Gives the side of a layer whose trait is known in no sample of the study."""
+        none = np.empty(0, np.intp)
+        own = Side.of(features.prepared.genome, features.adjustment(left_out), none, Terms())
+        return cls(features, own, None, none, none, np.ones(len(features.ids), bool))
+
+    def afresh(self) -> "LayerSides":
+        """Gives the same sides, without the loci that the layer's own has read."""
+        return replace(self, own=replace(self.own))

@@ -102,6 +102,11 @@ class Evidence:
     with_trait: Floats  # (candidates,): the correlation of the own parts, given the best variant
     with_leader: Floats  # (candidates,): the same with the local candidate nearest to the trait
 
+    @property
+    def likelihood(self) -> Floats:
+        """Gives the trait's, if each variant acts."""
+        return np.asarray(np.exp(self.trait_fits - self.trait_fits.max()))
+
 
 def summarise(data: LocusData, regulatory: Floats) -> Evidence:
     """Measures the candidates, whose eQTLs lie as (candidates, variants) says."""

@@ -50,6 +50,9 @@ class Judgement:
     innocence: Floats  # (features, INNOCENT): each one's share, if it is no mediator
     variants: Indices  # for each feature, the one that best fits it and the trait
     correlations: Floats  # and its z there, in standard errors
+    # By candidate, if no sample has both: that it shares a variant with the trait, and how many.
+    p_shared: Floats | None = None
+    shared_signals: Indices | None = None
 
     @property
     def shortlisted(self) -> Mask:
@@ -66,14 +69,16 @@ def shortlisted(probabilities: Floats) -> Mask:
 def judge(
     readings: Sequence[Reading], candidates: Candidates, priors: Priors = PRIORS, p_fwer: float = 1
 ) -> Judgement:
-    """Gives each candidate its probability. The first reading says where the trait's variant lies.
-
-    A locus that passed a genome-wide test is at least as probable as its `p_fwer` says.
-    """
-    p_locus = max(_p_locus(readings[0].data), 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
+    """Gives each candidate its probability. The first reading says where the trait's variant lies."""
+    p_locus = at_least_as_tested(_p_locus(readings[0].data), p_fwer)
     regulatory = candidates.places[0, candidates.owners]
     evidence = [summarise(own.data, regulatory[own.features]) for own in readings]
     return weigh(readings, evidence, candidates, priors, p_locus)
+
+
+def at_least_as_tested(p_locus: float, p_fwer: float) -> float:
+    """Makes a locus that passed a genome-wide test at least as probable as its `p_fwer` says."""
+    return max(p_locus, 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
 
 
 class _Positions(NamedTuple):
@@ -84,12 +89,22 @@ class _Positions(NamedTuple):
     anywhere: float  # that of the genes which the annotation lacks, at each variant
 
     @classmethod
-    def of(cls, evidence: Evidence, candidates: Candidates, priors: Priors) -> "_Positions":
-        likelihood = np.exp(evidence.trait_fits - evidence.trait_fits.max())
+    def of(cls, likelihood: Floats, candidates: Candidates, priors: Priors) -> "_Positions":
         routes = np.array([priors.through_expression, 1 - priors.through_expression])
         places = candidates.places * np.outer(routes, candidates.weights)[..., np.newaxis]
         anywhere = (priors.unannotated + routes[1] * candidates.unlisted) / len(likelihood)
         return cls(likelihood, places, anywhere)
+
+
+def by_position(candidates: Candidates, likelihood: Floats, priors: Priors) -> tuple[Floats, float]:
+    """Weighs (routes, candidates) by where the trait's variant lies, and the unlisted genes too."""
+    _, places, anywhere = _Positions.of(likelihood, candidates, priors)
+    weights = places @ likelihood
+    # The genes that the annotation lacks: some anywhere, and some as well placed as the others.
+    genes = weights.sum(axis=0)
+    return weights, anywhere * likelihood.sum() + priors.unannotated * genes @ genes / max(
+        genes.sum(), 1e-300
+    )
 
 
 def weigh(
@@ -100,13 +115,11 @@ def weigh(
     p_locus: float,
 ) -> Judgement:
     """Turns each reading's evidence into probabilities, where the trait alone gives `p_locus`."""
-    likelihood, places, anywhere = _Positions.of(evidence[0], candidates, priors)
-    weights, owners = places @ likelihood, candidates.owners
-    # The genes that the annotation lacks: some anywhere, and some as well placed as the others.
-    by_position = weights.sum(axis=0)
-    rest = anywhere * likelihood.sum()
-    rest += priors.unannotated * by_position @ by_position / max(by_position.sum(), 1e-300)
-    rest += (1 - p_locus) / max(p_locus, 1e-100) * (by_position.sum() + rest)
+    (weights, rest), owners = (
+        by_position(candidates, evidence[0].likelihood, priors),
+        candidates.owners,
+    )
+    rest += (1 - p_locus) / max(p_locus, 1e-100) * (weights.sum() + rest)
 
     factors, totals, z = np.zeros((2, len(owners))), np.zeros(len(owners)), np.zeros(len(owners))
     slopes, samples = np.zeros((2, len(owners)))
@@ -127,7 +140,7 @@ def weigh(
             slopes[features] = np.maximum(slopes[features], np.sign(a) * own_z)
     factors /= totals
 
-    by_feature, genes = weights[:, owners] * factors, len(by_position)
+    by_feature, genes = weights[:, owners] * factors, weights.shape[1]
     counts, sums, highest = (
         np.bincount(owners, minlength=genes),
         np.zeros((2, genes)),
@@ -173,7 +186,7 @@ def _bayes_factors(
 
     It also gives the shares of the ways to be innocent, as (features, INNOCENT).
     """
-    likelihood, places, anywhere = _Positions.of(evidence, candidates, priors)
+    likelihood, places, anywhere = _Positions.of(evidence.likelihood, candidates, priors)
     own, acting = candidates.places[:, candidates.owners[reading.features]], evidence.acting
     # A variant that acts although it lies in no gene is the likelier to be a gene's eQTL.
     regulating, coding = candidates.places.sum(axis=1)

@@ -70,4 +70,34 @@ class Priors:
         return np.array([regulatory, self.within * inside + (1 - self.within) * regulatory])
 
 
-PRIORS = Priors()
+@dataclass(frozen=True)
+class SummaryPriors:
+    """These further priors serve where no sample has both the trait and the expression."""
+
+    # The odds of one more signal in a region, of the trait or of a gene. Chosen on planted loci.
+    further_signal: float = 0.3
+    # The SD of a signal's z-score, or else two thirds of the region's highest: a locus that passes
+    # has at least 5.5, and most have under 20.
+    trait_sd: float = 12
+    # The SDs of an eQTL's correlation with its gene: one that 300 samples just find, and a strong.
+    eqtl_sds: tuple[float, ...] = (0.12, 0.35)
+    # The χ² at which an eQTL is half as likely to make a locus as a strong one: LOD 4.3, about the
+    # least that is found.
+    weak_eqtl: float = 20
+    # The SDs by which an eQTL's strength differs where the gene acts: hardly, or by a third.
+    tissues: tuple[float, ...] = (0.05, 0.35)
+    # The shares of loci with a mediator, for each of those; with an eQTL's variant that acts
+    # directly; and with neither. About half of human loci share a variant with some eQTL (GTEx
+    # 2020). They are learnt from the loci, among which these count as `worth` more.
+    kinds: tuple[float, ...] = (0.18, 0.18, 0.14, 0.5)
+    worth: float = 10
+    # The most odds of a mediator from one shared variant: those of the model with shared samples.
+    one_variant_odds: float = 3
+    # The share of a measured gene's regulatory variants that act only in another tissue.
+    other_tissue: float = 0.5
+    # Errors of imputation and untyped variants move a GWAS's z-scores in proportion to their size,
+    # by this variance for each unit of χ². Chosen on planted loci.
+    blur: float = 0.001
+
+
+PRIORS, SUMMARY = Priors(), SummaryPriors()

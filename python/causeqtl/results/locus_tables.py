@@ -1,5 +1,8 @@
 """A mapped trait as the tables and counts of a result."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
@@ -11,7 +14,7 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.traits import Family
 from causeqtl.mapping.dependence import DOMINANCE
 from causeqtl.mapping.loci import MappedTrait
-from causeqtl.mapping.locus import thinned
+from causeqtl.mapping.locus import Locus, thinned
 from causeqtl.mapping.pool import GenePool
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, layout, numbered, without_rows
@@ -28,7 +31,7 @@ _OF_LOCI = {
     ),
     "genes": layout(
         "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
-        "p_layer map_start map_end labelled_by:text"
+        "p_layer p_shared shared_signals map_start map_end labelled_by:text"
     ),
     "mediators": layout(
         "locus:int gene:text layer:text local:bool probability verdict:text lod_eqtl "
@@ -44,6 +47,7 @@ _OF_LOCI = {
     "founder_effects": layout("locus:int gene:text founder:text effect standard_error"),
 }
 _OF_LAYERS = ["layer", "p_layer"]  # only a study of several has these
+_OF_SIGNALS = ["p_shared", "shared_signals"]  # only where no sample has both trait and genes
 _OF_SCAN = {
     "profile": layout("snp:text chromosome:text position lod"),
     "quantiles": layout("expected observed"),
@@ -57,7 +61,7 @@ def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
     tables = {name: frame(without_rows(columns)) for name, columns in LOCUS_LAYOUTS.items()}
     return {
-        name: own.drop(columns=["labelled_by", *_OF_LAYERS], errors="ignore")
+        name: own.drop(columns=["labelled_by", *_OF_LAYERS, *_OF_SIGNALS], errors="ignore")
         for name, own in tables.items()
     }
 
@@ -70,19 +74,28 @@ def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
 
 def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
     """Joins the loci's tables, and adds those of the scan with at most so many `points`."""
-    genome, lods = mapped.scanned.prepared.genome, mapped.profile.lods
-    tables = {
-        name: numbered(own, [locus.tables.get(name, {}) for locus in mapped.loci])
+    prepared = mapped.scanned.prepared
+    scan = scan_columns(
+        prepared.genome, mapped.profile.lods, partial(_p_values, prepared.genome), points
+    )
+    return loci_columns(mapped.loci) | scan
+
+
+def loci_columns(loci: Sequence[Locus]) -> dict[str, Columns]:
+    return {
+        name: numbered(own, [locus.tables.get(name, {}) for locus in loci])
         for name, own in _OF_LOCI.items()
     }
+
+
+def scan_columns(
+    genome: Genome, lods: Floats, p_values: Callable[[Floats], Floats], points: int = PROFILE_POINTS
+) -> dict[str, Columns]:
     if not points:
-        return tables | {name: without_rows(own) for name, own in _OF_SCAN.items()}
+        return {name: without_rows(own) for name, own in _OF_SCAN.items()}
     ranks = np.unique(np.geomspace(1, len(lods), min(QUANTILES, points // 4)).round().astype(int))
-    quantiles = {
-        "expected": (ranks - 0.5) / len(lods),
-        "observed": _p_values(genome, np.sort(lods)[-ranks]),
-    }
-    return tables | {
+    quantiles = {"expected": (ranks - 0.5) / len(lods), "observed": p_values(np.sort(lods)[-ranks])}
+    return {
         "profile": profile_columns(genome, "lod", lods, points),
         "quantiles": {name: -np.log10(own.clip(1e-300)) for name, own in quantiles.items()},
     }
@@ -95,6 +108,8 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
             name: tables[name].drop(columns=_OF_LAYERS, errors="ignore")
             for name in ("genes", "mediators")
         }
+    if tables["genes"]["shared_signals"].isna().all():
+        tables = tables | {"genes": tables["genes"].drop(columns=_OF_SIGNALS)}
     return tables | {
         "loci": labels.with_snp_labels(cohort, tables["loci"]).assign(
             position=tables["loci"]["position"]  # the peak's, which may lie between markers
@@ -125,18 +140,22 @@ def locus_counts(mapped: MappedTrait) -> dict[str, object]:
 
 def scan_counts(mapped: MappedTrait) -> dict[str, float | None]:
     """Gives the part of that which is the trait's own."""
-    from scipy.special import chdtri
-
     genome, profile, trait = mapped.scanned.prepared.genome, mapped.profile, mapped.trait
-    median = max(float(_p_values(genome, np.median(profile.lods))), 1e-300)
-    inflation = chdtri(genome.coding.rank, median) / chdtri(genome.coding.rank, 0.5)
+    median = float(_p_values(genome, np.median(profile.lods)))
     is_binary = trait.family is Family.BINARY
     return {
         "cases": int(trait.values[genome.cohort.rows].sum()) if is_binary else None,
         "lod_threshold": passing_level(profile.maxima),
         "highest_lod": float(profile.lods.max()),
-        "inflation": round(float(inflation), 6),
+        "inflation": inflation(median, genome.coding.rank),
     }
+
+
+def inflation(median: float, rank: int) -> float:
+    """Gives genomic control's λ, from the median p-value of tests with so many degrees of freedom."""
+    from scipy.special import chdtri
+
+    return round(float(chdtri(rank, max(median, 1e-300)) / chdtri(rank, 0.5)), 6)
 
 
 def mapping_counts(prepared: Prepared, pool: GenePool, shuffles: int) -> dict[str, object]:

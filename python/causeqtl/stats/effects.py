@@ -60,8 +60,8 @@ class Estimator:
         quantile, slope = stdtrit(spare, 0.975), ey / np.maximum(ee, 1e-300)
         slope_variance = np.maximum(yy / np.maximum(ee, 1e-300) - slope**2, 0) / spare
         indirect_variance = a**2 * slope_variance + slope**2 * ee * weight
-        effect = _ratio(b, a, weight * np.array([yy, ey, ee]), quantile)
-        share = _ratio(
+        effect = ratio_intervals(b, a, weight * np.array([yy, ey, ee]), quantile)
+        share = ratio_intervals(
             slope * a, b, np.array([indirect_variance, slope * ey * weight, yy * weight]), quantile
         )
         eqtl = a + np.outer([0, -1, 1], quantile * np.sqrt(ee * weight))
@@ -100,7 +100,9 @@ def least_squares(terms: Floats, responses: Floats) -> tuple[Floats, Floats]:
     return responses @ across @ inverse, inverse
 
 
-def _ratio(top: Floats, bottom: Floats, covariances: Floats, quantile: Floats) -> Floats:
+def ratio_intervals(
+    top: Floats, bottom: Floats, covariances: Floats, quantile: Floats | float
+) -> Floats:
     """Gives ratios with Fieller's intervals as (3, pairs). One has no ends if its bottom may be 0.
 
     `covariances` is (3, pairs): the top's variance, the covariance, and the bottom's variance.

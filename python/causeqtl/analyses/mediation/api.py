@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from causeqtl.analyses.mediation.fit import map_study
+from causeqtl.analyses.mediation.from_gwas import map_gwas, open_gwas
 from causeqtl.analyses.mediation.result import MediationResult
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.analyses.mediation.study_result import StudyResult
@@ -34,6 +35,12 @@ def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
     """
     # Here the window chooses genes; every SNP is scanned, placed or not.
     selection = select(study, replace(settings, cis_window=None, client=None))
+    if settings.gwas is not None:
+        file = open_gwas(selection, settings)
+        run = describe_run(MediationResult, settings, selection.provenance, phenotype=file.trait)
+        with open_run(settings, MediationResult, {"": run}) as (engine, workspace):
+            workspace.save(found := map_gwas(selection, file, settings, run, engine.runtime))
+        return found
     chosen = choose_traits(selection, settings)
     names = [trait.name for trait in chosen.traits] if chosen.are_named else None
     kind, first = MediationResult if chosen.is_one else StudyResult, chosen.traits[0].name

@@ -60,10 +60,12 @@ def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
         f"We mapped {mapped} with causeqtl {run['package_version']}, on {counts['samples']} "
         f"samples, {counts['snps']} markers and {counts['genes']} genes."
     )
+    cited = [PERMUTATIONS] * ("gwas" not in counts) + [FIELLER]
     effects = (
-        "A gene's effect is the ratio of the locus's two effects, with Fieller's interval [2]."
+        "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "
+        f"[{len(cited)}]."
     )
     return Methods(
         [opening, *preparation_sentences(run), *method_sentences(counts, 1), effects, *more],
-        [PERMUTATIONS, FIELLER],
+        cited,
     )

@@ -7,6 +7,7 @@ from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
 from causeqtl.cohort.settings import Judging, LocusTerms, TraitPreparation
+from causeqtl.formats.sources import TableLike
 from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
 from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
@@ -32,6 +33,21 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
         ),
     ] = None
     _: KW_ONLY
+    gwas: Annotated[
+        TableLike | None,
+        About(
+            "The trait as the summary statistics of a GWAS of other people. The phenotype is then "
+            "only its name.",
+            recorded=False,
+        ),
+    ] = None
+    gwas_roles: Annotated[
+        Names | None,
+        About(
+            "Which of its columns is which, such as effect_allele=A1, where names do not say.",
+            recorded=False,
+        ),
+    ] = None
     every: Annotated[
         str | None,
         About(
@@ -62,6 +78,15 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
         super().__post_init__()
         if self.every is not None and self.phenotype is not None:
             raise InputError("Give either phenotype or every, not both.")
+        unused = [
+            name for name in ("every", "case", "interactions", "dominance") if getattr(self, name)
+        ]
+        if self.gwas is not None and (unused or not isinstance(self.phenotype, str | None)):
+            raise InputError(
+                f"A GWAS is one additive trait, and takes no {next(iter(unused), 'list of phenotypes')}."
+            )
+        if self.gwas is None and self.gwas_roles is not None:
+            raise InputError("gwas_roles describes the columns of gwas, which was not given.")
         if self.case is not None:
             self.case = checks.identifier(
                 int(self.case) if isinstance(self.case, bool) else self.case
@@ -72,7 +97,7 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
             self.at = list(dict.fromkeys(checks.names(self.at)))
             if not self.at:
                 raise InputError("at is empty; leave it out to find the loci.")
-        elif self.permutations < FEWEST_USEFUL_ROUNDS:
+        elif self.gwas is None and self.permutations < FEWEST_USEFUL_ROUNDS:
             raise InputError(
                 f"Finding loci takes at least {FEWEST_USEFUL_ROUNDS} permutations. With fewer, "
                 "name the loci with at=."

@@ -59,6 +59,7 @@ _WITH_UNIT = {
     "cm": ("cM", 1.0),
 }
 _PLACE = ["chromosome", "position", "end", "unit"]
+_ALLELES = ["counted_allele", "other_allele"]
 ALSO_IN_CM = "also in cM"
 _ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
 
@@ -138,7 +139,11 @@ def _plain(name: str) -> str:
 
 
 def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
-    """Replace the columns of a data file's `own` annotation with those of the `given` table."""
+    """Replace the columns of a data file's `own` annotation with those of the `given` table.
+
+    Its alleles stay, since its values count them.
+    """
+    given = given.drop(columns=own.columns.intersection(_ALLELES), errors="ignore")
     replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
     kept = own.drop(columns=replaced, errors="ignore")
     if positions.unit_of(own) == "cM" and "position" in given and ALSO_IN_CM not in given:
@@ -165,6 +170,9 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
         table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
     if (gene := find(*_GENE_ID)) is not None:
         table["gene_id"] = gene.mask(gene.isin(["", "NA"]))
+    for allele in _ALLELES:
+        if (letters := find(allele.replace("_", ""))) is not None:
+            table[allele] = letters.mask(letters.isin(["", "NA"]))
     places: dict[str, pd.DataFrame] = {}
     for word, (unit, factor) in _WITH_UNIT.items():
         names = [word, *(f"{start}{word}" for start in _START)] if word else _START

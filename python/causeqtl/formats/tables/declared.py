@@ -1,5 +1,6 @@
 """Let the user state how an input is to be read, where the file leaves that open."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -21,6 +22,7 @@ class Table:
         sheet: Of a workbook.
         columns: Read only these traits, covariates, genes or SNPs.
         categories: Covariates that are categories, although they hold numbers.
+        roles: Which column is which, such as {"effect_allele": "A1"} for a GWAS.
 
     Example:
         >>> simulated = cq.simulate("two_path", samples=100)
@@ -37,12 +39,20 @@ class Table:
     sheet: str | None = None
     columns: Names | None = None
     categories: Names | None = None
+    roles: Mapping[str, str] | Names | None = None
 
     def __post_init__(self) -> None:
         if self.samples_in is not None:
             checks.choice("samples_in", self.samples_in, ("rows", "columns"))
         if isinstance(self.path, Table):
             raise InputError("A Table takes a file or a data frame, not another Table.")
+
+    @property
+    def stated_roles(self) -> dict[str, str]:
+        """Return `roles` as a dictionary, also if it was given as ROLE=COLUMN."""
+        if self.roles is None or isinstance(self.roles, Mapping):
+            return {role: checks.identifier(name) for role, name in (self.roles or {}).items()}
+        return dict(item.partition("=")[::2] for item in checks.names(self.roles))
 
     @property
     def choices(self) -> dict[str, object]:

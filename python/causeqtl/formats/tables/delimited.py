@@ -29,28 +29,34 @@ LINES_EXAMINED = 40
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 _QUOTED = re.compile(r'"[^"]*"')
 _PLAIN = re.compile(r'("?)[^"]*\1')  # a cell that is quoted whole, or not at all
-_CONTENT = re.compile(r'[^\s,;|"]')
+CONTENT = re.compile(r'[^\s,;|"]')
 _COMMON_MISSING = ["", "NA", "NaN", "nan", "."]
 _END = "\x01"  # a cell of ours after each line, without which pandas would pad a short one unseen
 
 
 def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
-    """Return the lines of a text file that are not blank, each with its line number."""
-    from bs4 import UnicodeDammit
-
     with reading(source):
         data = path.read_bytes()
         data = gzip.decompress(data) if path.name.lower().endswith((".gz", ".bgz")) else data
-        text = (
-            UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"]).unicode_markup
-            or ""
-        )
-    if "\0" in text or _END in text:
+    return lines_of(decoded(data, source)[0])
+
+
+def decoded(data: bytes, source: str) -> tuple[str, str | None]:
+    """Return the text of a file, and its encoding."""
+    from bs4 import UnicodeDammit
+
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    if "\0" in (text := found.unicode_markup or "") or _END in text:
         raise InputError(
             f"{source} is not text. If it is compressed with gzip, end its name in .gz."
         )
+    return text, found.original_encoding
+
+
+def lines_of(text: str) -> Lines:
+    """Return the lines that are not blank, each with its line number."""
     text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
-    return [pair for pair in enumerate(text.split("\n"), 1) if _CONTENT.search(pair[1])]
+    return [pair for pair in enumerate(text.split("\n"), 1) if CONTENT.search(pair[1])]
 
 
 class DelimitedFile:
@@ -77,25 +83,32 @@ class DelimitedFile:
             notes.append(f"passed over {remarks:,} lines of remarks, above the header")
             lines = lines[remarks:]
         head = [line for _, line in lines[:LINES_EXAMINED]]
-        self.source, self.notes, self._margin = source, notes, 0
+        self.source, self.notes, self.margin = source, notes, 0
         self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
         rows, ends = _first_rows(head, self.separator)
         self.header, self.examined, self._body = header or [], rows, lines
         if header is None:
-            self._margin = min(map(leading_blanks, rows))
-            rows = [cells[self._margin :] for cells in rows]
+            self.margin = min(map(leading_blanks, rows))
+            rows = [cells[self.margin :] for cells in rows]
             titles, short_header = _locate_header(rows)
             for number, line in lines[: ends[titles - 1] if titles else 0]:
                 notes.append(f"passed over line {number}, above the header: {line[:60]!r}")
             self.header = _without_trailing_blanks([""] * short_header + rows[titles])
             self.examined, self._body = rows[titles + 1 :], lines[ends[titles] :]
 
+    @property
+    def first_row(self) -> int:
+        """Return the number of the first line below the header."""
+        if not self._body:
+            raise InputError(f"{self.source} has a header but no rows.")
+        return self._body[0][0]
+
     def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
         """Return the cells as (rows, columns), refusing a row that is not as wide as the header.
 
         The columns at the positions `text`, by default all, stay text; the rest may become numbers.
         """
-        source, first, width = self.source, self._margin, len(self.header)
+        source, first, width = self.source, self.margin, len(self.header)
         if not self._body or not width:
             raise InputError(f"{source} has a header but no rows.")
         require_table_memory(source, len(self._body), width)
@@ -143,7 +156,7 @@ class DelimitedFile:
     def _split(self, numeric: set[int]) -> pd.DataFrame:
         spaced, mark = self.separator == BLANKS, self.separator
         counts = (len(line.split()) if spaced else line.count(mark) + 1 for _, line in self._body)
-        names = range(max(*counts, self._margin + len(self.header)) + 1)
+        names = range(max(*counts, self.margin + len(self.header)) + 1)
         require_table_memory(self.source, len(self._body), len(names))
         text = io.BytesIO()
         text.writelines(f"{line}{mark}{_END}{number}\n".encode() for number, line in self._body)
@@ -184,7 +197,7 @@ class DelimitedFile:
     def _refuse_width(self, cells: list[str]) -> None:
         end = next((i for i, cell in enumerate(cells) if cell.startswith(_END)), None)
         line = "a line" if end is None else f"line {cells[end][1:]}"
-        found = (len(cells) if end is None else end) - self._margin
+        found = (len(cells) if end is None else end) - self.margin
         cause = (
             "The file may be truncated; write NA for missing values."
             if found < len(self.header)

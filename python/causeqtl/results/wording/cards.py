@@ -14,6 +14,7 @@ from causeqtl.results.wording.loci import (
     answer_at,
     counted_loci,
     genome_wide,
+    in_log_odds,
     mediator_of,
     peak_location,
     share_in_words,
@@ -64,7 +65,7 @@ def locus_card(
     locus: Any, tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], trait: str
 ) -> Card:
     unit, answer = counts["unit"], answer_at(tables, counts, locus.locus)
-    measure = f"the log odds of {trait}" if counts["cases"] else trait
+    measure = f"the log odds of {trait}" if in_log_odds(counts) else trait
     variants = counted(locus.variants, "variant")
     placed = not math.isnan(locus.start)
     within = f"The 95% interval is {span(locus.start, locus.end, unit)}. " if placed else ""
@@ -87,9 +88,9 @@ def locus_card(
         layer = f" ({best.layer})" if "layer" in best._fields else ""
         size = interval(best.effect, best.effect_low, best.effect_high)
         facts["The gene's effect"] = (
-            f"One unit more of {gene_name(best)}{layer} changes {measure} by {size}. It carries "
-            f"{share_in_words(best.share)} of the locus's effect."
-        )
+            f"One unit more of {gene_name(best)}{layer} changes {measure} by {size}. "
+            f"{share_in_words(best.share)}"
+        ).strip()
     sentences = verdict_sentences(locus, answer) + answer.unplaced()
     if failed := locus.p_fwer > FWER_LEVEL:
         sentences.insert(0, "This locus does not pass the genome-wide threshold: it may be chance.")

@@ -85,10 +85,14 @@ class Answer:
         if gene := self.mediator:
             sure = f"with probability {chance(gene.p_expression)}"
             carries = f"{gene_name(gene)} mediates it: its expression carries the effect, {sure}."
-            return [carries, *self._nearest(gene)]
+            several = getattr(gene, "shared_signals", 0)
+            ratio = [f"Its {several:.0f} eQTLs move the trait in one ratio."] * (several > 1)
+            return [carries, *ratio, *self._nearest(gene)]
         total, left_out = self.genes["p_expression"].sum(), self._left_out()
         if self.counts.get("pairing_in_doubt"):
             return ["Its route is undecided: without local eQTLs, the samples may be mismatched."]
+        if shared := self._one_shared_variant():
+            return shared + left_out
         if left_out:
             return ["Its route is undecided.", *left_out]
         if total < 1 - CALL:
@@ -102,6 +106,22 @@ class Answer:
         )
         carried = f"the measured expression carries it with probability {chance(total)}"
         return [f"Its route is undecided: {carried}{most}."]
+
+    def _one_shared_variant(self) -> list[str]:
+        """Names the genes that share a variant with a trait which no sample with genes has."""
+        if "p_shared" not in self.genes:
+            return []
+        sharing = self.genes[self.genes["p_shared"] > 0.5].nlargest(3, "p_expression")
+        if sharing.empty or sharing["shared_signals"].iloc[0] > 1:
+            return []
+        names = ", and ".join(
+            f"of {short_name(own)}, with probability {chance(own.p_shared)}"
+            for own in sharing.itertuples()
+        )
+        return [
+            f"The trait shares a variant with the expression {names}. From one shared variant, "
+            "these data cannot tell mediation from a direct effect."
+        ]
 
     def _nearest(self, gene: Any) -> list[str]:
         """Says which of several layers lies nearest to the trait."""
@@ -136,14 +156,18 @@ class Answer:
     def rows(self) -> list[list[str]]:
         """Tabulates the likeliest candidates, below a header."""
         heading = f"The likeliest of {counted(len(self.genes), 'candidate')}"
-        columns = {"p_causal": "Is the gene", "p_expression": "Through its expression"}
+        columns = {
+            "p_causal": "Is the gene",
+            "p_shared": "Shares a variant",
+            "p_expression": "Through its expression",
+        }
         columns = {name: title for name, title in columns.items() if name in self.genes}
         rows = [
             [gene_name(row), *(chance(getattr(row, name)) for name in columns)]
             for row in self.genes.head(GENES_LISTED).itertuples()
         ]
         for cells, measured in zip(rows, self.genes.get("measured", ()), strict=False):
-            cells[-1] = cells[-1] if measured else "not measured"
+            cells[2:] = cells[2:] if measured else ["not measured"] * len(cells[2:])
         return [[heading, *columns.values()], *rows] if rows else []
 
 

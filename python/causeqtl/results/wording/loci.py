@@ -7,6 +7,7 @@ import pandas as pd
 
 from causeqtl.data.positions import place, place_in_words, unit_name
 from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
+from causeqtl.results.wording.gwas import cautions, gwas_methods
 from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
 from causeqtl.stats.error_rates import FWER_LEVEL
 
@@ -45,11 +46,17 @@ def strength(locus: Any) -> str:
 
 def genome_wide(p_fwer: float, shuffles: int) -> str:
     """Words a p-value from shuffles, the smallest of which is only a bound."""
-    return f"p {'≤' if p_fwer * (shuffles + 1) < 1.5 else '='} {p_fwer:.2g}"
+    return f"p {'≤' if shuffles and p_fwer * (shuffles + 1) < 1.5 else '='} {p_fwer:.2g}"
 
 
 def share_in_words(share: float) -> str:
-    return "about all" if share > 0.9 else f"at least about {max(share, 0):.0%}"
+    """Says how much of a locus's effect a gene carries, if samples with both can show that."""
+    part = "about all" if share > 0.9 else f"at least about {max(share, 0):.0%}"
+    return "" if pd.isna(share) else f"It carries {part} of the effect. "
+
+
+def in_log_odds(counts: Mapping[str, Any]) -> bool:
+    return bool(counts["cases"] or counts.get("gwas", {}).get("log_odds"))
 
 
 def answer_at(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], locus: int) -> Answer:
@@ -74,7 +81,9 @@ def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
 def verdict_sentences(locus: Any, answer: Answer) -> list[str]:
     """Says which gene is behind a locus, and how, unless it is local and was not judged."""
     local = ["It is local: the trait's own gene lies here."] * getattr(locus, "local", False)
-    return local + ([] if pd.isna(locus.p_none) else answer.which() + answer.how())
+    return (
+        local + ([] if pd.isna(locus.p_none) else answer.which() + answer.how()) + cautions(locus)
+    )
 
 
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
@@ -95,9 +104,9 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     for locus, answer in zip(loci.head(LOCI_SHOWN).itertuples(), answers, strict=False):
         own = verdict_sentences(locus, answer)
         if answer.mediator and (best := mediator_of(tables, locus.locus)):
-            changes = "the log odds change" if counts["cases"] else "the trait changes"
+            changes = "the log odds change" if in_log_odds(counts) else "the trait changes"
             own.append(
-                f"It carries {share_in_words(best.share)} of the effect. Per unit of it, {changes} "
+                f"{share_in_words(best.share)}Per unit of it, {changes} "
                 f"by {best.effect:.3g} ({best.effect_low:.3g} to {best.effect_high:.3g})."
             )
         own += dependence_sentences(tables, locus.locus)
@@ -126,6 +135,8 @@ def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
         if reach is None
         else f"within {place(reach, unit)} {unit_name(unit)} of it"
     )
+    if "gwas" in counts:
+        return gwas_methods(near) + model_sentences(counts, near)[1:]
     shuffles = counts["trait_shuffles"]
     return [
         f"The trait was scanned with {model_in_words(counts.get('terms', []))}"

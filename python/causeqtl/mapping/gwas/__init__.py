@@ -1,0 +1,1 @@
+"""The loci of a trait that is given as the summary statistics of a GWAS."""

@@ -1,0 +1,48 @@
+"""What is particular to a trait that is given as summary statistics, in words."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from causeqtl.base.errors import counted
+
+
+def matching_sentences(account: Mapping[str, Any]) -> list[str]:
+    """Says how a GWAS was read and matched to the study."""
+    layout = f", in the layout of {account['layout']}," * bool(account["layout"])
+    lost = "; ".join(
+        f"{count:,} {reason.removeprefix('in the GWAS ')}"
+        for reason, count in account["left_out"].items()
+    )
+    ancestry = "It has no allele frequencies, so only its signs could show another ancestry."
+    if account["fst"] is not None:
+        ancestry = (
+            f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
+        )
+    return [
+        f"Of the GWAS's {counted(account['rows'], 'row')}{layout} {account['used']:,} were used."
+        + f" Left out: {lost}." * bool(lost),
+        ancestry,
+    ]
+
+
+def cautions(locus: Any) -> list[str]:
+    """Says what makes a locus of a GWAS less sure. Other loci have no such columns."""
+    lines = []
+    if missing := getattr(locus, "missing_lead", ""):
+        lines.append(
+            f"The GWAS's lead variant here, {missing}, is missing from the study or could not be "
+            "used. Its proxies stand in for it."
+        )
+    if getattr(locus, "mhc", False):
+        lines.append("It lies in the MHC, whose LD is too long and too varied to trust any gene.")
+    return lines
+
+
+def gwas_methods(near: str) -> list[str]:
+    return [
+        "Summary statistics were matched to the study's variants by position and alleles, or else "
+        "by ID. Loci passed p < 5e-8, and were split into signals with the study's LD.",
+        f"All annotated genes {near} competed in a Bayesian model: by whether their eQTLs fall on "
+        "those signals and move the trait in one ratio, or else by their position. How often each "
+        "happens was learnt from all loci.",
+    ]
