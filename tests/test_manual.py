@@ -3,6 +3,7 @@
 import os
 import re
 import runpy
+import shutil
 import sys
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import causeqtl as cq
 from support.genotype_files import write
 from support.mice import MARKERS, PLACES, Mice
 from support.paths import ROOT
+from support.planted.gwas import EXAMPLES
 from support.r import ENVIRONMENT, run
 
 SETUP = re.compile(r"^(pip install|make ).*\n", re.MULTILINE)  # .ci/run does those
@@ -52,6 +54,14 @@ def test_python(after_shell):
 def test_yeast(data, tmp_path):
     (tmp_path / "yeast").symlink_to((data / "yeast_smith2008").resolve())
     page = "docs/yeast.md"
+    assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
+
+
+@pytest.mark.skipif(not EXAMPLES.exists(), reason="needs qtltools-example")
+def test_gwas(data, tmp_path):
+    shutil.unpack_archive(EXAMPLES, tmp_path, filter="data")
+    shutil.copy(data / "gwas" / "sle_bentham2015_three_loci.tsv.gz", tmp_path)
+    page = "docs/gwas.md"
     assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
 
 

@@ -43,5 +43,5 @@ def measured_signals(
     adjustment = side.plain.holding(side.genome.matrices(others[~is_near]), side.genome.coding)
     linkage = Linkage(side.bases(variants, adjustment)[:, 0], adjustment.degrees_of_freedom)
     z = np.sqrt(linkage.samples) * linkage.variants @ adjustment.unit(trait[np.newaxis])[0]
-    leads = variants.searchsorted(np.r_[lead, others[is_near]]).tolist()
+    leads = [int(variants.searchsorted(own)) for own in (lead, *others[is_near])]
     return TraitSignals.of(trait_associations(linkage, z, None), leads, [0])

@@ -69,7 +69,7 @@ def shortlisted(probabilities: Floats) -> Mask:
 def judge(
     readings: Sequence[Reading], candidates: Candidates, priors: Priors = PRIORS, p_fwer: float = 1
 ) -> Judgement:
-    """Gives each candidate its probability. The first reading says where the trait's variant lies."""
+    """Gives each candidate its probability. The first reading places the trait's variant."""
     p_locus = at_least_as_tested(_p_locus(readings[0].data), p_fwer)
     regulatory = candidates.places[0, candidates.owners]
     evidence = [summarise(own.data, regulatory[own.features]) for own in readings]

@@ -91,8 +91,12 @@ class SummaryPriors:
     # 2020). They are learnt from the loci, among which these count as `worth` more.
     kinds: tuple[float, ...] = (0.18, 0.18, 0.14, 0.5)
     worth: float = 10
-    # The most odds of a mediator from one shared variant: those of the model with shared samples.
-    one_variant_odds: float = 3
+    # The most odds of a mediator against a direct effect. One shared variant fits the first up to
+    # a third better, so with this it stays below a call. Chosen on planted loci.
+    one_variant_odds: float = 2.5
+    # How often a further eQTL of a gene also acts directly, if one does, as where it shares its
+    # enhancers with the true gene. Chosen on planted loci.
+    shared_again: float = 0.1
     # The share of a measured gene's regulatory variants that act only in another tissue.
     other_tissue: float = 0.5
     # Errors of imputation and untyped variants move a GWAS's z-scores in proportion to their size,

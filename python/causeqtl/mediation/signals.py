@@ -42,6 +42,7 @@ class Signal:
 
     effects: Floats  # on the scale of z-scores
     variances: Floats
+    squares: Floats  # twice the log likelihood ratio, or χ²
     log_factors: Floats  # the Bayes factor of an effect there, against none
     shrinkage: Floats  # of the effect, under its prior
     log_priors: Floats  # the odds that the signal exists and lies there
@@ -63,11 +64,6 @@ class Signal:
     @cached_property
     def lead(self) -> int:
         return int(np.where(self.variances < _UNKNOWN, self.log_places, -np.inf).round(9).argmax())
-
-    @property
-    def squares(self) -> Floats:
-        """Gives each variant's χ², beyond the other signals."""
-        return self.effects**2 / self.variances
 
     @cached_property
     def strength(self) -> float:
@@ -97,11 +93,9 @@ class Associations:
         effects, left, explained = self.z, np.ones(len(self.z)), 0.0
         if held := list(held):
             correlations = self.linkage.rows(held)
-            slopes = np.linalg.solve(correlations[:, held] + 1e-9 * np.eye(len(held)), correlations)
+            inverse = np.linalg.inv(correlations[:, held] + 1e-9 * np.eye(len(held)))
+            slopes, explained = inverse @ correlations, float(self.z[held] @ inverse @ self.z[held])
             fitted, left = self.z[held] @ slopes, 1 - (slopes * correlations).sum(axis=0)
-            explained = self.z[held] @ np.linalg.solve(
-                correlations[:, held] + 1e-9 * np.eye(len(held)), self.z[held]
-            )
             effects = np.where(
                 left > LEAST_LEFT, (self.z - fitted) / np.maximum(left, LEAST_LEFT), 0
             )
@@ -118,7 +112,8 @@ class Associations:
         each = 0.5 * (np.log1p(-shrinkage) + shrinkage * fits)
         total = log_sum(each, 0)
         shrinkage = (shrinkage * np.exp(each - total)).sum(axis=0)
-        return Signal(effects, variances, total - np.log(len(self.sds)), shrinkage, self.log_priors)
+        factors = total - np.log(len(self.sds))
+        return Signal(effects, variances, fits, factors, shrinkage, self.log_priors)
 
     def leads(self, most: int, given: Sequence[int] = ()) -> list[int]:
         """Adds to those `given` a lead for each signal that is likelier than not."""
@@ -136,7 +131,7 @@ class Associations:
         return [self.beyond(leads[:own] + leads[own + 1 :]) for own in range(len(leads) + 1)]
 
     def _best_pair(self) -> list[int]:
-        """Finds the two variants that fit best together. One between two signals would win alone."""
+        """Finds the two variants that fit best together. Alone, one between them would win."""
         z, variants = self.z, self.linkage.variants
         strongest: Indices = np.argsort(-np.abs(z).round(9), kind="stable")[:PAIRS_TRIED]
         r, first = variants[strongest] @ variants.T, z[strongest, np.newaxis]

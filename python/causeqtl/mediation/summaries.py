@@ -69,7 +69,7 @@ class TraitSignals:
 
 @dataclass(frozen=True)
 class Coincidence:
-    """This is how one feature's eQTLs fit the trait. Bayes factors are against unrelated signals."""
+    """This is how one feature's eQTLs fit the trait, by Bayes factors against no relation."""
 
     log_mediates: Floats  # for each of the spreads between tissues
     log_shares: float  # that one of its eQTLs acts on the trait directly
@@ -87,6 +87,13 @@ class Coincidence:
         )
         same += np.log(SUMMARY.further_signal) - trait.log_anywhere
         shares = same[:, trait.focal] + np.log(strengths / total)[:, np.newaxis]
+        # Further eQTLs may act directly too, each in a ratio of its own.
+        more = same + np.log(
+            [[SUMMARY.shared_again * e.exists / SUMMARY.further_signal + 1e-300] for e in own]
+        )
+        for (eqtl, signal), _ in np.ndenumerate(shares):
+            others = np.delete(np.delete(more, eqtl, 0), trait.focal[signal], 1)
+            shares[eqtl, signal] += np.logaddexp.reduce(others, 1, initial=0).sum()
         eqtl, signal = np.unravel_index(shares.argmax(), shares.shape)
         variant = (
             (own[eqtl].log_places + trait.signals[trait.focal[signal]].log_factors)
@@ -133,7 +140,7 @@ def _mediates(
 
 
 def _in_ratio(eqtl: Signal, signal: Signal, ratios: Floats) -> Floats:
-    """Gives the Bayes factor that a signal is this eQTL's doing, as logarithms (tissues, ratios)."""
+    """Gives the log Bayes factors that a signal is this eQTL's doing, as (tissues, ratios)."""
     both = eqtl.log_places + signal.log_factors
     some = np.union1d(*(lowest(-own.round(9), VARIANTS_SUMMED) for own in (both, eqtl.log_places)))
     places = eqtl.log_places[some]
@@ -143,7 +150,7 @@ def _in_ratio(eqtl: Signal, signal: Signal, ratios: Floats) -> Floats:
     a, ratios = shrinkage * eqtl.effects[some], ratios[:, np.newaxis]
     of_eqtl = shrinkage * eqtl.variances[some] + np.multiply.outer(SUMMARY.tissues, a) ** 2
     variances = noise + ratios**2 * of_eqtl[:, np.newaxis]
-    fits = np.log(noise / variances) + b * b / noise - (b - ratios * a) ** 2 / variances
+    fits = np.log(noise / variances) + signal.squares[some] - (b - ratios * a) ** 2 / variances
     return log_sum(places + fits / 2, 2)
 
 
@@ -204,7 +211,7 @@ class Weighed:
         np.maximum.at(signals, owners, [own.signals for own in self.features])
         return Judgement(
             self.p_locus * p_causal,
-            self.p_locus * mediates,
+            self.p_locus * mediates.astype(float),
             self.p_locus * mediates[owners] * by_feature / np.maximum(highest[owners], 1e-300),
             (by_feature + 1e-300) / np.bincount(owners, by_feature + 1e-300)[owners],
             innocence,

@@ -25,7 +25,8 @@ LOCUS_TABLES = {
     "genes": TableSpec(
         "Each candidate's probability of being the gene, and of being so through its expression.",
         "p_causal",
-        leading="locus symbol gene p_causal p_expression p_shared shortlisted measured layer p_layer",
+        leading="locus symbol gene p_causal p_expression p_shared shortlisted measured "
+        "layer p_layer",
     ),
     "mediators": TableSpec(
         "Each measured candidate's probability of mediating, and its likeliest explanation. "

@@ -152,7 +152,7 @@ def scan_counts(mapped: MappedTrait) -> dict[str, float | None]:
 
 
 def inflation(median: float, rank: int) -> float:
-    """Gives genomic control's λ, from the median p-value of tests with so many degrees of freedom."""
+    """Gives genomic control's λ, from the median p-value of tests of this rank."""
     from scipy.special import chdtri
 
     return round(float(chdtri(rank, max(median, 1e-300)) / chdtri(rank, 0.5)), 6)

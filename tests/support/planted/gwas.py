@@ -32,8 +32,12 @@ def population():
     """Gives (variants, haplotypes), their positions, (people, genes) and the genes' positions."""
     with tarfile.open(EXAMPLES) as archive:
         vcf, bed, covariates = (
-            gzip.open(archive.extractfile(f"./{name}.gz")).read().splitlines()
-            for name in ("genotypes.chr22.vcf", "genes.50percent.chr22.bed", "genes.covariates.pc50.txt")
+            gzip.decompress(archive.extractfile(f"./{name}.gz").read()).splitlines()
+            for name in (
+                "genotypes.chr22.vcf",
+                "genes.50percent.chr22.bed",
+                "genes.covariates.pc50.txt",
+            )
         )
     records = [line.split(b"\t", 9) for line in vcf if not line.startswith(b"#")]
     haplotypes = np.array([np.frombuffer(own[9], "u1")[::2] == ord("1") for own in records])
@@ -41,7 +45,12 @@ def population():
     values = norm.ppf((rankdata(np.array([own[6:] for own in genes], float).T, axis=0) - 0.5) / 358)
     known = unit(np.array([line.split()[1:] for line in covariates[1:24]], float).T)
     values = unit(values - known @ np.linalg.lstsq(known, values, None)[0]).astype("f4")
-    return haplotypes, np.array([int(own[1]) for own in records]), values, np.array([int(own[2]) for own in genes])
+    return (
+        haplotypes,
+        np.array([int(own[1]) for own in records]),
+        values,
+        np.array([int(own[2]) for own in genes]),
+    )
 
 
 def fitted_eqtls(dosages, gene):
@@ -70,7 +79,11 @@ def real_region(random, several, neighbours):
         inside = (places >= positions[rows[0]]) & (places <= positions[rows[-1]])
         genes = np.r_[gene, np.setdiff1d(np.flatnonzero(inside), gene)]
         is_strong = ((values[:, gene] @ dosages / len(dosages)) ** 2).max() >= 0.05
-        if is_strong and len(genes) > neighbours and (len(fitted_eqtls(dosages, values[:, gene])) > 1) == several:
+        if (
+            is_strong
+            and len(genes) > neighbours
+            and (len(fitted_eqtls(dosages, values[:, gene])) > 1) == several
+        ):
             break
     effects, taken = np.zeros((VARIANTS, len(genes))), []
     for column, gene in enumerate(values[:, genes].T):
@@ -103,7 +116,9 @@ def plant_locus(seed, kind, design="matched") -> PlantedLocus:
     random, harsh, z = np.random.default_rng(seed), design == "harsh", np.zeros(1)
     several = {"one eQTL": False, "several eQTLs": True}.get(kind, random.random() < 0.5)
     while np.abs(z).max() <= 5.46:
-        haplotypes, positions, places, eqtls, noise = real_region(random, several, "neighbour" in kind)
+        haplotypes, positions, places, eqtls, noise = real_region(
+            random, several, "neighbour" in kind
+        )
         theirs, ours = np.split(haplotypes, 2) if harsh else (haplotypes, haplotypes)
         scaled, lead = unit(theirs), np.abs(eqtls[:, 0]).argmax()
         r2 = (scaled[:, lead] @ scaled / len(scaled)) ** 2
@@ -128,7 +143,11 @@ def plant_locus(seed, kind, design="matched") -> PlantedLocus:
         effects[random.choice(VARIANTS, 10)] += random.normal(0, 0.4 * (people / 1.25e5) ** 0.5, 10)
         errors = random.normal(size=(2, len(scaled))) @ scaled / np.sqrt(len(scaled))
         dosages = ours[random.integers(len(ours), size=(2, len(noise)))].sum(axis=0)
-        seen = (dosages.std(axis=0) > 0) & (scaled.std(axis=0) > 0) & (random.random(VARIANTS) > 0.2 * harsh)
+        seen = (
+            (dosages.std(axis=0) > 0)
+            & (scaled.std(axis=0) > 0)
+            & (random.random(VARIANTS) > 0.2 * harsh)
+        )
         z = (scaled @ effects @ scaled / len(scaled) + errors[0])[seen]
 
     sizes, shares = np.full(len(z), round(people)), theirs.mean(axis=0)[seen]
@@ -155,12 +174,18 @@ def plant_loci(seed, replicates, design="matched") -> list[PlantedLocus]:
 def as_study(loci) -> tuple[cq.Study, pd.DataFrame]:
     """Gives each locus a chromosome, from 101 on. Its mediator is a gene called 0 there."""
     names, ids = [str(101 + number) for number in range(len(loci))], [f"S{i}" for i in range(358)]
-    gwas = pd.concat([own.gwas.assign(chromosome=name) for name, own in zip(names, loci, strict=True)])
+    gwas = pd.concat(
+        [own.gwas.assign(chromosome=name) for name, own in zip(names, loci, strict=True)]
+    )
     gwas = gwas.assign(snp=[f"rs{number}" for number in range(len(gwas))]).reset_index(drop=True)
     gwas["position"] += gwas.groupby(["chromosome", "position"]).cumcount()
-    markers = gwas.set_index("snp")[["chromosome", "position"]].assign(counted_allele="G", other_allele="A")
+    markers = gwas.set_index("snp")[["chromosome", "position"]].assign(
+        counted_allele="G", other_allele="A"
+    )
     genes = pd.concat(
-        pd.DataFrame({"chromosome": name, "position": own.gene_positions}).rename(f"{name}_{{}}".format)
+        pd.DataFrame({"chromosome": name, "position": own.gene_positions}).rename(
+            f"{name}_{{}}".format
+        )
         for name, own in zip(names, loci, strict=True)
     )
     genotypes = pd.DataFrame(np.hstack([own.dosages for own in loci]), ids, markers.index)
@@ -171,7 +196,10 @@ def as_study(loci) -> tuple[cq.Study, pd.DataFrame]:
 
 def outcomes(loci, genes: pd.DataFrame, column: str) -> pd.DataFrame:
     """Takes for each planted locus its likeliest gene by a column, at any locus that was found."""
-    rows, regions = [], dict(list(genes.groupby(genes["gene"].str.partition("_")[0]))) if len(genes) else {}
+    rows, regions = (
+        [],
+        dict(list(genes.groupby(genes["gene"].str.partition("_")[0]))) if len(genes) else {},
+    )
     for number, locus in enumerate(loci):
         own = regions.get(str(101 + number), genes[:0]).sort_values(column, ascending=False)
         is_true = own["gene"].str.endswith("_0").to_numpy(bool) & (locus.kind in MEDIATED)

@@ -50,7 +50,8 @@ def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
     table = settings.gwas if isinstance(settings.gwas, Table) else Table(settings.gwas)
     table = table if settings.gwas_roles is None else replace(table, roles=settings.gwas_roles)
     file = SummaryFile(
-        Source("gwas", table, "GWAS"), settings.phenotype and str(settings.phenotype)
+        Source("gwas", table, "GWAS"),
+        None if settings.phenotype is None else str(settings.phenotype),
     )
     selection.provenance.add(file.source)
     return file
@@ -106,7 +107,12 @@ def map_gwas(
     )
 
     left_out = gwas.left_out + Counter(regions.dropped.values())
-    account = {"rows": file.rows, "used": len(lods), "left_out": dict(left_out), "fst": gwas.fst}
+    account: dict[str, object] = {
+        "rows": file.rows,
+        "used": len(lods),
+        "left_out": dict(left_out),
+        "fst": gwas.fst,
+    }
     account |= {
         "layout": file.layout,
         "log_odds": file.has_log_odds,
@@ -140,7 +146,7 @@ def _names(tops: pd.DataFrame) -> list[str]:
 
 def _unseen(tops: pd.DataFrame, gwas: Gwas, genome: Genome) -> list[str]:
     """Names the lead of each significant region of the GWAS in which the study shows nothing."""
-    strong, rows = np.flatnonzero(np.abs(gwas.z) > SIGNIFICANT), []
+    strong, rows = np.flatnonzero(np.abs(gwas.z) > SIGNIFICANT), list[int]()
     numbers = pd.Categorical(genome.cohort.study.markers["chromosome"]).codes[genome.rows[strong]]
     for _, own in tops.groupby("chromosome"):
         taken = genome.map.positions[strong[numbers == own["on_map"].iloc[0]]]

@@ -82,9 +82,8 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
             name for name in ("every", "case", "interactions", "dominance") if getattr(self, name)
         ]
         if self.gwas is not None and (unused or not isinstance(self.phenotype, str | None)):
-            raise InputError(
-                f"A GWAS is one additive trait, and takes no {next(iter(unused), 'list of phenotypes')}."
-            )
+            given = next(iter(unused), "list of phenotypes")
+            raise InputError(f"A GWAS is one additive trait, and takes no {given}.")
         if self.gwas is None and self.gwas_roles is not None:
             raise InputError("gwas_roles describes the columns of gwas, which was not given.")
         if self.case is not None:

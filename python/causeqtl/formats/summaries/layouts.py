@@ -1,4 +1,4 @@
-"""Say which column of a GWAS is which: by the layout of its program, by name, or as the user says."""
+"""Say which column of a GWAS is which: by its program's layout, by name, or as the user says."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -100,7 +100,7 @@ def find_columns(header: Sequence[str], stated: Mapping[str, str], source: str) 
     wanted = {role: own.split() for role, own in ROLES.items()}
     for role, _, name in (own.partition("=") for own in (layout.roles.split() if layout else ())):
         wanted[role] = [name, *wanted.get(role, ())]
-    columns = {}
+    columns: dict[str, int] = {}
     for role, name in stated.items():
         if role not in ROLES:
             raise InputError(f"A GWAS has no role {role!r}. The roles are {', '.join(ROLES)}.")

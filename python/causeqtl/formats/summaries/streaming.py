@@ -81,9 +81,11 @@ class TextStream:
                     pa.py_buffer(
                         block.strip("\n" + " " * (file.separator == BLANKS)).encode() + b"\n"
                     ),
-                    pyarrow.csv.ReadOptions(False, column_names=list(map(str, range(width)))),
+                    pyarrow.csv.ReadOptions(
+                        use_threads=False, column_names=list(map(str, range(width)))
+                    ),
                     pyarrow.csv.ParseOptions(
-                        file.separator,
+                        delimiter=file.separator,
                         invalid_row_handler=lambda row, own=uneven: own.append(row.text) or "skip",
                     ),
                     pyarrow.csv.ConvertOptions(

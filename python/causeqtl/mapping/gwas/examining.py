@@ -16,6 +16,7 @@ from causeqtl.mapping.fine_mapping import (
 )
 from causeqtl.mapping.genes import best_of
 from causeqtl.mapping.gwas.harmonising import Gwas
+from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.regions import GwasLocus
 from causeqtl.mapping.intervals import Location, locate
 from causeqtl.mapping.locus import Locus, Peak, curves, gene_tables, place_columns
@@ -61,7 +62,7 @@ class WeighedLocus:
             )
             for own, r in zip(trait.focal, locus.correlations, strict=True)
         ]
-        ends = [end for own in places for end in own.span]
+        ends = [genome.map.positions[lead], *(end for own in places for end in own.span)]
         location = places[0]._replace(span=(min(ends), max(ends)))
         layers = [LayerSides.apart(own, genome.left_out(lead)) for own in scanned.pool.layers]
         rivals = competitors(scanned, lead, nearby(scanned, lead, location), variants, layers)
@@ -88,19 +89,9 @@ class WeighedLocus:
         own["effect"], own["effect_low"], own["effect_high"] = ratio_intervals(*sizes)
 
         alone = gwas.z[lead] ** 2
-        tested = (
-            alone
-            if len(self.locus.trait.signals) == 1
-            else self.locus.squares[variants.searchsorted(lead)]
-        )
-        strongest = np.nanmax(
-            gwas.z[variants[(self.locus.correlations**2).max(axis=0) >= LINKED]] ** 2
-        )
-        peak = Peak(
-            lead,
-            tested / PER_LOD,
-            p_genome_wide(strongest if self.locus.is_first and tested < 29.72 else tested),
-        )
+        is_alone = len(self.locus.trait.signals) == len(self.locus.trait.focal)
+        tested = alone if is_alone and alone > SIGNIFICANT**2 else self.locus.square
+        peak = Peak(lead, tested / PER_LOD, p_genome_wide(tested))
         row, tables["credible_sets"] = place_columns(genome, peak, self.location)
         row |= {"lod": alone / PER_LOD, "lod_tested": peak.lod, "local": False}
         row |= {"effect": gwas.z[lead] * gwas.errors[lead], "standard_error": gwas.errors[lead]}

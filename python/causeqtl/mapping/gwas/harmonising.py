@@ -69,8 +69,8 @@ def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
     columns = np.full((4, len(genome)), np.nan)
     columns[:, loci[kept]] = np.array(own)[:, kept]
     # A correlation of n samples has the variance 1/n. Drift changes it about as much as it does the
-    # frequencies; and at least as much again is allowed, which was chosen on planted loci.
-    mismatch = 1 / samples + max(4 * (FST_IF_UNKNOWN if fst is None else fst), 1 / samples)
+    # standardised dosages, whose means differ with the variance 4 Fst.
+    mismatch = 1 / samples + 4 * (FST_IF_UNKNOWN if fst is None else fst)
     return Gwas(
         columns[0], columns[1], columns[2], columns[3], fst is not None, fst, mismatch, +left_out
     )
@@ -96,12 +96,12 @@ def _fst(ours: Floats, theirs: Floats, samples: int, source: str) -> float:
     if theirs.max() <= 0.5 or estimate(1 - theirs) < fst:
         whose = "minor" if theirs.max() <= 0.5 else "other"
         raise InputError(
-            f"{source} has frequencies that fit its {whose} allele, and not its effect allele. Check "
-            'which allele is the effect\'s. If that is right, give cq.Table(…, roles={"frequency": '
-            '""}) (--gwas-roles frequency=).'
+            f"{source} has frequencies that fit its {whose} allele, not its effect allele. Check "
+            "which allele is the effect's. If that is right, give cq.Table(…, "
+            'roles={"frequency": ""}) (--gwas-roles frequency=).'
         )
     raise InputError(
-        f"{source} is of an ancestry too far from the study's: their allele frequencies differ by an "
-        f"Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand for its own; "
-        "use a GWAS of like people."
+        f"{source} is of an ancestry too far from the study's: their allele frequencies differ by "
+        f"an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand for its "
+        "own; use a GWAS of like people."
     )

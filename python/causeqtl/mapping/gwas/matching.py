@@ -81,8 +81,8 @@ class _Alleles:
 
     def orient(self, batch: Statistics, rows: Indices, snps: Indices) -> tuple[Mask, Mask]:
         """Marks the pairs whose effect allele may be the counted one, and may be the other."""
-        given = [own.take(rows) for own in (batch.effect_alleles, batch.other_alleles)]
-        given = np.array([pc.index_in(own, self._words).fill_null(-1) for own in given])
+        letters = (own.take(rows) for own in (batch.effect_alleles, batch.other_alleles))
+        given = np.array([pc.index_in(own, self._words).fill_null(-1) for own in letters])
         codes = self._codes[:, snps]
         # Some programs write an insertion as I, and its absence as D.
         longer = np.sign(self._lengths[codes] - self._lengths[codes[::-1]])
@@ -143,7 +143,7 @@ class _Matcher:
             differ[rows], fits = True, same | swapped
             # An insertion and a deletion at one place can have the same two alleles.
             fits &= np.bincount(rows[fits], minlength=len(free))[rows] == 1
-            rows, snps, same, swapped = (own[fits] for own in (rows, snps, same, swapped))
+            rows, snps, same, swapped = rows[fits], snps[fits], same[fits], swapped[fits]
             self._keep(batch, rows, snps, same, swapped)
             free[rows], snp_of[rows] = False, snps
             if is_by_id:
@@ -198,14 +198,10 @@ class _Matcher:
         if matched and matched >= LEAST_OVERLAP * possible:
             return
         if not possible:
-            ours = [
-                name
-                for name in self._numbers
-                if name in set(self.study.markers["chromosome"].unique())
-            ]
+            names = self.study.markers["chromosome"].dropna().unique()
             raise InputError(
                 f"{source} has no variant where the study has any. Its chromosomes are "
-                f"{examples(sorted(self.seen))}, and the study's {examples(ours)}."
+                f"{examples(sorted(self.seen))}, and the study's {examples(names)}."
             )
         cause = (
             "another genome build"
@@ -221,7 +217,7 @@ class _Matcher:
 
 
 def match(file: SummaryFile, study: Study) -> Matches:
-    """Matches by position and alleles, or else by ID and alleles. The order of rows plays no part."""
+    """Matches by position and alleles, or else by ID and alleles. Row order plays no part."""
     matcher = _Matcher(study)
     for batch in file:
         matcher.add(batch)

@@ -29,6 +29,9 @@ def relative_sizes(gwas: Gwas, loci: Indices) -> Floats:
         x, y = (np.log(own[known] + 1e-9) for own in (spreads, precisions))
         if known.sum() < 2 or (x - x.mean()) @ (y - x / 2) <= 0:
             return np.ones(len(loci))
+        # Rounding makes them noisy. These quantiles are one SD apart, even if many sizes are small.
+        middle, high = np.nanquantile(np.log(sizes + 1e-300), [0.6, 0.9])
+        factor = max(factor, np.exp(3 * (high - middle)))
     ratios = np.nan_to_num(sizes / np.nanquantile(sizes, USUAL_SIZE, method="lower"), nan=1)
     is_usual = (ratios < factor) & (ratios * factor > 1)
     return np.where(is_usual, 1 if is_implied else ratios, np.nan)
@@ -57,7 +60,7 @@ def wrong_signs(linkage: Linkage, z: Floats, mismatch: float) -> Mask:
 def _flipped(
     variants: Floats, z: Floats, tested: Indices, proxies: Indices, mismatch: float
 ) -> Floats:
-    """Gives the log likelihood ratio of each variant's opposite sign, from its proxies' z-scores."""
+    """Gives the log likelihood ratio of each variant's opposite sign, by its proxies."""
     rows = variants[proxies]
     among = rows @ rows.transpose(0, 2, 1) + 0.05 * np.eye(PROXIES)  # copies would be singular
     correlations = rows @ variants[tested, :, np.newaxis]

@@ -1,14 +1,14 @@
 """The loci of a GWAS: regions around its strongest variants, cleaned and split into signals."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.genome import Genome
-from causeqtl.data.genome_map import SAME_LOCUS
+from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.neighbours import WEAKEST_TESTED, relative_sizes, wrong_signs
@@ -28,18 +28,14 @@ OTHER_SIZE, OTHER_SIGN = (
 
 @dataclass(frozen=True)
 class GwasLocus:
-    """A locus is one or more signals of a region. Its lead is that of the strongest."""
+    """A locus is one or more signals of a region. Its lead is its strongest variant."""
 
     variants: Indices  # of the region, ascending
     trait: TraitSignals
     lead: int
+    square: float  # its χ², beyond the signals of other loci
     correlations: Floats  # (focal signals, variants), with their leads
     is_first: bool  # of those in its region
-
-    @property
-    def squares(self) -> Floats:
-        """Gives the variants' χ², beyond all signals but the strongest."""
-        return self.trait.signals[self.trait.focal[0]].squares
 
 
 @dataclass
@@ -68,8 +64,8 @@ class Regions:
             if top in (cleaned := self._cleaned(top))[0]:
                 variants, trait = cleaned
                 leads = trait.leads(MOST_SIGNALS, [own := int(variants.searchsorted(top))])
-                signals = TraitSignals.of(trait, leads, [0])
-                return GwasLocus(variants, signals, top, trait.linkage.rows([own]), True)
+                signals, rows = TraitSignals.of(trait, leads, [0]), trait.linkage.rows([own])
+                return GwasLocus(variants, signals, top, self.gwas.z[top] ** 2, rows, True)
         raise InputError(f"at names {name!r}, where the GWAS has no variant that can be used.")
 
     def require_agreement(self, source: str) -> None:
@@ -77,15 +73,15 @@ class Regions:
         if wrong > MOST_WRONG_SIGNS * max(len(self._tested), FEWEST_TESTED):
             raise InputError(
                 f"{source} does not fit the study's LD: of {len(self._tested):,} associated "
-                f"variants, {wrong:,} have the opposite sign to their neighbours. Either its effect "
-                "alleles are wrong, or its ancestry is too far from the study's."
+                f"variants, {wrong:,} have the opposite sign to their neighbours. Either its "
+                "effect alleles are wrong, or its ancestry is too far from the study's."
             )
 
     def _within(self, centre: int, distance: int) -> Indices:
         """Lists the loci near this one, the nearest first."""
         beside, positions = self.genome.map.beside(centre), self.genome.map.positions
         gaps = np.abs(positions[beside] - positions[centre])
-        return beside[gaps <= distance][gaps[gaps <= distance].argsort(kind="stable")]
+        return np.asarray(beside[gaps <= distance][gaps[gaps <= distance].argsort(kind="stable")])
 
     def _cleaned(self, centre: int) -> tuple[Indices, Associations]:
         """Gives a region's variants, with any earlier leads that could be linked, and their z."""
@@ -107,8 +103,8 @@ class Regions:
         others = self.genome.bases(np.r_[centre, far], adjustment)[:, 0]
         linked = (others[1:] @ others[0]) ** 2 * adjustment.degrees_of_freedom > 16  # 4 SEs
         linked &= gwas.known[far]
-        parts = (loci, far), (rows, others[1:]), (z, gwas.z[far])
-        loci, rows, z = (np.concatenate([own[~wrong], more[linked]]) for own, more in parts)
+        loci, z = np.r_[loci[~wrong], far[linked]], np.r_[z[~wrong], gwas.z[far[linked]]]
+        rows = np.vstack([rows[~wrong], others[1:][linked]])
         linkage = Linkage(rows[order := loci.argsort()], adjustment.degrees_of_freedom)
         return loci[order], trait_associations(linkage, z[order], gwas.mismatch)
 
@@ -128,20 +124,21 @@ class Regions:
         )
         new = np.flatnonzero(is_here & (likeness[1:] < SAME_LOCUS).all(axis=0))
         new, is_first = new[np.argsort(-squares[new], kind="stable")], True
-        # Linked signals can each fall short beyond the others, and pass together.
-        passes = (
-            len(new)
-            and trait.beyond(_others(leads, new)).squares.max() * (1 + trait.blur * SIGNIFICANT**2)
-            > SIGNIFICANT**2
-        )
-        while len(new) and (squares[new[0]] > SIGNIFICANT**2 or (is_first and passes)):
+        while len(new):
             own = squares[new] >= LEAST_SHARE * squares[new[0]]
-            focal = [leads[number] for number in new[own]]
-            self._leads += variants[focal].tolist()
-            signals_of = TraitSignals(signals[:-1], signals[-1], new[own], float(trait.sds[0]))
-            yield GwasLocus(
-                variants, signals_of, int(variants[focal[0]]), trait.linkage.rows(focal), is_first
+            rows = trait.linkage.rows(focal := [leads[number] for number in new[own]])
+            # Linked signals can each fall short beyond the others, and pass together.
+            tested = (
+                replace(trait, blur=0).beyond(_others(leads, new if is_first else new[own])).squares
             )
+            tested *= (rows**2).max(axis=0) >= LINKED
+            if tested.max() <= SIGNIFICANT**2:  # or they hide each other, if their signs differ
+                tested[focal] = squares[new[own]]
+            if tested[lead := tested.round(9).argmax()] <= SIGNIFICANT**2:
+                return
+            self._leads += variants[focal].tolist()
+            found = TraitSignals(signals[:-1], signals[-1], new[own], float(trait.sds[0]))
+            yield GwasLocus(variants, found, int(variants[lead]), tested[lead], rows, is_first)
             new, is_first = new[~own], False
 
 

@@ -148,7 +148,7 @@ def _imputed(event: events.GenotypesImputed) -> str:
 
 def record(
     prepared: Prepared, counts: Mapping[str, object], first: Sequence[events.Event] = ()
-) -> dict[str, object]:
+) -> dict[str, Any]:
     """Gives run.json the sizes, an analysis's own `counts`, and what the checks did."""
     cohort, happened = prepared.cohort, [*first, *prepared.cohort.events]
     sizes = {

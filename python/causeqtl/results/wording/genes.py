@@ -114,12 +114,12 @@ class Answer:
         sharing = self.genes[self.genes["p_shared"] > 0.5].nlargest(3, "p_expression")
         if sharing.empty or sharing["shared_signals"].iloc[0] > 1:
             return []
-        names = ", and ".join(
-            f"of {short_name(own)}, with probability {chance(own.p_shared)}"
+        names = ", ".join(
+            f"{short_name(own)} (probability {chance(own.p_shared)})"
             for own in sharing.itertuples()
         )
         return [
-            f"The trait shares a variant with the expression {names}. From one shared variant, "
+            f"The trait shares a variant with the expression of {names}. From one shared variant, "
             "these data cannot tell mediation from a direct effect."
         ]
 

@@ -41,7 +41,7 @@ def extent(start: float, end: float, unit: str | None) -> str:
 
 def strength(locus: Any) -> str:
     own, tested = (f"{lod:.1f}" for lod in (locus.lod, getattr(locus, "lod_tested", locus.lod)))
-    return f"LOD {own}" + f" ({tested} beyond the earlier loci)" * (tested != own)
+    return f"LOD {own}" + f" ({tested} beyond other loci)" * (tested != own)
 
 
 def genome_wide(p_fwer: float, shuffles: int) -> str:
