@@ -130,7 +130,11 @@ def _decode_table(value: Message) -> pd.DataFrame:
     numeric = [position for position in range(len(names)) if position not in others]
     block = decode(value["block"]).reshape(len(numeric), rows).T
     parts = pd.DataFrame(block, columns=numeric), pd.DataFrame(others, index=range(rows))
-    table = pd.concat(parts, axis=1).sort_index(axis=1).set_axis(names, axis=1)
+    table = (
+        pd.concat([own for own in parts if own.shape[1]] or parts[:1], axis=1)
+        .sort_index(axis=1)
+        .set_axis(names, axis=1)
+    )
     return table if value["rows"] is None else table.set_axis(value["rows"])
 
 

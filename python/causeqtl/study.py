@@ -189,6 +189,10 @@ class Study:
         if (self.snps == name).any():  # `in` would build a hash table of millions
             raise InputError(f"{name!r} is the name of a SNP; the phenotype needs another.")
         features = self._features_called(name)
+        if traits.count(name) > 1:
+            raise InputError(
+                f"The phenotypes have several columns {name!r}. Rename the one to analyse."
+            )
         if grid is not None and name in traits:
             trait = read_trait(grid.take_columns(np.array([traits.index(name)])), case)
             for feature in features:

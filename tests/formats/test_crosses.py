@@ -5,7 +5,6 @@ import shutil
 
 import numpy as np
 import pandas as pd
-import pytest
 
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
@@ -66,8 +65,9 @@ def test_a_json_cross_of_inbred_lines_in_several_transposed_files(tmp_path):
     np.testing.assert_array_equal(study.genotypes, lines.astype(float))
     assert "Lines of 2020" in study.account()
     (tmp_path / "a.json").write_text(json.dumps(control | {"na.strings": ["-"]}))
-    with pytest.raises(cq.InputError, match="'U', which its control file does not define"):
-        cq.Study(tmp_path / "a.json", GENES)
+    study = cq.Study(tmp_path / "a.json", GENES)
+    np.testing.assert_array_equal(study.genotypes, lines.astype(float))
+    assert "'U', which its control file does not define" in study.account()
 
 
 def test_pairs_are_cis_or_trans_across_units():

@@ -14,13 +14,17 @@ from causeqtl.analyses.mediation.api import mediate
 from causeqtl.analyses.npars.dose_response import Responses, dose_response_area
 from causeqtl.analyses.npars.export import export_triplets
 from causeqtl.analyses.npars.settings import ExportSettings
+from causeqtl.base import checks
 from causeqtl.base.settings import About, FilePath, declared, settings
 from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
+from causeqtl.formats.choices import with_choices
 from causeqtl.formats.inputs import Inputs
 from causeqtl.results.folder import REPORT
 from causeqtl.simulation.api import SimulationSettings, simulate
 from causeqtl.study import Study
+
+_OWN_TABLES = "gwas", "kinship", "families", "gene_weights"
 
 app = typer.Typer(
     help="Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait.",
@@ -65,8 +69,19 @@ def demo(
         typer.echo(f"The report is {output / REPORT}", err=True)
 
 
+def _study(inputs: Given, given: Given) -> Study:
+    """Makes the study, and applies --read to the tables that are an analysis's own."""
+    own = {role: given[role] for role in _OWN_TABLES if role in given}
+    items = checks.names(inputs.get("read") or [])
+    for_them = [item for item in items if item.partition(".")[0] in own]
+    tables = with_choices(own, (), for_them, None)
+    given |= {role: table for role, table in tables.items() if table.choices}
+    inputs["read"] = [item for item in items if item not in for_them]
+    return Study(**inputs)
+
+
 def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
-    study = Study(**inputs)
+    study = _study(inputs, given)
     if isinstance(names := given.get("phenotype"), list) and ",".join(names) in study.phenotypes:
         given["phenotype"] = ",".join(names)
     with warnings.catch_warnings():
@@ -79,7 +94,7 @@ def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
 
 
 def _export(inputs: Given, given: Given) -> None:
-    print(f"{export_triplets(Study(**inputs), **given):,} triplets are in {given['output']}")
+    print(f"{export_triplets(_study(inputs, given), **given):,} triplets are in {given['output']}")
 
 
 @settings

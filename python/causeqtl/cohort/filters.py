@@ -15,6 +15,7 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import Judging, Preparation
 from causeqtl.data.loci import Values, as_matrices, blocks
+from causeqtl.formats.genotypes.variants import QUALITY
 from causeqtl.stats.design import varies
 
 MOST_TIED = 0.95
@@ -72,11 +73,25 @@ def summarise_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> SnpS
         f"minor allele frequency below {settings.min_maf:g}": rare,
         "on X, which needs sex as a covariate": confounded,
     }
+    poor = _poorly_imputed(study.markers, settings.min_imputation_r2)[snps]
+    failures[f"imputed with r² below {settings.min_imputation_r2:g}"] = poor
     missing = np.zeros(len(study.snps), np.intp)
     missing[snps] = samples - called
     dominant = np.isin(snps, study.cross.partial.markers if study.cross else [])
     segregating = (varying & ~rare) | dominant | (called < min(FEWEST_CALLS, samples / 2))
-    return SnpSummary(snps, failures, missing, segregating & ~confounded)
+    return SnpSummary(snps, failures, missing, segregating & ~confounded & ~poor)
+
+
+def _poorly_imputed(markers: pd.DataFrame, least: float) -> Mask:
+    """Marks the SNPs below this quality. One that states none was genotyped, and stays."""
+    if QUALITY in markers:
+        return np.asarray(markers[QUALITY] < least)
+    if least:
+        raise InputError(
+            "min_imputation_r2 needs a VCF or pvar whose INFO has R2, DR2 or INFO. These genotypes "
+            "have none: leave the setting out."
+        )
+    return np.zeros(len(markers), bool)
 
 
 def _summary(values: Values) -> tuple[Indices, Mask, Floats]:

@@ -89,6 +89,12 @@ class Preparation:
     min_maf: Annotated[
         float, About("Drop SNPs with a rarer minor allele.", 0, 0.5, published=0.1)
     ] = 0.05
+    min_imputation_r2: Annotated[
+        float,
+        About(
+            "Drop SNPs whose imputation quality is lower: R2, DR2 or INFO in a VCF or pvar.", 0, 1
+        ),
+    ] = 0.0
     cis_window: Annotated[
         float | None, About("Pair each gene only with SNPs this near it, in base pairs (or cM).", 0)
     ] = None

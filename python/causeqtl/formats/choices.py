@@ -1,5 +1,6 @@
 """Apply the user's choices for the inputs: reading options, columns and the map of sample IDs."""
 
+import re
 from collections.abc import Collection, Mapping
 from dataclasses import fields, replace
 from typing import Any
@@ -14,7 +15,7 @@ from causeqtl.data.layers import EXPRESSION
 from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, text_index
-from causeqtl.formats.tables.identifiers import UNNAMED
+from causeqtl.formats.tables.identifiers import UNNAMED, column_position
 
 _KEYS = [field.name for field in fields(Table)][1:]
 
@@ -61,18 +62,31 @@ def chosen_columns(grid: Grid, choices: Table) -> Grid:
 
 def _id_columns(records: pd.DataFrame, sides: list[pd.Index], given: Source) -> pd.DataFrame:
     """Take from a sheet the genotypes' IDs, and the one other column that has no value twice."""
+    if given.choices.columns is not None:
+        header = list(records.columns)
+        records = records.iloc[
+            :,
+            [
+                column_position(header, own, given.name)
+                for own in checks.names(given.choices.columns)
+            ],
+        ]
     if records.shape[1] == 3 and records.columns[0] in UNNAMED:
         records = records.iloc[:, 1:]
     if records.shape[1] > 2:
         columns = [column for _, column in records.items()]
         own = np.argmax([max(side.isin(column).sum() for side in sides) for column in columns])
         kept = np.array([i == own or column.is_unique for i, column in enumerate(columns)])
-        if kept.sum() == 2:
+        named = [
+            i == own or bool(re.search(r"(?i)id$|sample", n)) for i, n in enumerate(records.columns)
+        ]
+        if (kept := kept if kept.sum() == 2 else kept & named).sum() == 2:
             given.notes.append(f"used only the columns {examples(records.columns[kept])}")
             records = records.loc[:, kept]
     if records.shape[1] != 2:
         raise InputError(
-            f"{given.name} needs two columns of IDs; it has {examples(records.columns)}."
+            f"{given.name} needs two columns of IDs; it has {examples(records.columns, 8)}. "
+            'Say which: cq.Table(…, columns=["A", "B"]) (--read "sample_map.columns=A+B").'
         )
     return records
 

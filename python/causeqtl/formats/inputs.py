@@ -30,7 +30,11 @@ from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
 from causeqtl.formats.layers import named_layers
 from causeqtl.formats.readers import read_grid, read_records
-from causeqtl.formats.samples.matching import possible_samples, samples_in_rows
+from causeqtl.formats.samples.matching import (
+    possible_samples,
+    samples_in_rows,
+    without_unused_repeats,
+)
 from causeqtl.formats.samples.roster import match_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.grid import (
@@ -110,7 +114,9 @@ class InputReader:
     def __init__(self, inputs: Inputs) -> None:
         layers = named_layers(inputs.expression)
         given = {"genotypes": inputs.genotypes} | layers
-        given |= {role: getattr(inputs, role) for role in (*_OF_SAMPLES, "markers", "genes")}
+        given |= {
+            role: getattr(inputs, role) for role in (*_OF_SAMPLES, "markers", "genes", "sample_map")
+        }
         tables = with_choices(given, layers, inputs.read, inputs.covariate_columns)
         self._layers = list(layers)
         self._sources = {
@@ -123,11 +129,10 @@ class InputReader:
                 self._sources[role] = Source(role, cross)
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
-        pairs = None if inputs.sample_map is None else Source("sample_map", inputs.sample_map)
+        pairs = self._sources.get("sample_map")
         genotyped = None if self._file is None else self._file.samples
         grids = _read_grids(self._sources, self._layers, genotyped, pairs)
         self.roster, self._grids = match_samples(grids)
-        self._sources |= {"sample_map": pairs} if pairs else {}
         self.genotyped = grids["genotypes"].rows  # in their file's order
         if isinstance(self._file, SeveralFiles):
             lacking = dict.fromkeys(self._file.incomplete, "not in every file of genotypes")
@@ -151,7 +156,7 @@ class InputReader:
         Excel's errors stay in the phenotypes, where only the analysed column has to be valid.
         """
         grid = self._grids[role]
-        labels = grid.columns.unique() if role in self._layers else grid.columns
+        labels = grid.columns.unique() if role in (*self._layers, "phenotypes") else grid.columns
         check_labels(grid.source, _COLUMN_KINDS.get(role, "gene"), labels)
         # A genotype's covariates hold for all of its samples, whereas its trait is one value.
         is_shared = role == "covariates"
@@ -334,6 +339,11 @@ def _read_grids(
         grids["phenotypes"] = genotypes.traits
     roles = [role for role in (*layers[1:], *_OF_SAMPLES) if role in sources]
     grids |= samples_in_rows({role: read(role, known) for role in roles}, known)
+    others = text_index(
+        [name for role, grid in grids.items() if role != "genotypes" for name in grid.rows]
+    )
+    for role in list(grids)[genotyped is not None :]:
+        grids[role] = without_unused_repeats(grids[role], others if role == "genotypes" else known)
     return {
         role: chosen_columns(grid, sources[role].choices) if role in sources else grid
         for role, grid in grids.items()
@@ -351,7 +361,8 @@ def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
     """Convert a Grid of (samples, columns) to a data frame whose columns are floats or text."""
     if grid is None:
         return pd.DataFrame(index=samples)
-    return pd.DataFrame({name: grid.column_values(i) for i, name in enumerate(grid.columns)})
+    names = distinct_names(grid.columns, [])
+    return pd.DataFrame({name: grid.column_values(i) for i, name in enumerate(names)})
 
 
 def _covariate_table(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:

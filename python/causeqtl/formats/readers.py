@@ -12,7 +12,7 @@ from causeqtl.formats.crosses.qtl2 import MAP_UNITS, Cross
 from causeqtl.formats.genotypes import breeding
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.layouts import are_summary_statistics
-from causeqtl.formats.tables import containers, expression, plink
+from causeqtl.formats.tables import containers, exports, expression, plink
 from causeqtl.formats.tables.data_frames import frame_grid
 from causeqtl.formats.tables.delimited import DelimitedFile, Lines, read_lines
 from causeqtl.formats.tables.grid import Grid, text_index
@@ -24,7 +24,7 @@ _BY_FIRST_LINES = {
     r"(?i)<(Numeric|Marker|Phenotype|Trait|Covariate)>": breeding.tassel,
     r"(\"?#.*\n)*@(name|type|mat|pat)\s*:": breeding.genenetwork,
 }
-_BY_HEADER = (plink.read, expression.read, breeding.read)
+_BY_HEADER = (exports.read, plink.read, expression.read, breeding.read)
 _NO_SAMPLES = text_index([])
 
 
@@ -49,14 +49,20 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
     if source.has_suffix(".h5ad") or containers.is_anndata(source.given):
         source.anndata = containers.anndata_table(source.path or source.given, sheet)
         return source.anndata
-    if (cells := frame_or_workbook(source)) is None:
-        lines = _lines(source)
+    notes, cells = len(source.notes), frame_or_workbook(source)
+    if not isinstance(cells, pd.DataFrame):
+        lines = _lines(source) if cells is None else cells.lines
+        if grid := exports.read_stacked(lines, replace(sheet, notes=(own := list[str]()))):
+            source.notes[notes:] = own  # without those on a header that it does not have
+            return grid
+    if cells is None:
         if source.has_suffix(".gct", ".gct.gz"):
             return expression.gct(lines, sheet)
         start = "\n".join(line[:200] for _, line in lines[:60])
         for signature, reader in _BY_FIRST_LINES.items():
             if re.match(signature, start):
                 return reader(lines, sheet)
+        lines = expression.with_whole_header(exports.section(lines))
         cells = rqtl.unrotated(lines, source.name, source.notes) or _text(source, lines)
         if source.role == "genotypes":
             breeding.refuse_without_ids(cells)
@@ -79,7 +85,7 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
 def read_records(source: Source) -> pd.DataFrame:
     """Read an input as a data frame of text, as suits annotation and lists of names."""
     if (cells := frame_or_workbook(source)) is None:
-        lines = _lines(source)
+        lines = exports.section(_lines(source))
         if (table := headerless.read(lines, source.label, source.name)) is not None:
             return table
         cells = _text(source, lines)

@@ -30,6 +30,18 @@ _TO_CONVERT = {
     ".ods": "Save it as .xlsx or CSV.",
     ".ped": "It is PLINK's ped: convert it with plink --make-bed.",
     ".bgen": "Convert it with plink2 --make-pgen.",
+    **dict.fromkeys((".gen", ".haps"), "It is Oxford's: convert it with plink2 --make-pgen."),
+    ".gds": "It is GDS: convert it with SeqArray's seqGDS2VCF.",
+    ".idat": "It is Illumina's raw IDAT: export a table of values, with minfi or GenomeStudio.",
+    ".cel": "It is Affymetrix's raw CEL: normalise the arrays, and give their table.",
+    ".mzml": "It holds spectra: quantify them, with MaxQuant or DIA-NN.",
+    **dict.fromkeys(
+        (".h5", ".loom", ".mtx"), "It is a matrix of cells: sum them by sample, and save as .h5ad."
+    ),
+    **dict.fromkeys((".sav", ".dta", ".sas7bdat"), "It is of SPSS, Stata or SAS: save it as CSV."),
+    **dict.fromkeys(
+        (".bz2", ".xz", ".7z", ".tar", ".tgz"), "Unpack it; only gzip is read as it is."
+    ),
     ".rds": "Read it in R, and use the R package.",
     ".rdata": "Read it in R, and use the R package.",
 }
@@ -86,6 +98,12 @@ class Source:
     def _find_files(self, path: Path) -> None:
         self.name = f"The {self.title} file {path}"
         self._files = (plink_files(path) if self.role == "genotypes" else []) or [path]
+        if self.role == "kinship" and (gcta := re.fullmatch(r"(.+\.grm)(\.bin|\.id)?", str(path))):
+            self._files = (
+                [Path(f"{gcta[1]}.bin"), Path(f"{gcta[1]}.id")]
+                if gcta[2] or not path.exists()
+                else [path]
+            )
         for file in self._files:
             if not file.is_file():
                 problem = "is not a file" if file.exists() else "does not exist"

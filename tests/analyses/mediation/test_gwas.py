@@ -128,7 +128,7 @@ def test_named_places_layers_and_a_gwas_without_loci():
 
 def test_the_command_saves_a_folder_and_a_report(result, command, tmp_path):
     GWAS.rename(columns={"effect_allele": "A1"}).to_csv(tmp_path / "height.csv", index=False)
-    options = ["--gwas", tmp_path / "height.csv", "--gwas-roles", "effect_allele=A1"]
+    options = ["--gwas", tmp_path / "height.csv", "--read", "gwas.roles=effect_allele=A1"]
     done = command("mediate", *write_csvs(INPUTS, tmp_path), *options, "-o", tmp_path / "out")
     assert done.returncode == 0, done.stderr
     assert_saved(tmp_path / "out", result, exact=False)

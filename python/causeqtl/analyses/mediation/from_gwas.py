@@ -1,7 +1,6 @@
 """From a study and the summary statistics of a GWAS to one result."""
 
 from collections import Counter
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -16,7 +15,6 @@ from causeqtl.cohort.selection import Selection
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
-from causeqtl.formats.tables.declared import Table
 from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.gwas.examining import MHC, PER_LOD, WeighedLocus
 from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
@@ -47,12 +45,8 @@ def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
     """Reads the GWAS's header, and records the file among the inputs."""
     if selection.study.loci.coding.by_founder:
         raise InputError("A GWAS needs the genotypes of SNPs, and these are founder haplotypes.")
-    table = settings.gwas if isinstance(settings.gwas, Table) else Table(settings.gwas)
-    table = table if settings.gwas_roles is None else replace(table, roles=settings.gwas_roles)
-    file = SummaryFile(
-        Source("gwas", table, "GWAS"),
-        None if settings.phenotype is None else str(settings.phenotype),
-    )
+    name = None if settings.phenotype is None else str(settings.phenotype)
+    file = SummaryFile(Source("gwas", settings.gwas), name)
     selection.provenance.add(file.source)
     return file
 

@@ -41,13 +41,6 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
             recorded=False,
         ),
     ] = None
-    gwas_roles: Annotated[
-        Names | None,
-        About(
-            "Which of its columns is which, such as effect_allele=A1, where names do not say.",
-            recorded=False,
-        ),
-    ] = None
     every: Annotated[
         str | None,
         About(
@@ -84,8 +77,6 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
         if self.gwas is not None and (unused or not isinstance(self.phenotype, str | None)):
             given = next(iter(unused), "list of phenotypes")
             raise InputError(f"A GWAS is one additive trait, and takes no {given}.")
-        if self.gwas is None and self.gwas_roles is not None:
-            raise InputError("gwas_roles describes the columns of gwas, which was not given.")
         if self.case is not None:
             self.case = checks.identifier(
                 int(self.case) if isinstance(self.case, bool) else self.case

@@ -50,7 +50,7 @@ def choose_traits(selection: Selection, settings: MediationSettings) -> ChosenTr
 def _add_phenotypes(
     chosen: ChosenTraits, selection: Selection, settings: MediationSettings
 ) -> None:
-    for name in selection.study.trait_names:
+    for name in dict.fromkeys(selection.study.trait_names):
         if name in selection.covariates or (
             isinstance(settings.families, str) and name == settings.families
         ):

@@ -34,6 +34,7 @@ _SYMBOL = (
     "externalgenename",
     "genesymbols",
     "featurename",
+    "ucscrefgenename",
 )
 _GENE_ID = ("geneid", "ensemblgeneid", "genestableid", "gene")  # that a probe or protein is of
 _END = ("end", "right", "stop", "endposition", "s2")
@@ -46,6 +47,8 @@ _START = (
     "tss",
     "transcriptionstartsitetss",
     "s1",
+    "mapinfo",
+    "begin",
 )
 # What BioMart, the eQTL Catalogue and UCSC put before those.
 _WHOSE = re.compile(
@@ -56,10 +59,13 @@ _WITH_UNIT = {
     "": ("", 1.0),
     "kb": ("bp", 1e3),
     "mb": ("bp", 1e6),
+    "kbp": ("bp", 1e3),
+    "mbp": ("bp", 1e6),
     "cm": ("cM", 1.0),
 }
 _PLACE = ["chromosome", "position", "end", "unit"]
 _ALLELES = ["counted_allele", "other_allele"]
+LONGEST_MB = 1e4  # no chromosome is longer
 ALSO_IN_CM = "also in cM"
 _ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
 
@@ -67,7 +73,7 @@ _ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][
 def read_annotation(
     records: pd.DataFrame, ids: pd.Index, source: str, id_column: str | None = None
 ) -> pd.DataFrame:
-    """Return the standardised annotation of those `ids` that the table lists, indexed by ID."""
+    """Return the standardised annotation of those `ids` that the table lists; some may repeat."""
     if ids.isin(records.columns[:4]).any() and any(map(NUMBER.fullmatch, records.columns)):
         raise InputError(
             f"{source} has no header. Add a line that names its columns, such as: id, "
@@ -78,19 +84,24 @@ def read_annotation(
     fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
     table = standardise(fields, source)
     unread = [name for name in fields if _ABOUT_A_PLACE.search(_plain(name))]
+    if "chromosome" in table:  # a column of many numbers may be the position, by any name
+        numbers = (pd.to_numeric(column, "coerce") for _, column in fields.items())
+        unread += [
+            own.name
+            for own in numbers
+            if own.nunique() > 0.9 * len(own)
+            and own.max() > 30
+            and not _plain(own.name).endswith("id")
+            and _plain(own.name) not in _CHROMOSOME
+        ]
     placed = "position" in table and table["position"].notna().any()
-    if table.shape[1] == 0 or (not placed and len(unread) > ("chromosome" in table)):
+    if table.shape[1] == 0 or (not placed and len(set(unread)) > ("chromosome" in table)):
         raise InputError(
             f"{source} gives no position. It needs columns called chromosome and position (or bp, "
-            f"Mb, cM), with values; or symbol. It has {examples(fields.columns, 8)}."
+            f"Mb, cM), with values; or symbol. It has {examples(fields.columns, 8)}. Rename them, "
+            'or give cq.Table(…, roles={"bp": "COLUMN"}) (--read "INPUT.roles=bp=COLUMN").'
         )
-    table = table[~table.reset_index().duplicated().to_numpy()]
-    if table.index.has_duplicates:
-        raise InputError(
-            f"{source} describes {table.index[table.index.duplicated()][0]!r} twice, "
-            "differently. Keep one row for each ID."
-        )
-    return table
+    return table[~table.reset_index().duplicated().to_numpy()]
 
 
 def other_genes(
@@ -159,6 +170,10 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     column, for `in_a_shared_unit`.
     """
     named = {_plain(name): i for i, name in reversed(list(enumerate(records.columns)))}
+    # A Study's own annotation states its unit in a column.
+    units = set(records.iloc[:, named["unit"]]) - {""} if "unit" in named else set()
+    if "position" in named and len(units) == 1 and (unit := _plain(*units)) in _WITH_UNIT:
+        named |= {name + unit: named.pop(name) for name in ("position", "end") if name in named}
 
     def find(*names: str) -> pd.Series | None:
         return next((records.iloc[:, named[name]] for name in names if name in named), None)
@@ -167,7 +182,7 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     if (chromosome := find(*_CHROMOSOME)) is not None:
         table["chromosome"] = chromosome_names(chromosome)
     if (symbol := find(*_SYMBOL)) is not None:
-        table["symbol"] = symbol.mask(symbol.isin(["", "NA"]))
+        table["symbol"] = symbol.mask(symbol.isin(["", "NA"])).replace(";.*", "", regex=True)
     if (gene := find(*_GENE_ID)) is not None:
         table["gene_id"] = gene.mask(gene.isin(["", "NA"]))
     for allele in _ALLELES:
@@ -180,6 +195,12 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
             continue
         if (position := _positions(start, source)).isna().all() and word and len(position):
             continue
+        if factor == 1e6 and position.max() > LONGEST_MB:  # as qtl2 allows in its pmap
+            if position.max() < 1e6 or (position.dropna() % 1).any():
+                raise InputError(
+                    f"{source}: {position.max():,.0f} is too far for Mb. Call the column bp or kb."
+                )
+            factor = 1
         # A position without a unit is in base pairs if it is whole; otherwise it could be either.
         unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
         place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})

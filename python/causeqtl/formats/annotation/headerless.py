@@ -9,6 +9,7 @@ from causeqtl.formats.tables.delimited import BLANKS, DelimitedFile, Lines
 
 _FEATURE = re.compile(r"([^\t]+)\t[^\t]*\t([^\t]+)\t(\d+)\t(\d+)\t[^\t]*\t[-+.?]\t[.012]\t(.*)")
 _ATTRIBUTE = re.compile(r'(?:^|;)\s*(gene_id|gene_name|ID|Name|gene)[ =]"?(?:gene[:-])?([^";]*)')
+LONGEST_INTRON = 1.5e6  # the longest known in people is 1.2 Mb
 _PLINK_COLUMNS = {
     3: ["chromosome", "id", "bp"],
     4: ["chromosome", "id", "cM", "bp"],
@@ -56,6 +57,10 @@ def _genes(lines: Lines, source: str) -> pd.DataFrame:
     table = pd.DataFrame(rows, columns=["id", "symbol", "chromosome", "start", "end"])
     # A gene of the pseudo-autosomal region is on X first, and again on Y.
     table = table[table["chromosome"] == table.groupby("id")["chromosome"].transform("first")]
-    rules = {"symbol": "first", "chromosome": "first", "start": "min", "end": "max"}
-    table = table.groupby("id", sort=False).agg(rules).reset_index()
+    # Features further apart than any intron is long are of two copies.
+    table = table.sort_values(["id", "start"], kind="stable")
+    gaps = table["start"] - table.groupby("id")["end"].cummax().shift()
+    copies = ((table["id"] != table["id"].shift()) | (gaps > LONGEST_INTRON)).cumsum().sort_index()
+    rules = {"id": "first", "symbol": "first", "chromosome": "first", "start": "min", "end": "max"}
+    table = table.sort_index().groupby(copies, sort=False).agg(rules).reset_index(drop=True)
     return table.assign(name=table["symbol"]).astype(str).astype(object)

@@ -24,6 +24,7 @@ _COPIES = {
     **dict.fromkeys(("f2", "ail", "bc", "bcsft"), (0, 1, 2)),
     **dict.fromkeys(("riself", "risib", "dh", "haploid"), (0, 2, 2)),
 }
+_USUAL_CODES = "012345", "-AHBDC"  # if the control file lists none
 _NOT_BB, _NOT_AA = 4, 5  # the codes of dominant markers
 # The column of cross_info that holds the direction. Other crosses list generations or founders.
 _DIRECTION_COLUMN = {"f2": 0, "bcsft": 0, "risib": 0, "ail": 1}
@@ -231,14 +232,17 @@ def _read(
     written, covariates = table("geno"), table("covar")
     assert written is not None
     meanings = {word: float(code) for word, code in control.get("genotypes", {}).items()}
-    meanings = meanings or {str(code): float(code) for code in range(6)}
+    meanings = meanings or {
+        word: float(code) for own in _USUAL_CODES for code, word in enumerate(own)
+    }
     numbers, words = pd.factorize(written.to_numpy().ravel())
+    codes = np.array([*(meanings.get(word, np.nan) for word in words), np.nan])[numbers]
     if unknown := [word for word in words if word not in meanings]:
-        raise InputError(
-            f"{source} has the genotypes {examples(unknown)}, "
-            "which its control file does not define."
-        )
-    codes = np.array([*map(meanings.get, words), np.nan])[numbers].reshape(written.shape)
+        lacking = f"the genotypes {examples(unknown)}, which its control file does not define"
+        if 2 * np.isfinite(codes).sum() < (numbers >= 0).sum():
+            raise InputError(f"{source} mostly has {lacking}. List them there, under genotypes.")
+        notes.append(f"read as missing, as qtl2 does, {lacking}")
+    codes = codes.reshape(written.shape)
 
     markers = pd.DataFrame(index=written.columns.unique().rename("marker"))
     for key, unit in MAP_UNITS.items():

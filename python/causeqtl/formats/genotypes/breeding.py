@@ -8,13 +8,14 @@ import numpy as np
 from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
 from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, Lines
-from causeqtl.formats.tables.grid import NO_WORD, Grid
+from causeqtl.formats.tables.grid import NO_WORD, Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
 
 IUPAC = {
     **{base: base * 2 for base in "ACGT"},
     **{"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC", "N": ""},
 }
+_SITES = ["CHROM", "POS", "REF", "ALT"]
 _COUNTS = {"mat": 0, "het": 1, "pat": 2, "unk": np.nan}
 # GeneNetwork does not say how inbred lines were made. Most of its panels are rodents.
 _CROSS_KINDS = {"riset": "risib", "intercross": "f2", "backcross": "bc"} | {
@@ -24,10 +25,12 @@ _INSERTION_AND_DELETION = str.maketrans("+-", "ID")
 
 
 def read(sheet: Sheet) -> Grid | None:
-    """Read HapMap as (samples, SNPs), or return None for any other table.
+    """Read HapMap, or dosages by site, as (samples, SNPs), or return None for any other table.
 
     In the row of an indel, + and - are the alleles, and 0 is their heterozygote.
     """
+    if sheet.role == "genotypes" and [n for n in sheet.names[:5] if n != "ID"][:4] == _SITES:
+        return _dosages(sheet)
     if [name.rstrip("#.") for name in sheet.names[:4]] != ["RS", "ALLELES", "CHROM", "POS"]:
         return None
     grid, leading = sheet.parted(11, 0)
@@ -40,6 +43,22 @@ def read(sheet: Sheet) -> Grid | None:
     words = [word or "NN" for word in [*words, *indels, "ID"]]
     table = standardise(leading.iloc[:, 2:4].set_axis(["chromosome", "bp"], axis=1), sheet.source)
     return replace(grid, words=words, word_codes=codes, annotation=table).oriented("columns")
+
+
+def _dosages(sheet: Sheet) -> Grid:
+    """Read the copies of ALT as bcftools query writes them, naming the sites as a VCF's are."""
+    grid, sites = sheet.parted(4 + ("ID" in sheet.names[:5]), 0)
+    sites = sites.set_axis(sheet.names[: sites.shape[1]], axis=1)
+    table = standardise(
+        sites.rename(columns={"REF": "other_allele", "ALT": "counted_allele"}), sheet.source
+    )
+    ids = (
+        table["chromosome"]
+        .astype(str)
+        .str.cat([sites[name].to_numpy() for name in _SITES[1:]], ":")
+    )
+    ids = text_index(ids.where(sites.get("ID", ids).isin([".", ""]), sites.get("ID", ids)))
+    return replace(grid, rows=ids, annotation=table.set_axis(ids)).oriented("columns")
 
 
 def tassel(lines: Lines, sheet: Sheet) -> Grid:

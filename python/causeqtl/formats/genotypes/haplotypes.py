@@ -126,11 +126,22 @@ def from_qtl2(
     if any(own[0] != samples for own in names):
         raise InputError(f"{SOURCE} do not have the same samples on every chromosome.")
     # qtl2 names a genotype by its two founders. On X, AY is a male with founder A's.
-    paired = all(len(state) == 2 for state in states) and states[0][0] == states[0][1]
-    founders = list(dict.fromkeys("".join(states).replace("Y", ""))) if paired else states
+    halves = [state[: len(state) // 2] for state in states if state == 2 * state[: len(state) // 2]]
+
+    def founders_of(state: str) -> list[str]:
+        first = max(filter(state.startswith, halves), key=len, default="")
+        return [first, first if state == f"{first}Y" else state.removeprefix(first)]
+
+    paired = all(all(founders_of(state)) for state in states)
+    founders = (
+        list(dict.fromkeys(own for state in states for own in founders_of(state)))
+        if paired
+        else states
+    )
+    halves = founders
     parts = []
     for (array, _), (_, own, _) in zip(chromosomes.values(), names, strict=True):
-        pairs = [state.replace("Y", state[0]) if paired else [state] for state in own]
+        pairs = [founders_of(state) if paired else [state] for state in own]
         if unknown := {founder for pair in pairs for founder in pair} - set(founders):
             raise InputError(f"{SOURCE} have {examples(sorted(unknown))} on only some chromosomes.")
         shares = [[pair.count(founder) / len(pair) for pair in pairs] for founder in founders]

@@ -15,10 +15,14 @@ from causeqtl.data.loci import MISSING_CALL, Loci, Values, compact
 from causeqtl.formats.annotation.columns import ALSO_IN_CM
 from causeqtl.formats.genotypes.variants import (
     COMPACT_TEXT,
+    FAILED,
     FIELDS,
     MANY_SNPS,
     MULTIALLELIC,
+    QUALITY,
+    QUALITY_KEYS,
     describe_variants,
+    fails,
 )
 from causeqtl.formats.tables.delimited import read_lines
 from causeqtl.formats.tables.plink import sample_ids, samples_file
@@ -72,6 +76,7 @@ class PlinkFiles:
             unusable, sites = {}, records.index.to_numpy()
         excluded = (records["position"] < 0).to_numpy()
         unusable["with a negative position, which excludes it"] = excluded
+        unusable |= {FAILED: records.pop(FAILED).to_numpy(bool)} if FAILED in records else {}
         records = records.reset_index(drop=True)
         variants, rows, dropped = describe_variants(records, unusable, self._source)
         reader = _Bed if self._genotypes.suffix == ".bed" else _Pgen
@@ -108,13 +113,21 @@ class PlinkFiles:
                 return name.decode(), *place, ",".join(others), reference
 
             records = pd.DataFrame(map(fields, range(pvar.get_variant_ct())), columns=FIELDS)
-        # pgenlib passes over the column of centimorgans.
+        # pgenlib passes over the other columns.
         with io.TextIOWrapper(pa.input_stream(self._variants), errors="replace") as lines:
             header = next((line for line in lines if not line.startswith("##")), "").split()
-            if "CM" in header and header[0] == "#CHROM":
-                cells = [line.split()[header.index("CM")] for line in lines if line.strip()]
-                records[ALSO_IN_CM] = pd.to_numeric(cells, "coerce")
-        return records
+            if header[:1] != ["#CHROM"] or not (wanted := {"CM", "FILTER", "INFO"} & set(header)):
+                return records
+            other = pd.read_csv(
+                lines, sep=r"\s+", names=header, usecols=wanted, dtype=str, quoting=3
+            )
+        other = other.reindex(columns=["CM", "FILTER", "INFO"]).astype(object).replace(np.nan, ".")
+        stated = other["INFO"].str.extract(rf"(?:^|;)(?:{'|'.join(QUALITY_KEYS)})=([^;,]+)")[0]
+        numbers = {
+            ALSO_IN_CM: pd.to_numeric(other["CM"], "coerce"),
+            QUALITY: pd.to_numeric(stated, "coerce"),
+        }
+        return records.assign(**numbers, **{FAILED: other["FILTER"].map(fails)})
 
 
 def _stamp(path: Path) -> tuple[int, int]:

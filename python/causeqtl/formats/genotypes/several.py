@@ -11,7 +11,7 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.loci import Loci, Reader, Values, as_dosages
 from causeqtl.formats.annotation.columns import ALSO_IN_CM
-from causeqtl.formats.genotypes.variants import id_index
+from causeqtl.formats.genotypes.variants import QUALITY, id_index
 from causeqtl.formats.tables.grid import check_labels
 
 
@@ -47,7 +47,7 @@ class SeveralFiles:
         if any(part.coding.by_founder for part in parts):
             raise InputError("Give founder probabilities as one file, with all its chromosomes.")
         # Categories are joined as such, so that a million markers do not become strings.
-        places = ["position", ALSO_IN_CM]
+        places = ["position", ALSO_IN_CM, QUALITY]
         variants = pd.concat([part.variants.filter(places) for part in parts])
         variants.index = id_index(variants.index)
         for name in parts[0].variants.columns.drop(places, errors="ignore"):

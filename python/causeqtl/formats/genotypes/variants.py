@@ -11,9 +11,17 @@ from causeqtl.base.limits import check_count
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 
 FIELDS = ("id", "chromosome", "position", "counted_allele", "other_allele")
+QUALITY, FAILED = "imputation_r2", "failed FILTER"
+QUALITY_KEYS = "R2", "DR2", "INFO"  # in INFO, as Minimac, Beagle, and IMPUTE or GLIMPSE call it
+# Besides PASS, these are how Minimac and the imputation servers say where a SNP came from.
+_PASSING = {".", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
 MULTIALLELIC = "more than two alleles"
 # As Python strings, the IDs of many SNPs would take more memory than all else about them.
 COMPACT_TEXT, MANY_SNPS = "string[pyarrow]", 50_000
+
+
+def fails(filters: str | None) -> bool:
+    return not _PASSING.issuperset((filters or ".").split(";"))
 
 
 def describe_variants(
@@ -27,6 +35,9 @@ def describe_variants(
         raise InputError(f"{source} holds no SNP.")
     check_count(source, "SNPs", len(records))
     records = records.assign(chromosome=chromosome_names(records["chromosome"]))
+    records = records.drop(
+        columns=[QUALITY] * (QUALITY in records and bool(records[QUALITY].isna().all()))
+    )
     ids = pd.Series(records["id"].array, dtype=COMPACT_TEXT, copy=True)
     if (unnamed := (ids == ".").to_numpy(bool)).any():
         ids.iloc[np.flatnonzero(unnamed)] = _joined(records[unnamed], "chromosome", "position")

@@ -5,7 +5,7 @@ import math
 import os
 import re
 from collections.abc import Iterator
-from itertools import islice
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +18,14 @@ from causeqtl.base.limits import check_count
 from causeqtl.data.loci import MISSING_CALL, Loci, as_dosages, compact
 from causeqtl.formats.genotypes.ploidy import DIPLOID, HAPLOID, ROUNDING, UNKNOWN, HaploidDosages
 from causeqtl.formats.genotypes.spool import Spool
-from causeqtl.formats.genotypes.variants import FIELDS, describe_variants
+from causeqtl.formats.genotypes.variants import (
+    FAILED,
+    FIELDS,
+    QUALITY,
+    QUALITY_KEYS,
+    describe_variants,
+    fails,
+)
 from causeqtl.formats.tables.grid import check_labels, text_index
 
 VCF_SUFFIXES = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf", ".bcf.gz")
@@ -28,9 +35,6 @@ _NO_SECOND_ALLELE = -2
 _MISSING_INTEGER = -(2**31)
 _POLYPLOID = "more than two alleles in one sample"
 _NO_GENOTYPES = "without GT, DS, HDS or GP"
-_FAILED = "failed FILTER"
-# Besides PASS, these are how Minimac and the imputation servers say where a SNP came from.
-_PASSING = {"PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
 _DOSAGE_FIELDS = {"DS": "A", "HDS": ".", "GP": "G"}  # by preference, each with its Number
 _HAPLOID_IN_SOME = re.compile(r"(chr)?([XYZW]|MT?|23|24|26)", re.IGNORECASE)
 
@@ -72,7 +76,8 @@ class VcfFile:
                     problem, first = _problem(record, alleles), len(records)
                     place, names = (record.CHROM, record.POS), record.ALT or ["."]
                     records += [
-                        (record.ID or ".", *place, alt, record.REF, problem) for alt in names
+                        (record.ID or ".", *place, alt, record.REF, quality, problem)
+                        for alt, quality in zip(names, _qualities(record), strict=False)
                     ]
                     if problem:
                         continue
@@ -89,9 +94,9 @@ class VcfFile:
             self._file.close()
         for row, called, own in haploids.released():
             _append(row, called, own, dosages, calls)
-        table = pd.DataFrame(records, columns=[*FIELDS, "problem"])
+        table = pd.DataFrame(records, columns=[*FIELDS, QUALITY, "problem"])
         problems = table.pop("problem").to_numpy()
-        unusable = {name: problems == name for name in (_FAILED, _POLYPLOID, _NO_GENOTYPES)}
+        unusable = {name: problems == name for name in (FAILED, _POLYPLOID, _NO_GENOTYPES)}
         variants, rows, dropped = describe_variants(table, unusable, self._source)
         read = dosages.finish(rows)
         read_calls = calls.finish(rows, otherwise=read) if len(calls) else None
@@ -160,9 +165,16 @@ class VcfFile:
         return InputError(f"{self._source}: {record.CHROM}:{record.POS} {problem}. Correct it.")
 
 
+def _qualities(record: Any) -> Iterator[float]:
+    """Yield the imputation's r² for each ALT allele, or NaN."""
+    stated = next((own for own in map(record.INFO.get, QUALITY_KEYS) if own is not None), ())
+    found = re.findall(r"\d[\d.]*(?:e-?\d+)?", str(stated))  # it is text if it was not declared
+    return cycle([round(float(own), 6) for own in found] or [np.nan])
+
+
 def _problem(record: Any, alleles: np.ndarray | None) -> str:
-    if record.FILTER and not _PASSING.issuperset(record.FILTER.split(";")):
-        return _FAILED
+    if fails(record.FILTER):
+        return FAILED
     if alleles is not None and alleles.shape[1] > 2 and (alleles[:, 2] != _NO_SECOND_ALLELE).any():
         return _POLYPLOID
     return "" if {"GT", *_DOSAGE_FIELDS} & set(record.FORMAT) else _NO_GENOTYPES

@@ -1,9 +1,12 @@
 """Match samples across the inputs by ID."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError, counted, examples
@@ -31,11 +34,14 @@ _RESPELLINGS: dict[str, Callable[[str], str]] = {
 
 
 def mismatch_cause(first: Collection[str], second: Collection[str]) -> str:
-    """Return a sentence on how two sets of IDs may be spellings of the same samples, or ""."""
+    """Return a sentence on how two sets of IDs may spell some samples differently, or ""."""
+    ones, others = dict.fromkeys(first), dict.fromkeys(second)
     for cause, undo in _RESPELLINGS.items():
-        plain = {undo(name): name for name in first}
-        for name in second:
-            if undo(name) in plain:
+        # A spelling that merges the IDs of one side, as RIL.1 and RIL.2, explains nothing.
+        counts = [Counter(map(undo, side)) for side in (ones, others)]
+        plain = {undo(name): name for name in ones if name not in others}
+        for name in (name for name in others if name not in ones):
+            if undo(name) in plain and counts[0][undo(name)] == counts[1][undo(name)] == 1:
                 return f" A likely cause, from {plain[undo(name)]!r} and {name!r}: {cause}."
     return ""
 
@@ -46,7 +52,7 @@ def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
     return [
         f"samples: some of the {role} do not match the {first}.{cause.removesuffix('.')}"
         for role, samples in others
-        if (cause := mismatch_cause(samples.difference(reference), reference.difference(samples)))
+        if (cause := mismatch_cause(samples.sort_values(), reference.sort_values()))
     ]
 
 
@@ -65,6 +71,15 @@ def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) ->
         _check_header(grid, turned[role], known)
         _check_direction(role, turned[role], known)
     return turned
+
+
+def without_unused_repeats(grid: Grid, known: pd.Index) -> Grid:
+    """Keep one row of each repeated ID that is not `known`, such as a plate's control."""
+    kept = np.flatnonzero(~grid.rows.duplicated() | grid.rows.isin(known))
+    own = None if grid.own_ids is None else grid.own_ids[kept]
+    return replace(
+        grid.take_rows(kept), own_ids=own, sex=None if grid.sex is None else grid.sex.iloc[kept]
+    )
 
 
 def possible_samples(grid: Grid) -> list[pd.Index]:
@@ -97,7 +112,8 @@ def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
     share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
     # The other way may fit nearly as well; or far better, were its IDs spelled alike.
     is_tall = len(grid.columns) >= FEWEST_SAMPLES and len(grid.rows) > 5 * len(grid.columns)
-    if share and (across[0] > share / 2 or (share < 0.2 and is_tall)):
+    is_respelled = not across[0] and across[1] >= min(len(matched), len(grid.columns)) / 2
+    if share and (across[0] > share / 2 or (share < 0.2 and is_tall) or is_respelled):
         raise InputError(
             f"{grid.source} could have its samples either way: {len(matched):,} of "
             f"{examples(grid.rows, 3)} match the other inputs, but they may be numbered genes or "

@@ -15,7 +15,7 @@ from causeqtl.formats.samples.roster import Roster
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.containers import PARQUET, WORKBOOKS
 from causeqtl.formats.tables.data_frames import frame_grid
-from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, read_lines
+from causeqtl.formats.tables.delimited import BLANKS, NUMBER, DelimitedFile, read_lines
 from causeqtl.formats.tables.grid import Grid, check_labels
 from causeqtl.formats.tables.plink import sample_ids
 
@@ -47,7 +47,7 @@ def read_families(
 def read_kinship(given: TableLike, roster: Roster, genotyped: pd.Index, read: Provenance) -> Floats:
     """Read a kinship matrix as (samples, samples), with NaN for the samples that it lacks."""
     source, samples = Source("kinship", given), roster.samples.union(roster.genotype_ids)
-    grid = _without_header(source, genotyped) or read_grid(source, samples)
+    grid = _gcta(source) or _without_header(source, genotyped) or read_grid(source, samples)
     _require_match(samples, grid.rows, source)
     check_labels(source.name, "sample", grid.columns)
     if len(odd := grid.rows.symmetric_difference(grid.columns)):
@@ -61,6 +61,27 @@ def read_kinship(given: TableLike, roster: Roster, genotyped: pd.Index, read: Pr
     read.add(source)
     rows = roster.rows_in(grid.rows)
     return np.pad((values + values.T) / 2, (0, 1), constant_values=np.nan)[np.ix_(rows, rows)]
+
+
+def _gcta(source: Source) -> Grid | None:
+    """Read GCTA's GRM, a lower triangle in single precision, or return None for any other."""
+    if source.path is None or not source.has_suffix(".grm.bin"):
+        return None
+    lines = [
+        own for own in read_lines(source.path.with_suffix(".id"), source.name) if own[1][0] != "#"
+    ]
+    ids = sample_ids(
+        DelimitedFile(lines, source.name, [], BLANKS, ["FID", "IID"]).frame(),
+        source.name,
+        source.notes,
+    )
+    triangle, values = np.fromfile(source.path, "<f4"), np.empty((len(ids), len(ids)))
+    if 2 * len(triangle) != len(ids) * (len(ids) + 1):
+        raise InputError(
+            f"{source.name} is GCTA's GRM, but not of the {len(ids):,} samples in its .grm.id."
+        )
+    values[np.tril_indices(len(ids))] = values.T[np.tril_indices(len(ids))] = triangle
+    return Grid(source.name, ids, ids, values)
 
 
 def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:

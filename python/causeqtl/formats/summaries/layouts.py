@@ -74,7 +74,7 @@ LAYOUTS = (
         "effect_allele=alt other_allele=ref filter=filter format=format",
     ),
 )
-_HOW = 'cq.Table(…, roles={{"{0}": "COLUMN"}}) (--gwas-roles {0}=COLUMN)'
+_HOW = 'cq.Table(…, roles={{"{0}": "COLUMN"}}) (--read gwas.roles={0}=COLUMN)'
 
 
 def _plain(name: str) -> str:

@@ -71,7 +71,7 @@ class SummaryFile:
             raise InputError(
                 f"{self.source.name}: the p-values do not fit the effects and their standard "
                 "errors. If the effects are odds ratios, give them the role odds_ratio, with "
-                "cq.Table (--gwas-roles)."
+                "cq.Table (--read gwas.roles=odds_ratio=COLUMN)."
             )
 
     def _tests(self, batch: Batch) -> Batch:

@@ -111,7 +111,8 @@ def anndata_table(given: Any, sheet: Sheet) -> Grid:
     if has_automatic_index(obs) or sheet.choices.id_column is not None:
         # With a column beside them, as a table has, and every column a possible ID.
         samples = replace(sheet, cells=obs.assign(**{" ": 0})).plain(narrow=True).rows
-    values = given.X.toarray() if hasattr(given.X, "toarray") else given.X[:]
+    values = given.X[:]  # which reads one that is backed by a file
+    values = values.toarray() if hasattr(values, "toarray") else values
     grid = frame_grid(pd.DataFrame(values, columns=given.var.index), samples, source)
     fields = frame_records(given.var).rename(columns=identifier).set_axis(grid.columns)
     return replace(grid, annotation=standardise(fields, source))

@@ -47,9 +47,10 @@ def decoded(data: bytes, source: str) -> tuple[str, str | None]:
 
     found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
     if "\0" in (text := found.unicode_markup or "") or _END in text:
-        raise InputError(
-            f"{source} is not text. If it is compressed with gzip, end its name in .gz."
+        remedy = (
+            "It is gzip: end its name in .gz." if data[:2] == b"\x1f\x8b" else "Save it as CSV."
         )
+        raise InputError(f"{source} is not text, nor a format that its name tells. {remedy}")
     return text, found.original_encoding
 
 
@@ -83,7 +84,7 @@ class DelimitedFile:
             notes.append(f"passed over {remarks:,} lines of remarks, above the header")
             lines = lines[remarks:]
         head = [line for _, line in lines[:LINES_EXAMINED]]
-        self.source, self.notes, self.margin = source, notes, 0
+        self.source, self.notes, self.margin, self.lines = source, notes, 0, lines
         self.separator = separator or max(SEPARATORS, key=lambda mark: _agreement(head, mark))
         rows, ends = _first_rows(head, self.separator)
         self.header, self.examined, self._body = header or [], rows, lines
@@ -133,16 +134,16 @@ class DelimitedFile:
         """Read so many columns of text and then only numbers, as one long column, for speed."""
         import pyarrow.csv
 
-        mark, width, text = self.separator, len(self.header), io.BytesIO()
+        # Arrow owns the text: a thread that let go of Python's as the program ends would abort it.
+        mark, width, text = self.separator, len(self.header), pyarrow.BufferOutputStream()
         rows = [line.split(mark, labels) for _, line in self._body]
         for *cells, numbers in rows:
             is_plain = len(cells) == labels and all(map(_PLAIN.fullmatch, cells))
             if not is_plain or numbers.count(mark) != width - labels - 1:
                 raise ValueError
-            text.write(numbers.replace(mark, "\n").encode())
-            text.write(b"\n")
+            text.write((numbers.replace(mark, "\n") + "\n").encode())
         values = pyarrow.csv.read_csv(
-            pyarrow.py_buffer(text.getbuffer()),
+            text.getvalue(),
             pyarrow.csv.ReadOptions(column_names=["value"]),
             pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(column_types={"value": "f8"}, null_values=_COMMON_MISSING),
@@ -223,13 +224,16 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
 
 def _agreement(lines: list[str], separator: str) -> int:
     """Score a separator by the number of lines that it splits, up to half of the lines."""
-    bare = (_QUOTED.sub("q", line) if '"' in line else line for line in lines)
+    bare = [_QUOTED.sub("q", line) if '"' in line else line for line in lines]
     split = [len(t.split(None, 1)) > 1 if separator == BLANKS else separator in t for t in bare]
     # Titles and R's short header need not have it, so any clear majority counts the same. But a
     # header of blanks above rows of tabs is one of PLINK's.
     mixed = separator == "\t" and not any(split[:1]) and len(lines) > 1
     mixed = mixed and len(lines[0].split()) == len(lines[1].split()) and _is_named(lines[0].split())
-    return min(sum(split), (len(lines) + 1) // 2) * (not mixed or not _has_number(lines[1].split()))
+    score = min(sum(split), (len(lines) + 1) // 2)
+    # The same number in every line outweighs a mark within most cells, as in lists of genes.
+    score += separator != BLANKS and all(split) and len({t.count(separator) for t in bare}) == 1
+    return score * (not mixed or not _has_number(lines[1].split()))
 
 
 def _locate_header(lines: list[list[str]]) -> tuple[int, bool]:

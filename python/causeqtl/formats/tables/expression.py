@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import PurePosixPath
 
 import numpy as np
@@ -9,12 +10,14 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
-from causeqtl.formats.tables.delimited import DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, Lines
 from causeqtl.formats.tables.grid import Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
 
 _FEATURECOUNTS = ["GENEID", "CHR", "START", "END", "STRAND", "LENGTH"]
-_ALIGNMENT = re.compile(r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(bam|sam|cram)$")
+_ALIGNMENT = re.compile(
+    r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(?i:[bs]am|cram|raw|d|mzml|wiff|dia)$"
+)
 
 
 def read(sheet: Sheet) -> Grid | None:
@@ -25,7 +28,10 @@ def read(sheet: Sheet) -> Grid | None:
         return replace(grid, annotation=_bed_positions(leading, sheet.source)).oriented("columns")
     if names[:6] != _FEATURECOUNTS:
         return None
-    grid, leading = sheet.parted(6, 0)  # with a cell for each exon
+    # It has a cell for each exon, and may have further attributes before the counts.
+    columns = list(zip(*sheet.first_rows, strict=False))[sheet.start + 6 :]
+    further = takewhile(lambda cells: not any(map(NUMBER.fullmatch, cells)), columns)
+    grid, leading = sheet.parted(6 + len(list(further)), 0)
     exons = [leading.iloc[:, column].str.split(";") for column in (1, 2, 3)]
     firsts = [own.str[0] for own in exons]
     ends = [
@@ -33,8 +39,17 @@ def read(sheet: Sheet) -> Grid | None:
         for pair in zip(exons[0], exons[2], strict=True)
     ]
     fields = pd.DataFrame({"chromosome": firsts[0].array, "start": firsts[1].array, "end": ends})
+    fields = pd.concat([fields, leading.iloc[:, 6:].reset_index(drop=True)], axis=1)
     table = standardise(fields.astype(object).set_axis(grid.rows), sheet.source)
     return replace(grid, annotation=table).oriented("columns")
+
+
+def with_whole_header(lines: Lines) -> Lines:
+    """Name the columns gid and strand, which the first QTLtools left out of its header."""
+    header, row = ([line.split("\t") for _, line in lines[:2]] + [[], []])[:2]
+    if len(row) == len(header) + 2 > 6 and header[1].lower() == "start" and row[5] in ("+", "-"):
+        return [(lines[0][0], "\t".join([*header[:4], "gid", "strand", *header[4:]])), *lines[1:]]
+    return lines
 
 
 def _by_size(number: str) -> tuple[int, str]:

@@ -17,11 +17,16 @@ MISSING_SPELLINGS = frozenset(
 )
 # Missing among numbers, but a category may well be called "none" or "-".
 MISSING_AMONG_NUMBERS = frozenset(
-    {"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd", "x"}
+    {"-", "--", "–", "—", "?", "none", "missing", "unknown", "nd", "x", "no data"}
 )
 ANY_MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
 MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 NO_WORD = -1
+_REPLICATES = " Replicates need IDs of their own, and a sample_map."
+_LONG = (
+    ' If the table is in long form, give it as cq.Table(…, roles={"sample": …, "feature": …, '
+    '"value": …}) (--read "INPUT.roles=sample=…+feature=…+value=…").'
+)
 
 
 @dataclass(frozen=True)
@@ -164,7 +169,7 @@ def check_labels(source: str, kind: str, labels: pd.Index) -> None:
         raise InputError(
             f"{source}: duplicate {kind} ID {labels[labels.duplicated()][0]!r}. "
             "Remove or rename the repeats."
-            + " Replicates need IDs of their own, and a sample_map."
+            + (_REPLICATES if 2 * labels.nunique() > len(labels) else _LONG)
             * (kind == "sample")
         )
 

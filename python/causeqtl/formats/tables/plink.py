@@ -8,7 +8,7 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.formats.annotation.columns import ALSO_IN_CM, standardise
-from causeqtl.formats.tables.delimited import BLANKS, DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import BLANKS, NUMBER, DelimitedFile, Lines
 from causeqtl.formats.tables.grid import NO_WORD, Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
 
@@ -41,10 +41,13 @@ def samples_file(lines: Lines, source: str, notes: list[str], is_fam: bool) -> D
 def without_header(file: DelimitedFile, lines: Lines, known: pd.Index) -> DelimitedFile:
     """Reopen a PLINK phenotype file that has no header, and return any other file unchanged.
 
-    The header is taken to be absent if its second cell, the IID, is among the `known` samples.
+    The header is taken to be absent if its second cell, the IID, is among the `known` samples;
+    or if those below it are, and it goes on with numbers.
     """
     header = file.header
-    if len(header) < 3 or header[1] not in known or header[2] in known:
+    listed = [row[1] in known for row in file.examined if len(row) > 2]
+    has_values = all(map(NUMBER.fullmatch, header[2:])) and 2 * sum(listed) > len(listed)
+    if len(header) < 3 or not (header[1] in known or has_values) or header[2] in known:
         return file
     names = ["FID", "IID", *(f"PHENO{i + 1}" for i in range(len(header) - 2))]
     file.notes.append(f"no header, so read as PLINK's {', '.join(names[:5])}")

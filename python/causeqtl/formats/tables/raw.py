@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError
 from causeqtl.formats.tables import data_frames
 from causeqtl.formats.tables.declared import Table
@@ -49,6 +50,11 @@ class Sheet:
         """Return up to 12 column names from `start`, in upper case, to recognise a format by."""
         return [name.lstrip("# ").upper() for name in self.header[self.start :][:12]]
 
+    @property
+    def first_rows(self) -> list[list[str]]:
+        rows = self.cells.examined if self._frame is None else self._frame[:20].to_numpy().tolist()
+        return [list(map(identifier, row)) for row in rows]
+
     def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
         return self.cells.frame(text) if self._frame is None else self._frame
 
@@ -89,6 +95,8 @@ class Sheet:
         possible = possible_ids(header, narrow and not self.known.isin(header).sum() > 2, chosen)
         frame = self.frame(possible)
         columns = {position: labels_of(frame.iloc[:, position]) for position in possible}
+        if self.role == "kinship" and list(columns[0]) == header[1:]:
+            chosen = header[0] if chosen is None else chosen  # even if they look like row numbers
         made_up = self._frame is None or data_frames.has_automatic_index(self.cells)
         ids = id_position(header, columns, self.known, chosen, self.role, self.source, made_up)
         if ids > self.start and chosen is None:

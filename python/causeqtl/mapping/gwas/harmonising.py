@@ -98,7 +98,7 @@ def _fst(ours: Floats, theirs: Floats, samples: int, source: str) -> float:
         raise InputError(
             f"{source} has frequencies that fit its {whose} allele, not its effect allele. Check "
             "which allele is the effect's. If that is right, give cq.Table(…, "
-            'roles={"frequency": ""}) (--gwas-roles frequency=).'
+            'roles={"frequency": ""}) (--read gwas.roles=frequency=).'
         )
     raise InputError(
         f"{source} is of an ancestry too far from the study's: their allele frequencies differ by "

@@ -191,7 +191,7 @@ class _Matcher:
             raise InputError(
                 f"{source} seems to have {cause}: {name} lies at {theirs:,} there, and at {ours:,} "
                 "in the study. Lift it over or, to match by ID alone, give cq.Table(…, "
-                'roles={"position": ""}) (--gwas-roles position=).'
+                'roles={"position": ""}) (--read gwas.roles=position=).'
             )
         own = Counter(dict(zip(*np.unique(self._places // BIN, return_counts=True), strict=True)))
         possible = (own & self.bins).total() + min(self.counts["unplaced"], len(self._places))
