@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# pandas 3 has no other kind of text, and anndata asks before it writes that.
+os.environ["ANNDATA_ALLOW_WRITE_NULLABLE_STRINGS"] = "1"
+
 pytest_plugins = ["support.fixtures", "support.r"]
 
 

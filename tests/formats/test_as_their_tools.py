@@ -13,7 +13,6 @@ import scipy.sparse
 import causeqtl as cq
 from support.genotype_files import write
 
-anndata.settings.allow_write_nullable_strings = True  # pandas 3 has no other kind
 RNG = np.random.default_rng(3)
 SAMPLES = pd.Index([f"s{i:02d}" for i in range(40)], name="id")
 CALLS = pd.DataFrame(RNG.binomial(2, 0.5, (40, 4)), SAMPLES, ["m1", "m2", "m3", "m4"])

@@ -9,7 +9,6 @@ from causeqtl.base import limits
 from support.genotype_files import write
 from support.studies import tangled, write_csvs
 
-anndata.settings.allow_write_nullable_strings = True  # pandas 3 has no other kind
 FRAMES = tangled(4, covariates=True)
 EXPRESSION = FRAMES["expression"].round(6).rename(columns={"E1": "NA", "E2": "007", "E3": "1e5"})
 TRAITS = FRAMES["phenotypes"].round(6)

@@ -142,10 +142,11 @@ def _mediates(
 def _in_ratio(eqtl: Signal, signal: Signal, ratios: Floats) -> Floats:
     """Gives the log Bayes factors that a signal is this eQTL's doing, as (tissues, ratios)."""
     both = eqtl.log_places + signal.log_factors
-    some = np.union1d(*(lowest(-own.round(9), VARIANTS_SUMMED) for own in (both, eqtl.log_places)))
-    places = eqtl.log_places[some]
-    if signal.log_odds < 0:  # most variants then fit alike, and these stand for all
-        places = places - log_sum(places)
+    best, usual = (lowest(-own.round(9), VARIANTS_SUMMED) for own in (both, eqtl.log_places))
+    places = eqtl.log_places[some := np.union1d(best, usual)]
+    if signal.log_odds < 0:  # most variants then fit alike, and the eQTL's own stand for the rest
+        own = np.isin(some, usual)
+        places[own] += np.log1p(-np.exp(places[~own]).sum()) - log_sum(places[own])
     b, noise, shrinkage = signal.effects[some], signal.variances[some], eqtl.shrinkage[some]
     a, ratios = shrinkage * eqtl.effects[some], ratios[:, np.newaxis]
     of_eqtl = shrinkage * eqtl.variances[some] + np.multiply.outer(SUMMARY.tissues, a) ** 2

@@ -14,7 +14,8 @@ cq_mediate(study, phenotype = NULL, ...)
 of a layer, give \code{every = "expression"} or its name.}
 \item{...}{The settings of the Python function, under the same names. \code{at = "rs123"} or
 \code{at = "1:152000000"} judges that locus, significant or not. \code{interactions = "sex"} and
-\code{dominance = TRUE} add those terms to the scan.}
+\code{dominance = TRUE} add those terms to the scan. \code{gwas = "FILE"} takes the trait from summary
+statistics.}
 }
 \value{
 A list of data frames. \code{loci} has a row for each locus, with its \code{best_gene}. \code{genes} has

@@ -15,7 +15,9 @@ USUAL_SIZE = 0.75  # this quantile of a region's sample sizes: where many differ
 SIZE_FACTORS = 1.25, 1.5
 PROXIES = 5
 FLIPPED = np.log(1000)  # the likelihood ratio that outweighs one wrong sign in a thousand
-WEAKEST_TESTED = 2  # of z-scores; a smaller one of the wrong sign does no harm
+# Of z-scores. Even a small one of the wrong sign becomes a signal once its neighbours are held
+# fixed. Chosen on planted loci.
+WEAKEST_TESTED = 1
 
 
 def relative_sizes(gwas: Gwas, loci: Indices) -> Floats:

@@ -11,7 +11,7 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
-from causeqtl.mapping.gwas.neighbours import WEAKEST_TESTED, relative_sizes, wrong_signs
+from causeqtl.mapping.gwas.neighbours import relative_sizes, wrong_signs
 from causeqtl.mediation.signals import Associations, Linkage
 from causeqtl.mediation.summaries import MOST_SIGNALS, TraitSignals, trait_associations
 
@@ -21,6 +21,7 @@ CORE, REGION, LONGEST_LD = 250_000, 500_000, 5_000_000
 MOST_VARIANTS = 5000  # of a region; the nearest are kept
 LEAST_SHARE = 0.25  # of the strongest signal's χ²; a weaker signal is a locus of its own
 MOST_WRONG_SIGNS, FEWEST_TESTED = 0.1, 50  # with a larger share, the fault is not the variants'
+ASSOCIATED = 2  # the z-score from which a variant counts towards that share: p = 0.05
 OTHER_SIZE, OTHER_SIGN = (
     f"in the GWAS with a {what} unlike their neighbours'" for what in ("sample size", "sign")
 )
@@ -69,7 +70,7 @@ class Regions:
         raise InputError(f"at names {name!r}, where the GWAS has no variant that can be used.")
 
     def require_agreement(self, source: str) -> None:
-        wrong = list(self.dropped.values()).count(OTHER_SIGN)
+        wrong = [self.dropped.get(own) for own in self._tested].count(OTHER_SIGN)
         if wrong > MOST_WRONG_SIGNS * max(len(self._tested), FEWEST_TESTED):
             raise InputError(
                 f"{source} does not fit the study's LD: of {len(self._tested):,} associated "
@@ -94,7 +95,7 @@ class Regions:
         loci, z = loci[~np.isnan(z)], z[~np.isnan(z)]
         rows = self.genome.bases(loci, adjustment)[:, 0]
         wrong = wrong_signs(Linkage(rows, adjustment.degrees_of_freedom), z, gwas.mismatch)
-        self._tested.update(loci[np.abs(z) > WEAKEST_TESTED].tolist())
+        self._tested.update(loci[np.abs(z) > ASSOCIATED].tolist())
         self._drop(loci[wrong], OTHER_SIGN)
 
         far = np.setdiff1d(
