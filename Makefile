@@ -9,8 +9,9 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*) rbridge/causeq
 demo: $(VENV)/.built
 	$(BIN)/causeqtl demo
 
+# The test processes share the processors, so an idle thread must not spin.
 test: $(VENV)/.built $(VENV)/.test-tools
-	$(BIN)/python -m pytest
+	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/.built $(VENV)/.test-tools $(VENV)/.lint-tools
 	$(BIN)/ruff check .

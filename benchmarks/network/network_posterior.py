@@ -1,6 +1,6 @@
 """The default network method where its model is wrong: nonlinear kinetics, DREAM4, real crosses.
 
-Arguments choose the parts: nonlinear, dream, crosses, memory.
+Arguments choose the parts: nonlinear, dream, crosses, perturbations, memory.
 """
 
 import sys
@@ -17,6 +17,7 @@ from support.timing import THREADS, peak_megabytes, show, show_machine
 SEEDS = range(2000, 2004)
 PAIR = ["source", "target"]
 RESAMPLES = 2000
+PAIRS_JUDGED, RESPONSE = 100, np.log2(1.5)
 
 
 def fit(study: cq.Study, *arguments: object, **options: object) -> cq.NetworkResult:
@@ -147,6 +148,44 @@ def crosses() -> None:
         show(f"Yeast: {kind}", rows)
 
 
+def perturbations() -> None:
+    """Ranks the pairs of a perturbed factor and a measured target, and counts those that respond.
+
+    The intervals resample the factors, and choose the top pairs anew.
+    """
+    study = cross("yeast_smith2008")
+    candidates, genes = fit(study, seed=1).candidates, study.expression
+    posterior = candidates.groupby(PAIR)["probability"].sum()
+    correlations = pd.DataFrame(
+        np.abs(np.corrcoef(genes.fillna(genes.mean()).T)), genes.columns, genes.columns
+    )
+    for kind in ("induction", "deletion"):
+        path = data_folder() / "yeast_smith2008" / f"truth_{kind}.csv.gz"
+        changes = pd.read_csv(path, index_col=0).filter(genes.columns).filter(genes.columns, axis=0)
+        changes = changes.stack().dropna().rename_axis(PAIR)
+        changes = changes[[source != target for source, target in changes.index]]
+        responds, factors = (changes.abs() >= RESPONSE).to_numpy(), changes.index.codes[0]
+        scores = {
+            "posterior": posterior.reindex(changes.index, fill_value=0).to_numpy(),
+            "correlation": np.array([correlations.at[pair] for pair in changes.index]),
+        }
+        count = factors.max() + 1
+        draws = np.random.default_rng(0).multinomial(count, [1 / count] * count, RESAMPLES)
+        found = {}
+        for name, own in scores.items():
+            order = np.argsort(-own, kind="stable")[: 20 * PAIRS_JUDGED]
+            weights = np.vstack([np.ones(count), draws])[:, factors[order]]
+            taken = np.diff(weights.cumsum(axis=1).clip(max=PAIRS_JUDGED), prepend=0)
+            found[name] = taken @ responds[order]
+        found["their difference"] = found["posterior"] - found["correlation"]
+        rows = [
+            {"ranking": name, "respond": own[0], "interval": np.quantile(own[1:], [0.025, 0.975])}
+            for name, own in found.items()
+        ]
+        chance = PAIRS_JUDGED * responds.mean()
+        show(f"Yeast, {kind}: {len(changes):,} pairs; chance gives {chance:.1f}", rows)
+
+
 def many_genes() -> None:
     """Twenty networks of 1,000 genes side by side. Two chains need the memory of any number."""
     parts = [cq.simulate("network", 300, genes=1000, seed=seed) for seed in range(20)]
@@ -164,6 +203,7 @@ def memory() -> None:
 
 if __name__ == "__main__":
     show_machine()
-    parts = {"nonlinear": nonlinear, "dream": given_networks, "crosses": crosses, "memory": memory}
+    parts = {"nonlinear": nonlinear, "dream": given_networks, "crosses": crosses}
+    parts |= {"perturbations": perturbations, "memory": memory}
     for part in sys.argv[1:] or parts:
         (parts | {"many_genes": many_genes})[part]()

@@ -6,10 +6,12 @@ and NA intact under every version of reticulate, whichever NumPy and pandas are 
 
 import dataclasses
 import inspect
+import io
 import json
 import sys
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -28,6 +30,7 @@ from causeqtl.results.result import Result
 from causeqtl.study import Study
 
 TAG = "causeqtl_type"
+DOTS_PER_INCH = 300  # as journals ask
 Message = dict[str, Any]
 
 
@@ -57,10 +60,29 @@ def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) 
 def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
     if name == "escape":
         return lambda names: [escape(text) for text in checks.names(names)]
+    if name == "picture":
+        return _picture
     package = sys.modules["causeqtl"]  # loaded before any of its modules
     if name in package.__all__:
         return getattr(package, name)  # type: ignore[no-any-return]
     return _member(arguments.pop(0) if arguments else None, name)
+
+
+def _picture(
+    result: Result, size: list[float], file: str | None, kind: str | None, **options: Any
+) -> Message | None:
+    """Save a plot, or give its pixels for a device of this width and height in inches."""
+    figure, image = result.plot(kind, **options), io.BytesIO()
+    if file is not None:
+        try:
+            figure.savefig(Path(file).expanduser(), dpi=DOTS_PER_INCH)
+        except ValueError as error:  # its ending is no format
+            raise InputError(str(error)) from None
+        return None
+    dpi = max(round(DOTS_PER_INCH * min(*(size / figure.get_size_inches()), 2)), 50)
+    figure.savefig(image, format="rgba", dpi=dpi)
+    width = int(figure.get_figwidth() * dpi + 1e-8)  # as Matplotlib rounds it
+    return {"width": width, "pixels": bytearray(image.getvalue())}
 
 
 def _member(owner: object, name: str) -> Callable[..., Any]:

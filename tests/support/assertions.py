@@ -7,7 +7,8 @@ import causeqtl as cq
 
 def assert_saved(folder, result, exact=True):
     """The folder holds all of the result but its rows for individuals."""
-    expected = {n: t for n, t in result.tables.items() if n not in ("network_data", "triplet_data")}
+    personal = "network_data", "triplet_data", "gene_data"
+    expected = {name: own for name, own in result.tables.items() if name not in personal}
     expected["dropped"] = result.dropped.copy()
     expected["dropped"].loc[result.dropped["kind"] == "sample", "id"] = ""
     assert_same_tables(cq.load(folder), type(result)(result.run, expected), exact)

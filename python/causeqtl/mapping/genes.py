@@ -4,6 +4,7 @@ import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats, Indices, Mask, lowest
 from causeqtl.data.columns import joined, rows_of
+from causeqtl.data.loci import blocks
 from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait
 from causeqtl.mapping.pool import GenePool, adjusted
 from causeqtl.mapping.sides import LayerSides
@@ -17,6 +18,8 @@ CONTENDERS = 100  # for those, by a rough drop in LOD
 # A gene without an eQTL of its own is said to respond from this LOD, and this z in standard errors.
 RESPONDING_LOD, RESPONDING_Z = 1, 3
 POSSIBLE = "possible mediator"
+# Of a larger layer, a plot of drops in LOD has the lowest, and so many spread evenly over the rest.
+LOWEST_DROPS, OTHER_DROPS = 500, 2000
 
 
 def gene_table(pool: GenePool, found: FineMapping) -> Columns:
@@ -105,6 +108,26 @@ def _of_layer(scanned: ScannedTrait, found: FineMapping, number: int) -> Columns
         "map_start": pool.placement.starts[genes],
         "map_end": pool.placement.ends[genes],
     }
+
+
+def drop_table(scanned: ScannedTrait, found: FineMapping) -> Columns:
+    """Lists the trait's LOD with no feature held fixed, as the empty gene, and then with each."""
+    parts, trait = [], scanned.model.values
+    for number, layer in enumerate(found.layers):
+        if (side := layer.shared) and len(rows := np.flatnonzero(layer.usable)):
+            pieces = blocks(len(rows), len(trait))
+            lods = np.concatenate([_lods(layer, trait, found.lead, rows[own])[1] for own in pieces])
+            order, ranks = np.argsort(lods.round(9), kind="stable"), np.arange(len(rows))
+            is_kept = (ranks < LOWEST_DROPS) | (ranks % -(-len(rows) // OTHER_DROPS) == 0)
+            local = found.rivals.features[1, found.rivals.features[0] == number]
+            order = order[is_kept | np.isin(rows[order], local)]
+            unit = side.adjustment.unit(trait[np.newaxis, layer.in_trait])
+            own = {
+                "gene": np.array(["", *layer.features.ids[rows[order]]], object),
+                "lod": np.r_[Scan(unit).lods(side.bases([found.lead]))[0], lods[order]],
+            }
+            parts.append(own | {"layer": np.full(len(order) + 1, layer.features.name, object)})
+    return joined(parts) if parts else {}
 
 
 def _verdicts(found: FineMapping) -> np.ndarray:

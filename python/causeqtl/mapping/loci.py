@@ -14,7 +14,7 @@ from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.fine_mapping import ScannedTrait
-from causeqtl.mapping.locus import CURVE_POINTS, Locus, Peak, examine
+from causeqtl.mapping.locus import ALL_KEPT, Kept, Locus, Peak, examine
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
@@ -91,14 +91,14 @@ def examined_loci(
     profile: Profile,
     found: list[Peak],
     named: Sequence[Indices],
-    points: int = CURVE_POINTS,
+    kept: Kept = ALL_KEPT,
 ) -> Iterator[Locus]:
     """Examines the places that were `named`, or else the peaks that were `found`."""
     significant = _distinct(scanned, found)
     leads = np.array([peak.lead for peak in significant], dtype=np.intp)
     for peak in [_named_peak(scanned, profile, significant, own) for own in named] or significant:
         apart = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
-        yield examine(scanned, trait, peak, leads[apart], points)
+        yield examine(scanned, trait, peak, leads[apart], kept)
 
 
 def most_peaks(scanned: ScannedTrait) -> int:

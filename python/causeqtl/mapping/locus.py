@@ -7,12 +7,13 @@ import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.cohort.genome import Genome
-from causeqtl.data.columns import length, one_row, rows_of
+from causeqtl.data.classes import class_summaries
+from causeqtl.data.columns import joined, length, one_row, rows_of
 from causeqtl.data.traits import Family, Trait
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait, fine_map, place_locus
-from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
+from causeqtl.mapping.genes import best_of, drop_table, gene_table, mediator_table, nearest_features
 from causeqtl.mapping.intervals import Location
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.stats.effects import GENE_COLUMNS
@@ -20,6 +21,16 @@ from causeqtl.stats.scan import Scan
 
 CURVES, CURVE_POINTS = 3, 400
 _UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0}
+
+
+class Kept(NamedTuple):
+    """This is how much a locus keeps for its figures."""
+
+    points: int = CURVE_POINTS  # of its curves
+    every_gene: bool = True  # each gene's drop in LOD, and the individuals' values of a few
+
+
+ALL_KEPT = Kept()
 
 
 class Peak(NamedTuple):
@@ -40,11 +51,11 @@ class Locus:
 
 
 def examine(
-    scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices, points: int = CURVE_POINTS
+    scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices, kept: Kept = ALL_KEPT
 ) -> Locus:
     """Examines the locus at a peak, with the leads of the `others` held fixed.
 
-    A feature's own local QTL is judged only against other layers. Curves have so many `points`.
+    A feature's own local QTL is judged only against other layers.
     """
     prepared, lead, binary = scanned.prepared, peak.lead, trait.family is Family.BINARY
     given, side = trait.values[prepared.cohort.rows], scanned.side(lead, others)
@@ -81,9 +92,13 @@ def examine(
         for name in GENE_COLUMNS[:3]:
             of_genes["mediators"][name] *= effects.per_linear_unit
         variants, tables = found.variants, tables | of_genes
+        tables |= _by_genotype(effects, lead, given, shown, kept)
+        tables["drops"] = drop_table(scanned, found) if kept.every_gene else {}
     tables["loci"] = one_row(row | (best_of(tables["genes"]) if layers else _UNJUDGED))
     lods = scanned.model.scan(side.adjustment).lods(side.bases(variants))[:, 0]
-    tables["curves"] = curves(genome, lods, variants, shown, points)
+    is_scan = not (len(others) or terms or prepared.genome.terms)
+    both = np.array([lods, lods if is_scan else scanned.lods_beyond(others[:0], variants)])
+    tables["curves"] = curves(genome, lead, both, variants, shown, kept.points)
     tables["founder_effects"] = _founder_effects(effects, lead, shown)
     return Locus(peak, tables)
 
@@ -144,7 +159,30 @@ def _gene_effects(found: FineMapping, mediators: Columns, trait: Floats) -> Floa
         ):
             loci, no_trait = side.genome.matrices(snps)[places], np.zeros(values.shape[1])
             effects[own, -3:] = side.estimator.through_genes(loci, values, no_trait)[:, -3:]
+    shares = np.char.startswith(GENE_COLUMNS, "share")  # ratios of estimates may be any number
+    effects[:, shares] = effects[:, shares].clip(0, 1)
     return effects
+
+
+def _by_genotype(
+    effects: TraitEffects, lead: int, trait: Floats, shown: list[_Shown], kept: Kept
+) -> dict[str, Columns]:
+    """Gives some features and the trait by genotype. Founders count if they raise the trait."""
+    counted = effects.reported[0] > 0 if effects.estimator.coding.by_founder else np.ones(1, bool)
+    summaries, rows = [], []
+    for layer, row, name, _ in shown[: CURVES if kept.every_gene else 1]:
+        if layer.shared:
+            copies = counted @ layer.shared.additive.genome.matrices([lead])[0]
+            gene = layer.features.prepared.expression(np.array([row]))[0, layer.in_layer]
+            values = np.array([copies.round(), gene, trait[layer.in_trait]])
+            values = values[:, ~np.isnan(values).any(axis=0)]
+            classes, *pair = values[:, np.lexsort(values[::-1].round(9))]  # which hides who is who
+            summary = class_summaries(classes.astype(int), np.array(pair))
+            summaries.append({"gene": np.full(length(summary), name, object)} | summary)
+            own = {"gene": np.full(len(classes), name, object), "genotype": classes}
+            rows.append(own | {"expression": pair[0], "phenotype": pair[1]})
+    tables = {"gene_summary": summaries, "gene_data": rows * kept.every_gene}
+    return {name: joined(parts) for name, parts in tables.items() if parts}
 
 
 def _founder_effects(effects: TraitEffects, lead: int, shown: list[_Shown]) -> Columns:
@@ -164,15 +202,19 @@ def _founder_effects(effects: TraitEffects, lead: int, shown: list[_Shown]) -> C
 
 def curves(
     genome: Genome,
+    lead: int,
     of_trait: Floats,
     variants: Indices,
     shown: list[_Shown],
     points: int = CURVE_POINTS,
 ) -> Columns:
-    """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus."""
+    """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus.
+
+    The trait's come as two rows: with its other loci held fixed, and alone.
+    """
     order = np.argsort(genome.map.ranks[variants])
-    order = order[~np.isnan(of_trait[order])]
-    variants, rows = variants[order], [of_trait[order]]
+    order = order[~np.isnan(of_trait[0, order])]
+    variants, rows = variants[order], [of_trait[0, order]]
     read = {id(own.layer.own): own.layer.own for own in shown}
     bases = {key: side.bases(variants) for key, side in read.items()}
     for layer, row, _, _ in shown:
@@ -180,12 +222,15 @@ def curves(
         gene = layer.own.adjustment.unit(prepared.cohort.completed(prepared.genes.values[[row]]))
         rows.append(Scan(gene).lods(bases[id(layer.own)])[:, 0])
     lods = np.array(rows)
-    kept = np.unique([thinned(curve, points // len(lods)) for curve in lods])
+    kept = np.array([thinned(curve, points // len(lods)) for curve in lods])
+    kept = np.union1d(kept, np.flatnonzero(variants == lead))
+    alone = np.r_[of_trait[1, order[kept]], np.full(len(kept) * len(shown), np.nan)]
     return {
         "gene": np.array(["", *(own.gene for own in shown)], object).repeat(len(kept)),
         "snp": np.tile(genome.names(variants[kept]), len(lods)),
         "position": np.tile(genome.map.positions[variants[kept]], len(lods)),
         "lod": lods[:, kept].ravel(),
+        "lod_alone": alone,
     }
 
 

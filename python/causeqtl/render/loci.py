@@ -78,12 +78,12 @@ def draw_locus(
         tables["curves"][tables["curves"]["locus"] == locus],
         not np.isnan(row.position),
     )
-    measure = "Probability of being the gene" if "p_causal" in genes else "Probability of mediating"
+    measure = "Probability: the gene" if "p_causal" in genes else "Probability: mediates"
     genes = genes.assign(probability=genes.get("p_causal", genes["p_expression"]))
-    figure = style.Plot(figsize=(7.5, 4.6), dpi=200, layout="constrained")
-    above, below = figure.subplots(
-        2, 1, height_ratios=(3, 2), sharex=placed and genes["map_start"].notna().any()
-    )
+    figure = style.Plot(figsize=(7.5, 5.6), dpi=200, layout="constrained")
+    above, middle, below = map(style.bare, figure.subplots(3, height_ratios=(5, 4, 4)))
+    for axes in (middle, below)[: 1 + bool(placed and genes["map_start"].notna().any())]:
+        axes.sharex(above)
     names = dict(
         zip(genes["gene"], style.node_labels(genes.rename(columns={"gene": "node"})), strict=True)
     )
@@ -91,34 +91,33 @@ def draw_locus(
     colours = dict(zip(curves["gene"].unique(), [("black", "o"), *_GENE_LOOKS], strict=False))
     genes = genes.assign(colour=[colours.get(gene, [style.GREY])[0] for gene in genes["gene"]])
     for gene, curve in curves.groupby("gene", sort=False):
-        colour, marker = colours[gene]
-        x = curve["position"] / divisor if placed else np.arange(len(curve))
-        line = "-" if len(curve) <= _MOST_JOINED and placed else ""
-        label = names[gene].replace("\n", " ") if gene else style.label(trait)
-        above.plot(
-            x,
-            curve["lod"],
-            color=colour,
-            marker=marker,
-            markersize=2.5,
-            linestyle=line,
-            linewidth=1,
-            label=label,
-        )
-    if placed:
-        above.axvspan(
-            row.start / divisor,
-            row.end / divisor,
-            color="#E4E4E4",
-            zorder=0,
-            label="95% interval",
-        )
-    for text in above.legend(
-        frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
-    ).get_texts():
-        text.set_parse_math(False)
+        x = curve["position"] / divisor if placed else pd.Series(np.arange(len(curve)))
+        look: dict[str, Any] = {"markersize": 2.5, "linewidth": 1}
+        look["color"], look["marker"] = colours[gene]
+        look["linestyle"] = "-" if len(curve) <= _MOST_JOINED and placed else ""
+        if gene:
+            middle.plot(x, curve["lod"], label=names[gene].replace("\n", " "), **look)
+        else:
+            has_terms = (tables.get("interactions", curves[:0])["locus"] == locus).any()
+            _trait_curves(above, curve.assign(x=x.to_numpy()), look, trait, counts, has_terms)
+            lead = x.to_numpy()[(curve["snp"] == row.snp).argmax()]
+            _peak(above, row, row.position / divisor if placed else lead)
+    for axes in (above, middle):
+        if placed:
+            name = "95% interval" if axes is above else None
+            axes.axvspan(
+                row.start / divisor, row.end / divisor, color="#E4E4E4", zorder=0, label=name
+            )
+        if axes.lines:
+            legend = axes.legend(
+                frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
+            )
+            for text in legend.get_texts():
+                text.set_parse_math(False)
+        axes.set_ylim(0, 1.08 * max(axes.get_ylim()[1], 1))
     along = f"Chromosome {style.label(row.chromosome)} ({unit_name(counts['unit'])})"
-    style.name_axes(above, "" if placed else "Variants in LD with the lead", "LOD")
+    style.name_axes(above, "", "The trait's LOD")
+    style.name_axes(middle, "" if placed else "Variants in LD with the lead", "The genes' LODs")
 
     if placed and genes["map_start"].notna().any():
         _genes_in_place(below, genes, names, divisor)
@@ -135,11 +134,39 @@ def draw_locus(
     top = max(genes["probability"].max(), rest, 0.1) if len(genes) else 1
     below.set_ylim(-0.04 * top, 1.2 * top)
     below.set_yticks([tick for tick in below.get_yticks() if 0 <= tick <= min(1.2 * top, 1)])
-    for axes in (above, below):
-        axes.spines[["top", "right"]].set_visible(False)
-        axes.tick_params(labelsize=style.FONT_SIZE - 1)
     figure.suptitle(f"Locus {locus} of {style.label(trait)}: {printable(where)}", **style.PLAIN)
     return figure
+
+
+def _trait_curves(
+    axes: Axes,
+    curve: pd.DataFrame,
+    look: dict[str, Any],
+    trait: str,
+    counts: Mapping[str, Any],
+    has_terms: bool,
+) -> None:
+    """Draws the scan that found the locus and, if it differs, the one by which it was judged."""
+    alone = curve.get("lod_alone")  # which older results lack
+    if alone is not None:
+        name = style.label(trait) + " (score test)" * bool(counts["cases"])
+        axes.plot(curve["x"], alone, label=name, **look)
+    if alone is None or not np.allclose(alone, curve["lod"], 0.02, 0.1):
+        name = "all other loci held fixed" + ",\nand with any interactions" * bool(has_terms)
+        behind: dict[str, Any] = look | {"color": style.SKY, "zorder": 1.5}
+        axes.plot(curve["x"], curve["lod"], label=name, **behind)
+    if (threshold := counts["lod_threshold"]) is not None:
+        name = "genome-wide threshold"
+        axes.axhline(threshold, color="black", linestyle="--", linewidth=0.8, label=name)
+
+
+def _peak(axes: Axes, row: Any, x: float) -> None:
+    """Marks the LODs that the locus's card gives."""
+    own, tested = (f"{lod:.1f}" for lod in (row.lod, getattr(row, "lod_tested", row.lod)))
+    look: dict[str, Any] = {"color": "black", "fillstyle": "none", "linestyle": "", "markersize": 7}
+    axes.plot(x, row.lod, marker="o", label=f"the locus: LOD {own}", **look)
+    if tested != own:
+        axes.plot(x, row.lod_tested, marker="x", label=f"as tested: LOD {tested}", **look)
 
 
 def _genes_in_place(

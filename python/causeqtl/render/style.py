@@ -4,6 +4,7 @@ import io
 from typing import Any
 
 import pandas as pd
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -18,13 +19,20 @@ BLUE, ORANGE, VERMILION, SKY, GREY = (
 )
 FONT_SIZE = 9
 LONGEST_LABEL = 30
+TRUETYPE = 42  # Matplotlib's own choice is Type 3
 # Matplotlib would otherwise read a name between dollar signs as a formula.
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}
 SMALL: dict[str, Any] = PLAIN | {"fontsize": FONT_SIZE - 2}
 
 
 class Plot(Figure):
-    """A Plot is a Figure that Jupyter shows without pyplot."""
+    """A Plot is a Figure that Jupyter shows without pyplot, and whose fonts journals accept."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        # PdfPages embeds its fonts later, so it must keep the user's kind throughout.
+        is_whole = not hasattr(fname, "get_pagecount")
+        with rc_context({"pdf.fonttype": TRUETYPE, "ps.fonttype": TRUETYPE} if is_whole else {}):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         image = io.BytesIO()
@@ -34,11 +42,13 @@ class Plot(Figure):
 
 def panels(width: float, height: float, count: int = 1) -> tuple[Figure, list[Axes]]:
     figure = Plot(figsize=(width, height), dpi=200, layout="constrained")
-    axes = list(figure.subplots(1, count, squeeze=False)[0])
-    for one in axes:
-        one.spines[["top", "right"]].set_visible(False)
-        one.tick_params(labelsize=FONT_SIZE - 1)
-    return figure, axes
+    return figure, list(map(bare, figure.subplots(1, count, squeeze=False)[0]))
+
+
+def bare(axes: Axes) -> Axes:
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.tick_params(labelsize=FONT_SIZE - 1)
+    return axes
 
 
 def name_axes(axes: Axes, x: str, y: str) -> None:

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.errors import InputError
+from causeqtl.base.errors import InputError, examples
 from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
+from causeqtl.results.wording.genes import chance
 from causeqtl.results.wording.loci import answer_at, peak_location
 
 if TYPE_CHECKING:
@@ -39,8 +40,14 @@ LOCUS_TABLES = {
         leading="locus covariate group samples effect standard_error p_value",
     ),
     **dict.fromkeys(
-        ("credible_sets", "curves", "founder_effects", "profile", "quantiles"), TableSpec()
+        ("credible_sets", "curves", "drops", "founder_effects", "profile", "quantiles"), TableSpec()
     ),
+    "gene_summary": TableSpec(),
+    "gene_data": TableSpec(personal="gene_summary"),
+}
+_OF_A_MEDIATOR = {
+    "gene": ("gene_summary", "A mediator moves with the trait within each genotype too."),
+    "drop": ("drops", "Holding a mediator fixed lowers the trait's LOD, as chance may for others."),
 }
 
 
@@ -72,8 +79,9 @@ class LocusResult(Result):
         return self.tables["profile"]
 
     def locus_plots(self) -> Plots:
+        from causeqtl.render.by_gene import draw_classes, draw_drops
         from causeqtl.render.loci import draw_founders, draw_locus, draw_profile, draw_quantiles
-        from causeqtl.render.style import label
+        from causeqtl.render.style import PLAIN, label
 
         def numbered(locus: int) -> int:
             if self.loci.empty:
@@ -85,6 +93,43 @@ class LocusResult(Result):
             where = peak_location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
             genes = answer_at(self.tables, self.run["counts"], row.locus).genes
             return draw_locus(self.tables, genes, self.run["counts"], trait, row, where)
+
+        def kept(name: str, locus: int) -> pd.DataFrame:
+            if (rows := self._rows_at(name, numbered(locus))).empty:
+                raise InputError(
+                    f"This result cannot draw that for locus {locus}. It needs a measured "
+                    "candidate, and samples with both its expression and the trait. If there are "
+                    "such, map this trait again, alone."
+                )
+            return rows
+
+        def gene(result: Result, locus: int = 1, gene: str | None = None) -> "Figure":
+            summary, row = kept("gene_summary", locus), self.loci.iloc[locus - 1]
+            features = self._rows_at("mediators", locus)
+            features = summary[["gene"]].drop_duplicates().merge(features)
+            names = features.filter(["gene", "parent_gene", "symbol"])
+            if gene is not None and (features := features[(names == gene).any(axis=1)]).empty:
+                raise InputError(f"Locus {locus} keeps the values of {examples(names['gene'])}.")
+            own, values = next(features.itertuples()), self._rows_at("gene_data", locus)
+            allele = row.get("counted_allele")
+            copies = f"Copies of {label(allele)}" if allele else "Genotype"
+            figure = draw_classes(
+                summary[summary["gene"] == own.gene],
+                values[values["gene"] == own.gene],
+                "High alleles" if len(self.tables["founder_effects"]) else copies,
+                name := label(own.gene, getattr(own, "symbol", "")),
+                label(trait),
+            )
+            sure = f"it mediates with probability {chance(own.probability)}"
+            figure.suptitle(f"{name} at locus {locus} of {label(trait)}: {sure}", **PLAIN)
+            return figure
+
+        def drop(result: Result, locus: int = 1) -> "Figure":
+            drops, features = kept("drops", locus), self._rows_at("mediators", locus)
+            local = features.loc[features["local"], "gene"]
+            figure = draw_drops(drops, self.tables["chromosomes"], local)
+            figure.suptitle(f"Locus {locus} of {label(trait)}, beyond any other loci", **PLAIN)
+            return figure
 
         def founders(result: Result, locus: int = 1) -> "Figure":
             return draw_founders(self.tables, trait, numbered(locus))
@@ -99,9 +144,15 @@ class LocusResult(Result):
         return {
             "profile": profile,
             "locus": locus,
+            "gene": gene,
+            "drop": drop,
             "qq": lambda result: draw_quantiles(result.tables),
             **({"founders": founders} if len(self.tables["founder_effects"]) else {}),
         }
+
+    def _rows_at(self, name: str, locus: int) -> pd.DataFrame:
+        table = self.tables[name] if name in self.tables else empty_tables()[name]
+        return table[table["locus"] == locus]
 
     def locus_findings(self) -> Findings:
         return locus_findings(self.tables, self.run["counts"], self.run["settings"]["phenotype"])
@@ -123,10 +174,14 @@ class LocusResult(Result):
             yield Illustration(caption, "profile", place=OVERVIEW)
         for locus in self.loci["locus"][:MOST_CARDS]:
             caption = (
-                "Above: how strongly each marker is associated with the trait, and with the "
-                "likeliest genes. Below: each candidate gene in its place."
+                "How strongly each marker is associated with the trait (top) and with the "
+                "likeliest genes (middle). Below: each candidate gene in its place."
             )
             yield Illustration(caption, "locus", {"locus": locus}, f"locus{locus}")
+            if answer_at(self.tables, self.run["counts"], locus).mediator:
+                for kind, (name, caption) in _OF_A_MEDIATOR.items():
+                    if len(self._rows_at(name, locus)):
+                        yield Illustration(caption, kind, {"locus": locus}, f"locus{locus}")
             if (self.tables["founder_effects"].query("gene != ''")["locus"] == locus).any():
                 caption = "Under mediation, the founders' effects lie on a line."
                 yield Illustration(caption, "founders", {"locus": locus}, f"locus{locus}")

@@ -11,6 +11,7 @@ from causeqtl.cohort.events import InLayer, NoLocalEqtls
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.samples import Cohort
+from causeqtl.data.classes import MEASURES
 from causeqtl.data.traits import Family
 from causeqtl.mapping.dependence import DOMINANCE
 from causeqtl.mapping.loci import MappedTrait
@@ -43,7 +44,10 @@ _OF_LOCI = {
         "p_value differs:bool"
     ),
     "credible_sets": layout("locus:int snp:text position probability"),
-    "curves": layout("locus:int gene:text snp:text position lod"),
+    "curves": layout("locus:int gene:text snp:text position lod lod_alone"),
+    "drops": layout("locus:int gene:text layer:text lod"),
+    "gene_summary": layout(f"locus:int gene:text genotype:int n:int {MEASURES}"),
+    "gene_data": layout("locus:int gene:text genotype:int expression phenotype"),
     "founder_effects": layout("locus:int gene:text founder:text effect standard_error"),
 }
 _OF_LAYERS = ["layer", "p_layer"]  # only a study of several has these
@@ -106,7 +110,7 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
     if len(cohort.study.layer_names) == 1:
         tables = tables | {
             name: tables[name].drop(columns=_OF_LAYERS, errors="ignore")
-            for name in ("genes", "mediators")
+            for name in ("genes", "mediators", "drops")
         }
     if tables["genes"]["shared_signals"].isna().all():
         tables = tables | {"genes": tables["genes"].drop(columns=_OF_SIGNALS)}
@@ -115,7 +119,7 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
             position=tables["loci"]["position"]  # the peak's, which may lie between markers
         ),
         "genes": labels.with_gene_labels(cohort, tables["genes"]),
-        "mediators": labels.with_gene_labels(cohort, tables["mediators"]),
+        **{name: labels.with_gene_labels(cohort, tables[name]) for name in ("mediators", "drops")},
     }
 
 

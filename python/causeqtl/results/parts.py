@@ -13,7 +13,7 @@ class TableSpec:
 
     caption: str = ""
     strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
-    personal: bool = False  # it has rows for individuals
+    personal: str = ""  # if it has rows for individuals: the table that they lie behind
     leading: str = ""  # the columns that people read, which the report shows first
 
 

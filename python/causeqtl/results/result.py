@@ -1,6 +1,7 @@
 """What the results of all analyses share."""
 
 import html
+import inspect
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
@@ -81,7 +82,9 @@ class Result(ABC):
             earlier = earlier_run(folder)
             has_rows = is_same_run(earlier, self.run) and earlier.get("keep_data", True)
             keep = checks.flag("keep_data", keep_data) or has_rows
-            personal = [name for name, spec in self.table_specs.items() if spec.personal]
+            personal = [
+                name for name, own in self.table_specs.items() if own.personal in self.tables
+            ]
             if keep and not set(personal) <= self.tables.keys():
                 raise InputError(f"Saving would lose, or lack, the rows for individuals. {NO_ROWS}")
             had_report = (folder / REPORT).exists()
@@ -133,6 +136,10 @@ class Result(ABC):
         """Draws a Matplotlib figure; docs/outputs.md lists the kinds and their options."""
         plots = self.plots
         kind = next(iter(plots)) if kind is None else checks.choice("kind", kind, plots)
+        try:
+            inspect.signature(plots[kind]).bind(self, **options)
+        except TypeError as error:
+            raise InputError(f"The plot {kind!r}: {error}.") from None
         return plots[kind](self, **options)
 
     def to_networkx(self, network: int | str = 1) -> Any:

@@ -26,20 +26,23 @@ print.causeqtl_summary <- function(x, ...) {
   invisible(x)
 }
 
-plot.causeqtl_result <- function(x, network = 1, ...) {
-  graph <- as_igraph(x, network)
-  kinds <- igraph::V(graph)$kind
-  colours <- c(
-    snp = "#E69F00", gene = "#56B4E9", phenotype = "#009E73",
-    discrete = "#E69F00", continuous = "#56B4E9"
-  )
-  defaults <- list(
-    layout = igraph::layout_with_sugiyama(graph)$layout,
-    vertex.color = unname(colours[kinds]),
-    vertex.shape = ifelse(kinds %in% c("snp", "discrete"), "square", "circle"),
-    vertex.label.color = "black",
-    edge.arrow.mode = ifelse(igraph::E(graph)$directed, 2, 0)
-  )
-  do.call(graphics::plot, c(list(graph), utils::modifyList(defaults, list(...))))
-  invisible(graph)
+# Python draws every plot; the device gets its pixels.
+plot.causeqtl_result <- function(x, kind = NULL, ..., file = NULL) {
+  if (is.numeric(kind)) {
+    return(plot(x, "network", network = kind, ..., file = file))
+  }
+  if (is.null(kind) && "network" %in% ...names()) kind <- "network"
+  size <- if (is.null(file)) grDevices::dev.size("in")
+  picture <- cq_call("picture", x, size, file, kind, ...)
+  if (is.null(file)) {
+    pixels <- readBin(picture$pixels, "integer", length(picture$pixels) / 4, endian = "little")
+    height <- length(pixels) / picture$width
+    margins <- graphics::par(mar = c(0, 0, 0, 0))
+    on.exit(graphics::par(margins))
+    graphics::plot.new()
+    graphics::plot.window(c(0, picture$width), c(0, height), xaxs = "i", yaxs = "i", asp = 1)
+    image <- structure(pixels, dim = c(height, picture$width), class = "nativeRaster", channels = 4L)
+    graphics::rasterImage(image, 0, 0, picture$width, height)
+  }
+  invisible(x)
 }

@@ -7,22 +7,23 @@
 \alias{plot.causeqtl_result}
 \title{Show, save and load results}
 \description{
-\code{print} and \code{summary} say in words what was found, and \code{plot} draws one network. The
+\code{print} and \code{summary} say in words what was found, and \code{plot} draws any of Python's plots. The
 folder that \code{cq_save} writes is the same as Python's and the command line's.
 }
 \usage{
 cq_save(result, folder, ...)
 cq_load(folder)
-\method{plot}{causeqtl_result}(x, network = 1, ...)
+\method{plot}{causeqtl_result}(x, kind = NULL, ..., file = NULL)
 }
 \arguments{
 \item{result, x}{A result.}
 \item{folder}{A path.}
-\item{network}{The rank of the network.}
-\item{...}{For \code{cq_save}, \code{force = TRUE} replaces another run. For \code{plot}, igraph's
-plotting parameters.}
+\item{kind}{The plot, such as \code{"locus"}, \code{"gene"}, \code{"drop"} or \code{"network"}.}
+\item{file}{A PDF, SVG or PNG file to write instead of drawing. The first two keep lines and text.}
+\item{...}{For \code{cq_save}, \code{force = TRUE} replaces another run. For \code{plot}, its
+options, such as \code{locus = 2}.}
 }
-\value{\code{cq_load} returns the result, and \code{plot} the igraph graph, invisibly.}
+\value{\code{cq_load} returns the result, and \code{plot} its result, invisibly.}
 \examples{
 if (cq_available()) {
   folder <- tempfile()

@@ -127,7 +127,7 @@ def test_the_command_takes_layers(two_layers, command, tmp_path):
     words += ["--expression", "rna=a.csv", "--expression", "protein=b.csv", "--permutations", 99]
     done = command("mediate", *words, "-o", "out", cwd=tmp_path)
     assert done.returncode == 0, done.stderr
-    assert_same_tables(cq.load(tmp_path / "out"), two_layers, exact=False)
+    assert_saved(tmp_path / "out", two_layers, exact=False)
 
 
 @pytest.mark.parametrize("is_mediator", [True, False])

@@ -278,7 +278,8 @@ def test_several_traits_and_the_command_line(result, command, tmp_path):
     done = command("mediate", *options, "--phenotype", "D,noise", "-o", tmp_path / "out")
     assert "The gene is E25" in done.stdout, done.stderr
     results = cq.load(tmp_path / "out")
-    assert_same_tables(results["D"], result, exact=False)
+    rows = {"gene_data": result.tables["gene_data"]}  # which a folder lacks
+    assert_same_tables(type(result)(result.run, results["D"].tables | rows), result, exact=False)
     assert results["noise"].mediators.empty and list(results) == ["D", "noise"]
 
 
@@ -287,8 +288,8 @@ def test_the_figures_show_the_result(result):
     assert profile.lines[0].get_ydata()[0] == result.run["counts"]["lod_threshold"]
     number = result.mediators.query("gene == 'E25' and local")["locus"].item()
     assert f"{number}: E25" in [text.get_text() for text in profile.texts]
-    above, below = result.plot("locus", locus=number).axes
-    assert [line.get_label() for line in above.lines[:2]] == ["D", "E25"]
+    above, middle, below = result.plot("locus", locus=number).axes
+    assert [axes.lines[0].get_label() for axes in (above, middle)] == ["D", "E25"]
     assert below.texts[0].xy[0] == pytest.approx(SIMULATED.genes["bp"]["E25"] / 1e6)
 
 

@@ -14,6 +14,7 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import Map, one_blas_thread, threaded
 from causeqtl.mapping.loci import MappedTrait, examined_loci, scanned_trait
+from causeqtl.mapping.locus import Kept
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.together.many import Search, search_together
@@ -172,8 +173,9 @@ def map_block(
         scanned, trait = search.scanned, prepared.traits[number]
         for place in shared.named:
             search.refit(place)
-        profile, points = Profile(scanned.promise, null.maxima), shared.detail.curve_points
-        loci = list(examined_loci(scanned, trait, profile, search.peaks, shared.named, points))
+        profile = Profile(scanned.promise, null.maxima)
+        kept = Kept(shared.detail.curve_points, every_gene=False)  # a block is saved as it is
+        loci = list(examined_loci(scanned, trait, profile, search.peaks, shared.named, kept))
         return trait_rows(MappedTrait(trait, scanned, profile, loci), shared.detail, null)
 
     with shared.threads(new_job) as each:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -45,6 +45,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         "traits": TableSpec(
             "Every trait that was mapped.", leading="trait symbol samples loci highest_lod"
         ),
+        "gene_data": LOCUS_TABLES["gene_data"],
         "dropped": DROPPED,
         **dict.fromkeys(("nodes", "edges", "chromosomes"), TableSpec()),
     }
@@ -145,14 +146,15 @@ class StudyResult(Result, Mapping[str, MediationResult]):
     def plots(self) -> Plots:
         from causeqtl.render.traits import draw_trait_map
 
-        def locus(result: Result, trait: str, locus: int = 1) -> "Figure":
+        def of_a_trait(kind: str, result: Result, trait: str, **options: Any) -> "Figure":
             if trait not in self:
                 raise InputError(f"This result has no trait {trait!r}.")
-            return self[trait].plot("locus", locus=locus)
+            return self[trait].plot(kind, **options)
 
+        kinds = "profile", "locus", "gene", "drop", "qq", "founders"
         return {
             "map": lambda result: draw_trait_map(result.tables),
-            "locus": locus,
+            **{kind: partial(of_a_trait, kind) for kind in kinds},
             **super().plots,
         }
 
@@ -180,7 +182,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             )
             yield Illustration(caption, "map", place=OVERVIEW)
         for number, (trait, locus) in enumerate(self._best):
-            caption = "Above: the trait's and the likeliest genes' LODs. Below: the candidates."
+            caption = "The LODs of the trait and of the likeliest genes. Below: the candidates."
             yield Illustration(
                 caption, "locus", {"trait": trait, "locus": locus}, f"finding{number}"
             )

@@ -3,22 +3,19 @@
 from typing import Any
 
 import numpy as np
-import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.text import Annotation
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
-from causeqtl.analyses.npars.tables import FEWEST_SUMMARISED
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
+from causeqtl.render.by_gene import draw_classes
 from causeqtl.render.graphs import draw_network
 from causeqtl.results.result import Plots, Result
 from causeqtl.stats.error_rates import FWER_LEVEL, passing_level
 
 GENES_NAMED = 8
-_CLASSES = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))
 
 
 def triplet(result: Result, rank: int = 1) -> Figure:
@@ -30,57 +27,13 @@ def triplet(result: Result, rank: int = 1) -> Figure:
     gene, trait = style.label(row["gene"], row.get("symbol")), style.label(row["phenotype"])
     allele = row.get("counted_allele")
     copies = f"Copies of {style.label(allele)}" if allele else "Genotype"
-    figure, (first, second, third) = style.panels(8, 2.9, 3)
-    if (values := result.tables.get("triplet_data")) is None:
-        _draw_summaries(first, second, third, summary[summary["rank"] == rank].dropna())
-        copies += " (mean ± SD)"
-    else:
-        _draw_samples(first, second, third, values[values["rank"] == rank])
-    for axes, name in ((first, gene), (second, trait)):
-        axes.set(xticks=[0, 1, 2], xlim=(-0.5, 2.5))
-        style.name_axes(axes, copies, name)
-    style.name_axes(third, gene, trait)
+    values = result.tables.get("triplet_data")
+    values = None if values is None else values[values["rank"] == rank]
+    figure = draw_classes(summary[summary["rank"] == rank], values, copies, gene, trait)
     verdict = f"{row['structure']}, evidence {row['evidence']:.1f}"
     verdict += ", does not pass" * bool(row["p_fwer"] > FWER_LEVEL)
     figure.suptitle(f"{style.label(row['snp'])}, {gene} and {trait}: {verdict}", **style.PLAIN)
     return figure
-
-
-def _draw_samples(first: Axes, second: Axes, third: Axes, values: pd.DataFrame) -> None:
-    random = np.random.default_rng(0)
-    for genotype, members in values.groupby("genotype"):
-        colour, marker = _CLASSES[genotype]
-        # As pixels, so that a vector file does not list the samples one by one.
-        look: dict[str, Any] = {"s": 11, "c": colour, "marker": marker, "linewidths": 0}
-        look |= {"alpha": 0.75, "rasterized": True}
-        # In order of value: the order of the IDs could be read from the jitter.
-        members = members.sort_values(["expression", "phenotype"])
-        across = genotype + random.uniform(-0.22, 0.22, len(members))
-        for axes, column in ((first, "expression"), (second, "phenotype")):
-            axes.scatter(across, members[column], **look)
-            if len(members) >= FEWEST_SUMMARISED:
-                ends = genotype - 0.35, genotype + 0.35
-                axes.hlines(members[column].mean(), *ends, color="black", linewidth=1.2)
-        third.scatter(members["expression"], members["phenotype"], **look)
-
-
-def _draw_summaries(first: Axes, second: Axes, third: Axes, summary: pd.DataFrame) -> None:
-    turn = np.linspace(0, 2 * np.pi, 60)
-    for row in summary.itertuples():
-        colour, marker = _CLASSES[row.genotype]
-        first.errorbar(
-            row.genotype, row.expression_mean, row.expression_sd, color=colour, marker=marker
-        )
-        second.errorbar(
-            row.genotype, row.phenotype_mean, row.phenotype_sd, color=colour, marker=marker
-        )
-        tilt = np.arccos(np.clip(row.correlation, -1, 1))
-        third.plot(row.expression_mean, row.phenotype_mean, color=colour, marker=marker)
-        third.plot(
-            row.expression_mean + row.expression_sd * np.cos(turn),
-            row.phenotype_mean + row.phenotype_sd * np.cos(turn + tilt),
-            color=colour,
-        )
 
 
 def network(result: Result, network: int | str = 1) -> Figure:

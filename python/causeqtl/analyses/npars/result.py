@@ -51,7 +51,8 @@ class NparsResult(LocusResult):
             ),
             TableSpec(),
         ),
-        **dict.fromkeys(("network_data", "triplet_data"), TableSpec(personal=True)),
+        "network_data": TableSpec(personal="nodes"),
+        "triplet_data": TableSpec(personal="triplet_summary"),
     }
     caution = (
         f"{Result.caution} The error rates say that a triplet's three nodes are connected, not how."

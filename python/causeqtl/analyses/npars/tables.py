@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl import _core
+from causeqtl.data.classes import MEASURES, class_summaries
 from causeqtl.data.loci import MISSING_CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import from_rows, layout
@@ -15,7 +16,6 @@ from causeqtl.triplets.data import TripletData
 from causeqtl.triplets.rounds import Tally
 
 TRIPLETS_KEPT = 20
-FEWEST_SUMMARISED = 5  # a summary of fewer would give their values away
 
 
 def triplet_table(
@@ -67,15 +67,11 @@ def triplet_values(
 def summarise_values(values: pd.DataFrame) -> pd.DataFrame:
     """Gives by triplet and genotype the means, SDs and correlation of gene and trait."""
     rows = []
-    for key, members in values.groupby(["rank", "genotype"]):
-        pair, measures = members[["expression", "phenotype"]].to_numpy().T, [np.nan] * 5
-        if len(members) >= FEWEST_SUMMARISED:
-            means, spreads = pair.mean(axis=1), pair.std(axis=1)
-            covariance = np.prod(pair - means[:, np.newaxis], axis=0).mean()
-            measures = [*means, *spreads, covariance / max(spreads.prod(), 1e-300)]
-        rows.append((*key, len(members), *measures))
-    measured = "expression_mean phenotype_mean expression_sd phenotype_sd correlation"
-    return from_rows(layout(f"rank:int genotype:int n:int {measured}"), rows)
+    for rank, own in values.groupby("rank"):
+        pairs = own[["expression", "phenotype"]].to_numpy().T
+        summaries = class_summaries(own["genotype"].to_numpy(), pairs)
+        rows += [(rank, *row) for row in zip(*summaries.values(), strict=True)]
+    return from_rows(layout(f"rank:int genotype:int n:int {MEASURES}"), rows)
 
 
 def posterior_table(found: Mapping[str, Any]) -> pd.DataFrame:

@@ -96,5 +96,7 @@ class WeighedLocus:
         row |= {"lod": alone / PER_LOD, "lod_tested": peak.lod, "local": False}
         row |= {"effect": gwas.z[lead] * gwas.errors[lead], "standard_error": gwas.errors[lead]}
         tables["loci"] = one_row(row | best_of(tables["genes"]))
-        tables["curves"] = curves(genome, scanned.promise[variants], variants, shown)
+        tables["curves"] = curves(
+            genome, lead, np.tile(scanned.promise[variants], (2, 1)), variants, shown
+        )
         return Locus(peak, tables)

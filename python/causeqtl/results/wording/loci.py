@@ -111,7 +111,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
             )
         own += dependence_sentences(tables, locus.locus)
         lines += [
-            _heading(locus, counts["unit"]),
+            _heading(locus, counts["unit"], tables["credible_sets"]),
             *(f"    {line}" for line in own + answer.unplaced()),
         ]
     if len(loci) > LOCI_SHOWN:
@@ -119,12 +119,15 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     return lines + annotation_advice(counts)
 
 
-def _heading(locus: Any, unit: str | None) -> str:
+def _heading(locus: Any, unit: str | None, members: pd.DataFrame) -> str:
+    places = members.loc[members["snp"] == locus.snp, "position"]
+    is_inside = pd.isna(locus.start) or places.between(locus.start, locus.end).any()
+    marker = locus.snp if is_inside else f"near {locus.snp}"  # a peak may lie between markers
     where = f", chromosome {locus.chromosome}" if locus.chromosome else ""
     if not pd.isna(locus.start):
         where += f", {span(locus.start, locus.end, unit)}"
     sure = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
-    return f"  Locus {locus.locus} ({locus.snp}{where}): {strength(locus)}{sure}"
+    return f"  Locus {locus.locus} ({marker}{where}): {strength(locus)}{sure}"
 
 
 def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:

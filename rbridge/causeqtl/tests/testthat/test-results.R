@@ -19,9 +19,32 @@ test_that("results print and plot", {
   expect_output(print(do.call(cq_study, simulated())), "400 samples")
   grDevices::pdf(NULL)
   on.exit(grDevices::dev.off())
-  expect_equal(igraph::vcount(plot(result)), 5)
+  expect_equal(igraph::vcount(as_igraph(result)), 5)
   regulation <- cq_network(cq_simulate("ial", genes = 6)$study, method = "sml")
-  expect_equal(igraph::E(plot(regulation))$effect, regulation$edges$weight)
+  expect_equal(igraph::E(as_igraph(regulation))$effect, regulation$edges$weight)
+  expect_invisible(plot(regulation))
+  expect_invisible(plot(result, 1))
+})
+
+test_that("every kind of plot reaches the device, or a file", {
+  needs("python", cq_available())
+  result <- cq_mediate(cq_simulate("two_loci")$study, "D")
+  drawn <- function(...) {
+    grDevices::pdf(file <- tempfile(), width = 3, height = 3, compress = FALSE)
+    plot(result, ...)
+    grDevices::dev.off()
+    lines <- readLines(file, warn = FALSE, skipNul = TRUE)
+    paste(lines[-seq_len(grep("/Subtype /Image", lines, useBytes = TRUE)[1])], collapse = "")
+  }
+  kinds <- c("profile", "locus", "gene", "drop", "qq", "network")
+  pictures <- vapply(kinds, drawn, "")
+  expect_length(unique(pictures), length(kinds))
+  expect_true(drawn() == pictures[["profile"]])
+  expect_false(drawn("locus", locus = 2) == pictures[["locus"]])
+  plot(result, "locus", file = file <- tempfile(fileext = ".svg"))
+  expect_match(readLines(file, 5), "<svg", all = FALSE)
+  expect_error(plot(result, "loci", file = file), "locus", class = "causeqtl_error")
+  expect_error(plot(result, "qq", locus = 2, file = file), "locus", class = "causeqtl_error")
 })
 
 test_that("cq_mediate names the planted mediator", {
