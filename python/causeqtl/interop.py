@@ -71,7 +71,7 @@ def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
 def _picture(
     result: Result, size: list[float], file: str | None, kind: str | None, **options: Any
 ) -> Message | None:
-    """Save a plot, or give its pixels for a device of this width and height in inches."""
+    """Save a plot, or give its pixels to fill this width and height in pixels."""
     figure, image = result.plot(kind, **options), io.BytesIO()
     if file is not None:
         try:
@@ -79,7 +79,7 @@ def _picture(
         except ValueError as error:  # its ending is no format
             raise InputError(str(error)) from None
         return None
-    dpi = max(round(DOTS_PER_INCH * min(*(size / figure.get_size_inches()), 2)), 50)
+    dpi = int(np.clip((size / figure.get_size_inches()).min(), 20, 2 * DOTS_PER_INCH))
     figure.savefig(image, format="rgba", dpi=dpi)
     width = int(figure.get_figwidth() * dpi + 1e-8)  # as Matplotlib rounds it
     return {"width": width, "pixels": bytearray(image.getvalue())}

@@ -58,6 +58,12 @@ def test_the_gene_plot_has_the_studys_values(result):
         result.plot("gene", locus=2, gene="E200")
 
 
+def test_haploids_have_no_heterozygotes(data):
+    yeast = from_folder(data / "yeast_smith2008", "markers", "genes")
+    summary = cq.mediate(yeast, "YPR106W").tables["gene_summary"].query("gene == 'YBR158W'")
+    assert list(summary["genotype"]) == [0, 2] and summary["n"].sum() == 109
+
+
 def test_drops_are_those_of_least_squares(result):
     other, lead = (STUDY.genotypes[snp] for snp in result.loci["snp"])
     trait = STUDY.phenotypes["D"].to_numpy()

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats, Indices
+from causeqtl.cohort.events import GenotypesImputed
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.classes import class_summaries
 from causeqtl.data.columns import joined, length, one_row, rows_of
@@ -92,7 +93,7 @@ def examine(
         for name in GENE_COLUMNS[:3]:
             of_genes["mediators"][name] *= effects.per_linear_unit
         variants, tables = found.variants, tables | of_genes
-        tables |= _by_genotype(effects, lead, given, shown, kept)
+        tables |= _by_genotype(genome, effects, lead, given, shown, kept)
         tables["drops"] = drop_table(scanned, found) if kept.every_gene else {}
     tables["loci"] = one_row(row | (best_of(tables["genes"]) if layers else _UNJUDGED))
     lods = scanned.model.scan(side.adjustment).lods(side.bases(variants))[:, 0]
@@ -165,16 +166,19 @@ def _gene_effects(found: FineMapping, mediators: Columns, trait: Floats) -> Floa
 
 
 def _by_genotype(
-    effects: TraitEffects, lead: int, trait: Floats, shown: list[_Shown], kept: Kept
+    genome: Genome, effects: TraitEffects, lead: int, trait: Floats, shown: list[_Shown], kept: Kept
 ) -> dict[str, Columns]:
     """Gives some features and the trait by genotype. Founders count if they raise the trait."""
-    counted = effects.reported[0] > 0 if effects.estimator.coding.by_founder else np.ones(1, bool)
+    counted = effects.reported[0] > 0 if genome.coding.by_founder else np.ones(1, bool)
+    # Among inbred lines, an imputed dosage of 1 is no heterozygote.
+    crosses = [own for own in genome.cohort.events if isinstance(own, GenotypesImputed)]
+    step = 1 + any(1 not in own.dosages for own in crosses)
     summaries, rows = [], []
     for layer, row, name, _ in shown[: CURVES if kept.every_gene else 1]:
         if layer.shared:
             copies = counted @ layer.shared.additive.genome.matrices([lead])[0]
             gene = layer.features.prepared.expression(np.array([row]))[0, layer.in_layer]
-            values = np.array([copies.round(), gene, trait[layer.in_trait]])
+            values = np.array([step * (copies / step).round(), gene, trait[layer.in_trait]])
             values = values[:, ~np.isnan(values).any(axis=0)]
             classes, *pair = values[:, np.lexsort(values[::-1].round(9))]  # which hides who is who
             summary = class_summaries(classes.astype(int), np.array(pair))

@@ -26,13 +26,19 @@ print.causeqtl_summary <- function(x, ...) {
   invisible(x)
 }
 
+# Journals ask for 300. Other devices get twice their own, as on a fine screen; more would blur.
+dots_per_inch <- function() {
+  own <- grDevices::dev.size("px")[1] / grDevices::dev.size("in")[1]
+  if (grepl("pdf|svg|postscript|_ps", names(grDevices::dev.cur()))) 300 else 2 * own
+}
+
 # Python draws every plot; the device gets its pixels.
 plot.causeqtl_result <- function(x, kind = NULL, ..., file = NULL) {
   if (is.numeric(kind)) {
     return(plot(x, "network", network = kind, ..., file = file))
   }
   if (is.null(kind) && "network" %in% ...names()) kind <- "network"
-  size <- if (is.null(file)) grDevices::dev.size("in")
+  size <- if (is.null(file)) graphics::par("fin") * dots_per_inch()
   picture <- cq_call("picture", x, size, file, kind, ...)
   if (is.null(file)) {
     pixels <- readBin(picture$pixels, "integer", length(picture$pixels) / 4, endian = "little")

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.mapping.gwas.neighbours import wrong_signs
 from causeqtl.mediation.signals import Associations, Linkage
 from causeqtl.stats.design import unit_rows
 from support.assertions import assert_same_tables, assert_saved
@@ -144,6 +145,14 @@ def test_a_measured_trait_that_shares_no_sample_with_the_genes_gets_the_same_mod
     assert list(found.genes.query("p_expression > 0.9")["gene"]) == ["two", "two"]
     assert gene(found, "one")["p_shared"] > 0.9 and gene(found, "one")["p_causal"] < 0.8
     assert "cannot tell mediation from a direct effect" in found.summary()
+
+
+def test_a_weak_variant_of_the_wrong_sign_is_found_too():
+    random = np.random.default_rng(0)
+    variants = unit_rows(random.normal(size=400) + 0.1 * random.normal(size=(12, 400)))
+    z = np.full(12, 1.8)
+    z[3] *= -1
+    assert list(np.flatnonzero(wrong_signs(Linkage(variants, 400), z, 1 / 400))) == [3]
 
 
 def test_a_signal_beyond_others_is_that_of_least_squares():

@@ -42,7 +42,8 @@ def opening(tables: Tables) -> list[str]:
         )
     if local := int(passing.get("local", pd.Series()).sum()):
         lines.append(f"Of those, {local:,} are a feature's own local QTL.")
-    lines.append(f"A gene is called at {best_findings(loci)['called'].sum():,}.")
+    called = best_findings(loci)["called"].sum()
+    lines.append(f"A gene is called at {counted_loci(called)}." if called else "No gene is called.")
     return lines + [f"Traits share {counted_loci(groups)}."] * bool(groups)
 
 
