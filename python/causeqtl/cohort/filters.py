@@ -45,16 +45,23 @@ class SnpSummary(NamedTuple):
 def usable_genes(cohort: Cohort, genes: Indices, settings: Preparation) -> Indices:
     """Keeps those of the study's `genes` that pass the filters, in order of ID."""
     require_table_memory("The expression", len(genes), len(cohort.rows))
-    max_missing = settings.max_missing
     values = cohort.expression(genes)
-    failures = {
-        f"missing in over {max_missing:g} of samples": np.isnan(values).mean(1) > max_missing,
+    gaps, *tied = too_sparse(values, settings).items()
+    others = {
         "constant": ~varies(values),
         "determined by the covariates": cohort.design.explains(values, cohort.runtime.job()),
     }
+    failures = dict([gaps, *others.items(), *tied])
+    return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
+
+
+def too_sparse(values: Floats, settings: Preparation) -> dict[str, Mask]:
+    """Marks the (features, samples) that are too often missing, and those too often tied."""
+    most = settings.max_missing
+    failures = {f"missing in over {most:g} of samples": np.isnan(values).mean(axis=1) > most}
     if settings.check_genes:
         failures[f"with one value in over {MOST_TIED:.0%} of samples"] = mostly_tied(values)
-    return _kept(cohort, "gene", cohort.study.gene_ids, genes, failures)
+    return failures
 
 
 def summarise_snps(cohort: Cohort, snps: Indices, settings: Preparation) -> SnpSummary:

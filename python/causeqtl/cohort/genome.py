@@ -139,7 +139,7 @@ class Genome:
                 and (own := (imputed.sites[loci] != NO_SITE) & ~imputed.borrowed[loci]).any()
             ):
                 matrices[own, 1] = imputed.heterozygous[imputed.sites[loci][own]]
-        matrices = mean_filled(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+        matrices = mean_filled(matrices)
         return self.terms.with_products(matrices, self.cohort.rows).astype(np.float32)
 
     def calls(self, loci: slice) -> Calls:

@@ -20,11 +20,11 @@ from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
 from causeqtl.mapping.unusable import Unusable
 from causeqtl.stats import peaks
+from causeqtl.stats.components import SAMPLES_PER_COMPONENT
 from causeqtl.stats.error_rates import p_fwer
 
 SHUFFLES = 1000
 ALL_CONTEND = 1 << 24  # with so few genotypes, every locus is tested again after each peak
-SAMPLES_PER_PEAK = 10  # the customary least for each term of a regression
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ def examined_loci(
 
 
 def most_peaks(scanned: ScannedTrait) -> int:
-    terms = scanned.model.plain.degrees_of_freedom // SAMPLES_PER_PEAK
+    terms = scanned.model.plain.degrees_of_freedom // SAMPLES_PER_COMPONENT
     return min(max(terms // scanned.prepared.genome.coding.width, 1), peaks.MOST_PEAKS)
 
 

@@ -209,8 +209,7 @@ def _beyond(samples: Samples, factors: Floats) -> Samples:
 
 
 def _complete(side: Side, loci: Indices) -> Floats:
-    matrices = side.genome.matrices(loci)
-    return mean_filled(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+    return mean_filled(side.genome.matrices(loci))
 
 
 def _filled_in(side: Side, residuals: Floats, eqtls: Indices) -> Floats:

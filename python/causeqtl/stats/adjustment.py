@@ -115,9 +115,9 @@ class Adjustment:
 
     def projected(self, matrices: Floats) -> Projected:
         """Takes the first steps towards `bases`, which are the costly ones if it rotates."""
-        rows = matrices.reshape(-1, matrices.shape[2])
         if np.isnan(squares := np.einsum("vcn,vcn->v", matrices, matrices)).any():
-            return self.projected(mean_filled(rows).reshape(matrices.shape))
+            return self.projected(mean_filled(matrices))
+        rows = matrices.reshape(-1, matrices.shape[2])
         rows = self.rotated(self.design.projected(self.scaled(rows)))
         return Projected(rows.reshape(matrices.shape), _DEPENDENT * squares)
 
@@ -141,7 +141,9 @@ class Adjustment:
 
 
 def mean_filled(rows: Floats) -> Floats:
-    """Replaces the missing values of (rows, samples) by the mean of their row."""
+    """Replaces the missing values of (..., samples) by the mean of their row."""
+    if rows.ndim > 2:
+        return mean_filled(rows.reshape(-1, rows.shape[-1])).reshape(rows.shape)
     if not len(incomplete := np.flatnonzero(np.isnan(rows.sum(axis=1)))):
         return rows
     rows, part = rows.copy(), rows[incomplete]

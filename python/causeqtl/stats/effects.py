@@ -13,6 +13,7 @@ from causeqtl.stats.design import pseudo_inverse
 GENE_COLUMNS = [
     f"{name}{end}" for name in ("effect", "share", "eqtl_effect") for end in ("", "_low", "_high")
 ]
+NORMAL_QUANTILE = 1.959964  # of a 95% interval
 _NEGLIGIBLE = 1e-10  # of a sum of squares: founders' dosages add up to 2 only in single precision
 
 

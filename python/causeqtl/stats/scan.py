@@ -14,6 +14,7 @@ import numpy as np
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
 
+PER_LOD = 2 * np.log(10)  # of χ²
 LOCI_AT_ONCE = 32  # with several columns each, whose products with all responses are kept
 
 
@@ -35,8 +36,7 @@ def equally_rare(level: float, rank: int) -> float:
         return level
     from scipy.special import chdtrc, chdtri
 
-    per_lod = 2 * np.log(10)  # of χ²
-    return round(float(chdtri(rank, chdtrc(1, level * per_lod)) / per_lod), 1)
+    return round(float(chdtri(rank, chdtrc(1, level * PER_LOD)) / PER_LOD), 1)
 
 
 def products(bases: np.ndarray, rows: np.ndarray) -> np.ndarray:

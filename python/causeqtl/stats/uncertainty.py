@@ -28,7 +28,7 @@ def unseen_shares(matrices: Floats) -> Floats:
     """
     present = (~np.isnan(matrices[:, 0])).mean(axis=1)
     known = np.maximum(present, 1e-12)[:, np.newaxis]
-    dosages = mean_filled(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+    dosages = mean_filled(matrices)
     means, shown = dosages.mean(axis=2), dosages.var(axis=2) / known
     outbred = means * (1 - means / 2)
     inbred = shown.sum(axis=1, keepdims=True) > INBRED * outbred.sum(axis=1, keepdims=True)

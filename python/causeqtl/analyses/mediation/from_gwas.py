@@ -16,7 +16,7 @@ from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
 from causeqtl.mapping.fine_mapping import ScannedTrait
-from causeqtl.mapping.gwas.examining import MHC, PER_LOD, WeighedLocus
+from causeqtl.mapping.gwas.examining import MHC, WeighedLocus
 from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
 from causeqtl.mapping.gwas.matching import SIGNIFICANT, match
 from causeqtl.mapping.gwas.regions import CORE, REGION, GwasLocus, Regions
@@ -37,6 +37,7 @@ from causeqtl.results.locus_tables import (
 )
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.wording.gwas import matching_sentences
+from causeqtl.stats.scan import PER_LOD
 
 UNSEEN = "significant in the GWAS, but at no variant that the study has too"
 

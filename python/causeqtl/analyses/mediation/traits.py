@@ -7,7 +7,7 @@ import pandas as pd
 
 from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.errors import InputError
-from causeqtl.cohort.filters import MOST_TIED, mostly_tied
+from causeqtl.cohort.filters import too_sparse
 from causeqtl.cohort.selection import Selection
 from causeqtl.data.traits import Trait
 from causeqtl.study import Study
@@ -70,12 +70,9 @@ def _add_features(
 ) -> None:
     layer, wanted = study.layer, selection.study.gene_ids[selection.genes]
     rows = np.flatnonzero(layer.ids.isin(wanted) | (settings.genes is None))
-    gaps = np.isnan(layer.values).mean(axis=1) > settings.max_missing
-    tied = mostly_tied(layer.values) & settings.check_genes
+    failures = too_sparse(layer.values, settings)
     for row, name in zip(rows, layer.ids[rows], strict=True):
-        if gaps[row]:
-            chosen.left_out[name] = f"missing in over {settings.max_missing:g} of samples"
-        elif tied[row]:
-            chosen.left_out[name] = f"with one value in over {MOST_TIED:.0%} of samples"
+        if reasons := [reason for reason, failed in failures.items() if failed[row]]:
+            chosen.left_out[name] = reasons[0]
         else:
             chosen.traits.append(study.feature(layer.name, name, name))

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from causeqtl.base.errors import InputError, examples, suggestion
+from causeqtl.base.errors import InputError, examples
+from causeqtl.formats.tables.identifiers import column_position
 
 # Column names, in lower case and without punctuation, in order of preference. A1 and ALT are not
 # among them: programs disagree on which allele those are.
@@ -104,9 +105,7 @@ def find_columns(header: Sequence[str], stated: Mapping[str, str], source: str) 
     for role, name in stated.items():
         if role not in ROLES:
             raise InputError(f"A GWAS has no role {role!r}. The roles are {', '.join(ROLES)}.")
-        if name and name not in header:
-            raise InputError(f"{source} has no column {name!r}.{suggestion(name, header)}")
-        columns |= {role: header.index(name)} if name else {}
+        columns |= {role: column_position(list(header), name, source)} if name else {}
     for role in (role for role in wanted if role not in stated):
         free = [name * (place not in columns.values()) for place, name in enumerate(names)]
         if name := next((name for name in wanted[role] if name in free), ""):

@@ -18,7 +18,6 @@ from causeqtl.formats.tables.grid import ANY_MISSING
 _VCF_FIELDS = {"ES": "beta", "SE": "standard_error", "LP": "log10_p", "AF": "frequency", "SS": "n"}
 _MISSING = pa.array(sorted(ANY_MISSING | {"inf", "-inf"}))
 _PLACE_IN_ID = r"^(?P<chromosome>(?i:chr)?[0-9XYxy]+)[:_](?P<position>\d+)(?:[:_]|$)"
-_NORMAL_QUANTILE = 1.959964
 # A p-value contradicts its effect if their z-scores differ by this factor. Rounding, the t
 # distribution and the saddlepoint approximation stay within it, for most variants.
 _CONTRADICTS, _FEWEST_COMPARED = 1.5, 20
@@ -143,7 +142,7 @@ class SummaryFile:
         if (ratios < 0).any():
             raise self._refusal("odds_ratio", "a negative value, which no odds ratio is")
         widths = high - low if "odds_ratio" not in batch else np.log(high / low)
-        errors = np.where(np.isnan(errors), widths / (2 * _NORMAL_QUANTILE), errors)
+        errors = np.where(np.isnan(errors), widths / (2 * -ndtri_exp(np.log(0.025))), errors)
         effects = np.where(np.isnan(betas), np.log(ratios), betas)
         z = np.where(np.isnan(given), effects / np.where(errors > 0, errors, np.nan), given)
         of_p = -ndtri_exp(self._log_p(batch) - np.log(2))

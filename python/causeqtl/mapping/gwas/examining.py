@@ -23,12 +23,11 @@ from causeqtl.mapping.locus import Locus, Peak, curves, gene_tables, place_colum
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.summaries import coincidences
 from causeqtl.mediation.summaries import Weighed
-from causeqtl.stats.effects import ratio_intervals
+from causeqtl.stats.effects import NORMAL_QUANTILE, ratio_intervals
+from causeqtl.stats.scan import PER_LOD
 
-PER_LOD = 2 * np.log(10)  # of χ²
 TESTS = 1e6  # the independent ones of a human genome, from which 5e-8 comes (Pe'er et al. 2008)
 MHC = "6", 25e6, 34e6  # with its extension, on GRCh37 and GRCh38 alike
-_QUANTILE = 1.959964
 
 
 def p_genome_wide(squares: Floats | float) -> float:
@@ -83,9 +82,14 @@ class WeighedLocus:
         variances = [
             gwas.errors[own["variant"]] ** 2,
             0 * z,
-            ((own["eqtl_effect_high"] - own["eqtl_effect"]) / _QUANTILE) ** 2,
+            ((own["eqtl_effect_high"] - own["eqtl_effect"]) / NORMAL_QUANTILE) ** 2,
         ]
-        sizes = z * gwas.errors[own["variant"]], own["eqtl_effect"], np.array(variances), _QUANTILE
+        sizes = (
+            z * gwas.errors[own["variant"]],
+            own["eqtl_effect"],
+            np.array(variances),
+            NORMAL_QUANTILE,
+        )
         own["effect"], own["effect_low"], own["effect_high"] = ratio_intervals(*sizes)
 
         alone = gwas.z[lead] ** 2

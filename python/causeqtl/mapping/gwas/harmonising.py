@@ -27,7 +27,6 @@ class Gwas:
     errors: Floats
     sizes: Floats
     frequencies: Floats  # in the GWAS, or else in the study
-    has_frequencies: bool
     fst: float | None  # between the two
     mismatch: float  # the variance of the difference between their correlations of two variants
     left_out: Counter[str]
@@ -71,9 +70,7 @@ def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
     # A correlation of n samples has the variance 1/n. Drift changes it about as much as it does the
     # standardised dosages, whose means differ with the variance 4 Fst.
     mismatch = 1 / samples + 4 * (FST_IF_UNKNOWN if fst is None else fst)
-    return Gwas(
-        columns[0], columns[1], columns[2], columns[3], fst is not None, fst, mismatch, +left_out
-    )
+    return Gwas(columns[0], columns[1], columns[2], columns[3], fst, mismatch, +left_out)
 
 
 def _frequencies(genome: Genome, loci: Indices) -> Floats:

@@ -22,10 +22,10 @@ from causeqtl.results.wording.loci import (
     strength,
     verdict_sentences,
 )
+from causeqtl.stats.effects import NORMAL_QUANTILE
 from causeqtl.stats.error_rates import FWER_LEVEL
 
 MOST_CARDS = 12
-_NORMAL_QUANTILE = 1.96
 
 
 def locus_findings(
@@ -76,7 +76,7 @@ def locus_card(
         "How sure": f"{strength(locus)}; genome-wide {tested}.",
     }
     if not math.isnan(locus.effect):
-        margin = _NORMAL_QUANTILE * locus.standard_error
+        margin = NORMAL_QUANTILE * locus.standard_error
         allele = getattr(locus, "counted_allele", "") or "the counted allele"
         size = interval(locus.effect, locus.effect - margin, locus.effect + margin)
         facts["The locus's effect"] = f"Each copy of {allele} changes {measure} by {size}."
