@@ -6,7 +6,6 @@ and NA intact under every version of reticulate, whichever NumPy and pandas are 
 
 import dataclasses
 import inspect
-import io
 import json
 import sys
 import warnings
@@ -72,7 +71,9 @@ def _picture(
     result: Result, size: list[float], file: str | None, kind: str | None, **options: Any
 ) -> Message | None:
     """Save a plot, or give its pixels to fill this width and height in pixels."""
-    figure, image = result.plot(kind, **options), io.BytesIO()
+    from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+    figure = result.plot(kind, **options)
     if file is not None:
         try:
             figure.savefig(Path(file).expanduser(), dpi=DOTS_PER_INCH)
@@ -80,9 +81,9 @@ def _picture(
             raise InputError(str(error)) from None
         return None
     dpi = int(np.clip((size / figure.get_size_inches()).min(), 20, 2 * DOTS_PER_INCH))
-    figure.savefig(image, format="rgba", dpi=dpi)
-    width = int(figure.get_figwidth() * dpi + 1e-8)  # as Matplotlib rounds it
-    return {"width": width, "pixels": bytearray(image.getvalue())}
+    figure.set_dpi(dpi)
+    pixels, (width, _) = FigureCanvasAgg(figure).print_to_buffer()  # type: ignore[no-untyped-call]
+    return {"width": width, "pixels": bytearray(pixels)}
 
 
 def _member(owner: object, name: str) -> Callable[..., Any]:

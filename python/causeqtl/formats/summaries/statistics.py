@@ -95,7 +95,11 @@ class SummaryFile:
                 failed = kept & ~_is(pc.ascii_upper(_text(batch[role])), *wanted)
                 self.left_out[reason] += int(failed.sum())
                 kept &= ~failed
-        return batch if kept.all() else {role: own.filter(kept) for role, own in batch.items()}
+        return (
+            batch
+            if kept.all()
+            else {role: own.filter(pa.array(kept)) for role, own in batch.items()}
+        )
 
     def _vcf_fields(self, batch: Batch) -> Batch:
         cells = pc.split_pattern(batch["values"], ":")

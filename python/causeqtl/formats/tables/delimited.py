@@ -45,7 +45,7 @@ def decoded(data: bytes, source: str) -> tuple[str, str | None]:
     """Return the text of a file, and its encoding."""
     from bs4 import UnicodeDammit
 
-    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252", "latin-1"])
+    found = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"])
     if "\0" in (text := found.unicode_markup or "") or _END in text:
         remedy = (
             "It is gzip: end its name in .gz." if data[:2] == b"\x1f\x8b" else "Save it as CSV."

@@ -53,7 +53,7 @@ test_that("cq_mediate names the planted mediator", {
   expect_equal(subset(result$mediators, probability > 0.8)$gene, "E25")
   expect_equal(nrow(cq_mediate(cq_simulate("two_loci")$study, at = c("L1", "2:3e6"))$loci), 2)
   folder <- tempfile()
-  cq_save(result, folder)
+  cq_save(result, folder, keep_data = TRUE)
   expect_identical(cq_load(folder), result)
   expect_output(print(result), "E25 mediates it")
 })
