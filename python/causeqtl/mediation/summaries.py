@@ -6,6 +6,7 @@ signals, and whether several of them move it in one ratio. docs/model.md has the
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import product
 
 import numpy as np
@@ -168,7 +169,7 @@ class Weighed:
     trait: TraitSignals
     p_locus: float
 
-    @property
+    @cached_property
     def _by_feature(self) -> Floats:
         """Gives each feature's Bayes factors for all but the last kind, as (kinds, features)."""
         owners, weights = self.candidates.owners, self.candidates.weights

@@ -80,7 +80,8 @@ def _gcta(source: Source) -> Grid | None:
         raise InputError(
             f"{source.name} is GCTA's GRM, but not of the {len(ids):,} samples in its .grm.id."
         )
-    values[np.tril_indices(len(ids))] = values.T[np.tril_indices(len(ids))] = triangle
+    lower = np.tril_indices(len(ids))
+    values[lower] = values.T[lower] = triangle
     return Grid(source.name, ids, ids, values)
 
 
