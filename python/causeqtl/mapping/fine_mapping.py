@@ -7,22 +7,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome, linkage_of
 from causeqtl.cohort.panel import evenly
-from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.intervals import Location, locate
-from causeqtl.mapping.pool import Features, GenePool, adjusted
+from causeqtl.mapping.pool import Features, adjusted
 from causeqtl.mapping.readings import FAINTEST_EQTL, Reader
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import LayerSides, Side
 from causeqtl.mapping.summaries import coincidences, measured_signals
-from causeqtl.mapping.trait import NullModel
-from causeqtl.mapping.unusable import Unusable
 from causeqtl.mediation.model import Candidates, Judgement, Reading, at_least_as_tested, judge
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.mediation.summaries import Weighed, learnt_kinds
-from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan, lod
 
 MOST_TRIED = 1500  # of the nearest variants, and of the strongest, for LD with the lead
@@ -31,46 +28,6 @@ FAR_BELOW = 0.7, 3  # this share of a peak's LOD, less so many more, is far outs
 MOST_VALUES = 1 << 22  # of a locus's genotypes; more are thinned
 UNPLACED_CANDIDATES = 50  # of each layer's features without a position
 FEWEST_LOCI = 200  # however few were typed: even a cross tells apart so many stretches of genome
-
-
-@dataclass(frozen=True)
-class ScannedTrait:
-    """A scanned trait is what all of its loci share."""
-
-    prepared: Prepared
-    pool: GenePool
-    model: NullModel
-    tamed: Floats  # the trait as the mediation model takes it
-    promise: Floats  # by locus: any measure by which to choose the variants that are looked at
-    unusable: Sequence[Unusable] = ()  # the features that are the trait, or copies of it
-
-    def usable(self, features: Features) -> Mask:
-        usable = np.ones(len(features.ids), bool)
-        usable[[own.row for own in self.unusable if own.layer == features.name]] = False
-        return usable
-
-    def adjustment(self, locus: int) -> Adjustment:
-        """Gives the adjustment under which this locus was scanned."""
-        return self.model.adjustment(self.prepared.genome.left_out(locus))
-
-    def side(self, lead: int, others: Indices) -> Side:
-        """Gives the trait's side of a locus, with all of the scan's terms."""
-        genome = self.prepared.genome
-        return Side.of(genome, self.adjustment(lead), others, genome.terms)
-
-    def linkage(self, lead: int, others: Indices) -> Floats:
-        """Gives the share of the lead's effect that each other locus can reproduce."""
-        return self.prepared.genome.linkage(lead, others, self.adjustment(lead), self.model.values)
-
-    def lods_beyond(self, leads: Indices, loci: Indices) -> Floats:
-        """Gives the trait's LOD at a few loci, with the leads held fixed."""
-        genome, lods = self.prepared.genome, np.zeros(len(loci))
-        held, parts = genome.matrices(leads), genome.parts[loci]
-        for part in np.unique(parts).tolist():
-            adjustment = self.model.adjustment(part).holding(held, genome.coding)
-            bases = genome.bases(loci[parts == part], adjustment)
-            lods[parts == part] = self.model.scan(adjustment).lods(bases)[:, 0]
-        return lods
 
 
 class Competitors(NamedTuple):
@@ -106,7 +63,7 @@ class PlacedLocus(NamedTuple):
 def place_locus(scanned: ScannedTrait, lead: int, side: Side) -> PlacedLocus:
     """Finds the interval of the locus around a lead."""
     genome, adjustment = side.genome, side.adjustment
-    tried = _tried(genome, scanned.promise, lead)
+    tried = _tried(genome, scanned.lods, lead)
     own, others = (side.bases(loci, side.plain) for loci in ([lead], tried))
     linkage = linkage_of(own[0], others, side.plain, scanned.model.values)
     linked = np.union1d(tried[linkage >= LINKED], [lead])
@@ -184,18 +141,16 @@ def competitors(
     return Competitors(genes, features[:2], Candidates(features[2], places, weights, unlisted))
 
 
-def _tried(genome: Genome, promise: Floats, lead: int) -> Indices:
+def _tried(genome: Genome, lods: Floats, lead: int) -> Indices:
     """Lists the nearest and the strongest loci. Founders are costly, so fewer of theirs count."""
     where, width = genome.map, genome.cohort.study.loci.coding.width
     beside = where.beside(lead)
     gaps = np.abs(where.positions[beside] - where.positions[lead])
     nearest = np.lexsort((np.abs(where.rows[beside] - where.rows[lead]), gaps))
-    strongest = np.argsort(-promise[beside], kind="stable")[:MOST_TRIED]
+    strongest = np.argsort(-lods[beside], kind="stable")[:MOST_TRIED]
     if width > 1:
         nearest = nearest[:NEAREST_OF_FOUNDERS]
-        strongest = strongest[
-            promise[beside[strongest]] > FAR_BELOW[0] * promise[lead] - FAR_BELOW[1]
-        ]
+        strongest = strongest[lods[beside[strongest]] > FAR_BELOW[0] * lods[lead] - FAR_BELOW[1]]
     return np.sort(beside[np.union1d(nearest[:MOST_TRIED], strongest)])
 
 
@@ -213,7 +168,7 @@ def _variants(scanned: ScannedTrait, lead: int, location: Location, linked: Indi
         near = beside[(places >= location.span[0] - margin) & (places <= location.span[1] + margin)]
     most = max(MOST_VALUES // (genome.coding.width * len(scanned.tamed)), 500)
     strongest = np.intersect1d(near, linked)
-    strongest = strongest[np.argsort(-scanned.promise[strongest], kind="stable")[: most // 4]]
+    strongest = strongest[np.argsort(-scanned.lods[strongest], kind="stable")[: most // 4]]
     return np.unique(np.r_[evenly(near, most), strongest, location.credible, lead])
 
 

@@ -5,8 +5,9 @@ import numpy as np
 from causeqtl.base.arrays import Columns, Floats, Indices, Mask, lowest
 from causeqtl.data.columns import joined, rows_of
 from causeqtl.data.loci import blocks
-from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait
+from causeqtl.mapping.fine_mapping import FineMapping
 from causeqtl.mapping.pool import GenePool, adjusted
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mediation.model import INNOCENT
 from causeqtl.mediation.priors import CALL

@@ -13,10 +13,10 @@ from causeqtl.data.traits import Trait
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.locus import ALL_KEPT, Kept, Locus, Peak, examine
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool, tamed
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
 from causeqtl.mapping.unusable import Unusable
 from causeqtl.stats import peaks

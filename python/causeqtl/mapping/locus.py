@@ -13,9 +13,10 @@ from causeqtl.data.columns import joined, length, one_row, rows_of
 from causeqtl.data.traits import Family, Trait
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects
-from causeqtl.mapping.fine_mapping import FineMapping, ScannedTrait, fine_map, place_locus
+from causeqtl.mapping.fine_mapping import FineMapping, fine_map, place_locus
 from causeqtl.mapping.genes import best_of, drop_table, gene_table, mediator_table, nearest_features
 from causeqtl.mapping.intervals import Location
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.stats.effects import GENE_COLUMNS
 from causeqtl.stats.scan import Scan
@@ -74,7 +75,7 @@ def examine(
         groups[name] *= effects.per_linear_unit
 
     # A binary trait's own LOD is the logistic one, which the scan's only approximates.
-    alone, (row, members) = scanned.promise[lead], place_columns(genome, peak, placed.location)
+    alone, (row, members) = scanned.lods[lead], place_columns(genome, peak, placed.location)
     is_logistic = effects.is_logistic and not prepared.genome.terms
     own = effects.logistic(side.held[:0])[2] if is_logistic else alone
     row |= {

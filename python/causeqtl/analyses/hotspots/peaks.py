@@ -11,9 +11,10 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.columns import length
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
-from causeqtl.mapping.fine_mapping import ScannedTrait, fine_map, place_locus
+from causeqtl.mapping.fine_mapping import fine_map, place_locus
 from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
 from causeqtl.mapping.pool import GenePool, adjusted
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats import peaks
 from causeqtl.stats.error_rates import FWER_LEVEL

@@ -173,7 +173,7 @@ def map_block(
         scanned, trait = search.scanned, prepared.traits[number]
         for place in shared.named:
             search.refit(place)
-        profile = Profile(scanned.promise, null.maxima)
+        profile = Profile(scanned.lods, null.maxima)
         kept = Kept(shared.detail.curve_points, every_gene=False)  # a block is saved as it is
         loci = list(examined_loci(scanned, trait, profile, search.peaks, shared.named, kept))
         return trait_rows(MappedTrait(trait, scanned, profile, loci), shared.detail, null)

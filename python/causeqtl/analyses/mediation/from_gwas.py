@@ -15,13 +15,13 @@ from causeqtl.cohort.selection import Selection
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
-from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.gwas.examining import MHC, WeighedLocus
 from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
 from causeqtl.mapping.gwas.matching import SIGNIFICANT, match
 from causeqtl.mapping.gwas.regions import CORE, REGION, GwasLocus, Regions
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.trait import NullModel
 from causeqtl.mediation.priors import CALL
 from causeqtl.mediation.summaries import learnt_kinds
@@ -90,7 +90,7 @@ def map_gwas(
         "snp", genome.id_array[list(regions.dropped)].tolist(), list(regions.dropped.values())
     )
     cohort.dropped.add("locus", [] if named else _unseen(tops, gwas, genome), UNSEEN)
-    shown, lods = genome.take(np.flatnonzero(gwas.known)), scanned.promise[gwas.known]
+    shown, lods = genome.take(np.flatnonzero(gwas.known)), scanned.lods[gwas.known]
     columns = loci_columns(loci) | scan_columns(shown, lods, _p_values)
     tables = labelled(cohort, {name: frame(own) for name, own in columns.items()})
     tables["loci"] = _with_cautions(tables["loci"], found, tops, gwas, genome)

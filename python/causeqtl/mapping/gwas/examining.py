@@ -10,7 +10,6 @@ from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.fine_mapping import (
     Competitors,
     FineMapping,
-    ScannedTrait,
     competitors,
     nearby,
 )
@@ -20,6 +19,7 @@ from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.regions import GwasLocus
 from causeqtl.mapping.intervals import Location, locate
 from causeqtl.mapping.locus import Locus, Peak, curves, gene_tables, place_columns
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.summaries import coincidences
 from causeqtl.mediation.summaries import Weighed
@@ -101,6 +101,6 @@ class WeighedLocus:
         row |= {"effect": gwas.z[lead] * gwas.errors[lead], "standard_error": gwas.errors[lead]}
         tables["loci"] = one_row(row | best_of(tables["genes"]))
         tables["curves"] = curves(
-            genome, lead, np.tile(scanned.promise[variants], (2, 1)), variants, shown
+            genome, lead, np.tile(scanned.lods[variants], (2, 1)), variants, shown
         )
         return Locus(peak, tables)

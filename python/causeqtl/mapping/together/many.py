@@ -7,9 +7,9 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.execution.runtime import Map
-from causeqtl.mapping.fine_mapping import ScannedTrait
 from causeqtl.mapping.loci import most_peaks, tested_lods
 from causeqtl.mapping.locus import Peak
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.together.screen import Rough, Screen
 from causeqtl.stats.error_rates import FWER_LEVEL, p_fwer, passing_level
 from causeqtl.stats.peaks import highest
@@ -24,7 +24,7 @@ CHEAP_VALUES = 1 << 16  # a lead's chromosome with no more genotypes is fitted w
 class Search:
     """A search is one trait's forward selection of peaks, which takes a screen at each step.
 
-    It makes the trait's `promise` exact wherever it has looked closely.
+    It makes the trait's `lods` exact wherever it has looked closely.
     """
 
     scanned: ScannedTrait
@@ -39,9 +39,9 @@ class Search:
     def refit(self, loci: Indices) -> Floats:
         """Gives the exact LODs of these loci alone."""
         if len(new := np.setdiff1d(loci, self._exact)):
-            self.scanned.promise[new] = self.scanned.lods_beyond(new[:0], new)
+            self.scanned.lods[new] = self.scanned.lods_beyond(new[:0], new)
             self._exact = np.r_[self._exact, new]
-        return np.asarray(self.scanned.promise[loci])
+        return np.asarray(self.scanned.lods[loci])
 
     def step(self, rough: Rough) -> bool:
         """Takes the screen beyond the leads so far, and says whether to look for a further peak."""
@@ -52,7 +52,7 @@ class Search:
             codes = genome.map.chromosomes.codes
             self.refit(loci[~np.isin(codes[loci], codes[leads])])
             beyond = self.scanned.lods_beyond(leads, loci)
-            lods = tested_lods(genome, leads, loci, self.scanned.promise[loci], beyond)
+            lods = tested_lods(genome, leads, loci, self.scanned.lods[loci], beyond)
         else:
             lods = self.refit(loci)
         best = highest(lods[np.newaxis], genome.map.ranks[loci]).item()
@@ -64,7 +64,7 @@ class Search:
 
     def _close(self, rough: Rough) -> Indices:
         """Lists the loci that may be both the highest and above the threshold."""
-        genome, first = self.scanned.prepared.genome, self.scanned.promise
+        genome, first = self.scanned.prepared.genome, self.scanned.lods
         if (level := passing_level(self.maxima)) is None:
             return np.empty(0, np.intp)
         level = max(level, float(rough.max()))
