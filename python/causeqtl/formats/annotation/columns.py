@@ -182,7 +182,8 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     if (chromosome := find(*_CHROMOSOME)) is not None:
         table["chromosome"] = chromosome_names(chromosome)
     if (symbol := find(*_SYMBOL)) is not None:
-        table["symbol"] = symbol.mask(symbol.isin(["", "NA"])).replace(";.*", "", regex=True)
+        first_symbol = symbol.str.replace(";.*", "", regex=True)
+        table["symbol"] = first_symbol.mask(symbol.isin(["", "NA"]))
     if (gene := find(*_GENE_ID)) is not None:
         table["gene_id"] = gene.mask(gene.isin(["", "NA"]))
     for allele in _ALLELES:
