@@ -6,39 +6,57 @@ Only z-scores and the variants' correlations are needed, so it serves summary st
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
 
-LEAST_LEFT = 0.1  # of a variant beyond those held; GCTA's joint analysis has the same limit
-PAIRS_TRIED = 200  # the strongest variants, each with every other
-_UNKNOWN = 1e6  # the variance of an effect that the variants held leave no room for
+# A variant is tested only if the variants held fixed leave more than this share of its variance.
+# GCTA's joint analysis has the same limit.
+LEAST_LEFT = 0.1
+# In the search for the best pair, so many of the strongest variants are tried with every other.
+PAIRS_TRIED = 200
+# The variance that is given to an effect which cannot be tested, so that it carries no evidence.
+_UNTESTED_VARIANCE = 1e6
+# Once a lead is added, each lead is chosen again so many times, with the others held fixed.
+_REFINING_ROUNDS = 2
 
 
 def log_sum(logs: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
-    """Gives SciPy's `logsumexp`, whose checks take longer than these small sums."""
-    highest = np.maximum(logs.max(axis, keepdims=True), -1e300)
-    return np.asarray(np.log(np.exp(logs - highest).sum(axis) + 1e-300) + highest.squeeze(axis))
+    """Gives log(sum(exp(logs))), which is -inf if every term is.
+
+    SciPy's `logsumexp` does the same, but its checks take longer than these small sums.
+    """
+    highest = logs.max(axis, keepdims=True)
+    # Subtracting -inf from itself would give NaN, so a sum of zeros is not shifted.
+    shift = np.where(highest == -np.inf, 0.0, highest)
+    with np.errstate(divide="ignore"):
+        shifted_log_sum = np.log(np.exp(logs - shift).sum(axis))
+    return np.asarray(shifted_log_sum + shift.squeeze(axis))
 
 
 @dataclass(frozen=True)
 class Linkage:
-    """This gives the correlations of a region's variants, a row at a time."""
+    """The correlations among a region's variants. Each row is computed when it is first needed."""
 
     variants: Floats  # (variants, samples): adjusted, of unit length
     samples: int  # as degrees of freedom
     _rows: dict[int, Floats] = field(default_factory=dict)
 
     def rows(self, variants: Sequence[int]) -> Floats:
+        """Gives the correlations of these variants with all, as (these, all)."""
         for variant in set(variants) - self._rows.keys():
             self._rows[variant] = self.variants @ self.variants[variant]
-        return np.reshape([self._rows[own] for own in variants], (-1, len(self.variants)))
+        return np.reshape([self._rows[variant] for variant in variants], (-1, len(self.variants)))
 
 
 @dataclass(frozen=True)
 class Signal:
-    """A signal may lie at any variant. Each array has an entry for each, with the others held."""
+    """One signal, which may lie at any variant of the region.
+
+    Each array has an entry for each variant, with the leads of the other signals held fixed.
+    """
 
     effects: Floats  # on the scale of z-scores
     variances: Floats
@@ -49,36 +67,48 @@ class Signal:
 
     @cached_property
     def log_odds(self) -> float:
-        """Gives the posterior odds that it exists."""
+        """Gives the log posterior odds that the signal exists."""
         return float(log_sum(self.log_factors + self.log_priors))
 
     @property
     def exists(self) -> float:
+        """Gives the posterior probability that the signal exists."""
         return float(np.exp(-np.logaddexp(0, -self.log_odds)))
 
     @cached_property
     def log_places(self) -> Floats:
-        """Gives the posterior probability of each variant, if it exists."""
+        """Gives the log posterior probability of each variant, if the signal exists."""
         return self.log_factors + self.log_priors - self.log_odds
 
     @cached_property
     def lead(self) -> int:
-        return int(np.where(self.variances < _UNKNOWN, self.log_places, -np.inf).round(9).argmax())
+        """Gives the likeliest variant of those that could be tested."""
+        is_tested = self.variances < _UNTESTED_VARIANCE
+        # Rounding makes equal variants tie, so that the first of them is chosen.
+        return int(np.where(is_tested, self.log_places, -np.inf).round(9).argmax())
 
     @cached_property
     def strength(self) -> float:
-        """Gives the posterior mean of its squared effect, if it exists."""
-        squares = (self.shrinkage * self.effects) ** 2 + self.shrinkage * self.variances
-        return float(np.exp(self.log_places) @ squares)
+        """Gives the posterior mean of the squared effect, if the signal exists."""
+        mean_squares = (self.shrinkage * self.effects) ** 2 + self.shrinkage * self.variances
+        return float(np.exp(self.log_places) @ mean_squares)
+
+
+class _ConditionalFit(NamedTuple):
+    """Each variant's effect in a joint fit with some variants that are held fixed."""
+
+    effects: Floats  # 0 where too little of the variant is left to test
+    variance_left: Floats  # the share of each variant's variance that the held ones do not explain
+    held_square: float  # the joint χ² of the held variants
 
 
 @dataclass(frozen=True)
 class Associations:
-    """These are the z-scores of one response, with the prior of each of its signals.
+    """The z-scores of one response across a region, with the prior of each of its signals.
 
-    If they are from the samples that give the linkage, they are √n r, and there is no `mismatch`.
-    Else that is the variance of the error in a correlation. Holding a signal fixed with such errors
-    leaves its χ² times that variance behind, as further noise.
+    If they come from the samples that give the linkage, they are √n r, and `mismatch` is None.
+    Otherwise `mismatch` is the variance of the error in a correlation. Holding a signal fixed with
+    such errors leaves its χ² times that variance behind, as further noise.
     """
 
     linkage: Linkage
@@ -90,52 +120,96 @@ class Associations:
 
     def beyond(self, held: Sequence[int]) -> Signal:
         """Gives the next signal, with these variants held fixed."""
-        effects, left, explained = self.z, np.ones(len(self.z)), 0.0
-        if held := list(held):
-            correlations = self.linkage.rows(held)
-            inverse = np.linalg.inv(correlations[:, held] + 1e-9 * np.eye(len(held)))
-            slopes, explained = inverse @ correlations, float(self.z[held] @ inverse @ self.z[held])
-            fitted, left = self.z[held] @ slopes, 1 - (slopes * correlations).sum(axis=0)
-            effects = np.where(
-                left > LEAST_LEFT, (self.z - fitted) / np.maximum(left, LEAST_LEFT), 0
-            )
-        squares, samples = effects**2 * left, self.linkage.samples
+        effects, variance_left, held_square = self._conditional_fit(list(held))
+        raw_squares = effects**2 * variance_left
         if self.mismatch is None:
-            noise = np.maximum(1 - (explained + squares) / samples, 1e-6)
-            fits = samples * np.log1p(squares / noise / samples)
+            samples = self.linkage.samples
+            noise = np.maximum(1 - (held_square + raw_squares) / samples, 1e-6)
+            squares = samples * np.log1p(raw_squares / noise / samples)
         else:
-            noise = 1 + self.mismatch * explained + self.blur * squares.max()
-            fits = squares / noise
-        variances = np.where(left > LEAST_LEFT, noise / np.maximum(left, LEAST_LEFT), _UNKNOWN)
-        # Wakefield's (2009) approximate Bayes factor, for each SD.
-        shrinkage = 1 / (1 + variances / self.sds[:, np.newaxis] ** 2)
-        each = 0.5 * (np.log1p(-shrinkage) + shrinkage * fits)
-        total = log_sum(each, 0)
-        shrinkage = (shrinkage * np.exp(each - total)).sum(axis=0)
-        factors = total - np.log(len(self.sds))
-        return Signal(effects, variances, fits, factors, shrinkage, self.log_priors)
+            noise = 1 + self.mismatch * held_square + self.blur * raw_squares.max()
+            squares = raw_squares / noise
+        variances = np.where(
+            variance_left > LEAST_LEFT,
+            noise / np.maximum(variance_left, LEAST_LEFT),
+            _UNTESTED_VARIANCE,
+        )
+        log_factors, shrinkage = self._bayes_factors(squares, variances)
+        return Signal(effects, variances, squares, log_factors, shrinkage, self.log_priors)
 
     def leads(self, most: int, given: Sequence[int] = ()) -> list[int]:
-        """Adds to those `given` a lead for each signal that is likelier than not."""
-        held, fixed = list(given), len(given)
-        while len(held) < fixed + most and (further := self.beyond(held)).log_odds > 0:
-            is_second = len(held) == 1 and not fixed and self.mismatch is not None
-            held = self._best_pair() if is_second else [*held, further.lead]
-            # Each lead may have stood for two signals while it was alone.
-            for place in [*reversed(range(fixed, len(held)))] * 2 * (len(held) > 1):
-                held[place] = self.beyond(held[:place] + held[place + 1 :]).lead
-        return held
+        """Adds to those `given` a lead for each signal that is likelier than not, up to `most`."""
+        leads = list(given)
+        while len(leads) < len(given) + most:
+            further = self.beyond(leads)
+            if not further.log_odds > 0:
+                break
+            is_second = len(leads) == 1 and len(given) == 0
+            if is_second and self.mismatch is not None:
+                leads = self._best_pair()
+            else:
+                leads.append(further.lead)
+            if len(leads) > 1:
+                leads = self._refined(leads, len(given))
+        return leads
 
     def signals(self, leads: list[int]) -> list[Signal]:
         """Gives the signal of each lead beyond the others, and last what all of them leave."""
-        return [self.beyond(leads[:own] + leads[own + 1 :]) for own in range(len(leads) + 1)]
+        of_leads = [self.beyond(_without(leads, number)) for number in range(len(leads))]
+        return [*of_leads, self.beyond(leads)]
+
+    def _conditional_fit(self, held: list[int]) -> _ConditionalFit:
+        if not held:
+            return _ConditionalFit(self.z, np.ones(len(self.z)), 0.0)
+        correlations = self.linkage.rows(held)
+        inverse = np.linalg.inv(correlations[:, held] + 1e-9 * np.eye(len(held)))
+        slopes = inverse @ correlations
+        residual_z = self.z - self.z[held] @ slopes
+        variance_left = 1 - (slopes * correlations).sum(axis=0)
+        effects = np.where(
+            variance_left > LEAST_LEFT, residual_z / np.maximum(variance_left, LEAST_LEFT), 0
+        )
+        held_square = float(self.z[held] @ inverse @ self.z[held])
+        return _ConditionalFit(effects, variance_left, held_square)
+
+    def _bayes_factors(self, squares: Floats, variances: Floats) -> tuple[Floats, Floats]:
+        """Gives each variant's log Bayes factor and shrinkage, averaged over the prior's SDs.
+
+        The Bayes factor for one SD is Wakefield's (2009) approximation.
+        """
+        shrinkage_by_sd = 1 / (1 + variances / self.sds[:, np.newaxis] ** 2)
+        log_factors_by_sd = 0.5 * (np.log1p(-shrinkage_by_sd) + shrinkage_by_sd * squares)
+        log_totals = log_sum(log_factors_by_sd, 0)
+        posterior_of_sd = np.exp(log_factors_by_sd - log_totals)
+        shrinkage = (shrinkage_by_sd * posterior_of_sd).sum(axis=0)
+        return log_totals - np.log(len(self.sds)), shrinkage
+
+    def _refined(self, leads: list[int], fixed_count: int) -> list[int]:
+        """Chooses each lead again with the others held, apart from the first `fixed_count`.
+
+        A lead that was chosen alone may have stood for two signals.
+        """
+        refined = list(leads)
+        for _ in range(_REFINING_ROUNDS):
+            for number in reversed(range(fixed_count, len(refined))):
+                refined[number] = self.beyond(_without(refined, number)).lead
+        return refined
 
     def _best_pair(self) -> list[int]:
-        """Finds the two variants that fit best together. Alone, one between them would win."""
-        z, variants = self.z, self.linkage.variants
-        strongest: Indices = np.argsort(-np.abs(z).round(9), kind="stable")[:PAIRS_TRIED]
-        r, first = variants[strongest] @ variants.T, z[strongest, np.newaxis]
-        left = np.maximum(1 - r * r, 1e-9)
-        fits = np.where(left > 2 * LEAST_LEFT, first**2 + (z - r * first) ** 2 / left, 0)
-        row, column = divmod(int(fits.round(6).argmax()), len(z))
-        return [int(strongest[row]), column]
+        """Finds the two variants that fit best together.
+
+        One variant at a time would not do, because a variant that is linked to both beats either.
+        """
+        variants = self.linkage.variants
+        strongest: Indices = np.argsort(-np.abs(self.z).round(9), kind="stable")[:PAIRS_TRIED]
+        correlations = variants[strongest] @ variants.T
+        first_z = self.z[strongest, np.newaxis]
+        variance_left = np.maximum(1 - correlations * correlations, 1e-9)
+        joint_squares = first_z**2 + (self.z - correlations * first_z) ** 2 / variance_left
+        joint_squares[variance_left <= 2 * LEAST_LEFT] = 0
+        row, second = divmod(int(joint_squares.round(6).argmax()), len(self.z))
+        return [int(strongest[row]), second]
+
+
+def _without(leads: list[int], number: int) -> list[int]:
+    return leads[:number] + leads[number + 1 :]
