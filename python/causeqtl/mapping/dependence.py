@@ -1,6 +1,5 @@
 """Whether a locus's effect depends on a covariate, or on dominance; and its effects by group."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,135 +16,211 @@ from causeqtl.stats.outliers import clipped
 from causeqtl.stats.scan import Scan
 
 DOMINANCE = "dominance"
-ASKED_LEVEL = 0.05  # of the test of a term that the user named
-UNASKED_LEVEL = 0.01  # of the other covariates together, by Bonferroni's bound
-COLUMNS = [
-    "covariate",
-    "group",
-    "founder",
-    "samples",
-    "effect",
-    "standard_error",
-    "p_value",
-    "differs",
-]
+# The level of the test of a term that the user named.
+ASKED_LEVEL = 0.05
+# The level of the tests of the other covariates together, by Bonferroni's bound.
+UNASKED_LEVEL = 0.01
+
+
+class _Row(NamedTuple):
+    """A row of the table of dependences: the locus's effect in one group."""
+
+    covariate: str
+    group: str
+    founder: str
+    samples: int
+    effect: float
+    standard_error: float
+    p_value: float  # of the covariate's interaction with the locus, the same in all its rows
+    differs: bool
+
+
+class _Group(NamedTuple):
+    """A part of a covariate for which the locus gets an effect of its own."""
+
+    name: str
+    size: int
+    multiplier: Floats  # of the locus's columns, by sample; for a category, 1 in it and 0 outside
 
 
 class _Fit(NamedTuple):
-    """A fit has a locus and a trait on some samples, whose errors may be correlated in clusters.
+    """The regression of a trait on a locus, whose errors may be correlated within clusters.
 
     Variances are taken from each cluster's own residuals (White 1980), as groups differ in spread.
     """
 
     adjustment: Adjustment
     locus: Floats  # (columns, samples)
-    tested: Floats
-    given: Floats  # in the input's units
-    clusters: Indices
+    tested: Floats  # the trait as the model takes it
+    given: Floats  # the trait in the input's units
+    clusters: Indices  # of each sample; the samples of a cluster are next to each other
 
     def p_value(self, terms: Floats) -> float:
-        """Gives the score test of further (terms, samples)."""
+        """Gives the p-value of the score test of further (terms, samples)."""
         from scipy.special import chdtrc
 
-        beyond = self.adjustment.holding(self.locus[np.newaxis], Coding.free(len(self.locus)))
-        (basis,) = beyond.bases(terms[np.newaxis], Coding.free(len(terms)))
-        rows = beyond.on_samples(
-            np.vstack([basis[basis.any(axis=1)], beyond.rows(self.tested[np.newaxis])])
-        )
-        scores = self._sums(rows[:-1] * rows[-1])
+        beyond_locus = self.adjustment.holding(self.locus[np.newaxis], Coding.free(len(self.locus)))
+        (basis,) = beyond_locus.bases(terms[np.newaxis], Coding.free(len(terms)))
+        independent_terms = basis[basis.any(axis=1)]
+        trait_residuals = beyond_locus.rows(self.tested[np.newaxis])
+        terms_and_trait = beyond_locus.on_samples(np.vstack([independent_terms, trait_residuals]))
+        scores = self._cluster_sums(terms_and_trait[:-1] * terms_and_trait[-1])
         if not len(scores):
             return 1.0
         total = scores.sum(axis=1)
-        return float(chdtrc(len(scores), total @ np.linalg.pinv(scores @ scores.T) @ total))
+        statistic = total @ np.linalg.pinv(scores @ scores.T) @ total
+        return float(chdtrc(len(scores), statistic))
 
     def effects(self, columns: Floats) -> Floats:
-        """Fits (columns, samples) together, and gives (columns, 2): effects and standard errors."""
-        both = self.adjustment.on_samples(self.adjustment.rows(np.vstack([columns, self.given])))
-        rows, trait = both[:-1], both[-1]
-        inverse, spare = (
-            np.linalg.pinv(rows.T, 1e-5),
-            self.adjustment.degrees_of_freedom - len(rows),
-        )
-        influences = self._sums(inverse * (trait - inverse @ trait @ rows))
-        errors = np.sqrt((influences**2).sum(axis=1) * len(trait) / max(spare, 1))
-        varies = np.linalg.norm(rows, axis=1) > 1e-5 * np.linalg.norm(rows)
-        return np.where(varies, [inverse @ trait, errors], np.nan).T
+        """Fits (columns, samples) together, and gives (columns, 2): effects and standard errors.
 
-    def _sums(self, rows: Floats) -> Floats:
-        return np.add.reduceat(rows, np.flatnonzero(np.diff(self.clusters, prepend=-1)), axis=1)
+        Both are NaN for a column that does not vary once it is adjusted.
+        """
+        adjusted = self.adjustment.on_samples(
+            self.adjustment.rows(np.vstack([columns, self.given]))
+        )
+        predictors = adjusted[:-1]
+        trait = adjusted[-1]
+        inverse = np.linalg.pinv(predictors.T, 1e-5)
+        slopes = inverse @ trait
+        influences = self._cluster_sums(inverse * (trait - slopes @ predictors))
+        degrees_of_freedom = max(self.adjustment.degrees_of_freedom - len(predictors), 1)
+        errors = np.sqrt((influences**2).sum(axis=1) * len(trait) / degrees_of_freedom)
+        varies = np.linalg.norm(predictors, axis=1) > 1e-5 * np.linalg.norm(predictors)
+        return np.where(varies, [slopes, errors], np.nan).T
+
+    def _cluster_sums(self, rows: Floats) -> Floats:
+        """Sums (rows, samples) into (rows, clusters)."""
+        cluster_starts = np.flatnonzero(np.diff(self.clusters, prepend=-1))
+        return np.add.reduceat(rows, cluster_starts, axis=1)
+
+
+class _Covariate(NamedTuple):
+    """A covariate, with the fit on the samples for which it has values."""
+
+    name: str
+    values: pd.Series
+    fit: _Fit
+
+    def interaction_p_value(self) -> float:
+        """Tests the products of the covariate's terms with the locus's columns."""
+        products = mean_filled(terms_of(self.values))[:, np.newaxis] * self.fit.locus
+        terms = products.reshape(-1, len(self.values))
+        return self.fit.p_value(terms) if len(terms) else 1.0
 
 
 def dependences(side: Side, lead: int, tested: Floats, given: Floats, singles: Floats) -> Columns:
-    """Lists a lead's effects by group, for each term that was asked for or that it shows.
+    """Lists a lead's effects by group, for each term that was asked for or that its test finds.
 
-    The trait is as the model takes it, as `given`, and on the study's `singles` before averaging.
+    The trait comes in three forms: `tested` is as the model takes it, `given` is in the input's
+    units, and `singles` has the value of each sample of the study, before replicates are averaged.
     """
-    cohort, terms, coding = side.genome.cohort, side.genome.terms, side.additive.genome.coding
+    terms = side.genome.terms
+    coding = side.additive.genome.coding
+    founders = list(coding.columns) if coding.by_founder else [""]
     locus = mean_filled(side.additive.genome.matrices([lead])[0])
-    means = _Fit(side.adjustment, locus, tested, given, np.arange(len(given)))
-    tried = [(name, column, means) for name, column in cohort.covariates.items()]
-    if (own := cohort.phenotyped).design is not None:
-        (values,) = clipped(singles[np.newaxis, own.samples])
-        fit = _Fit(Adjustment(own.design), locus[:, own.lines], values, values, own.lines)
-        tried += [
-            (name, column, fit)
-            for name, column in cohort.own_covariates.items()
-            if column.notna().any()
-        ]
+    fit = _Fit(side.adjustment, locus, tested, given, clusters=np.arange(len(given)))
+    covariates = _covariates(side, fit, singles)
 
-    rows, founders = [], coding.columns if coding.by_founder else [""]
-    for name, column, fit in tried:
-        products = (mean_filled(terms_of(column))[:, np.newaxis] * fit.locus).reshape(
-            -1, len(column)
-        )
-        p_value, asked = fit.p_value(products) if len(products) else 1.0, name in terms.modifiers
-        if (differs := p_value < (ASKED_LEVEL if asked else UNASKED_LEVEL / len(tried))) or asked:
-            groups, sizes, factors = zip(*_groups(column), strict=True)
-            effects = fit.effects(np.vstack([factor * fit.locus for factor in factors]))
-            keys = [
-                (group, founder, size)
-                for group, size in zip(groups, sizes, strict=True)
-                for founder in founders
-            ]
-            rows += [
-                (name, *key, *own, p_value, differs) for key, own in zip(keys, effects, strict=True)
-            ]
+    rows = []
+    for covariate in covariates:
+        was_asked = covariate.name in terms.modifiers
+        level = ASKED_LEVEL if was_asked else UNASKED_LEVEL / len(covariates)
+        p_value = covariate.interaction_p_value()
+        differs = p_value < level
+        if differs or was_asked:
+            rows += _covariate_rows(covariate, founders, p_value, differs)
     if terms.dominance:
-        (columns,) = side.genome.with_terms(Terms(dominance=True)).matrices([lead])
-        p_value, sizes = means.p_value(columns[1:]), (len(given), round(columns[1].sum()))
-        rows += [
-            (DOMINANCE, group, "", size, *own, p_value, p_value < ASKED_LEVEL)
-            for group, size, own in zip(
-                ("per allele", "heterozygotes"), sizes, means.effects(columns), strict=True
-            )
+        rows += _dominance_rows(side, lead, fit)
+    if not rows:
+        return {}
+    return joined([one_row(row._asdict()) for row in rows])
+
+
+def _covariates(side: Side, fit: _Fit, singles: Floats) -> list[_Covariate]:
+    """Lists the covariates of the analysed samples, and then those of single replicates.
+
+    The latter are fitted on the replicates, each line being one cluster.
+    """
+    cohort = side.genome.cohort
+    covariates = [_Covariate(name, values, fit) for name, values in cohort.covariates.items()]
+    replicates = cohort.phenotyped
+    if replicates.design is None:
+        return covariates
+    (trait,) = clipped(singles[np.newaxis, replicates.samples])
+    replicate_fit = _Fit(
+        Adjustment(replicates.design),
+        locus=fit.locus[:, replicates.lines],
+        tested=trait,
+        given=trait,
+        clusters=replicates.lines,
+    )
+    for name, values in cohort.own_covariates.items():
+        if values.notna().any():
+            covariates.append(_Covariate(name, values, replicate_fit))
+    return covariates
+
+
+def _covariate_rows(
+    covariate: _Covariate, founders: list[str], p_value: float, differs: bool
+) -> list[_Row]:
+    """Gives a row for each group of the covariate and each column of the locus."""
+    groups = _groups(covariate.values)
+    columns = np.vstack([group.multiplier * covariate.fit.locus for group in groups])
+    labels = [(group, founder) for group in groups for founder in founders]
+    estimates = covariate.fit.effects(columns)
+    rows = []
+    for (group, founder), (effect, error) in zip(labels, estimates, strict=True):
+        rows.append(
+            _Row(covariate.name, group.name, founder, group.size, effect, error, p_value, differs)
+        )
+    return rows
+
+
+def _dominance_rows(side: Side, lead: int, fit: _Fit) -> list[_Row]:
+    """Gives the rows of the additive effect and of the heterozygotes' departure from it."""
+    (columns,) = side.genome.with_terms(Terms(dominance=True)).matrices([lead])
+    p_value = fit.p_value(columns[1:])
+    differs = p_value < ASKED_LEVEL
+    sizes = {"per allele": len(fit.given), "heterozygotes": round(columns[1].sum())}
+    rows = []
+    for (group, size), (effect, error) in zip(sizes.items(), fit.effects(columns), strict=True):
+        rows.append(_Row(DOMINANCE, group, "", size, effect, error, p_value, differs))
+    return rows
+
+
+def _groups(covariate: pd.Series) -> list[_Group]:
+    """Splits a covariate into its categories or, if it is a number, into its mean and a slope."""
+    if covariate.dtype == float:
+        (values,) = mean_filled(terms_of(covariate))
+        return [
+            _Group("at its mean", len(values), np.ones(len(values))),
+            _Group("per unit", len(values), values - values.mean()),
         ]
-    return joined([one_row(dict(zip(COLUMNS, row, strict=True))) for row in rows]) if rows else {}
-
-
-def _groups(column: pd.Series) -> Iterator[tuple[str, int, Floats]]:
-    """Gives each group's name and size, and the factor by sample that its effect goes with."""
-    if column.dtype == float:
-        (values,) = mean_filled(terms_of(column))
-        yield "at its mean", len(values), np.ones(len(values))
-        yield "per unit", len(values), values - values.mean()
-        return
-    groups = {level: (column == level).to_numpy() for level in categories_of(column)}
-    groups |= {"unknown": column.isna().to_numpy()} if column.isna().any() else {}
-    yield from ((level, int(members.sum()), 1.0 * members) for level, members in groups.items())
+    members_of = {level: (covariate == level).to_numpy() for level in categories_of(covariate)}
+    if covariate.isna().any():
+        members_of["unknown"] = covariate.isna().to_numpy()
+    return [
+        _Group(level, int(members.sum()), members.astype(float))
+        for level, members in members_of.items()
+    ]
 
 
 def shown_terms(side: Side, lead: int, trait: Floats, table: Columns) -> Terms:
     """Keeps those of the scan's terms that a lead's `table` of dependences shows it to need."""
-    if not (terms := side.genome.terms):
-        return terms
-    shown = set(table["covariate"][table["differs"]] if table else ())
-    modifiers = {name: own for name, own in terms.modifiers.items() if name in shown}
-    kept, scan = (
-        Terms(terms.dominance and DOMINANCE in shown, modifiers),
-        Scan(side.adjustment.unit(trait[np.newaxis])),
-    )
-    fewer, every = (
-        scan.explained(side.genome.with_terms(own).bases([lead], side.adjustment)).item()
-        for own in (kept, terms)
-    )
-    return kept if 2 * fewer > every else terms  # else they act only together
+    all_terms = side.genome.terms
+    if not all_terms:
+        return all_terms
+    significant = set(table["covariate"][table["differs"]]) if table else set()
+    modifiers = {name: term for name, term in all_terms.modifiers.items() if name in significant}
+    needed_terms = Terms(all_terms.dominance and DOMINANCE in significant, modifiers)
+    scan = Scan(side.adjustment.unit(trait[np.newaxis]))
+
+    def explained_with(terms: Terms) -> float:
+        bases = side.genome.with_terms(terms).bases([lead], side.adjustment)
+        return float(scan.explained(bases).item())
+
+    # If dropping the other terms loses half of what is explained, they act, but only together.
+    if 2 * explained_with(needed_terms) > explained_with(all_terms):
+        return needed_terms
+    return all_terms

@@ -9,19 +9,25 @@ from causeqtl.base.arrays import Floats
 from causeqtl.stats.effects import Estimator
 from causeqtl.stats.logistic import logistic_effects
 
+# The ratio of a logistic effect to a linear one is used only if a linear z-score exceeds this.
+CLEAR_Z = 2
+
 
 @dataclass(frozen=True)
 class TraitEffects:
-    """These are the effects of one locus, given as (columns, samples), on a trait as given."""
+    """The effects of one locus on a trait."""
 
     estimator: Estimator
-    locus: Floats
-    trait: Floats
+    locus: Floats  # (columns, samples)
+    trait: Floats  # in the input's units
     binary: bool
 
     @property
     def is_logistic(self) -> bool:
-        """Relatives need a mixed model, whose linear effects are rescaled to log odds instead."""
+        """Says whether the effects come from a logistic regression.
+
+        Relatives need a mixed model, whose linear effects are rescaled to log odds instead.
+        """
         adjustment = self.estimator.adjustment
         return self.binary and adjustment.model is None and not len(adjustment.design.families)
 
@@ -36,25 +42,33 @@ class TraitEffects:
     @property
     def per_linear_unit(self) -> float:
         """Gives the factor that turns a linear effect at this locus into the one reported."""
-        linear, errors = self._linear
-        if not self.is_logistic or not np.abs(linear / errors).max() > 2:
-            return self._scale
-        weights = linear / errors**2
-        return float(self.reported[0] @ weights / (linear @ weights))
+        linear_effects, errors = self._linear
+        if self.is_logistic and np.abs(linear_effects / errors).max() > CLEAR_Z:
+            # The weighted regression of the logistic effects on the linear ones, through zero.
+            weights = linear_effects / errors**2
+            return float(self.reported[0] @ weights / (linear_effects @ weights))
+        return self._scale
 
     def logistic(self, held: Floats) -> tuple[Floats, Floats, float]:
         """Fits the logistic regression, with further (columns, samples) held fixed."""
         adjustment = self.estimator.adjustment
         fixed = np.vstack([adjustment.unscaled(adjustment.design.basis), held])
-        seen = ~np.isnan(self.locus).any(axis=0)
-        return logistic_effects(fixed[:, seen], self.locus[:, seen], self.trait[seen])
+        typed = ~np.isnan(self.locus).any(axis=0)
+        return logistic_effects(fixed[:, typed], self.locus[:, typed], self.trait[typed])
 
     @cached_property
     def _linear(self) -> Floats:
+        """Gives the effects and standard errors of the linear regression, as (2, columns)."""
         return np.vstack(self.estimator.slopes(self.locus[np.newaxis], self.trait[np.newaxis]))
 
     @property
     def _scale(self) -> float:
-        plain = self.estimator.adjustment
-        residuals = plain.design.projected(plain.scaled(self.trait[np.newaxis]))
-        return 1 / residuals.var() if self.binary else 1.0
+        """Gives the factor that turns a small linear effect on a binary trait into log odds.
+
+        It is one over the variance that the covariates leave. Other traits keep their units.
+        """
+        if not self.binary:
+            return 1.0
+        adjustment = self.estimator.adjustment
+        residuals = adjustment.design.projected(adjustment.scaled(self.trait[np.newaxis]))
+        return float(1 / residuals.var())

@@ -7,12 +7,14 @@ the mediator. So the model sees both with those terms held fixed.
 import numpy as np
 
 from causeqtl.base.arrays import Floats
-from causeqtl.data.coding import DOSAGE
+from causeqtl.cohort.genome import Genome
+from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.mapping.sides import Side
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.scan import Scan
 
-LEVEL = 0.01  # of the trait's test; and of the genes' together, by Bonferroni's bound
+# The level of the trait's test, and of the genes' tests together, by Bonferroni's bound.
+LEVEL = 0.01
 
 
 def with_interactions(side: Side, lead: int, responses: Floats) -> Adjustment:
@@ -21,20 +23,40 @@ def with_interactions(side: Side, lead: int, responses: Floats) -> Adjustment:
     The `responses` are any trait and then the candidate genes, as complete (rows, samples). The
     terms are made orthogonal to the lead, so that its own effects stay as they are.
     """
-    from scipy.special import betainc
+    genome = side.genome
+    locus = mean_filled(genome.matrices([lead])[0])[np.newaxis]
+    is_first = np.arange(len(responses)) == 0
+    levels = LEVEL / np.where(is_first, 1, len(responses))
 
-    genome, adjustment = side.genome, side.adjustment
-    own, coding = mean_filled(genome.matrices([lead])[0])[np.newaxis], genome.coding
-    terms = [(own * covariate, coding) for covariate in genome.cohort.design.covariates]
-    if not coding.by_founder and not genome.terms.dominance:
-        terms.insert(0, (1 - np.abs(own[:, :1] - 1), DOSAGE))
-    levels = LEVEL / np.where(np.arange(len(responses)), len(responses), 1)
-    for term, its_coding in terms:
-        beyond = adjustment.holding(own, coding)
-        if not len(columns := (basis := beyond.bases(term, its_coding)[0])[basis.any(axis=1)]):
-            continue
-        (explained,) = Scan(beyond.unit(responses)).explained(columns[np.newaxis])
-        spare = max(beyond.degrees_of_freedom - len(columns), 1)
-        if (betainc(spare / 2, len(columns) / 2, np.clip(1 - explained, 0, 1)) < levels).any():
+    adjustment = side.adjustment
+    for term, term_coding in _further_terms(genome, locus):
+        beyond_locus = adjustment.holding(locus, genome.coding)
+        (basis,) = beyond_locus.bases(term, term_coding)
+        columns = basis[basis.any(axis=1)]
+        if len(columns) and (_p_values(beyond_locus, columns, responses) < levels).any():
             adjustment = adjustment.beyond(columns)
     return adjustment
+
+
+def _further_terms(genome: Genome, locus: Floats) -> list[tuple[Floats, Coding]]:
+    """Lists dominance, if the scan lacks it, and the locus's product with each covariate.
+
+    The locus and each term are (1, columns, samples), and a term comes with its coding.
+    """
+    terms = []
+    if not genome.coding.by_founder and not genome.terms.dominance:
+        heterozygosity = 1 - np.abs(locus[:, :1] - 1)
+        terms.append((heterozygosity, DOSAGE))
+    for covariate in genome.cohort.design.covariates:
+        terms.append((locus * covariate, genome.coding))
+    return terms
+
+
+def _p_values(adjustment: Adjustment, columns: Floats, responses: Floats) -> Floats:
+    """Gives each response's F test of some adjusted, orthonormal (columns, samples)."""
+    from scipy.special import betainc
+
+    (explained,) = Scan(adjustment.unit(responses)).explained(columns[np.newaxis])
+    degrees_of_freedom = max(adjustment.degrees_of_freedom - len(columns), 1)
+    unexplained = np.clip(1 - explained, 0, 1)
+    return np.asarray(betainc(degrees_of_freedom / 2, len(columns) / 2, unexplained))
