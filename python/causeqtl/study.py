@@ -21,8 +21,13 @@ from causeqtl.data.traits import Trait
 from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
 from causeqtl.formats.annotation.features import parent_genes
-from causeqtl.formats.inputs import InputReader, Inputs, typed_columns
+from causeqtl.formats.covariates import typed_columns
+from causeqtl.formats.inputs import InputReader, Inputs
 from causeqtl.formats.traits import read_trait
+
+# The account stays short, and quick, for a table of thousands of phenotypes.
+_MOST_EXAMINED_TRAITS = 100
+_MOST_LISTED_TRAITS = 10
 
 
 class Study:
@@ -41,8 +46,9 @@ class Study:
     def __init__(self, inputs: Inputs) -> None:
         """Read the inputs, and match their samples by ID."""
         reader = InputReader(inputs)
-        self.roster, self.genotyped = reader.roster, reader.genotyped
-        self.samples, notes = self.roster.samples, list(self.roster.notes)
+        self.roster = reader.roster
+        self.genotyped = reader.genotyped
+        self.samples = self.roster.samples
         self.loci = reader.loci()
         self.layers, genes = reader.layers()
         self.layer_names = list(self.layers)  # those that are analysed
@@ -51,21 +57,33 @@ class Study:
         self.stated_sex = reader.stated_sex()
         self.cross = reader.cross(self.loci)
         markers, self.centimorgans = reader.markers(self.loci)
-        placed = in_a_shared_unit(markers, genes)
-        # The annotation goes on with the genes that were not measured.
-        self.markers, self.annotation = reconciled(placed[0], placed[1], notes)
-        first, *others = (layer.ids for layer in self.layers.values())
-        self.genes = self.annotation.iloc[: first.append(others).nunique()]
-        self.snps, self.gene_ids = self.loci.variants.index, self.genes.index
-        if (both := self.snps.isin(self.gene_ids)).any():  # a network needs distinct names
-            notes.append(
-                f"genotypes: added{AS_SNP} to {examples(self.snps[both], 3)}, the names of genes"
-            )
-            self.snps = self.snps.where(~both, self.snps + AS_SNP)
-            self.markers = self.markers.set_axis(self.snps)
-            self.loci = replace(self.loci, variants=self.loci.variants.set_axis(self.snps))
-        read = reader.provenance(self.loci)
-        self.inputs, self.notes = read.inputs, read.notes + notes
+
+        notes = list(self.roster.notes)
+        markers, genes = in_a_shared_unit(markers, genes)
+        self.markers, self.annotation = reconciled(markers, genes, notes)
+        # The annotation lists the measured features first, and then the genes that no layer has.
+        first_ids, *other_ids = (layer.ids for layer in self.layers.values())
+        feature_count = first_ids.append(other_ids).nunique()
+        self.genes = self.annotation.iloc[:feature_count]
+        self.gene_ids = self.genes.index
+        self.snps = self.loci.variants.index
+        self._rename_snps_called_as_genes(notes)
+
+        provenance = reader.provenance(self.loci)
+        self.inputs = provenance.inputs
+        self.notes = provenance.notes + notes
+
+    def _rename_snps_called_as_genes(self, notes: list[str]) -> None:
+        """Add a suffix to each SNP that has a gene's name, since a network needs distinct names."""
+        clashing = self.snps.isin(self.gene_ids)
+        if not clashing.any():
+            return
+        notes.append(
+            f"genotypes: added{AS_SNP} to {examples(self.snps[clashing], 3)}, the names of genes"
+        )
+        self.snps = self.snps.where(~clashing, self.snps + AS_SNP)
+        self.markers = self.markers.set_axis(self.snps)
+        self.loci = replace(self.loci, variants=self.loci.variants.set_axis(self.snps))
 
     def only(self, layer: str) -> "Study":
         """Return the study with one layer to analyse, whose features lead the annotation."""
@@ -73,13 +91,16 @@ class Study:
             raise InputError(f"layer is {layer!r}, but the study has {examples(self.layers, 20)}.")
         if self.layer_names == [layer]:
             return self
-        study, ids = copy.copy(self), self.layers[layer].ids
-        rows = np.r_[
-            self.annotation.index.get_indexer(ids), np.flatnonzero(~self.annotation.index.isin(ids))
-        ]
-        study.layer_names, study.annotation = [layer], self.annotation.iloc[rows]
-        study.genes, study.gene_ids = study.annotation.iloc[: len(ids)], ids
-        vars(study)["parent_genes"] = self.parent_genes[rows]
+        feature_ids = self.layers[layer].ids
+        feature_rows = self.annotation.index.get_indexer(feature_ids)
+        other_rows = np.flatnonzero(~self.annotation.index.isin(feature_ids))
+        rows = np.concatenate([feature_rows, other_rows])
+        study = copy.copy(self)
+        study.layer_names = [layer]
+        study.annotation = self.annotation.iloc[rows]
+        study.genes = study.annotation.iloc[: len(feature_ids)]
+        study.gene_ids = feature_ids
+        study.parent_genes = self.parent_genes[rows]
         return study
 
     @property
@@ -100,54 +121,60 @@ class Study:
 
     def account(self) -> str:
         """Describe what was read, matched and dropped, and the coding of covariates and traits."""
-        uses = [describe_default(name, own) for name, own in self.covariates.items()]
-        covariates = f"\nCovariates, by default: {'; '.join(uses)}." * bool(uses)
-        return self.reading() + self._binary_traits() + covariates
+        text = self.reading()
+        binary_traits = self._describe_binary_traits()
+        if binary_traits:
+            text += f"\nBinary traits: {'; '.join(binary_traits[:_MOST_LISTED_TRAITS])}."
+        uses = [describe_default(name, column) for name, column in self.covariates.items()]
+        if uses:
+            text += f"\nCovariates, by default: {'; '.join(uses)}."
+        return text
 
-    def _binary_traits(self) -> str:
-        cases = []
-        for name in [] if self._phenotypes is None else self._phenotypes.columns[:100]:
+    def _describe_binary_traits(self) -> list[str]:
+        descriptions = []
+        for name in self.trait_names[:_MOST_EXAMINED_TRAITS]:
             with suppress(InputError):  # a column that is no trait is refused if it is analysed
-                if levels := self.trait(name).levels:
-                    cases.append(f"{name}, whose case is {levels[1]!r}")
-        return f"\nBinary traits: {'; '.join(cases[:10])}." * bool(cases)
+                levels = self.trait(name).levels
+                if levels:
+                    descriptions.append(f"{name}, whose case is {levels[1]!r}")
+        return descriptions
 
     def reading(self) -> str:
         """Describe what was read, matched and dropped."""
         lines = [
-            f"Read the {role} ({read['name']}): {read['size']}."
-            for role, read in self.inputs.items()
-            if "size" in read
+            f"Read the {role} ({record['name']}): {record['size']}."
+            for role, record in self.inputs.items()
+            if "size" in record
         ]
-        genotypes = self.roster.genotype_ids.nunique()
-        shared = f", of {genotypes:,} genotypes" * (genotypes < len(self.samples))
+        genotype_count = self.roster.genotype_ids.nunique()
+        shared = f", of {genotype_count:,} genotypes" if genotype_count < len(self.samples) else ""
         lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID{shared}.")
         return "\n".join(lines + closing_lines(self.dropped, self.notes))
 
     @property
     def genotypes(self) -> pd.DataFrame:
-        everything = np.arange(len(self.snps)), np.arange(len(self.samples))
         coding = self.loci.coding
-        columns = (
-            pd.MultiIndex.from_product([self.snps, coding.columns])
-            if coding.by_founder
-            else self.snps
-        )
-        return pd.DataFrame(self.loci.dosages(*everything).T, self.samples, columns)
+        columns = self.snps
+        if coding.by_founder:
+            columns = pd.MultiIndex.from_product([self.snps, coding.columns])
+        dosages = self.loci.dosages(np.arange(len(self.snps)), np.arange(len(self.samples)))
+        return pd.DataFrame(dosages.T, self.samples, columns)
 
     @property
     def expression(self) -> Any:
         """Return a copy of the expression as (its samples, genes); of layers, a dictionary."""
         tables = {
-            name: pd.DataFrame(own.values.T, self.samples[own.samples], own.ids, copy=True)
-            for name, own in self.layers.items()
+            name: pd.DataFrame(layer.values.T, self.samples[layer.samples], layer.ids, copy=True)
+            for name, layer in self.layers.items()
         }
         return tables if len(self.layer_names) > 1 else tables[self.layer.name]
 
     @property
     def phenotypes(self) -> pd.DataFrame:
         """Return the phenotypes as (samples, traits)."""
-        return typed_columns(self._phenotypes, self.samples)
+        if self._phenotypes is None:
+            return pd.DataFrame(index=self.samples)
+        return typed_columns(self._phenotypes)
 
     @property
     def dropped(self) -> pd.DataFrame:
@@ -170,7 +197,8 @@ class Study:
         """Return the traits for one name or a list of names. None stands for the only phenotype."""
         if not pd.api.types.is_list_like(names):
             return [self.trait(names, case)]
-        if not (listed := checks.names(names)):
+        listed = checks.names(names)
+        if not listed:
             raise InputError("The list of phenotypes is empty.")
         return [self.trait(name, case) for name in dict.fromkeys(listed)]
 
@@ -180,7 +208,6 @@ class Study:
         A feature that several layers have is named as LAYER:ID. `case` names the level of a
         binary trait that counts as a case.
         """
-        grid = self._phenotypes
         traits = self.trait_names
         listed = f"The phenotypes are {examples(traits, 12)}." if traits else "No phenotypes given."
         if name is None and len(traits) != 1:
@@ -193,22 +220,29 @@ class Study:
             raise InputError(
                 f"The phenotypes have several columns {name!r}. Rename the one to analyse."
             )
-        if grid is not None and name in traits:
-            trait = read_trait(grid.take_columns(np.array([traits.index(name)])), case)
-            for feature in features:
-                if np.allclose(self._values(*feature), trait.values, atol=0, equal_nan=True):
-                    return replace(trait, feature=feature)
-            # Plasma CRP is not its transcript, and a network's nodes need distinct names.
-            return replace(trait, label=f"{name} (trait)") if features else trait
+        if self._phenotypes is not None and name in traits:
+            column = self._phenotypes.take_columns(np.array([traits.index(name)]))
+            return self._beside_namesakes(read_trait(column, case), features)
         if len(features) > 1:
             names = examples([":".join(feature) for feature in features])
             raise InputError(f"Several layers have {name!r}. Name one: {names}.")
-        for feature in features:
-            return self.feature(*feature, name, case)
-        raise InputError(
-            f"No phenotype or gene is called {name!r}."
-            f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"
-        )
+        if not features:
+            raise InputError(
+                f"No phenotype or gene is called {name!r}."
+                f"{suggestion(name, [*traits, *self.gene_ids])} {listed}"
+            )
+        layer, feature = features[0]
+        return self.feature(layer, feature, name, case)
+
+    def _beside_namesakes(self, trait: Trait, namesakes: list[tuple[str, str]]) -> Trait:
+        """Link a phenotype to the feature that has its name and values, or else label it apart."""
+        if not namesakes:
+            return trait
+        for layer, feature in namesakes:
+            if np.allclose(self._values(layer, feature), trait.values, atol=0, equal_nan=True):
+                return replace(trait, feature=(layer, feature))
+        # Plasma CRP is not its transcript, and a network's nodes need distinct names.
+        return replace(trait, label=f"{trait.name} (trait)")
 
     @property
     def trait_names(self) -> list[str]:
@@ -220,28 +254,30 @@ class Study:
 
     def _features_called(self, name: str) -> list[tuple[str, str]]:
         """List the layer and the ID of each feature that has this name, alone or as LAYER:ID."""
-        return [
-            (layer, own)
-            for layer, measured in self.layers.items()
-            for own in dict.fromkeys((name, name.removeprefix(f"{layer}:")))
-            if own in measured.ids
-        ]
+        features = []
+        for layer, measurements in self.layers.items():
+            spellings = dict.fromkeys([name, name.removeprefix(f"{layer}:")])
+            features += [(layer, feature) for feature in spellings if feature in measurements.ids]
+        return features
 
     def _values(self, layer: str, feature: str) -> Floats:
-        values, own = np.full(len(self.samples), np.nan), self.layers[layer]
-        values[own.samples] = own.values[own.ids.get_loc(feature)]
+        """Return a feature's values on all of the study's samples, with NaN where it has none."""
+        measurements = self.layers[layer]
+        values = np.full(len(self.samples), np.nan)
+        values[measurements.samples] = measurements.values[measurements.ids.get_loc(feature)]
         return values
 
     def __repr__(self) -> str:
-        sizes = {
-            "sample": len(self.samples),
-            "SNP": len(self.snps),
-            "gene": len(self.gene_ids),
-            "phenotype": 0 if self._phenotypes is None else len(self._phenotypes.columns),
-            "covariate": self.covariates.shape[1],
-        }
-        parts = [counted(count, noun) for noun, count in sizes.items()]
-        parts[2] += f" in {len(self.layer_names)} layers" * (len(self.layer_names) > 1)
+        genes = counted(len(self.gene_ids), "gene")
+        if len(self.layer_names) > 1:
+            genes += f" in {len(self.layer_names)} layers"
+        parts = [
+            counted(len(self.samples), "sample"),
+            counted(len(self.snps), "SNP"),
+            genes,
+            counted(len(self.trait_names), "phenotype"),
+            counted(self.covariates.shape[1], "covariate"),
+        ]
         return f"Study of {', '.join(parts)}"
 
 

@@ -10,7 +10,10 @@ from causeqtl.base.arrays import Floats, Indices
 
 @dataclass(frozen=True)
 class Coding:
-    """A coding names the columns of each locus. Its rank is how many are free, given a mean."""
+    """A coding names the columns with which each locus enters a regression.
+
+    Its rank is the number of degrees of freedom that they add to a model with an intercept.
+    """
 
     columns: tuple[str, ...]
     rank: int
@@ -23,7 +26,7 @@ class Coding:
 
     @classmethod
     def free(cls, width: int) -> "Coding":
-        """Describes so many columns that nothing ties to each other."""
+        """Makes a coding of `width` columns that are linearly independent."""
         return cls(("column",) * width, width)
 
     @property
@@ -36,10 +39,10 @@ DOSAGE = Coding(("dosage",), 1)
 
 @dataclass(frozen=True)
 class Terms:
-    """These terms go beyond a locus's dosage: dominance, and products with some covariates."""
+    """A locus may have terms beyond its dosage: dominance, and interactions with covariates."""
 
     dominance: bool = False
-    # By covariate, its centred (columns, samples of the study).
+    # The centred columns of each interacting covariate, as (columns, samples of the study).
     modifiers: Mapping[str, Floats] = field(default_factory=dict)
 
     def __bool__(self) -> bool:
@@ -47,15 +50,20 @@ class Terms:
 
     def coding(self, additive: Coding) -> Coding:
         """Gives the coding of a locus that has these terms."""
-        own = additive.columns + ("dominance",) * self.dominance
-        names = [name for name, columns in self.modifiers.items() for _ in columns]
-        products = tuple(f"{column} × {name}" for name in names for column in own)
-        rank = (additive.rank + self.dominance) * (1 + len(names))
-        return Coding(own + products, rank, additive.by_founder)
+        main_effects = additive.columns
+        main_rank = additive.rank
+        if self.dominance:
+            main_effects += ("dominance",)
+            main_rank += 1
+        # A covariate with several columns is named once for each.
+        covariates = [name for name, columns in self.modifiers.items() for _ in columns]
+        products = tuple(f"{effect} × {name}" for name in covariates for effect in main_effects)
+        rank = main_rank * (1 + len(covariates))
+        return Coding(main_effects + products, rank, additive.by_founder)
 
     def with_products(self, matrices: Floats, samples: Indices) -> Floats:
-        """Appends to (loci, columns, these samples) their products with the covariates."""
-        products = [
-            matrices * own[samples] for columns in self.modifiers.values() for own in columns
-        ]
-        return np.concatenate([matrices, *products], axis=1)
+        """Appends to genotypes, as (loci, columns, samples), their products with the covariates."""
+        terms = [matrices]
+        for columns in self.modifiers.values():
+            terms += [matrices * column[samples] for column in columns]
+        return np.concatenate(terms, axis=1)

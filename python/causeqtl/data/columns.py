@@ -8,15 +8,17 @@ from causeqtl.base.arrays import Columns, Indices, Mask
 
 
 def length(table: Mapping[str, np.ndarray]) -> int:
-    """Counts the rows. A table without any may lack its columns."""
+    """Counts the rows. A table that has no rows may also have no columns."""
     return len(next(iter(table.values()), ()))
 
 
 def one_row(values: Mapping[str, object]) -> Columns:
-    return {
-        name: np.array([value], object if isinstance(value, str) else None)
-        for name, value in values.items()
-    }
+    """Makes a table of one row. Text is stored as objects, which have no fixed width."""
+    table = {}
+    for name, value in values.items():
+        dtype = object if isinstance(value, str) else None
+        table[name] = np.array([value], dtype)
+    return table
 
 
 def rows_of(table: Columns, rows: Indices | Mask | slice) -> Columns:
@@ -25,4 +27,4 @@ def rows_of(table: Columns, rows: Indices | Mask | slice) -> Columns:
 
 def joined(tables: Sequence[Columns]) -> Columns:
     """Puts tables with the same columns one below the other."""
-    return {name: np.concatenate([own[name] for own in tables]) for name in tables[0]}
+    return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

@@ -14,9 +14,10 @@ def _no_entries() -> Indices:
 
 @dataclass(frozen=True)
 class PartialCalls:
-    """These calls of dominant markers rule out one homozygote. Each array has an entry a call.
+    """A partial call, at a dominant marker, only rules out one homozygote.
 
-    They are missing among the dosages, and are listed in the order of their markers.
+    Each array has one entry for each such call, in the order of the markers. Among the dosages,
+    these calls are missing.
     """
 
     markers: Indices = field(default_factory=_no_entries)  # rows of the study's SNPs
@@ -27,14 +28,22 @@ class PartialCalls:
     def of(cls, not_zero: Mask, not_two: Mask) -> "PartialCalls":
         """Lists the calls that two masks of (markers, samples) mark."""
         markers, samples = np.nonzero(not_zero | not_two)
-        return cls(markers, samples, 2 * not_two[markers, samples].astype(np.intp))
+        excluded = np.where(not_two[markers, samples], 2, 0).astype(np.intp)
+        return cls(markers, samples, excluded)
 
     def repeated(self, genotypes: Indices) -> "PartialCalls":
-        """Hands the calls on to samples, each of which has one of the present ones' genotypes."""
+        """Copies the calls to samples that share genotypes, as the mice of a strain do.
+
+        `genotypes` gives, for each new sample, the position of its genotype among the present ones.
+        """
         calls = pd.DataFrame(vars(self)).rename(columns={"samples": "genotype"})
         samples = pd.DataFrame({"genotype": genotypes, "samples": np.arange(len(genotypes))})
         joined = calls.merge(samples).sort_values(["markers", "samples"])
-        return PartialCalls(*(joined[name].to_numpy(np.intp) for name in vars(self)))
+        return PartialCalls(
+            markers=joined["markers"].to_numpy(np.intp),
+            samples=joined["samples"].to_numpy(np.intp),
+            excluded=joined["excluded"].to_numpy(np.intp),
+        )
 
 
 @dataclass(frozen=True)
@@ -42,7 +51,8 @@ class CrossDesign:
     """A CrossDesign holds what a hidden Markov model needs to know of a cross of two parents.
 
     `male`, `reverse` and `generations` are (samples,), or None if no input states them. As in
-    R/qtl, a gap in sex or direction is female or forward, unless all the others are the opposite.
+    R/qtl, a sample of unknown sex is female, unless all the others are male; and one of unknown
+    direction is forward, unless all the others are reverse.
 
     A dosage counts the alleles of the second parent, B. Inbred and haploid lines have 0 or 2. On X:
 

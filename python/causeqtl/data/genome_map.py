@@ -25,15 +25,15 @@ class GenomeMap:
     @classmethod
     def of(cls, markers: pd.DataFrame, rows: Indices) -> "GenomeMap":
         """Takes these rows of a study's marker annotation."""
-        unit, places = unit_of(markers), np.full(len(rows), np.nan)
-        chromosomes = pd.Categorical(
-            markers["chromosome"].array[rows] if "chromosome" in markers else places
-        )
-        if unit is not None:
-            places = np.where(
-                chromosomes.codes < 0, np.nan, markers["position"].to_numpy(float)[rows]
-            )
-        return cls(chromosomes, places, rows, unit)
+        unit = unit_of(markers)
+        unknown = np.full(len(rows), np.nan)
+        names = markers["chromosome"].array[rows] if "chromosome" in markers else unknown
+        chromosomes = pd.Categorical(names)
+        if unit is None:
+            return cls(chromosomes, unknown, rows, unit)
+        stated = markers["position"].to_numpy(float)[rows]
+        positions = np.where(chromosomes.codes < 0, np.nan, stated)
+        return cls(chromosomes, positions, rows, unit)
 
     @cached_property
     def order(self) -> Indices:
@@ -50,19 +50,24 @@ class GenomeMap:
         return np.asarray(self.chromosomes, object)
 
     def beside(self, locus: int) -> Indices:
-        """Lists in order the loci on this one's chromosome; if it has none, all that have none."""
-        first, end = self._codes.searchsorted(self.chromosomes.codes[locus] + np.arange(2))
+        """Lists the loci on this locus's chromosome, in their order along it.
+
+        The loci whose chromosome is unknown count as one chromosome.
+        """
+        code = int(self.chromosomes.codes[locus])
+        first, end = self._codes_in_order.searchsorted([code, code + 1])
         return self.order[first:end]
 
     @cached_property
-    def _codes(self) -> Indices:
+    def _codes_in_order(self) -> Indices:
         return np.asarray(self.chromosomes.codes[self.order], np.intp)
 
     def by_chromosome(self) -> dict[str, Indices]:
-        """Lists in order each chromosome's loci that have a position."""
+        """Lists, for each chromosome, its loci that have a position, in their order along it."""
         placed = self.order[~np.isnan(self.positions[self.order])]
-        parts = np.split(placed, np.flatnonzero(np.diff(self.chromosomes.codes[placed])) + 1)
-        return {self.chromosomes[loci[0]]: loci for loci in parts if len(loci)}
+        boundaries = np.flatnonzero(np.diff(self.chromosomes.codes[placed])) + 1
+        groups = np.split(placed, boundaries)
+        return {self.chromosomes[loci[0]]: loci for loci in groups if len(loci)}
 
     def ranges(self, genes: Spans, window: float) -> Indices:
         """Finds the loci within `window` of each gene, as a range of `order`.
@@ -71,7 +76,8 @@ class GenomeMap:
         """
         ranges = np.zeros((len(genes.starts), 2), np.intp)
         for chromosome, loci in self.by_chromosome().items():
-            here, places = genes.on(chromosome), self.positions[loci]
+            here = genes.on(chromosome)
+            places = self.positions[loci]
             ranges[here, 0] = places.searchsorted(genes.starts[here] - window, "left")
             ranges[here, 1] = places.searchsorted(genes.ends[here] + window, "right")
             ranges[here] += self.ranks[loci[0]]

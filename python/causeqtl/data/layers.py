@@ -11,7 +11,7 @@ EXPRESSION = "expression"  # the name of a study's only layer, unless it is give
 
 @dataclass(frozen=True)
 class Measurements:
-    """These are a layer's values as they were given, on those of a study's samples that have it."""
+    """Measurements hold a layer's values as they were given, on the samples that have it."""
 
     name: str
     ids: pd.Index  # of its features
@@ -20,7 +20,7 @@ class Measurements:
     listed: pd.Index  # the samples' IDs, in the order of their file
 
     def on(self, features: Indices, samples: Indices) -> Floats:
-        """Copies these features on some of the study's samples, all of which have the layer."""
+        """Copies the values of these features on these samples, which must all have the layer."""
         values = self.values.take(features, axis=0)
         columns = self.samples.searchsorted(samples)
         is_whole = len(columns) == len(self.samples) and (columns[1:] > columns[:-1]).all()

@@ -20,6 +20,7 @@ from causeqtl.data.cross import PartialCalls
 MISSING_CALL = 3
 AS_SNP = " (SNP)"  # after the name of a marker that is called after a gene
 CALLS_PER_BLOCK = 1 << 22
+_ASSUMED_SAMPLES = 1 << 12  # sets the size of a block where the number of samples is not at hand
 
 Values: TypeAlias = Calls | NDArray[np.float32]  # hard calls, or dosages with NaN for missing
 Reader: TypeAlias = Callable[[Indices], Values]  # these loci, on all of the study's samples
@@ -27,6 +28,8 @@ Reader: TypeAlias = Callable[[Indices], Values]  # these loci, on all of the stu
 
 @dataclass(frozen=True)
 class Loci:
+    """Loci describe a study's variants, and read their genotypes on request."""
+
     variants: pd.DataFrame  # by ID: whatever the input says of positions and alleles
     read: Reader
     dropped: Mapping[str, list[str]] = field(default_factory=dict)  # IDs, by reason
@@ -36,19 +39,18 @@ class Loci:
 
     def __getstate__(self) -> dict[str, object]:
         """Sends the genotypes themselves, since a worker may have no access to their files."""
-        parts = (
-            self.read(np.arange(len(self.variants))[block])
-            for block in blocks(len(self.variants), 1 << 12)
-        )
-        stored = list(parts)
-        if len({part.dtype for part in stored}) > 1:
-            stored = [as_dosages(part) for part in stored]
-        return vars(self) | {"read": np.concatenate(stored).__getitem__, "read_calls": None}
+        rows = np.arange(len(self.variants))
+        parts = [self.read(rows[block]) for block in blocks(len(rows), _ASSUMED_SAMPLES)]
+        if len({part.dtype for part in parts}) > 1:
+            parts = [as_dosages(part) for part in parts]
+        return vars(self) | {"read": np.concatenate(parts).__getitem__, "read_calls": None}
 
     def calls(self, snps: Indices, samples: Indices) -> Calls:
+        """Reads hard calls as (SNPs, samples), rounding the dosages if the input has no calls."""
+        read = self.read_calls or self.read
         calls = _allocate(len(snps), len(samples), np.int8)
         for block in blocks(len(snps), len(samples)):
-            calls[block] = as_calls(_on(samples, (self.read_calls or self.read)(snps[block])))
+            calls[block] = as_calls(_on(samples, read(snps[block])))
         return calls
 
     def dosages(self, loci: Indices, samples: Indices) -> Floats:
@@ -64,7 +66,10 @@ class Loci:
         return _on(samples, self.read(loci))
 
     def repeated(self, genotypes: Indices) -> "Loci":
-        """Gives the loci of samples, each of which has one of the present samples' genotypes."""
+        """Gives the loci of samples that share genotypes, as the mice of a strain do.
+
+        `genotypes` gives, for each new sample, the position of its genotype among the present ones.
+        """
 
         def for_samples(read: Reader) -> Reader:
             return lambda loci: _on(genotypes, read(loci))
@@ -78,24 +83,27 @@ class Loci:
 
 
 def _on(samples: Indices, values: Values) -> Values:
+    """Takes these samples from the last axis, as a contiguous array."""
     if np.array_equal(samples, np.arange(values.shape[-1])):
         return values if values.flags.c_contiguous else values.copy()
     return values.take(samples, axis=-1)
 
 
 def blocks(snps: int, samples: int) -> Iterator[slice]:
+    """Divides the SNPs into blocks of about CALLS_PER_BLOCK genotypes."""
     size = max(CALLS_PER_BLOCK // samples, 1)
     return (slice(first, min(first + size, snps)) for first in range(0, snps, size))
 
 
 def compact(dosages: NDArray[np.floating]) -> Values:
+    """Stores dosages as hard calls if all are whole numbers, and else in single precision."""
     filled = np.where(np.isnan(dosages), MISSING_CALL, dosages)
     calls = filled.astype(np.int8, order="C")
     return calls if (calls == filled).all() else dosages.astype(np.float32, order="C")
 
 
 def as_calls(values: Values) -> Calls:
-    """A dosage becomes the nearest whole number, or missing if it lies halfway."""
+    """Rounds each dosage to the nearest whole number. One that lies halfway becomes missing."""
     if values.dtype != np.int8:
         nearest = np.rint(values)
         values = np.where(np.abs(values - nearest) < 0.5, nearest, MISSING_CALL)
@@ -108,9 +116,8 @@ def as_dosages(values: Values) -> NDArray[np.float32]:
 
 def as_matrices(values: Values) -> Floats:
     """Unfolds stored genotypes to (loci, columns, samples), with NaN for missing values."""
-    matrices = values.astype(float).reshape(
-        len(values), math.prod(values.shape[1:-1]), values.shape[-1]
-    )
+    width = math.prod(values.shape[1:-1])  # 1 for SNPs, which are stored without that axis
+    matrices = values.astype(float).reshape(len(values), width, values.shape[-1])
     if values.dtype == np.int8 and values.max(initial=0) == MISSING_CALL:
         matrices[matrices == MISSING_CALL] = np.nan
     return matrices

@@ -14,12 +14,14 @@ CIS_WINDOWS = {"bp": 1e6, "cM": 10.0}
 
 
 def is_placed(table: pd.DataFrame) -> Mask:
+    """Marks the rows that have both a chromosome and a position."""
     if not {"chromosome", "position"} <= set(table.columns):
         return np.zeros(len(table), dtype=bool)
     return np.asarray(~(pd.isna(table["chromosome"].array) | pd.isna(table["position"].array)))
 
 
 def unit_of(table: pd.DataFrame) -> str | None:
+    """Gives the unit of a table's positions, or None if no row has a place."""
     placed = is_placed(table)
     return str(table["unit"].iloc[placed.argmax()]) if placed.any() else None
 
@@ -38,7 +40,10 @@ def require_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> None:
 
 @dataclass(frozen=True)
 class Spans:
-    """Spans say where genes lie. Each array has an entry a gene; NaN marks one without a place."""
+    """Spans say where genes lie.
+
+    Each array has one entry for each gene. A gene without a place starts and ends at NaN.
+    """
 
     chromosomes: np.ndarray
     starts: Floats
@@ -50,40 +55,42 @@ class Spans:
         known = genes.reindex(columns=["chromosome", "position", "end"])
         start = np.where(is_placed(genes), known["position"].to_numpy(float), np.nan)
         end = np.where(known["end"].isna(), start, known["end"].to_numpy(float))
-        return cls(
-            known["chromosome"].to_numpy(object), np.minimum(start, end), np.maximum(start, end)
-        )
+        chromosomes = known["chromosome"].to_numpy(object)
+        return cls(chromosomes, np.minimum(start, end), np.maximum(start, end))
 
     @property
     def placed(self) -> Mask:
         return ~np.isnan(self.starts)
 
     def on(self, chromosomes: object) -> Mask:
-        """Marks the genes that have a place on this chromosome, or each on its own of these."""
+        """Marks the genes that lie on a chromosome: one for all genes, or an array of one each."""
         return np.asarray(self.placed & (self.chromosomes == chromosomes))
 
     def distances(self, places: Floats) -> Floats:
-        """Measures from each gene's nearer end to places (..., genes) on its chromosome."""
+        """Gives the distance from each gene to places on its chromosome, which is 0 within it.
+
+        `places` has the shape (..., genes).
+        """
         return np.asarray(np.maximum(np.maximum(self.starts - places, places - self.ends), 0))
 
 
 def chromosome_spans(markers: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
     """Lists the first and last position on each chromosome, among SNPs and among genes."""
-    rows = [
-        (kind, *span, unit)
-        for kind, table in (("snp", markers), ("gene", genes))
-        if (unit := unit_of(table))
-        for span in table["position"]
-        .groupby(table["chromosome"].array, observed=True)
-        .agg(["min", "max"])
-        .dropna()
-        .itertuples()
-    ]
+    rows = []
+    for kind, table in {"snp": markers, "gene": genes}.items():
+        unit = unit_of(table)
+        if not unit:
+            continue
+        by_chromosome = table["position"].groupby(table["chromosome"].array, observed=True)
+        extremes = by_chromosome.agg(["min", "max"]).dropna()
+        for chromosome, start, end in extremes.itertuples():
+            rows.append((kind, chromosome, start, end, unit))
     layout = {"kind": object, "chromosome": object, "start": float, "end": float, "unit": object}
     return pd.DataFrame(rows, columns=list(layout)).astype(layout)
 
 
 def place(position: float, unit: str | None) -> str:
+    """Writes a position in the unit that `unit_name` names, so base pairs as megabases."""
     if unit == "bp":
         return f"{position / 1e6:.3f}".rstrip("0").rstrip(".")
     return f"{position:,.1f}" if unit else f"{position:,.10g}"
@@ -95,7 +102,9 @@ def unit_name(unit: str | None) -> str:
 
 def place_in_words(row: Any, unit: str | None) -> str:
     """Says where a table's row lies, or gives an empty string if it has no place."""
-    chromosome, position = getattr(row, "chromosome", ""), getattr(row, "position", np.nan)
+    chromosome = getattr(row, "chromosome", "")
+    position = getattr(row, "position", np.nan)
     if not chromosome or pd.isna(position):
         return ""
-    return f"chr {chromosome}, {place(position, unit)} {unit_name(unit) * bool(unit)}".strip()
+    words = f"chr {chromosome}, {place(position, unit)}"
+    return f"{words} {unit_name(unit)}" if unit else words

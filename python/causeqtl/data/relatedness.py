@@ -18,13 +18,14 @@ class KinshipSource(Enum):
 
 @dataclass(frozen=True)
 class Relatedness:
-    """Relatedness is stated for the study's samples, and missing where they are not listed."""
+    """Relatedness holds the samples' families and kinship, with NaN for any not listed."""
 
     families: pd.Series | None
     kinship: Floats | None
     source: KinshipSource
 
     def lacking(self) -> dict[str, Mask]:
+        """Marks the samples whose relatedness is not stated, under the reason to drop them."""
         masks = {}
         if self.families is not None:
             masks["without a family"] = self.families.isna().to_numpy()

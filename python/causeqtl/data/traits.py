@@ -17,9 +17,11 @@ class Family(Enum):
 
 @dataclass(frozen=True)
 class Trait:
+    """A trait is a phenotype, or a gene's expression, whose loci are to be mapped."""
+
     name: str
     values: Floats  # on the study's samples; NaN where missing
-    label: str  # in the tables; a gene has this ID only if it is the trait
+    label: str  # its name in the tables, which differs from the ID of every other gene
     levels: tuple[str, ...] = ()  # of a binary trait: what its 0 and its 1, the case, stand for
     feature: tuple[str, str] | None = None  # its layer and its ID, if it is a gene's expression
 
@@ -44,10 +46,10 @@ class Trait:
     def binary(
         cls, name: str, values: Floats, levels: tuple[str, ...], case: str | None
     ) -> "Trait":
+        """Makes a trait of 0 and 1, which are swapped if `case` names the first level."""
         folded = [level.casefold() for level in levels]
         if case is not None and case.casefold() not in folded:
             raise InputError(f"case is {case!r}, but {name!r} has the levels {examples(levels)}.")
-        turned = case is not None and case.casefold() == folded[0]
-        return (
-            cls(name, 1 - values, name, levels[::-1]) if turned else cls(name, values, name, levels)
-        )
+        if case is not None and case.casefold() == folded[0]:
+            return cls(name, 1 - values, name, levels[::-1])
+        return cls(name, values, name, levels)

@@ -18,54 +18,79 @@ _VERSIONED = r"(?:ENS[A-Z]*|[NX][MRP]_)\d+(?:\.\d+)?$"  # Ensembl's and RefSeq's
 
 
 def gene_annotation(
-    own: Mapping[str, pd.DataFrame], ids: Mapping[str, pd.Index], source: Source | None
+    layer_tables: Mapping[str, pd.DataFrame], ids: Mapping[str, pd.Index], source: Source | None
 ) -> pd.DataFrame:
     """Annotate the features of all layers, and then the genes that none of them measures.
 
-    By layer, `own` is what its file says, and `ids` has the distinct names of those rows.
+    For each layer, `layer_tables` has the annotation from its file, and `ids` has distinct names
+    for those rows. `source` is the input `genes`, if there is one.
     """
     if source is None:
-        return _joined([table.set_axis(ids[name]) for name, table in own.items()])
-    records, tables = annotation_records(source), dict(own)
-    keys = {name: _listed_as(table, records) for name, table in own.items()}
-    listed = [name for name in own if len(own) == 1 or records.isin(set(keys[name])).any(axis=None)]
-    for name in own:
-        if name in (listed or own):
-            tables[name] = annotated(own[name].set_axis(keys[name]), source, records)
+        return _joined([table.set_axis(ids[layer]) for layer, table in layer_tables.items()])
+    records = annotation_records(source)
+    keys = {layer: _listed_as(table, records) for layer, table in layer_tables.items()}
+    described = _described_layers(keys, records)
+    tables = []
+    for layer, table in layer_tables.items():
+        if layer in described:
+            table = annotated(table.set_axis(keys[layer]), source, records)
         else:
-            source.notes.append(f"no row for any feature of {name}")
-    given = text_index([name for names in keys.values() for name in names]).unique()
-    joined = _joined([table.set_axis(ids[name]) for name, table in tables.items()])
-    return _with_other_genes(joined, given, source, records)
+            source.notes.append(f"no row for any feature of {layer}")
+        tables.append(table.set_axis(ids[layer]))
+    measured = text_index([key for layer_keys in keys.values() for key in layer_keys]).unique()
+    return _with_other_genes(_joined(tables), measured, source, records)
+
+
+def _described_layers(keys: Mapping[str, pd.Index], records: pd.DataFrame) -> list[str]:
+    """List the layers of which the records name any feature.
+
+    If there is no such layer, all are listed, so that reading their annotation reports why.
+    """
+    if len(keys) == 1:
+        return list(keys)
+    described = [layer for layer in keys if records.isin(set(keys[layer])).any(axis=None)]
+    return described or list(keys)
 
 
 def _listed_as(features: pd.DataFrame, records: pd.DataFrame) -> pd.Index:
     """Give the names by which the records list the features: by any version, or else by symbol."""
     ids = features.index
     if ids.str.match(_VERSIONED).any():
-        cells = (
-            cell for _, column in records.items() for cell in column[column.str.match(_VERSIONED)]
-        )
-        versions = {cell.partition(".")[0]: cell for cell in reversed(list(cells))}
-        exact = records.isin(set(ids)).to_numpy()
-        present = set(records.to_numpy()[exact])
-        ids = text_index(
-            [own if own in present else versions.get(own.partition(".")[0], own) for own in ids]
-        )
+        ids = _in_listed_versions(ids, records)
     if "symbol" not in features or features["symbol"].isna().all():
         return ids
     symbols = text_index(features["symbol"].where(features["symbol"].notna(), ids))
-    by_id, by_symbol = (
-        max(own.isin(column).sum() for _, column in records.items()) for own in (ids, symbols)
-    )
-    return symbols if by_symbol > 2 * by_id else ids
+    if _most_in_a_column(symbols, records) > 2 * _most_in_a_column(ids, records):
+        return symbols
+    return ids
+
+
+def _in_listed_versions(ids: pd.Index, records: pd.DataFrame) -> pd.Index:
+    """Replace each ID that the records lack, such as ENSG01.4, by the version that they have."""
+    first_versions: dict[str, str] = {}
+    for _, column in records.items():
+        for cell in column[column.str.match(_VERSIONED)]:
+            first_versions.setdefault(cell.partition(".")[0], cell)
+    is_exact = records.isin(set(ids)).to_numpy()
+    listed = set(records.to_numpy()[is_exact])
+    names = []
+    for name in ids:
+        unversioned = name.partition(".")[0]
+        names.append(name if name in listed else first_versions.get(unversioned, name))
+    return text_index(names)
+
+
+def _most_in_a_column(names: pd.Index, records: pd.DataFrame) -> int:
+    """Count the names in the column of the records that has the most of them."""
+    return int(max(names.isin(column).sum() for _, column in records.items()))
 
 
 def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     """Stack tables of gene annotation, with one row for each ID. Later tables fill only gaps."""
     if len(tables) == 1:
         return tables[0]
-    if len(units := set(filter(None, map(positions.unit_of, tables)))) > 1:
+    units = set(filter(None, map(positions.unit_of, tables)))
+    if len(units) > 1:
         raise InputError(
             f"The layers' positions have different units, {examples(sorted(units))}. Give them "
             "all in one, in `genes`."
@@ -79,17 +104,19 @@ def _joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
 
 
 def annotation_records(source: Source) -> pd.DataFrame:
+    """Read an annotation input as text, with only the chosen columns, named by any stated roles."""
     records = read_records(source)
-    header, roles = list(records.columns), source.choices.stated_roles
-    stated = {column_position(header, name, source.name): role for role, name in roles.items()}
-    names = [
-        stated.get(place, f"{name} (not)" if name in roles else name)
-        for place, name in enumerate(header)
-    ]
+    choices = source.choices
+    header = list(records.columns)
+    roles = choices.stated_roles
+    # A column that is called after a role must give way to the column that was chosen for it.
+    names = [f"{name} (not)" if name in roles else name for name in header]
+    for role, name in roles.items():
+        names[column_position(header, name, source.name)] = role
     records = records.set_axis(names, axis=1)
-    if (columns := source.choices.columns) is None:
+    if choices.columns is None:
         return records
-    wanted = [*records.columns[:1], source.choices.id_column, *checks.names(columns)]
+    wanted = [*records.columns[:1], choices.id_column, *checks.names(choices.columns)]
     return records.loc[:, records.columns.isin(wanted)]
 
 
@@ -102,7 +129,8 @@ def _with_other_genes(
     except InputError as error:
         source.notes.append(f"passed over {str(error).removesuffix('.')}")
         return table
-    if (others := others[~others.index.isin(table.index)]).empty or "unit" not in table:
+    others = others[~others.index.isin(table.index)]
+    if others.empty or "unit" not in table:
         return table
     joined = pd.concat([table, others.filter(list(table))])
     return joined.assign(unit=table["unit"].dropna().iloc[0]).astype({"chromosome": "category"})
@@ -110,39 +138,37 @@ def _with_other_genes(
 
 def _one_row_each(table: pd.DataFrame, source: Source) -> pd.DataFrame:
     """Join the rows of a gene that lie together. One that has copies far apart gets no place."""
-    if not (repeated := table.index.duplicated(keep=False)).any():
+    repeated = table.index.duplicated(keep=False)
+    if not repeated.any():
         return table
     if source.role != "genes" or not {"chromosome", "position"} <= set(table):
         raise InputError(
             f"{source.name} describes {table.index[repeated][0]!r} twice, differently. Keep one "
             "row for each ID."
         )
-    rows = (
-        table[repeated]
-        .assign(end=positions.Spans.of(table[repeated]).ends)
-        .groupby(level=0, sort=False)
-    )
-    once = rows.first().assign(position=rows["position"].min(), end=rows["end"].max())
-    reach = positions.CIS_WINDOWS.get(positions.unit_of(table) or "", 0)
-    apart = (rows["chromosome"].nunique() > 1) | (
-        rows["position"].max() - rows["end"].min() > reach
-    )
+    copies = table[repeated]
+    by_gene = copies.assign(end=positions.Spans.of(copies).ends).groupby(level=0, sort=False)
+    merged = by_gene.first().assign(position=by_gene["position"].min(), end=by_gene["end"].max())
+    cis_window = positions.CIS_WINDOWS.get(positions.unit_of(table) or "", 0)
+    gaps = by_gene["position"].max() - by_gene["end"].min()
+    apart = (by_gene["chromosome"].nunique() > 1) | (gaps > cis_window)
     if apart.any():
         source.notes.append(
-            f"gave no position to {examples(once.index[apart], 3)}, listed in places far apart"
+            f"gave no position to {examples(merged.index[apart], 3)}, listed in places far apart"
         )
-    once.loc[apart, ["position", "end"]] = np.nan
-    return pd.concat([table[~repeated], once])
+    merged.loc[apart, ["position", "end"]] = np.nan
+    return pd.concat([table[~repeated], merged])
 
 
-def annotated(own: pd.DataFrame, source: Source, records: pd.DataFrame) -> pd.DataFrame:
+def annotated(original: pd.DataFrame, source: Source, records: pd.DataFrame) -> pd.DataFrame:
     """Merge the records of an annotation input into the annotation that came with the data."""
-    ids = own.index
+    ids = original.index
     given = read_annotation(records, ids, source.name, source.choices.id_column)
     given = _one_row_each(given, source)
-    if len(lacking := ids[~ids.isin(given.index)]):
+    lacking = ids[~ids.isin(given.index)]
+    if len(lacking):
         source.notes.append(f"no row for {examples(lacking, 3)}")
-    table = overridden(own, given)
+    table = overridden(original, given)
     if "position" in given and not positions.is_placed(table).any():
         raise InputError(
             f"{source.name} gives positions but no chromosome. Call that column chromosome; it has "

@@ -1,7 +1,6 @@
 """Remove the entries of an expression table that are not genes, and make gene names unique."""
 
 import re
-from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -27,15 +26,17 @@ def without_summaries(grid: Grid, notes: list[str]) -> Grid:
             f"{grid.source} ends with {grid.columns[-1]!r}, which looks like a summary of the "
             "genes. Remove it, or rename it if it is a gene."
         )
-    if not (counts := np.array([bool(_UNASSIGNED.fullmatch(n)) for n in grid.columns])).any():
+    unassigned = np.array([bool(_UNASSIGNED.fullmatch(name)) for name in grid.columns])
+    if not unassigned.any():
         return grid
-    notes.append(f"left out {examples(grid.columns[counts])}, which count reads of no gene")
-    return grid.take_columns(np.flatnonzero(~counts))
+    notes.append(f"left out {examples(grid.columns[unassigned])}, which count reads of no gene")
+    return grid.take_columns(np.flatnonzero(~unassigned))
 
 
 def distinct_names(genes: pd.Index, notes: list[str]) -> pd.Index:
     """Number repeated names, as in Abc (2), and note names that Excel turned into dates."""
-    if dates := list(filter(_DATE.fullmatch, genes)):
+    dates = [name for name in genes if _DATE.fullmatch(name)]
+    if dates:
         notes.append(
             f"the genes {examples(dates, 3)} are dates, as Excel makes of SEPT2 and MARCH1; their "
             "values are kept, but not their names"
@@ -44,9 +45,18 @@ def distinct_names(genes: pd.Index, notes: list[str]) -> pd.Index:
         return genes
     repeated = genes[genes.duplicated()].unique()
     notes.append(f"numbered the repeats of {examples(repeated, 3)}, as in {repeated[0] + ' (2)'!r}")
-    taken, names = set(genes), []
+    taken = set(genes)
+    names = []
     for name, is_repeat in zip(genes, genes.duplicated(), strict=True):
-        numbered = (f"{name} ({number})" for number in count(2))
-        names.append(next(new for new in numbered if new not in taken) if is_repeat else name)
-        taken.add(names[-1])
+        distinct = _numbered(name, taken) if is_repeat else name
+        names.append(distinct)
+        taken.add(distinct)
     return text_index(names)
+
+
+def _numbered(name: str, taken: set[str]) -> str:
+    """Add to a name the lowest number, from 2, that makes it new."""
+    number = 2
+    while f"{name} ({number})" in taken:
+        number += 1
+    return f"{name} ({number})"

@@ -9,20 +9,17 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Mask
-from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
 from causeqtl.base.settings import About, FilePath, Names, settings
-from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
 from causeqtl.data.cross import CrossDesign
 from causeqtl.data.layers import EXPRESSION, Measurements
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotating import annotated, annotation_records, gene_annotation
-from causeqtl.formats.annotation.columns import (
-    genetic_positions,
-)
+from causeqtl.formats.annotation.columns import genetic_positions
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
-from causeqtl.formats.crosses.design import is_male, is_reverse
+from causeqtl.formats.covariates import covariate_table, merge_categories, zero_sex_as_missing
+from causeqtl.formats.crosses.design import design_levels, is_male, is_reverse
 from causeqtl.formats.crosses.qtl2 import design_role
 from causeqtl.formats.genes import distinct_names, without_summaries
 from causeqtl.formats.genotypes.haplotypes import Haplotypes
@@ -37,18 +34,13 @@ from causeqtl.formats.samples.matching import (
 )
 from causeqtl.formats.samples.roster import match_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
-from causeqtl.formats.tables.grid import (
-    ANY_MISSING,
-    Grid,
-    check_labels,
-    refuse_missing_codes,
-    text_index,
-)
+from causeqtl.formats.tables.grid import Grid, check_labels, refuse_missing_codes, text_index
 from causeqtl.formats.tables.plink import PLINK_MISSING
 
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _COLUMN_KINDS = {"genotypes": "SNP", "phenotypes": "phenotype", "covariates": "covariate"}
-_OF_SAMPLES = "phenotypes", "covariates"
+_OF_SAMPLES = ("phenotypes", "covariates")
+_OPTIONAL = (*_OF_SAMPLES, "markers", "genes", "sample_map")
 
 
 @settings
@@ -113,25 +105,12 @@ class InputReader:
 
     def __init__(self, inputs: Inputs) -> None:
         layers = named_layers(inputs.expression)
-        given = {"genotypes": inputs.genotypes} | layers
-        given |= {
-            role: getattr(inputs, role) for role in (*_OF_SAMPLES, "markers", "genes", "sample_map")
-        }
-        tables = with_choices(given, layers, inputs.read, inputs.covariate_columns)
         self._layers = list(layers)
-        self._sources = {
-            role: Source(EXPRESSION, own, role) if role in layers else Source(role, own)
-            for role, own in tables.items()
-        }
-        if (cross := self._sources["genotypes"].cross) is not None:
-            held = {"phenotypes": cross.phenotypes is not None, "markers": cross.markers.size}
-            for role in (role for role in held if held[role] and role not in self._sources):
-                self._sources[role] = Source(role, cross)
+        self._sources = _locate_sources(inputs, layers)
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
-        pairs = self._sources.get("sample_map")
-        genotyped = None if self._file is None else self._file.samples
-        grids = _read_grids(self._sources, self._layers, genotyped, pairs)
+        file_samples = None if self._file is None else self._file.samples
+        grids = _read_grids(self._sources, self._layers, file_samples)
         self.roster, self._grids = match_samples(grids)
         self.genotyped = grids["genotypes"].rows  # in their file's order
         if isinstance(self._file, SeveralFiles):
@@ -140,15 +119,20 @@ class InputReader:
         self._note_unused_covariates()
 
     def _note_unused_covariates(self) -> None:
-        used = set(self._grids["covariates"].columns) if "covariates" in self._grids else set()
+        """Note, once each, the covariates that a cross has and the study does not adjust for."""
+        accounted_for: set[str] = set()
+        if "covariates" in self._grids:
+            accounted_for.update(self._grids["covariates"].columns)
         for source in self._sources.values():
-            listed = [] if source.cross is None else source.cross.other_covariates()
-            if unused := [name for name in listed if name not in used]:
+            if source.cross is None:
+                continue
+            unused = [name for name in source.cross.other_covariates() if name not in accounted_for]
+            if unused:
                 source.notes.append(
                     f"did not adjust for the cross's {examples(unused, 20)}; to do so, give the "
                     "cross as the covariates too, and choose among them with covariate_columns"
                 )
-                used.update(unused)
+                accounted_for.update(unused)
 
     def _table(self, role: str, samples: pd.Index) -> Grid:
         """Return one input as (samples, columns), refusing bad column names and Excel's errors.
@@ -156,104 +140,116 @@ class InputReader:
         Excel's errors stay in the phenotypes, where only the analysed column has to be valid.
         """
         grid = self._grids[role]
-        labels = grid.columns.unique() if role in (*self._layers, "phenotypes") else grid.columns
+        names_may_repeat = role in (*self._layers, "phenotypes")
+        labels = grid.columns.unique() if names_may_repeat else grid.columns
         check_labels(grid.source, _COLUMN_KINDS.get(role, "gene"), labels)
         # A genotype's covariates hold for all of its samples, whereas its trait is one value.
-        is_shared = role == "covariates"
-        rows = self.roster.rows_in(grid.rows) if is_shared else grid.rows.get_indexer(samples)
+        if role == "covariates":
+            rows = self.roster.rows_in(grid.rows)
+        else:
+            rows = grid.rows.get_indexer(samples)
         grid = grid.with_rows(rows, samples)
-        for word in filter(_EXCEL_ERROR.fullmatch, grid.words if role != "phenotypes" else ()):
-            if (cells := grid.cells_with(word)).any():
-                raise InputError(
-                    f"{grid.source}: {grid.place(cells)[1]} is Excel's error {word}. Correct it, "
-                    "or write NA if it is missing."
-                )
+        if role != "phenotypes":
+            _refuse_excel_errors(grid)
         return grid
 
     def loci(self) -> Loci:
-        source, file = self._sources["genotypes"], self._file
-        genotypes, distinct = self.roster.genotype_ids.factorize(sort=True)
-        if file is None:
-            loci = table_genotypes(self._table("genotypes", distinct), source.notes)
+        """Load each genotype once, and give it to all the samples that share it."""
+        source = self._sources["genotypes"]
+        genotype_of_sample, distinct_ids = self.roster.genotype_ids.factorize(sort=True)
+        if self._file is None:
+            loci = table_genotypes(self._table("genotypes", distinct_ids), source.notes)
         else:
-            loci = file.load(file.samples.get_indexer(distinct))
+            loci = self._file.load(self._file.samples.get_indexer(distinct_ids))
         check_count(source.name, "SNPs", len(loci.variants))
-        return loci if distinct.equals(self.roster.genotype_ids) else loci.repeated(genotypes)
+        if distinct_ids.equals(self.roster.genotype_ids):
+            return loci
+        return loci.repeated(genotype_of_sample)
 
     def layers(self) -> tuple[dict[str, Measurements], pd.DataFrame]:
         """Return the layers by name, and the annotation of their features and of other genes."""
-        layers, tables = {}, {}
+        layers = {}
+        annotations = {}
         for name in self._layers:
-            listed, notes = self._grids[name].rows, self._sources[name].notes
-            samples = np.flatnonzero(self.roster.samples.isin(listed))
-            grid = without_summaries(self._table(name, self.roster.samples[samples]), notes)
-            check_count(grid.source, "genes", len(grid.columns))
-            values = np.ascontiguousarray(grid.only_numbers().T)
-            refuse_missing_codes(values, grid.source, "a gene")
-            ids = distinct_names(grid.columns, notes)
-            layers[name] = Measurements(name, ids, samples, values, listed)
-            own = grid.annotation
-            tables[name] = pd.DataFrame(index=grid.columns) if own is None else own
+            layers[name], annotations[name] = self._layer(name)
         ids = {name: layer.ids for name, layer in layers.items()}
-        return layers, gene_annotation(tables, ids, self._sources.get("genes"))
+        return layers, gene_annotation(annotations, ids, self._sources.get("genes"))
+
+    def _layer(self, name: str) -> tuple[Measurements, pd.DataFrame]:
+        """Return one layer's values, and whatever its file says of the features."""
+        notes = self._sources[name].notes
+        listed = self._grids[name].rows
+        samples = np.flatnonzero(self.roster.samples.isin(listed))
+        grid = without_summaries(self._table(name, self.roster.samples[samples]), notes)
+        check_count(grid.source, "genes", len(grid.columns))
+        values = np.ascontiguousarray(grid.only_numbers().T)
+        refuse_missing_codes(values, grid.source, "a gene")
+        ids = distinct_names(grid.columns, notes)
+        annotation = grid.annotation
+        if annotation is None:
+            annotation = pd.DataFrame(index=grid.columns)
+        return Measurements(name, ids, samples, values, listed), annotation
 
     def phenotypes(self) -> Grid | None:
         """Return the phenotypes as (samples, traits), with PLINK's missing case status as NaN."""
         if "phenotypes" not in self._grids:
             return None
         grid = self._table("phenotypes", self.roster.samples)
-        # In PLINK's case/control coding, 1 is a control, 2 a case, and both 0 and -9 missing.
-        values, minus_nine = grid.numbers, grid.numbers == PLINK_MISSING
-        coded = (minus_nine | np.isin(values, (0, 1, 2)) | np.isnan(values)).all(axis=0)
-        coded &= grid.from_plink | (minus_nine.any(axis=0) & (values == 2).any(axis=0))
-        unknown = coded & (minus_nine | ((values == 0) & (values == 2).any(axis=0)))
+        unknown = _unknown_case_status(grid)
         if unknown.any():
             names = examples(grid.columns[unknown.any(axis=0)])
             source = self._sources.get("phenotypes", self._sources["genotypes"])
             source.notes.append(f"read {names} as PLINK's 1 and 2, with 0 or -9 missing")
-        return replace(grid, numbers=np.where(unknown, np.nan, values))
+        return replace(grid, numbers=np.where(unknown, np.nan, grid.numbers))
 
     def covariates(self) -> pd.DataFrame:
         """Return the covariates as (samples, covariates), each column as floats or as text."""
-        samples = self.roster.samples
-        grid = self._table("covariates", samples) if "covariates" in self._grids else None
-        table = _covariate_table(grid, samples)
-        for name in filter(SEX_COLUMN.fullmatch, table.select_dtypes(float)):
-            if set(table[name].dropna()) == {0, 1, 2}:
-                table[name] = table[name].mask(table[name] == 0)
-                self._sources["covariates"].notes.append(f"read {name} 0 as missing, as PLINK does")
-        for name in table.select_dtypes(exclude=float) if self._merges_spellings else []:
-            table[name], merged = merge_spellings(table[name])
-            self._sources["covariates"].notes += [
-                f"in {name}, took {examples(words)} for one category" for words in merged
-            ]
+        if "covariates" not in self._grids:
+            return pd.DataFrame(index=self.roster.samples)
+        notes = self._sources["covariates"].notes
+        table = covariate_table(self._table("covariates", self.roster.samples))
+        zero_sex_as_missing(table, notes)
+        if self._merges_spellings:
+            merge_categories(table, notes)
         return table
 
     def _statements(self, role: str) -> list[pd.Series]:
-        """List what the inputs say of the "sex" or the direction "pgm", the traits first."""
-        genotypes, roster = self._sources["genotypes"], self.roster
-        columns = [
-            grid.with_rows(roster.rows_in(grid.rows), roster.samples).column_values(position)
-            for grid in filter(None, (self._grids.get("phenotypes"), genotypes.traits))
-            for position, name in enumerate(grid.columns)
-            if design_role(name) == role
-        ]
-        own = self._grids["genotypes"].sex if self._file is None else self._file.sex
-        others = [own if role == "sex" else None]
-        others += [
-            source.cross.stated().get(role) for source in self._sources.values() if source.cross
-        ]
-        columns += [self._by_sample(column) for column in others if column is not None]
-        return [_sex_levels(column) for column in columns]
+        """List the columns, by sample, in which the inputs state the "sex" or the direction "pgm".
+
+        Columns among the traits come first, then a file of genotypes, and then any cross.
+        """
+        statements = []
+        for grid in (self._grids.get("phenotypes"), self._sources["genotypes"].traits):
+            if grid is None:
+                continue
+            for position, name in enumerate(grid.columns):
+                if design_role(name) == role:
+                    aligned = grid.with_rows(self.roster.rows_in(grid.rows), self.roster.samples)
+                    statements.append(aligned.column_values(position))
+        sex = self._grids["genotypes"].sex if self._file is None else self._file.sex
+        if role == "sex" and sex is not None:
+            statements.append(self._by_sample(sex))
+        for source in self._sources.values():
+            stated = {} if source.cross is None else source.cross.stated()
+            if role in stated:
+                statements.append(self._by_sample(stated[role]))
+        return [design_levels(column) for column in statements]
 
     def _by_sample(self, column: pd.Series) -> pd.Series:
+        """Give each sample the value that a column has for its genotype."""
         return column.reindex(self.roster.genotype_ids).set_axis(self.roster.samples)
 
     def _flags(self, role: str, read: Callable[[pd.Series], Mask | None]) -> Mask | None:
-        """Read the last statement that tells samples apart: a cross's own, if it has one."""
-        found = [read(column) for column in reversed(self._statements(role))]
-        known = [flags for flags in found if flags is not None]
-        return max(known, key=lambda flags: flags.any() and not flags.all(), default=None)
+        """Read the last statement of `role` that tells samples apart, or else the last of all.
+
+        The last is that of a cross, if it makes one.
+        """
+        readings = [read(column) for column in reversed(self._statements(role))]
+        readable = [flags for flags in readings if flags is not None]
+        for flags in readable:
+            if flags.any() and not flags.all():
+                return flags
+        return readable[0] if readable else None
 
     def stated_sex(self) -> pd.DataFrame:
         """Return each sample's `sex` and cross direction `pgm`, where an input states them.
@@ -261,120 +257,166 @@ class InputReader:
         The direction of an F2 decides the X genotypes of females only. So, as in R/qtl's null
         hypothesis for X, its males all get the first level.
         """
-        stated = {
-            role: columns[0] for role in ("sex", "pgm") if (columns := self._statements(role))
-        }
-        male = self._flags("sex", is_male) if "pgm" in stated else None
-        if male is not None and self._grids["genotypes"].cross_kind not in ("risib", "ail"):
-            stated["pgm"] = stated["pgm"].mask(male, min(stated["pgm"].dropna(), default=None))
-        if "pgm" in stated and stated["pgm"].nunique() < 2:
-            del stated["pgm"]
+        stated = {}
+        sexes = self._statements("sex")
+        if sexes:
+            stated["sex"] = sexes[0]
+        directions = self._statements("pgm")
+        if directions:
+            direction = directions[0]
+            male = self._flags("sex", is_male)
+            if male is not None and self._grids["genotypes"].cross_kind not in ("risib", "ail"):
+                first_level = min(direction.dropna(), default=None)
+                direction = direction.mask(male, first_level)
+            if direction.nunique() >= 2:
+                stated["pgm"] = direction
         return pd.DataFrame(stated, index=self.roster.samples)
 
     def cross(self, loci: Loci) -> CrossDesign | None:
         """Return the design of the cross, if the genotypes' format declares one."""
-        grid, whole = self._grids["genotypes"], self._sources["genotypes"].cross
+        grid = self._grids["genotypes"]
         if not grid.is_cross:
             return None
-        male, reverse = self._flags("sex", is_male), self._flags("pgm", is_reverse)
-        if whole is None:
+        male = self._flags("sex", is_male)
+        reverse = self._flags("pgm", is_reverse)
+        cross = self._sources["genotypes"].cross
+        if cross is None:  # the genotypes are a table, such as R/qtl's csv
             return CrossDesign(grid.cross_kind, male, reverse, loci.partial)
-        partial = whole.partial_calls(loci.variants.index, self.roster.genotype_ids)
-        if (generations := whole.generations()) is not None:
+        partial = cross.partial_calls(loci.variants.index, self.roster.genotype_ids)
+        generations = cross.generations()
+        if generations is not None:
             generations = pd.to_numeric(self._by_sample(generations), "coerce").to_numpy(float)
         return CrossDesign(grid.cross_kind, male, reverse, partial, generations)
 
     def markers(self, loci: Loci) -> tuple[pd.DataFrame, Floats]:
         """Return the annotation of the SNPs, and their positions in centimorgans as (SNPs,)."""
-        table, source = loci.variants, self._sources.get("markers")
-        table = annotated(table, source, annotation_records(source)) if source else table
+        table = loci.variants
+        if "markers" in self._sources:
+            markers = self._sources["markers"]
+            table = annotated(table, markers, annotation_records(markers))
         centimorgans = genetic_positions(table)
-        for cross in (source.cross for source in self._sources.values()):
-            if cross is not None and "cM" in cross.markers:  # though `markers` is another table
-                own = pd.to_numeric(cross.markers["cM"], "coerce").reindex(table.index)
-                centimorgans = np.where(np.isnan(centimorgans), own.to_numpy(float), centimorgans)
+        # A cross's genetic map fills the gaps, even if `markers` is another table.
+        for source in self._sources.values():
+            if source.cross is not None and "cM" in source.cross.markers:
+                genetic_map = pd.to_numeric(source.cross.markers["cM"], "coerce")
+                from_cross = genetic_map.reindex(table.index).to_numpy(float)
+                centimorgans = np.where(np.isnan(centimorgans), from_cross, centimorgans)
         return table, centimorgans
 
     def provenance(self, loci: Loci) -> Provenance:
         """Record what was read. Call this last, when the readers have made all their notes."""
-        read = Provenance()
+        provenance = Provenance()
         for source in self._sources.values():
-            read.add(source)
+            provenance.add(source)
         for role, grid in self._grids.items():
-            width = len(loci.variants if role == "genotypes" else grid.columns)
-            kind = _COLUMN_KINDS.get(role, "gene")
-            size = f"{counted(len(grid.rows), 'sample')}, {counted(width, kind)}"
-            if role == "genotypes" and loci.coding.by_founder:
-                size = size.replace("SNP", "marker") + f", {loci.coding.width} founders"
+            size = f"{counted(len(grid.rows), 'sample')}, {_describe_columns(role, grid, loci)}"
             # The traits of an R/qtl cross come from the genotypes' file.
-            read.inputs[role] = read.inputs.get(role, read.inputs["genotypes"]) | {"size": size}
-        return read
+            record = provenance.inputs.get(role, provenance.inputs["genotypes"])
+            provenance.inputs[role] = record | {"size": size}
+        return provenance
+
+
+def _locate_sources(inputs: Inputs, layers: Mapping[str, object]) -> dict[str, Source]:
+    """Make a Source of each input, by its role or, for a layer, by its name.
+
+    A cross that is given as the genotypes also serves as the phenotypes and markers, by default.
+    """
+    given = {"genotypes": inputs.genotypes, **layers}
+    given |= {role: getattr(inputs, role) for role in _OPTIONAL}
+    tables = with_choices(given, layers, inputs.read, inputs.covariate_columns)
+    sources = {}
+    for role, table in tables.items():
+        sources[role] = Source(EXPRESSION, table, role) if role in layers else Source(role, table)
+    cross = sources["genotypes"].cross
+    if cross is not None:
+        if cross.phenotypes is not None and "phenotypes" not in sources:
+            sources["phenotypes"] = Source("phenotypes", cross)
+        if cross.markers.size and "markers" not in sources:
+            sources["markers"] = Source("markers", cross)
+    return sources
 
 
 def _read_grids(
-    sources: dict[str, Source], layers: list[str], genotyped: pd.Index | None, pairs: Source | None
+    sources: dict[str, Source], layers: list[str], file_samples: pd.Index | None
 ) -> dict[str, Grid]:
     """Read each input as (samples, columns), by role.
 
-    A file of genotypes is loaded later, so its Grid has the samples `genotyped` and no columns.
+    A file of genotypes is loaded later, so its Grid has the `file_samples` and no columns.
     """
     genotypes = sources["genotypes"]
-    if genotyped is None:
-        first = read_grid(genotypes)
+    if file_samples is None:
+        genotype_grid = read_grid(genotypes)
     else:
-        nothing = np.empty((len(genotyped), 0))
-        first = Grid(genotypes.name, genotyped, text_index([]), nothing, samples_in_rows=True)
-    sides = possible_samples(first)
-    names = {} if pairs is None else sample_names(read_records(pairs), sides, pairs)
+        no_values = np.empty((len(file_samples), 0))
+        genotype_grid = Grid(
+            genotypes.name, file_samples, text_index([]), no_values, samples_in_rows=True
+        )
+    sides = possible_samples(genotype_grid)
+    sample_map: dict[str, str] = {}
+    if "sample_map" in sources:
+        sample_map = sample_names(read_records(sources["sample_map"]), sides, sources["sample_map"])
 
-    def read(role: str, known: pd.Index) -> Grid:
-        grid = read_grid(sources[role], known.append(text_index(list(names))))
-        own = sources[role]
-        return translated(grid, names, known, own.role, own.notes) if names else grid
-
-    either = sides[0].append(sides[1:]).unique()
-    grids = samples_in_rows({"genotypes": first, layers[0]: read(layers[0], either)})
-    known = grids["genotypes"].rows
+    # The genotypes and the first layer settle, between them, which labels are the samples.
+    possible_ids = sides[0].append(sides[1:]).unique()
+    first_layer = _read_translated(sources[layers[0]], possible_ids, sample_map)
+    grids = samples_in_rows({"genotypes": genotype_grid, layers[0]: first_layer})
+    genotyped = grids["genotypes"].rows
     if genotypes.traits is not None:
         grids["phenotypes"] = genotypes.traits
     roles = [role for role in (*layers[1:], *_OF_SAMPLES) if role in sources]
-    grids |= samples_in_rows({role: read(role, known) for role in roles}, known)
-    others = text_index(
-        [name for role, grid in grids.items() if role != "genotypes" for name in grid.rows]
-    )
-    for role in list(grids)[genotyped is not None :]:
-        grids[role] = without_unused_repeats(grids[role], others if role == "genotypes" else known)
-    return {
-        role: chosen_columns(grid, sources[role].choices) if role in sources else grid
-        for role, grid in grids.items()
-    }
+    others = {role: _read_translated(sources[role], genotyped, sample_map) for role in roles}
+    grids |= samples_in_rows(others, genotyped)
+
+    measured: list[str] = []
+    for role, grid in grids.items():
+        if role != "genotypes":
+            measured.extend(grid.rows)
+            grids[role] = without_unused_repeats(grid, genotyped)
+    if file_samples is None:
+        grids["genotypes"] = without_unused_repeats(grids["genotypes"], text_index(measured))
+    for role, grid in grids.items():
+        if role in sources:
+            grids[role] = chosen_columns(grid, sources[role].choices)
+    return grids
 
 
-def _sex_levels(column: pd.Series) -> pd.Series:
-    text = column.astype(object).map(identifier)
-    unknown = {"-9", "u", *ANY_MISSING}
-    unknown |= {"0"} if (text == "2").any() else set()  # PLINK's codes are 1 and 2; R/qtl's 0 and 1
-    return merge_spellings(text.mask(text.str.casefold().isin(unknown)).astype(object))[0]
+def _read_translated(source: Source, genotyped: pd.Index, sample_map: Mapping[str, str]) -> Grid:
+    """Read an input, and give its samples the genotypes' IDs if there is a sample map."""
+    grid = read_grid(source, genotyped.append(text_index(list(sample_map))))
+    if not sample_map:
+        return grid
+    return translated(grid, sample_map, genotyped, source.role, source.notes)
 
 
-def typed_columns(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
-    """Convert a Grid of (samples, columns) to a data frame whose columns are floats or text."""
-    if grid is None:
-        return pd.DataFrame(index=samples)
-    names = distinct_names(grid.columns, [])
-    return pd.DataFrame({name: grid.column_values(i) for i, name in enumerate(names)})
+def _refuse_excel_errors(grid: Grid) -> None:
+    for word in filter(_EXCEL_ERROR.fullmatch, grid.words):
+        cells = grid.cells_with(word)
+        if cells.any():
+            _, place = grid.place(cells)
+            raise InputError(
+                f"{grid.source}: {place} is Excel's error {word}. Correct it, "
+                "or write NA if it is missing."
+            )
 
 
-def _covariate_table(grid: Grid | None, samples: pd.Index) -> pd.DataFrame:
-    if grid is not None and grid.word_codes is not None:
-        # One stray word must not turn ages or doses into dozens of categories.
-        measured = [
-            name not in grid.categorical and (len(np.unique(seen)) > 10 or (seen % 1).any())
-            for name, column in zip(grid.columns, grid.numbers.T, strict=True)
-            for seen in [column[np.isfinite(column)]]
-        ]
-        grid.take_columns(np.flatnonzero(measured)).only_numbers()
-    table = typed_columns(grid, samples)
-    for name, column in table.select_dtypes(float).items():
-        refuse_missing_codes(column.to_numpy(), "The covariates", repr(name))
-    return table
+def _unknown_case_status(phenotypes: Grid) -> Mask:
+    """Mark, in (samples, traits), the cells that are missing by PLINK's case/control coding.
+
+    In that coding 1 is a control, 2 is a case, and both 0 and -9 are missing.
+    """
+    values = phenotypes.numbers
+    minus_nine = values == PLINK_MISSING
+    has_twos = (values == 2).any(axis=0)
+    fits_coding = (minus_nine | np.isin(values, (0, 1, 2)) | np.isnan(values)).all(axis=0)
+    is_coded = fits_coding & (phenotypes.from_plink | (minus_nine.any(axis=0) & has_twos))
+    # In a column without any 2, the levels are 0 and 1.
+    return np.asarray(is_coded & (minus_nine | ((values == 0) & has_twos)))
+
+
+def _describe_columns(role: str, grid: Grid, loci: Loci) -> str:
+    """Say how many SNPs, genes or other columns an input has."""
+    if role != "genotypes":
+        return counted(len(grid.columns), _COLUMN_KINDS.get(role, "gene"))
+    if loci.coding.by_founder:
+        return f"{counted(len(loci.variants), 'marker')}, {loci.coding.width} founders"
+    return counted(len(loci.variants), "SNP")

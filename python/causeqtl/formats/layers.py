@@ -21,7 +21,7 @@ def named_layers(given: object) -> dict[str, object]:
     if isinstance(given, Mapping):
         pairs = [(identifier(name), table) for name, table in given.items()]
     elif isinstance(given, list | tuple):
-        pairs = [_named_path(item) for item in given]
+        pairs = [_named_path(path) for path in given]
     elif isinstance(given, str) and "=" in given and not os.path.lexists(given):
         pairs = [_named_path(given)]
     else:
@@ -35,10 +35,11 @@ def named_layers(given: object) -> dict[str, object]:
     return dict(pairs)
 
 
-def _named_path(item: object) -> tuple[str, object]:
-    if not isinstance(item, str | os.PathLike):
+def _named_path(written: object) -> tuple[str, object]:
+    """Split NAME=PATH, or else name a path after its file."""
+    if not isinstance(written, str | os.PathLike):
         raise InputError("Name the layers of the expression, as in {'rna': …, 'protein': …}.")
-    name, equals, path = os.fspath(item).partition("=")
-    if equals and not os.path.lexists(item):
+    name, equals, path = os.fspath(written).partition("=")
+    if equals and not os.path.lexists(written):
         return name, path
-    return Path(item).name.partition(".")[0], item
+    return Path(written).name.partition(".")[0], written

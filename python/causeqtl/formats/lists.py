@@ -15,7 +15,7 @@ from causeqtl.data.loci import AS_SNP
 from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.delimited import read_lines
-from causeqtl.formats.tables.grid import check_labels
+from causeqtl.formats.tables.grid import Grid, check_labels
 from causeqtl.formats.tables.identifiers import ID_COLUMN
 
 
@@ -42,22 +42,28 @@ def chosen(role: str, given: Names | FilePath | None, ids: pd.Index) -> Indices:
 def read_eqtls(source: Source, snps: pd.Index, genes: pd.Index) -> pd.DataFrame:
     """Read known eQTLs into a table of distinct pairs, with the columns `snp` and `gene`."""
     records = read_records(source)
-    pairs = {}
-    for name, pattern in (("snp", "(snp|marker|variant)"), ("gene", "(gene|phenotype)")):
-        found = [c for c in records if re.fullmatch(f"{pattern}s?[ _.]?(id)?", c, re.IGNORECASE)]
-        found = [column for column in found if column.lower() == name] or found
-        if len(found) != 1:
-            raise InputError(
-                f"{source.name} needs one column called 'snp' and one called 'gene'; it has "
-                f"{examples(records.columns)}."
-            )
-        pairs[name] = list(records[found[0]])
+    snp_names = _eqtl_column(records, "snp", "(snp|marker|variant)", source.name)
+    gene_names = _eqtl_column(records, "gene", "(gene|phenotype)", source.name)
     if records.empty:
         raise InputError(f"{source.name} lists no eQTL.")
-    pairs["snp"] = _with_aliases(pairs["snp"], snps)
-    listed = {"SNPs": (pairs["snp"], snps), "genes": (pairs["gene"], genes)}
+    snp_names = _with_aliases(snp_names, snps)
+    listed = {"SNPs": (snp_names, snps), "genes": (gene_names, genes)}
     _require_known(f"{source.name} names", listed)
-    return pd.DataFrame(pairs, dtype=object).drop_duplicates()
+    return pd.DataFrame({"snp": snp_names, "gene": gene_names}, dtype=object).drop_duplicates()
+
+
+def _eqtl_column(records: pd.DataFrame, name: str, synonyms: str, source: str) -> list[str]:
+    """Read the one column that is called `name` or, failing that, by one of the `synonyms`."""
+    heading = re.compile(f"{synonyms}s?[ _.]?(id)?", re.IGNORECASE)
+    similar = [column for column in records if heading.fullmatch(column)]
+    exact = [column for column in similar if column.lower() == name]
+    candidates = exact or similar
+    if len(candidates) != 1:
+        raise InputError(
+            f"{source} needs one column called 'snp' and one called 'gene'; it has "
+            f"{examples(records.columns)}."
+        )
+    return list(records[candidates[0]])
 
 
 def read_gene_weights(given: TableLike | None, genes: pd.DataFrame, read: Provenance) -> Floats:
@@ -67,16 +73,8 @@ def read_gene_weights(given: TableLike | None, genes: pd.DataFrame, read: Proven
     source = Source("gene_weights", pd.Series(given) if isinstance(given, dict) else given)
     symbols = pd.Index(genes.get("symbol", genes.index))
     grid = read_grid(source, genes.index.append(symbols.dropna()).unique())
-    named = np.flatnonzero(grid.columns.str.lower().str.contains("weight|prior"))
-    grid = grid.take_columns(named) if len(named) else grid
-    check_labels(source.name, "gene", grid.rows)
-    if len(grid.columns) != 1 or not ((values := grid.only_numbers()[:, 0]) >= 0).all():
-        raise InputError(
-            f"{source.name} needs a column of genes, and one called weight with a number of at "
-            f"least 0 in every row; it has {examples(grid.columns)}."
-        )
-    weights = pd.Series(values, grid.rows)
-    unknown = grid.rows.difference(genes.index).difference(symbols.dropna())
+    weights = _weight_column(grid, source.name)
+    unknown = weights.index.difference(genes.index).difference(symbols.dropna())
     if len(unknown) == len(weights):
         raise InputError(
             f"{source.name} names no gene of the study: it has {examples(unknown, 3)}."
@@ -84,8 +82,26 @@ def read_gene_weights(given: TableLike | None, genes: pd.DataFrame, read: Proven
     if len(unknown):
         source.notes.append(f"the study has no gene {examples(unknown, 3)}")
     read.add(source)
-    by_id, by_symbol = (weights.reindex(names).to_numpy() for names in (genes.index, symbols))
-    return np.asarray(np.nan_to_num(np.where(np.isnan(by_id), by_symbol, by_id), nan=1))
+    by_id = weights.reindex(genes.index).to_numpy()
+    by_symbol = weights.reindex(symbols).to_numpy()
+    stated = np.where(np.isnan(by_id), by_symbol, by_id)
+    return np.asarray(np.nan_to_num(stated, nan=1))
+
+
+def _weight_column(grid: Grid, source: str) -> pd.Series:
+    """Take the weights, by gene, from the column that is called so or from the only column."""
+    named = np.flatnonzero(grid.columns.str.lower().str.contains("weight|prior"))
+    if len(named):
+        grid = grid.take_columns(named)
+    check_labels(source, "gene", grid.rows)
+    if len(grid.columns) == 1:
+        weights = grid.only_numbers()[:, 0]
+        if (weights >= 0).all():
+            return pd.Series(weights, grid.rows)
+    raise InputError(
+        f"{source} needs a column of genes, and one called weight with a number of at "
+        f"least 0 in every row; it has {examples(grid.columns)}."
+    )
 
 
 def _with_aliases(names: list[str], ids: pd.Index) -> list[str]:
@@ -94,10 +110,11 @@ def _with_aliases(names: list[str], ids: pd.Index) -> list[str]:
 
 
 def _require_known(subject: str, listed: dict[str, tuple[list[str], pd.Index]]) -> None:
-    problems = [
-        f"{kind} that are not in the study: {examples(unknown, 20)}"
-        for kind, (names, ids) in listed.items()
-        if (unknown := [name for name in dict.fromkeys(names) if name not in ids])
-    ]
+    """Refuse names that the study lacks. For each kind, `listed` has the names and its IDs."""
+    problems = []
+    for kind, (names, ids) in listed.items():
+        unknown = [name for name in dict.fromkeys(names) if name not in ids]
+        if unknown:
+            problems.append(f"{kind} that are not in the study: {examples(unknown, 20)}")
     if problems:
         raise InputError(f"{subject} {'; and '.join(problems)}. Correct or remove them.")

@@ -17,10 +17,13 @@ def escape(name: str) -> str:
 
 
 def format_model(parents: Mapping[str, Sequence[str]]) -> str:
-    return "".join(
-        f"[{escape(node)}|{':'.join(map(escape, sources))}]" if sources else f"[{escape(node)}]"
-        for node, sources in parents.items()
-    )
+    brackets = []
+    for node, sources in parents.items():
+        family = escape(node)
+        if sources:
+            family += "|" + ":".join(map(escape, sources))
+        brackets.append(f"[{family}]")
+    return "".join(brackets)
 
 
 def parse_model(model: str, columns: Sequence[str]) -> dict[str, list[str]]:
@@ -41,10 +44,11 @@ def parse_model(model: str, columns: Sequence[str]) -> dict[str, list[str]]:
     parents: dict[str, list[str]] = {}
     for family in re.findall(r"\[([^\]]+)\]", model):
         written, _, sources = family.partition("|")
-        if column(written) in parents:
+        node = column(written)
+        if node in parents:
             raise InputError(f"The model lists {written!r} twice; give each node one bracket.")
         listed = map(column, sources.split(":")) if sources else ()
-        parents[column(written)] = list(dict.fromkeys(listed))
+        parents[node] = list(dict.fromkeys(listed))
 
     unlisted = sorted({source for sources in parents.values() for source in sources} - set(parents))
     if unlisted:

@@ -24,7 +24,10 @@ from causeqtl.formats.tables.grid import Grid
 
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 
-_COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst")  # that a pattern may match too
+_BYTES_PER_READ = 1 << 20
+# These files lie beside the genotypes, so a pattern may match them too.
+_COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst")
+# What to do about each format that is not read.
 _TO_CONVERT = {
     ".xls": "Save it as .xlsx or CSV.",
     ".ods": "Save it as .xlsx or CSV.",
@@ -56,25 +59,28 @@ class Source:
     """
 
     def __init__(self, role: str, given: Any, layer: str | None = None) -> None:
-        self.role, self.title = role, layer or role  # by the title, messages tell inputs apart
+        self.role = role
+        self.title = layer or role  # messages tell the inputs apart by their titles
         self.name = f"The {self.title} table"
         self.choices = given if isinstance(given, Table) else Table(given)
-        self.given = given = self.choices.path
+        self.given = self.choices.path
         self.notes: list[str] = []
         self.traits: Grid | None = None  # that came with the genotypes of an R/qtl cross
         self.cross: Cross | None = None
         self._files: list[Path] = []
         self._parts: list[Source] = []  # if the genotypes are in several files
-        self.anndata: Grid | None = None  # what was read of one
-        paths = _several_paths(given) if role == "genotypes" else []
+        self.anndata: Grid | None = None  # the values, once an AnnData has been read
+        paths = _several_paths(self.given) if role == "genotypes" else []
         if len(paths) > 1:
             self._parts = [Source(role, path) for path in paths]
             self._files = [file for part in self._parts for file in part._files]
             self.name = f"{self._parts[0].name}, with {len(paths) - 1} more,"
-        elif paths or isinstance(given, str | os.PathLike):
-            self._find_files(Path(paths[0] if paths else given).expanduser())
+        elif paths:
+            self._find_files(paths[0].expanduser())
+        elif isinstance(self.given, str | os.PathLike):
+            self._find_files(Path(self.given).expanduser())
         else:
-            self._take_object(given)
+            self._take_object(self.given)
         if self.choices.sheet is not None and not self.has_suffix(*containers.WORKBOOKS):
             raise InputError(f"{self.name} is no workbook, so it has no sheet.")
 
@@ -84,26 +90,27 @@ class Source:
             given = given.to_frame(name)
         if isinstance(given, Cross):
             self.name = f"The cross given as {self.role}"
-            self.cross, self._files = given, given.files
+            self.cross = given
+            self._files = given.files
         elif isinstance(given, Haplotypes) and self.role == "genotypes":
             self.name = "The haplotypes"
         elif not isinstance(given, pd.DataFrame) and not containers.is_anndata(given):
-            lost = " A bare matrix has no IDs; in R, pass as.data.frame(matrix)."
-            raise InputError(
-                f"{self.name} must be a data frame with IDs or a path, not "
-                f"{type(given).__name__}.{lost * isinstance(given, np.ndarray)}"
+            message = (
+                f"{self.name} must be a data frame with IDs or a path, not {type(given).__name__}."
             )
+            if isinstance(given, np.ndarray):
+                message += " A bare matrix has no IDs; in R, pass as.data.frame(matrix)."
+            raise InputError(message)
         self.given = given
 
     def _find_files(self, path: Path) -> None:
         self.name = f"The {self.title} file {path}"
-        self._files = (plink_files(path) if self.role == "genotypes" else []) or [path]
-        if self.role == "kinship" and (gcta := re.fullmatch(r"(.+\.grm)(\.bin|\.id)?", str(path))):
-            self._files = (
-                [Path(f"{gcta[1]}.bin"), Path(f"{gcta[1]}.id")]
-                if gcta[2] or not path.exists()
-                else [path]
-            )
+        if self.role == "genotypes":
+            self._files = _genotype_files(path)
+        elif self.role == "kinship":
+            self._files = _kinship_files(path)
+        else:
+            self._files = [path]
         for file in self._files:
             if not file.is_file():
                 problem = "is not a file" if file.exists() else "does not exist"
@@ -113,8 +120,12 @@ class Source:
         if suffix in (".zip", *CONTROL_SUFFIXES):
             self.cross = read_cross(path, self.name, self.notes)
             self._files = self.cross.files
-        elif (remedy := _TO_CONVERT.get(suffix)) and (self.role, suffix) != ("genotypes", ".rds"):
-            raise InputError(f"{self.name} is in a format that causeqtl does not read. {remedy}")
+        elif suffix in _TO_CONVERT:
+            is_founder_probabilities = self.role == "genotypes" and suffix == ".rds"
+            if not is_founder_probabilities:
+                raise InputError(
+                    f"{self.name} is in a format that causeqtl does not read. {_TO_CONVERT[suffix]}"
+                )
 
     @property
     def path(self) -> Path | None:
@@ -147,7 +158,8 @@ class Source:
         files = []
         for part in self._parts:
             part.notes = self.notes
-            if (file := part.genotype_file()) is None:
+            file = part.genotype_file()
+            if file is None:
                 raise InputError(
                     f"{part.name} is a table. Only PLINK files and VCF can come as several."
                 )
@@ -157,46 +169,81 @@ class Source:
     @property
     def label(self) -> str:
         """Return the file's name without its folder, or "data frame" for an object."""
-        more = f" and {len(self._parts) - 1} more" * bool(self._parts)
-        return self._files[0].name + more if self._files else "data frame"
+        if not self._files:
+            return "data frame"
+        if self._parts:
+            return f"{self._files[0].name} and {len(self._parts) - 1} more"
+        return self._files[0].name
 
     def _frames(self) -> list[pd.DataFrame]:
+        """List the data frames that make up an input that is an object, for its checksum."""
         if self.cross is not None:
-            chosen = self.choices.columns is not None
-            frames = [
-                self.cross.table(self.role, self.name, chosen),
-                pd.DataFrame(self.cross.stated()),
-            ]
-            return frames + [self.cross.codes] * (self.role == "genotypes")
-        if isinstance(own := self.given, Haplotypes):
-            names = pd.DataFrame(index=own.samples.append(own.founders))
-            return [own.markers, names]
+            table = self.cross.table(self.role, self.name, chosen=self.choices.columns is not None)
+            frames = [table, pd.DataFrame(self.cross.stated())]
+            if self.role == "genotypes":
+                frames.append(self.cross.codes)
+            return frames
+        if isinstance(self.given, Haplotypes):
+            names = pd.DataFrame(index=self.given.samples.append(self.given.founders))
+            return [self.given.markers, names]
         if not containers.is_anndata(self.given):
             return [self.given]
         frames = [self.given.obs, self.given.var]
-        return frames + ([] if self.anndata is None else [pd.DataFrame(self.anndata.numbers)])
+        if self.anndata is not None:
+            frames.append(pd.DataFrame(self.anndata.numbers))
+        return frames
 
     def provenance(self) -> dict[str, str]:
         """Return the input's label, and a SHA-256 checksum of its content and reading options."""
-        choices = self.choices.choices
-        digest = hashlib.sha256(repr(choices).encode() * bool(choices))
-        for frame in [] if self._files else self._frames():
-            # The types matter: 1, 2, 3 may be numbers or categories.
-            kinds = [
-                pd.api.types.infer_dtype(frame.iloc[:, i]) if dtype.kind == "O" else dtype.kind
-                for i, dtype in enumerate(frame.dtypes)
-            ]
-            labels = [(type(axis).__name__, axis.name, list(axis)) for axis in frame.axes]
-            digest.update(repr((kinds, labels)).encode())
-            cells = frame.to_numpy().ravel()
-            digest.update(pd.util.hash_array(cells.astype(str) if cells.dtype == object else cells))
-        if isinstance(self.given, Haplotypes) and not self._files:
-            digest.update(self.given.dosages.data)
+        digest = hashlib.sha256()
+        if self.choices.choices:
+            digest.update(repr(self.choices.choices).encode())
+        if not self._files:
+            for frame in self._frames():
+                digest.update(_layout_of(frame).encode())
+                digest.update(_hashed_cells(frame).data)
+            if isinstance(self.given, Haplotypes):
+                digest.update(self.given.dosages.data)
         for path in self._files:
             with path.open("rb") as stream:
-                while block := stream.read(1 << 20):
+                while block := stream.read(_BYTES_PER_READ):
                     digest.update(block)
         return {"name": self.label, "sha256": digest.hexdigest()}
+
+
+def _layout_of(frame: pd.DataFrame) -> str:
+    """Describe a data frame's labels and types, since 1, 2, 3 may be numbers or categories."""
+    kinds = []
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype.kind == "O":
+            kinds.append(pd.api.types.infer_dtype(frame.iloc[:, position]))
+        else:
+            kinds.append(dtype.kind)
+    labels = [(type(axis).__name__, axis.name, list(axis)) for axis in frame.axes]
+    return repr((kinds, labels))
+
+
+def _hashed_cells(frame: pd.DataFrame) -> np.ndarray:
+    cells = frame.to_numpy().ravel()
+    if cells.dtype == object:
+        cells = cells.astype(str)
+    return np.asarray(pd.util.hash_array(cells))
+
+
+def _genotype_files(path: Path) -> list[Path]:
+    """Return the set of PLINK files that `path` stands for, or else the path alone."""
+    return plink_files(path) or [path]
+
+
+def _kinship_files(path: Path) -> list[Path]:
+    """Return the two files of GCTA's GRM that `path` stands for, or else the path alone."""
+    match = re.fullmatch(r"(.+\.grm)(\.bin|\.id)?", str(path))
+    if match is None:
+        return [path]
+    prefix, suffix = match.groups()
+    if suffix is None and path.exists():
+        return [path]
+    return [Path(f"{prefix}.bin"), Path(f"{prefix}.id")]
 
 
 def _several_paths(given: object) -> list[Path]:
@@ -205,19 +252,22 @@ def _several_paths(given: object) -> list[Path]:
     A pattern gives one path for each set of PLINK files. Anything else gives an empty list.
     """
     if isinstance(given, list | tuple):
-        if not given or not all(isinstance(item, str | os.PathLike) for item in given):
+        if not given or not all(isinstance(path, str | os.PathLike) for path in given):
             raise InputError("A list of genotypes must hold one or more paths.")
-        return [path for item in given for path in _several_paths(item) or [Path(item)]]
+        paths = []
+        for path in given:
+            paths += _several_paths(path) or [Path(path)]
+        return paths
     if not isinstance(given, str | os.PathLike):
         return []
     pattern = Path(given).expanduser()
-    if (plink_files(pattern) or [pattern])[0].exists() or not re.search(r"[*?\[]", str(pattern)):
+    if _genotype_files(pattern)[0].exists() or not re.search(r"[*?\[]", str(pattern)):
         return []
     matches = map(Path, glob.glob(str(pattern)))  # noqa: PTH207
-    found = {(plink_files(path) or [path])[0] for path in matches if path.suffix not in _COMPANIONS}
-    if not found:
+    main_files = {_genotype_files(path)[0] for path in matches if path.suffix not in _COMPANIONS}
+    if not main_files:
         raise InputError(f"No file of genotypes matches {pattern}.")
-    return sorted(found, key=lambda path: natural_order(str(path)))
+    return sorted(main_files, key=lambda path: natural_order(str(path)))
 
 
 @dataclass

@@ -33,21 +33,31 @@ def read_trait(column: Grid, case: str | None) -> Trait:
     """
     name = column.columns[0]
     if column.word_cells().any() and np.isnan(column.numbers).all():
-        words = merge_spellings(column.column_values(0))[0]
-        if words.nunique() > 2:
-            words = words.mask(words.str.casefold().isin(MISSING_AMONG_NUMBERS))
-        if len(levels := sorted(words.dropna().unique(), key=_likeness_to_a_case)) == 2:
-            values = np.where(words.isna(), np.nan, words == levels[1])
-            return Trait.binary(name, values, tuple(levels), case)
-        if 2 < len(levels) <= _FEW_LEVELS:
-            raise InputError(
-                f"{column.source}: {name!r} has {len(levels)} levels ({examples(levels)}). A trait "
-                "needs numbers, or exactly two levels."
-            )
+        trait = _trait_of_words(column, case)
+        if trait is not None:
+            return trait
     values = column.only_numbers()[:, 0]
     _refuse_stray_codes(values, column.source, name)
     refuse_missing_codes(values, column.source, repr(name))
     return Trait.of(name, values, case)
+
+
+def _trait_of_words(column: Grid, case: str | None) -> Trait | None:
+    """Make a binary trait from a column of two words. Return None if they may be bad numbers."""
+    name = column.columns[0]
+    words, _ = merge_spellings(column.column_values(0))
+    if words.nunique() > 2:
+        words = words.mask(words.str.casefold().isin(MISSING_AMONG_NUMBERS))
+    levels = sorted(words.dropna().unique(), key=_likeness_to_a_case)
+    if len(levels) == 2:
+        values = np.where(words.isna(), np.nan, words == levels[1])
+        return Trait.binary(name, values, tuple(levels), case)
+    if 2 < len(levels) <= _FEW_LEVELS:
+        raise InputError(
+            f"{column.source}: {name!r} has {len(levels)} levels ({examples(levels)}). A trait "
+            "needs numbers, or exactly two levels."
+        )
+    return None
 
 
 def _refuse_stray_codes(values: Floats, source: str, name: str) -> None:
@@ -55,7 +65,10 @@ def _refuse_stray_codes(values: Floats, source: str, name: str) -> None:
     distinct, counts = np.unique(values[~np.isnan(values)], return_counts=True)
     if _is_signed_score(distinct, counts):
         return
-    for levels in (levels for levels in _TWO_LEVELS if levels < set(distinct)):
+    for levels in _TWO_LEVELS:
+        has_both_and_more = levels < set(distinct)
+        if not has_both_and_more:
+            continue
         strays = [identifier(value) for value in distinct if value not in levels]
         if all(map(_UNKNOWN_CODE.fullmatch, strays)):
             affected = counts[~np.isin(distinct, list(levels))].sum()
@@ -69,9 +82,18 @@ def _refuse_stray_codes(values: Floats, source: str, name: str) -> None:
 def _is_signed_score(distinct: Floats, counts: np.ndarray) -> bool:
     """Say whether negative values are steps of a scale, such as worse, the same and better."""
     if distinct.tolist() == [-1, 0, 1]:  # a code for unknown is much rarer than such a step
-        return bool(counts[0] >= max(counts[2] / 2, counts.sum() / 10))
-    return bool((np.diff(distinct) == 1).all() or (distinct == -distinct[::-1]).all())
+        minus_ones, _, plus_ones = counts
+        return bool(minus_ones >= max(plus_ones / 2, counts.sum() / 10))
+    has_even_steps = (np.diff(distinct) == 1).all()
+    is_symmetric = (distinct == -distinct[::-1]).all()
+    return bool(has_even_steps or is_symmetric)
 
 
 def _likeness_to_a_case(word: str) -> tuple[int, str]:
-    return bool(_CASE.fullmatch(word)) - bool(_CONTROL.fullmatch(word)), word.casefold()
+    """Give a key that sorts words for a control first, those for a case last, and ties by name."""
+    likeness = 0
+    if _CASE.fullmatch(word):
+        likeness += 1
+    if _CONTROL.fullmatch(word):
+        likeness -= 1
+    return likeness, word.casefold()

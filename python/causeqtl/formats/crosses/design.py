@@ -4,6 +4,20 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Mask
+from causeqtl.base.checks import identifier
+from causeqtl.data.covariates import merge_spellings
+from causeqtl.formats.tables.grid import ANY_MISSING
+
+
+def design_levels(column: pd.Series) -> pd.Series:
+    """Write a column of sex or direction as text, with one spelling a level and NaN for unknown."""
+    text = column.astype(object).map(identifier)
+    unknown = {"-9", "u", *ANY_MISSING}
+    if (text == "2").any():  # PLINK's codes are 1 and 2, with 0 unknown; R/qtl's are 0 and 1
+        unknown.add("0")
+    known = text.mask(text.str.casefold().isin(unknown)).astype(object)
+    levels, _ = merge_spellings(known)
+    return levels
 
 
 def is_male(sex: pd.Series) -> Mask | None:
@@ -22,6 +36,10 @@ def is_reverse(direction: pd.Series) -> Mask | None:
 
 
 def _flags(written: pd.Series, numbers: pd.Series) -> Mask | None:
+    """Mark the samples whose number is 1, or return None unless all are 0 or 1.
+
+    A sample without a value is marked only if all the others are.
+    """
     known = written.notna().to_numpy()
     if not known.any() or not numbers[known].isin([0, 1]).all():
         return None
