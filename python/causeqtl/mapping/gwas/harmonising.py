@@ -12,46 +12,65 @@ from causeqtl.data.columns import rows_of
 from causeqtl.data.loci import as_dosages, blocks
 from causeqtl.mapping.gwas.matching import Matches
 
-# As is customary, frequencies tell the strand of an A/T or C/G variant if both are this far from a
-# half; and a variant whose two differ by the second amount is not the same variant.
-CLEAR_OF_HALF, MOST_FREQUENCY_GAP = 0.1, 0.2
+# As is customary, the two frequencies tell the strand of an A/T or C/G variant if both are this far
+# from a half.
+CLEAR_OF_HALF = 0.1
+# As is customary, a variant whose two frequencies differ by more is taken for another variant.
+MOST_FREQUENCY_GAP = 0.2
 # Fst is under 0.01 within Europe, and 0.035 from there to South Asia (1000 Genomes 2015).
-MOST_FST, FST_IF_UNKNOWN = 0.03, 0.002
+MOST_FST = 0.03
+# The Fst that is assumed if the GWAS gives no frequencies.
+FST_IF_UNKNOWN = 0.002
 
 
 @dataclass(frozen=True)
 class Gwas:
-    """This is a GWAS on a genome. Arrays have an entry for each locus, NaN where there is none."""
+    """A GWAS on the study's genome. Arrays have an entry for each locus, NaN if it has none."""
 
     z: Floats  # of the counted allele
-    errors: Floats
-    sizes: Floats
+    errors: Floats  # the standard errors of the effects
+    sizes: Floats  # the numbers of samples
     frequencies: Floats  # in the GWAS, or else in the study
-    fst: float | None  # between the two
+    fst: float | None  # between the GWAS and the study
     mismatch: float  # the variance of the difference between their correlations of two variants
-    left_out: Counter[str]
+    left_out: Counter[str]  # the numbers of rows, by reason
 
     @property
     def known(self) -> Mask:
+        """Marks the loci that have a z-score."""
         return ~np.isnan(self.z)
 
 
 def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
     """Leaves out what cannot be turned to the counted allele, and refuses another ancestry."""
-    used = np.isin(matches.table["snp"], genome.rows[~genome.between])
-    table, left_out = rows_of(matches.table, used), matches.left_out.copy()
-    left_out["rare or often missing in the study"] = int((~used).sum())
-    loci, samples = genome.markers_at(table["snp"]), len(genome.cohort.rows)
+    is_analysed = np.isin(matches.table["snp"], genome.rows[~genome.between])
+    table = rows_of(matches.table, is_analysed)
+    left_out = matches.left_out.copy()
+    left_out["rare or often missing in the study"] = int((~is_analysed).sum())
+    loci = genome.markers_at(table["snp"])
+    samples = len(genome.cohort.rows)
+
+    study_frequencies = _frequencies(genome, loci)
     # Rounded, so that it does not matter which allele's frequency was given.
-    ours, theirs = _frequencies(genome, loci), table["frequency"].astype(float).round(5)
-    is_clear = np.minimum(np.abs(ours - 0.5), np.abs(theirs - 0.5)) > CLEAR_OF_HALF + 1e-6
-    turned = table["ambiguous"] & ((ours > 0.5) != (theirs > 0.5))
-    theirs, compared = np.where(turned, 1 - theirs, theirs), ~table["ambiguous"] & ~np.isnan(theirs)
-    fst = _fst(ours[compared], theirs[compared], samples, source) if compared.any() else None
+    given_frequencies = table["frequency"].astype(float).round(5)
+    is_ambiguous = table["ambiguous"]
+    is_turned = is_ambiguous & ((study_frequencies > 0.5) != (given_frequencies > 0.5))
+    gwas_frequencies = np.where(is_turned, 1 - given_frequencies, given_frequencies)
+
+    fst = None
+    comparable = ~is_ambiguous & ~np.isnan(gwas_frequencies)
+    if comparable.any():
+        fst = _checked_fst(
+            study_frequencies[comparable], gwas_frequencies[comparable], samples, source
+        )
+
+    from_half = np.minimum(np.abs(study_frequencies - 0.5), np.abs(given_frequencies - 0.5))
+    is_strand_clear = from_half > CLEAR_OF_HALF + 1e-6
+    allowed_gap = MOST_FREQUENCY_GAP + 1 / np.sqrt(samples)
+    is_far_apart = np.abs(study_frequencies - gwas_frequencies) > allowed_gap
     failures = {
-        "A/T or C/G of unknown strand": table["ambiguous"] & ~is_clear,
-        "with a frequency unlike the study's": np.abs(ours - theirs)
-        > MOST_FREQUENCY_GAP + 1 / np.sqrt(samples),
+        "A/T or C/G of unknown strand": is_ambiguous & ~is_strand_clear,
+        "with a frequency unlike the study's": is_far_apart,
     }
     kept = np.ones(len(loci), bool)
     for reason, failed in failures.items():
@@ -59,41 +78,52 @@ def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
         kept &= ~failed
     if not kept.any():
         raise InputError(f"{source} shares no variant that can be used with the study.")
-    own = (
-        np.where(turned, -1, 1) * table["z"],
-        table["error"],
-        table["size"],
-        np.where(np.isnan(theirs), ours, theirs),
+
+    def by_locus(values: Floats) -> Floats:
+        column = np.full(len(genome), np.nan)
+        column[loci[kept]] = values[kept]
+        return column
+
+    frequencies = np.where(np.isnan(gwas_frequencies), study_frequencies, gwas_frequencies)
+    return Gwas(
+        z=by_locus(np.where(is_turned, -table["z"], table["z"])),
+        errors=by_locus(table["error"]),
+        sizes=by_locus(table["size"]),
+        frequencies=by_locus(frequencies),
+        fst=fst,
+        mismatch=_mismatch(samples, FST_IF_UNKNOWN if fst is None else fst),
+        left_out=+left_out,  # without the reasons that no row had
     )
-    columns = np.full((4, len(genome)), np.nan)
-    columns[:, loci[kept]] = np.array(own)[:, kept]
-    # A correlation of n samples has the variance 1/n. Drift changes it about as much as it does the
-    # standardised dosages, whose means differ with the variance 4 Fst.
-    mismatch = 1 / samples + 4 * (FST_IF_UNKNOWN if fst is None else fst)
-    return Gwas(columns[0], columns[1], columns[2], columns[3], fst, mismatch, +left_out)
+
+
+def _mismatch(samples: int, fst: float) -> float:
+    """Gives the variance of the difference between a correlation in the study and in the GWAS.
+
+    A correlation of n samples has the variance 1/n. Drift changes it about as much as it does the
+    standardised dosages, whose means differ with the variance 4 Fst.
+    """
+    return 1 / samples + 4 * fst
 
 
 def _frequencies(genome: Genome, loci: Indices) -> Floats:
-    parts = blocks(len(loci), len(genome.cohort.rows))
-    means = [np.nanmean(as_dosages(genome.stored(loci[own])), axis=1, dtype=float) for own in parts]
-    return np.concatenate([np.empty(0), *means]) / 2
+    """Gives the frequency of each locus's counted allele in the study."""
+    frequencies = np.empty(len(loci))
+    for block in blocks(len(loci), len(genome.cohort.rows)):
+        dosages = as_dosages(genome.stored(loci[block]))
+        frequencies[block] = np.nanmean(dosages, axis=1, dtype=float) / 2
+    return frequencies
 
 
-def _fst(ours: Floats, theirs: Floats, samples: int, source: str) -> float:
-    """Gives Hudson's Fst (Bhatia et al. 2013), without the hundredth that differ most."""
-
-    def estimate(theirs: Floats) -> float:
-        squares = (ours - theirs) ** 2
-        kept = squares <= np.quantile(squares, 0.99, method="higher")
-        between = (squares - ours * (1 - ours) / (2 * samples - 1))[kept].mean()
-        return max(float(between / (ours * (1 - theirs) + theirs * (1 - ours))[kept].mean()), 0)
-
-    if (fst := estimate(theirs)) <= MOST_FST:
+def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: str) -> float:
+    """Gives the Fst between two sets of allele frequencies, or says why it is too high."""
+    fst = _hudson_fst(in_study, in_gwas, samples)
+    if fst <= MOST_FST:
         return fst
-    if theirs.max() <= 0.5 or estimate(1 - theirs) < fst:
-        whose = "minor" if theirs.max() <= 0.5 else "other"
+    are_all_minor = in_gwas.max() <= 0.5
+    if are_all_minor or _hudson_fst(in_study, 1 - in_gwas, samples) < fst:
+        allele = "minor" if are_all_minor else "other"
         raise InputError(
-            f"{source} has frequencies that fit its {whose} allele, not its effect allele. Check "
+            f"{source} has frequencies that fit its {allele} allele, not its effect allele. Check "
             "which allele is the effect's. If that is right, give cq.Table(…, "
             'roles={"frequency": ""}) (--read gwas.roles=frequency=).'
         )
@@ -102,3 +132,13 @@ def _fst(ours: Floats, theirs: Floats, samples: int, source: str) -> float:
         f"an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand for its "
         "own; use a GWAS of like people."
     )
+
+
+def _hudson_fst(in_study: Floats, in_gwas: Floats, samples: int) -> float:
+    """Gives Hudson's Fst (Bhatia et al. 2013), without the 1% of variants that differ most."""
+    squared_gaps = (in_study - in_gwas) ** 2
+    kept = squared_gaps <= np.quantile(squared_gaps, 0.99, method="higher")
+    sampling_variances = in_study * (1 - in_study) / (2 * samples - 1)
+    numerator = (squared_gaps - sampling_variances)[kept].mean()
+    denominator = (in_study * (1 - in_gwas) + in_gwas * (1 - in_study))[kept].mean()
+    return max(float(numerator / denominator), 0)

@@ -1,7 +1,8 @@
 """The rows of a GWAS, matched to the study's SNPs and turned to the alleles that those count."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,205 +16,34 @@ from causeqtl.data.loci import blocks
 from causeqtl.data.positions import unit_of
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.summaries.statistics import Statistics, SummaryFile
+from causeqtl.mapping.gwas.alleles import Alleles
 from causeqtl.study import Study
 
-SIGNIFICANT = 5.4513  # the z-score of p = 5e-8, the customary level for a million tests
-BIN = 100_000  # base pairs, within which variants are counted
+# The z-score of p = 5e-8, the customary level for a million tests.
+SIGNIFICANT = 5.4513
+# Variants are counted, and the strongest is kept, in bins of so many base pairs.
+BIN = 100_000
 # Two arrays of different makers share about a fifth of their variants, and two builds none.
 LEAST_OVERLAP = 0.1
-_SPAN = 1 << 32  # a chromosome's share of the keys of places
-_COMPLEMENT = str.maketrans("ACGT", "TGCA")
+# The key of a place is its chromosome's code times this, plus its position.
+_KEYS_PER_CHROMOSOME = 1 << 32
 _NO_ID = ("", ".", "NA", "#NA")
+_OTHER_ALLELES = "with other alleles than the study's"
 
 
 @dataclass(frozen=True)
 class Matches:
-    """These are the rows of a GWAS that are SNPs of the study, and what became of the others."""
+    """The rows of a GWAS that are SNPs of the study, and what became of the others."""
 
     # `snp` is a row of the study. `z` and `frequency` are of its counted allele, unless the strand
     # leaves that `ambiguous`. There are also `error` and `size`.
     table: Columns
-    tops: pd.DataFrame  # the strongest significant variant of each BIN, matched or not
-    left_out: Counter[str]
-
-
-class _Index:
-    """An index finds all the study's SNPs that have a key."""
-
-    def __init__(self, keys: np.ndarray) -> None:
-        self._order = keys.argsort(kind="stable")
-        self._keys = keys[self._order]
-
-    def pairs(self, keys: np.ndarray, rows: Indices) -> tuple[Indices, Indices]:
-        """Pairs these `rows` of a GWAS, which have the `keys`, with rows of the study."""
-        firsts, ends = (self._keys.searchsorted(keys, side) for side in ("left", "right"))
-        counts = ends - firsts
-        steps = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-        return rows.repeat(counts), self._order[firsts.repeat(counts) + steps]
-
-
-class _Alleles:
-    """These are the ways in which a GWAS may spell each SNP's counted and other allele."""
-
-    def __init__(self, markers: pd.DataFrame) -> None:
-        if not {"counted_allele", "other_allele"} <= set(markers):
-            raise InputError(
-                "A GWAS can be matched only to genotypes whose alleles are known. Give them as VCF "
-                "or PLINK files, or give `markers` the columns counted_allele and other_allele."
-            )
-        own = [pd.Categorical(markers[name]) for name in ("counted_allele", "other_allele")]
-        written = [str(name).upper() for name in (*own[0].categories, "", *own[1].categories, "")]
-        self._codes = np.array(
-            [
-                own[0].codes % (len(own[0].categories) + 1),
-                own[1].codes % (len(own[1].categories) + 1),
-            ],
-            np.int32,
-        )
-        self._codes[1] += len(own[0].categories) + 1
-        other_strand = [name.translate(_COMPLEMENT) for name in written]
-        spellings = [written, other_strand, [name[::-1] for name in other_strand]]
-        numbers, words = pd.factorize(
-            np.array(["I", "D", *(name for own in spellings for name in own)], object)
-        )
-        self._words, self._spellings = pa.array(words, pa.string()), numbers[2:].reshape(3, -1)
-        self._lengths = np.array(list(map(len, written)))
-
-    def orient(self, batch: Statistics, rows: Indices, snps: Indices) -> tuple[Mask, Mask]:
-        """Marks the pairs whose effect allele may be the counted one, and may be the other."""
-        letters = (own.take(rows) for own in (batch.effect_alleles, batch.other_alleles))
-        given = np.array([pc.index_in(own, self._words).fill_null(-1) for own in letters])
-        codes = self._codes[:, snps]
-        # Some programs write an insertion as I, and its absence as D.
-        longer = np.sign(self._lengths[codes] - self._lengths[codes[::-1]])
-        spellings = np.array([*self._spellings[:, codes], np.array([1, -2, 0])[longer + 1]])
-        same, swapped = ((spellings == own).all(axis=1).any(axis=0) for own in (given, given[::-1]))
-        return same, swapped
-
-
-@dataclass
-class _Matcher:
-    study: Study
-    parts: list[Columns] = field(default_factory=list)
-    tops: list[pd.DataFrame] = field(default_factory=list)
-    left_out: Counter[str] = field(default_factory=Counter)
-    moved: list[tuple[str, float, float]] = field(default_factory=list)  # a few examples
-    counts: Counter[str] = field(default_factory=Counter)
-    bins: Counter[int] = field(default_factory=Counter)
-    seen: set[str] = field(default_factory=set)  # chromosomes
-
-    def __post_init__(self) -> None:
-        markers, ids = self.study.markers, self.study.snps
-        self._alleles = _Alleles(markers)
-        if unit_of(markers) != "bp":
-            raise InputError("With a GWAS, the SNPs need positions in base pairs: give `markers`.")
-        chromosomes = pd.Categorical(markers["chromosome"])
-        self._numbers = {name: number for number, name in enumerate(chromosomes.categories)}
-        for one, other in (("23", "X"), ("X", "23")):
-            self._numbers = {one: self._numbers.get(other, -1)} | self._numbers
-        self._places = _keys(chromosomes.codes, markers["position"].to_numpy(float))
-        hashes = [_hashed(ids[block].to_numpy(object)) for block in blocks(len(ids), 16)]
-        self._by_place, self._by_id = _Index(self._places), _Index(np.concatenate(hashes))
-
-    def add(self, batch: Statistics) -> None:
-        coded = pc.dictionary_encode(batch.chromosomes)
-        names = chromosome_names(pd.Series(coded.dictionary.to_pylist(), dtype=object)).to_numpy(
-            object
-        )
-        self.seen.update(name for name in names if isinstance(name, str))
-        numbers = np.array([self._numbers.get(name, -1) for name in names], np.intp)[
-            np.asarray(coded.indices)
-        ]
-        places, free = _keys(numbers, batch.positions), ~np.isnan(batch.z)
-        unplaced = np.isnan(batch.positions) | pd.isna(names)[np.asarray(coded.indices)]
-        self.bins.update(
-            dict(zip(*np.unique(places[places >= 0] // BIN, return_counts=True), strict=True))
-        )
-        self.counts["unplaced"] += int(unplaced.sum())
-
-        snp_of, differ = np.full(len(free), -1), np.zeros(len(free), bool)
-        for is_by_id in (False, True):
-            rows = np.flatnonzero(free & ((places >= 0) | (unplaced & is_by_id)))
-            if is_by_id:
-                rows = rows[~np.asarray(pc.is_in(batch.ids.take(rows), pa.array(_NO_ID)))]
-                rows, snps = self._by_id.pairs(_hashed(np.asarray(batch.ids.take(rows))), rows)
-            else:
-                rows, snps = self._by_place.pairs(places[rows], rows)
-            same, swapped = self._alleles.orient(batch, rows, snps)
-            differ[rows], fits = True, same | swapped
-            # An insertion and a deletion at one place can have the same two alleles.
-            fits &= np.bincount(rows[fits], minlength=len(free))[rows] == 1
-            rows, snps, same, swapped = rows[fits], snps[fits], same[fits], swapped[fits]
-            self._keep(batch, rows, snps, same, swapped)
-            free[rows], snp_of[rows] = False, snps
-            if is_by_id:
-                moved = (places[rows] >= 0) & (places[rows] != self._places[snps])
-                self.counts["moved"] += int(moved.sum())
-                for row, snp in zip(rows[moved][: 3 - len(self.moved)], snps[moved], strict=False):
-                    self.moved.append(
-                        (self.study.snps[snp], places[row] % _SPAN, self._places[snp] % _SPAN)
-                    )
-        self.left_out["with other alleles than the study's"] += int((free & differ).sum())
-        self.left_out["not in the study"] += int((free & ~differ).sum())
-
-        strong = np.flatnonzero((np.abs(batch.z) > SIGNIFICANT) & ~unplaced)
-        columns = {
-            "id": np.asarray(batch.ids.take(strong)),
-            "chromosome": names[np.asarray(coded.indices)[strong]],
-            "position": batch.positions[strong],
-            "z": np.abs(batch.z[strong]),
-            "snp": snp_of[strong],
-            "on_map": numbers[strong],
-        }
-        self.tops.append(_strongest(pd.DataFrame(columns)))
-
-    def _keep(
-        self, batch: Statistics, rows: Indices, snps: Indices, same: Mask, swapped: Mask
-    ) -> None:
-        frequencies = batch.frequencies[rows]
-        self.parts.append(
-            {
-                "snp": snps.astype(np.int32),
-                "z": np.where(same, 1, -1) * batch.z[rows],
-                "error": batch.errors[rows].astype(np.float32),
-                "size": batch.sizes[rows].astype(np.float32),
-                "frequency": np.where(same, frequencies, 1 - frequencies).astype(np.float32),
-                "ambiguous": same & swapped,
-            }
-        )
-
-    def require_overlap(self, matched: int, source: str) -> None:
-        if 2 * self.counts["moved"] > matched:
-            name, theirs, ours = self.moved[0]
-            cause = (
-                "positions that count from 0" if abs(theirs - ours) == 1 else "another genome build"
-            )
-            raise InputError(
-                f"{source} seems to have {cause}: {name} lies at {theirs:,} there, and at {ours:,} "
-                "in the study. Lift it over or, to match by ID alone, give cq.Table(…, "
-                'roles={"position": ""}) (--read gwas.roles=position=).'
-            )
-        own = Counter(dict(zip(*np.unique(self._places // BIN, return_counts=True), strict=True)))
-        possible = (own & self.bins).total() + min(self.counts["unplaced"], len(self._places))
-        if matched and matched >= LEAST_OVERLAP * possible:
-            return
-        if not possible:
-            names = self.study.markers["chromosome"].dropna().unique()
-            raise InputError(
-                f"{source} has no variant where the study has any. Its chromosomes are "
-                f"{examples(sorted(self.seen))}, and the study's {examples(names)}."
-            )
-        cause = (
-            "another genome build"
-            if self.bins
-            else f"IDs unlike the study's, {examples(self.study.snps, 3)}"
-        )
-        if self.left_out["with other alleles than the study's"] > possible / 2:
-            cause = "alleles that are written in another way"
-        raise InputError(
-            f"{source} overlaps the study too little: {matched:,} variants match, where up to "
-            f"{possible:,} could. The likeliest cause is {cause}."
-        )
+    # The strongest significant variant of each BIN, matched or not, the strongest first. It has its
+    # `id`, `chromosome`, `position` and absolute `z`. `snp` is its row of the study, and `on_map`
+    # the code of its chromosome there; either is -1 if the study lacks it.
+    tops: pd.DataFrame
+    chromosome_codes: np.ndarray  # of each SNP of the study, numbered as `on_map` is
+    left_out: Counter[str]  # the numbers of rows, by reason
 
 
 def match(file: SummaryFile, study: Study) -> Matches:
@@ -221,41 +51,263 @@ def match(file: SummaryFile, study: Study) -> Matches:
     matcher = _Matcher(study)
     for batch in file:
         matcher.add(batch)
-    table = joined(matcher.parts)
-    matcher.parts.clear()
+    table = joined(matcher.tables)
+    matcher.tables.clear()  # so that the rows are not held twice
     matcher.require_overlap(len(table["snp"]), file.source.name)
+
     table = rows_of(table, np.lexsort((table["size"], table["z"], table["snp"])))
-    repeats = np.flatnonzero(np.diff(table["snp"]) == 0)
-    disputed = np.isin(
-        table["snp"],
-        table["snp"][repeats[~np.isclose(table["z"][repeats], table["z"][repeats + 1])]],
-    )
-    kept = ~disputed
-    kept[repeats] = False
+    is_repeat, is_disputed = _repeats(table)
     left_out = file.left_out + matcher.left_out
-    left_out["listed twice with different results"] = int(disputed.sum())
-    left_out["repeats of another row"] = int((~kept & ~disputed).sum())
-    return Matches(rows_of(table, kept), _strongest(pd.concat(matcher.tops)), +left_out)
-
-
-def _keys(chromosomes: np.ndarray, positions: Floats) -> Indices:
-    """Gives each place one number, or -1 if it is unknown."""
-    known = (chromosomes >= 0) & (positions >= 0) & (positions < _SPAN)
-    return np.where(
-        known,
-        chromosomes.astype(np.int64) * _SPAN + np.where(known, positions, 0).astype(np.int64),
-        -1,
+    left_out["listed twice with different results"] = int(is_disputed.sum())
+    left_out["repeats of another row"] = int((is_repeat & ~is_disputed).sum())
+    return Matches(
+        table=rows_of(table, ~is_repeat & ~is_disputed),
+        tops=_strongest_by_bin(pd.concat(matcher.tops)),
+        chromosome_codes=matcher.chromosome_codes,
+        left_out=+left_out,  # without the reasons that no row had
     )
+
+
+def _repeats(table: Columns) -> tuple[Mask, Mask]:
+    """Marks all but the last row of each SNP, and all rows of a SNP whose z-scores disagree.
+
+    The table must be sorted by SNP.
+    """
+    snps = table["snp"]
+    repeats = np.flatnonzero(np.diff(snps) == 0)
+    is_repeat = np.zeros(len(snps), bool)
+    is_repeat[repeats] = True
+    agrees_with_next = np.isclose(table["z"][repeats], table["z"][repeats + 1])
+    is_disputed = np.isin(snps, snps[repeats[~agrees_with_next]])
+    return is_repeat, is_disputed
+
+
+class _Pairs(NamedTuple):
+    """Rows of a batch of the GWAS, each with a row of the study that it may be."""
+
+    rows: Indices
+    snps: Indices
+
+
+class _Index:
+    """Finds all the study's SNPs that have a given key, such as a place or the hash of an ID."""
+
+    def __init__(self, keys: np.ndarray) -> None:
+        self._order = keys.argsort(kind="stable")
+        self._sorted_keys = keys[self._order]
+
+    def pairs(self, keys: np.ndarray, rows: Indices) -> _Pairs:
+        """Pairs each of these `rows` of a GWAS with every SNP of the study that has its key."""
+        firsts = self._sorted_keys.searchsorted(keys, "left")
+        counts = self._sorted_keys.searchsorted(keys, "right") - firsts
+        pairs_before = counts.cumsum() - counts
+        number_within_row = np.arange(counts.sum()) - pairs_before.repeat(counts)
+        return _Pairs(rows.repeat(counts), self._order[firsts.repeat(counts) + number_within_row])
+
+
+class _Places(NamedTuple):
+    """Where the rows of a batch lie."""
+
+    names: np.ndarray  # the distinct chromosomes of the batch, spelt as the study would
+    name_of_row: np.ndarray  # an index into those
+    chromosome_codes: Indices  # the study's code of each row's chromosome, or -1
+    keys: Indices  # of each row's place, or -1 if that is unknown or not on the study's map
+    is_unplaced: Mask  # the row lacks a chromosome or a position
+
+
+class _Moved(NamedTuple):
+    """A variant that was matched by its ID, and that the GWAS puts elsewhere than the study."""
+
+    name: str
+    in_gwas: int
+    in_study: int
+
+
+class _Matcher:
+    """Matches a GWAS a batch at a time, and keeps the counts that explain a poor overlap."""
+
+    def __init__(self, study: Study) -> None:
+        markers = study.markers
+        self._study = study
+        self._alleles = Alleles(markers)
+        if unit_of(markers) != "bp":
+            raise InputError("With a GWAS, the SNPs need positions in base pairs: give `markers`.")
+
+        chromosomes = pd.Categorical(markers["chromosome"])
+        self.chromosome_codes = chromosomes.codes
+        self._code_of = {name: code for code, name in enumerate(chromosomes.categories)}
+        # The human X is often written as 23.
+        self._code_of.setdefault("23", self._code_of.get("X", -1))
+        self._code_of.setdefault("X", self._code_of["23"])
+
+        self._study_keys = _place_keys(self.chromosome_codes, markers["position"].to_numpy(float))
+        self._by_place = _Index(self._study_keys)
+        ids = study.snps
+        hashes = [_hashed(ids[block].to_numpy(object)) for block in blocks(len(ids), 16)]
+        self._by_id = _Index(np.concatenate(hashes))
+
+        self.tables: list[Columns] = []
+        self.tops: list[pd.DataFrame] = []
+        self.left_out: Counter[str] = Counter()
+        self._gwas_chromosomes: set[str] = set()
+        self._gwas_bins: Counter[int] = Counter()
+        self._unplaced_count = 0
+        self._moved_count = 0
+        self._first_moved: _Moved | None = None
+
+    def add(self, batch: Statistics) -> None:
+        """Matches one batch of rows: first by place, and then the others by ID."""
+        places = self._places_of(batch)
+        is_on_map = places.keys >= 0
+        self._gwas_chromosomes.update(name for name in places.names if isinstance(name, str))
+        self._gwas_bins.update(_count_by_bin(places.keys[is_on_map]))
+        self._unplaced_count += int(places.is_unplaced.sum())
+
+        has_z = ~np.isnan(batch.z)
+        snp_of_row = np.full(len(batch.z), -1)
+        placed_rows = np.flatnonzero(has_z & is_on_map)
+        same_place = self._by_place.pairs(places.keys[placed_rows], placed_rows)
+        by_place = self._keep_fitting(batch, same_place)
+        snp_of_row[by_place.rows] = by_place.snps
+
+        other_rows = np.flatnonzero(has_z & (snp_of_row < 0) & (is_on_map | places.is_unplaced))
+        same_id = self._pairs_by_id(batch, other_rows)
+        by_id = self._keep_fitting(batch, same_id)
+        snp_of_row[by_id.rows] = by_id.snps
+        self._count_moved(by_id, places)
+
+        is_unmatched = has_z & (snp_of_row < 0)
+        had_candidate = np.zeros(len(batch.z), bool)
+        had_candidate[same_place.rows] = True
+        had_candidate[same_id.rows] = True
+        self.left_out[_OTHER_ALLELES] += int((is_unmatched & had_candidate).sum())
+        self.left_out["not in the study"] += int((is_unmatched & ~had_candidate).sum())
+        self.tops.append(_tops_of(batch, places, snp_of_row))
+
+    def require_overlap(self, matched: int, source: str) -> None:
+        """Refuses a GWAS that fits the study's variants too poorly, naming the likeliest cause."""
+        if self._first_moved is not None and 2 * self._moved_count > matched:
+            name, in_gwas, in_study = self._first_moved
+            is_off_by_one = abs(in_gwas - in_study) == 1
+            cause = "positions that count from 0" if is_off_by_one else "another genome build"
+            raise InputError(
+                f"{source} seems to have {cause}: {name} lies at {in_gwas:,} there, and at "
+                f"{in_study:,} in the study. Lift it over or, to match by ID alone, give "
+                'cq.Table(…, roles={"position": ""}) (--read gwas.roles=position=).'
+            )
+        # In each bin, no more variants can match than the sparser of the two has.
+        possible_by_place = (_count_by_bin(self._study_keys) & self._gwas_bins).total()
+        possible = possible_by_place + min(self._unplaced_count, len(self._study_keys))
+        if matched and matched >= LEAST_OVERLAP * possible:
+            return
+        if not possible:
+            study_chromosomes = self._study.markers["chromosome"].dropna().unique()
+            raise InputError(
+                f"{source} has no variant where the study has any. Its chromosomes are "
+                f"{examples(sorted(self._gwas_chromosomes))}, and the study's "
+                f"{examples(study_chromosomes)}."
+            )
+        if self.left_out[_OTHER_ALLELES] > possible / 2:
+            cause = "alleles that are written in another way"
+        elif self._gwas_bins:
+            cause = "another genome build"
+        else:
+            cause = f"IDs unlike the study's, {examples(self._study.snps, 3)}"
+        raise InputError(
+            f"{source} overlaps the study too little: {matched:,} variants match, where up to "
+            f"{possible:,} could. The likeliest cause is {cause}."
+        )
+
+    def _places_of(self, batch: Statistics) -> _Places:
+        encoded = pc.dictionary_encode(batch.chromosomes)
+        written_names = pd.Series(encoded.dictionary.to_pylist(), dtype=object)
+        names = chromosome_names(written_names).to_numpy(object)
+        name_of_row = np.asarray(encoded.indices)
+        codes_of_names = np.array([self._code_of.get(name, -1) for name in names], np.intp)
+        codes = codes_of_names[name_of_row]
+        is_unplaced = np.isnan(batch.positions) | pd.isna(names)[name_of_row]
+        return _Places(names, name_of_row, codes, _place_keys(codes, batch.positions), is_unplaced)
+
+    def _pairs_by_id(self, batch: Statistics, rows: Indices) -> _Pairs:
+        lacks_id = np.asarray(pc.is_in(batch.ids.take(rows), pa.array(_NO_ID)))
+        named_rows = rows[~lacks_id]
+        return self._by_id.pairs(_hashed(np.asarray(batch.ids.take(named_rows))), named_rows)
+
+    def _keep_fitting(self, batch: Statistics, candidates: _Pairs) -> _Pairs:
+        """Stores and returns the pairs whose alleles fit, turned to the counted allele."""
+        may_be_same, may_be_swapped = self._alleles.orient(batch, candidates.rows, candidates.snps)
+        fits = may_be_same | may_be_swapped
+        # An insertion and a deletion at one place can have the same two alleles. A row that fits
+        # several SNPs is matched to none.
+        fits_by_row = np.bincount(candidates.rows[fits], minlength=len(batch.z))
+        fits &= fits_by_row[candidates.rows] == 1
+
+        rows = candidates.rows[fits]
+        snps = candidates.snps[fits]
+        is_same = may_be_same[fits]
+        frequencies = batch.frequencies[rows]
+        self.tables.append(
+            {
+                "snp": snps.astype(np.int32),
+                "z": np.where(is_same, 1, -1) * batch.z[rows],
+                "error": batch.errors[rows].astype(np.float32),
+                "size": batch.sizes[rows].astype(np.float32),
+                "frequency": np.where(is_same, frequencies, 1 - frequencies).astype(np.float32),
+                "ambiguous": is_same & may_be_swapped[fits],
+            }
+        )
+        return _Pairs(rows, snps)
+
+    def _count_moved(self, matched: _Pairs, places: _Places) -> None:
+        """Counts the matches whose two places differ, and keeps the first as an example."""
+        gwas_keys = places.keys[matched.rows]
+        study_keys = self._study_keys[matched.snps]
+        moved = np.flatnonzero((gwas_keys >= 0) & (gwas_keys != study_keys))
+        self._moved_count += len(moved)
+        if len(moved) and self._first_moved is None:
+            first = moved[0]
+            self._first_moved = _Moved(
+                name=self._study.snps[matched.snps[first]],
+                in_gwas=gwas_keys[first] % _KEYS_PER_CHROMOSOME,
+                in_study=study_keys[first] % _KEYS_PER_CHROMOSOME,
+            )
+
+
+def _place_keys(chromosome_codes: np.ndarray, positions: Floats) -> Indices:
+    """Gives each place one number, or -1 if it is unknown."""
+    is_known = (chromosome_codes >= 0) & (positions >= 0) & (positions < _KEYS_PER_CHROMOSOME)
+    whole_positions = np.where(is_known, positions, 0).astype(np.int64)
+    keys = chromosome_codes.astype(np.int64) * _KEYS_PER_CHROMOSOME + whole_positions
+    return np.where(is_known, keys, -1)
+
+
+def _count_by_bin(place_keys: Indices) -> Counter[int]:
+    bins, counts = np.unique(place_keys // BIN, return_counts=True)
+    return Counter(dict(zip(bins, counts, strict=True)))
 
 
 def _hashed(ids: np.ndarray) -> np.ndarray:
     return np.asarray(pd.util.hash_array(ids.astype(object), categorize=False))
 
 
-def _strongest(variants: pd.DataFrame) -> pd.DataFrame:
+def _tops_of(batch: Statistics, places: _Places, snp_of_row: Indices) -> pd.DataFrame:
+    """Gives a batch's part of `Matches.tops`."""
+    significant = np.flatnonzero((np.abs(batch.z) > SIGNIFICANT) & ~places.is_unplaced)
+    columns = {
+        "id": np.asarray(batch.ids.take(significant)),
+        "chromosome": places.names[places.name_of_row[significant]],
+        "position": batch.positions[significant],
+        "z": np.abs(batch.z[significant]),
+        "snp": snp_of_row[significant],
+        "on_map": places.chromosome_codes[significant],
+    }
+    return _strongest_by_bin(pd.DataFrame(columns))
+
+
+def _strongest_by_bin(variants: pd.DataFrame) -> pd.DataFrame:
+    """Keeps the strongest variant of each bin. Ties are broken without regard to row order."""
     ordered = variants.sort_values(
         ["z", "snp", "position", "id"], ascending=False, ignore_index=True
     )
-    return ordered[
-        ~ordered.assign(bin=ordered["position"] // BIN).duplicated(["chromosome", "bin"])
-    ]
+    binned = ordered.assign(bin=ordered["position"] // BIN)
+    return ordered[~binned.duplicated(["chromosome", "bin"])]

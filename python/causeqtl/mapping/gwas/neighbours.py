@@ -9,64 +9,120 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mediation.signals import Linkage
 
-USUAL_SIZE = 0.75  # this quantile of a region's sample sizes: where many differ, the larger stay
-# A size may differ from that by the first factor if it is given, and by the second if the standard
-# error only implies it. Chosen on planted loci.
-SIZE_FACTORS = 1.25, 1.5
+# The quantile of a region's sample sizes that counts as usual. It is high, so that the larger sizes
+# stay where many differ.
+USUAL_SIZE = 0.75
+# A size that the GWAS gives may differ from the usual one by this factor. Chosen on planted loci.
+GIVEN_SIZE_FACTOR = 1.25
+# The same for a size that is only implied by a standard error. Chosen on planted loci.
+IMPLIED_SIZE_FACTOR = 1.5
+# A variant's z-score is predicted from so many of the variants most correlated with it.
 PROXIES = 5
-FLIPPED = np.log(1000)  # the likelihood ratio that outweighs one wrong sign in a thousand
-# Of z-scores. Even a small one of the wrong sign becomes a signal once its neighbours are held
-# fixed. Chosen on planted loci.
+# The log likelihood ratio that outweighs a prior of one wrong sign in a thousand.
+FLIPPED = np.log(1000)
+# The smallest z-score whose sign is tested. Even a small one of the wrong sign becomes a signal
+# once its neighbours are held fixed. Chosen on planted loci.
 WEAKEST_TESTED = 1
+# This is added to the diagonal of the proxies' correlations, which copies would make singular.
+_RIDGE = 0.05
+# However good the proxies are, at least this share of a z-score's variance counts as unexplained.
+_LEAST_UNEXPLAINED = 0.05
 
 
 def relative_sizes(gwas: Gwas, loci: Indices) -> Floats:
-    """Gives each variant's sample size over the usual one here: NaN if it is too far from that."""
-    sizes, factor = gwas.sizes[loci], SIZE_FACTORS[0]
-    if is_implied := not (sizes > 0).any():
-        spreads = gwas.frequencies[loci] * (1 - gwas.frequencies[loci])
-        precisions, factor = 1 / np.maximum(gwas.errors[loci], 1e-30) ** 2, SIZE_FACTORS[1]
-        sizes, known = precisions / np.maximum(spreads, 1e-9), ~np.isnan(precisions)
-        # Effects per SD of genotype, or z-scores that stand in for effects, imply no size.
-        x, y = (np.log(own[known] + 1e-9) for own in (spreads, precisions))
-        if known.sum() < 2 or (x - x.mean()) @ (y - x / 2) <= 0:
-            return np.ones(len(loci))
-        # Rounding makes them noisy. These quantiles are one SD apart, even if many sizes are small.
-        middle, high = np.nanquantile(np.log(sizes + 1e-300), [0.6, 0.9])
-        factor = max(factor, np.exp(3 * (high - middle)))
-    ratios = np.nan_to_num(sizes / np.nanquantile(sizes, USUAL_SIZE, method="lower"), nan=1)
-    is_usual = (ratios < factor) & (ratios * factor > 1)
-    return np.where(is_usual, 1 if is_implied else ratios, np.nan)
+    """Gives each variant's sample size over the usual one here: NaN if it is too far from that.
+
+    Without sizes in the GWAS, the standard errors imply them. Those are too rough to rescale a
+    z-score by, so that every variant near the usual size gets 1.
+    """
+    given_sizes = gwas.sizes[loci]
+    if (given_sizes > 0).any():
+        return _ratios_to_usual(given_sizes, GIVEN_SIZE_FACTOR)
+
+    # The precision of an effect per allele is proportional to n p (1 - p).
+    allele_variances = gwas.frequencies[loci] * (1 - gwas.frequencies[loci])
+    precisions = 1 / np.maximum(gwas.errors[loci], 1e-30) ** 2
+    if not _are_per_allele(precisions, allele_variances):
+        return np.ones(len(loci))
+    implied_sizes = precisions / np.maximum(allele_variances, 1e-9)
+    ratios = _ratios_to_usual(implied_sizes, _implied_size_factor(implied_sizes))
+    return np.where(np.isnan(ratios), np.nan, 1.0)
+
+
+def _ratios_to_usual(sizes: Floats, allowed_factor: float) -> Floats:
+    """Divides sizes by the usual one. An unknown size gets 1, and one beyond the factor NaN."""
+    usual_size = np.nanquantile(sizes, USUAL_SIZE, method="lower")
+    ratios = np.nan_to_num(sizes / usual_size, nan=1)
+    is_usual = (ratios < allowed_factor) & (ratios * allowed_factor > 1)
+    return np.where(is_usual, ratios, np.nan)
+
+
+def _are_per_allele(precisions: Floats, allele_variances: Floats) -> bool:
+    """Says whether the precisions grow with p (1 - p), as those of effects per allele do.
+
+    On logarithmic scales the slope is then 1. It is 0 for effects per SD of genotype, and for
+    z-scores that stand in for effects, which imply no size. The test is whether it exceeds a half.
+    """
+    is_known = ~np.isnan(precisions)
+    if is_known.sum() < 2:
+        return False
+    log_variances = np.log(allele_variances[is_known] + 1e-9)
+    log_precisions = np.log(precisions[is_known] + 1e-9)
+    centred = log_variances - log_variances.mean()
+    return bool(centred @ (log_precisions - log_variances / 2) > 0)
+
+
+def _implied_size_factor(sizes: Floats) -> float:
+    """Allows implied sizes at least three SDs of their noise, which comes from rounding."""
+    # An infinite standard error implies a size of zero, whose logarithm, -inf, sorts below all.
+    with np.errstate(divide="ignore", invalid="ignore"):
+        # These quantiles are one SD apart, even if many sizes are small.
+        middle, high = np.nanquantile(np.log(sizes), [0.6, 0.9])
+    if not np.isfinite(middle):
+        return IMPLIED_SIZE_FACTOR
+    return float(max(IMPLIED_SIZE_FACTOR, np.exp(3 * (high - middle))))
 
 
 def wrong_signs(linkage: Linkage, z: Floats, mismatch: float) -> Mask:
-    """Marks the variants whose best proxies predict the opposite sign, the clearest first."""
-    tested, wrong = np.flatnonzero(np.abs(z) > WEAKEST_TESTED), np.zeros(len(z), bool)
+    """Marks the variants whose best proxies predict the opposite sign.
+
+    The clearest is marked first. The variants that had it as a proxy are then tested again.
+    """
+    is_wrong = np.zeros(len(z), bool)
+    tested = np.flatnonzero(np.abs(z) > WEAKEST_TESTED)
     if len(z) <= PROXIES + 1 or not len(tested):
-        return wrong
-    rough = linkage.variants.astype(np.float32)
-    likeness = np.abs(rough[tested] @ rough.T)
-    likeness[np.arange(len(tested)), tested] = -1
-    proxies, scores = np.zeros((len(tested), PROXIES), np.intp), np.zeros(len(tested))
-    stale = np.arange(len(tested))
-    while len(stale) or scores.max() > FLIPPED:
-        proxies[stale] = np.argpartition(-likeness[stale], PROXIES, axis=1)[:, :PROXIES]
-        scores[stale] = _flipped(linkage.variants, z, tested[stale], proxies[stale], mismatch)
-        scores[wrong[tested]], stale = 0, stale[:0]
-        if scores[worst := scores.round(6).argmax()] > FLIPPED:
-            wrong[tested[worst]], likeness[:, tested[worst]], scores[worst] = True, -1, 0
-            stale = np.flatnonzero((proxies == tested[worst]).any(axis=1))
-    return wrong
+        return is_wrong
+    rough_variants = linkage.variants.astype(np.float32)  # precise enough to choose proxies
+    likeness = np.abs(rough_variants[tested] @ rough_variants.T)
+    likeness[np.arange(len(tested)), tested] = -1  # no variant is its own proxy
+
+    proxies = np.zeros((len(tested), PROXIES), np.intp)
+    log_ratios = np.zeros(len(tested))
+    pending = np.arange(len(tested))
+    while True:
+        proxies[pending] = np.argpartition(-likeness[pending], PROXIES, axis=1)[:, :PROXIES]
+        log_ratios[pending] = _log_ratios_of_flip(
+            linkage.variants, z, tested[pending], proxies[pending], mismatch
+        )
+        log_ratios[is_wrong[tested]] = 0
+        clearest = log_ratios.round(6).argmax()
+        if log_ratios[clearest] <= FLIPPED:
+            return is_wrong
+        variant = tested[clearest]
+        is_wrong[variant] = True
+        likeness[:, variant] = -1
+        pending = np.flatnonzero((proxies == variant).any(axis=1))
 
 
-def _flipped(
+def _log_ratios_of_flip(
     variants: Floats, z: Floats, tested: Indices, proxies: Indices, mismatch: float
 ) -> Floats:
-    """Gives the log likelihood ratio of each variant's opposite sign, by its proxies."""
-    rows = variants[proxies]
-    among = rows @ rows.transpose(0, 2, 1) + 0.05 * np.eye(PROXIES)  # copies would be singular
-    correlations = rows @ variants[tested, :, np.newaxis]
-    slopes = np.linalg.solve(among, correlations)[..., 0]
-    left = np.maximum(1 - (slopes * correlations[..., 0]).sum(axis=1), 0.05)
-    variances = left * (1 + mismatch * (z * z).max())
-    return np.asarray(-2 * z[tested] * (slopes * z[proxies]).sum(axis=1) / variances)
+    """Gives the log likelihood ratio of each variant's opposite sign, given its proxies' z."""
+    proxy_genotypes = variants[proxies]
+    among_proxies = proxy_genotypes @ proxy_genotypes.transpose(0, 2, 1) + _RIDGE * np.eye(PROXIES)
+    with_tested = proxy_genotypes @ variants[tested, :, np.newaxis]
+    slopes = np.linalg.solve(among_proxies, with_tested)[..., 0]
+    predicted_z = (slopes * z[proxies]).sum(axis=1)
+    unexplained = np.maximum(1 - (slopes * with_tested[..., 0]).sum(axis=1), _LEAST_UNEXPLAINED)
+    variances = unexplained * (1 + mismatch * (z * z).max())
+    return np.asarray(-2 * z[tested] * predicted_z / variances)

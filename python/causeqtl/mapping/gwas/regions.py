@@ -1,7 +1,8 @@
 """The loci of a GWAS: regions around its strongest variants, cleaned and split into signals."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,16 +16,27 @@ from causeqtl.mapping.gwas.neighbours import relative_sizes, wrong_signs
 from causeqtl.mediation.signals import Associations, Linkage
 from causeqtl.mediation.summaries import MOST_SIGNALS, TraitSignals, trait_associations
 
-# In base pairs to each side: a locus, as PLINK clumps one; the variants that are looked at, as is
-# usual for colocalisation; and the longest LD among people, that of the MHC.
-CORE, REGION, LONGEST_LD = 250_000, 500_000, 5_000_000
-MOST_VARIANTS = 5000  # of a region; the nearest are kept
-LEAST_SHARE = 0.25  # of the strongest signal's χ²; a weaker signal is a locus of its own
-MOST_WRONG_SIGNS, FEWEST_TESTED = 0.1, 50  # with a larger share, the fault is not the variants'
-ASSOCIATED = 2  # the z-score from which a variant counts towards that share: p = 0.05
-OTHER_SIZE, OTHER_SIGN = (
-    f"in the GWAS with a {what} unlike their neighbours'" for what in ("sample size", "sign")
-)
+# A locus reaches so many base pairs to each side of its top variant, as when PLINK clumps one.
+CORE = 250_000
+# The variants within so many base pairs are looked at, as is usual for colocalisation.
+REGION = 500_000
+# The longest LD among people, that of the MHC, in base pairs.
+LONGEST_LD = 5_000_000
+# Of a region with more variants than this, the nearest are kept.
+MOST_VARIANTS = 5000
+# A signal with less than this share of the strongest one's χ² makes a separate locus.
+LEAST_SHARE = 0.25
+# If a larger share of the associated variants have the wrong sign, the whole GWAS is at fault.
+MOST_WRONG_SIGNS = 0.1
+# That share is taken of at least so many variants, so that a few faults do not condemn a GWAS.
+FEWEST_TESTED = 50
+# The z-score from which a variant counts as associated: p = 0.05.
+ASSOCIATED = 2
+# A distant lead joins a region if their correlation is so many standard errors from zero.
+LINKED_Z = 4
+
+OTHER_SIZE = "in the GWAS with a sample size unlike their neighbours'"
+OTHER_SIGN = "in the GWAS with a sign unlike their neighbours'"
 
 
 @dataclass(frozen=True)
@@ -39,116 +51,198 @@ class GwasLocus:
     is_first: bool  # of those in its region
 
 
+class _Region(NamedTuple):
+    """The usable variants around a centre. The leads of its trait are indices into those."""
+
+    variants: Indices  # as loci of the genome, ascending
+    trait: Associations
+
+    def index_of(self, locus: int) -> int:
+        return int(self.variants.searchsorted(locus))
+
+
 @dataclass
 class Regions:
-    """This finds the loci. It removes from the GWAS the variants that it finds at fault."""
+    """Finds the loci of a GWAS, and removes from it the variants that turn out to be faulty."""
 
     gwas: Gwas
     genome: Genome
     dropped: dict[int, str] = field(default_factory=dict)  # the reason, by locus
-    _leads: list[int] = field(default_factory=list)
-    _tested: set[int] = field(default_factory=set)
+    _leads: list[int] = field(default_factory=list)  # of the signals that are in a locus so far
+    _associated: set[int] = field(default_factory=set)  # the variants whose signs were checked
 
     def significant(self) -> Iterator[GwasLocus]:
         """Finds the loci that pass genome-wide, the strongest first."""
-        z, where, done = self.gwas.z, self.genome.map, np.zeros(len(self.genome), bool)
-        strong = np.flatnonzero((np.abs(z) > SIGNIFICANT) & ~np.isnan(where.positions))
-        for top in strong[np.lexsort((where.ranks[strong], -np.abs(z[strong]).round(9)))].tolist():
-            if not done[top] and not np.isnan(z[top]) and top in (cleaned := self._cleaned(top))[0]:
-                done[self._within(top, CORE)] = True
-                yield from self._loci(top, *cleaned)
+        z = self.gwas.z
+        genome_map = self.genome.map
+        passing = np.flatnonzero((np.abs(z) > SIGNIFICANT) & ~np.isnan(genome_map.positions))
+        by_strength = np.lexsort((genome_map.ranks[passing], -np.abs(z[passing]).round(9)))
+        is_covered = np.zeros(len(self.genome), bool)
+        for top in passing[by_strength].tolist():
+            # Cleaning may have dropped the variant: that of an earlier region, or that of its own.
+            if is_covered[top] or np.isnan(z[top]):
+                continue
+            region = self._cleaned_region(top)
+            if top in region.variants:
+                is_covered[self._within(top, CORE)] = True
+                yield from self._loci(top, region)
 
     def named(self, loci: Indices, name: str) -> GwasLocus:
         """Gives the locus of the best of these variants, whether or not it passes."""
-        while len(loci := loci[self.gwas.known[loci]]):
-            top = int(loci[np.abs(self.gwas.z[loci]).round(9).argmax()])
-            if top in (cleaned := self._cleaned(top))[0]:
-                variants, trait = cleaned
-                leads = trait.leads(MOST_SIGNALS, [own := int(variants.searchsorted(top))])
-                signals, rows = TraitSignals.of(trait, leads, [0]), trait.linkage.rows([own])
-                return GwasLocus(variants, signals, top, self.gwas.z[top] ** 2, rows, True)
+        usable = loci[self.gwas.known[loci]]
+        while len(usable):
+            top = int(usable[np.abs(self.gwas.z[usable]).round(9).argmax()])
+            region = self._cleaned_region(top)
+            if top in region.variants:
+                return self._locus_at(top, region)
+            usable = usable[self.gwas.known[usable]]
         raise InputError(f"at names {name!r}, where the GWAS has no variant that can be used.")
 
     def require_agreement(self, source: str) -> None:
-        wrong = [self.dropped.get(own) for own in self._tested].count(OTHER_SIGN)
-        if wrong > MOST_WRONG_SIGNS * max(len(self._tested), FEWEST_TESTED):
+        """Refuses a GWAS in which too many of the associated variants had the wrong sign."""
+        associated = len(self._associated)
+        wrong = sum(self.dropped.get(locus) == OTHER_SIGN for locus in self._associated)
+        if wrong > MOST_WRONG_SIGNS * max(associated, FEWEST_TESTED):
             raise InputError(
-                f"{source} does not fit the study's LD: of {len(self._tested):,} associated "
+                f"{source} does not fit the study's LD: of {associated:,} associated "
                 f"variants, {wrong:,} have the opposite sign to their neighbours. Either its "
                 "effect alleles are wrong, or its ancestry is too far from the study's."
             )
 
     def _within(self, centre: int, distance: int) -> Indices:
-        """Lists the loci near this one, the nearest first."""
-        beside, positions = self.genome.map.beside(centre), self.genome.map.positions
-        gaps = np.abs(positions[beside] - positions[centre])
-        return np.asarray(beside[gaps <= distance][gaps[gaps <= distance].argsort(kind="stable")])
+        """Lists the loci within so many base pairs of this one, the nearest first."""
+        positions = self.genome.map.positions
+        on_chromosome = self.genome.map.beside(centre)
+        gaps = np.abs(positions[on_chromosome] - positions[centre])
+        is_near = gaps <= distance
+        return np.asarray(on_chromosome[is_near][gaps[is_near].argsort(kind="stable")])
 
-    def _cleaned(self, centre: int) -> tuple[Indices, Associations]:
-        """Gives a region's variants, with any earlier leads that could be linked, and their z."""
-        gwas, adjustment = self.gwas, self.genome.cohort.adjustment
-        loci = self._within(centre, REGION)
-        loci = np.sort(loci[gwas.known[loci]][:MOST_VARIANTS])
-        sizes = relative_sizes(gwas, loci)
+    def _genotypes(self, loci: Indices) -> Floats:
+        """Gives (loci, samples), adjusted and of unit length."""
+        return self.genome.bases(loci, self.genome.cohort.adjustment)[:, 0]
+
+    def _cleaned_region(self, centre: int) -> _Region:
+        """Drops a region's faulty variants, and adds any earlier leads that are linked to it."""
+        gwas = self.gwas
+        degrees_of_freedom = self.genome.cohort.adjustment.degrees_of_freedom
+        loci, z = self._with_usual_sizes(centre)
+        genotypes = self._genotypes(loci)
+        is_wrong = wrong_signs(Linkage(genotypes, degrees_of_freedom), z, gwas.mismatch)
+        self._associated.update(loci[np.abs(z) > ASSOCIATED].tolist())
+        self._drop(loci[is_wrong], OTHER_SIGN)
+
+        far_leads, far_genotypes = self._linked_leads(centre, loci)
+        loci = np.r_[loci[~is_wrong], far_leads]
+        z = np.r_[z[~is_wrong], gwas.z[far_leads]]
+        genotypes = np.vstack([genotypes[~is_wrong], far_genotypes])
+        order = loci.argsort()
+        linkage = Linkage(genotypes[order], degrees_of_freedom)
+        return _Region(loci[order], trait_associations(linkage, z[order], gwas.mismatch))
+
+    def _with_usual_sizes(self, centre: int) -> tuple[Indices, Floats]:
+        """Drops a region's variants of unusual sample size, and gives the others with their z."""
+        nearby = self._within(centre, REGION)
+        loci = np.sort(nearby[self.gwas.known[nearby]][:MOST_VARIANTS])
+        sizes = relative_sizes(self.gwas, loci)
         self._drop(loci[np.isnan(sizes)], OTHER_SIZE)
-        z = gwas.z[loci] / np.sqrt(sizes)  # as if all had the usual size
-        loci, z = loci[~np.isnan(z)], z[~np.isnan(z)]
-        rows = self.genome.bases(loci, adjustment)[:, 0]
-        wrong = wrong_signs(Linkage(rows, adjustment.degrees_of_freedom), z, gwas.mismatch)
-        self._tested.update(loci[np.abs(z) > ASSOCIATED].tolist())
-        self._drop(loci[wrong], OTHER_SIGN)
+        z = self.gwas.z[loci] / np.sqrt(sizes)  # as if all had the usual size
+        kept = ~np.isnan(z)
+        return loci[kept], z[kept]
 
-        far = np.setdiff1d(
-            np.intersect1d(self._leads, self._within(centre, LONGEST_LD)), loci
-        ).astype(np.intp)
-        others = self.genome.bases(np.r_[centre, far], adjustment)[:, 0]
-        linked = (others[1:] @ others[0]) ** 2 * adjustment.degrees_of_freedom > 16  # 4 SEs
-        linked &= gwas.known[far]
-        loci, z = np.r_[loci[~wrong], far[linked]], np.r_[z[~wrong], gwas.z[far[linked]]]
-        rows = np.vstack([rows[~wrong], others[1:][linked]])
-        linkage = Linkage(rows[order := loci.argsort()], adjustment.degrees_of_freedom)
-        return loci[order], trait_associations(linkage, z[order], gwas.mismatch)
+    def _linked_leads(self, centre: int, region_loci: Indices) -> tuple[Indices, Floats]:
+        """Lists the earlier leads outside a region that are linked to it, with their genotypes."""
+        within_reach = np.intersect1d(self._leads, self._within(centre, LONGEST_LD))
+        far_leads = np.setdiff1d(within_reach, region_loci).astype(np.intp)
+        genotypes = self._genotypes(np.r_[centre, far_leads])
+        far_genotypes = genotypes[1:]
+        correlations = far_genotypes @ genotypes[0]
+        squares = correlations**2 * self.genome.cohort.adjustment.degrees_of_freedom
+        is_linked = (squares > LINKED_Z**2) & self.gwas.known[far_leads]
+        return far_leads[is_linked], far_genotypes[is_linked]
 
     def _drop(self, loci: Indices, reason: str) -> None:
         self.gwas.z[loci] = np.nan
         self.dropped |= dict.fromkeys(loci.tolist(), reason)
 
-    def _loci(self, top: int, variants: Indices, trait: Associations) -> Iterator[GwasLocus]:
-        """Groups the region's new signals, of which those further out wait for their own region."""
-        earlier = np.flatnonzero(np.isin(variants, self._leads)).tolist()
-        leads = trait.leads(MOST_SIGNALS, _distinct(trait.linkage, earlier))
-        signals, positions = trait.signals(leads), self.genome.map.positions[variants[leads]]
-        squares = np.array([own.squares[lead] for own, lead in zip(signals, leads, strict=False)])
-        likeness = trait.linkage.rows([int(variants.searchsorted(top)), *earlier])[:, leads] ** 2
-        is_here = (np.abs(positions - self.genome.map.positions[top]) <= CORE) | (
-            likeness[0] >= SAME_LOCUS
+    def _locus_at(self, top: int, region: _Region) -> GwasLocus:
+        """Gives the locus of the one signal whose lead is `top`."""
+        lead = region.index_of(top)
+        leads = region.trait.leads(MOST_SIGNALS, [lead])
+        return GwasLocus(
+            variants=region.variants,
+            trait=TraitSignals.of(region.trait, leads, [0]),
+            lead=top,
+            square=self.gwas.z[top] ** 2,
+            correlations=region.trait.linkage.rows([lead]),
+            is_first=True,
         )
-        new = np.flatnonzero(is_here & (likeness[1:] < SAME_LOCUS).all(axis=0))
-        new, is_first = new[np.argsort(-squares[new], kind="stable")], True
-        while len(new):
-            own = squares[new] >= LEAST_SHARE * squares[new[0]]
-            rows = trait.linkage.rows(focal := [leads[number] for number in new[own]])
-            # Linked signals can each fall short beyond the others, and pass together.
-            tested = (
-                replace(trait, blur=0).beyond(_others(leads, new if is_first else new[own])).squares
-            )
-            tested *= (rows**2).max(axis=0) >= LINKED
-            if tested.max() <= SIGNIFICANT**2:  # or they hide each other, if their signs differ
-                tested[focal] = squares[new[own]]
-            if tested[lead := tested.round(9).argmax()] <= SIGNIFICANT**2:
+
+    def _loci(self, top: int, region: _Region) -> Iterator[GwasLocus]:
+        """Groups a region's new signals into loci, each of signals of like strength.
+
+        Signals are known by their numbers, which are their indices into `leads`.
+        """
+        variants, trait = region
+        earlier_leads = np.flatnonzero(np.isin(variants, self._leads)).tolist()
+        leads = trait.leads(MOST_SIGNALS, _distinct(trait.linkage, earlier_leads))
+        *signals, further = trait.signals(leads)
+        lead_squares = np.array(
+            [signal.squares[lead] for signal, lead in zip(signals, leads, strict=True)]
+        )
+        new = self._new_signals(top, region, leads, earlier_leads)
+        waiting = new[np.argsort(-lead_squares[new], kind="stable")]
+
+        is_first = True
+        while len(waiting):
+            is_focal = lead_squares[waiting] >= LEAST_SHARE * lead_squares[waiting[0]]
+            focal = waiting[is_focal]
+            focal_leads = [leads[number] for number in focal]
+            correlations = trait.linkage.rows(focal_leads)
+
+            # Linked signals can each fall short beyond the others, and pass together. So the locus
+            # is tested without holding its own signals, and the first without holding any new one.
+            released = waiting if is_first else focal
+            held = [lead for number, lead in enumerate(leads) if number not in released]
+            is_linked = (correlations**2).max(axis=0) >= LINKED
+            squares = np.where(is_linked, replace(trait, blur=0).beyond(held).squares, 0)
+            # Signals of opposite signs hide each other instead, and pass only beyond each other.
+            if squares.max() <= SIGNIFICANT**2:
+                squares[focal_leads] = lead_squares[focal]
+            strongest = squares.round(9).argmax()
+            if squares[strongest] <= SIGNIFICANT**2:
                 return
-            self._leads += variants[focal].tolist()
-            found = TraitSignals(signals[:-1], signals[-1], new[own], float(trait.sds[0]))
-            yield GwasLocus(variants, found, int(variants[lead]), tested[lead], rows, is_first)
-            new, is_first = new[~own], False
 
+            self._leads += variants[focal_leads].tolist()
+            yield GwasLocus(
+                variants=variants,
+                trait=TraitSignals(signals, further, focal, float(trait.sds[0])),
+                lead=int(variants[strongest]),
+                square=squares[strongest],
+                correlations=correlations,
+                is_first=is_first,
+            )
+            waiting = waiting[~is_focal]
+            is_first = False
 
-def _others(leads: Sequence[int], left_out: Indices) -> list[int]:
-    return [lead for number, lead in enumerate(leads) if number not in left_out]
+    def _new_signals(
+        self, top: int, region: _Region, leads: list[int], earlier_leads: list[int]
+    ) -> Indices:
+        """Numbers the signals that belong to `top`, and to no earlier locus.
+
+        A signal belongs to it if it is near or closely linked. Others wait for their own region.
+        """
+        positions = self.genome.map.positions
+        linkage = region.trait.linkage
+        is_near = np.abs(positions[region.variants[leads]] - positions[top]) <= CORE
+        is_like_top = linkage.rows([region.index_of(top)])[0, leads] ** 2 >= SAME_LOCUS
+        is_new = (linkage.rows(earlier_leads)[:, leads] ** 2 < SAME_LOCUS).all(axis=0)
+        return np.flatnonzero((is_near | is_like_top) & is_new)
 
 
 def _distinct(linkage: Linkage, variants: list[int]) -> list[int]:
+    """Leaves out each variant that is closely linked to one that was kept before it."""
     kept: list[int] = []
     for variant in variants:
-        kept += [variant] * bool((linkage.rows(kept)[:, variant] ** 2 < SAME_LOCUS).all())
+        if (linkage.rows(kept)[:, variant] ** 2 < SAME_LOCUS).all():
+            kept.append(variant)
     return kept
