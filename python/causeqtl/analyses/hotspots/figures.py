@@ -1,37 +1,55 @@
 """The plots of a HotspotResult."""
 
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causeqtl.base.arrays import Floats
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome, eqtl_map
 from causeqtl.results.result import Result
 
-MOST_NAMED = 12  # the largest; more names would overlap
+# Only so many of the largest hotspots have their driver named, since more names would overlap.
+MOST_NAMED = 12
 
 
 def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figure:
     """Draws the counts of targets along the genome, and names the `best` driver of the largest."""
-    profile, hotspots = result.tables["profile"], result.tables["hotspots"]
+    profile = result.tables["profile"]
+    hotspots = result.tables["hotspots"]
     figure, (axes,) = style.panels(7.5, 3.4)
     rows = pd.concat([table[list(profile)] for table in (profile, hotspots) if len(table)])
-    places, name = along_genome(axes.xaxis, result.tables["chromosomes"], "snp", rows)
-    axes.vlines(places[: len(profile)], 0, profile["targets"], style.BLUE, lw=0.6, rasterized=True)
-    if len(peaks := places[len(profile) :]):
-        axes.scatter(peaks, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot")
+    places, axis_name = along_genome(axes.xaxis, result.tables["chromosomes"], "snp", rows)
+    profile_places = places[: len(profile)]
+    hotspot_places = places[len(profile) :]
+
+    axes.vlines(profile_places, 0, profile["targets"], style.BLUE, lw=0.6, rasterized=True)
+    if len(hotspots):
+        axes.scatter(
+            hotspot_places, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot"
+        )
         style.legend(figure)
-    for row, x in zip(hotspots.itertuples(), peaks, strict=True):
-        if row.hotspot in best.index[:MOST_NAMED]:
-            driver, chance = best.loc[row.hotspot, ["name", "p_causal"]]
-            text = f"{style.label(driver)} {min(chance, 0.99):.2f}"
-            look = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
-            axes.annotate(text, (x, row.targets), (0, 5), **look)
-    axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))
-    style.name_axes(axes, name, f"Distant genes at LOD {target_lod:g}")
+    _name_drivers(axes, hotspots, hotspot_places, best.head(MOST_NAMED))
+    axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))  # leaves room for the names
+    style.name_axes(axes, axis_name, f"Distant genes at LOD {target_lod:g}")
     return figure
 
 
+def _name_drivers(
+    axes: Axes, hotspots: pd.DataFrame, places: Floats, drivers: pd.DataFrame
+) -> None:
+    """Writes a name and a probability above each hotspot that has one of the `drivers`."""
+    text_style = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
+    for row, place in zip(hotspots.itertuples(), places, strict=True):
+        if row.hotspot in drivers.index:
+            name, p_causal = drivers.loc[row.hotspot, ["name", "p_causal"]]
+            # No probability is rounded up to certainty.
+            text = f"{style.label(name)} {min(p_causal, 0.99):.2f}"
+            axes.annotate(text, (place, row.targets), (0, 5), **text_style)
+
+
 def draw_eqtls(result: Result) -> Figure:
+    """Draws the position of each gene that has one against those of its eQTLs."""
     eqtls = result.tables["eqtls"].query("kind != 'unplaced'")
     genes = eqtls.assign(chromosome=eqtls["gene_chromosome"], position=eqtls["gene_position"])
     kinds = eqtls["kind"].map({"local": "cis", "distant": "trans"})

@@ -21,11 +21,12 @@ from causeqtl.results.wording.genes import (
 from causeqtl.results.wording.loci import extent, genome_wide, location
 
 HOTSPOTS_DESCRIBED = 20
-FAINTEST = 0.05  # the probability from which the likeliest driver is named
+# The likeliest driver is named if its probability is at least this.
+FAINTEST = 0.05
 
 
 class HotspotResult(Result):
-    """This result holds `hotspots`, `drivers`, `targets` and `eqtls`; see docs/hotspots.md."""
+    """The tables `hotspots`, `drivers`, `targets` and `eqtls`; see docs/hotspots.md."""
 
     analysis = "hotspots"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -77,37 +78,49 @@ class HotspotResult(Result):
 
     @property
     def _target_lod(self) -> float:
+        """Gives the lowest LOD at which a gene counted as a target."""
         return float(self.run["counts"].get("target_lod", LEVELS[0]))
 
+    def _eqtl_count(self, kind: str) -> int:
+        return int((self.eqtls["kind"] == kind).sum())
+
+    def _local_and_distant(self) -> str:
+        """Counts both kinds in words, such as "3 local eQTLs and 12 distant"."""
+        local = counted(self._eqtl_count("local"), "local eQTL")
+        return f"{local} and {self._eqtl_count('distant'):,} distant"
+
     def _unplaced_genes(self) -> list[str]:
-        counts, eqtls = self.run["counts"], (self.eqtls["kind"] == "unplaced").sum()
-        fate = (
-            f"have {counted(eqtls, 'more eQTL')}. Those may be local, so they make no hotspot."
-            if "target_lod" in counts
-            else "count as distant from every SNP."  # in a result of version 0.2
-        )
+        """Says what became of the genes without a position, if there are any."""
+        counts = self.run["counts"]
+        if not counts["unplaced_genes"]:
+            return []
         opening = f"Genes without a place on the markers' map ({counts['unplaced_genes']:,})"
-        return [f"{opening} {fate}"] * bool(counts["unplaced_genes"])
+        if "target_lod" not in counts:  # in a result of version 0.2
+            return [f"{opening} count as distant from every SNP."]
+        eqtls = counted(self._eqtl_count("unplaced"), "more eQTL")
+        return [f"{opening} have {eqtls}. Those may be local, so they make no hotspot."]
 
     def _answer(self, hotspot: int) -> Answer:
+        """Gives what can be said of one hotspot's driver."""
         drivers = self.drivers[self.drivers["hotspot"] == hotspot]
-        return Answer(
-            drivers.assign(p_expression=drivers["probability"]), self.dropped, self.run["counts"]
-        )
+        genes = drivers.assign(p_expression=drivers["probability"])
+        return Answer(genes, self.dropped, self.run["counts"])
 
     def likeliest_drivers(self) -> pd.DataFrame:
         """Gives each hotspot's likeliest driver, with its `name` and its `p_causal`."""
         best = self.drivers.drop_duplicates("hotspot")
-        best = best.assign(p_causal=best.get("p_causal", best["probability"]))
         symbols = best.get("symbol", best["gene"])
-        names = symbols.where(symbols.notna() & (symbols != ""), best["gene"])
-        return best.assign(name=names).query(f"p_causal >= {FAINTEST}").set_index("hotspot")
+        has_symbol = symbols.notna() & (symbols != "")
+        named = best.assign(
+            p_causal=best.get("p_causal", best["probability"]),
+            name=symbols.where(has_symbol, best["gene"]),
+        )
+        return named[named["p_causal"] >= FAINTEST].set_index("hotspot")
 
     def summary(self) -> str:
-        counts, kinds = self.run["counts"], self.eqtls["kind"]
+        counts = self.run["counts"]
         lines = [
-            f"At a false discovery rate of 10%: {counted((kinds == 'local').sum(), 'local eQTL')} "
-            f"and {(kinds == 'distant').sum():,} distant.",
+            f"At a false discovery rate of 10%: {self._local_and_distant()}.",
             f"{counted(len(self.hotspots), 'hotspot')} at p_fwer ≤ 0.05.",
         ]
         for row in self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples():
@@ -118,7 +131,9 @@ class HotspotResult(Result):
         if len(self.hotspots) > HOTSPOTS_DESCRIBED:
             lines.append("  The table `hotspots` has the others.")
         lines += self._unplaced_genes()
-        lines += annotation_advice(counts | {"unplaced_genes": 0}) * bool(len(self.hotspots))
+        if len(self.hotspots):
+            # The genes without a place have had their sentence.
+            lines += annotation_advice(counts | {"unplaced_genes": 0})
         sizes = (
             f"Scanned {counted(counts['snps'], 'SNP')} and {counted(counts['genes'], 'gene')}, on "
             f"{counts['samples']:,} samples."
@@ -127,35 +142,36 @@ class HotspotResult(Result):
         return "\n".join([self.title, "", *lines, "", *closing])
 
     def findings(self) -> Findings:
-        kinds, count = self.eqtls["kind"], len(self.hotspots)
+        count = len(self.hotspots)
+        if count == 0:
+            loci_change = "No loci change"
+        elif count == 1:
+            loci_change = "1 locus changes"
+        else:
+            loci_change = f"{count} loci change"
         sentences = [
-            "1 locus changes more distant genes than chance allows."
-            if count == 1
-            else f"{count or 'No'} loci change more distant genes than chance allows.",
-            f"In all, there are {counted((kinds == 'local').sum(), 'local eQTL')} and "
-            f"{(kinds == 'distant').sum():,} distant, at a false discovery rate of 10%.",
+            f"{loci_change} more distant genes than chance allows.",
+            f"In all, there are {self._local_and_distant()}, at a false discovery rate of 10%.",
             *self._unplaced_genes(),
-            f"The {HOTSPOTS_DESCRIBED} largest are shown." * (count > HOTSPOTS_DESCRIBED),
         ]
+        if count > HOTSPOTS_DESCRIBED:
+            sentences.append(f"The {HOTSPOTS_DESCRIBED} largest are shown.")
         shown = self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples()
         return Findings(sentences, [self._card(row) for row in shown])
 
     def _card(self, row: Any) -> Card:
-        answer, targets = (
-            self._answer(row.hotspot),
-            self.targets[self.targets["hotspot"] == row.hotspot],
-        )
+        """Describes a row of `hotspots` for the report."""
+        answer = self._answer(row.hotspot)
+        targets = self.targets[self.targets["hotspot"] == row.hotspot]
         strongest = ", ".join(map(gene_name, targets.head(GENES_LISTED).itertuples()))
-        tested = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
+        significance = genome_wide(row.p_fwer, self.run["settings"]["permutations"])
         facts = {
             "Where": f"The 95% interval lies {extent(row.start, row.end, self.unit)}.",
-            "How sure": f"Genome-wide {tested}.",
+            "How sure": f"Genome-wide {significance}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }
-        title, sentences = (
-            f"Hotspot {row.hotspot}: {location(row, self.unit)}",
-            answer.which() + answer.how(),
-        )
+        title = f"Hotspot {row.hotspot}: {location(row, self.unit)}"
+        sentences = answer.which() + answer.how()
         return Card(
             f"hotspot{row.hotspot}", title, answer.standing, sentences, facts, answer.rows()
         )
@@ -184,16 +200,17 @@ class HotspotResult(Result):
             f"We mapped eQTLs with causeqtl {self.run['package_version']}, on {counts['samples']} "
             f"samples, {counts['snps']} SNPs and {counts['genes']} genes, by linear regression."
         )
-        held = (
-            "A distant eQTL was at a locus unlinked to a gene of known position, and was tested "
-            "with the gene's local eQTLs held fixed. "
-        ) * ("target_lod" in counts)
-        rest = (
-            f"{held}"
+        sentences = [opening, *preparation_sentences(self.run)]
+        if "target_lod" in counts:  # a result of version 0.2 held no local eQTLs fixed
+            sentences.append(
+                "A distant eQTL was at a locus unlinked to a gene of known position, and was "
+                "tested with the gene's local eQTLs held fixed."
+            )
+        sentences.append(
             f"Error rates came from {self.run['settings']['permutations']} shuffles of the "
             "genotypes [1], which kept LD and co-expression. A hotspot had more distant targets, "
             f"at one of five levels from LOD {self._target_lod:g}, than any SNP in 95% of "
             "shuffles, allowing for those levels. A sum of its targets was then taken as a trait."
         )
-        sentences = [opening, *preparation_sentences(self.run), rest]
-        return Methods([*sentences, *model_sentences(counts, "near it")], [PERMUTATIONS])
+        sentences += model_sentences(counts, "near it")
+        return Methods(sentences, [PERMUTATIONS])

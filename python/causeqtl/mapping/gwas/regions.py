@@ -79,7 +79,7 @@ class Regions:
         by_strength = np.lexsort((genome_map.ranks[passing], -np.abs(z[passing]).round(9)))
         is_covered = np.zeros(len(self.genome), bool)
         for top in passing[by_strength].tolist():
-            # Cleaning may have dropped the variant: that of an earlier region, or that of its own.
+            # The variant may be dropped as faulty, with an earlier region or with this one.
             if is_covered[top] or np.isnan(z[top]):
                 continue
             region = self._cleaned_region(top)
