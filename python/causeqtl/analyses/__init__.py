@@ -51,7 +51,8 @@ def load(folder: FilePath) -> Result | Any:
         'NetworkResult'
     """
     folder = Path(folder).expanduser()
-    if not (parts := [load(own) for own in trait_folders(folder)]):
+    parts = [load(trait_folder) for trait_folder in trait_folders(folder)]
+    if not parts:
         result = restore(*read_folder(folder))
     elif all(isinstance(part, MediationResult) for part in parts):
         result = of_saved_traits(parts)
@@ -62,7 +63,8 @@ def load(folder: FilePath) -> Result | Any:
 
 
 def restore(run: Run, tables: Mapping[str, pd.DataFrame]) -> Result:
-    for kind, _ in ANALYSES:
-        if kind.analysis == run["analysis"]:
-            return kind(upgraded(run), tables)
+    """Rebuilds the result of whichever analysis saved this record of a run and these tables."""
+    for result_class, _ in ANALYSES:
+        if result_class.analysis == run["analysis"]:
+            return result_class(upgraded(run), tables)
     raise InputError(f"This version has no analysis {run['analysis']!r}; upgrade causeqtl.")

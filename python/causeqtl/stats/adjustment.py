@@ -16,7 +16,7 @@ _DEPENDENT = 1e-10  # a column is explained if this share of its squares is left
 
 
 class Projected(NamedTuple):
-    """These are loci after the steps that depend on neither the heritability nor the loci held."""
+    """Loci that are adjusted in all that depends on neither the heritability nor the loci held."""
 
     matrices: np.ndarray  # (loci, columns, samples)
     floors: Floats  # by locus: a direction with a smaller sum of squares is empty
@@ -46,10 +46,13 @@ class Adjustment:
         """Adjusts for a design alone, by weighted least squares if there are weights."""
         if weights is None:
             return cls(design)
-        scales, families = np.sqrt(weights), design.families
-        terms = np.vstack([design.basis, np.unique(families)[:, np.newaxis] == design.groups])
-        basis = np.ascontiguousarray(np.linalg.qr((terms * scales).T)[0].T)
-        return cls(Design(basis, families[:0]), scales=scales)
+        scales = np.sqrt(weights)
+        # Weighted families have no plain mean to subtract, so they become ordinary terms.
+        family_indicators = np.unique(design.families)[:, np.newaxis] == design.groups
+        terms = np.vstack([design.basis, family_indicators])
+        orthonormal, _ = np.linalg.qr((terms * scales).T)
+        no_families = design.families[:0]
+        return cls(Design(np.ascontiguousarray(orthonormal.T), no_families), scales=scales)
 
     def with_kinship(self, model: MixedModel | None, values: Floats) -> "Adjustment":
         """Takes the one heritability that best fits these complete (responses, samples)."""
@@ -67,11 +70,11 @@ class Adjustment:
         return self.model.directions if self.model and self.rotates else None
 
     def rotated(self, rows: Floats) -> Floats:
-        """Turns (rows, samples) into the coordinates of its own rows."""
+        """Turns (rows, samples) into the coordinates that adjusted rows have."""
         return self.model.along(rows) if self.model and self.rotates else rows
 
     def on_samples(self, rows: Floats) -> Floats:
-        """Turns its own rows back, so that each column is a sample."""
+        """Undoes `rotated`, so that each column is a sample again."""
         return self.model.on_samples(rows) if self.model and self.rotates else rows
 
     def scaled(self, values: Floats) -> Floats:
@@ -87,12 +90,19 @@ class Adjustment:
 
     def rows(self, values: Floats) -> Floats:
         """Adjusts an array (rows, samples) that has no missing value."""
-        rows = self._whitened(self.rotated(self.design.projected(self.scaled(values))))
-        rows = rows if self._shrinkage is None else rows * self._shrinkage
-        return rows - rows @ self.held.T @ self.held if len(self.held) else rows
+        rows = self._whitened(self._projected_rows(values))
+        if self._shrinkage is not None:
+            rows = rows * self._shrinkage
+        if len(self.held):
+            rows = rows - rows @ self.held.T @ self.held
+        return rows
+
+    def _projected_rows(self, values: Floats) -> Floats:
+        """Weighs the samples, removes the covariates, and rotates if the adjustment does."""
+        return self.rotated(self.design.projected(self.scaled(values)))
 
     def _whitened(self, rows: Floats) -> Floats:
-        """Whitens projected rows, but for any `_shrinkage`."""
+        """Whitens projected rows. Rotated rows must still be multiplied by `_shrinkage`."""
         if self.model is None:
             return rows
         whiten = self.model.corrected if self.rotates else self.model.whitened
@@ -115,17 +125,19 @@ class Adjustment:
 
     def projected(self, matrices: Floats) -> Projected:
         """Takes the first steps towards `bases`, which are the costly ones if it rotates."""
-        if np.isnan(squares := np.einsum("vcn,vcn->v", matrices, matrices)).any():
+        squares = np.einsum("vcn,vcn->v", matrices, matrices)
+        if np.isnan(squares).any():
             return self.projected(mean_filled(matrices))
-        rows = matrices.reshape(-1, matrices.shape[2])
-        rows = self.rotated(self.design.projected(self.scaled(rows)))
+        rows = self._projected_rows(matrices.reshape(-1, matrices.shape[2]))
         return Projected(rows.reshape(matrices.shape), _DEPENDENT * squares)
 
     def bases_of(self, loci: Projected, coding: Coding) -> Floats:
-        """Takes the remaining steps."""
-        matrices, floors = loci
-        matrices = self._whitened(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
-        return _core.orthonormal_bases(matrices, floors, self._shrinkage, self.held, coding.rank)
+        """Takes the steps of `bases` that remain after `projected`."""
+        rows = loci.matrices.reshape(-1, loci.matrices.shape[2])
+        whitened = self._whitened(rows).reshape(loci.matrices.shape)
+        return _core.orthonormal_bases(
+            whitened, loci.floors, self._shrinkage, self.held, coding.rank
+        )
 
     def holding(self, matrices: Floats, coding: Coding) -> "Adjustment":
         """Also holds these loci fixed; they are (loci, columns, samples)."""
@@ -144,11 +156,14 @@ def mean_filled(rows: Floats) -> Floats:
     """Replaces the missing values of (..., samples) by the mean of their row."""
     if rows.ndim > 2:
         return mean_filled(rows.reshape(-1, rows.shape[-1])).reshape(rows.shape)
-    if not len(incomplete := np.flatnonzero(np.isnan(rows.sum(axis=1)))):
+    has_gaps = np.flatnonzero(np.isnan(rows.sum(axis=1)))
+    if not len(has_gaps):
         return rows
-    rows, part = rows.copy(), rows[incomplete]
-    missing = np.isnan(part)
-    part[missing] = 0
-    means = part.sum(axis=1) / np.maximum(part.shape[1] - missing.sum(axis=1), 1)
-    rows[incomplete] = part + missing * means[:, np.newaxis]
-    return rows
+    incomplete = rows[has_gaps]
+    missing = np.isnan(incomplete)
+    incomplete[missing] = 0
+    known_counts = incomplete.shape[1] - missing.sum(axis=1)
+    means = incomplete.sum(axis=1) / np.maximum(known_counts, 1)
+    filled = rows.copy()
+    filled[has_gaps] = np.where(missing, means[:, np.newaxis], incomplete)
+    return filled

@@ -15,9 +15,11 @@ def principal_components(rows: Floats, most: int | None = None) -> tuple[Floats,
 
     The directions are (components, samples). The work is done on the shorter side.
     """
-    wide = len(rows) < rows.shape[1]
-    squares, vectors = eigenvectors(rows @ rows.T if wide else rows.T @ rows, most)
-    return squares, unit_rows(vectors @ rows if wide else vectors)
+    if len(rows) < rows.shape[1]:
+        squares, loadings = eigenvectors(rows @ rows.T, most)
+        return squares, unit_rows(loadings @ rows)
+    squares, directions = eigenvectors(rows.T @ rows, most)
+    return squares, unit_rows(directions)
 
 
 def eigenvectors(products: Floats, most: int | None = None) -> tuple[Floats, Floats]:
@@ -32,6 +34,7 @@ def eigenvectors(products: Floats, most: int | None = None) -> tuple[Floats, Flo
 
 
 def most_of(components: int, degrees_of_freedom: int) -> int:
+    """Limits a number of components to what the degrees of freedom can support."""
     return min(components, degrees_of_freedom // SAMPLES_PER_COMPONENT)
 
 
@@ -47,7 +50,8 @@ def components_above_noise(
 
     Their sums of squares must exceed the edge of noise `margin` times.
     """
-    if not (most := most_of(most, degrees_of_freedom)):
+    most = most_of(most, degrees_of_freedom)
+    if most == 0:
         return rows[:0]
     squares, directions = principal_components(rows, most)
     return np.asarray(directions[above_noise(squares / margin, len(rows), degrees_of_freedom)])

@@ -11,7 +11,7 @@ from causeqtl.execution.runtime import one_blas_thread
 
 # A column is a combination of others if they leave less than this share of its length.
 DEPENDENT = 1e-7
-FEW_ROWS = 32
+FEW_ROWS = 32  # up to so many rows on the left, `row_products` multiplies in the core
 
 
 class Design(NamedTuple):
@@ -38,7 +38,9 @@ class Design(NamedTuple):
     @property
     def covariates(self) -> Floats:
         """Gives the rows of the basis that are not the intercept."""
-        return self.basis[not len(self.families) :]
+        if len(self.families):  # their means stand in for the intercept
+            return self.basis
+        return self.basis[1:]
 
     @property
     def groups(self) -> Indices:
@@ -50,8 +52,10 @@ class Design(NamedTuple):
         rest = term / np.linalg.norm(term)
         for _ in range(2):  # a second pass restores what rounding left of the first
             rest = self.within_families(rest[np.newaxis])[0]
-            rest = rest - np.einsum("k,kn->n", np.einsum("kn,n->k", self.basis, rest), self.basis)
-        if (length := np.linalg.norm(rest)) <= DEPENDENT:
+            slopes = np.einsum("kn,n->k", self.basis, rest)
+            rest = rest - np.einsum("k,kn->n", slopes, self.basis)
+        length = np.linalg.norm(rest)
+        if length <= DEPENDENT:
             return self
         return Design(np.vstack([self.basis, rest / length]), self.families)
 
@@ -69,9 +73,8 @@ class Design(NamedTuple):
             families = np.unique(self.families[samples], return_inverse=True)[1]
         terms = self.basis[:, samples]
         # Rounding must not make a term of what is constant on these samples.
-        return Design.of_means(len(samples), families).with_terms(
-            terms[np.ptp(terms, axis=1) > DEPENDENT]
-        )
+        varying_terms = terms[np.ptp(terms, axis=1) > DEPENDENT]
+        return Design.of_means(len(samples), families).with_terms(varying_terms)
 
     def residuals(self, values: Floats, job: _core.Job) -> Floats:
         """Subtracts from each row its fit over the samples that have it. Missing values stay."""
@@ -95,7 +98,8 @@ class Design(NamedTuple):
         """Subtracts each family's mean from rows that have no missing value."""
         if not len(self.families):
             return values
-        order, sizes = np.argsort(self.families, kind="stable"), np.bincount(self.families)
+        order = np.argsort(self.families, kind="stable")
+        sizes = np.bincount(self.families)
         sums = np.add.reduceat(values[:, order], np.cumsum(sizes) - sizes, axis=1)
         return np.asarray(values - (sums / sizes)[:, self.families])
 
@@ -108,7 +112,8 @@ class Design(NamedTuple):
 
 def varies(values: Floats) -> Mask:
     """Marks the rows of (rows, samples) whose values differ by more than rounding."""
-    highest, lowest = np.fmax.reduce(values, axis=1), np.fmin.reduce(values, axis=1)
+    highest = np.fmax.reduce(values, axis=1)
+    lowest = np.fmin.reduce(values, axis=1)
     return np.asarray(highest - lowest > np.maximum(1e-14 * np.abs(highest), 1 / LARGEST_VALUE))
 
 
@@ -121,15 +126,20 @@ def row_products(left: Floats, right: Floats) -> Floats:
 
 
 def unit_rows(rows: Floats) -> Floats:
-    lengths = np.sqrt(np.einsum("...n,...n->...", rows, rows) + 1e-300)
-    return np.asarray(rows / lengths[..., np.newaxis])
+    """Scales each row to unit length. A row of zeros has no direction, and stays zero."""
+    lengths = np.sqrt(np.einsum("...n,...n->...", rows, rows))
+    divisors = np.where(lengths == 0, 1, lengths)
+    return np.asarray(rows / divisors[..., np.newaxis])
 
 
 def pseudo_inverse(squares: Floats, negligible: float) -> Floats:
-    """Inverts symmetric (count, size, size), without the directions of so small a relative size."""
-    if squares.shape[1] > 1:
-        sizes, axes = np.linalg.eigh(squares)
-        kept = sizes > negligible * sizes[:, -1:] + 1e-300
-        inverses = np.divide(1, sizes, out=np.zeros_like(sizes), where=kept)
-        return np.asarray(axes * inverses[:, np.newaxis] @ axes.transpose(0, 2, 1))
-    return np.asarray(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 1e-300))
+    """Gives the pseudo-inverses of symmetric matrices, which are (count, size, size).
+
+    An eigenvalue counts as zero unless it exceeds the `negligible` share of its matrix's largest.
+    """
+    if squares.shape[1] <= 1:
+        return np.asarray(np.divide(1, squares, out=np.zeros_like(squares), where=squares > 0))
+    eigenvalues, axes = np.linalg.eigh(squares)
+    kept = eigenvalues > negligible * eigenvalues[:, -1:]
+    inverses = np.divide(1, eigenvalues, out=np.zeros_like(eigenvalues), where=kept)
+    return np.asarray(axes * inverses[:, np.newaxis] @ axes.transpose(0, 2, 1))

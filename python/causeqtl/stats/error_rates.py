@@ -20,9 +20,13 @@ def p_fwer(
 ) -> Floats:
     """Gives the probability that chance reaches each level anywhere, from each shuffle's maximum.
 
-    It is NaN without shuffles. With more `rounds` than maxima, it is the least that those can give.
+    It is NaN without shuffles. If more `rounds` are planned than have a maximum yet, it is the
+    lowest probability that the finished run could give.
     """
-    return np.asarray((1 + reaching(maxima, levels)) / (1 + (rounds or len(maxima) or np.nan)))
+    shuffles = rounds or len(maxima)
+    if shuffles == 0:
+        return np.full(np.shape(levels), np.nan)
+    return np.asarray((1 + reaching(maxima, levels)) / (1 + shuffles))
 
 
 def passing_level(maxima: Floats) -> float | None:

@@ -11,8 +11,10 @@ from causeqtl.base.arrays import Calls, Floats
 from causeqtl.data.loci import MISSING_CALL
 
 ERROR_RATE = 1e-4  # of a call; the default of R/qtl and qtl2
-NOT_ZERO, NOT_TWO = MISSING_CALL + 1, MISSING_CALL + 2  # the calls of a dominant marker
-_STEPS_UNSCALED = 16  # so many errors in a row do not underflow
+# A dominant marker's call rules out one homozygote.
+NOT_ZERO = MISSING_CALL + 1
+NOT_TWO = MISSING_CALL + 2
+_STEPS_UNSCALED = 16  # between rescalings; so many wrong calls in a row do not underflow
 
 
 class Chain(NamedTuple):
@@ -32,8 +34,8 @@ class Chain(NamedTuple):
 
     @property
     def prior(self) -> Floats:
-        one = np.array([1 - self.share, self.share])
-        return one if self.gametes == 1 else np.convolve(one, one)
+        gamete = np.array([1 - self.share, self.share])
+        return gamete if self.gametes == 1 else np.convolve(gamete, gamete)
 
     def correlations(self, centimorgans: Floats) -> Floats:
         """Gives the correlation of the genotypes at two places so far apart."""
@@ -41,30 +43,35 @@ class Chain(NamedTuple):
         return np.asarray(unmixed / (1 + self.expansion * (1 - unmixed) / 2))
 
     def centimorgans(self, correlations: Floats) -> Floats:
-        """Gives the distance at which genotypes correlate so."""
+        """Gives the distance at which genotypes have these correlations."""
         fractions = (1 - correlations) / (2 + self.expansion * correlations)
         return np.asarray(-50 * np.log1p(-2 * fractions))
 
     def transitions(self, centimorgans: Floats) -> Floats:
         """Gives the probabilities of (gaps, genotype before, genotype after)."""
         kept = self.correlations(centimorgans)[:, np.newaxis, np.newaxis]
-        one = kept * np.eye(2) + (1 - kept) * [1 - self.share, self.share]
+        gamete = kept * np.eye(2) + (1 - kept) * np.array([1 - self.share, self.share])
         if self.gametes == 1:
-            return np.asarray(one)
-        first, second = one[:, [0, 0, 1]], one[:, [0, 1, 1]]
-        neither, both = (first * second).transpose(2, 0, 1)
-        return np.stack([neither, (first * second[..., ::-1]).sum(axis=2), both], axis=2)
+            return np.asarray(gamete)
+        # The three genotypes start from the alleles (0, 0), (0, 1) and (1, 1).
+        first = gamete[:, [0, 0, 1]]
+        second = gamete[:, [0, 1, 1]]
+        no_copy = first[..., 0] * second[..., 0]
+        one_copy = first[..., 0] * second[..., 1] + first[..., 1] * second[..., 0]
+        two_copies = first[..., 1] * second[..., 1]
+        return np.stack([no_copy, one_copy, two_copies], axis=2)
 
     def emissions(self) -> Floats:
-        """Gives the likelihoods of (calls, genotypes). A call that none can give says nothing."""
-        table, wrong = np.ones((NOT_TWO + 1, len(self.dosages))), ERROR_RATE / self.gametes
+        """Gives the likelihoods of (calls, genotypes). An impossible call counts as missing."""
+        table = np.ones((NOT_TWO + 1, len(self.dosages)))
+        wrong = ERROR_RATE / self.gametes
         for state, dosage in enumerate(self.dosages):
             table[dosage] = wrong
             table[dosage, state] = 1 - ERROR_RATE
             if dosage != 1:
-                partial = NOT_TWO if dosage else NOT_ZERO
-                table[partial] = 1 - wrong
-                table[partial, state] = ERROR_RATE
+                ruling_out = NOT_TWO if dosage else NOT_ZERO
+                table[ruling_out] = 1 - wrong
+                table[ruling_out, state] = ERROR_RATE
         return table
 
 
@@ -74,11 +81,14 @@ def genotype_probabilities(chain: Chain, calls: Calls, gaps: Floats) -> Floats:
     `calls` is (places, samples), and `gaps` has the centimorgans between successive places.
     """
     emissions = chain.emissions().T.take(calls, axis=1).swapaxes(0, 1)
-    steps = chain.transitions(gaps).swapaxes(1, 2)
+    transitions = chain.transitions(gaps).swapaxes(1, 2)
+    prior = chain.prior[:, np.newaxis]
     # The chain is reversible, so the backward pass is the forward pass from the other end.
-    seen, steps = (np.stack([own, own[::-1]], axis=1) for own in (emissions, steps))
+    # The two passes run together, along the second axis.
+    seen = np.stack([emissions, emissions[::-1]], axis=1)
+    steps = np.stack([transitions, transitions[::-1]], axis=1)
     before = np.empty_like(seen)  # the genotype's probabilities, given the calls on one side
-    before[0] = prior = chain.prior[:, np.newaxis]
+    before[0] = prior
     for place, step in enumerate(steps):
         np.matmul(step, before[place] * seen[place], out=before[place + 1])
         if (place + 1) % _STEPS_UNSCALED == 0:

@@ -4,9 +4,11 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats
 
-# Half the range of the middle 90% beyond its ends: 3.3 standard deviations for normal values, of
-# which one in a thousand lies further out. A class of over 5% of the samples is never touched.
-MIDDLE, FENCE = (0.05, 0.95), 0.5
+# The fences lie beyond the middle 90% of the values, by half its range. For normal values that is
+# 3.3 standard deviations, and one in a thousand lies further out. A class of over 5% of the
+# samples is never touched.
+TAIL_SHARE = 0.05  # of the values, on either side of the middle
+FENCE = 0.5
 CLEARLY_SKEWED = 5.4  # the log likelihood ratio of p = 0.001 with one degree of freedom
 
 
@@ -14,9 +16,10 @@ def clipped(values: Floats) -> Floats:
     """Moves the outliers of each of (rows, samples) in to a fence. Missing values stay."""
     last = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0)
     # Rounded inwards, so that even among few samples the outermost cannot set the fence.
-    inner = np.ceil(last * MIDDLE[0]).astype(np.intp)
+    inner = np.ceil(last * TAIL_SHARE).astype(np.intp)
     ordered = np.sort(values, axis=1)
-    low, high = (np.take_along_axis(ordered, place, axis=1) for place in (inner, last - inner))
+    low = np.take_along_axis(ordered, inner, axis=1)
+    high = np.take_along_axis(ordered, last - inner, axis=1)
     margin = np.where(high > low, FENCE * (high - low), np.inf)
     return np.asarray(np.clip(values, low - margin, high + margin))
 
@@ -31,7 +34,8 @@ def unskewed(values: Floats) -> Floats:
     least = np.fmin.reduce(np.where(plain > 0, plain, np.inf), axis=1, keepdims=True)
     logs = np.log(np.maximum(plain, least / 2))
     ratios = np.nanstd(clipped(plain), axis=1) / np.nanstd(clipped(logs), axis=1)
-    better = np.nansum(np.log(ratios)[:, np.newaxis] - logs, axis=1) > CLEARLY_SKEWED
+    log_likelihood_ratios = np.nansum(np.log(ratios)[:, np.newaxis] - logs, axis=1)
+    better = log_likelihood_ratios > CLEARLY_SKEWED
     values = values.copy()
     values[rows[better]] = logs[better]
     return values

@@ -18,7 +18,7 @@ def rank_normalise(values: Floats, job: _core.Job) -> Floats:
     steps = 2 * values.shape[1]
     commonest = _core.rank_fractions(values, ndtri(np.arange(steps + 1) / steps), job)
     for block in blocks(*values.shape):
-        part = values[block]
-        gaps = np.isnan(part.sum(axis=1))
-        part[gaps] = ndtri(part[gaps])
+        rows = values[block]
+        incomplete = np.isnan(rows.sum(axis=1))
+        rows[incomplete] = ndtri(rows[incomplete])
     return commonest

@@ -19,9 +19,10 @@ _FAINT = 1e-6  # a leading direction of which so little is left would only ampli
 
 @dataclass(frozen=True)
 class Residuals:
-    """These are unit rows, and what is left of them. Directions are (directions, samples).
+    """What is left of unit rows once some directions are regressed out of them.
 
-    Every direction that a method takes must be orthogonal to those that are held.
+    Directions are (directions, samples). Those that a method takes must be orthogonal to the
+    ones that are held.
     """
 
     rows: Floats  # (rows, samples), each of unit length or zero
@@ -48,30 +49,39 @@ class Residuals:
         return np.asarray((self.along_held[-count:] * self._scales).T)
 
     def correlations(self, directions: Floats) -> Floats:
-        """Gives those of the residuals with unit directions, as (rows, directions)."""
+        """Gives the residuals' correlations with unit directions, as (rows, directions)."""
         return np.asarray((row_products(directions, self.rows) * self._scales).T)
 
     def components(self, among: Mask, degrees_of_freedom: int, most: int) -> Floats:
         """Gives the principal components above noise of some residuals, each at unit length."""
-        if not (most := most_of(most, degrees_of_freedom)):
+        most = most_of(most, degrees_of_freedom)
+        if most == 0:
             return self.rows[:0]
-        if not len(self.leading):
-            rows = self.rows[among] - self.along_held[:, among].T @ self.held
-            return components_above_noise(
-                rows * self._scales[among, np.newaxis], degrees_of_freedom, most
-            )
-        # Rayleigh and Ritz's method, in an orthonormal basis of what is left of the leading ones.
+        if len(self.leading):
+            return self._components_within_leading(among, degrees_of_freedom, most)
+        residuals = self.rows[among] - self.along_held[:, among].T @ self.held
+        unit_residuals = residuals * self._scales[among, np.newaxis]
+        return components_above_noise(unit_residuals, degrees_of_freedom, most)
+
+    def _components_within_leading(self, among: Mask, degrees_of_freedom: int, most: int) -> Floats:
+        """Seeks components in the span of the leading directions, by Rayleigh and Ritz's method."""
+        # An orthonormal basis of what the held directions leave of the leading ones, written as
+        # combinations of the leading and the held.
         overlaps = self.leading @ self.held.T
         left, axes = eigenvectors(np.eye(len(overlaps)) - overlaps @ overlaps.T)
-        axes = axes[left > _FAINT] / np.sqrt(left[left > _FAINT, np.newaxis])
-        axes = np.hstack([axes, -axes @ overlaps])
+        kept = left > _FAINT
+        of_leading = axes[kept] / np.sqrt(left[kept, np.newaxis])
+        basis = np.hstack([of_leading, -of_leading @ overlaps])
+
         along = np.vstack([self.along_leading, self.along_held])
-        along *= self._scales * among
-        squares, vectors = (own[:most] for own in eigenvectors(axes @ (along @ along.T) @ axes.T))
-        vectors = vectors[above_noise(squares, int(among.sum()), degrees_of_freedom)]
-        return np.asarray(vectors @ axes @ np.vstack([self.leading, self.held]))
+        along *= np.where(among, self._scales, 0)
+        squares, vectors = eigenvectors(basis @ (along @ along.T) @ basis.T)
+        is_signal = above_noise(squares[:most], int(among.sum()), degrees_of_freedom)
+        return np.asarray(vectors[:most][is_signal] @ basis @ np.vstack([self.leading, self.held]))
 
     @cached_property
     def _scales(self) -> Floats:
+        """Gives the factor that brings each residual to unit length, or 0 if nothing is left."""
         left = 1 - np.einsum("hr,hr->r", self.along_held, self.along_held)
-        return np.asarray((left > _NOTHING_LEFT) / np.sqrt(np.maximum(left, _NOTHING_LEFT)))
+        lengths = np.sqrt(np.maximum(left, _NOTHING_LEFT))
+        return np.where(left > _NOTHING_LEFT, 1 / lengths, 0)

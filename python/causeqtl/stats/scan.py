@@ -12,22 +12,25 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl import _core
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 
-PER_LOD = 2 * np.log(10)  # of χ²
+PER_LOD = 2 * np.log(10)  # the χ² that one LOD stands for
 LOCI_AT_ONCE = 32  # with several columns each, whose products with all responses are kept
 
 
 def lod(explained: Floats | float, samples: int) -> Floats:
     """Turns shares of variance into LOD scores, rounded so that equal loci tie exactly."""
-    return np.asarray(-samples / 2 * np.log10(np.maximum(1 - explained, 1e-12))).round(9) + 0.0
+    unexplained = np.maximum(1 - explained, 1e-12)  # so that a perfect fit has a finite LOD
+    lods = np.asarray(-samples / 2 * np.log10(unexplained))
+    return lods.round(9) + 0.0  # adding zero turns -0.0 into 0.0
 
 
 def pointwise_p(lods: Floats | np.floating, samples: int, spare: int, rank: int) -> Floats:
     """Gives the p-values of LODs by the F test, with `spare` degrees of freedom at the start."""
     from scipy.special import betainc
 
-    return np.asarray(betainc(max(spare - rank, 1) / 2, rank / 2, 10 ** (-2 * lods / samples)))
+    unexplained = 10 ** (-2 * lods / samples)
+    return np.asarray(betainc(max(spare - rank, 1) / 2, rank / 2, unexplained))
 
 
 def equally_rare(level: float, rank: int) -> float:
@@ -36,19 +39,19 @@ def equally_rare(level: float, rank: int) -> float:
         return level
     from scipy.special import chdtrc, chdtri
 
-    return round(float(chdtri(rank, chdtrc(1, level * PER_LOD)) / PER_LOD), 1)
+    p_value = chdtrc(1, level * PER_LOD)
+    return round(float(chdtri(rank, p_value) / PER_LOD), 1)
 
 
 def products(bases: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Multiplies (loci, rank, samples) and (rows, samples) into (loci, rank, rows)."""
     count, rank, samples = bases.shape
-    return np.asarray(
-        (bases.reshape(count * rank, samples) @ rows.T).reshape(count, rank, len(rows))
-    )
+    by_column = bases.reshape(count * rank, samples) @ rows.T
+    return np.asarray(by_column.reshape(count, rank, len(rows)))
 
 
 class Best(NamedTuple):
-    """Each response has a best locus, and the share of it that this explains: 0 if it has none."""
+    """Each response's best locus, and the share of its variance explained (0 without a locus)."""
 
     explained: Floats
     loci: Indices
@@ -90,16 +93,19 @@ class Scan:
         self, bases: Floats, within: Indices | None = None, job: _core.Job | None = None
     ) -> Best:
         """Finds each response's best locus, `within` its own range if (responses, 2) are given."""
-        (count, rank, samples), responses = bases.shape, self.responses
-        within = np.tile([0, count], (len(responses), 1)) if within is None else within
+        count, rank, samples = bases.shape
+        responses = self.responses
+        if within is None:
+            within = np.tile([0, count], (len(responses), 1))
         if rank == 1:
             return Best(*self._table.strongest(bases[:, 0], within, job))
         # Single precision finds the locus, and double precision scores it.
         rough = responses.astype(np.float32) @ bases.reshape(-1, samples).astype(np.float32).T
+        rough_shares = (rough**2).reshape(-1, count, rank).sum(axis=2)
         inside = (within[:, :1] <= np.arange(count)) & (np.arange(count) < within[:, 1:])
-        loci = ((rough**2).reshape(-1, count, rank).sum(axis=2) * inside).argmax(axis=1)
+        loci = np.where(inside, rough_shares, 0).argmax(axis=1)
         explained = (np.einsum("rcn,rn->rc", bases[loci], responses) ** 2).sum(axis=1)
-        return Best(explained * inside.any(axis=1), loci)
+        return Best(np.where(inside.any(axis=1), explained, 0), loci)
 
     def local_and_distant(
         self, bases: Floats, ranges: Indices, levels: Sequence[float], job: _core.Job | None = None
@@ -120,18 +126,34 @@ class Scan:
     def _with_several_columns(
         self, bases: Floats, ranges: Indices, shares: Floats
     ) -> tuple[Best, Best, Indices]:
-        best, counts = [Best.of_nothing(len(self.responses))] * 2, []
+        """Does the work of `local_and_distant`, with its levels as shares of variance."""
+        best_local = Best.of_nothing(len(self.responses))
+        best_distant = Best.of_nothing(len(self.responses))
+        counts = []
         for first in range(0, len(bases), LOCI_AT_ONCE):
             # Rounded as in the core, so that equal loci tie.
             explained = self.explained(bases[first : first + LOCI_AT_ONCE]).round(12)
-            loci = first + np.arange(len(explained))[:, np.newaxis]
-            local, linked = ((own[:, 0] <= loci) & (loci < own[:, 1]) for own in ranges)
-            kinds = explained * local, explained * (~linked & (explained >= shares[0]))
-            found = (Best(own.max(axis=0), own.argmax(axis=0)) for own in kinds)
-            best = [old.joined(new, first) for old, new in zip(best, found, strict=True)]
-            counts.append(np.column_stack([(kinds[1] >= share).sum(axis=1) for share in shares]))
-        return best[0], best[1], np.vstack(counts)
+            loci = first + np.arange(len(explained))
+            is_local = _in_range(loci, ranges[0])
+            is_target = ~_in_range(loci, ranges[1]) & (explained >= shares[0])
+            local = np.where(is_local, explained, 0)
+            distant = np.where(is_target, explained, 0)
+            best_local = best_local.joined(_best_of(local), first)
+            best_distant = best_distant.joined(_best_of(distant), first)
+            counts.append(np.column_stack([(distant >= share).sum(axis=1) for share in shares]))
+        return best_local, best_distant, np.vstack(counts)
 
     @cached_property
     def _table(self) -> _core.ResponseTable:
         return _core.ResponseTable(np.ascontiguousarray(self.responses))
+
+
+def _in_range(loci: Indices, ranges: Indices) -> Mask:
+    """Marks the loci that lie in each of (responses, 2) ranges, as (loci, responses)."""
+    column = loci[:, np.newaxis]
+    return (ranges[:, 0] <= column) & (column < ranges[:, 1])
+
+
+def _best_of(explained: Floats) -> Best:
+    """Picks each response's best locus from shares of variance, which are (loci, responses)."""
+    return Best(explained.max(axis=0), explained.argmax(axis=0))

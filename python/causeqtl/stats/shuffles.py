@@ -26,13 +26,18 @@ def choose_strata(
     stratum, and the factors used.
     """
     codes = {name: pd.factorize(column)[0] for name, column in factors.items()}
-    strata, explained, used = start, len(np.unique(start)), []
+    strata = start
+    explained = len(np.unique(start))  # how many means of strata the covariates account for
+    used = []
     for name in sorted(codes, key=lambda name: -_spread_explained(codes[name], residuals)):
         levels = codes[name].max() + 1
         crossed = pd.factorize(strata * levels + codes[name])[0]
-        finer = crossed.max() + 1 > len(np.unique(strata))
-        if finer and crossed.max() + 2 - explained - levels <= MOST_UNSHUFFLED * len(start):
-            strata, explained = crossed, explained + levels - 1
+        crossed_count = crossed.max() + 1
+        is_finer = crossed_count > len(np.unique(strata))
+        unshuffled = crossed_count - (explained + levels - 1)
+        if is_finer and unshuffled <= MOST_UNSHUFFLED * len(start):
+            strata = crossed
+            explained += levels - 1
             used.append(name)
     return strata, [name for name in factors if name in used]
 
@@ -50,27 +55,35 @@ def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
     """
     from scipy.special import chdtrc
 
-    order, sizes = np.argsort(strata, kind="stable"), np.bincount(strata)
+    order = np.argsort(strata, kind="stable")
+    sizes = np.bincount(strata)
 
     def sums(values: Floats) -> Floats:
         return np.add.reduceat(np.nan_to_num(values[:, order]), np.cumsum(sizes) - sizes, axis=1)
 
-    counts = sums(1.0 - np.isnan(rows))
+    counts = sums(np.where(np.isnan(rows), 0.0, 1.0))
     means = (sums(rows) / np.maximum(counts, 1))[:, strata]
-    squares, spare = sums((rows - means) ** 2), np.maximum(counts - 1, 0)
-    pooled = squares.sum(axis=1, keepdims=True) / np.maximum(spare.sum(axis=1, keepdims=True), 1)
-    squares /= np.maximum(pooled, 1e-300)
-    ratios = (squares + POOLED_WEIGHT) / (spare + POOLED_WEIGHT)
+    squares = sums((rows - means) ** 2)
+    degrees = np.maximum(counts - 1, 0)  # of freedom
+    pooled = squares.sum(axis=1, keepdims=True) / np.maximum(degrees.sum(axis=1, keepdims=True), 1)
+    has_spread = pooled > 0  # a row that is constant within all strata has nothing to scale
+    np.divide(squares, pooled, out=squares, where=has_spread)
+    # Each stratum's variance over the pooled one, shrunk towards 1.
+    ratios = (squares + POOLED_WEIGHT) / (degrees + POOLED_WEIGHT)
     # Twice the log likelihood ratio of those variances against the pooled one.
-    gain = (squares * (1 - 1 / ratios) - spare * np.log(ratios)).sum(axis=1)
-    differ = chdtrc(len(sizes) - 1, np.maximum(gain, 0)) < UNEQUAL
-    differ &= pooled[:, 0] > 0
+    gain = (squares * (1 - 1 / ratios) - degrees * np.log(ratios)).sum(axis=1)
+    p_values = chdtrc(len(sizes) - 1, np.maximum(gain, 0))
+    differ = (p_values < UNEQUAL) & has_spread[:, 0]
     rows[differ] = (means + (rows - means) / np.sqrt(ratios)[:, strata])[differ]
     return np.asarray(differ)
 
 
 def _spread_explained(groups: Indices, residuals: Floats) -> float:
     """Gives Levene's sum of squares between the groups, less what chance would give."""
-    sizes = np.abs(residuals) - np.abs(residuals).mean()
-    between = (np.bincount(groups, sizes) ** 2 / np.bincount(groups)).sum()
-    return float(between / max((sizes**2).mean(), 1e-300) - groups.max())
+    deviations = np.abs(residuals) - np.abs(residuals).mean()
+    by_chance = groups.max()  # one less than the number of groups
+    variance = (deviations**2).mean()
+    if variance == 0:  # all residuals have one size, so no groups differ
+        return float(-by_chance)
+    between = (np.bincount(groups, deviations) ** 2 / np.bincount(groups)).sum()
+    return float(between / variance - by_chance)

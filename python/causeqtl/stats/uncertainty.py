@@ -11,13 +11,14 @@ INBRED = 1.5  # times Hardy and Weinberg's variance: halfway to that of inbred l
 MOST_OF_LEAST = 4
 # The least and the most of a peak's LOD that wrong calls and distances are taken to account for.
 # In a cross a LOD falls by 4% a centimorgan, so they blur a locus by ½ to 2½ cM.
-BLUR = (0.02, 0.1)
+LEAST_BLUR = 0.02
+MOST_BLUR = 0.1
 
 
 def wrong_call_cost(peak: float, samples: int) -> float:
     """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
     explained_to_left = 10 ** (2 * peak / samples) - 1
-    return float(np.clip(2 / np.log(10) * explained_to_left, BLUR[0] * peak, BLUR[1] * peak))
+    return float(np.clip(2 / np.log(10) * explained_to_left, LEAST_BLUR * peak, MOST_BLUR * peak))
 
 
 def unseen_shares(matrices: Floats) -> Floats:
@@ -29,10 +30,13 @@ def unseen_shares(matrices: Floats) -> Floats:
     present = (~np.isnan(matrices[:, 0])).mean(axis=1)
     known = np.maximum(present, 1e-12)[:, np.newaxis]
     dosages = mean_filled(matrices)
-    means, shown = dosages.mean(axis=2), dosages.var(axis=2) / known
-    outbred = means * (1 - means / 2)
-    inbred = shown.sum(axis=1, keepdims=True) > INBRED * outbred.sum(axis=1, keepdims=True)
+    means = dosages.mean(axis=2)
+    shown = dosages.var(axis=2) / known
+    outbred = means * (1 - means / 2)  # the variance under Hardy and Weinberg's proportions
+    is_inbred = shown.sum(axis=1, keepdims=True) > INBRED * outbred.sum(axis=1, keepdims=True)
+    expected = np.where(is_inbred, 2 * outbred, outbred)
     fractions = np.nan_to_num(matrices) % 1
     least = ((fractions * (1 - fractions)).mean(axis=2) / known).sum(axis=1)
-    hidden = np.clip((outbred * (1 + inbred) - shown).sum(axis=1), least, MOST_OF_LEAST * least)
-    return np.asarray(1 - present * (1 - hidden / np.maximum(hidden + shown.sum(axis=1), 1e-12)))
+    hidden = np.clip((expected - shown).sum(axis=1), least, MOST_OF_LEAST * least)
+    hidden_share = hidden / np.maximum(hidden + shown.sum(axis=1), 1e-12)
+    return np.asarray(1 - present * (1 - hidden_share))

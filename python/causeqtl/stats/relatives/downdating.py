@@ -16,7 +16,10 @@ from causeqtl.stats.relatives.mixed_model import MixedModel
 
 @dataclass(frozen=True)
 class WithoutPart(MixedModel):
-    """This model takes one heritability for all rows, and fits it under the whole kinship."""
+    """A mixed model whose kinship lacks some SNPs.
+
+    Heritabilities are fitted under the whole kinship, and rows are whitened at one for all.
+    """
 
     part: Floats  # (SNPs, rank): those left out, along the directions and on the spectrum's scale
     _corrections: dict[float, Floats] = field(default_factory=dict)
@@ -28,7 +31,7 @@ class WithoutPart(MixedModel):
         return cls(whole.directions, whole.spectrum, whole.degrees_of_freedom, whole.scale, part)
 
     def corrected(self, along: Floats, heritability: Floats | float) -> Floats:
-        """Gives back to coordinates what the part's share of the shrinkage would take."""
+        """Changes coordinates so that the whole kinship's `shrinkage` whitens them for this one."""
         ratio = float(heritability / (1 - heritability))
         with one_blas_thread():
             within = (along * self.shrinkage(heritability) ** 2) @ self.part.T
@@ -36,7 +39,8 @@ class WithoutPart(MixedModel):
 
     def _correction(self, ratio: float) -> Floats:
         """Gives F in (I - BᵀB)^(-1/2) = I + BᵀFB, times the ratio; B is the whitened part."""
-        if (correction := self._corrections.get(ratio)) is None:
+        correction = self._corrections.get(ratio)
+        if correction is None:
             whitened = self.part * np.sqrt(ratio / (1 + ratio * self.spectrum))
             squares, vectors = np.linalg.eigh(whitened @ whitened.T)
             roots = np.sqrt(np.maximum(1 - squares, 1e-12))
@@ -48,13 +52,17 @@ class WithoutPart(MixedModel):
 
     def explained(self, snps: Floats, residuals: Floats) -> Floats:
         heritabilities = self.heritabilities(residuals)
-        shares, along = np.empty((len(residuals), len(snps))), self.along(snps)
-        for level in np.unique(heritabilities):
-            own = heritabilities == level
+        shares = np.empty((len(residuals), len(snps)))
+        snps_along = self.along(snps)
+        for heritability in np.unique(heritabilities):
+            rows = heritabilities == heritability
             if self.is_complete:
-                both = (along, self.along(residuals[own]))
-                x, y = (self.corrected(rows, level) * self.shrinkage(level) for rows in both)
+                shrinkage = self.shrinkage(heritability)
+                rows_along = self.along(residuals[rows])
+                whitened_snps = self.corrected(snps_along, heritability) * shrinkage
+                whitened_rows = self.corrected(rows_along, heritability) * shrinkage
             else:
-                x, y = (self.whitened(rows, level) for rows in (snps, residuals[own]))
-            shares[own] = (unit_rows(y) @ unit_rows(x).T) ** 2
+                whitened_snps = self.whitened(snps, heritability)
+                whitened_rows = self.whitened(residuals[rows], heritability)
+            shares[rows] = (unit_rows(whitened_rows) @ unit_rows(whitened_snps).T) ** 2
         return shares

@@ -6,6 +6,7 @@ its BLUP, cannot: they are correlated among relatives as V⁻¹ is.
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,7 +18,14 @@ from causeqtl.stats.components import principal_components
 from causeqtl.stats.design import Design, row_products
 
 HERITABILITIES = np.linspace(0, 0.95, 96)
-_FINER = np.linspace(-0.01, 0.01, 21)
+_FINER = np.linspace(-0.01, 0.01, 21)  # the steps that are tried around the best of those
+
+
+class _Covariances(NamedTuple):
+    """What the likelihood needs of V, at each of several heritabilities."""
+
+    inverse_eigenvalues: Floats  # (heritabilities, directions and then the null space)
+    log_determinants: Floats
 
 
 def require_room(samples: int, rank: int) -> None:
@@ -59,7 +67,9 @@ class MixedModel:
             raise InputError("The kinship matrix is constant, or determined by the covariates.")
         kept = spectrum > 1e-9 * spectrum.max()  # estimates from few markers can dip below zero
         spectrum = spectrum * kept
-        kept |= len(directions) == directions.shape[1] < 2 * kept.sum()  # see `is_complete`
+        samples = directions.shape[1]
+        if len(directions) == samples and 2 * kept.sum() > samples:
+            kept[:] = True  # a few more directions make the model complete; see `is_complete`
         scale = design.degrees_of_freedom / spectrum.sum()
         return cls(directions[kept], scale * spectrum[kept], design.degrees_of_freedom, scale)
 
@@ -71,9 +81,11 @@ class MixedModel:
     def heritability(self, residuals: Floats) -> float:
         """Gives the one heritability, to three decimals, that best fits all of (rows, samples)."""
         squares = self._squares(residuals, self.along(residuals))
-        rough = HERITABILITIES[self._deviances(squares, self._grid).sum(axis=0).argmin()]
+        rough_deviances = self._deviances(squares, self._grid).sum(axis=0)
+        rough = HERITABILITIES[rough_deviances.argmin()]
         finer = (rough + _FINER).clip(0, HERITABILITIES[-1])
-        return float(finer[self._deviances(squares, self._variances(finer)).sum(axis=0).argmin()])
+        finer_deviances = self._deviances(squares, self._covariances(finer)).sum(axis=0)
+        return float(finer[finer_deviances.argmin()])
 
     def heritabilities(self, residuals: Floats) -> Floats:
         """Gives each of the complete (rows, samples) its own heritability."""
@@ -89,21 +101,24 @@ class MixedModel:
         rest = np.maximum((residuals**2).sum(axis=1) - squares.sum(axis=1), 0)
         return np.column_stack([squares, rest])
 
-    def _variances(self, heritabilities: Floats) -> tuple[Floats, Floats]:
-        """Gives for each heritability the inverse eigenvalues of V, and its log determinant."""
-        variances = 1 + np.outer(heritabilities, np.append(self.spectrum, 0) - 1)
-        logs, others = np.log(variances), self.degrees_of_freedom - len(self.spectrum)
-        return 1 / variances, logs[:, :-1].sum(axis=1) + others * logs[:, -1]
+    def _covariances(self, heritabilities: Floats) -> _Covariances:
+        eigenvalues = 1 + np.outer(heritabilities, np.append(self.spectrum, 0) - 1)
+        logs = np.log(eigenvalues)
+        null_dimensions = self.degrees_of_freedom - len(self.spectrum)
+        log_determinants = logs[:, :-1].sum(axis=1) + null_dimensions * logs[:, -1]
+        return _Covariances(1 / eigenvalues, log_determinants)
 
     @cached_property
-    def _grid(self) -> tuple[Floats, Floats]:
-        return self._variances(HERITABILITIES)
+    def _grid(self) -> _Covariances:
+        return self._covariances(HERITABILITIES)
 
-    def _deviances(self, squares: Floats, variances: tuple[Floats, Floats]) -> Floats:
+    def _deviances(self, squares: Floats, covariances: _Covariances) -> Floats:
         """Gives the REML deviances, up to a constant, as (rows, heritabilities)."""
         with one_blas_thread():
-            scatter = np.maximum(squares @ variances[0].T, 1e-300)
-        return np.asarray(self.degrees_of_freedom * np.log(scatter) + variances[1])
+            scatter = squares @ covariances.inverse_eigenvalues.T
+        # A row of zeros has no scatter at any heritability, so any constant serves as its log.
+        log_scatter = np.log(np.where(scatter == 0, 1, scatter))
+        return np.asarray(self.degrees_of_freedom * log_scatter + covariances.log_determinants)
 
     def along(self, residuals: Floats) -> Floats:
         """Gives the coordinates of (rows, samples) along the directions."""
@@ -115,9 +130,8 @@ class MixedModel:
 
     def shrinkage(self, heritability: Floats | float) -> Floats:
         """Gives the factors that whiten `corrected` coordinates, for each heritability."""
-        return np.asarray(
-            (1 + np.multiply.outer(heritability / (1 - heritability), self.spectrum)) ** -0.5
-        )
+        variance_ratio = heritability / (1 - heritability)
+        return np.asarray((1 + np.multiply.outer(variance_ratio, self.spectrum)) ** -0.5)
 
     def corrected(self, along: Floats, heritability: Floats | float) -> Floats:
         """Gives coordinates as they are, since the directions are this kinship's own."""
@@ -135,13 +149,19 @@ class MixedModel:
 
         Both have the covariates removed. The result is (rows, SNPs).
         """
-        x, y = self.along(snps), self.along(residuals)
-        levels, own = np.unique(self._heritabilities(residuals, y), return_inverse=True)
-        changes = self.shrinkage(levels) ** 2 - 1
-        of_snps, changes = ((snps**2).sum(axis=1) + changes @ (x**2).T)[own], changes[own]
-        products = residuals @ snps.T + (changes * y) @ x.T
-        of_rows = (residuals**2).sum(axis=1) + (changes * y**2).sum(axis=1)
-        return np.asarray(products**2 / np.maximum(of_snps * of_rows[:, np.newaxis], 1e-300))
+        snps_along = self.along(snps)
+        rows_along = self.along(residuals)
+        heritabilities = self._heritabilities(residuals, rows_along)
+        levels, level_of_row = np.unique(heritabilities, return_inverse=True)
+        # A product after whitening is the plain product, plus a change along each direction.
+        level_changes = self.shrinkage(levels) ** 2 - 1
+        row_changes = level_changes[level_of_row]
+        snp_squares = (snps**2).sum(axis=1) + level_changes @ (snps_along**2).T
+        row_squares = (residuals**2).sum(axis=1) + (row_changes * rows_along**2).sum(axis=1)
+        products = residuals @ snps.T + (row_changes * rows_along) @ snps_along.T
+        squares = snp_squares[level_of_row] * row_squares[:, np.newaxis]
+        shares = np.zeros_like(squares)  # where the SNP or the row does not vary
+        return np.asarray(np.divide(products**2, squares, out=shares, where=squares != 0))
 
     def decorrelated(self, residuals: Floats) -> Floats:
         """Whitens each of (rows, samples) at its own heritability, keeping its scale and gaps."""

@@ -16,7 +16,7 @@ LEAST_EFFICIENCY = 0.75
 
 @dataclass(frozen=True)
 class Replicates:
-    """These are some of a study's samples, by line. Methods take (rows, those samples)."""
+    """Some of a study's samples, grouped by line. Methods take (rows, those samples)."""
 
     samples: Indices  # among the study's, in the order of their lines
     lines: Indices  # numbered from 0, for each of them
@@ -46,21 +46,25 @@ class Replicates:
         Noise is what differs between samples of one line. Without replicates, both are 0.
         """
         values = self._adjusted(values, job)
-        means, counts = self._means(values), self._sums(1.0 - np.isnan(values))
+        means = self._means(values)
+        counts = self._counts_known(values)
         lines = np.maximum((counts > 0).sum(axis=1), 1)
         noise = np.nansum((values - means[:, self.lines]) ** 2, axis=1)
         noise /= np.maximum(counts.sum(axis=1) - lines, 1)
-        in_means = noise * ((counts > 0) / np.maximum(counts, 1)).sum(axis=1) / lines
+        inverse_counts = np.divide(1, counts, out=np.zeros_like(counts), where=counts > 0)
+        noise_in_means = noise * inverse_counts.sum(axis=1) / lines
         centred = means - (np.nansum(means, axis=1) / lines)[:, np.newaxis]
-        between = np.nansum(centred**2, axis=1) / np.maximum(lines - 1, 1) - in_means
-        between = np.maximum(between, 1e-300)
-        return noise / (noise + between), in_means / (in_means + between)
+        variance_of_means = np.nansum(centred**2, axis=1) / np.maximum(lines - 1, 1)
+        between_lines = np.maximum(variance_of_means - noise_in_means, 0)
+        return _share_of_noise(noise, between_lines), _share_of_noise(noise_in_means, between_lines)
 
     def weights(self, noise_share: float) -> tuple[Floats, bool]:
         """Weighs the lines' means, with a mean weight of 1, and says whether by their counts."""
-        counts, variances = self.counts, 1 - noise_share + noise_share / self.counts
+        counts = self.counts
+        variances = 1 - noise_share + noise_share / counts
         efficiency = counts.sum() ** 2 / (counts**2 @ variances * (1 / variances).sum())
-        weights = counts if (by_counts := bool(efficiency >= LEAST_EFFICIENCY)) else 1 / variances
+        by_counts = bool(efficiency >= LEAST_EFFICIENCY)
+        weights = counts if by_counts else 1 / variances
         return weights / weights.mean(), by_counts
 
     def _adjusted(self, values: Floats, job: _core.Job) -> Floats:
@@ -73,6 +77,15 @@ class Replicates:
     def _sums(self, values: Floats) -> Floats:
         return np.add.reduceat(values, self.counts.cumsum() - self.counts, axis=1)
 
+    def _counts_known(self, values: Floats) -> Floats:
+        return self._sums(np.where(np.isnan(values), 0.0, 1.0))
+
     def _means(self, values: Floats) -> Floats:
-        counts = self._sums(1.0 - np.isnan(values))
+        counts = self._counts_known(values)
         return np.asarray(self._sums(np.nan_to_num(values)) / np.where(counts > 0, counts, np.nan))
+
+
+def _share_of_noise(noise: Floats, between_lines: Floats) -> Floats:
+    """Gives the noise's share of the total variance, which is 0 for a row that does not vary."""
+    total = noise + between_lines
+    return np.asarray(np.divide(noise, total, out=np.zeros_like(total), where=total != 0))
