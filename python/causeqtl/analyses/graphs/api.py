@@ -32,11 +32,9 @@ def score(table: pd.DataFrame, settings: ScoreSettings) -> float:
     for node, sources in parents.items():
         for source in sources:
             mixed.check_edge(source, node)
-    return _core.network_score(
-        mixed.core,
-        mixed.prior(settings.imaginary_size, settings.phi_prior),
-        [[mixed.nodes.index(source) for source in parents[node]] for node in mixed.nodes],
-    )
+    prior = mixed.prior(settings.imaginary_size, settings.phi_prior)
+    numbered = [[mixed.nodes.index(source) for source in parents[node]] for node in mixed.nodes]
+    return _core.network_score(mixed.core, prior, numbered)
 
 
 @with_keywords(SearchSettings)

@@ -1,6 +1,7 @@
 """The searches that the nPARS paper compares itself with."""
 
 from math import comb
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -18,7 +19,7 @@ from causeqtl.data.loci import as_dosages
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.study import Study
-from causeqtl.triplets.data import triplet_data
+from causeqtl.triplets.data import TripletData, triplet_data
 
 MOST_SETS = 10_000_000
 _BEST_BY_PHI = _core.Reassembly(
@@ -29,6 +30,13 @@ _BEST_BY_PHI = _core.Reassembly(
     max_nodes=5,
     intermediates_only=False,
 )
+
+
+class _Nodes(NamedTuple):
+    """The SNPs and genes that are searched with the trait, by their numbers in the preparation."""
+
+    snps: list[int]
+    genes: list[int]
 
 
 @with_keywords(BaselineSettings)
@@ -42,30 +50,15 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
         >>> len(cq.baseline(cq.simulate("npars1").study, "Exh").nodes)
         5
     """
-    method, runtime = settings.method, Runtime(settings.threads, settings.progress)
+    method = settings.method
+    runtime = Runtime(settings.threads, settings.progress)
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
     data = triplet_data(prepared, settings, settings.seed)
-    announce(prepared := data.prepared)
-    snps, genes = list(range(len(prepared.genome))), list(range(len(prepared.genes)))
-    if method == "exh":
-        sets = comb(len(snps), 2) * comb(len(genes), 2)
-        if not 0 < sets <= MOST_SETS:
-            raise InputError(f"Exh takes 1 to {MOST_SETS:,} sets of five nodes, not {sets:,}.")
-        with runtime.stage("Fitting every set of five nodes") as stage:
-            best = _core.best_of_all_fives(data.core, _BEST_BY_PHI, stage.job())
-        if best is None:
-            raise InputError("No set of five nodes has enough complete samples.")
-        snps, genes = best.snps, best.genes
-    elif len(snps) + len(genes) >= (most := _core.most_search_nodes["greedy"]):
-        raise InputError(f"Greedy takes at most {most - 1} SNPs and genes together.")
-
-    classes = as_dosages(data.calls.take(np.array(snps, np.intp)))
-    _, (expression, traits) = data.measurements.decorrelated(WHOLE, runtime.job())
-    columns = [*map(pd.Categorical, classes), *expression[genes], *traits]
-    names = [*prepared.genome.ids[snps], *prepared.genes.ids[genes], data.phenotype.label]
-    table = pd.DataFrame(dict(zip(names, columns, strict=True)), index=prepared.cohort.samples)
+    prepared = data.prepared
+    announce(prepared)
+    nodes = _best_five(data, runtime) if method == "exh" else _all_nodes(data)
     result = search(
-        table,
+        _table(data, nodes, runtime),
         "exact" if method == "exh" else "greedy",
         max_nodes=5 if method == "greedye" else None,
         seed=settings.seed,
@@ -74,5 +67,42 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     )
     dropped = pd.concat([prepared.cohort.dropped.table(), result.dropped])
     result.run["settings"]["baseline"] = method
-    done = {key: record(prepared, {})[key] for key in ("adjustments", "relatedness")}
-    return SearchResult(result.run | done, result.tables | {"dropped": dropped})
+    recorded = record(prepared, {})
+    preparation = {key: recorded[key] for key in ("adjustments", "relatedness")}
+    return SearchResult(result.run | preparation, result.tables | {"dropped": dropped})
+
+
+def _best_five(data: TripletData, runtime: Runtime) -> _Nodes:
+    """Finds the two SNPs and the two genes that make the best network with the trait."""
+    sets = comb(len(data.prepared.genome), 2) * comb(len(data.prepared.genes), 2)
+    if not 0 < sets <= MOST_SETS:
+        raise InputError(f"Exh takes 1 to {MOST_SETS:,} sets of five nodes, not {sets:,}.")
+    with runtime.stage("Fitting every set of five nodes") as stage:
+        best = _core.best_of_all_fives(data.core, _BEST_BY_PHI, stage.job())
+    if best is None:
+        raise InputError("No set of five nodes has enough complete samples.")
+    return _Nodes(best.snps, best.genes)
+
+
+def _all_nodes(data: TripletData) -> _Nodes:
+    snps = list(range(len(data.prepared.genome)))
+    genes = list(range(len(data.prepared.genes)))
+    most = _core.most_search_nodes["greedy"] - 1  # the trait is a node too
+    if len(snps) + len(genes) > most:
+        raise InputError(f"Greedy takes at most {most} SNPs and genes together.")
+    return _Nodes(snps, genes)
+
+
+def _table(data: TripletData, nodes: _Nodes, runtime: Runtime) -> pd.DataFrame:
+    """Tabulates the SNPs as categories, and the residuals of the genes and of the trait."""
+    prepared = data.prepared
+    classes = as_dosages(data.calls.take(np.array(nodes.snps, np.intp)))
+    _, residuals = data.measurements.decorrelated(WHOLE, runtime.job())
+    expression, traits = residuals
+    columns = [*map(pd.Categorical, classes), *expression[nodes.genes], *traits]
+    names = [
+        *prepared.genome.ids[nodes.snps],
+        *prepared.genes.ids[nodes.genes],
+        data.phenotype.label,
+    ]
+    return pd.DataFrame(dict(zip(names, columns, strict=True)), index=prepared.cohort.samples)

@@ -16,7 +16,8 @@ from causeqtl.triplets.score import MixedTable
 
 
 def search_graphs(table: pd.DataFrame, settings: SearchSettings) -> SearchResult:
-    method, most = settings.method, _core.most_search_nodes[settings.method]
+    method = settings.method
+    most = _core.most_search_nodes[method]
     if not 1 <= table.shape[1] <= most:
         raise InputError(f"method={method!r} takes 1 to {most} columns, not {table.shape[1]}.")
     mixed = MixedTable.from_frame(table)
@@ -25,47 +26,75 @@ def search_graphs(table: pd.DataFrame, settings: SearchSettings) -> SearchResult
     required = _pairs("required", settings.required, mixed)
     constraints = _constraints(mixed, banned, required)
 
-    counts, problem = {"samples": mixed.samples}, (mixed.core, prior, constraints)
+    counts = {"samples": mixed.samples}
     with Runtime(settings.threads, settings.progress).stage("Searching") as stage:
         if method == "exact":
-            graphs = [_core.exact_search(*problem, stage.job())]
+            graphs = [_core.exact_search(mixed.core, prior, constraints, stage.job())]
         elif method == "greedy":
-            climb = settings.restarts, settings.max_nodes or most, settings.seed
-            graphs = [_core.hill_climb(*problem, *climb, stage.job())]
+            most_connected = settings.max_nodes or most
+            best = _core.hill_climb(
+                mixed.core,
+                prior,
+                constraints,
+                settings.restarts,
+                most_connected,
+                settings.seed,
+                stage.job(),
+            )
+            graphs = [best]
         else:
-            graphs, counts["graphs"] = _core.enumerate_graphs(*problem, settings.top, stage.job())
+            graphs, counts["graphs"] = _core.enumerate_graphs(
+                mixed.core, prior, constraints, settings.top, stage.job()
+            )
 
-    read = Provenance()
-    read.add(Source("table", table))
-    resolved = {"banned": banned, "required": required, "imaginary_size": prior.size}
-    run = describe_run(SearchResult, settings, read, **resolved)
+    provenance = Provenance()
+    provenance.add(Source("table", table))
+    run = describe_run(
+        SearchResult,
+        settings,
+        provenance,
+        banned=banned,
+        required=required,
+        imaginary_size=prior.size,
+    )
+    is_incomplete = table.isna().to_numpy().any(axis=1)
     dropped = Dropped()
-    dropped.filter("sample", table.index.map(str), {"incomplete": table.isna().to_numpy().any(1)})
+    dropped.filter("sample", table.index.map(str), {"incomplete": is_incomplete})
     tables = _tables(mixed, prior, [_core.list_edges(graph, constraints) for graph in graphs])
     return SearchResult(run | {"counts": counts}, tables | {"dropped": dropped.table()})
 
 
 def _pairs(role: str, given: Pairs, mixed: MixedTable) -> list[list[str]]:
+    """Checks the banned or the required edges, and lists each as [source, target]."""
+    if given is None:
+        return []
     if isinstance(given, pd.DataFrame):
         given = given.iloc[:, :2].to_numpy()
-    pairs = [checks.names(pair) for pair in (() if given is None else given)]
+    pairs = [checks.names(pair) for pair in given]
     for pair in pairs:
         if len(pair) != 2:
             raise InputError(f"{role} must hold (source, target) pairs, not {pair!r}.")
-        for name in set(pair) - set(mixed.nodes):
-            raise InputError(f"{role} names {name!r}, no column.{suggestion(name, mixed.nodes)}")
+        for name in pair:
+            if name not in mixed.nodes:
+                hint = suggestion(name, mixed.nodes)
+                raise InputError(f"{role} names {name!r}, no column.{hint}")
     return pairs
 
 
 def _constraints(
     mixed: MixedTable, banned: list[list[str]], required: list[list[str]]
 ) -> _core.Constraints:
+    """Gives each node its allowed and its required parents, as masks with a bit for each node."""
     bit = {node: 1 << position for position, node in enumerate(mixed.nodes)}
-    pool = {node: len(mixed.levels if mixed.is_discrete(node) else bit) for node in bit}
-    allowed = {node: ((1 << pool[node]) - 1) & ~bit[node] for node in bit}
+    all_nodes = sum(bit.values())
+    discrete_nodes = sum(bit[node] for node in mixed.nodes if mixed.is_discrete(node))
+    allowed = {}
+    for node in mixed.nodes:
+        possible_parents = discrete_nodes if mixed.is_discrete(node) else all_nodes
+        allowed[node] = possible_parents & ~bit[node]
     for source, target in banned:
         allowed[target] &= ~bit[source]
-    parents: dict[str, list[str]] = {node: [] for node in bit}
+    parents: dict[str, list[str]] = {node: [] for node in mixed.nodes}
     for source, target in required:
         mixed.check_edge(source, target)
         if [source, target] in banned:
@@ -81,14 +110,18 @@ def _tables(
 ) -> dict[str, pd.DataFrame]:
     names = mixed.nodes
     kinds = ["discrete" if mixed.is_discrete(name) else "continuous" for name in names]
-    networks, nodes, edges = [], [], []
+    networks = []
+    nodes = []
+    edges = []
     for rank, graph in enumerate(graphs, 1):
-        parents = [[e.source for e in graph if e.target == node] for node in range(len(names))]
-        named = {names[node]: [names[i] for i in sources] for node, sources in enumerate(parents)}
-        networks.append(
-            (rank, format_model(named), _core.network_score(mixed.core, prior, parents))
-        )
-        nodes += [(rank, *node) for node in zip(names, kinds, strict=True)]
+        parents: list[list[int]] = [[] for _ in names]
+        parent_names: dict[str, list[str]] = {name: [] for name in names}
+        for edge in graph:
+            parents[edge.target].append(edge.source)
+            parent_names[names[edge.target]].append(names[edge.source])
+        score = _core.network_score(mixed.core, prior, parents)
+        networks.append((rank, format_model(parent_names), score))
+        nodes += [(rank, name, kind) for name, kind in zip(names, kinds, strict=True)]
         edges += [(rank, names[edge.source], names[edge.target], edge.directed) for edge in graph]
     edge_table = pd.DataFrame(edges, columns=["network", "source", "target", "directed"])
     return {

@@ -31,12 +31,14 @@ def network(study: Study, settings: NetworkSettings) -> NetworkResult:
         >>> simulated.score(cq.network(simulated.study).edges).tpr
         1.0
     """
-    selection, pairs = select(study, settings), None
-    if len(selection.genes) > (most := MOST_GENES[settings.method]):
+    selection = select(study, settings)
+    most = MOST_GENES[settings.method]
+    if len(selection.genes) > most:
         raise InputError(
             f"method={settings.method!r} takes at most {most:,} genes, not "
             f"{len(selection.genes):,}. Choose some with genes= (--select-genes)."
         )
+    pairs = None
     if settings.eqtls is not None:
         selection, pairs = _with_eqtls(selection, Source("eqtls", settings.eqtls))
     run = describe_run(NetworkResult, settings, selection.provenance)
@@ -48,7 +50,7 @@ def network(study: Study, settings: NetworkSettings) -> NetworkResult:
 
 
 def _with_eqtls(selection: Selection, source: Source) -> tuple[Selection, pd.DataFrame]:
-    """Only the SNPs of these pairs are needed, however rare they are."""
+    """Reads the given eQTLs, and narrows the selection to their SNPs, however rare those are."""
     study = selection.study
     pairs = read_eqtls(source, study.snps, study.gene_ids)
     selection.provenance.add(source)

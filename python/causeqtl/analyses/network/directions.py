@@ -8,45 +8,61 @@ from causeqtl.analyses.network.variables import LinearSystem
 from causeqtl.base.arrays import Columns, Mask
 from causeqtl.execution.runtime import Runtime
 
-UNANCHORED = 4  # times the usual evidence
+UNANCHORED = 4  # an edge with no eQTL at either end needs this many times the usual evidence
 
 
 def with_directions(
     edges: Columns, system: LinearSystem, fits_loops: bool, runtime: Runtime
 ) -> Columns:
-    """An edge is directed if its two genes fit clearly worse the other way round.
+    """Marks an edge as `directed` if its two genes fit clearly worse the other way round.
 
-    Without an eQTL at either end only correlations speak, which a hidden cause can mimic, so they
-    must speak more clearly. The comparison ignores the rest of a loop; there an eQTL of the source
-    alone directs an edge too.
+    Without an eQTL at either end the only evidence is in correlations, which a hidden cause can
+    mimic, so it must be stronger. The comparison ignores the rest of a feedback loop. Within one,
+    an eQTL that the source has and the target lacks directs an edge too.
     """
-    genes, targets = system.genes.values, edges["target"]
-    sources = edges["source"] + edges["from_snp"] * len(genes)
+    sources = system.source_numbers(edges)
+    targets = edges["target"]
 
-    def are_clear(price: float) -> Mask:
-        data = genes, system.snps.values, sources.tolist(), targets.tolist(), system.free_samples
-        return _core.reversal_losses(*data, price, runtime.job()) >= price / 2
+    def fits_worse_reversed(price: float) -> Mask:
+        losses = _core.reversal_losses(
+            system.genes.values,
+            system.snps.values,
+            sources.tolist(),
+            targets.tolist(),
+            system.free_samples,
+            price,
+            runtime.job(),
+        )
+        return losses >= price / 2
 
-    has_eqtl = np.isin([sources, targets], targets[edges["from_snp"]]).any(axis=0)
-    directed = are_clear(penalty(system)) & (has_eqtl | are_clear(UNANCHORED * penalty(system)))
+    genes_with_eqtl = targets[edges["from_snp"]]
+    has_eqtl = np.isin(sources, genes_with_eqtl) | np.isin(targets, genes_with_eqtl)
+    is_clear = fits_worse_reversed(penalty(system))
+    is_very_clear = fits_worse_reversed(UNANCHORED * penalty(system))
+    directed = is_clear & (has_eqtl | is_very_clear)
     if fits_loops:
-        directed |= _anchored_in_loops(edges, len(genes))
-    return edges | {"directed": directed & edges.get("directed", True)}
+        directed |= _anchored_in_loops(edges, len(system.genes.ids))
+    if "directed" in edges:
+        directed &= edges["directed"]
+    return edges | {"directed": directed}
 
 
 def _anchored_in_loops(edges: Columns, genes: int) -> Mask:
+    """Marks the edges within a feedback loop whose source has an eQTL that their target lacks."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
-    sources, targets, from_snp = edges["source"], edges["target"], edges["from_snp"]
-    ends = sources[~from_snp], targets[~from_snp]
-    graph = csr_array((np.ones(len(ends[0])), ends), (genes, genes))
-    loops = connected_components(graph, connection="strong")[1]
+    from_snp = edges["from_snp"]
+    regulators = edges["source"][~from_snp]
+    regulated = edges["target"][~from_snp]
+    graph = csr_array((np.ones(len(regulators)), (regulators, regulated)), (genes, genes))
+    _, loop_of_gene = connected_components(graph, connection="strong")
+
     eqtls: list[set[int]] = [set() for _ in range(genes)]
-    for snp, gene in zip(sources[from_snp], targets[from_snp], strict=True):
+    for snp, gene in zip(edges["source"][from_snp], edges["target"][from_snp], strict=True):
         eqtls[gene].add(snp)
-    anchored = np.zeros(len(sources), dtype=bool)
-    anchored[~from_snp] = [
-        loops[a] == loops[b] and bool(eqtls[a] - eqtls[b]) for a, b in zip(*ends, strict=True)
-    ]
+    anchored = np.zeros(len(from_snp), dtype=bool)
+    for edge, source, target in zip(np.flatnonzero(~from_snp), regulators, regulated, strict=True):
+        if loop_of_gene[source] == loop_of_gene[target] and eqtls[source] - eqtls[target]:
+            anchored[edge] = True
     return anchored

@@ -1,13 +1,15 @@
 """Hidden factors: unmeasured causes, such as batch or cell type, that act on many genes."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from causeqtl import _core
 from causeqtl.analyses.network import likelihood
-from causeqtl.analyses.network.variables import LinearSystem
-from causeqtl.base.arrays import Columns, Floats
+from causeqtl.analyses.network.variables import LinearSystem, Variables
+from causeqtl.base.arrays import Columns, Floats, Mask
 from causeqtl.base.errors import InputError
-from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.execution.runtime import Runtime, Stage, one_blas_thread
 from causeqtl.stats.components import (
     SAMPLES_PER_COMPONENT,
     components_above_noise,
@@ -20,10 +22,19 @@ SETTLED = 0.999  # the share of the factors' span that two rounds must have in c
 MOST_AUTOMATIC = 50
 NOISE_MARGIN = 1.25  # over the largest eigenvalue that pure noise would give
 HUB_QTL = 0.05  # the share of a signal that a SNP must explain, beyond chance
-HUBS_SHOW_FROM = 150, 50  # samples and SNPs, with which a hub's QTL would be found
-EDGES_PER_FACTOR = 5
+# With fewer samples or SNPs than these, a hub's QTL would not be found.
+FEWEST_SAMPLES_FOR_HUBS = 150
+FEWEST_SNPS_FOR_HUBS = 50
+EDGES_PER_FACTOR = 5  # a factor must save so many edges to be worth having
 ANCESTRY = 1.0  # the median chi-squared of all SNPs with a signal; 0.45 by chance
 FEWEST_GENES = 50  # among fewer, a factor cannot be told from a few missed edges
+
+
+class _Attempt(NamedTuple):
+    """The factors that one attempt settled on."""
+
+    factors: Floats
+    cost: int  # the edges that remain, plus EDGES_PER_FACTOR for each factor
 
 
 def without_factors(
@@ -41,65 +52,78 @@ def without_factors(
     genes = len(system.genes.ids)
     if count == 0 or (count is None and genes < FEWEST_GENES):
         return system
-    if count is not None and count > (most := min(system.free_samples, genes) // 2):
+    most = min(system.free_samples, genes) // 2
+    if count is not None and count > most:
         raise InputError(f"factors can be at most {most} here, half the genes or the samples.")
-    spare_hubs &= count is None
-    sizes = system.free_samples, system.searched_snps
-    attempts = 1 + (spare_hubs and bool(np.greater_equal(sizes, HUBS_SHOW_FROM).all()))
+    spare_hubs = spare_hubs and count is None
+    tries_twice = (
+        spare_hubs
+        and system.free_samples >= FEWEST_SAMPLES_FOR_HUBS
+        and system.searched_snps >= FEWEST_SNPS_FOR_HUBS
+    )
+    all_rounds = 2 * MOST_ROUNDS if tries_twice else MOST_ROUNDS
 
-    def factors_of(residuals: Floats) -> Floats:
-        with one_blas_thread():
-            if count is not None:
-                factors = principal_components(residuals, count)[1]
-            else:
-                rows = unit_rows(residuals)
-                factors = components_above_noise(
-                    rows, system.free_samples, MOST_AUTOMATIC, NOISE_MARGIN
-                )
-            if spare_hubs:
-                factors = _without_hubs(factors, residuals, system)
-            return _free_of_hotspots(factors, system) if len(factors) else factors
-
-    def settle(factors: Floats, attempt: int) -> tuple[Floats, int]:
-        """Gives the settled factors, and the edges that remain plus so many for each factor."""
+    def settle(factors: Floats, stage: Stage, rounds_done: int) -> _Attempt:
+        """Fits the network and the factors in turn, until the factors stop changing."""
         for number in range(MOST_ROUNDS):
             with one_blas_thread():
                 adjusted = system.without(factors)
-            job = stage.job(attempt * MOST_ROUNDS + number, attempts * MOST_ROUNDS)
+            job = stage.job(rounds_done + number, all_rounds)
             edges = likelihood.search(adjusted, _core.Effort.rough, job)
-            earlier, factors = factors, factors_of(_residuals(system, adjusted, edges))
-            if (np.einsum("an,bn->ab", earlier, factors) ** 2).sum() >= SETTLED * len(factors):
+            earlier = factors
+            factors = _factors_of(_residuals(system, adjusted, edges), system, count, spare_hubs)
+            shared_dimensions = (np.einsum("an,bn->ab", earlier, factors) ** 2).sum()
+            if shared_dimensions >= SETTLED * len(factors):
                 break
-        return factors, len(edges["target"]) + EDGES_PER_FACTOR * len(factors)
+        return _Attempt(factors, len(edges["target"]) + EDGES_PER_FACTOR * len(factors))
 
     with runtime.stage("Estimating hidden factors") as stage:
-        factors, size = settle(system.genes.values[:0], 0)
-        if attempts > 1 and len(start := factors_of(system.genes.values)) > len(factors):
-            others, other_size = settle(start, 1)
-            if len(others) >= len(factors) and other_size < size:
-                factors = others
+        no_factors = system.genes.values[:0]
+        best = settle(no_factors, stage, rounds_done=0)
+        if tries_twice:
+            of_expression = _factors_of(system.genes.values, system, count, spare_hubs)
+            if len(of_expression) > len(best.factors):
+                second = settle(of_expression, stage, rounds_done=MOST_ROUNDS)
+                if len(second.factors) >= len(best.factors) and second.cost < best.cost:
+                    best = second
         with one_blas_thread():
-            return system.without(factors)
+            return system.without(best.factors)
+
+
+def _factors_of(
+    residuals: Floats, system: LinearSystem, count: int | None, spare_hubs: bool
+) -> Floats:
+    """Estimates orthonormal (factors, samples) from the residuals of the genes."""
+    with one_blas_thread():
+        if count is None:
+            factors = components_above_noise(
+                unit_rows(residuals), system.free_samples, MOST_AUTOMATIC, NOISE_MARGIN
+            )
+        else:
+            _, factors = principal_components(residuals, count)
+        if spare_hubs:
+            factors = _without_hubs(factors, residuals, system)
+        return _free_of_hotspots(factors, system) if len(factors) else factors
 
 
 def _residuals(original: LinearSystem, adjusted: LinearSystem, edges: Columns) -> Floats:
     """Gives the genes' residuals with the factors still in them, each with unit variance."""
     from scipy.sparse import csr_array
 
-    genes = original.genes
-    targets, residuals = edges["target"], genes.values.copy()
-    growth = adjusted.genes.scales / genes.scales
-    kinds = (
-        (genes, adjusted.genes, ~edges["from_snp"]),
-        (original.snps, adjusted.snps, edges["from_snp"]),
-    )
-    for before, after, rows in kinds:
-        sources = edges["source"][rows]
-        weights = (
-            edges["weight"][rows] * growth[targets[rows]] * (before.scales / after.scales)[sources]
-        )
-        shape = len(genes.ids), len(before.ids)
-        residuals -= csr_array((weights, (targets[rows], sources)), shape) @ before.values
+    # The weights were fitted to the adjusted variables, which were standardised afresh.
+    target_scales = adjusted.genes.scales / original.genes.scales
+
+    def predicted_by(before: Variables, after: Variables, chosen: Mask) -> Floats:
+        sources = edges["source"][chosen]
+        targets = edges["target"][chosen]
+        source_scales = before.scales / after.scales
+        weights = edges["weight"][chosen] * target_scales[targets] * source_scales[sources]
+        shape = (len(original.genes.ids), len(before.ids))
+        return np.asarray(csr_array((weights, (targets, sources)), shape) @ before.values)
+
+    residuals = original.genes.values.copy()
+    residuals -= predicted_by(original.genes, adjusted.genes, ~edges["from_snp"])
+    residuals -= predicted_by(original.snps, adjusted.snps, edges["from_snp"])
     return np.asarray(residuals / np.maximum(residuals.std(axis=1, keepdims=True), 1e-4))
 
 
@@ -109,33 +133,41 @@ def _without_hubs(factors: Floats, residuals: Floats, system: LinearSystem) -> F
     That activity shows in the residuals of its targets as a factor would. But their expression,
     weighted in the same way, has a strong QTL.
     """
-    snps, genes = system.snps.values, system.genes.values
     while len(factors):
         loadings = residuals @ factors.T
-        signals, mixing = np.linalg.qr(genes.T @ loadings)
-        if (snp := _qtl(along := snps @ signals, HUB_QTL, system)) is None:
+        signals, mixing = np.linalg.qr(system.genes.values.T @ loadings)
+        snp_products = system.snps.values @ signals
+        snp = _qtl(snp_products, HUB_QTL, system)
+        if snp is None:
             break
-        hub = loadings @ np.linalg.lstsq(mixing, along[snp], rcond=None)[0]
-        factors = np.linalg.svd([hub @ loadings])[2][1:] @ factors
+        hub_weights = np.linalg.lstsq(mixing, snp_products[snp], rcond=None)[0]
+        hub_loadings = loadings @ hub_weights
+        # The first axis is the hub's direction among the factors, and the others span the rest.
+        _, _, axes = np.linalg.svd([hub_loadings @ loadings])
+        factors = axes[1:] @ factors
     return factors
 
 
-def _qtl(along: Floats, margin: float, system: LinearSystem) -> int | None:
+def _qtl(products: Floats, margin: float, system: LinearSystem) -> int | None:
     """Finds the SNP that best predicts some orthonormal signals, from (SNPs, signals) products.
 
-    Its share of their span is Beta distributed if it has nothing to do with them. Ancestry is
-    predicted by SNPs too, but by most of them.
+    The share of a SNP that lies in their span is Beta distributed if it has nothing to do with
+    them, and must exceed chance by the `margin`. Among relatives, a signal that most SNPs predict
+    is ancestry, and has no QTL.
     """
     from scipy.special import betaincinv
 
-    (snps, signals), samples = along.shape, system.genes.values.shape[1]
-    shares = np.round((along**2).sum(axis=1) / samples, 10)
-    chance = betaincinv(signals / 2, (system.free_samples - signals) / 2, 1 - 0.01 / max(snps, 1))
-    if shares.max(initial=0) < chance + margin:
+    snps, signals = products.shape
+    samples = system.genes.values.shape[1]
+    shares = np.round((products**2).sum(axis=1) / samples, 10)
+    level = 0.01 / max(snps, 1)  # with Bonferroni's correction
+    by_chance = betaincinv(signals / 2, (system.free_samples - signals) / 2, 1 - level)
+    if shares.max(initial=0) < by_chance + margin:
         return None
-    best = along[snp := int(shares.argmax())]
-    widespread = np.median((along @ best) ** 2) > ANCESTRY * (best @ best)
-    return None if system.related and widespread else snp
+    snp = int(shares.argmax())
+    direction = products[snp]
+    is_widespread = np.median((products @ direction) ** 2) > ANCESTRY * (direction @ direction)
+    return None if system.related and is_widespread else snp
 
 
 def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
@@ -143,12 +175,19 @@ def _free_of_hotspots(factors: Floats, system: LinearSystem) -> Floats:
 
     A hotspot's effects that are too weak to be edges add up to a component of the residuals.
     """
-    snps, free = system.snps.values, system.free_samples
-    factors = np.linalg.qr(factors.T)[0].T
+    snps = system.snps.values
+    factors = _orthonormal(factors)
     hotspots: list[int] = []
-    while len(hotspots) < free // SAMPLES_PER_COMPONENT:
-        if (snp := _qtl(snps @ factors.T, 0, system)) is None:
+    while len(hotspots) < system.free_samples // SAMPLES_PER_COMPONENT:
+        snp = _qtl(snps @ factors.T, 0, system)
+        if snp is None:
             break
         hotspots.append(snp)
-        factors = np.linalg.qr(np.vstack([snps[hotspots], factors]).T)[0].T[len(hotspots) :]
-    return np.asarray(factors)
+        factors = _orthonormal(np.vstack([snps[hotspots], factors]))[len(hotspots) :]
+    return factors
+
+
+def _orthonormal(rows: Floats) -> Floats:
+    """Makes each row orthogonal to those before it, and of unit length."""
+    columns, _ = np.linalg.qr(rows.T)
+    return np.asarray(columns.T)

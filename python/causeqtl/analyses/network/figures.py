@@ -29,26 +29,33 @@ def neighbourhood(result: Result, gene: str | None = None, max_nodes: int = NEIG
     if gene is None:
         degrees = pd.concat([edges["source"], edges["target"]]).value_counts()
         gene = degrees.reindex(genes["node"], fill_value=0).idxmax()
-    names = dict(zip(genes.get("symbol", genes["node"]), genes["node"], strict=True))
-    names |= {name: name for name in genes["node"]}
-    if gene not in names:
-        raise InputError(f"This network has no gene {gene!r}.{suggestion(str(gene), names)}")
-    gene = names[gene]
-    own = edges[(edges["source"] == gene) | (edges["target"] == gene)]
-    own = strongest_first(own)
-    near = list(dict.fromkeys([gene, *own[["source", "target"]].to_numpy().ravel()]))
+    centre = _node_called(gene, genes)
+    touching = strongest_first(edges[(edges["source"] == centre) | (edges["target"] == centre)])
+    ends = touching[["source", "target"]].to_numpy().ravel()
+    near = list(dict.fromkeys([centre, *ends]))
     shown = near[:max_nodes]
-    among = edges[edges["source"].isin(shown) & edges["target"].isin(shown)]
-    note = f"{len(shown) - 1} strongest of {len(near) - 1} neighbours. " * (len(near) > len(shown))
-    return draw_network(nodes[nodes["node"].isin(shown)], among, gene, note)
+    shown_edges = edges[edges["source"].isin(shown) & edges["target"].isin(shown)]
+    note = ""
+    if len(near) > len(shown):
+        note = f"{len(shown) - 1} strongest of {len(near) - 1} neighbours. "
+    return draw_network(nodes[nodes["node"].isin(shown)], shown_edges, centre, note)
+
+
+def _node_called(name: str, genes: pd.DataFrame) -> str:
+    """Finds a gene's node by its ID or, failing that, its symbol."""
+    symbols = genes.get("symbol", genes["node"])
+    node_of: dict[str, str] = dict(zip(symbols, genes["node"], strict=True))
+    node_of |= {node: node for node in genes["node"]}
+    if name not in node_of:
+        raise InputError(f"This network has no gene {name!r}.{suggestion(str(name), node_of)}")
+    return node_of[name]
 
 
 def eqtls(result: Result) -> Figure:
-    pairs, nodes = result.edges.query("kind == 'eqtl'"), result.nodes.set_index("node")
-    snps, genes = (
-        nodes.loc[pairs[end]].rename_axis(role).reset_index()
-        for end, role in (("source", "snp"), ("target", "gene"))
-    )
+    pairs = result.edges.query("kind == 'eqtl'")
+    nodes = result.nodes.set_index("node")
+    snps = nodes.loc[pairs["source"]].rename_axis("snp").reset_index()
+    genes = nodes.loc[pairs["target"]].rename_axis("gene").reset_index()
     return eqtl_map(result.tables["chromosomes"], snps, genes, pairs.get("cis_trans"))
 
 

@@ -19,21 +19,31 @@ def likelihood(system: LinearSystem, settings: NetworkSettings, engine: Engine) 
 
 
 def search(system: LinearSystem, effort: _core.Effort, job: _core.Job) -> Columns:
-    genes, samples = system.genes.values, system.free_samples
-    given = system.eqtls or [[] for _ in genes]
-    ranges = system.snp_ranges * (system.eqtls is None)
-    problem = genes, system.snps.values, given, ranges.tolist()
+    """Gives the edges of the best network that a local search finds with this effort."""
     # Few parents that are noise gain even the price of picking, so those that do are worth trying.
-    scoring = samples, penalty(system), _picking(system), min(MOST_PARENTS, samples // 4)
-    return _core.search_likelihood(*problem, *scoring, effort, job)
+    promising_gain = _price_of_picking(system)
+    most_parents = min(MOST_PARENTS, system.free_samples // 4)
+    return _core.search_likelihood(
+        system.genes.values,
+        system.snps.values,
+        system.given_eqtls,
+        system.searched_ranges.tolist(),
+        system.free_samples,
+        penalty(system),
+        promising_gain,
+        most_parents,
+        effort,
+        job,
+    )
 
 
 def penalty(system: LinearSystem) -> float:
-    """A parent costs BIC's share, and the price of having been picked among so many."""
-    return math.log(system.free_samples) / 2 + _picking(system)
+    """Gives the log likelihood that a parent must gain: BIC's penalty, and the price of picking."""
+    return math.log(system.free_samples) / 2 + _price_of_picking(system)
 
 
-def _picking(system: LinearSystem) -> float:
+def _price_of_picking(system: LinearSystem) -> float:
+    """Gives the penalty for having chosen a parent among all the genes and SNPs."""
     return math.log(len(system.genes.ids) + system.searched_snps)
 
 

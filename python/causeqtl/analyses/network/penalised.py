@@ -17,7 +17,7 @@ from causeqtl.execution.runtime import Runtime
 
 @dataclass
 class Regressions:
-    """These arrays are what the fits of all genes share."""
+    """The data and the cross-validation folds that the regressions of all genes share."""
 
     genes: Floats
     snps: Floats
@@ -30,8 +30,14 @@ class Regressions:
     def of(cls, system: LinearSystem, settings: NetworkSettings, engine: Engine) -> "Regressions":
         if 2 * settings.folds > len(system.cohort.samples):
             raise InputError(f"Too few samples: {settings.folds} folds need {2 * settings.folds}.")
-        arrays = system.genes.values, system.snps.values, system.snp_ranges
-        return cls(*arrays, settings.folds, settings.seed, engine.runtime.threads)
+        return cls(
+            genes=system.genes.values,
+            snps=system.snps.values,
+            snp_ranges=system.snp_ranges,
+            folds=settings.folds,
+            seed=settings.seed,
+            threads=engine.runtime.threads,
+        )
 
     @cached_property
     def splits(self) -> _core.Splits:
@@ -40,24 +46,27 @@ class Regressions:
         return _core.Splits(self.genes, self.snps, folds, Runtime(self.threads, False).job())
 
     def __reduce__(self) -> tuple[object, ...]:
-        """Each worker makes its own splits, on the one thread that is surely its own."""
+        """Pickles without the splits. A worker makes them again, on a single thread."""
         return Regressions, (self.genes, self.snps, self.snp_ranges, self.folds, self.seed, 1)
 
 
 def ial(system: LinearSystem, settings: NetworkSettings, engine: Engine) -> Columns:
-    shared, parts = Regressions.of(system, settings, engine), engine.parts(len(system.genes.ids))
-    eqtls = system.eqtls or _eqtls(shared, settings.candidates, engine)
+    """Fits each gene on its eQTLs and the other genes, by the iterative adaptive lasso."""
+    shared = Regressions.of(system, settings, engine)
+    parts = engine.parts(len(system.genes.ids))
+    eqtls = system.eqtls or _search_eqtls(shared, settings.candidates, engine)
     with engine.runtime.stage("Step 3, iterative adaptive lasso") as stage:
-        tasks = (
-            (part, (eqtls, (settings.alpha, settings.beta), part, parts)) for part in range(parts)
-        )
-        found = [edges for _, edges in engine.run(_step_3, shared, tasks, stage, parts)]
-    return {name: np.concatenate([edges[name] for edges in found]) for name in found[0]}
+        tasks = [
+            (part, (eqtls, settings.alpha, settings.beta, part, parts)) for part in range(parts)
+        ]
+        by_part = [edges for _, edges in engine.run(_step_3, shared, tasks, stage, parts)]
+    return {name: np.concatenate([edges[name] for edges in by_part]) for name in by_part[0]}
 
 
 def sml(system: LinearSystem, settings: NetworkSettings, engine: Engine) -> Columns:
+    """Fits all genes together, by sparse maximum likelihood."""
     shared = Regressions.of(system, settings, engine)
-    eqtls = system.eqtls or _eqtls(shared, settings.candidates, engine)
+    eqtls = system.eqtls or _search_eqtls(shared, settings.candidates, engine)
     shared_variance_units = system.genes.scales.tolist() if settings.as_published else []
     with engine.runtime.stage("Sparse maximum likelihood") as stage:
         return _core.sparse_maximum_likelihood(
@@ -65,12 +74,13 @@ def sml(system: LinearSystem, settings: NetworkSettings, engine: Engine) -> Colu
         )
 
 
-def _eqtls(shared: Regressions, most: int, engine: Engine) -> SnpLists:
+def _search_eqtls(shared: Regressions, most: int, engine: Engine) -> SnpLists:
+    """Finds each gene's eQTLs by IAL's first two steps. Genes are dealt to the parts in turn."""
     parts = engine.parts(len(shared.genes))
     with engine.runtime.stage("Steps 1 and 2, elastic net and lasso") as stage:
-        tasks = ((part, (most, part, parts)) for part in range(parts))
-        found = dict(engine.run(_steps_1_and_2, shared, tasks, stage, parts))
-    return [found[gene % parts][gene] for gene in range(len(shared.genes))]
+        tasks = [(part, (most, part, parts)) for part in range(parts)]
+        by_part = dict(engine.run(_steps_1_and_2, shared, tasks, stage, parts))
+    return [by_part[gene % parts][gene] for gene in range(len(shared.genes))]
 
 
 def _steps_1_and_2(
@@ -86,13 +96,14 @@ def _steps_1_and_2(
 def _step_3(
     shared: Regressions,
     eqtls: SnpLists,
-    exponents: tuple[float, float],
+    alpha: float,
+    beta: float,
     part: int,
     parts: int,
     new_job: NewJob,
 ) -> Columns:
     return _core.iterative_adaptive_lasso(
-        shared.splits, eqtls, *exponents, _core.Share(part, parts), new_job()
+        shared.splits, eqtls, alpha, beta, _core.Share(part, parts), new_job()
     )
 
 

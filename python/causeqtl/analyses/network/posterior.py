@@ -2,15 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from causeqtl import _core
 from causeqtl.analyses.network.settings import ONE_WAY, PROBABLE, NetworkSettings
-from causeqtl.analyses.network.variables import Found, LinearSystem
-from causeqtl.base.arrays import Columns, Floats, Indices
+from causeqtl.analyses.network.variables import FittedNetwork, LinearSystem
+from causeqtl.base.arrays import Columns, Floats, Indices, SnpLists
 from causeqtl.base.limits import require_memory
 from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.engine import Engine, NewJob
@@ -19,7 +18,7 @@ from causeqtl.results.workspace import Workspace
 
 MOST_PARENTS = 16  # beyond a gene's given eQTLs
 ALL_ROUNDS = 960  # of all chains together, by default
-MANY_GENES = 3000
+MANY_GENES = 3000  # a network of more genes gets the shortest chains
 LISTED = 0.01  # the least probability of a candidate
 _SUMS = ("weight", "square", "gain")
 _STEP = 2.0**-24  # sums are whole numbers of these, so that their order cannot matter
@@ -29,18 +28,22 @@ _STEP = 2.0**-24  # sums are whole numbers of these, so that their order cannot 
 class Tally:
     """A tally sums over the finished chains, for each edge that any has visited."""
 
+    # The numbers of the finished chains.
     chains: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    keys: Indices = field(default_factory=lambda: np.empty(0, np.int64))  # source * genes + target
-    # The visits of the even and of the odd chains, and then _SUMS.
+    # The edges as source × genes + target, in ascending order.
+    keys: Indices = field(default_factory=lambda: np.empty(0, np.int64))
+    # For each edge, the visits of the even and of the odd chains, and then _SUMS.
     sums: Indices = field(default_factory=lambda: np.empty((0, 2 + len(_SUMS)), np.int64))
 
     def with_chain(self, number: int, edges: Columns, genes: int) -> "Tally":
-        own = edges["source"].astype(np.int64) * genes + edges["target"]
-        ordered = np.sort(own)
+        """Adds the edges that one more chain has visited."""
+        chain_keys = edges["source"].astype(np.int64) * genes + edges["target"]
+        ordered = np.sort(chain_keys)
         places = self.keys.searchsorted(ordered)
-        new = np.append(self.keys, -1)[places] != ordered
-        keys = np.insert(self.keys, places[new], ordered[new])
-        sums, rows = np.insert(self.sums, places[new], 0, axis=0), keys.searchsorted(own)
+        is_new = np.append(self.keys, -1)[places] != ordered
+        keys = np.insert(self.keys, places[is_new], ordered[is_new])
+        sums = np.insert(self.sums, places[is_new], 0, axis=0)
+        rows = keys.searchsorted(chain_keys)
         sums[rows, number % 2] += edges["visits"]
         sums[rows, 2:] += np.rint([edges[name] / _STEP for name in _SUMS]).T.astype(np.int64)
         return Tally(np.append(self.chains, number), keys, sums)
@@ -48,36 +51,53 @@ class Tally:
 
 @dataclass
 class Problem:
-    """A problem is what all chains share."""
+    """The part of a linear system that all chains share, in a form that can be sent to workers."""
 
-    arguments: tuple[Any, ...]
+    genes: Floats
+    snps: Floats
+    local_variants: Indices
+    given_eqtls: SnpLists
+    searched_ranges: Indices
+    free_samples: int
+    searched_snps: int
 
     @classmethod
     def of(cls, system: LinearSystem) -> "Problem":
-        genes, samples = system.genes.values, system.free_samples
-        given = system.eqtls or [[] for _ in genes]
-        ranges = (system.snp_ranges * (system.eqtls is None)).tolist()
-        sizes = samples, system.searched_snps, min(MOST_PARENTS, samples // 4)
-        return cls((genes, system.snps.values, system.local.tolist(), given, ranges, *sizes))
+        return cls(
+            genes=system.genes.values,
+            snps=system.snps.values,
+            local_variants=system.local,
+            given_eqtls=system.given_eqtls,
+            searched_ranges=system.searched_ranges,
+            free_samples=system.free_samples,
+            searched_snps=system.searched_snps,
+        )
 
     @cached_property
     def evidence(self) -> _core.NetworkEvidence:
-        return _core.NetworkEvidence(*self.arguments)
+        most_parents = min(MOST_PARENTS, self.free_samples // 4)
+        return _core.NetworkEvidence(
+            self.genes,
+            self.snps,
+            self.local_variants.tolist(),
+            self.given_eqtls,
+            self.searched_ranges.tolist(),
+            self.free_samples,
+            self.searched_snps,
+            most_parents,
+        )
 
 
 def posterior(
     system: LinearSystem, settings: NetworkSettings, engine: Engine, workspace: Workspace
-) -> Found:
-    genes, saved = len(system.genes.ids), workspace.checkpoint("chains", Tally())
-    # Large networks vary most between chains, and small ones are cheap to settle.
-    usual = min(round(240 / genes ** (1 / 3)), 60) if genes <= MANY_GENES else 12
-    count, rounds = (
-        settings.chains or min(ALL_ROUNDS // usual // 2 * 2, 60),
-        settings.rounds or usual,
-    )
-    left = np.setdiff1d(np.arange(count), saved.state.chains).tolist()
-    size = engine.runtime.threads if engine.is_local else engine.runtime.asked_threads or 1
-    batches = [left[first : first + size] for first in range(0, len(left), size)]
+) -> FittedNetwork:
+    """Runs the chains that no checkpoint holds yet, and gives the probable edges of them all."""
+    genes = len(system.genes.ids)
+    saved = workspace.checkpoint("chains", Tally())
+    rounds = settings.rounds or _usual_rounds(genes)
+    chain_count = settings.chains or _usual_chains(genes)
+    unfinished = np.setdiff1d(np.arange(chain_count), saved.state.chains).tolist()
+    batches = _batches(unfinished, engine)
     tasks = ((batch, (batch, settings.seed, rounds)) for batch in batches)
     with engine.runtime.stage("Sampling networks") as stage:
         for batch, chains in engine.run(run_chains, Problem.of(system), tasks, stage, len(batches)):
@@ -85,84 +105,124 @@ def posterior(
             for number, edges in zip(batch, chains, strict=True):
                 tally = tally.with_chain(number, edges, genes)
             saved.update(tally)
-    kept = (rounds - rounds // 2) * _core.SWEEPS_PER_ROUND
-    found = _summarised(saved.state, kept, system)
-    return replace(found, counts=found.counts | {"chains": count, "rounds": rounds})
+    counted_rounds = rounds - rounds // 2  # the first half is burn-in
+    fitted = _summarised(saved.state, counted_rounds * _core.SWEEPS_PER_ROUND, system)
+    return replace(fitted, counts=fitted.counts | {"chains": chain_count, "rounds": rounds})
+
+
+def _usual_rounds(genes: int) -> int:
+    """Large networks vary most between chains, so they get more chains, and shorter ones."""
+    if genes > MANY_GENES:
+        return 12
+    return min(round(float(240 / genes ** (1 / 3))), 60)
+
+
+def _usual_chains(genes: int) -> int:
+    """Divides ALL_ROUNDS among an even number of chains, whose two halves can be compared."""
+    pairs = ALL_ROUNDS // _usual_rounds(genes) // 2
+    return min(2 * pairs, 60)
+
+
+def _batches(chains: list[int], engine: Engine) -> list[list[int]]:
+    """Divides the chains into tasks, with one chain for each thread that a task has."""
+    threads = engine.runtime.threads if engine.is_local else engine.runtime.asked_threads
+    size = threads or 1
+    return [chains[first : first + size] for first in range(0, len(chains), size)]
 
 
 def run_chains(
     problem: Problem, numbers: list[int], seed: int, rounds: int, new_job: NewJob
 ) -> list[Columns]:
-    sequences = (np.random.SeedSequence([seed, number]) for number in numbers)
+    """Runs the chains with these numbers, and gives the edges that each has visited."""
+    sequences = [np.random.SeedSequence([seed, number]) for number in numbers]
     seeds = [int(sequence.generate_state(1, np.uint64)[0]) for sequence in sequences]
     return _core.run_chains(problem.evidence, seeds, rounds, new_job())
 
 
-def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> Found:
-    genes, visits = len(system.genes.ids), tally.sums[:, :2].sum(axis=1)
-    halves = np.bincount(tally.chains % 2) * networks_per_chain
+def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> FittedNetwork:
+    """Gives the probable edges and the candidates, and counts how far the chains agree."""
+    networks_by_half = np.bincount(tally.chains % 2) * networks_per_chain
+    visited = _visited_edges(tally, networks_by_half.sum(), len(system.genes.ids))
+    from_snp = visited["from_snp"].to_numpy()
+    among_genes = visited[~from_snp]
+    eqtls = _by_locus(visited[from_snp], system.snps.values)
+    edges = pd.concat([eqtls.assign(directed=True), _probable(among_genes)])
+    candidates = among_genes[among_genes["probability"] > LISTED]
+
+    def pairs_of_half(half: int) -> set[frozenset[int]]:
+        probabilities = tally.sums[~from_snp, half] / networks_by_half[half]
+        probable = _probable(among_genes.assign(probability=probabilities))
+        return {frozenset(ends) for ends in probable[["source", "target"]].to_numpy()}
+
+    of_even_chains = pairs_of_half(0)
+    of_odd_chains = pairs_of_half(1)
+    return FittedNetwork(
+        edges={name: column.to_numpy() for name, column in edges.items()},
+        candidates=candidates[["source", "target", "probability"]],
+        counts={
+            "edges_of_either_half": len(of_even_chains | of_odd_chains),
+            "edges_of_both_halves": len(of_even_chains & of_odd_chains),
+        },
+    )
+
+
+def _visited_edges(tally: Tally, networks: int, genes: int) -> pd.DataFrame:
+    """Lists the tally's edges, with their means over those of the `networks` that have them."""
+    visits = tally.sums[:, :2].sum(axis=1)
     source, target = np.divmod(tally.keys, genes)
+    from_snp = source >= genes  # the core numbers the SNPs after the genes
     weight, square, gain = tally.sums[:, 2:].T * _STEP / visits
-    pairs = pd.DataFrame(
+    return pd.DataFrame(
         {
-            "source": source - genes * (source >= genes),
+            "source": np.where(from_snp, source - genes, source),
             "target": target,
-            "from_snp": source >= genes,
+            "from_snp": from_snp,
             "weight": weight,
             "standard_error": np.sqrt(np.maximum(square - weight**2, 0)),
             "gain": gain,
-            "probability": visits / halves.sum(),
+            "probability": visits / networks,
         }
     )
-    among_genes = pairs[~pairs["from_snp"]]
-    eqtls = _by_locus(pairs[pairs["from_snp"]], system.snps.values)
-    edges = pd.concat([eqtls.assign(directed=True), _probable(among_genes)])
-    first, second = (
-        _probable(among_genes.assign(probability=tally.sums[source < genes, half] / halves[half]))
-        for half in (0, 1)
-    )
-    candidates = among_genes[among_genes["probability"] > LISTED]
-    return Found(
-        {name: column.to_numpy() for name, column in edges.items()},
-        candidates[["source", "target", "probability"]],
-        {"edges_of_either_half": len(either := _joined(first, second))}
-        | {"edges_of_both_halves": len(first) + len(second) - len(either)},
-    )
 
 
-def _probable(pairs: pd.DataFrame) -> pd.DataFrame:
-    """Lists each probable pair once, its likelier way round."""
-    ends = np.sort(pairs[["source", "target"]].to_numpy()).T
-    keys = ends[0] << 32 | ends[1]
-    hopeful = np.isin(keys, keys[pairs["probability"] > PROBABLE / 3])  # few are, of millions
-    pairs, ends = pairs[hopeful], ends[:, hopeful]
-    either_way = pairs["probability"].groupby(list(ends)).transform("sum").round(12).clip(upper=1)
-    found = pairs.assign(low=ends[0], high=ends[1], either_way=either_way)[either_way >= PROBABLE]
-    found = found.sort_values("probability", ascending=False, kind="stable")
-    found = found.drop_duplicates(["low", "high"])
-    directed = found["probability"] >= np.maximum(PROBABLE, ONE_WAY * found["either_way"])
-    probability = found["probability"].where(directed, found["either_way"])
-    return found[pairs.columns].assign(probability=probability, directed=directed)
+def _probable(edges: pd.DataFrame) -> pd.DataFrame:
+    """Lists each probable pair of genes once, its likelier way round.
 
-
-def _joined(*tables: pd.DataFrame) -> set[frozenset[int]]:
-    return {frozenset(ends) for table in tables for ends in table[["source", "target"]].to_numpy()}
+    A pair whose direction is uncertain is not `directed`, and has the probability of both ways.
+    """
+    low, high = np.sort(edges[["source", "target"]].to_numpy()).T
+    pair_keys = low << 32 | high  # the same for both ways round
+    # Only a few of the millions of edges can belong to a probable pair, so those are picked first.
+    hopeful = np.isin(pair_keys, pair_keys[edges["probability"] > PROBABLE / 3])
+    pairs = edges[hopeful].assign(pair=pair_keys[hopeful])
+    either_way = pairs.groupby("pair")["probability"].transform("sum").round(12).clip(upper=1)
+    probable = pairs.assign(either_way=either_way)[either_way >= PROBABLE]
+    probable = probable.sort_values("probability", ascending=False, kind="stable")
+    probable = probable.drop_duplicates("pair")
+    directed = probable["probability"] >= np.maximum(PROBABLE, ONE_WAY * probable["either_way"])
+    probability = probable["probability"].where(directed, probable["either_way"])
+    return probable[edges.columns].assign(probability=probability, directed=directed)
 
 
 def _by_locus(eqtls: pd.DataFrame, snps: Floats) -> pd.DataFrame:
-    """SNPs in LD share an eQTL's probability, so the likeliest stands for them all."""
+    """Lists the probable eQTLs, each by its likeliest SNP, with the probability of all in LD."""
     eqtls = eqtls.sort_values(["target", "probability"], ascending=[True, False], kind="stable")
-    sources, shares = eqtls["source"].to_numpy(), eqtls["probability"].to_numpy()
+    sources = eqtls["source"].to_numpy()
+    shares = eqtls["probability"].to_numpy()
     totals = np.zeros(len(eqtls))
     with one_blas_thread():
         for rows in eqtls.groupby("target").indices.values():
             while shares[rows].sum() >= PROBABLE:
-                linked = (snps[sources[rows]] @ snps[sources[rows[0]]] / snps.shape[1]) ** 2
-                # SNPs that are parents together are separate eQTLs, however linked.
-                same = linked >= SAME_LOCUS
-                same &= np.cumsum(shares[rows] * same) - shares[rows] / 2 <= 1
-                same[0] = True
-                totals[rows[0]], rows = min(shares[rows[same]].sum(), 1), rows[~same]
+                lead = rows[0]
+                r_squared = (snps[sources[rows]] @ snps[sources[lead]] / snps.shape[1]) ** 2
+                same_locus = r_squared >= SAME_LOCUS
+                # SNPs that are parents together are separate eQTLs, however linked. That shows
+                # in probabilities which add up to more than 1.
+                running_total = np.cumsum(np.where(same_locus, shares[rows], 0))
+                same_locus &= running_total - shares[rows] / 2 <= 1
+                same_locus[0] = True
+                totals[lead] = min(shares[rows[same_locus]].sum(), 1)
+                rows = rows[~same_locus]
     return eqtls.assign(probability=totals)[totals >= PROBABLE]
 
 

@@ -1,6 +1,6 @@
 """The result of `network`."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import ClassVar
 
 import numpy as np
@@ -16,8 +16,10 @@ from causeqtl.results.wording.cards import interval
 from causeqtl.results.wording.genes import chance, gene_name
 from causeqtl.results.wording.loci import location
 
-HUBS_SHOWN, HUBS_DRAWN, TARGETS_LISTED = 5, 3, 8
-FAIR_AGREEMENT = 0.5
+HUBS_SHOWN = 5
+HUBS_DRAWN = 3
+TARGETS_LISTED = 8
+FAIR_AGREEMENT = 0.5  # if the two halves of the chains share fewer edges, more chains are advised
 
 
 class NetworkResult(Result):
@@ -47,14 +49,14 @@ class NetworkResult(Result):
     def agreement(self) -> str:
         """Says how far independent chains found the same edges, or nothing without chains."""
         counts = self.run["counts"]
-        if not (either := counts.get("edges_of_either_half")):
+        reported = counts.get("edges_of_either_half")
+        if not reported:
             return ""
-        share: float = counts["edges_of_both_halves"] / either
+        share = counts["edges_of_both_halves"] / reported
+        advice = " Use more chains." if share < FAIR_AGREEMENT else ""
         return (
             f"Two halves of the {counts['chains']} chains agree on {share:.0%} of the "
-            f"{counted(either, 'gene edge')} that either reports."
-            + " Use more chains."
-            * (share < FAIR_AGREEMENT)
+            f"{counted(reported, 'gene edge')} that either reports.{advice}"
         )
 
     @property
@@ -74,19 +76,24 @@ class NetworkResult(Result):
         return targets[targets > 1].sort_values(ascending=False, kind="stable").head(HUBS_SHOWN)
 
     def findings(self) -> Findings:
-        edges = self.edges.query("kind == 'gene'")
+        gene_edges = self.edges.query("kind == 'gene'")
+        hubs = self.hubs().index
         sentences = [
             f"Among {counted(self.run['counts']['genes'], 'gene')}, the network has "
-            f"{counted(len(edges), 'edge')} between genes, and "
-            f"{counted(len(self.edges) - len(edges), 'eQTL')}.",
-            f"The data direct {edges['directed'].sum():,} of those edges." * bool(len(edges)),
-            f"Each has a probability of at least {PROBABLE}."
-            * ("probability" in edges and len(self.edges) > 0),
-            "These genes have the most targets." * bool(len(self.hubs())),
+            f"{counted(len(gene_edges), 'edge')} between genes, and "
+            f"{counted(len(self.edges) - len(gene_edges), 'eQTL')}."
         ]
-        return Findings(sentences, [self._card(*hub) for hub in enumerate(self.hubs().index, 1)])
+        if len(gene_edges):
+            sentences.append(f"The data direct {gene_edges['directed'].sum():,} of those edges.")
+        if "probability" in self.edges and len(self.edges):
+            sentences.append(f"Each has a probability of at least {PROBABLE}.")
+        if len(hubs):
+            sentences.append("These genes have the most targets.")
+        cards = [self._card(number, gene) for number, gene in enumerate(hubs, 1)]
+        return Findings(sentences, cards)
 
     def _card(self, number: int, gene: str) -> Card:
+        """Presents one hub, with its targets, its eQTLs and its regulators."""
         nodes = self.nodes.assign(gene=self.nodes["node"], snp=self.nodes["node"]).set_index("node")
 
         def name(node: str) -> str:
@@ -94,39 +101,31 @@ class NetworkResult(Result):
             return location(row, self.unit) if row.kind == "snp" else gene_name(row)
 
         edges = self.edges.query("directed")
-        targets, sources = (edges[edges[end] == gene] for end in ("source", "target"))
-        targets = strongest_first(targets)
-        rows = [["Target", "Change per unit", "Probability"][: 2 + ("probability" in edges)]]
-        for edge in targets.head(TARGETS_LISTED).itertuples():
-            margin = 1.96 * getattr(edge, "standard_error", np.nan)
-            size = interval(edge.weight, edge.weight - margin, edge.weight + margin)
-            size = f"{edge.weight:.3g}" if np.isnan(margin) else size
-            rows.append(
-                [name(edge.target), size, chance(getattr(edge, "probability", 0))][: len(rows[0])]
-            )
+        outgoing = strongest_first(edges[edges["source"] == gene])
+        incoming = edges[edges["target"] == gene]
+        eqtls = incoming.query("kind == 'eqtl'")["source"]
+        regulators = incoming.query("kind == 'gene'")["source"]
         facts = {
-            heading: ", ".join(map(name, own["source"])) or "None found."
-            for heading, own in (
-                ("Its eQTLs", sources.query("kind == 'eqtl'")),
-                ("Its regulators", sources.query("kind == 'gene'")),
-            )
+            "Its eQTLs": ", ".join(map(name, eqtls)) or "None found.",
+            "Its regulators": ", ".join(map(name, regulators)) or "None found.",
         }
-        sentences = [f"It is placed upstream of {counted(len(targets), 'gene')}."]
-        if (sources["kind"] == "eqtl").any():
+        rows = _target_rows(outgoing.head(TARGETS_LISTED), name)
+        sentences = [f"It is placed upstream of {counted(len(outgoing), 'gene')}."]
+        if len(eqtls):
             return Card(f"hub{number}", name(gene), "found", sentences, facts, rows)
         sentences.append("No eQTL supports that, so it may only be the best marker of their cause.")
         return Card(f"hub{number}", name(gene), "undecided", sentences, facts, rows)
 
     def checks(self) -> dict[str, list[str]]:
         counts = self.run["counts"]
-        own = {
-            "Agreement of chains": self.agreement,
-            "Hidden factors": f"Removed {counted(counts['factors'], 'factor')}."
-            * bool(counts["factors"]),
-            "Convergence": unconverged_warning(counts["unconverged_fits"])
-            * bool(counts["unconverged_fits"]),
-        }
-        return super().checks() | {heading: [text] for heading, text in own.items() if text}
+        network_checks = {}
+        if self.agreement:
+            network_checks["Agreement of chains"] = [self.agreement]
+        if counts["factors"]:
+            network_checks["Hidden factors"] = [f"Removed {counted(counts['factors'], 'factor')}."]
+        if counts["unconverged_fits"]:
+            network_checks["Convergence"] = [unconverged_warning(counts["unconverged_fits"])]
+        return super().checks() | network_checks
 
     def illustrations(self) -> Iterator[Illustration]:
         from causeqtl.analyses.network.figures import MOST_NODES
@@ -144,26 +143,35 @@ class NetworkResult(Result):
         return describe_methods(self.run)
 
     def summary(self) -> str:
-        counts, edges = self.run["counts"], self.edges
-        by_kind = {kind: edges[edges["kind"] == kind] for kind in ("gene", "eqtl")}
+        return "\n".join([*self._network_lines(), "", *self._input_lines(), *self.account_lines()])
+
+    def _network_lines(self) -> list[str]:
+        """Says what was found, and how far it can be trusted."""
+        gene_edges = self.edges.query("kind == 'gene'")
+        eqtls = self.edges.query("kind == 'eqtl'")
         lines = [
             f"Regulatory network by {self.run['settings']['method']}: "
-            f"{counted(len(by_kind['gene']), 'gene → gene edge')} and "
-            f"{counted(len(by_kind['eqtl']), 'eQTL')}."
+            f"{counted(len(gene_edges), 'gene → gene edge')} and {counted(len(eqtls), 'eQTL')}."
         ]
-        if undirected := (~edges["directed"]).sum():
+        undirected = (~self.edges["directed"]).sum()
+        if undirected:
             lines.append(f"The data cannot direct {undirected:,} of the gene edges.")
-        lines += [self.agreement] * bool(self.agreement)
-        for kind, noun in (("gene", "Genes"), ("eqtl", "SNPs")):
-            targets = by_kind[kind].query("directed")["source"].value_counts().head(HUBS_SHOWN)
+        if self.agreement:
+            lines.append(self.agreement)
+        for noun, edges in (("Genes", gene_edges), ("SNPs", eqtls)):
+            targets = edges.query("directed")["source"].value_counts().head(HUBS_SHOWN)
             if (targets > 1).any():
                 symbols = self.nodes.set_index("node").get("symbol", {})
-                hubs = ", ".join(f"{symbols.get(n) or n} ({count})" for n, count in targets.items())
-                lines.append(f"{noun} with the most targets: {hubs}")
-        if counts["unconverged_fits"]:
-            lines.append(unconverged_warning(counts["unconverged_fits"]))
-        lines += [
-            "",
+                hubs = [f"{symbols.get(node) or node} ({count})" for node, count in targets.items()]
+                lines.append(f"{noun} with the most targets: {', '.join(hubs)}")
+        if unconverged := self.run["counts"]["unconverged_fits"]:
+            lines.append(unconverged_warning(unconverged))
+        return lines
+
+    def _input_lines(self) -> list[str]:
+        """Says what was fitted, and what was done to it first."""
+        counts = self.run["counts"]
+        lines = [
             f"Fitted {counted(counts['genes'], 'gene')} and {counted(counts['snps'], 'SNP')} on "
             f"{counts['samples']:,} samples.",
         ]
@@ -183,7 +191,27 @@ class NetworkResult(Result):
             )
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
-        return "\n".join(lines + self.account_lines())
+        return lines
+
+
+def _target_rows(edges: pd.DataFrame, name: Callable[[str], str]) -> list[list[str]]:
+    """Tabulates the edges from a hub, with the header first."""
+    has_probabilities = "probability" in edges
+    header = ["Target", "Change per unit"]
+    if has_probabilities:
+        header.append("Probability")
+    rows = [header]
+    for edge in edges.itertuples():
+        margin = 1.96 * getattr(edge, "standard_error", np.nan)  # of a 95% interval
+        if np.isnan(margin):
+            change = f"{edge.weight:.3g}"
+        else:
+            change = interval(edge.weight, edge.weight - margin, edge.weight + margin)
+        row = [name(edge.target), change]
+        if has_probabilities:
+            row.append(chance(edge.probability))
+        rows.append(row)
+    return rows
 
 
 def unconverged_warning(fits: int) -> str:

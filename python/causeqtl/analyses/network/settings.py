@@ -10,9 +10,13 @@ from causeqtl.formats.sources import TableLike
 from causeqtl.results.settings import Saving
 
 MOST_GENES = {"posterior": 100_000, "likelihood": 100_000, "ial": 10_000, "sml": 5_000}
-PROBABLE = 0.6  # what the posterior method asks of an edge
-ONE_WAY = 0.75  # and the share of that probability that directs it
-_IAL, _PAPERS, _POSTERIOR = ("ial",), ("ial", "sml"), ("posterior",)
+PROBABLE = 0.6  # the least probability of an edge that the posterior method reports
+ONE_WAY = 0.75  # an edge is directed if one direction has this share of its probability
+
+# The methods that a setting applies to.
+_IAL = ("ial",)
+_PAPERS = ("ial", "sml")
+_POSTERIOR = ("posterior",)
 
 
 @settings

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,11 +18,18 @@ from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.positions import Spans
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.results.wording.checks import announce
+from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.design import DEPENDENT
 from causeqtl.stats.outliers import clipped
 from causeqtl.stats.ranks import rank_normalise
 
-OUTLIER_LEVEL = 0.01  # the chance that normal values are taken to have one
+OUTLIER_LEVEL = 0.01  # the chance of finding an outlier when all genes are normal
+
+
+class _Orders(NamedTuple):
+    genes: Indices
+    snps: Indices
+    samples: Indices
 
 
 def _standardised(
@@ -32,20 +40,20 @@ def _standardised(
     Rows that the covariates determine are dropped. Those that are kept are listed too.
     """
     residuals = cohort.completed(values)
-    explained = (scales := residuals.std(axis=1)) <= DEPENDENT * np.nanstd(values, axis=1)
+    scales = residuals.std(axis=1)
+    explained = scales <= DEPENDENT * np.nanstd(values, axis=1)
     kept = np.flatnonzero(
         cohort.dropped.filter(kind, ids, {"determined by the covariates": explained})
     )
     imputed = int(np.isnan(values)[kept].sum())
-    return Variables(
-        ids[kept], residuals[kept] / scales[kept, np.newaxis], scales[kept], imputed
-    ), kept
+    standardised = residuals[kept] / scales[kept, np.newaxis]
+    return Variables(ids[kept], standardised, scales[kept], imputed), kept
 
 
 def with_transform(prepared: Prepared, settings: NetworkSettings) -> tuple[Prepared, bool]:
     """Settles transform="auto", and says whether the genes are ranked.
 
-    Ranks tame outliers, but bend relations that were linear. So they wait for an outlier.
+    Ranks tame outliers, but bend linear relations. So "auto" ranks only if a gene has an outlier.
     """
     if settings.transform != "auto" or not _has_outlier(prepared):
         return prepared, settings.transform == "rank_normal"
@@ -61,7 +69,10 @@ def _has_outlier(prepared: Prepared) -> bool:
     squares = prepared.cohort.completed(prepared.genes.values) ** 2
     known = (~np.isnan(prepared.genes.values)).sum(axis=1)
     free = np.maximum(known - prepared.cohort.design.terms, 3)
-    shares = squares.max(axis=1) / np.maximum(squares.sum(axis=1), 1e-300) * free / (free - 1)
+    totals = squares.sum(axis=1)
+    largest_shares = np.zeros_like(totals)  # for a gene that the covariates determine
+    np.divide(squares.max(axis=1), totals, out=largest_shares, where=totals != 0)
+    shares = largest_shares * free / (free - 1)
     p_values = betainc((free - 2) / 2, 0.5, np.clip(1 - shares, 0, 1))
     return bool(p_values.min() * squares.size < OUTLIER_LEVEL)
 
@@ -70,29 +81,21 @@ def linear_system(
     prepared: Prepared, ranked: bool, eqtls: pd.DataFrame | None, settings: NetworkSettings
 ) -> LinearSystem:
     """Adjusts and standardises the genes, and the SNPs that may be their eQTLs."""
-    cohort, genome, expression = prepared.cohort, prepared.genome, prepared.genes.values
-    if ranked:  # with the input's spread, weights keep its units
-        given = clipped(cohort.expression(prepared.genes.rows))
-        spreads = np.nanstd(given, axis=1) / np.nanstd(expression, axis=1)
-        expression = expression * spreads[:, np.newaxis]
+    cohort = prepared.cohort
+    genome = prepared.genome
+    expression = _in_input_units(prepared) if ranked else prepared.genes.values
     genes, gene_rows = _standardised(cohort, "gene", prepared.genes.ids, expression)
     # With one heritability for all, linear relations between them stay exact.
     model = genome.kinship.model() if genome.kinship else None
     adjustment = cohort.adjustment.with_kinship(model, genes.values)
-
-    def whitened(part: Variables) -> Variables:
-        with one_blas_thread():
-            return part.with_values(adjustment.rows(part.values)) if model else part
+    genes = _whitened(genes, adjustment)
 
     def read(loci: Indices) -> Floats:
         with one_blas_thread():
             return genome.bases(loci, adjustment)
 
-    genes, loci, local = (
-        whitened(genes),
-        np.arange(len(genome)),
-        np.full(len(gene_rows), holding.NO_SNP),
-    )
+    loci = np.arange(len(genome))
+    local = np.full(len(gene_rows), holding.NO_SNP)
     if settings.method == "posterior":
         placement = place_genes(prepared, settings.cis_window).take(gene_rows)
         local = holding.local_variants(genes.values, placement, genome.map, read)
@@ -101,52 +104,76 @@ def linear_system(
             best = holding.screened(genes.values, ranges, genome.map, read, cohort.runtime)
             loci = np.union1d(best, local[local != holding.NO_SNP])
     snps, kept = _standardised(cohort, "snp", genome.ids[loci], genome.matrices(loci)[:, 0])
-    snps = whitened(snps)
+    snps = _whitened(snps, adjustment)
+    held_loci = loci[kept]
+    dropped_snps = len(loci) - len(kept)
     announce(prepared)
 
-    gene_order, snp_order, sample_order = _own_orders(genes.values, snps.values)
-    if settings.cis_window is not None:  # windows are ranges of SNPs along the genome
-        snp_order = np.arange(len(kept))
-    genes, snps = (
-        replace(part, values=part.values.take(sample_order, axis=1)).take(order)
-        for part, order in ((genes, gene_order), (snps, snp_order))
-    )
-    places = np.argsort(sample_order)
+    orders = _orders_by_value(genes.values, snps.values)
+    # Windows are ranges of SNPs along the genome, so with them the SNPs keep their order.
+    snp_order = orders.snps if settings.cis_window is None else np.arange(len(kept))
+    genes = _reordered(genes, orders.genes, orders.samples)
+    snps = _reordered(snps, snp_order, orders.samples)
+    sample_places = np.argsort(orders.samples)
+    units = [np.sort(sample_places[unit]) for unit in cohort.units()]
     return LinearSystem(
-        cohort,
-        genes,
-        snps,
-        None if eqtls is None else _lists(eqtls, snps.ids, genes.ids),
-        _ranges(cohort, genome.rows[loci[kept]], genes.ids, settings.cis_window),
-        pd.Index(loci[kept][snp_order]).get_indexer(local[gene_order]),
-        len(prepared.genome) - (len(loci) - len(kept)),
-        sorted((np.sort(places[unit]) for unit in cohort.units()), key=min),
-        prepared.genome.kinship is not None,
+        cohort=cohort,
+        genes=genes,
+        snps=snps,
+        eqtls=None if eqtls is None else _snps_by_gene(eqtls, snps.ids, genes.ids),
+        snp_ranges=_ranges(cohort, genome.rows[held_loci], genes.ids, settings.cis_window),
+        local=pd.Index(held_loci[snp_order]).get_indexer(local[orders.genes]),
+        searched_snps=len(genome) - dropped_snps,
+        units=sorted(units, key=min),
+        related=genome.kinship is not None,
     )
 
 
-def _own_orders(genes: Floats, snps: Floats) -> tuple[Indices, Indices, Indices]:
+def _in_input_units(prepared: Prepared) -> Floats:
+    """Gives ranked genes the spread that they had in the input, so that weights keep its units."""
+    ranked = prepared.genes.values
+    given = clipped(prepared.cohort.expression(prepared.genes.rows))
+    spreads = np.nanstd(given, axis=1) / np.nanstd(ranked, axis=1)
+    return np.asarray(ranked * spreads[:, np.newaxis])
+
+
+def _whitened(variables: Variables, adjustment: Adjustment) -> Variables:
+    if adjustment.model is None:
+        return variables
+    with one_blas_thread():
+        return variables.with_values(adjustment.rows(variables.values))
+
+
+def _reordered(variables: Variables, rows: Indices, samples: Indices) -> Variables:
+    return replace(variables, values=variables.values.take(samples, axis=1)).take(rows)
+
+
+def _orders_by_value(genes: Floats, snps: Floats) -> _Orders:
     """Orders genes, SNPs and samples by their values alone, since a search depends on the order."""
     # Any function of the values would do that has no symmetry, and so no ties.
-    marks = np.sin(genes + 1).sum(axis=0) / math.sqrt(len(genes))
-    marks -= marks.mean()
-    of_genes, of_snps = (
-        np.einsum("vn,n->v", part, marks).round(8) for part in (np.cos(genes + 2), snps**2)
-    )
+    sample_keys = np.sin(genes + 1).sum(axis=0) / math.sqrt(len(genes))
+    sample_keys -= sample_keys.mean()
+    gene_keys = np.einsum("vn,n->v", np.cos(genes + 2), sample_keys).round(8)
+    snp_keys = np.einsum("vn,n->v", snps**2, sample_keys).round(8)
     # A SNP with two equally common classes has the same square in every sample.
-    of_snps += np.abs(np.einsum("vn,n->v", snps, marks)).round(8)
-    gene_order, snp_order = (np.argsort(keys, kind="stable") for keys in (of_genes, of_snps))
-    return gene_order, snp_order, np.argsort(marks.round(10), kind="stable")
+    snp_keys += np.abs(np.einsum("vn,n->v", snps, sample_keys)).round(8)
+    return _Orders(
+        genes=np.argsort(gene_keys, kind="stable"),
+        snps=np.argsort(snp_keys, kind="stable"),
+        samples=np.argsort(sample_keys.round(10), kind="stable"),
+    )
 
 
 def _ranges(cohort: Cohort, snps: Indices, genes: pd.Index, window: float | None) -> Indices:
+    """Gives each gene's range of candidate eQTLs among these SNPs, as (genes, 2)."""
     if window is None:
         return np.tile([0, len(snps)], (len(genes), 1))
     study = cohort.study
     return GenomeMap.of(study.markers, snps).ranges(Spans.of(study.genes.loc[genes]), window)
 
 
-def _lists(eqtls: pd.DataFrame, snps: pd.Index, genes: pd.Index) -> SnpLists:
+def _snps_by_gene(eqtls: pd.DataFrame, snps: pd.Index, genes: pd.Index) -> SnpLists:
+    """Lists each gene's given eQTLs by their numbers among the SNPs."""
     usable = eqtls[eqtls["snp"].isin(snps)]
     by_gene = pd.Series(snps.get_indexer(usable["snp"])).groupby(usable["gene"].to_numpy())
     listed = {gene: sorted(group) for gene, group in by_gene}
