@@ -24,6 +24,7 @@ SCENARIOS: dict[str, Callable[..., Simulation]] = {
     "network": regulation.realistic,
     "nonlinear": kinetics.nonlinear,
 }
+# The settings that only some scenarios have, each with a default of its own.
 _BY_SCENARIO = ("genes", "edges_per_gene", "noise_variance", "effect", "factors", "loops")
 
 
@@ -97,9 +98,14 @@ def simulate(design: SimulationSettings) -> Simulation:
         [['L1', 'E1'], ['L2', 'E2'], ['E1', 'D'], ['E2', 'D']]
     """
     make = SCENARIOS[design.scenario]
-    options = {name: value for name in _BY_SCENARIO if (value := getattr(design, name)) is not None}
-    for name in options.keys() - inspect.signature(make).parameters.keys():
-        raise InputError(f"The scenario {design.scenario!r} has no setting {name}.")
+    options = {}
+    for name in _BY_SCENARIO:
+        value = getattr(design, name)
+        if value is None:
+            continue
+        if name not in inspect.signature(make).parameters:
+            raise InputError(f"The scenario {design.scenario!r} has no setting {name}.")
+        options[name] = value
     genes = design.genes or 0
     require_memory(
         200 * design.samples * genes + 100 * genes**2, "This simulation", "Make it smaller."

@@ -82,13 +82,13 @@ class Simulation:
             "truth": self.edges,
         }
         paths = {name: Path(folder).expanduser() / f"{name}.csv" for name in tables}
-        if not checks.flag("force", force) and (
-            taken := [path.name for path in paths.values() if path.exists()]
-        ):
-            raise InputError(
-                f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
-                "(force=True)."
-            )
+        if not checks.flag("force", force):
+            taken = [path.name for path in paths.values() if path.exists()]
+            if taken:
+                raise InputError(
+                    f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
+                    "(force=True)."
+                )
         paths["truth"].parent.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             if table is not None:
@@ -101,42 +101,50 @@ class Simulation:
         planted network's equivalence class leaves it undirected too. Any SNP of an eQTL's
         block counts as that eQTL, once.
         """
-        snps = self.genotypes.columns
-        leads = dict(
-            zip(snps, snps[:: self.snps_per_block].repeat(self.snps_per_block), strict=True)
-        )
-        truth, edges = (
-            table.assign(source=[leads.get(name, name) for name in table["source"]])
-            for table in (self.edges, edges)
-        )
-        if kind is not None:
-            from_snp = checks.choice("kind", kind, ("gene", "eqtl")) == "eqtl"
-            truth, edges = (
-                table[table["source"].isin(snps) == from_snp] for table in (truth, edges)
-            )
+        truth = self._comparable(self.edges, kind)
+        reported = self._comparable(edges, kind)
         planted = {(edge.source, edge.target): edge.directed for edge in truth.itertuples()}
-        found = set()
-        for edge in edges.itertuples():
+        undirected = {pair for pair, directed in planted.items() if not directed}
+        recovered = set()
+        for edge in reported.itertuples():
             pair = (edge.source, edge.target)
-            if edge.directed:
-                found |= {pair} & planted.keys()
-            else:
-                found |= {way for way in (pair, pair[::-1]) if not planted.get(way, True)}
-        return Recovery(len(found), len(planted) - len(found), len(edges) - len(found))
+            if not edge.directed:
+                recovered |= undirected & {pair, (edge.target, edge.source)}
+            elif pair in planted:
+                recovered.add(pair)
+        return Recovery(
+            found=len(recovered),
+            missed=len(planted) - len(recovered),
+            false=len(reported) - len(recovered),
+        )
+
+    def _comparable(self, edges: pd.DataFrame, kind: str | None) -> pd.DataFrame:
+        """Names each SNP by the first of its block, and keeps only the edges of a given `kind`."""
+        snps = self.genotypes.columns
+        firsts = snps[:: self.snps_per_block].repeat(self.snps_per_block)
+        first_of_block = dict(zip(snps, firsts, strict=True))
+        edges = edges.assign(source=[first_of_block.get(name, name) for name in edges["source"]])
+        if kind is None:
+            return edges
+        from_snp = edges["source"].isin(snps)
+        if checks.choice("kind", kind, ("gene", "eqtl")) == "eqtl":
+            return edges[from_snp]
+        return edges[~from_snp]
 
     def score_nodes(self, edges: pd.DataFrame) -> Recovery:
         """Compares the nodes that have an edge with the planted ones."""
-        planted, found = ({*table["source"], *table["target"]} for table in (self.edges, edges))
-        return Recovery(len(planted & found), len(planted - found), len(found - planted))
+        planted = {*self.edges["source"], *self.edges["target"]}
+        reported = {*edges["source"], *edges["target"]}
+        return Recovery(len(planted & reported), len(planted - reported), len(reported - planted))
 
 
 def labelled(values: NDArray[np.number], prefix: str) -> pd.DataFrame:
+    """Names the rows of (samples, columns) as samples, and numbers the columns after a prefix."""
     samples, columns = values.shape
-    return pd.DataFrame(
-        values,
-        index=pd.Index([f"S{i + 1:0{len(str(samples))}}" for i in range(samples)], name="sample"),
-        columns=[f"{prefix}{i + 1}" for i in range(columns)],
-    )
+    digits = len(str(samples))
+    sample_names = [f"S{number:0{digits}}" for number in range(1, samples + 1)]
+    column_names = [f"{prefix}{number}" for number in range(1, columns + 1)]
+    return pd.DataFrame(values, index=pd.Index(sample_names, name="sample"), columns=column_names)
 
 
 def planted_edges(

@@ -23,14 +23,17 @@ from causeqtl.stats.error_rates import (
 from causeqtl.stats.shuffles import shuffled_orders
 
 EXACT_ROUNDS = 100
-FITTED_FROM = 2 * 10**7  # triplets
-AMPLE_ROUNDS, MOST_FITTED_ROUNDS = 20, 50
-# Over all rounds. A SNP that matches the trait by luck lifts all genes, so many genes do not help.
+FITTED_FROM = 2 * 10**7  # from so many triplets on, "auto" fits a tail to fewer rounds
+AMPLE_ROUNDS = 20
+MOST_FITTED_ROUNDS = 50
+# The rounds together should shuffle this many SNPs. A SNP that matches the trait by luck lifts all
+# genes at once, so many genes do not make up for few SNPs.
 SHUFFLED_SNPS = 5000
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
-# A Bayes factor's tail has a scale of just over 1. That counts for so many values, as a few rounds
-# alone would leave the threshold a unit astray.
-USUAL_SCALE, USUAL_WEIGHT = 1.1, 300
+# The fitted scale is shrunk towards the usual one, since a few rounds alone would leave the
+# threshold a unit astray.
+USUAL_SCALE = 1.1  # a Bayes factor's tail has a scale of just over 1
+USUAL_WEIGHT = 300  # the usual scale counts as so many values
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,24 @@ class Rounds:
 
     @classmethod
     def of(cls, permutations: int | str, triplets: int, snps: int) -> "Rounds":
-        """A larger study has more blocks, each shuffled afresh, so it needs fewer rounds."""
+        """Plans the rounds. A larger study needs fewer, since each block is shuffled afresh."""
         if isinstance(permutations, int):
             return cls(permutations, False)
         if permutations == "auto" and triplets < FITTED_FROM:
             return cls(EXACT_ROUNDS, False)
-        by_size = 1 if triplets >= 10**9 else min(max(2 * 10**8 // triplets, 4), AMPLE_ROUNDS)
-        return cls(max(by_size, min(math.ceil(SHUFFLED_SNPS / snps), MOST_FITTED_ROUNDS)), True)
+        affordable = max(2 * 10**8 // triplets, 4)
+        by_triplets = 1 if triplets >= 10**9 else min(affordable, AMPLE_ROUNDS)
+        by_snps = min(math.ceil(SHUFFLED_SNPS / snps), MOST_FITTED_ROUNDS)
+        return cls(max(by_triplets, by_snps), True)
 
 
 @dataclass(frozen=True)
 class Tail:
-    """In a round, `count` genes reach `start`, and e times fewer each further `scale`."""
+    """An exponential tail of the genes' best evidence under shuffling.
+
+    In an average round, `count` genes reach `start`. That number falls by a factor of e with each
+    further `scale` of evidence.
+    """
 
     start: float
     count: float
@@ -61,17 +70,26 @@ class Tail:
 
     @classmethod
     def of(cls, highest: Floats, rounds: int) -> "Tail":
-        values = np.r_[np.sort(highest[highest > 0])[::-1], 0][: TAIL_PER_ROUND * rounds + 1]
-        excess, count = (values - values[-1]).sum(), max(len(values) - 1, 1)
+        """Fits a tail to the highest evidence of so many rounds."""
+        descending = np.sort(highest[highest > 0])[::-1]
+        # The tail starts at the first value that it leaves out, or at 0 if it needs them all.
+        values = np.append(descending, 0)[: TAIL_PER_ROUND * rounds + 1]
+        start = values[-1]
+        excess = (values - start).sum()
+        count = max(len(values) - 1, 1)
         scale = (excess + USUAL_WEIGHT * USUAL_SCALE) / (count + USUAL_WEIGHT)
-        return cls(values[-1], count / rounds, scale)
+        return cls(start, count / rounds, scale)
 
     def genes(self, levels: Floats) -> Floats:
-        return np.asarray(self.count * np.exp(np.minimum((self.start - levels) / self.scale, 50)))
+        """Gives the number of genes that are expected to reach each level in one round."""
+        exponents = np.minimum((self.start - levels) / self.scale, 50)  # so that none overflows
+        return np.asarray(self.count * np.exp(exponents))
 
     @property
     def passing_level(self) -> float:
-        return float(self.start + self.scale * math.log(self.count / -math.log1p(-FWER_LEVEL)))
+        """Gives the level that some gene reaches in a share FWER_LEVEL of rounds."""
+        expected_genes = -math.log1p(-FWER_LEVEL)  # since their number is Poisson distributed
+        return float(self.start + self.scale * math.log(self.count / expected_genes))
 
 
 @dataclass(frozen=True)
@@ -90,7 +108,12 @@ class Tally:
         observed = np.sort(best_of_gene[best_of_gene > 0])
         levels = np.union1d(observed, evidence)
         return cls(
-            observed, levels, np.zeros(len(levels), dtype=np.intp), np.empty(0), np.empty(0), fitted
+            observed=observed,
+            levels=levels,
+            shuffled_genes=np.zeros(len(levels), dtype=np.intp),
+            maxima=np.empty(0),
+            highest=np.empty(0),
+            fitted=fitted,
         )
 
     @property
@@ -100,14 +123,14 @@ class Tally:
     def with_round(self, best: Floats) -> "Tally":
         """Counts one more round, from the best evidence in its three scans as (3, genes)."""
         counts = self.shuffled_genes + reaching(best.ravel(), self.levels)
-        tally = replace(
-            self, shuffled_genes=counts, maxima=np.append(self.maxima, best.max(initial=0))
-        )
+        maxima = np.append(self.maxima, best.max(initial=0))
+        tally = replace(self, shuffled_genes=counts, maxima=maxima)
         if not self.fitted:
             return tally
-        # One round may hold all of the highest.
-        own = np.sort(best, axis=None)[-TAIL_PER_ROUND * MOST_FITTED_ROUNDS - 1 :]
-        return replace(tally, highest=np.append(self.highest, own))
+        # One round may hold all the values that the tail of the longest run is fitted to.
+        needed = TAIL_PER_ROUND * MOST_FITTED_ROUNDS + 1
+        highest_of_round = np.sort(best, axis=None)[-needed:]
+        return replace(tally, highest=np.append(self.highest, highest_of_round))
 
     @cached_property
     def tail(self) -> Tail | None:
@@ -120,7 +143,8 @@ class Tally:
     def expected_genes(self, rounds: float) -> Floats:
         """Gives the number of genes that reach each of the levels in an average round."""
         counted = self.shuffled_genes / rounds
-        if (tail := self.tail) is None:
+        tail = self.tail
+        if tail is None:
             return counted
         return np.where(self.levels > tail.start, tail.genes(self.levels), counted)
 
@@ -128,8 +152,9 @@ class Tally:
         """Says whether no triplet could pass either level, even if no further shuffle beat it."""
         if self.fitted:
             return False
-        passing = p_fwer(self.maxima, evidence, planned) <= FWER_LEVEL
-        return not (passing | (self.q_value(evidence, planned) <= FDR_LEVEL)).any()
+        could_pass_fwer = p_fwer(self.maxima, evidence, planned) <= FWER_LEVEL
+        could_pass_fdr = self.q_value(evidence, planned) <= FDR_LEVEL
+        return not (could_pass_fwer | could_pass_fdr).any()
 
     def p_fwer(self, evidence: Floats) -> Floats:
         if self.tail:
@@ -138,10 +163,11 @@ class Tally:
 
     def q_value(self, evidence: Floats, rounds: int | None = None) -> Floats:
         """Gives the lowest false discovery rate of any list of genes that reaches this evidence."""
-        expected = self.expected_genes(rounds or self.rounds or np.nan)
-        return q_values(expected, reaching(self.observed, self.levels))[
-            self.levels.searchsorted(evidence)
-        ]
+        rounds = rounds or self.rounds
+        if rounds == 0:  # without shuffles, nothing is known about chance
+            return np.full(np.shape(evidence), np.nan)
+        by_level = q_values(self.expected_genes(rounds), reaching(self.observed, self.levels))
+        return by_level[self.levels.searchsorted(evidence)]
 
 
 def shuffle(seed: Sequence[int], number: int, strata: Indices) -> list[Indices]:

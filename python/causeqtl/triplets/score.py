@@ -15,6 +15,7 @@ MOST_LEVELS = 1000
 
 
 def with_text_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """Checks that a table is a data frame, and gives its columns distinct names that are text."""
     if not isinstance(table, pd.DataFrame):
         raise InputError(f"The table must be a data frame, not {type(table).__name__}.")
     table = without_r_missing(table).rename(columns=str)
@@ -73,18 +74,24 @@ class MixedTable:
             )
 
     def prior(self, imaginary_size: float | None, phi_prior: str) -> _core.Prior:
+        """Gives the prior of the score, which weighs as much as `imaginary_size` samples."""
         configurations = math.prod(map(float, self.levels))
         if configurations > LARGEST_VALUE:
             raise InputError("The discrete columns have over 1e100 configurations; use fewer.")
         if imaginary_size is None and phi_prior == "npars":
             return _core.npars_prior(configurations)
         size = 2 * configurations if imaginary_size is None else imaginary_size
-        ratio = size / configurations
-        scale, least = {
-            "bottcher": (size - configurations, configurations),
-            "heckerman": (size * (ratio - 2) / (ratio + 1), 2 * configurations),
-            "npars": (size / 2, 0),
-        }[phi_prior]
+        # The scale must be positive, which it is if the size is above `least`.
+        if phi_prior == "bottcher":
+            scale = size - configurations
+            least = configurations
+        elif phi_prior == "heckerman":
+            per_configuration = size / configurations
+            scale = size * (per_configuration - 2) / (per_configuration + 1)
+            least = 2 * configurations
+        else:
+            scale = size / 2
+            least = 0
         if len(self.levels) == len(self.nodes):
             least = 0  # the scale concerns continuous nodes alone
         if size <= least:
