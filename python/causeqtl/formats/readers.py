@@ -8,7 +8,8 @@ import pandas as pd
 from causeqtl.base.errors import InputError
 from causeqtl.formats.annotation import headerless
 from causeqtl.formats.crosses import rqtl
-from causeqtl.formats.crosses.qtl2 import MAP_UNITS, Cross
+from causeqtl.formats.crosses.qtl2 import Cross
+from causeqtl.formats.crosses.qtl2_files import MAP_UNITS
 from causeqtl.formats.genotypes import breeding
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.layouts import are_summary_statistics

@@ -13,7 +13,8 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import natural_order
-from causeqtl.formats.crosses.qtl2 import CONTROL_SUFFIXES, Cross, read_cross
+from causeqtl.formats.crosses.qtl2 import Cross
+from causeqtl.formats.crosses.qtl2_files import CONTROL_SUFFIXES, read_cross
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, read_rds
 from causeqtl.formats.genotypes.plink import PlinkFiles, plink_files
 from causeqtl.formats.genotypes.several import GenotypeFile, SeveralFiles

@@ -3,7 +3,8 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from string import ascii_uppercase
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -58,12 +59,12 @@ class Haplotypes:
                 f"{SOURCE} must be an array of samples by founders (2 to {MOST_FOUNDERS}) by "
                 f"markers; its shape is {shape}."
             )
-        check_count(SOURCE, "SNPs", shape[2])
+        _, founder_count, marker_count = shape
+        check_count(SOURCE, "SNPs", marker_count)
         require_memory(12 * np.prod(shape, dtype=float), SOURCE, "Use fewer markers.")
-        letters = [chr(ord("A") + i) if shape[1] <= 26 else f"F{i + 1}" for i in range(shape[1])]
         self.samples = text_index(checks.names(samples))
-        self.founders = text_index(letters if founders is None else checks.names(founders))
-        self.markers = _marker_table(markers, shape[2])
+        self.founders = _founder_names(founders, founder_count)
+        self.markers = _marker_table(markers, marker_count)
         axes = {"sample": self.samples, "founder": self.founders, "marker": self.markers.index}
         for (kind, labels), size in zip(axes.items(), shape, strict=True):
             if len(labels) != size:
@@ -79,8 +80,8 @@ class Haplotypes:
         Otherwise rounding errors would give the locus one more degree of freedom.
         """
         totals = self.dosages.sum(axis=1, keepdims=True)
-        usual = np.nanmedian(totals) if not np.isnan(totals).all() else 1
-        expected = 2 if usual > 1.5 else 1
+        usual_total = 1 if np.isnan(totals).all() else np.nanmedian(totals)
+        expected = 2 if usual_total > 1.5 else 1  # counts of alleles, or else probabilities
         negative = (self.dosages < -1e-6).any(axis=1, keepdims=True)
         wrong = (np.abs(totals / expected - 1) > ROUNDING) | negative
         if wrong.any():
@@ -104,14 +105,32 @@ class Haplotypes:
         )
 
 
+def _founder_names(founders: Sequence[object] | None, count: int) -> pd.Index:
+    if founders is not None:
+        return text_index(checks.names(founders))
+    if count <= len(ascii_uppercase):
+        return text_index(list(ascii_uppercase[:count]))
+    return text_index([f"F{number}" for number in range(1, count + 1)])
+
+
 def _marker_table(markers: Sequence[object] | pd.DataFrame | None, count: int) -> pd.DataFrame:
     if markers is None:
-        markers = [f"marker{i + 1}" for i in range(count)]
+        markers = [f"marker{number}" for number in range(1, count + 1)]
     if not isinstance(markers, pd.DataFrame):
         return pd.DataFrame(index=text_index(checks.names(markers)))
     records = frame_records(as_saved(markers, "The markers"))
-    records = records.iloc[:, 1:] if has_automatic_index(markers) else records
-    return standardise(records.iloc[:, 1:].set_axis(text_index(records.iloc[:, 0])), "The markers")
+    if has_automatic_index(markers):
+        records = records.iloc[:, 1:]
+    ids = text_index(records.iloc[:, 0])
+    return standardise(records.iloc[:, 1:].set_axis(ids), "The markers")
+
+
+class _Dimnames(NamedTuple):
+    """The dimnames label the axes of qtl2's array for one chromosome."""
+
+    samples: list[str]
+    states: list[str]  # founders, such as A; or genotypes, such as AB
+    markers: list[str]
 
 
 def from_qtl2(
@@ -121,36 +140,58 @@ def from_qtl2(
 
     Each chromosome has an array of (samples, founders or genotypes, markers), and its dimnames.
     """
-    names = [[checks.names(axis) for axis in labels] for _, labels in chromosomes.values()]
-    samples, states, _ = names[0]
-    if any(own[0] != samples for own in names):
+    dimnames = [_Dimnames._make(map(checks.names, labels)) for _, labels in chromosomes.values()]
+    first = dimnames[0]
+    if any(names.samples != first.samples for names in dimnames):
         raise InputError(f"{SOURCE} do not have the same samples on every chromosome.")
-    # qtl2 names a genotype by its two founders. On X, AY is a male with founder A's.
-    halves = [state[: len(state) // 2] for state in states if state == 2 * state[: len(state) // 2]]
-
-    def founders_of(state: str) -> list[str]:
-        first = max(filter(state.startswith, halves), key=len, default="")
-        return [first, first if state == f"{first}Y" else state.removeprefix(first)]
-
-    paired = all(all(founders_of(state)) for state in states)
-    founders = (
-        list(dict.fromkeys(own for state in states for own in founders_of(state)))
-        if paired
-        else states
-    )
-    halves = founders
+    paired_founders = _founders_of_genotypes(first.states)
+    founders = paired_founders or first.states
     parts = []
-    for (array, _), (_, own, _) in zip(chromosomes.values(), names, strict=True):
-        pairs = [founders_of(state) if paired else [state] for state in own]
-        if unknown := {founder for pair in pairs for founder in pair} - set(founders):
-            raise InputError(f"{SOURCE} have {examples(sorted(unknown))} on only some chromosomes.")
-        shares = [[pair.count(founder) / len(pair) for pair in pairs] for founder in founders]
-        parts.append((np.array(shares) @ np.asarray(array)).astype(np.float32))
-    markers = [marker for own in names for marker in own[2]]
-    haplotypes = Haplotypes(np.concatenate(parts, axis=2), samples, founders, markers)
-    places = np.repeat(list(map(str, chromosomes)), [len(own[2]) for own in names])
+    for (probabilities, _), names in zip(chromosomes.values(), dimnames, strict=True):
+        if paired_founders:
+            ancestries = [_split_genotype(state, founders) for state in names.states]
+        else:
+            ancestries = [[state] for state in names.states]
+        shares = _founder_shares(ancestries, founders)
+        parts.append((shares @ np.asarray(probabilities)).astype(np.float32))
+    markers = [marker for names in dimnames for marker in names.markers]
+    haplotypes = Haplotypes(np.concatenate(parts, axis=2), first.samples, founders, markers)
+    marker_counts = [len(names.markers) for names in dimnames]
+    places = np.repeat(list(map(str, chromosomes)), marker_counts)
     haplotypes.markers["chromosome"] = chromosome_names(pd.Series(places, haplotypes.markers.index))
     return haplotypes
+
+
+def _founders_of_genotypes(states: list[str]) -> list[str]:
+    """List the founders if every state is a pair of them, such as AB. Otherwise list none."""
+    homozygous = []
+    for state in states:
+        half = state[: len(state) // 2]
+        if state == half + half:
+            homozygous.append(half)
+    founders = [founder for state in states for founder in _split_genotype(state, homozygous)]
+    return list(dict.fromkeys(founders)) if all(founders) else []
+
+
+def _split_genotype(state: str, founders: list[str]) -> list[str]:
+    """Split qtl2's name of a genotype into its two founders, with "" for one that is not found.
+
+    On X, AY is a male with the chromosome of founder A, which counts twice.
+    """
+    first = max(filter(state.startswith, founders), key=len, default="")
+    second = first if state == f"{first}Y" else state.removeprefix(first)
+    return [first, second]
+
+
+def _founder_shares(ancestries: list[list[str]], founders: list[str]) -> np.ndarray:
+    """Give each founder's share in each state, as (founders, states), from the states' founders."""
+    unknown = {founder for ancestry in ancestries for founder in ancestry} - set(founders)
+    if unknown:
+        raise InputError(f"{SOURCE} have {examples(sorted(unknown))} on only some chromosomes.")
+    shares = np.empty((len(founders), len(ancestries)))
+    for row, founder in enumerate(founders):
+        shares[row] = [ancestry.count(founder) / len(ancestry) for ancestry in ancestries]
+    return shares
 
 
 def read_rds(path: Path, source: str) -> Haplotypes:

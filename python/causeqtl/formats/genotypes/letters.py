@@ -6,7 +6,9 @@ from collections.abc import Collection, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.arrays import Calls, Mask
 from causeqtl.base.errors import InputError, examples
+from causeqtl.data.covariates import is_mendelian
 from causeqtl.data.cross import PartialCalls
 from causeqtl.data.loci import MISSING_CALL, Loci
 from causeqtl.formats.genotypes.breeding import IUPAC
@@ -26,32 +28,26 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
     SNPs with more than two alleles are dropped.
     """
     assert grid.word_codes is not None
-    if (stray := np.isfinite(grid.numbers) & ~np.isin(grid.numbers, (0, PLINK_MISSING))).any():
-        cell, place = grid.place(stray)
-        raise InputError(
-            f"{grid.source} mixes letters and numbers: the genotype of {place} is "
-            f"{grid.numbers[cell]:g}. Use one coding throughout."
-        )
-    codes = grid.word_codes.T
-    used = {grid.words[code]: None for code in pd.unique(codes.ravel()) if code >= 0}
+    _refuse_numbers(grid)
+    codes = grid.word_codes.T  # (SNPs, samples)
+    used = dict.fromkeys(grid.words[code] for code in pd.unique(codes.ravel()) if code >= 0)
     pairs = _allele_pairs([word for word in used if word.casefold() not in _NO_CALL], grid)
-    if any(len(word) == 1 or len("".join(pair)) > 2 for word, pair in pairs.items() if pair):
-        meanings = [f"{word} as {'/'.join(pair)}" for word, pair in sorted(pairs.items()) if pair]
-        notes.append(f"read {', '.join(meanings)}")
-    if uncalled := [word for word, pair in pairs.items() if not pair]:
-        notes.append(f"read {examples(sorted(uncalled))} as missing")
+    called = {word: pair for word, pair in pairs.items() if pair}
+    uncalled = [word for word in pairs if word not in called]
+    _note_meanings(called, uncalled, notes)
 
-    distinct = sorted({allele for pair in pairs.values() for allele in pair})
+    distinct = sorted({allele for pair in called.values() for allele in pair})
     alleles = np.array(distinct or [""], dtype=object)
-    copies = np.array(  # of each allele in each word, then in an empty cell
-        [[list(pairs.get(word, "")).count(a) for word in [*grid.words, ""]] for a in alleles],
-        np.int8,
-    )
+    copies = _copies_by_word(alleles, grid.words, called)
+    # As (alleles, SNPs). If the whole table has only two alleles, every SNP is coded alike.
     seen = np.array([(row > 0)[codes].any(axis=1) | (len(alleles) <= 2) for row in copies])
-    other, counted = seen.argmax(axis=0), len(alleles) - 1 - seen[::-1].argmax(axis=0)
-    calls = np.where(copies.any(axis=0), copies, MISSING_CALL)[counted[:, np.newaxis], codes]
+    first_seen = seen.argmax(axis=0)
+    last_seen = len(alleles) - 1 - seen[::-1].argmax(axis=0)
+    call_by_word = np.where(copies.any(axis=0), copies, MISSING_CALL)
+    calls = call_by_word[last_seen[:, np.newaxis], codes]
     variants = variants.assign(
-        counted_allele=alleles[counted], other_allele=np.where(other < counted, alleles[other], "")
+        counted_allele=alleles[last_seen],
+        other_allele=np.where(first_seen < last_seen, alleles[first_seen], ""),
     )
     kept = seen.sum(axis=0) <= 2
     if not kept.any():
@@ -65,11 +61,49 @@ def letter_genotypes(grid: Grid, variants: pd.DataFrame, notes: list[str]) -> Lo
     return Loci(variants[kept], calls[kept].astype(np.int8).__getitem__, dropped, partial=partial)
 
 
+def _refuse_numbers(grid: Grid) -> None:
+    """Refuse any number among the letters, except PLINK's codes for missing."""
+    stray = np.isfinite(grid.numbers) & ~np.isin(grid.numbers, (0, PLINK_MISSING))
+    if stray.any():
+        cell, place = grid.place(stray)
+        raise InputError(
+            f"{grid.source} mixes letters and numbers: the genotype of {place} is "
+            f"{grid.numbers[cell]:g}. Use one coding throughout."
+        )
+
+
+def _note_meanings(
+    called: Mapping[str, Sequence[str]], uncalled: list[str], notes: list[str]
+) -> None:
+    """Note how the words were read, unless each is simply a pair of one-letter alleles."""
+    if any(len(word) == 1 or len("".join(pair)) > 2 for word, pair in called.items()):
+        meanings = [f"{word} as {'/'.join(pair)}" for word, pair in sorted(called.items())]
+        notes.append(f"read {', '.join(meanings)}")
+    if uncalled:
+        notes.append(f"read {examples(sorted(uncalled))} as missing")
+
+
+def _copies_by_word(
+    alleles: np.ndarray, words: Sequence[str], called: Mapping[str, Sequence[str]]
+) -> Calls:
+    """Count each allele in each word, as (alleles, words + 1).
+
+    The last column is all zeros. It serves the cells without a word, whose code is -1.
+    """
+    copies = np.zeros((len(alleles), len(words) + 1), np.int8)
+    for code, word in enumerate(words):
+        pair = list(called.get(word, ""))
+        copies[:, code] = [pair.count(allele) for allele in alleles]
+    return copies
+
+
 def _ruled_out(word: str) -> str | None:
     """Name the allele whose homozygote a dominant marker's call, such as "not BB", rules out."""
     if _PARTIAL.fullmatch(word):
-        return word[4:].upper() if len(set(word[4:])) > 1 else word[-1].upper()
-    return {"C": "A", "D": "B"}.get(word.upper())
+        genotype = word[len("not ") :]
+        is_doubled = len(set(genotype)) == 1  # "not BB", as against a parent's name in "not B6"
+        return genotype[0].upper() if is_doubled else genotype.upper()
+    return {"C": "A", "D": "B"}.get(word.upper())  # R/qtl's codes
 
 
 def _partial_calls(
@@ -78,26 +112,28 @@ def _partial_calls(
     """List the dominant calls among the word `codes`, which are (SNPs, samples)."""
     if not any(ruled_out.values()):
         return PartialCalls()
-    masks = np.zeros((2, *codes.shape), dtype=bool)
-    for mask, column in zip(masks, ("other_allele", "counted_allele"), strict=True):
-        for code, allele in ruled_out.items():
-            rows = (variants[column] == allele).to_numpy()
-            mask[rows] |= codes[rows] == code
-    return PartialCalls.of(*masks)
+    not_zero = _rules_out(variants["other_allele"], codes, ruled_out)
+    not_two = _rules_out(variants["counted_allele"], codes, ruled_out)
+    return PartialCalls.of(not_zero, not_two)
+
+
+def _rules_out(alleles: pd.Series, codes: np.ndarray, ruled_out: Mapping[int, str | None]) -> Mask:
+    """Mark, in (SNPs, samples), the calls that rule out the homozygote of each SNP's allele."""
+    marked = np.zeros(codes.shape, dtype=bool)
+    for code, allele in ruled_out.items():
+        snps = (alleles == allele).to_numpy()
+        marked[snps] |= codes[snps] == code
+    return marked
 
 
 def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]]:
     """Map each genotype code to its two alleles, or to none if the call is missing or partial."""
-    # Letter case means nothing, except in Mendel's AA, Aa, aa.
-    mendel = any(re.fullmatch(r"(?i)(\w)\W?\1", word) and word[0] != word[-1] for word in words)
-    spelled = {word: word if mendel else word.upper() for word in words}
-    whole = {text for text in spelled.values() if not _PARTIAL.fullmatch(text)}
-    single = {text for text in whole if len(text) == 1}
-    meanings: Mapping[str, Sequence[str]] = _parents(whole) or (
-        _single_letters(single) if 2 * len(single) > len(whole) else _two_letters(whole)
-    )
+    case_matters = is_mendelian(words)
+    spelled = {word: word if case_matters else word.upper() for word in words}
+    full_calls = {text for text in spelled.values() if not _PARTIAL.fullmatch(text)}
+    meanings = _meanings(full_calls)
     for word, text in spelled.items():
-        if text in whole and text not in meanings:
+        if text in full_calls and text not in meanings:
             _, place = grid.place(grid.cells_with(word))
             raise InputError(
                 f"{grid.source}: the genotype of {place} is {word!r}, which is not clear among "
@@ -105,6 +141,15 @@ def _allele_pairs(words: Collection[str], grid: Grid) -> dict[str, Sequence[str]
                 "for missing."
             )
     return {word: meanings.get(text, "") for word, text in spelled.items()}
+
+
+def _meanings(words: set[str]) -> Mapping[str, Sequence[str]]:
+    """Read the words as parents' names, or else as single letters or pairs, whichever most are."""
+    parents = _parents(words)
+    if parents:
+        return parents
+    letters = {word for word in words if len(word) == 1}
+    return _single_letters(letters) if 2 * len(letters) > len(words) else _two_letters(words)
 
 
 def _parents(words: set[str]) -> dict[str, tuple[str, str]]:
@@ -123,6 +168,7 @@ def _parents(words: set[str]) -> dict[str, tuple[str, str]]:
 
 
 def _single_letters(letters: set[str]) -> dict[str, str]:
+    """Map IUPAC codes, A/H/B or two parents' initials to alleles. Unclear codings give none."""
     # An IUPAC code stands between two bases, so both would be there too.
     if letters <= IUPAC.keys() and letters >= set("".join(IUPAC[letter] for letter in letters)):
         return IUPAC
@@ -136,11 +182,16 @@ def _single_letters(letters: set[str]) -> dict[str, str]:
     # N could be a parent or a missing call.
     if len(parents) != 2 or "N" in parents:
         return {}
-    return {parents[0]: parents[0] * 2, "H": "".join(parents), parents[1]: parents[1] * 2}
+    first, second = parents
+    return {first: first + first, "H": first + second, second: second + second}
 
 
 def _two_letters(words: set[str]) -> dict[str, str]:
-    pairs = {word: "".join(found.groups()) for word in words if (found := _PAIR.fullmatch(word))}
+    """Map words such as AG, A/G and 0|1 to their alleles, or to none if either is missing."""
+    pairs = {}
+    for word in words:
+        if match := _PAIR.fullmatch(word):
+            pairs[word] = match[1] + match[2]
     alleles = set("".join(pairs.values())) - set(".?-")
     if any(allele.isalpha() for allele in alleles):
         alleles.discard("0")

@@ -10,8 +10,11 @@ from causeqtl.base.arrays import Calls, Mask
 from causeqtl.data.loci import MISSING_CALL
 from causeqtl.formats.genotypes.spool import Spool
 
-UNKNOWN, HAPLOID, DIPLOID = 0, 1, 2  # a sample's ploidy at one record
-ROUNDING = 0.01
+# A sample's ploidy at one record.
+UNKNOWN = 0
+HAPLOID = 1
+DIPLOID = 2
+ROUNDING = 0.01  # by how much a written dosage may exceed its limit, for each allele
 
 
 @dataclass
@@ -24,12 +27,13 @@ class _Chromosome:
 
     def haploid_at(self, ploidy: Calls) -> Mask:
         """Mark the haploid samples of one record, also those whose GT is a lone dot."""
-        usually = self.haploid | (~self.diploid & self.haploid.any())
-        own = ploidy[usually]
-        pseudo_autosomal = (own == DIPLOID).sum() > (own == HAPLOID).sum()
-        return np.asarray(
-            (ploidy == HAPLOID) | (usually & (ploidy == UNKNOWN) & ~np.bool_(pseudo_autosomal))
-        )
+        usually_haploid = self.haploid | (~self.diploid & self.haploid.any())
+        their_ploidy = ploidy[usually_haploid]
+        is_pseudo_autosomal = (their_ploidy == DIPLOID).sum() > (their_ploidy == HAPLOID).sum()
+        haploid = ploidy == HAPLOID
+        if not is_pseudo_autosomal:
+            haploid |= usually_haploid & (ploidy == UNKNOWN)
+        return np.asarray(haploid)
 
 
 class HaploidDosages:
@@ -44,11 +48,13 @@ class HaploidDosages:
             lambda: _Chromosome(np.zeros(samples, bool), np.zeros(samples, bool))
         )
         self._held: list[tuple[int, _Chromosome]] = []
-        self._dosages, self._states = Spool(samples), Spool(3 * samples)
+        self._dosages = Spool(samples)
+        self._states = Spool(3 * samples)  # the calls, the ploidy, and which are in doubt
 
     def observe(self, chromosome: str, ploidy: Calls) -> None:
         """Take note of one record's `ploidy`, which is (samples,)."""
-        if (haploid := ploidy == HAPLOID).any():
+        haploid = ploidy == HAPLOID
+        if haploid.any():
             self._chromosomes[chromosome].haploid |= haploid
             self._chromosomes[chromosome].diploid |= ploidy == DIPLOID
 
@@ -62,28 +68,38 @@ class HaploidDosages:
         in_doubt: Mask,
     ) -> None:
         """Keep one SNP. Each array is (samples,), and `in_doubt` marks the dosages to be scaled."""
-        called = np.full(len(dosages), MISSING_CALL, np.int8) if called is None else called
-        own, haploid = self._chromosomes[chromosome], in_doubt & (ploidy == HAPLOID)
-        own.votes_for_two += _vote(dosages[haploid], called[haploid])
-        self._dosages.append(len(self._held), dosages)
-        self._states.append(
-            len(self._held), np.concatenate([called, ploidy, in_doubt], dtype=np.int8)
-        )
-        self._held.append((row, own))
+        if called is None:
+            called = np.full(len(dosages), MISSING_CALL, np.int8)
+        evidence = self._chromosomes[chromosome]
+        haploid = in_doubt & (ploidy == HAPLOID)
+        evidence.votes_for_two += _vote(dosages[haploid], called[haploid])
+        number = len(self._held)
+        self._dosages.append(number, dosages)
+        self._states.append(number, np.concatenate([called, ploidy, in_doubt], dtype=np.int8))
+        self._held.append((row, evidence))
 
     def released(self) -> Iterator[tuple[int, Calls, np.ndarray]]:
         """Yield each SNP's row, its calls, and its dosages from 0 to 2."""
         numbers = np.arange(len(self._held))
-        dosages_of, states_of = self._dosages.finish(numbers), self._states.finish(numbers)
-        for number, (row, own) in zip(numbers[:, np.newaxis], self._held, strict=True):
-            dosages = dosages_of(number)[0]
-            called, ploidy, in_doubt = states_of(number).astype(np.int8).reshape(3, -1)
-            haploid = own.haploid_at(ploidy) & (in_doubt == 1)
-            if (_vote(dosages[haploid], called[haploid]) or own.votes_for_two) <= 0:
+        read_dosages = self._dosages.finish(numbers)
+        read_states = self._states.finish(numbers)
+        for number, (row, evidence) in enumerate(self._held):
+            snp = np.array([number])
+            dosages = read_dosages(snp)[0]
+            called, ploidy, in_doubt = read_states(snp).astype(np.int8).reshape(3, -1)
+            haploid = evidence.haploid_at(ploidy) & (in_doubt == 1)
+            votes_for_two = _vote(dosages[haploid], called[haploid])
+            if votes_for_two == 0:  # the record leaves its scale open, so its chromosome decides
+                votes_for_two = evidence.votes_for_two
+            if votes_for_two <= 0:
                 dosages = np.where(haploid, np.minimum(2 * dosages, 2), dosages)
             yield row, called, dosages
 
 
 def _vote(dosages: np.ndarray, called: Calls) -> int:
     """Say whether haploid dosages go up to 2 (1), stop at 1 (-1), or leave that open (0)."""
-    return 1 if (dosages > 1 + ROUNDING).any() else -int((called == 2).any())
+    if (dosages > 1 + ROUNDING).any():
+        return 1
+    if (called == 2).any():  # a carrier of the allele has a dosage of at most 1
+        return -1
+    return 0

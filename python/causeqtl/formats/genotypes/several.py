@@ -32,8 +32,11 @@ class SeveralFiles:
     """SeveralFiles joins the SNPs of its files, on the samples that all of them have."""
 
     def __init__(self, files: Sequence[GenotypeFile], names: Sequence[str]) -> None:
-        self._files, self._names, self.sex = files, names, files[0].sex
-        self.samples = everyone = files[0].samples
+        self._files = files
+        self._names = names
+        self.sex = files[0].sex
+        self.samples = files[0].samples
+        everyone = files[0].samples
         for file, name in zip(files, names, strict=True):
             check_labels(name, "sample", file.samples)
             self.samples = self.samples[self.samples.isin(file.samples)]
@@ -46,32 +49,39 @@ class SeveralFiles:
         parts = [file.load(file.samples.get_indexer(self.samples[columns])) for file in self._files]
         if any(part.coding.by_founder for part in parts):
             raise InputError("Give founder probabilities as one file, with all its chromosomes.")
-        # Categories are joined as such, so that a million markers do not become strings.
-        places = ["position", ALSO_IN_CM, QUALITY]
-        variants = pd.concat([part.variants.filter(places) for part in parts])
-        variants.index = id_index(variants.index)
-        for name in parts[0].variants.columns.drop(places, errors="ignore"):
-            variants[name] = _joined([part.variants[name] for part in parts])
+        variants = _joined_variants([part.variants for part in parts])
         ends = np.cumsum([len(part.variants) for part in parts])
-        if (repeats := np.flatnonzero(variants.index.duplicated())).size:
+        repeats = np.flatnonzero(variants.index.duplicated())
+        if repeats.size:
             raise InputError(
                 f"{self._names[np.searchsorted(ends, repeats[0], 'right')]} repeats "
                 f"{examples(variants.index[repeats], 3)} from an earlier file. Give each SNP once."
             )
         dropped: dict[str, list[str]] = {}
-        for reason, ids in (item for part in parts for item in part.dropped.items()):
-            dropped.setdefault(reason, []).extend(ids)
-        calls = _Joined([part.read_calls or part.read for part in parts], ends, len(columns))
-        has_calls = any(part.read_calls for part in parts)
+        for part in parts:
+            for reason, ids in part.dropped.items():
+                dropped.setdefault(reason, []).extend(ids)
         read = _Joined([part.read for part in parts], ends, len(columns))
-        return Loci(variants, read, dropped, calls if has_calls else None)
+        read_calls = None
+        if any(part.read_calls for part in parts):
+            call_readers = [part.read_calls or part.read for part in parts]
+            read_calls = _Joined(call_readers, ends, len(columns))
+        return Loci(variants, read, dropped, read_calls)
 
 
-def _joined(columns: list[pd.Series]) -> pd.Categorical:
-    parts = [pd.Categorical(column) for column in columns]
-    return pd.api.types.union_categoricals(
-        [part.rename_categories(part.categories.astype(object)) for part in parts]
-    )
+def _joined_variants(tables: list[pd.DataFrame]) -> pd.DataFrame:
+    """Stack the files' tables of variants.
+
+    Text is joined as categories, so that a million markers do not become strings.
+    """
+    numeric = ["position", ALSO_IN_CM, QUALITY]
+    variants = pd.concat([table.filter(numeric) for table in tables])
+    variants.index = id_index(variants.index)
+    for name in tables[0].columns.drop(numeric, errors="ignore"):
+        parts = [pd.Categorical(table[name]) for table in tables]
+        alike = [part.rename_categories(part.categories.astype(object)) for part in parts]
+        variants[name] = pd.api.types.union_categoricals(alike)
+    return variants
 
 
 @dataclass(frozen=True)
@@ -79,17 +89,18 @@ class _Joined:
     """A _Joined reads genotypes as (SNPs, samples), each SNP from the file that holds it."""
 
     readers: list[Reader]
-    ends: Indices  # of each one's SNPs
+    ends: Indices  # one past each file's last SNP
     samples: int
 
     def __call__(self, snps: Indices) -> Values:
-        owners, starts = np.searchsorted(self.ends, snps, "right"), np.r_[0, self.ends]
+        file_of_snp = np.searchsorted(self.ends, snps, "right")
+        starts = np.r_[0, self.ends]
         parts = {
-            owner: self.readers[owner](snps[owners == owner] - starts[owner])
-            for owner in np.unique(owners)
+            file: self.readers[file](snps[file_of_snp == file] - starts[file])
+            for file in np.unique(file_of_snp)
         }
-        hard = all(part.dtype == np.int8 for part in parts.values())
-        values: Values = np.empty((len(snps), self.samples), np.int8 if hard else np.float32)
-        for owner, part in parts.items():
-            values[owners == owner] = part if hard else as_dosages(part)
+        all_calls = all(part.dtype == np.int8 for part in parts.values())
+        values: Values = np.empty((len(snps), self.samples), np.int8 if all_calls else np.float32)
+        for file, part in parts.items():
+            values[file_of_snp == file] = part if all_calls else as_dosages(part)
         return values

@@ -21,7 +21,7 @@ class Spool:
         self.samples = samples
         self._file = TemporaryFile()
         self._appended = array("q")  # the record, offset and item size of each row
-        self._places = np.empty((0, 2), dtype=np.int64)
+        self._places = np.empty((0, 2), dtype=np.int64)  # offset and item size, once finished
 
     def append(self, record: int, values: Values) -> None:
         self._appended.extend((record, self._file.size, values.itemsize))
@@ -37,17 +37,18 @@ class Spool:
         """
         appended = np.array(self._appended).reshape(-1, 3)
         appended = appended[np.argsort(appended[:, 0], kind="stable")]
-        own = np.isin(records, appended[:, 0])
-        self._places = appended[np.searchsorted(appended[:, 0], records[own]), 1:]
+        is_stored = np.isin(records, appended[:, 0])
+        self._places = appended[np.searchsorted(appended[:, 0], records[is_stored]), 1:]
         self._appended = array("q")
         if otherwise is None:
             return self
-        return _Either(self, otherwise, np.where(own, np.cumsum(own) - 1, -1))
+        stored_rows = np.where(is_stored, np.cumsum(is_stored) - 1, -1)
+        return _Either(self, otherwise, stored_rows)
 
     def __call__(self, snps: Indices) -> Values:
         places = self._places[snps]
-        hard = bool((places[:, 1] == 1).all())
-        values: Values = np.empty((len(snps), self.samples), np.int8 if hard else np.float32)
+        all_calls = bool((places[:, 1] == 1).all())  # a hard call takes one byte
+        values: Values = np.empty((len(snps), self.samples), np.int8 if all_calls else np.float32)
         # Mapped, because threads and forked processes would share the file's position. Mapped pages
         # count as memory, so the map is renewed often.
         for first in range(0, len(snps), ROWS_PER_MAP):
@@ -61,7 +62,8 @@ class Spool:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle the genotypes themselves, because another process cannot open the file."""
-        return getattr, (self(np.arange(len(self._places))), "__getitem__")
+        genotypes = self(np.arange(len(self._places)))
+        return getattr, (genotypes, "__getitem__")
 
 
 @dataclass(frozen=True)
@@ -73,7 +75,8 @@ class _Either:
     rows: Indices  # of each record among the calls; -1 if it has none
 
     def __call__(self, snps: Indices) -> Values:
-        own, calls = self.rows[snps] >= 0, np.empty((len(snps), self.calls.samples), np.int8)
-        calls[own] = self.calls(self.rows[snps[own]])
-        calls[~own] = as_calls(self.dosages(snps[~own]))
+        has_calls = self.rows[snps] >= 0
+        calls = np.empty((len(snps), self.calls.samples), np.int8)
+        calls[has_calls] = self.calls(self.rows[snps[has_calls]])
+        calls[~has_calls] = as_calls(self.dosages(snps[~has_calls]))
         return calls

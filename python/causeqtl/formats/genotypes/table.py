@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.data.loci import Loci, compact
 from causeqtl.formats.genotypes.letters import letter_genotypes
@@ -19,15 +20,24 @@ def table_genotypes(grid: Grid, notes: list[str]) -> Loci:
     numbers = grid.only_numbers()
     if np.fmin.reduce(numbers, axis=None) < 0:
         numbers = np.where(numbers == PLINK_MISSING, np.nan, numbers)
-    if (wrong := (numbers < 0) | (numbers > 2)).any():
+    wrong = (numbers < 0) | (numbers > 2)
+    if wrong.any():
         cell, place = grid.place(wrong)
         raise InputError(
             f"{grid.source}: the genotype of {place} is {numbers[cell]:g}. Genotypes count "
             "alleles: 0, 1, 2, a dosage between, or NA for missing."
         )
-    # Dosages would not stop at 1, or be so seldom anything but these three.
-    halves = np.fmax.reduce(numbers, axis=None) <= 1 and (numbers == 0.5).any()
-    if halves and np.isin(numbers, (0, 0.5, 1)).sum() > 0.9 * np.isfinite(numbers).sum():
+    if _are_halved_counts(numbers):
         notes.append("read 0, 0.5 and 1 as 0, 1 and 2 alleles")
         numbers = 2 * numbers
     return Loci(variants, compact(numbers.T).__getitem__)
+
+
+def _are_halved_counts(numbers: Floats) -> bool:
+    """Say whether genotypes are coded 0, 0.5 and 1.
+
+    True dosages would go beyond 1, and would more often lie between those three values.
+    """
+    if np.fmax.reduce(numbers, axis=None) > 1 or not (numbers == 0.5).any():
+        return False
+    return bool(np.isin(numbers, (0, 0.5, 1)).sum() > 0.9 * np.isfinite(numbers).sum())

@@ -11,16 +11,20 @@ from causeqtl.base.limits import check_count
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 
 FIELDS = ("id", "chromosome", "position", "counted_allele", "other_allele")
-QUALITY, FAILED = "imputation_r2", "failed FILTER"
-QUALITY_KEYS = "R2", "DR2", "INFO"  # in INFO, as Minimac, Beagle, and IMPUTE or GLIMPSE call it
+QUALITY = "imputation_r2"
+# The keys of that quality in INFO, as Minimac, Beagle, and IMPUTE or GLIMPSE call it.
+QUALITY_KEYS = ("R2", "DR2", "INFO")
+FAILED = "failed FILTER"
 # Besides PASS, these are how Minimac and the imputation servers say where a SNP came from.
 _PASSING = {".", "PASS", "GENOTYPED", "GENOTYPED_ONLY", "TYPED", "TYPED_ONLY", "IMPUTED"}
 MULTIALLELIC = "more than two alleles"
 # As Python strings, the IDs of many SNPs would take more memory than all else about them.
-COMPACT_TEXT, MANY_SNPS = "string[pyarrow]", 50_000
+COMPACT_TEXT = "string[pyarrow]"
+MANY_SNPS = 50_000
 
 
 def fails(filters: str | None) -> bool:
+    """Say whether a variant's FILTER field names any filter that it failed."""
     return not _PASSING.issuperset((filters or ".").split(";"))
 
 
@@ -35,23 +39,10 @@ def describe_variants(
         raise InputError(f"{source} holds no SNP.")
     check_count(source, "SNPs", len(records))
     records = records.assign(chromosome=chromosome_names(records["chromosome"]))
-    records = records.drop(
-        columns=[QUALITY] * (QUALITY in records and bool(records[QUALITY].isna().all()))
-    )
-    ids = pd.Series(records["id"].array, dtype=COMPACT_TEXT, copy=True)
-    if (unnamed := (ids == ".").to_numpy(bool)).any():
-        ids.iloc[np.flatnonzero(unnamed)] = _joined(records[unnamed], "chromosome", "position")
-    if (shared := ids.duplicated(keep=False).to_numpy() & ~unnamed).any():
-        ids.iloc[np.flatnonzero(shared)] = _joined(records[shared], "id")
-
-    kept, dropped = np.ones(len(ids), dtype=bool), {}
-    for reason, marked in unusable.items():
-        dropped[reason] = list(ids[kept & marked])
-        kept &= ~marked
-    rows = np.flatnonzero(kept)
-    repeats = ids.iloc[rows].duplicated().to_numpy()
-    dropped["repeats the ID and alleles of an earlier SNP"] = list(ids.iloc[rows[repeats]])
-    rows = rows[~repeats]
+    if QUALITY in records and records[QUALITY].isna().all():
+        records = records.drop(columns=QUALITY)
+    ids = _variant_ids(records)
+    rows, dropped = _usable_rows(ids, unusable)
     if len(rows) == 0:
         reasons = "; ".join(f"{len(lost):,} {reason}" for reason, lost in dropped.items() if lost)
         raise InputError(f"{source} holds no usable SNP: {reasons}.")
@@ -71,6 +62,35 @@ def id_index(ids: pd.Series | pd.Index) -> pd.Index:
     return pd.Index(ids, dtype=COMPACT_TEXT if len(ids) >= MANY_SNPS else object)
 
 
-def _joined(records: pd.DataFrame, *leading: str) -> list[str]:
+def _variant_ids(records: pd.DataFrame) -> pd.Series:
+    """Name a variant without an ID by its place and alleles, and add the alleles to a shared ID."""
+    ids = pd.Series(records["id"].array, dtype=COMPACT_TEXT, copy=True)
+    unnamed = (ids == ".").to_numpy(bool)
+    if unnamed.any():
+        names = _with_alleles(records[unnamed], "chromosome", "position")
+        ids.iloc[np.flatnonzero(unnamed)] = names
+    shared = ids.duplicated(keep=False).to_numpy() & ~unnamed
+    if shared.any():
+        ids.iloc[np.flatnonzero(shared)] = _with_alleles(records[shared], "id")
+    return ids
+
+
+def _with_alleles(records: pd.DataFrame, *leading: str) -> list[str]:
+    """Join each record's `leading` fields and its two alleles with colons."""
     fields = records[[*leading, "other_allele", "counted_allele"]]
     return [":".join(map(str, row)) for row in fields.itertuples(index=False)]
+
+
+def _usable_rows(
+    ids: pd.Series, unusable: Mapping[str, Mask]
+) -> tuple[Indices, dict[str, list[str]]]:
+    """Return the rows that are kept, and the other IDs under the first reason that applies."""
+    kept = np.ones(len(ids), dtype=bool)
+    dropped = {}
+    for reason, marked in unusable.items():
+        dropped[reason] = list(ids[kept & marked])
+        kept &= ~marked
+    rows = np.flatnonzero(kept)
+    repeats = ids.iloc[rows].duplicated().to_numpy()
+    dropped["repeats the ID and alleles of an earlier SNP"] = list(ids.iloc[rows[repeats]])
+    return rows[~repeats], dropped

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,44 +17,72 @@ from causeqtl.formats.tables.delimited import NUMBER
 from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, check_labels, text_index
 from causeqtl.formats.tables.identifiers import ID_COLUMN, are_whole
 
+_MOST_RESPELLED = 500  # so many IDs of each side are enough to show that their spelling differs
+
+
+def _undo_read_csv(name: str) -> str:
+    without_prefix = re.sub(r"^X(?=[\d.])", "", name)
+    return re.sub(r"\W", ".", without_prefix)
+
+
+def _as_number(name: str) -> str:
+    return str(float(name)) if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", name) else name
+
+
+def _without_family(name: str) -> str:
+    """Take the IID from FID_IID. If the two are equal, they may hold underscores themselves."""
+    half = name[: len(name) // 2]
+    return half if name == f"{half}_{half}" else name.rpartition("_")[2]
+
+
+def _without_punctuation(name: str) -> str:
+    return re.sub(r"\.\d+$|[\W_]", "", name).casefold()
+
+
 # Ways in which programs respell an ID, each with a function that undoes it.
 _RESPELLINGS: dict[str, Callable[[str], str]] = {
     "letter case": str.casefold,
     "R's read.csv, which puts an X before a digit and turns - into a dot (check.names = FALSE "
-    "stops it)": lambda name: re.sub(r"\W", ".", re.sub(r"^X(?=[\d.])", "", name)),
-    "IDs saved as numbers, which lose their leading zeros": lambda name: (
-        str(float(name)) if re.fullmatch(r"\d+(\.\d+)?([eE]\+?\d+)?", name) else name
-    ),
-    "PLINK's FID_IID on one side, and the IID alone on the other": lambda name: (
-        name[len(name) // 2 + 1 :]
-        if name == "_".join([name[: len(name) // 2]] * 2)
-        else name.rpartition("_")[2]
-    ),
-    "punctuation or a version suffix": lambda name: re.sub(r"\.\d+$|[\W_]", "", name).casefold(),
+    "stops it)": _undo_read_csv,
+    "IDs saved as numbers, which lose their leading zeros": _as_number,
+    "PLINK's FID_IID on one side, and the IID alone on the other": _without_family,
+    "punctuation or a version suffix": _without_punctuation,
 }
 
 
 def mismatch_cause(first: Collection[str], second: Collection[str]) -> str:
     """Return a sentence on how two sets of IDs may spell some samples differently, or ""."""
-    ones, others = dict.fromkeys(first), dict.fromkeys(second)
+    first_ids = dict.fromkeys(first)
+    second_ids = dict.fromkeys(second)
+    only_in_first = [name for name in first_ids if name not in second_ids]
+    only_in_second = [name for name in second_ids if name not in first_ids]
     for cause, undo in _RESPELLINGS.items():
-        # A spelling that merges the IDs of one side, as RIL.1 and RIL.2, explains nothing.
-        counts = [Counter(map(undo, side)) for side in (ones, others)]
-        plain = {undo(name): name for name in ones if name not in others}
-        for name in (name for name in others if name not in ones):
-            if undo(name) in plain and counts[0][undo(name)] == counts[1][undo(name)] == 1:
-                return f" A likely cause, from {plain[undo(name)]!r} and {name!r}: {cause}."
+        first_counts = Counter(map(undo, first_ids))
+        second_counts = Counter(map(undo, second_ids))
+        partners = {undo(name): name for name in only_in_first}
+        for name in only_in_second:
+            plain = undo(name)
+            # A spelling that merges the IDs of one side, as RIL.1 and RIL.2, explains nothing.
+            if plain in partners and first_counts[plain] == second_counts[plain] == 1:
+                return f" A likely cause, from {partners[plain]!r} and {name!r}: {cause}."
     return ""
 
 
 def near_matches(ids: Mapping[str, pd.Index]) -> list[str]:
-    """Write a note for each input that seems to lose samples by spelling their IDs differently."""
-    (first, reference), *others = ids.items()
-    return [
-        f"samples: some of the {role} do not match the {first}.{cause.removesuffix('.')}"
-        for role, samples in others
-        if (cause := mismatch_cause(samples.sort_values(), reference.sort_values()))
-    ]
+    """Write a note for each input that seems to lose samples by spelling their IDs differently.
+
+    Each input is compared with the first.
+    """
+    first_role, *other_roles = ids
+    notes = []
+    for role in other_roles:
+        cause = mismatch_cause(ids[role].sort_values(), ids[first_role].sort_values())
+        if cause:
+            notes.append(
+                f"samples: some of the {role} do not match the {first_role}."
+                + cause.removesuffix(".")
+            )
+    return notes
 
 
 def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) -> dict[str, Grid]:
@@ -62,8 +91,9 @@ def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) ->
     Without `known`, the samples are the labels on which the first two tables agree best.
     """
     if known is None:
-        sides = [possible_samples(grid) for grid in list(grids.values())[:2]]
-        known = max(product(*sides), key=lambda pair: _overlap(*pair))[0]
+        first, second = list(grids.values())[:2]
+        pairs = product(possible_samples(first), possible_samples(second))
+        known, _ = max(pairs, key=lambda pair: _overlap(pair[0], pair[1]))
     turned = {}
     for role, grid in grids.items():
         overlaps = [_overlap(side, known) for side in possible_samples(grid)]
@@ -76,10 +106,9 @@ def samples_in_rows(grids: Mapping[str, Grid], known: pd.Index | None = None) ->
 def without_unused_repeats(grid: Grid, known: pd.Index) -> Grid:
     """Keep one row of each repeated ID that is not `known`, such as a plate's control."""
     kept = np.flatnonzero(~grid.rows.duplicated() | grid.rows.isin(known))
-    own = None if grid.own_ids is None else grid.own_ids[kept]
-    return replace(
-        grid.take_rows(kept), own_ids=own, sex=None if grid.sex is None else grid.sex.iloc[kept]
-    )
+    original_ids = None if grid.own_ids is None else grid.own_ids[kept]
+    sex = None if grid.sex is None else grid.sex.iloc[kept]
+    return replace(grid.take_rows(kept), own_ids=original_ids, sex=sex)
 
 
 def possible_samples(grid: Grid) -> list[pd.Index]:
@@ -88,20 +117,24 @@ def possible_samples(grid: Grid) -> list[pd.Index]:
 
 
 def _check_header(grid: Grid, turned: Grid, known: pd.Index) -> None:
-    names = grid.columns
-    values = len(names) and grid.corner and not ID_COLUMN.fullmatch(grid.corner)
-    values = values and all(
-        NUMBER.fullmatch(name) or name.casefold() in MISSING_SPELLINGS for name in names
-    )
-    # Samples and genes may be numbered, but no two alike; traits hardly are.
-    values = values and (names.has_duplicates or not are_whole(names) or len(names) < 3)
-    if (grid.corner in known and grid.corner not in turned.rows) or (
-        values and not known.isin(names).sum() > 2
-    ):
+    """Refuse a table whose first line is a row of data, and not a header."""
+    starts_with_a_sample = grid.corner in known and grid.corner not in turned.rows
+    if starts_with_a_sample or (_header_has_values(grid) and known.isin(grid.columns).sum() <= 2):
         raise InputError(
             f"{grid.source} has no header: its first line starts with {grid.corner!r} and values. "
             "Add a line that names the columns."
         )
+
+
+def _header_has_values(grid: Grid) -> bool:
+    """Say whether a table's column names look like measurements."""
+    names = grid.columns
+    if not len(names) or not grid.corner or ID_COLUMN.fullmatch(grid.corner):
+        return False
+    if not all(NUMBER.fullmatch(name) or name.casefold() in MISSING_SPELLINGS for name in names):
+        return False
+    # Samples and genes may be numbered, but no two alike; traits hardly are.
+    return names.has_duplicates or not are_whole(names) or len(names) < 3
 
 
 def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
@@ -109,63 +142,86 @@ def _check_direction(role: str, grid: Grid, known: pd.Index) -> None:
     matched = grid.rows[grid.rows.isin(known)]
     if grid.samples_in_rows or role in ("phenotypes", "covariates", "") or not are_whole(matched):
         return
-    share, across = _overlap(grid.rows, known)[0], _overlap(grid.columns, known)
-    # The other way may fit nearly as well; or far better, were its IDs spelled alike.
+    row_share = _overlap(grid.rows, known).share
+    if not row_share:
+        return
+    across = _overlap(grid.columns, known)
+    fits_nearly_as_well = across.share > row_share / 2
     is_tall = len(grid.columns) >= FEWEST_SAMPLES and len(grid.rows) > 5 * len(grid.columns)
-    is_respelled = not across[0] and across[1] >= min(len(matched), len(grid.columns)) / 2
-    if share and (across[0] > share / 2 or (share < 0.2 and is_tall) or is_respelled):
+    has_mostly_unmatched_rows = is_tall and row_share < 0.2
+    would_fit_if_respelled = (
+        not across.share and across.near_matches >= min(len(matched), len(grid.columns)) / 2
+    )
+    if fits_nearly_as_well or has_mostly_unmatched_rows or would_fit_if_respelled:
+        cause = "" if across.share else mismatch_cause(grid.columns, known)
         raise InputError(
             f"{grid.source} could have its samples either way: {len(matched):,} of "
             f"{examples(grid.rows, 3)} match the other inputs, but they may be numbered genes or "
-            f"SNPs, and the samples {examples(grid.columns, 3)}."
-            f"{mismatch_cause(grid.columns, known) * (not across[0])} "
+            f"SNPs, and the samples {examples(grid.columns, 3)}.{cause} "
             f"Say which: {how_to_say(role, 'samples_in', 'columns')}"
         )
 
 
 def losses(ids: Mapping[str, pd.Index], matched: pd.Index) -> list[str]:
     """Write a note for each input of which fewer than half of the samples are used."""
-    return [
-        f"{role}: only {used:,} of its {len(own):,} samples are matched in other inputs"
-        for role, own in ids.items()
-        if 2 * (used := own.isin(matched).sum()) < len(own)
-    ]
+    notes = []
+    for role, samples in ids.items():
+        used = samples.isin(matched).sum()
+        if 2 * used < len(samples):
+            notes.append(
+                f"{role}: only {used:,} of its {len(samples):,} samples are matched in other inputs"
+            )
+    return notes
 
 
-def _overlap(first: pd.Index, second: pd.Index) -> tuple[float, int, float]:
-    """Score the agreement of two sets of IDs, as a tuple that sorts the best match last.
+class _Overlap(NamedTuple):
+    """An _Overlap scores the agreement of two sets of IDs. A better match compares as greater.
 
-    The score is the Jaccard index. If too few IDs match, IDs that differ only in spelling decide,
-    so that the table is still turned the right way and the error message shows samples.
+    If too few IDs match, those that differ only in spelling decide, so that a table is still turned
+    the right way and the error message shows samples.
     """
+
+    share: float  # the Jaccard index; 0 if too few IDs match for a study
+    near_matches: int = 0  # in that case, how many match under the best respelling
+    small_share: float = 0  # in that case, the Jaccard index
+
+
+def _overlap(first: pd.Index, second: pd.Index) -> _Overlap:
     smaller, larger = sorted((first, second), key=len)
     shared = int(larger.isin(smaller).sum())
-    share = shared / max(len(first) + len(second) - shared, 1)
+    jaccard = shared / max(len(first) + len(second) - shared, 1)
     if shared >= FEWEST_SAMPLES:
-        return share, 0, 0
-    near = (
-        set(map(undo, first[:500])) & set(map(undo, second[:500])) for undo in _RESPELLINGS.values()
-    )
-    return 0, max(shared, *map(len, near)), share
+        return _Overlap(jaccard)
+    most_shared = shared
+    for undo in _RESPELLINGS.values():
+        first_plain = set(map(undo, first[:_MOST_RESPELLED]))
+        second_plain = set(map(undo, second[:_MOST_RESPELLED]))
+        most_shared = max(most_shared, len(first_plain & second_plain))
+    return _Overlap(0, most_shared, jaccard)
 
 
 def shared_samples(ids: Mapping[str, pd.Index], names: Mapping[str, str]) -> pd.Index:
-    """Return the IDs that two inputs share, sorted so that no result depends on their order."""
-    (first, known), (second, samples) = ids.items()
-    for role, own in ids.items():
-        check_labels(names[role], "sample", own)
-        check_count(names[role], "samples", len(own))
-    if (matched := text_index(sorted(samples[samples.isin(known)]))).empty:
+    """Return the IDs that two inputs share, sorted so that no result depends on their order.
+
+    By role, `ids` has the samples of the two inputs, and `names` what messages call them.
+    """
+    for role, labels in ids.items():
+        check_labels(names[role], "sample", labels)
+        check_count(names[role], "samples", len(labels))
+    first_role, second_role = ids
+    known = ids[first_role]
+    samples = ids[second_role]
+    matched = text_index(sorted(samples[samples.isin(known)]))
+    if matched.empty:
         raise InputError(
-            f"{names[second]} shares no sample ID with the {first}. It has "
+            f"{names[second_role]} shares no sample ID with the {first_role}. It has "
             f"{examples(samples, 3)}; they have {examples(sorted(known), 3)}. Samples are "
             "matched by ID, so spell them alike, or translate them with sample_map."
             + mismatch_cause(samples, sorted(known))
         )
     if len(matched) < FEWEST_SAMPLES:
-        notes = near_matches(ids)
-        causes = "".join(f", and {note.removeprefix('samples: ')}" for note in notes)
-        sizes = "; ".join(f"{names[role]} has {len(own):,}" for role, own in ids.items())
+        causes = "".join(f", and {note.removeprefix('samples: ')}" for note in near_matches(ids))
+        sizes = "; ".join(f"{names[role]} has {len(labels):,}" for role, labels in ids.items())
         require_samples(len(matched), f"are in both inputs ({sizes}){causes}")
     return matched
 
@@ -179,8 +235,8 @@ def require_samples(count: int, condition: str, needed: int = FEWEST_SAMPLES) ->
 
 def unmatched_samples(ids: Mapping[str, pd.Index], matched: pd.Index) -> dict[str, str]:
     """Map each sample that is not `matched` to a reason, which names the inputs that lack it."""
-    others = sorted(set().union(*ids.values()).difference(matched))
-    return {
-        sample: "not in " + ", ".join(role for role, known in ids.items() if sample not in known)
-        for sample in others
-    }
+    reasons = {}
+    for sample in sorted(set().union(*ids.values()).difference(matched)):
+        lacking = [role for role, known in ids.items() if sample not in known]
+        reasons[sample] = f"not in {', '.join(lacking)}"
+    return reasons

@@ -46,42 +46,44 @@ def read_families(
 
 def read_kinship(given: TableLike, roster: Roster, genotyped: pd.Index, read: Provenance) -> Floats:
     """Read a kinship matrix as (samples, samples), with NaN for the samples that it lacks."""
-    source, samples = Source("kinship", given), roster.samples.union(roster.genotype_ids)
+    source = Source("kinship", given)
+    samples = roster.samples.union(roster.genotype_ids)
     grid = _gcta(source) or _without_header(source, genotyped) or read_grid(source, samples)
     _require_match(samples, grid.rows, source)
     check_labels(source.name, "sample", grid.columns)
-    if len(odd := grid.rows.symmetric_difference(grid.columns)):
+    unpaired = grid.rows.symmetric_difference(grid.columns)
+    if len(unpaired):
         raise InputError(
             f"{source.name} must have the same sample IDs as its rows and its columns; "
-            f"{examples(odd, 3)} is only in one."
+            f"{examples(unpaired, 3)} is only in one."
         )
     values = grid.only_numbers()[:, grid.columns.get_indexer(grid.rows)]
     if not np.allclose(values, values.T, rtol=0, atol=1e-3 * np.nanmax(np.abs(values))):
         raise InputError(f"{source.name} must be complete and symmetric.")
     read.add(source)
     rows = roster.rows_in(grid.rows)
-    return np.pad((values + values.T) / 2, (0, 1), constant_values=np.nan)[np.ix_(rows, rows)]
+    # A sample that the matrix lacks has the row -1, which is the added row of NaN.
+    padded = np.pad((values + values.T) / 2, (0, 1), constant_values=np.nan)
+    return padded[np.ix_(rows, rows)]
 
 
 def _gcta(source: Source) -> Grid | None:
     """Read GCTA's GRM, a lower triangle in single precision, or return None for any other."""
     if source.path is None or not source.has_suffix(".grm.bin"):
         return None
-    lines = [
-        own for own in read_lines(source.path.with_suffix(".id"), source.name) if own[1][0] != "#"
-    ]
-    ids = sample_ids(
-        DelimitedFile(lines, source.name, [], BLANKS, ["FID", "IID"]).frame(),
-        source.name,
-        source.notes,
-    )
-    triangle, values = np.fromfile(source.path, "<f4"), np.empty((len(ids), len(ids)))
+    lines = read_lines(source.path.with_suffix(".id"), source.name)
+    lines = [(number, text) for number, text in lines if not text.startswith("#")]
+    records = DelimitedFile(lines, source.name, [], BLANKS, ["FID", "IID"]).frame()
+    ids = sample_ids(records, source.name, source.notes)
+    triangle = np.fromfile(source.path, "<f4")
     if 2 * len(triangle) != len(ids) * (len(ids) + 1):
         raise InputError(
             f"{source.name} is GCTA's GRM, but not of the {len(ids):,} samples in its .grm.id."
         )
     lower = np.tril_indices(len(ids))
-    values[lower] = values.T[lower] = triangle
+    values = np.empty((len(ids), len(ids)))
+    values[lower] = triangle
+    values.T[lower] = triangle
     return Grid(source.name, ids, ids, values)
 
 
@@ -93,36 +95,46 @@ def _without_header(source: Source, genotyped: pd.Index) -> Grid | None:
     if source.path is None or source.has_suffix(*WORKBOOKS, *PARQUET):
         return None
     lines = read_lines(source.path, source.name)
-    first = DelimitedFile(lines, source.name, [], header=[""])
-    cells = [cell for cell in first.examined[0] if cell]
-    labels = len(cells) - len(lines)
-    numbers = cells[max(labels, 0) :]
+    preview = DelimitedFile(lines, source.name, [], header=[""])
+    first_row = [cell for cell in preview.examined[0] if cell]
+    id_columns = len(first_row) - len(lines)  # since the matrix itself is square
+    if id_columns not in (0, 1):
+        return None
+    numbers = first_row[id_columns:]
     # A header of numbered samples is numbers too, but whole and distinct.
     is_header = len(set(numbers)) == len(numbers) and all(map(str.isdecimal, numbers))
-    if labels not in (0, 1) or is_header or not all(map(NUMBER.fullmatch, numbers)):
+    if is_header or not all(map(NUMBER.fullmatch, numbers)):
         return None
-    file = DelimitedFile(lines, source.name, [], first.separator, list(map(str, range(len(cells)))))
-    frame = file.frame(range(labels))
-    if not labels and len(frame) != len(genotyped):
+    header = [str(column) for column in range(len(first_row))]
+    file = DelimitedFile(lines, source.name, [], preview.separator, header)
+    frame = file.frame(range(id_columns))
+    if id_columns:
+        ids = pd.Index(frame.iloc[:, 0])
+    elif len(frame) == len(genotyped):
+        ids = genotyped
+        source.notes.append("no IDs, so it was read in the order of the genotypes' samples")
+    else:
         raise InputError(
             f"{source.name} has no header and no IDs, so it must follow the genotypes' order; "
             f"but it has {len(frame):,} samples, and they have {len(genotyped):,}."
         )
-    source.notes += ["no IDs, so it was read in the order of the genotypes' samples"] * (not labels)
-    ids = pd.Index(frame.iloc[:, 0]) if labels else genotyped
-    return frame_grid(frame.iloc[:, labels:].set_axis(ids, axis=1), ids, source.name)
+    return frame_grid(frame.iloc[:, id_columns:].set_axis(ids, axis=1), ids, source.name)
 
 
 def _require_match(samples: pd.Index, listed: pd.Index, source: Source) -> None:
+    """Refuse an input that lists too few of the study's samples."""
     ids = {"study": samples, source.role: listed}
     shared_samples(ids, {"study": "The study", source.role: source.name})
 
 
 def _family_column(samples: pd.Index, source: Source) -> pd.Series:
+    """Read each sample's family from PLINK's FID, or from a table's only column."""
     records = read_records(source)
     if [name.lstrip("#").upper() for name in records.columns[:2]] == ["FID", "IID"]:
-        ids, families = sample_ids(records, source.name, source.notes), records.iloc[:, 0]
-        if (alone := families == "0").all():
+        ids = sample_ids(records, source.name, source.notes)
+        families = records.iloc[:, 0]
+        alone = families == "0"
+        if alone.all():
             raise InputError(f"{source.name} names no family: every FID is 0. Leave out families.")
         if alone.any():
             source.notes.append("took each sample with the FID 0 for a family of its own")

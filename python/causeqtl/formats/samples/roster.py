@@ -16,7 +16,8 @@ from causeqtl.formats.tables.grid import Grid, check_labels, text_index
 class Roster:
     """A roster lists the samples that have a genotype, and a layer or a phenotype.
 
-    A sample goes by the ID of its genotype, unless an input has several samples of one.
+    A sample goes by the ID of its genotype. If any input has several samples of one genotype, the
+    samples keep the IDs that they had before the sample map.
     """
 
     samples: pd.Index  # sorted, so that no result depends on the files' order
@@ -33,26 +34,38 @@ class Roster:
 def match_samples(grids: Mapping[str, Grid]) -> tuple[Roster, dict[str, Grid]]:
     """Match the inputs, whose rows have the genotypes' IDs, and relabel them by the roster's."""
     ids = {role: grid.rows for role, grid in grids.items()}
-    mapped = {role: grid.own_ids for role, grid in grids.items() if grid.own_ids is not None}
-    for role, own in mapped.items():
-        check_labels(grids[role].source, "sample", own)
+    original_ids = {role: grid.own_ids for role, grid in grids.items() if grid.own_ids is not None}
+    for role, labels in original_ids.items():
+        check_labels(grids[role].source, "sample", labels)
         ids[role] = ids[role].unique()
     names = {role: grid.source for role, grid in grids.items()}
-    for role in list(ids)[1:]:
-        matching.shared_samples({"genotypes": ids["genotypes"], role: ids[role]}, names)
+    for role in ids:
+        if role != "genotypes":
+            matching.shared_samples({"genotypes": ids["genotypes"], role: ids[role]}, names)
 
     relabelled = dict(grids)
-    if any(grids[role].rows.has_duplicates for role in mapped):
-        relabelled |= {role: replace(grids[role], rows=own) for role, own in mapped.items()}
-    typed = pd.concat(
-        pd.Series(grid.rows, relabelled[role].rows, object)[grid.rows.isin(ids["genotypes"])]
-        for role, grid in grids.items()
-        if role not in ("genotypes", "covariates")
-    )
-    typed = typed[~typed.index.duplicated()].sort_index()
-    samples, genotypes = text_index(typed.index), text_index(typed)
+    has_replicates = any(grids[role].rows.has_duplicates for role in original_ids)
+    if has_replicates:
+        for role, labels in original_ids.items():
+            relabelled[role] = replace(grids[role], rows=labels)
+    sample_ids = {role: grid.rows for role, grid in relabelled.items()}
+    genotype_of_sample = _genotypes_of_measured(grids, sample_ids, ids["genotypes"])
+    samples = text_index(genotype_of_sample.index)
+    genotypes = text_index(genotype_of_sample)
     check_count("The study", "samples", len(samples))
-    own = {role: grid.rows for role, grid in relabelled.items()}
-    unmatched = matching.unmatched_samples(own, samples.append(genotypes))
+    unmatched = matching.unmatched_samples(sample_ids, samples.append(genotypes))
     notes = matching.near_matches(ids) + matching.losses(ids, genotypes)
     return Roster(samples, genotypes, unmatched, notes), relabelled
+
+
+def _genotypes_of_measured(
+    grids: Mapping[str, Grid], sample_ids: Mapping[str, pd.Index], genotyped: pd.Index
+) -> pd.Series:
+    """Give the genotype's ID of each genotyped sample that has a layer or a phenotype, sorted."""
+    parts = []
+    for role, grid in grids.items():
+        if role not in ("genotypes", "covariates"):
+            genotypes = pd.Series(grid.rows, sample_ids[role], object)
+            parts.append(genotypes[grid.rows.isin(genotyped)])
+    joined = pd.concat(parts)
+    return joined[~joined.index.duplicated()].sort_index()

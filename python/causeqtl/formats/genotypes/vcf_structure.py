@@ -1,0 +1,67 @@
+"""Check the structure of a VCF before htslib reads it.
+
+htslib crashes on an empty line, and silently accepts a file that was cut between blocks or in its
+last cell.
+"""
+
+import gzip
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from causeqtl.formats.tables.grid import check_labels, text_index
+
+_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
+_GZIP_START = b"\x1f\x8b"
+_VCF_START = b"##fileformat"
+_FIXED_COLUMNS = 9  # those before the first sample
+_CONTIG_NAME = re.compile(rb'[^\s,<>="#\0][^\s,<>"\0]*')
+
+
+def survey(path: Path, source: str) -> tuple[int | None, list[str]]:
+    """Check a file, and return its number of records and its contigs. BCF gives None and none."""
+    with path.open("rb") as stream:
+        start = stream.read(len(_BGZIP_END))
+        stream.seek(-len(start), os.SEEK_END)
+        # Every block of bgzip, the end marker too, is gzip with an extra field called BC.
+        is_bgzip = start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC"
+        if is_bgzip and stream.read() != _BGZIP_END:
+            raise ValueError("bgzip's end marker is missing")
+    with gzip.open(path) if start.startswith(_GZIP_START) else path.open("rb") as lines:
+        signature = lines.read(len(_VCF_START))
+        if signature.startswith(b"BCF"):
+            return None, []
+        if signature != _VCF_START:
+            raise ValueError("it does not start with ##fileformat (nothing may come before that)")
+        record_count, contigs = _check_lines(lines, source)
+    for name in contigs:
+        if not _CONTIG_NAME.fullmatch(name):
+            raise ValueError(f"{name.decode(errors='replace')!r} is no name of a chromosome")
+    return record_count, [name.decode() for name in contigs]
+
+
+def _check_lines(lines: Iterable[bytes], source: str) -> tuple[int, list[bytes]]:
+    """Check that every record is a whole line. Return their number, and their contigs in order."""
+    record_count = 0
+    header_tabs = 0
+    first_empty_line = None  # after the header; empty lines may only end the file
+    contigs: dict[bytes, None] = {}
+    for number, line in enumerate(lines, 1):
+        if number == 1 or (line.startswith(b"#") and not record_count):
+            header_tabs = line.count(b"\t")
+            if line.startswith(b"#CHROM") and header_tabs >= _FIXED_COLUMNS:
+                samples = line.decode().strip().split("\t")[_FIXED_COLUMNS:]
+                check_labels(source, "sample", text_index(samples))
+        elif line.isspace():
+            if header_tabs and first_empty_line is None:
+                first_empty_line = number
+        elif first_empty_line is not None:
+            raise ValueError(f"line {first_empty_line} is empty")
+        elif line.count(b"\t") != header_tabs or not header_tabs or not line.endswith(b"\n"):
+            raise ValueError(f"line {number} lacks a line break, or a tab for each column")
+        else:
+            record_count += 1
+            contig = line[: line.index(b"\t")]
+            contigs[contig] = None
+    return record_count, list(contigs)
