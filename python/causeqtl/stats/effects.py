@@ -22,7 +22,6 @@ GENE_COLUMNS = [
     "eqtl_effect_low",
     "eqtl_effect_high",
 ]
-NORMAL_QUANTILE = 1.959964  # of a 95% interval
 _NEGLIGIBLE = 1e-10  # of a sum of squares: founders' dosages add up to 2 only in single precision
 
 

@@ -9,6 +9,7 @@ import pandas as pd
 from causeqtl.analyses.network.methods import describe_methods
 from causeqtl.analyses.network.settings import PROBABLE
 from causeqtl.analyses.network.variables import strongest_first
+from causeqtl.base.constants import NORMAL_QUANTILE
 from causeqtl.base.errors import InputError, counted
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
@@ -202,7 +203,7 @@ def _target_rows(edges: pd.DataFrame, name: Callable[[str], str]) -> list[list[s
         header.append("Probability")
     rows = [header]
     for edge in edges.itertuples():
-        margin = 1.96 * getattr(edge, "standard_error", np.nan)  # of a 95% interval
+        margin = NORMAL_QUANTILE * getattr(edge, "standard_error", np.nan)
         if np.isnan(margin):
             change = f"{edge.weight:.3g}"
         else:

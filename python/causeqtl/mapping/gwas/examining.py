@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Floats
+from causeqtl.base.constants import NORMAL_QUANTILE
 from causeqtl.data.columns import one_row
 from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.fine_mapping import (
@@ -23,7 +24,7 @@ from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.summaries import coincidences
 from causeqtl.mediation.summaries import Weighed
-from causeqtl.stats.effects import NORMAL_QUANTILE, ratio_intervals
+from causeqtl.stats.effects import ratio_intervals
 from causeqtl.stats.scan import PER_LOD
 
 TESTS = 1e6  # the independent ones of a human genome, from which 5e-8 comes (Pe'er et al. 2008)

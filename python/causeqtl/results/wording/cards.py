@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from causeqtl.base.constants import NORMAL_QUANTILE
 from causeqtl.base.errors import counted
 from causeqtl.results.parts import Card, Findings
 from causeqtl.results.wording.genes import annotation_advice, gene_name
@@ -22,7 +23,6 @@ from causeqtl.results.wording.loci import (
     strength,
     verdict_sentences,
 )
-from causeqtl.stats.effects import NORMAL_QUANTILE
 from causeqtl.stats.error_rates import FWER_LEVEL
 
 MOST_CARDS = 12
