@@ -28,7 +28,7 @@ from causeqtl.formats.tables.declared import Table
 from causeqtl.results.result import Result
 from causeqtl.study import Study
 
-TAG = "causeqtl_type"
+TAG = "causeqtl_type"  # the key under which a message says what kind of value it holds
 DOTS_PER_INCH = 300  # as journals ask
 Message = dict[str, Any]
 
@@ -41,7 +41,8 @@ def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) 
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", RuntimeWarning)
         try:
-            arguments, keywords = decode(arguments), decode(keywords)
+            arguments = decode(arguments)
+            keywords = decode(keywords)
             function = _find(name, arguments)
             signature = inspect.signature(function)
             if "progress" in signature.parameters:
@@ -57,6 +58,7 @@ def call(name: str, arguments: list[Any], keywords: Message, interactive: bool) 
 
 
 def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
+    """Give the function of this name. A method's owner is taken off the front of `arguments`."""
     if name == "escape":
         return lambda names: [escape(text) for text in checks.names(names)]
     if name == "picture":
@@ -70,14 +72,14 @@ def _find(name: str, arguments: list[Any]) -> Callable[..., Any]:
 def _picture(
     result: Result, size: list[float], file: str | None, kind: str | None, **options: Any
 ) -> Message | None:
-    """Save a plot, or give its pixels to fill this width and height in pixels."""
+    """Save a plot to `file`, or else give its pixels, to fit the width and height in `size`."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
     figure = result.plot(kind, **options)
     if file is not None:
         try:
             figure.savefig(Path(file).expanduser(), dpi=DOTS_PER_INCH)
-        except ValueError as error:  # its ending is no format
+        except ValueError as error:  # the file's suffix names no known format
             raise InputError(str(error)) from None
         return None
     dpi = int(np.clip((size / figure.get_size_inches()).min(), 20, 2 * DOTS_PER_INCH))
@@ -87,6 +89,7 @@ def _picture(
 
 
 def _member(owner: object, name: str) -> Callable[..., Any]:
+    """Give a public method, or a function that returns a public attribute."""
     if name.startswith("_") or not hasattr(owner, name):
         raise InputError(f"causeqtl has no function or method called {name!r}.")
     member = getattr(owner, name)
@@ -96,7 +99,7 @@ def _member(owner: object, name: str) -> Callable[..., Any]:
 def decode(value: Any) -> Any:
     """Convert a value that R sent into Python objects."""
     if isinstance(value, list | tuple):
-        return [decode(item) for item in value]
+        return [decode(element) for element in value]
     if not isinstance(value, dict):
         return value
     kind = value.get(TAG)
@@ -112,17 +115,20 @@ def decode(value: Any) -> Any:
     if kind == "table":
         return _decode_table(value)
     if kind in _OBJECTS:
-        return _OBJECTS[kind](**decode({key: item for key, item in value.items() if key != TAG}))
+        fields = {key: decode(field) for key, field in value.items() if key != TAG}
+        return _OBJECTS[kind](**fields)
     if kind == "result":
         return restore(json.loads(value["run"]), _restored_tables(value))
-    return {key: decode(item) for key, item in value.items()}
+    return {key: decode(entry) for key, entry in value.items()}
 
 
 def _probabilities(chromosomes: dict[str, Message]) -> Haplotypes:
     arrays = {}
-    for name, own in chromosomes.items():
-        shape = [len(labels) for labels in own["labels"]]
-        arrays[name] = own["values"].reshape(shape, order="F"), own["labels"]
+    for name, chromosome in chromosomes.items():
+        axis_labels = chromosome["labels"]
+        shape = [len(labels) for labels in axis_labels]
+        probabilities = chromosome["values"].reshape(shape, order="F")
+        arrays[name] = (probabilities, axis_labels)
     return from_qtl2(arrays)
 
 
@@ -139,6 +145,7 @@ _OBJECTS: dict[object, Callable[..., object]] = {
 
 
 def _codes(value: Message) -> Indices:
+    """Convert R's codes, which count from 1, into codes from 0, with -1 for NA."""
     return np.asarray(np.nan_to_num(decode(value["codes"]), nan=0) - 1, dtype=np.intp)
 
 
@@ -148,20 +155,21 @@ def _decode_table(value: Message) -> pd.DataFrame:
     Its numeric columns arrive as one block of (columns, rows), so that a wide table costs no more
     than a long one.
     """
-    rows, names = int(value["size"]), value["names"]
+    row_count = int(value["size"])
+    names = value["names"]
     others = {int(column["position"]) - 1: decode(column["values"]) for column in value["others"]}
-    numeric = [position for position in range(len(names)) if position not in others]
-    block = decode(value["block"]).reshape(len(numeric), rows).T
-    parts = pd.DataFrame(block, columns=numeric), pd.DataFrame(others, index=range(rows))
-    table = (
-        pd.concat([own for own in parts if own.shape[1]] or parts[:1], axis=1)
-        .sort_index(axis=1)
-        .set_axis(names, axis=1)
-    )
+    numeric_positions = [position for position in range(len(names)) if position not in others]
+    block = decode(value["block"]).reshape(len(numeric_positions), row_count).T
+    numeric_part = pd.DataFrame(block, columns=numeric_positions)
+    other_part = pd.DataFrame(others, index=range(row_count))
+    parts = [part for part in (numeric_part, other_part) if part.shape[1]]
+    table = pd.concat(parts, axis=1) if parts else numeric_part
+    table = table.sort_index(axis=1).set_axis(names, axis=1)
     return table if value["rows"] is None else table.set_axis(value["rows"])
 
 
 def _restored_tables(value: Message) -> dict[str, pd.DataFrame]:
+    """Give a result's tables their integer and Boolean columns back."""
     types = json.loads(value["types"])
     tables = decode(value["tables"])
     return {name: tables[name].astype(columns) for name, columns in types.items()}
@@ -188,9 +196,9 @@ def encode(value: Any) -> Any:
         members = {name: getattr(value, name) for name in public}
         value = {name: member for name, member in members.items() if not callable(member)}
     if isinstance(value, dict):
-        return {key: encode(item) for key, item in value.items()}
+        return {key: encode(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple | pd.Index):
-        return [encode(item) for item in value]
+        return [encode(element) for element in value]
     # R's integers have 32 bits.
     return float(value) if type(value) is int and abs(value) >= 2**31 else value
 
@@ -200,6 +208,7 @@ def _encode_column(column: pd.Series) -> Message:
     if mode:
         return {TAG: "numbers", "mode": mode, "bytes": bytearray(column.to_numpy("<f8").tobytes())}
     categories = pd.Categorical(column)
+    # R's codes count from 1, and a missing value is NA.
     codes = pd.Series(categories.codes + 1.0).replace(0.0, np.nan)
     return {
         TAG: "factor" if isinstance(column.dtype, pd.CategoricalDtype) else "text",

@@ -35,14 +35,13 @@ def write_rds(result: cq.Result, path: str | os.PathLike[str]) -> None:
 
 
 def _message(value: Any) -> Any:
-    """Lists and dictionaries as reticulate would hand them to R."""
+    """Converts lists and dictionaries into the R objects that reticulate would make of them."""
     r = robjects()
     if isinstance(value, dict):
-        return r.r["setNames"](
-            r.r["list"](*map(_message, value.values())), r.StrVector(list(value))
-        )
+        entries = r.r["list"](*map(_message, value.values()))
+        return r.r["setNames"](entries, r.StrVector(list(value)))
     if isinstance(value, list):
-        is_text = value and all(isinstance(item, str) for item in value)
+        is_text = len(value) > 0 and all(isinstance(element, str) for element in value)
         return r.StrVector(value) if is_text else r.r["list"](*map(_message, value))
     if isinstance(value, bytearray):
         return r.vectors.ByteVector(bytes(value))

@@ -1,6 +1,7 @@
 """Scores from the real deal."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -31,7 +32,6 @@ def deal_scores(
         True
     """
     require_package("deal")
-    r = robjects()
     checks.choice("phi_prior", phi_prior, ("bottcher", "heckerman"))
     table = with_text_columns(table)
     graphs = [parse_model(model, list(table.columns)) for model in checks.names(models)]
@@ -39,9 +39,19 @@ def deal_scores(
         raise InputError("Give one or more models that all name the same columns.")
     nodes = [name for name in table.columns if name in graphs[0]]
     table = table[nodes].dropna()
-    size = MixedTable.from_frame(table).prior(imaginary_size, phi_prior).size
+    prior_size = MixedTable.from_frame(table).prior(imaginary_size, phi_prior).size
 
-    columns, level_counts = [], []
+    columns, level_counts = _columns_for_r(table)
+    parents = robjects().r["list"](*(_parents_for_r(graph, nodes) for graph in graphs))
+    score_in_r = r_function("deal_scores", "deal_scores")
+    return list(score_in_r(columns, level_counts, parents, prior_size, phi_prior))
+
+
+def _columns_for_r(table: pd.DataFrame) -> tuple[Any, Any]:
+    """Gives the columns as an R list, and the number of levels of each: 0 if it is continuous."""
+    r = robjects()
+    columns = []
+    level_counts = []
     for _, column in table.items():
         if is_discrete(column):
             factor = pd.Categorical(column)
@@ -51,13 +61,11 @@ def deal_scores(
             # Centring changes no score, and deal loses digits when a mean is large.
             columns.append(r.FloatVector((column - column.mean()).tolist()))
             level_counts.append(0)
-    as_list = r.r["list"]
-    parents = [
-        as_list(*(r.IntVector([nodes.index(name) + 1 for name in graph[node]]) for node in nodes))
-        for graph in graphs
-    ]
-    return list(
-        r_function("deal_scores", "deal_scores")(
-            as_list(*columns), r.IntVector(level_counts), as_list(*parents), size, phi_prior
-        )
-    )
+    return r.r["list"](*columns), r.IntVector(level_counts)
+
+
+def _parents_for_r(graph: Mapping[str, Sequence[str]], nodes: list[str]) -> Any:
+    """Gives an R list with the parents of each node, as positions in `nodes` that count from 1."""
+    r = robjects()
+    parents = [r.IntVector([nodes.index(parent) + 1 for parent in graph[node]]) for node in nodes]
+    return r.r["list"](*parents)

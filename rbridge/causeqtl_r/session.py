@@ -23,15 +23,18 @@ class RUnavailableError(InputError):
 def robjects() -> Any:
     if not os.environ.get("R_HOME") and not shutil.which("R"):
         raise RUnavailableError(f"R was not found. {_INSTALL}")
-    libraries = os.environ.get("LD_LIBRARY_PATH")
+    library_path = os.environ.get("LD_LIBRARY_PATH")
     try:
         import rpy2.robjects
     except Exception as error:  # a mismatch with R shows as any of several errors
         raise RUnavailableError(f"rpy2 could not start R ({error}). {_INSTALL}") from error
     finally:
-        # rpy2 leaves R's there, and a Python started later could then load another's libpython.
-        os.environ.pop("LD_LIBRARY_PATH", None)
-        os.environ.update({} if libraries is None else {"LD_LIBRARY_PATH": libraries})
+        # rpy2 adds R's libraries to this path. A Python started later could then load the wrong
+        # libpython, so the path is put back as it was.
+        if library_path is None:
+            os.environ.pop("LD_LIBRARY_PATH", None)
+        else:
+            os.environ["LD_LIBRARY_PATH"] = library_path
     return rpy2.robjects
 
 
@@ -44,8 +47,9 @@ def require_package(name: str) -> None:
 
 @cache
 def r_function(file: str, name: str) -> Any:
-    """A function that one of this package's R files defines."""
-    r, code = robjects().r, files("causeqtl_r").joinpath(f"{file}.R").read_text(encoding="utf-8")
+    """Gives a function that one of this package's R files defines."""
+    r = robjects().r
+    code = files("causeqtl_r").joinpath(f"{file}.R").read_text(encoding="utf-8")
     scope = r["new.env"]()
     r["eval"](r["parse"](text=code), scope)
     return scope[name]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import pandas as pd
 
@@ -27,7 +27,14 @@ TRIPLET_MODELS = (
     "[L][E|L][D|L:E]",
 )
 
-Row = tuple[str, str, float, float]
+
+class _Comparison(NamedTuple):
+    """One graph with both of its scores: a row of a Validation's table."""
+
+    what: str
+    model: str
+    causeqtl: float
+    deal: float
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,21 +79,23 @@ def validate(
         if not isinstance(loaded, cq.NparsResult) or loaded.networks.empty:
             raise cq.InputError("There is nothing to validate: this result has no nPARS network.")
         rows = list(_network_rows(loaded, top))
-    table = pd.DataFrame(rows, columns=["what", "model", "causeqtl", "deal"])
+    table = pd.DataFrame(rows, columns=list(_Comparison._fields))
     return Validation(table.assign(difference=table["causeqtl"] - table["deal"]))
 
 
-def _triplet_rows(study: cq.Study) -> Iterator[Row]:
-    snp, gene = study.genotypes["L1"].astype("category"), study.expression["E1"]
+def _triplet_rows(study: cq.Study) -> Iterator[_Comparison]:
+    snp = study.genotypes["L1"].astype("category")
+    gene = study.expression["E1"]
     table = study.phenotypes.assign(L=snp, E=gene)
     priors: dict[Literal["bottcher", "heckerman"], int | None] = {"bottcher": None, "heckerman": 20}
     for prior, size in priors.items():
-        theirs = deal_scores(table, TRIPLET_MODELS, size, prior)
-        for model, score in zip(TRIPLET_MODELS, theirs, strict=True):
-            yield f"triplet, {prior} prior", model, cq.score(table, model, size, prior), score
+        scores_in_deal = deal_scores(table, TRIPLET_MODELS, size, prior)
+        for model, deal_score in zip(TRIPLET_MODELS, scores_in_deal, strict=True):
+            our_score = cq.score(table, model, size, prior)
+            yield _Comparison(f"triplet, {prior} prior", model, our_score, deal_score)
 
 
-def _network_rows(result: cq.NparsResult, top: int) -> Iterator[Row]:
+def _network_rows(result: cq.NparsResult, top: int) -> Iterator[_Comparison]:
     for network in result.networks.head(top).itertuples():
-        (theirs,) = deal_scores(result.data(network.rank), [network.model])
-        yield f"network {network.rank}", network.model, network.score, theirs
+        (deal_score,) = deal_scores(result.data(network.rank), [network.model])
+        yield _Comparison(f"network {network.rank}", network.model, network.score, deal_score)

@@ -1,4 +1,4 @@
-"""Names for the array types that cross into the core, and quick forms of two sorts."""
+"""Names for the array types that cross into the core, and two ways to avoid a full sort."""
 
 from typing import Any
 
@@ -10,24 +10,31 @@ Calls = NDArray[np.int8]
 Indices = NDArray[np.intp]
 Mask = NDArray[np.bool_]
 Columns = dict[str, NDArray[Any]]  # a table without labels
-SnpLists = list[list[int]]  # for each gene
-Rows = tuple[Floats, Floats]  # the genes, and the traits
+SnpLists = list[list[int]]  # the SNPs of each gene
+Rows = tuple[Floats, Floats]  # the values of the genes, and those of the traits
 
 
 def distinct(numbers: Indices) -> tuple[Indices, Indices]:
-    """Gives what `np.unique` does with its inverse, without sorting if the numbers lie close."""
-    low, high = numbers.min(initial=0), numbers.max(initial=0)
+    """Gives the distinct numbers in order, and each number's place among them, like `np.unique`.
+
+    Numbers within a narrow range are marked in a table, which is faster than sorting them.
+    """
+    low = numbers.min(initial=0)
+    high = numbers.max(initial=0)
     if high - low > 8 * numbers.size:
         values, places = np.unique(numbers, return_inverse=True)
         return values, places.reshape(numbers.shape)
+    offsets = numbers - low
     present = np.zeros(high - low + 1, bool)
-    present[shifted := numbers - low] = True
-    return np.flatnonzero(present) + low, (present.cumsum() - 1)[shifted]
+    present[offsets] = True
+    return np.flatnonzero(present) + low, (present.cumsum() - 1)[offsets]
 
 
 def lowest(values: Floats, count: int) -> Indices:
-    """Lists the places of the lowest values, as a stable sort of them all would."""
+    """Lists the places of the `count` lowest values, as a stable sort of them all would."""
     if len(values) <= count:
         return values.argsort(kind="stable")
-    low = np.flatnonzero(~(values > np.partition(values, count - 1)[count - 1]))
-    return low[values[low].argsort(kind="stable")[:count]]
+    cutoff = np.partition(values, count - 1)[count - 1]
+    # Unlike `<=`, this keeps every value if the cutoff is NaN.
+    candidates = np.flatnonzero(~(values > cutoff))
+    return candidates[values[candidates].argsort(kind="stable")[:count]]

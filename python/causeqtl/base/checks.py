@@ -31,15 +31,18 @@ def choice(name: str, value: object, options: Collection[str]) -> str:
 
 
 def names(value: object) -> list[str]:
+    """Gives one ID, or several, as a list of text."""
     if isinstance(value, Iterable) and not isinstance(value, str):
-        return [identifier(item) for item in value]
+        return [identifier(name) for name in value]
     return [identifier(value)]
 
 
 def identifier(value: object) -> str:
     """Writes an ID as text. Spreadsheets and R turn the ID 12 into 12.0."""
     if isinstance(value, float | np.floating):
-        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
+        if np.isnan(value):
+            return ""
+        return str(int(value)) if value.is_integer() else str(value)
     return "" if value is None or value is pd.NA else str(value).strip()
 
 

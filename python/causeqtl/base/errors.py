@@ -25,6 +25,7 @@ def reading(source: str) -> Iterator[None]:
 
 
 def optional_library(module: str, subject: str) -> Any:
+    """Imports a module, or says that `subject` needs it and how to install it."""
     try:
         return import_module(module)
     except ImportError as error:
@@ -35,7 +36,7 @@ def optional_library(module: str, subject: str) -> Any:
 
 def examples(items: Collection[object], most: int = 5) -> str:
     """Quotes the first few items, and counts the rest."""
-    shown = ", ".join(repr(str(item)[:60]) for item in islice(items, most))
+    shown = ", ".join(repr(str(example)[:60]) for example in islice(items, most))
     return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
 
 

@@ -22,6 +22,7 @@ def written_whole(path: Path) -> Iterator[Path]:
 
 
 def sync(path: Path) -> None:
+    """Waits until the file is on the disk."""
     with path.open("ab") as stream:
         os.fsync(stream)
 

@@ -14,8 +14,10 @@ MOST = {"samples": 100_000, "genes": 1_000_000, "SNPs": 100_000_000}
 # Squares of larger values, summed, would overflow.
 LARGEST_VALUE = 1e100
 
-OWN_CGROUPS, CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
-# For version 2 and version 1: the file with the limit, and the entry of memory.stat that counts.
+OWN_CGROUPS = Path("/proc/self/cgroup")  # lists the control groups of this process
+CGROUP_ROOT = Path("/sys/fs/cgroup")
+# For versions 2 and 1 of control groups, by their controllers: the file that holds the limit, and
+# the entry of memory.stat that holds the memory in use.
 _CGROUP_FILES = {"": ("memory.max", "anon"), "memory": ("memory.limit_in_bytes", "total_rss")}
 
 
@@ -27,41 +29,56 @@ def check_count(source: str, kind: str, count: int) -> None:
 
 
 def available_memory() -> float:
-    """Gives the least bytes that the machine, ulimit, the control groups and SLURM leave."""
+    """Gives the free bytes under the strictest limit: the machine, ulimit, cgroups or SLURM."""
     process = psutil.Process()
-    used, room = process.memory_info(), [psutil.virtual_memory().available, *_room_in_cgroups()]
+    used = process.memory_info()
+    free_bytes = [psutil.virtual_memory().available, *_free_in_cgroups()]
     if hasattr(process, "rlimit"):
-        for limit, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
-            if (most := process.rlimit(limit)[0]) != psutil.RLIM_INFINITY:
-                room.append(most - taken)
+        for resource, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            soft_limit, _ = process.rlimit(resource)
+            if soft_limit != psutil.RLIM_INFINITY:
+                free_bytes.append(soft_limit - taken)
+    if megabytes := _slurm_megabytes():
+        free_bytes.append(megabytes * 2**20 - used.rss)
+    return float(max(min(free_bytes), 0))
+
+
+def _slurm_megabytes() -> int:
+    """Gives the memory that SLURM allows this job on this node, or 0 if it sets no limit."""
     slurm = {
         name: int(value)
         for name, value in os.environ.items()
         if name.startswith("SLURM_") and value.isdecimal()
     }
     by_processor = slurm.get("SLURM_MEM_PER_CPU", 0) * slurm.get("SLURM_CPUS_ON_NODE", 1)
-    if megabytes := slurm.get("SLURM_MEM_PER_NODE") or by_processor:
-        room.append(megabytes * 2**20 - used.rss)
-    return float(max(min(room), 0))
+    return slurm.get("SLURM_MEM_PER_NODE") or by_processor
 
 
-def _room_in_cgroups() -> Iterator[int]:
-    """Gives the bytes left under each control group's limit. Cached files can be evicted."""
-    for line in OWN_CGROUPS.read_text().splitlines() if OWN_CGROUPS.exists() else []:
+def _free_in_cgroups() -> Iterator[int]:
+    """Gives the bytes left under each control group's limit.
+
+    Cached files count as free, since they can be evicted.
+    """
+    if not OWN_CGROUPS.exists():
+        return
+    for line in OWN_CGROUPS.read_text().splitlines():
         _, controllers, name = line.split(":", 2)
         if controllers not in _CGROUP_FILES:
             continue
-        limit, anonymous = _CGROUP_FILES[controllers]
+        limit_file, usage_entry = _CGROUP_FILES[controllers]
         for group in (Path(name), *Path(name).parents):
             folder = CGROUP_ROOT / controllers / group.relative_to("/")
             with suppress(OSError, ValueError, KeyError):  # no such group here, or no limit
                 usage = dict(map(str.split, (folder / "memory.stat").read_text().splitlines()))
-                yield int((folder / limit).read_text()) - int(usage[anonymous])
+                yield int((folder / limit_file).read_text()) - int(usage[usage_entry])
 
 
 def require_memory(size: float, what: str, remedy: str) -> None:
     """Refuses, before it is attempted, an allocation of `size` bytes that cannot fit."""
-    if size > 1e8 and size > (available := available_memory()):
+    if size <= 1e8:  # too small to be worth asking the system
+        return
+    available = available_memory()
+    if size > available:
         raise InputError(
             f"{what} needs about {size / 1e9:.1f} GB of memory, and {available / 1e9:.1f} GB is "
             f"free. {remedy}"

@@ -46,28 +46,33 @@ Keywords = ParamSpec("Keywords")
 
 @dataclasses.dataclass(frozen=True)
 class About:
-    """An About says what a setting's type and default leave unsaid."""
+    """An About gives a setting's help, its range, and where it applies."""
 
     help: str
     lowest: float = -math.inf
     highest: float = math.inf
     published: object = None  # its default under as_published, if that differs
-    methods: tuple[str, ...] = ()  # those that use it, if not all do
+    methods: tuple[str, ...] = ()  # the methods that use it, if not all do
     recorded: bool = True  # false for inputs, and for what cannot change the result
     option: str = ""  # its name on the command line, if that differs
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        kinds = _alternatives(source)
-        if not all(
-            kind in (bool, int, float, NoneType) or get_origin(kind) is Literal for kind in kinds
-        ):
+        is_simple = all(
+            kind in (bool, int, float, NoneType) or get_origin(kind) is Literal
+            for kind in _alternatives(source)
+        )
+        if not is_simple:
             return core_schema.any_schema()  # tables and names are checked where they are read
         return core_schema.no_info_wrap_validator_function(self._checked, handler(source))
 
     def _checked(self, value: object, check_type: Callable[[object], object]) -> object:
-        value = value.item() if isinstance(value, np.generic) else value
-        value = check_type(int(value) if isinstance(value, float) and value.is_integer() else value)
-        if isinstance(value, int | float) and not self.lowest <= value <= min(self.highest, 1e300):
+        if isinstance(value, np.generic):
+            value = value.item()
+        if isinstance(value, float) and value.is_integer():  # R passes every number as a float
+            value = int(value)
+        value = check_type(value)
+        highest = min(self.highest, 1e300)  # infinity is refused even where there is no bound
+        if isinstance(value, int | float) and not self.lowest <= value <= highest:
             raise ValueError
         return value
 
@@ -77,13 +82,16 @@ Seed = Annotated[int, About("For everything random.", 0, 2**53, recorded=False)]
 
 @dataclasses.dataclass(frozen=True)
 class Setting:
+    """A Setting is one declared field, as a parameter of a public function."""
+
     parameter: inspect.Parameter
     about: About
 
     @property
     def kinds(self) -> tuple[Any, ...]:
         """Lists the types that the setting takes, other than None."""
-        return tuple(k for k in _alternatives(self.parameter.annotation) if k is not NoneType)
+        alternatives = _alternatives(self.parameter.annotation)
+        return tuple(kind for kind in alternatives if kind is not NoneType)
 
     @property
     def help(self) -> str:
@@ -93,6 +101,7 @@ class Setting:
         return about.help + only + published
 
     def refusal(self, value: object) -> InputError:
+        """Gives the error for a bad value, which says what the setting takes."""
         within = span(self.about.lowest, self.about.highest)
         words = {
             bool: "true or false",
@@ -111,30 +120,40 @@ def settings(kind: type[Chosen]) -> type[Chosen]:
 
 
 class UnknownSettingError(InputError, TypeError):
-    """This is also the TypeError that Python raises for an unknown keyword."""
+    """An unknown setting is bad input, and a TypeError like any unknown keyword in Python."""
 
 
 @functools.cache
 def declared(kind: type) -> dict[str, Setting]:
-    """Lists a class's settings: those that may be given by position, and then the others."""
-    hints, found = get_type_hints(kind, include_extras=True), {}
-    own_first = {name: rank for rank, base in enumerate(kind.__mro__) for name in _own(base)}
-    for field in sorted(
-        dataclasses.fields(kind), key=lambda f: bool(f.kw_only) * (1 + own_first[f.name])
-    ):
-        annotation, about = get_args(hints[field.name])
-        parameter = inspect.Parameter(
-            field.name,
-            inspect.Parameter.KEYWORD_ONLY
-            if field.kw_only
-            else inspect.Parameter.POSITIONAL_OR_KEYWORD,
-            default=inspect.Parameter.empty
-            if field.default is dataclasses.MISSING
-            else field.default,
-            annotation=annotation,
-        )
-        found[field.name] = Setting(parameter, about)
-    return found
+    """Lists a class's settings, in the order of the public function's parameters.
+
+    Those that may be given by position come first. The keywords follow, the class's own before
+    those of its bases.
+    """
+    hints = get_type_hints(kind, include_extras=True)
+    depth_of_base = {
+        name: depth
+        for depth, base in enumerate(kind.__mro__)
+        for name in inspect.get_annotations(base)
+    }
+    positional = [field for field in dataclasses.fields(kind) if not field.kw_only]
+    keywords = [field for field in dataclasses.fields(kind) if field.kw_only]
+    keywords.sort(key=lambda field: depth_of_base[field.name])
+    return {field.name: _setting(field, hints[field.name]) for field in positional + keywords}
+
+
+def _setting(field: dataclasses.Field[Any], hint: Any) -> Setting:
+    annotation, about = get_args(hint)
+    default = inspect.Parameter.empty if field.default is dataclasses.MISSING else field.default
+    parameter = inspect.Parameter(
+        field.name,
+        inspect.Parameter.KEYWORD_ONLY
+        if field.kw_only
+        else inspect.Parameter.POSITIONAL_OR_KEYWORD,
+        default=default,
+        annotation=annotation,
+    )
+    return Setting(parameter, about)
 
 
 def recorded(chosen: Any) -> dict[str, Any]:
@@ -144,17 +163,17 @@ def recorded(chosen: Any) -> dict[str, Any]:
 
 
 def resolve(kind: type[Chosen], given: Mapping[str, Any]) -> Chosen:
-    """Whatever is None, or not given, takes its default; under as_published, the paper's value."""
+    """Makes checked settings from the values given.
+
+    A setting that is None or not given takes its default, or under as_published the paper's value.
+    """
     known = declared(cast(type, kind))
     values = {
         name: value
         for name, value in given.items()
         if value is not None or known[name].parameter.default is inspect.Parameter.empty
     }
-    papers = {name: s.about.published for name, s in known.items() if s.about.published is not None}
-    preset = known.get("as_published")
-    if preset and np.array_equal(values.get("as_published", preset.parameter.default), True):
-        values = papers | values
+    values = _published_defaults(known, values) | values
     try:
         chosen = kind(**values)
     except pydantic.ValidationError as error:
@@ -163,14 +182,34 @@ def resolve(kind: type[Chosen], given: Mapping[str, Any]) -> Chosen:
             raise problem["ctx"]["error"] from None
         name = str(problem["loc"][0])
         raise known[name].refusal(values[name]) from None
-    method = getattr(chosen, "method", None)
-    for name in values:
-        users = known[name].about.methods
-        if users and method not in users and values[name] != known[name].parameter.default:
-            raise InputError(
-                f"{name} is for method {' or '.join(users)}; {method} would ignore it."
-            )
+    _refuse_ignored(known, values, getattr(chosen, "method", None))
     return chosen
+
+
+def _published_defaults(known: Mapping[str, Setting], values: Mapping[str, Any]) -> dict[str, Any]:
+    """Gives the paper's values if as_published is set, and otherwise none."""
+    if "as_published" not in known:
+        return {}
+    as_published = values.get("as_published", known["as_published"].parameter.default)
+    if not np.array_equal(as_published, True):  # it is not checked yet, so it may be an array
+        return {}
+    return {
+        name: setting.about.published
+        for name, setting in known.items()
+        if setting.about.published is not None
+    }
+
+
+def _refuse_ignored(
+    known: Mapping[str, Setting], values: Mapping[str, Any], method: str | None
+) -> None:
+    """Refuses a setting that was changed from its default, but that this method does not use."""
+    for name, value in values.items():
+        methods = known[name].about.methods
+        if methods and method not in methods and value != known[name].parameter.default:
+            raise InputError(
+                f"{name} is for method {' or '.join(methods)}; {method} would ignore it."
+            )
 
 
 def with_keywords(
@@ -190,35 +229,41 @@ def from_keywords(
 
 
 def _flattened(kind: Any, function: Any) -> Any:
-    own, known = inspect.signature(function), declared(kind)
-    leading = list(own.parameters.values())[:-1]
-    signature = own.replace(parameters=[*leading, *(s.parameter for s in known.values())])
+    known = declared(kind)
+    original = inspect.signature(function)
+    data_parameters = list(original.parameters.values())[:-1]  # the last takes the settings
+    setting_parameters = [setting.parameter for setting in known.values()]
+    signature = original.replace(parameters=data_parameters + setting_parameters)
 
     @functools.wraps(function)
     def public(*arguments: Any, **keywords: Any) -> Any:
-        for name in keywords.keys() - signature.parameters.keys():
-            raise UnknownSettingError(
-                f"There is no setting called {name!r}.{suggestion(name, known)}"
-            )
+        for name in keywords:
+            if name not in signature.parameters:
+                raise UnknownSettingError(
+                    f"There is no setting called {name!r}.{suggestion(name, known)}"
+                )
         given = signature.bind(*arguments, **keywords).arguments
-        data = [given.pop(parameter.name) for parameter in leading]
+        data = [given.pop(parameter.name) for parameter in data_parameters]
         return function(*data, resolve(kind, given))
 
-    lines = (
-        textwrap.fill(f"{name}: {s.help}", 96, initial_indent=" " * 4, subsequent_indent=" " * 8)
-        for name, s in known.items()
-    )
-    public.__doc__ = "\n".join([inspect.getdoc(function) or "", "", "Args:", *lines])
-    public.__annotations__ = {name: p.annotation for name, p in signature.parameters.items()}
+    public.__doc__ = _docstring_with_settings(function, known)
+    public.__annotations__ = {
+        name: parameter.annotation for name, parameter in signature.parameters.items()
+    }
     vars(public).update(__signature__=signature, settings=kind)
     return public
 
 
-def _own(kind: type) -> list[str]:
-    return list(inspect.get_annotations(kind))
+def _docstring_with_settings(function: Any, known: Mapping[str, Setting]) -> str:
+    lines = [inspect.getdoc(function) or "", "", "Args:"]
+    for name, setting in known.items():
+        entry = f"{name}: {setting.help}"
+        lines.append(textwrap.fill(entry, 96, initial_indent=" " * 4, subsequent_indent=" " * 8))
+    return "\n".join(lines)
 
 
 def _alternatives(annotation: Any) -> tuple[Any, ...]:
+    """Lists the types of a union, or else the one type."""
     return get_args(annotation) if get_origin(annotation) in (Union, UnionType) else (annotation,)
 
 

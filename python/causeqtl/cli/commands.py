@@ -21,10 +21,12 @@ from causeqtl.cli.options import Given, add_command
 from causeqtl.formats.choices import with_choices
 from causeqtl.formats.inputs import Inputs
 from causeqtl.results.folder import REPORT
+from causeqtl.results.result import Result
 from causeqtl.simulation.api import SimulationSettings, simulate
 from causeqtl.study import Study
 
-_OWN_TABLES = "gwas", "kinship", "families", "gene_weights"
+# These tables are settings of an analysis, and not inputs of the study.
+_ANALYSIS_TABLES = ("gwas", "kinship", "families", "gene_weights")
 
 app = typer.Typer(
     help="Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait.",
@@ -70,31 +72,40 @@ def demo(
 
 
 def _study(inputs: Given, given: Given) -> Study:
-    """Makes the study, and applies --read to the tables that are an analysis's own."""
-    own = {role: given[role] for role in _OWN_TABLES if role in given}
-    items = checks.names(inputs.get("read") or [])
-    for_them = [item for item in items if item.partition(".")[0] in own]
-    tables = with_choices(own, (), for_them, None)
-    given |= {role: table for role, table in tables.items() if table.choices}
-    inputs["read"] = [item for item in items if item not in for_them]
+    """Makes the study. Choices of --read that concern an analysis's tables go into `given`."""
+    analysis_tables = {role: given[role] for role in _ANALYSIS_TABLES if role in given}
+    read_choices = checks.names(inputs.get("read") or [])
+    for_analysis = [
+        choice for choice in read_choices if choice.partition(".")[0] in analysis_tables
+    ]
+    tables = with_choices(analysis_tables, (), for_analysis, None)
+    given.update({role: table for role, table in tables.items() if table.choices})
+    inputs["read"] = [choice for choice in read_choices if choice not in for_analysis]
     return Study(**inputs)
+
+
+def _as_list(results: Result | dict[str, Result]) -> list[Result]:
+    """Lists the results of an analysis, which returns one, or one for each trait."""
+    return list(results.values()) if isinstance(results, dict) else [results]
 
 
 def _analyse(analysis: Callable[..., Any], inputs: Given, given: Given) -> None:
     study = _study(inputs, given)
-    if isinstance(names := given.get("phenotype"), list) and ",".join(names) in study.phenotypes:
-        given["phenotype"] = ",".join(names)
+    trait_names = given.get("phenotype")
+    if isinstance(trait_names, list) and ",".join(trait_names) in study.phenotypes:
+        given["phenotype"] = ",".join(trait_names)  # it was one name, with a comma in it
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Interrupted")  # the summary says so
-        found = analysis(study, **given)
-    results = list(found.values()) if isinstance(found, dict) else [found]
+        results = _as_list(analysis(study, **given))
     print("\n\n".join(result.summary() for result in results))
     if any(result.run.get("interrupted") for result in results):
         raise typer.Exit(130)
 
 
 def _export(inputs: Given, given: Given) -> None:
-    print(f"{export_triplets(_study(inputs, given), **given):,} triplets are in {given['output']}")
+    study = _study(inputs, given)
+    written = export_triplets(study, **given)
+    print(f"{written:,} triplets are in {given['output']}")
 
 
 @settings
@@ -119,11 +130,22 @@ def _summary(function: Callable[..., Any]) -> str:
     return (inspect.getdoc(function) or "").partition("\n")[0]
 
 
-for _function in filter(None, (analysis.command for analysis in ANALYSES)):
-    _kind = vars(_function)["settings"]
-    _unused = [] if "phenotype" in declared(_kind) else ["phenotypes"]
-    _run = partial(_analyse, _function)
-    add_command(app, _function.__name__, _summary(_function), [Inputs, _kind], _run, _unused)
+def _add_analysis(function: Callable[..., Any]) -> None:
+    settings_class = vars(function)["settings"]
+    unused_inputs = [] if "phenotype" in declared(settings_class) else ["phenotypes"]
+    add_command(
+        app,
+        function.__name__,
+        _summary(function),
+        [Inputs, settings_class],
+        partial(_analyse, function),
+        skip=unused_inputs,
+    )
+
+
+for _analysis in ANALYSES:
+    if _analysis.command is not None:
+        _add_analysis(_analysis.command)
 add_command(app, "export-triplets", _summary(export_triplets), [Inputs, ExportSettings], _export)
 add_command(app, "simulate", _summary(simulate), [SimulationSettings, _StudyFolder], _simulate)
 add_command(app, "dose-response", _summary(dose_response_area), [Responses], _dose_response)
@@ -132,8 +154,7 @@ add_command(app, "dose-response", _summary(dose_response_area), [Responses], _do
 @app.command()
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
     """Rebuild report.html from a result folder alone."""
-    found = load(folder)
-    for result in found.values() if isinstance(found, dict) else [found]:
+    for result in _as_list(load(folder)):
         path = (result.folder or folder) / REPORT
         result.report(path)
         typer.echo(f"The report is {path}", err=True)

@@ -9,7 +9,7 @@ import typer
 
 from causeqtl.base.settings import Setting, declared
 
-Given = dict[str, Any]
+Given = dict[str, Any]  # the settings that the user typed, by name
 
 
 def add_command(
@@ -20,7 +20,11 @@ def add_command(
     run: Callable[..., None],
     skip: Collection[str] = (),
 ) -> None:
-    """`run` gets, for each class of settings, those that the user typed."""
+    """Adds a command with an option for each setting of the classes `kinds`, other than `skip`.
+
+    `run` gets one argument for each class: those of its settings that the user typed.
+    """
+    # Each key has its class's number, since two classes may have a setting of the same name.
     options = {
         f"{setting_name}_{number}": (number, setting)
         for number, kind in enumerate(kinds)
@@ -41,40 +45,60 @@ def add_command(
         *(_option(key, setting) for key, (_, setting) in options.items()),
     ]
     vars(command)["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {item.name: item.annotation for item in parameters}
+    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     app.command(name, help=summary)(command)
 
 
 def _option(key: str, setting: Setting) -> inspect.Parameter:
-    name, default, text = setting.parameter.name, setting.parameter.default, setting.help
+    """Describes a setting as the parameter from which Typer makes an option."""
+    name = setting.parameter.name
+    default = setting.parameter.default
+    help_text = setting.help
     flag = "--" + (setting.about.option or name.replace("_", "-"))
-    flags, origins = [flag], [get_origin(kind) or kind for kind in setting.kinds]
-    kind: Any = origins[0] if origins in ([bool], [int], [float]) else str
-    if kind is bool:
-        default = True if name == "progress" else default
-        can_be_on = default is not False or setting.about.published
-        flags = [f"{flag}/--no-{flag[2:]}" if can_be_on else flag]
-    elif Sequence in origins:
-        kind, default = list[str], default if default is inspect.Parameter.empty else None
-        text += " Part several with commas."
+    flags = [flag]
+    accepted_types = [get_origin(kind) or kind for kind in setting.kinds]
+    takes_several = Sequence in accepted_types
+
+    option_type: Any = accepted_types[0] if accepted_types in ([bool], [int], [float]) else str
+    if option_type is bool:
+        if name == "progress":
+            default = True
+        may_be_on_unasked = default is not False or setting.about.published
+        if may_be_on_unasked:
+            flags = [f"{flag}/--no-{flag[2:]}"]
+    elif takes_several:
+        option_type = list[str]
+        if default is not inspect.Parameter.empty:
+            default = None
+        help_text += " Part several with commas."
     elif name == "output":
-        flags, default = [flag, "-o"], inspect.Parameter.empty
-    is_path = os.PathLike in origins and (kind is str or name == "genotypes")
-    option = typer.Option(
-        *flags, help=text, metavar="PATH" if is_path else "NAMES" if Sequence in origins else None
-    )
+        flags = [flag, "-o"]
+        default = inspect.Parameter.empty  # a command must save its result
+
+    if os.PathLike in accepted_types and (option_type is str or name == "genotypes"):
+        placeholder = "PATH"
+    elif takes_several:
+        placeholder = "NAMES"
+    else:
+        placeholder = None
+    option = typer.Option(*flags, help=help_text, metavar=placeholder)
     return inspect.Parameter(
-        key, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+        key,
+        inspect.Parameter.KEYWORD_ONLY,
+        default=default,
+        annotation=Annotated[option_type, option],
     )
 
 
 def _parsed(setting: Setting, value: Any) -> Any:
+    """Converts what Typer read into the value that the setting takes."""
     if isinstance(value, list):
-        names = [
-            name
-            for item in value
-            for name in ([item] if os.path.lexists(item) else item.split(","))
-        ]
+        names = []
+        for typed in value:
+            if os.path.lexists(typed):  # a file's name may have a comma
+                names.append(typed)
+            else:
+                names += typed.split(",")
         return names[0] if len(names) == 1 else names
-    counts = int in setting.kinds and len(setting.kinds) > 1
-    return int(value) if counts and value.isdecimal() else value
+    takes_number_or_text = int in setting.kinds and len(setting.kinds) > 1
+    return int(value) if takes_number_or_text and value.isdecimal() else value

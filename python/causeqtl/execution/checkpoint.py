@@ -13,7 +13,7 @@ import numpy as np
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
 
-# Writing waits until the work since the last write is this many times what that write took.
+# After a write, the next one waits for this many times as long as that write took.
 WORK_PER_WRITE = 20
 _DIGEST_SIZE = hashlib.sha256().digest_size
 
@@ -21,53 +21,76 @@ State = TypeVar("State")
 
 
 class Checkpoint(Generic[State]):
-    """A state is a frozen dataclass of arrays, numbers, such dataclasses, and dicts of them by int.
+    """A checkpoint holds the state of a run in memory and, given a path, in a file.
 
-    Each change replaces it in one step, so Ctrl-C is safe. Without a path it is only in memory.
-    The file's checksum covers `run` too, so that neither damage nor another run's file goes unseen.
+    A state is a frozen dataclass whose fields are arrays, numbers, other such dataclasses, or
+    dictionaries of these with integer keys. Each update replaces it in one step, so Ctrl-C is safe.
+    The file's checksum covers `run` too, so it reveals both damage and another run's file.
     """
 
     def __init__(self, start: State, path: Path | None = None, run: str = "") -> None:
-        self.state, self._path, self._run, self._due = start, path, run, 0.0
+        self.state = start
+        self._path = path
+        self._run = run
+        self._next_write_at = 0.0
         if path and path.exists():
-            stored = path.read_bytes()
-            if stored[:_DIGEST_SIZE] != self._digest(stored[_DIGEST_SIZE:]):
-                raise InputError(
-                    f"{path} is damaged, or another run's. Delete it to redo its work."
-                )
-            with np.load(io.BytesIO(stored[_DIGEST_SIZE:])) as arrays:
-                self.state = _rebuilt(type(start), "state", arrays)
+            self.state = self._read(path, type(start))
 
     def update(self, state: State, at_once: bool = False) -> None:
+        """Replaces the state, and writes it if a write is due or `at_once` is set."""
         self.state = state
-        if self._path and (at_once or time.monotonic() >= self._due):
-            started, archive = time.monotonic(), io.BytesIO()
-            np.savez(archive, **dict(_flattened(state, "state")))
-            with written_whole(self._path) as partial:
-                partial.write_bytes(self._digest(archive.getvalue()) + archive.getvalue())
-            self._due = time.monotonic() + WORK_PER_WRITE * (time.monotonic() - started)
+        if self._path and (at_once or time.monotonic() >= self._next_write_at):
+            started = time.monotonic()
+            self._write(self._path)
+            finished = time.monotonic()
+            self._next_write_at = finished + WORK_PER_WRITE * (finished - started)
+
+    def _read(self, path: Path, state_class: type) -> Any:
+        with path.open("rb") as stream:
+            digest = stream.read(_DIGEST_SIZE)
+            archive = stream.read()
+        if digest != self._digest(archive):
+            raise InputError(f"{path} is damaged, or another run's. Delete it to redo its work.")
+        with np.load(io.BytesIO(archive)) as arrays:
+            return _rebuilt(state_class, "state", arrays)
+
+    def _write(self, path: Path) -> None:
+        archive = io.BytesIO()
+        np.savez(archive, **dict(_flattened(self.state, "state")))
+        with written_whole(path) as partial:
+            partial.write_bytes(self._digest(archive.getvalue()) + archive.getvalue())
 
     def _digest(self, archive: bytes) -> bytes:
         return hashlib.sha256(self._run.encode() + archive).digest()
 
 
 def _flattened(value: Any, name: str) -> Iterator[tuple[str, Any]]:
+    """Lists the arrays and numbers within a value, under dotted names such as state.tally.rounds.
+
+    The keys of a dictionary are stored under the dictionary's name.
+    """
     if isinstance(value, dict):
         yield name, np.array(list(value), dtype=int)
+        for key, entry in value.items():
+            yield from _flattened(entry, f"{name}.{key}")
     elif dataclasses.is_dataclass(value):
-        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        for field in dataclasses.fields(value):
+            yield from _flattened(getattr(value, field.name), f"{name}.{field.name}")
     else:
         yield name, value
-        return
-    for key, part in value.items():
-        yield from _flattened(part, f"{name}.{key}")
 
 
-def _rebuilt(kind: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
-    if get_origin(kind) is dict:
-        keys = arrays[name].tolist()
-        return {key: _rebuilt(get_args(kind)[1], f"{name}.{key}", arrays) for key in keys}
-    if isinstance(kind, type) and dataclasses.is_dataclass(kind):
-        fields = get_type_hints(kind).items()
-        return kind(**{key: _rebuilt(part, f"{name}.{key}", arrays) for key, part in fields})
-    return kind(arrays[name]) if kind in (bool, int, float) else arrays[name]
+def _rebuilt(value_type: Any, name: str, arrays: Mapping[str, np.ndarray]) -> Any:
+    """Undoes `_flattened`, guided by the type that the value is declared to have."""
+    if get_origin(value_type) is dict:
+        entry_type = get_args(value_type)[1]
+        return {key: _rebuilt(entry_type, f"{name}.{key}", arrays) for key in arrays[name].tolist()}
+    if isinstance(value_type, type) and dataclasses.is_dataclass(value_type):
+        fields = {
+            field_name: _rebuilt(field_type, f"{name}.{field_name}", arrays)
+            for field_name, field_type in get_type_hints(value_type).items()
+        }
+        return value_type(**fields)
+    if value_type in (bool, int, float):
+        return value_type(arrays[name])
+    return arrays[name]

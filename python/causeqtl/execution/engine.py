@@ -1,13 +1,14 @@
 """Where independent tasks run: in this process, in others beside it, or on a Dask cluster."""
 
 import pickle
+import uuid
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, as_completed
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,22 +19,46 @@ from causeqtl.execution.runtime import Runtime, Stage
 from causeqtl.execution.settings import Distributed
 
 FEWEST_REMOTE_PARTS = 32
-IDLE_SECONDS = 600  # after these, the processes of a run that was killed end too
+# A process that waits this long for a task ends, so that none outlives a run that was killed.
+IDLE_SECONDS = 600
+_PICKLE_PROTOCOL = 5
 
 Key = TypeVar("Key")
 NewJob = Callable[[], _core.Job]
 
 
+class _Outcome(NamedTuple):
+    """What a task sends back from another process."""
+
+    result: Any
+    unconverged_fits: int
+
+
+class _RemoteTask(NamedTuple):
+    """What a Dask worker is sent for one task, besides the data that all tasks share."""
+
+    function: Callable[..., Any]
+    arguments: tuple[object, ...]
+    threads: int
+    shared_name: str  # the worker keeps the shared data under this name, once it has unpickled them
+
+
 class Engine:
-    """A task is function(shared, *arguments, new_job). Where it runs changes no result."""
+    """An engine runs tasks, each as function(shared, *arguments, new_job).
+
+    Where a task runs does not change its result.
+    """
 
     def __init__(self, runtime: Runtime, client: Any = None, pool: Executor | None = None) -> None:
-        self.runtime, self._client, self._pool = runtime, client, pool
+        self.runtime = runtime
+        self._client = client
+        self._pool = pool
 
     @classmethod
     @contextmanager
     def open(cls, settings: Distributed) -> Iterator["Engine"]:
-        runtime, client = Runtime(settings.threads, settings.progress), settings.client
+        runtime = Runtime(settings.threads, settings.progress)
+        client = settings.client
         if not isinstance(client, str):
             if client is not None and not hasattr(client, "submit"):
                 raise InputError(f"client must be a Dask Client or an address, not {client!r}.")
@@ -53,19 +78,24 @@ class Engine:
 
     @contextmanager
     def in_processes(self, shared: object, most: int) -> Iterator["Engine"]:
-        """Gives an engine for tasks that are mostly Python, whose threads would take turns.
+        """Gives an engine for tasks that are mostly Python, which threads would not speed up.
 
-        Its tasks must all have this `shared`, which each process gets once, through a pipe.
+        It starts at most `most` processes. All of its tasks must have this `shared`, which each
+        process gets once, through a pipe.
         """
-        if self._client is not None or (count := min(most, self.runtime.threads)) < 2:
+        process_count = min(most, self.runtime.threads)
+        if self._client is not None or process_count < 2:
             yield self
             return
         from joblib.externals.loky import ProcessPoolExecutor
 
-        # As bytes, so that each process has read them all before it spends a second on imports.
-        held = pickle.dumps(_Held(shared), 5)
+        # Sent as bytes, so that each process has read them before it spends a second on imports.
+        pickled_shared = pickle.dumps(_Held(shared), _PICKLE_PROTOCOL)
         pool = ProcessPoolExecutor(
-            count, timeout=IDLE_SECONDS, initializer=pickle.loads, initargs=(held,)
+            process_count,
+            timeout=IDLE_SECONDS,
+            initializer=pickle.loads,
+            initargs=(pickled_shared,),
         )
         try:
             yield Engine(self.runtime, pool=pool)
@@ -82,7 +112,7 @@ class Engine:
         return 1 if self._client is None else max(sum(self._client.nthreads().values()), 1)
 
     def parts(self, items: int) -> int:
-        """Says into how many tasks to divide work that costs more in pieces."""
+        """Says into how many tasks to divide work that is cheapest when done in one piece."""
         return 1 if self._client is None else min(max(self.slots, FEWEST_REMOTE_PARTS), items)
 
     def run(
@@ -99,41 +129,47 @@ class Engine:
                 yield key, function(shared, *arguments, lambda done=done: stage.job(done, count))
             return
         if self._pool is None:
-            outcomes = self._remote(function, shared, iter(tasks))
+            outcomes = self._on_cluster(function, shared, iter(tasks))
         else:
-            keys = {self._pool.submit(_on_held, function, own): key for key, own in tasks}
-            outcomes = ((keys.pop(own), own.result()) for own in as_completed(keys))
-        for done, (key, (result, unconverged)) in enumerate(outcomes, 1):
-            self.runtime.count_unconverged(unconverged)
+            outcomes = _in_pool(self._pool, function, tasks)
+        for done, (key, outcome) in enumerate(outcomes, 1):
+            self.runtime.count_unconverged(outcome.unconverged_fits)
             stage.report(done / count)
-            yield key, result
+            yield key, outcome.result
 
-    def _remote(
+    def _on_cluster(
         self,
         function: Callable[..., Any],
         shared: object,
         tasks: Iterator[tuple[Key, tuple[object, ...]]],
-    ) -> Iterator[tuple[Key, Any]]:
+    ) -> Iterator[tuple[Key, _Outcome]]:
         # Submitted, not scattered, so that the scheduler can restore it if workers are lost.
-        held, entry = self._submit(np.frombuffer, pickle.dumps(shared, 5), "u1"), _entry()
-        keys: dict[Any, Key] = {}
+        shared_bytes = self._submit(np.frombuffer, pickle.dumps(shared, _PICKLE_PROTOCOL), "u1")
+        shared_name = uuid.uuid4().hex
+        entry = _worker_entry()
+        threads = self.runtime.asked_threads or 1
+        pending_keys: dict[Any, Key] = {}  # by each task's future
         running = optional_library("distributed", "A cluster").as_completed(loop=self._client.loop)
         try:
             while True:
                 # Only a few wait at a time, so that the genotypes are never all in memory.
-                for key, arguments in islice(tasks, max(2 * self.slots - len(keys), 0)):
-                    task = function, arguments, self.runtime.asked_threads or 1
-                    future = self._submit(entry, VERSION, held, pickle.dumps(task, 5))
-                    keys[future] = key
+                vacancies = max(2 * self.slots - len(pending_keys), 0)
+                for key, arguments in islice(tasks, vacancies):
+                    task = _RemoteTask(function, arguments, threads, shared_name)
+                    future = self._submit(
+                        entry, VERSION, shared_bytes, pickle.dumps(task, _PICKLE_PROTOCOL)
+                    )
+                    pending_keys[future] = key
                     running.add(future)
-                if not keys:
+                if not pending_keys:
                     return
-                future = next(running)
-                if isinstance(outcome := future.result(), str):
+                finished = next(running)
+                outcome = finished.result()
+                if isinstance(outcome, str):
                     raise InputError(f"A Dask worker {outcome}. Install causeqtl {VERSION} on all.")
-                yield keys.pop(future), outcome
+                yield pending_keys.pop(finished), outcome
         finally:
-            self._client.cancel([*keys, held])
+            self._client.cancel([*pending_keys, shared_bytes])
 
     def _submit(self, *call: object) -> Any:
         with warnings.catch_warnings():
@@ -141,46 +177,60 @@ class Engine:
             return self._client.submit(*call, pure=False)
 
 
-def _entry() -> Callable[..., Any]:
-    """Gives the function that a worker calls, which says why if it cannot do the task.
+def _worker_entry() -> Callable[..., Any]:
+    """Gives the function that a Dask worker calls. If it cannot do the task, it returns the reason.
 
-    Dask restarts a worker that cannot unpickle a task, for ever. So the work travels as bytes, and
-    this function, being local, as its code.
+    Dask restarts a worker that cannot unpickle a task, for ever. So the task is sent as bytes, and
+    the function is a local one, which Dask sends as code that needs no causeqtl to unpickle.
     """
 
-    def enter(version: str, shared: np.ndarray, task: bytes) -> Any:
+    def enter(version: str, shared_bytes: np.ndarray, task_bytes: bytes) -> Any:
         from importlib import import_module
 
         try:
-            found = import_module("causeqtl").__version__
+            worker_version = import_module("causeqtl").__version__
         except ImportError as error:
             return f"cannot import causeqtl ({error})"
-        if found != version:
-            return f"has causeqtl {found}"
-        return import_module("causeqtl.execution.engine").work(shared, task)
+        if worker_version != version:
+            return f"has causeqtl {worker_version}"
+        return import_module("causeqtl.execution.engine").work(shared_bytes, task_bytes)
 
     return enter
 
 
-_unpickled: dict[int, object] = {}  # on a worker, for as long as it holds the bytes
+# A Dask worker keeps the unpickled shared data for as long as it holds their bytes.
+_shared_by_name: dict[str, object] = {}
 
 
-def work(shared: np.ndarray, task: bytes) -> tuple[Any, int]:
-    if id(shared) not in _unpickled:
-        _unpickled[id(shared)] = pickle.loads(shared.data)
-        weakref.finalize(shared, _unpickled.pop, id(shared), None)
-    return _done(_unpickled[id(shared)], *pickle.loads(task))
+def work(shared_bytes: np.ndarray, task_bytes: bytes) -> _Outcome:
+    """Does one task on a Dask worker."""
+    task: _RemoteTask = pickle.loads(task_bytes)
+    shared = _shared_by_name.get(task.shared_name)
+    if shared is None:
+        shared = pickle.loads(shared_bytes.data)
+        _shared_by_name[task.shared_name] = shared
+        weakref.finalize(shared_bytes, _shared_by_name.pop, task.shared_name, None)
+    return _run_task(task.function, shared, task.arguments, task.threads)
 
 
-def _done(
-    shared: object, function: Callable[..., Any], arguments: Iterable[object], threads: int
-) -> tuple[Any, int]:
+def _run_task(
+    function: Callable[..., Any], shared: object, arguments: Iterable[object], threads: int
+) -> _Outcome:
     runtime = Runtime(threads, progress=False)
-    return function(shared, *arguments, runtime.job), runtime.unconverged
+    result = function(shared, *arguments, runtime.job)
+    return _Outcome(result, runtime.unconverged)
+
+
+def _in_pool(
+    pool: Executor, function: Callable[..., Any], tasks: Iterable[tuple[Key, tuple[object, ...]]]
+) -> Iterator[tuple[Key, _Outcome]]:
+    pending_keys = {pool.submit(_run_on_held, function, arguments): key for key, arguments in tasks}
+    for future in as_completed(pending_keys):
+        yield pending_keys.pop(future), future.result()
 
 
 class _Held:
-    """Unpickling this gives a process of a pool what all of its tasks share."""
+    """When a process of a pool unpickles this, it stores the data that all of its tasks share."""
 
     shared: object
 
@@ -194,10 +244,10 @@ class _Held:
 def _hold(shared: object) -> None:
     from joblib.externals.loky import process_executor
 
-    # It would take what the tasks keep for a leak, and restart the process.
+    # loky would mistake the memory that tasks keep for a leak, and restart the process.
     process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
     _Held.shared = shared
 
 
-def _on_held(function: Callable[..., Any], arguments: Iterable[object]) -> tuple[Any, int]:
-    return _done(_Held.shared, function, arguments, 1)
+def _run_on_held(function: Callable[..., Any], arguments: Iterable[object]) -> _Outcome:
+    return _run_task(function, _Held.shared, arguments, threads=1)

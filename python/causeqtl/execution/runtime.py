@@ -14,22 +14,29 @@ from causeqtl import _core
 from causeqtl.base.errors import InputError, counted
 
 Map = Callable[..., Iterator[Any]]
-MOST_SWEEPS = 10_000
+MOST_SWEEPS = 10_000  # an iterative fit gives up after these, and counts as unconverged
 _THREAD_VARIABLES = ("OMP_NUM_THREADS", "SLURM_CPUS_PER_TASK", "SLURM_CPUS_ON_NODE")
 
 
 def default_threads() -> int:
     """Counts the processors this process may use, or fewer if OMP_NUM_THREADS or SLURM says so."""
-    asked = (os.environ.get(name, "").split(",")[0].strip() for name in _THREAD_VARIABLES)
-    return min([_processors(), *(int(word) for word in asked if word.isdecimal() and int(word))])
+    limits = [_processors()]
+    for variable in _THREAD_VARIABLES:
+        # OMP_NUM_THREADS may list a number for each level of nesting.
+        outermost = os.environ.get(variable, "").split(",")[0].strip()
+        if outermost.isdecimal() and int(outermost) > 0:
+            limits.append(int(outermost))
+    return min(limits)
 
 
 def _processors() -> int:
     from joblib import cpu_count
 
-    # Under OMP_PROC_BIND, OpenMP pins this thread to one processor as it loads.
-    if not (places := _core.openmp_places()) or not hasattr(os, "sched_setaffinity"):
+    places = _core.openmp_places()
+    if not places or not hasattr(os, "sched_setaffinity"):
         return int(cpu_count())
+    # Under OMP_PROC_BIND, OpenMP pins this thread to one processor as it loads. So the thread is
+    # unpinned while the processors are counted.
     pinned = os.sched_getaffinity(0)
     os.sched_setaffinity(0, places)
     try:
@@ -48,10 +55,14 @@ def vector_path() -> str:
 
 
 class _OneBlasThread:
-    """The first to enter sets the limit and the last to leave lifts it, on whichever threads."""
+    """Limits BLAS to one thread while any thread is inside this context.
+
+    The first to enter sets the limit, and the last to leave lifts it.
+    """
 
     def __init__(self) -> None:
-        self._lock, self._users = threading.Lock(), 0
+        self._lock = threading.Lock()
+        self._users = 0
 
     @cached_property
     def _pools(self) -> Any:
@@ -77,13 +88,13 @@ _ONE_BLAS_THREAD = _OneBlasThread()
 
 
 def one_blas_thread() -> AbstractContextManager[None]:
-    """Limits BLAS to one thread, since its last digits would vary with their number."""
+    """Limits BLAS to one thread, since the last digits of its results vary with the threads."""
     return _ONE_BLAS_THREAD
 
 
 @contextmanager
 def threaded(threads: int) -> Iterator[Map]:
-    """Gives a `map` that works on so many threads, each with one of BLAS."""
+    """Gives a `map` that works on this many threads, with BLAS limited to one within each."""
     with one_blas_thread():
         if threads == 1:
             yield map
@@ -93,6 +104,7 @@ def threaded(threads: int) -> Iterator[Map]:
 
 
 def duration(seconds: float) -> str:
+    """Words a length of time in the largest unit that it fills at least twice."""
     for unit, length in (("day", 86_400), ("hour", 3_600), ("minute", 60)):
         if seconds >= 2 * length:
             return counted(round(seconds / length), unit)
@@ -103,7 +115,8 @@ class Runtime:
     """A runtime says how one analysis runs. Nothing here can change its result."""
 
     def __init__(self, threads: int | None = None, progress: bool | None = None) -> None:
-        self.threads, self.asked_threads = threads or default_threads(), threads
+        self.threads = threads or default_threads()
+        self.asked_threads = threads
         self.progress = _on_terminal() if progress is None else progress
         self.seconds: dict[str, float] = {}
         self._last_job: _core.Job | None = None
@@ -111,7 +124,7 @@ class Runtime:
         _core.use_vector_path(vector_path())
 
     def __reduce__(self) -> tuple[type, tuple[int, bool]]:
-        """Gives a worker a quiet runtime of one thread."""
+        """Makes a runtime arrive in another process as a quiet one with one thread."""
         return Runtime, (1, False)
 
     @property
@@ -150,6 +163,8 @@ class Runtime:
 
 
 class Stage:
+    """A stage is a timed step of an analysis. `report` takes the share of it that is done."""
+
     def __init__(self, runtime: Runtime, report: Callable[[float], None]) -> None:
         self._runtime = runtime
         self.report = report
@@ -161,15 +176,19 @@ class Stage:
 
 
 class _TenthsPrinter:
-    """Progress for logs and R consoles: a line at each new tenth, two seconds apart or more."""
+    """Prints progress for logs and R consoles: a line at each new tenth, over two seconds apart."""
 
     def __init__(self, runtime: Runtime, name: str) -> None:
-        self._runtime, self._name = runtime, name
-        self._tenths, self._shown_at = 0, time.monotonic()
+        self._runtime = runtime
+        self._name = name
+        self._tenths_shown = 0
+        self._shown_at = time.monotonic()
 
     def __call__(self, done: float) -> None:
-        if int(done * 10) > self._tenths and time.monotonic() - self._shown_at > 2:
-            self._tenths, self._shown_at = int(done * 10), time.monotonic()
+        tenths = int(done * 10)
+        if tenths > self._tenths_shown and time.monotonic() - self._shown_at > 2:
+            self._tenths_shown = tenths
+            self._shown_at = time.monotonic()
             self._runtime.say(f"{self._name}: {done:.0%}")
 
 
