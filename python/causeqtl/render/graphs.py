@@ -1,6 +1,6 @@
 """Networks, drawn in layers."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,157 +17,193 @@ from causeqtl.render import layout, style
 
 _FILLS = {"snp": "#F7DFAA", "discrete": "#F7DFAA", "phenotype": "#A8E0D0"}
 _GENE_FILL = "#CDE8F8"
+_OUTLINE = "#333333"
+# The colour and the dashes of an edge, by its sign.
 _STROKES: dict[int, tuple[str, Any]] = {
     1: (style.BLUE, "-"),
     -1: (style.VERMILION, (0, (4, 1.5))),
     0: (style.GREY, "-"),
 }
-_MARGIN, _FOOTER, _NARROWEST = 0.15, 0.55, 5.6
+_SIGN_SYMBOLS = {1: "+", -1: "−", 0: ""}
+_CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5}
+_POINTS_PER_INCH = 72
+# These three are in inches.
+_MARGIN = 0.15
+_FOOTER_HEIGHT = 0.55
+_NARROWEST = 5.6
 
 
-def _half_sizes(texts: list[str], size: float, padding: float) -> Floats:
-    sizes = np.zeros((len(texts), 2))
-    for row, text in zip(sizes, texts, strict=True):
-        lines, font = text.split("\n"), FontProperties(size=size)
-        widths = (
-            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines
-        )
-        row[:] = 1.03 * max(widths) / 72, len(lines) * size * 1.2 / 72
-    return sizes / 2 + padding
-
-
-def _edge_marks(edges: pd.DataFrame) -> tuple[list[int], list[str], Floats, str]:
-    """Gives each edge's sign, label and strength from 0 to 1, and what the labels mean."""
-    signs = (
-        np.sign(np.nan_to_num(edges.get("sign", edges.get("weight", np.zeros(len(edges))))))
-        .astype(int)
-        .tolist()
-    )
-    marks = [{1: "+", -1: "−", 0: ""}[sign] for sign in signs]
-    if "bootstrap" in edges and edges["bootstrap"].notna().any():
-        shares = np.where(edges["directed"], edges["bootstrap_directed"], edges["bootstrap"])
-        texts = [f"in {share:.0%}" for share in shares]
-        return signs, texts, shares, "Labels: the share of resamples with that edge; not an effect."
-    if "probability" in edges:
-        texts = [f"P {min(chance, 0.99):.2f}" for chance in edges["probability"]]
-        return signs, texts, edges["probability"].to_numpy(), "Labels: each edge's probability."
-    middling = np.full(len(edges), 0.5)
-    if "weight" in edges:
-        texts = [
-            f"{mark}{abs(weight):.2g}" * bool(mark)
-            for mark, weight in zip(marks, edges["weight"], strict=True)
-        ]
-        return signs, texts, middling, "Labels: weights."
-    if "conflict" in edges:
-        texts = [f"{edge.networks}{' conflict' * edge.conflict}" for edge in edges.itertuples()]
-        return signs, texts, middling, "Labels: how many networks have the edge."
-    return signs, marks, middling, ""
+class _EdgeLabels(NamedTuple):
+    texts: list[str]
+    strengths: Floats  # from 0 to 1, shown as the width of the line
+    meaning: str  # says below the figure what the texts are
 
 
 def draw_network(
     nodes: pd.DataFrame, edges: pd.DataFrame, focus: str = "", note: str = ""
 ) -> Figure:
-    names, labels = pd.Index(nodes["node"]), style.node_labels(nodes)
-    ends = (names.get_indexer(edges[end]).tolist() for end in ("source", "target"))
-    pairs = list(zip(*ends, strict=True))
-    boxes = layout.place_nodes(
-        list(nodes["kind"]), pairs, _half_sizes(labels, style.FONT_SIZE, 0.07)
-    )
-    curves = [layout.route(boxes, a, b, (b, a) in pairs) for a, b in pairs]
-    signs, texts, strengths, meaning = _edge_marks(edges)
-    spots = layout.place_labels(boxes, curves, _half_sizes(texts, style.FONT_SIZE - 2, 0.02))
-
-    figure, axes = _canvas(
-        np.vstack([boxes.centres - boxes.halves, boxes.centres + boxes.halves, *curves])
-    )
-    for curve, sign, strength, directed in zip(
-        curves, signs, strengths, edges["directed"], strict=True
-    ):
-        colour, dashes = _STROKES[sign]
-        axes.plot(
-            *curve[: -2 if directed else None].T,
-            color=colour,
-            linestyle=dashes,
-            linewidth=0.5 + 1.3 * strength,
-        )
-        if directed:
-            axes.add_patch(
-                FancyArrowPatch(
-                    path=Path(curve[[-4, -1]]),
-                    arrowstyle="-|>",
-                    mutation_scale=12,
-                    color=colour,
-                    linewidth=0.5,
-                )
-            )
-    backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
-    centred: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5}
-    for spot, text, sign in zip(spots, texts, signs, strict=True):
-        if spot is not None and text:
-            axes.text(
-                spot[0],
-                spot[1],
-                text,
-                color=_STROKES[sign][0],
-                bbox=backing,
-                **centred,
-                **style.SMALL,
-            )
-    for centre, half, text, name, kind in zip(
-        boxes.centres, boxes.halves, labels, names, nodes["kind"], strict=True
-    ):
-        shape = "square,pad=0" if kind in ("snp", "discrete") else "round,pad=0,rounding_size=0.12"
-        look: dict[str, Any] = {
-            "facecolor": _FILLS.get(kind, _GENE_FILL),
-            "linewidth": 2 if name == focus else 0.7,
-        }
-        axes.add_patch(
-            FancyBboxPatch(
-                centre - half,
-                2 * half[0],
-                2 * half[1],
-                boxstyle=shape,
-                edgecolor="#333333",
-                zorder=4,
-                **look,
-            )
-        )
-        axes.text(centre[0], centre[1], text, **centred, **style.PLAIN)
-
-    handles: list[Patch | Line2D] = [
-        Patch(
-            facecolor=_FILLS.get(kind, _GENE_FILL),
-            edgecolor="#333333",
-            label={"snp": "SNP"}.get(kind, kind),
-        )
-        for kind in nodes["kind"].unique()
+    """Draws a network. The node `focus` gets a thick outline, and `note` opens the footer."""
+    names = pd.Index(nodes["node"])
+    sources = names.get_indexer(edges["source"]).tolist()
+    targets = names.get_indexer(edges["target"]).tolist()
+    pairs = list(zip(sources, targets, strict=True))
+    node_texts = style.node_labels(nodes)
+    node_halves = _half_sizes(node_texts, style.FONT_SIZE, padding=0.07)
+    boxes = layout.place_nodes(list(nodes["kind"]), pairs, node_halves)
+    curves = [
+        layout.route(boxes, source, target, two_way=(target, source) in pairs)
+        for source, target in pairs
     ]
+    signs = _edge_signs(edges)
+    labels = _edge_labels(edges, signs)
+    label_halves = _half_sizes(labels.texts, style.FONT_SIZE - 2, padding=0.02)
+    label_spots = layout.place_labels(boxes, curves, label_halves)
+
+    drawn_points = np.vstack([boxes.centres - boxes.halves, boxes.centres + boxes.halves, *curves])
+    figure, axes = _canvas(drawn_points)
+    for curve, sign, strength, directed in zip(
+        curves, signs, labels.strengths, edges["directed"], strict=True
+    ):
+        _draw_edge(axes, curve, sign, strength, directed)
+    for spot, text, sign in zip(label_spots, labels.texts, signs, strict=True):
+        if spot is not None and text:
+            _draw_edge_label(axes, spot, text, sign)
+    for centre, half, text, name, kind in zip(
+        boxes.centres, boxes.halves, node_texts, names, nodes["kind"], strict=True
+    ):
+        _draw_node(axes, centre, half, text, kind, is_focus=name == focus)
+
+    footnote = note + labels.meaning
+    if not edges["directed"].all():
+        footnote += " No head: the data cannot direct it."
+    _draw_footer(figure, list(nodes["kind"].unique()), signs, footnote)
+    return figure
+
+
+def _half_sizes(texts: list[str], font_size: float, padding: float) -> Floats:
+    """Gives half the width and half the height of each text's box, in inches."""
+    font = FontProperties(size=font_size)
+    sizes = np.zeros((len(texts), 2))
+    for row, text in enumerate(texts):
+        lines = text.split("\n")
+        widths = [
+            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines
+        ]
+        sizes[row, 0] = 1.03 * max(widths) / _POINTS_PER_INCH
+        sizes[row, 1] = len(lines) * font_size * 1.2 / _POINTS_PER_INCH
+    return sizes / 2 + padding
+
+
+def _edge_signs(edges: pd.DataFrame) -> list[int]:
+    """Gives 1 for an edge that raises its target, -1 for one that lowers it, and 0 if unknown."""
+    for column in ("sign", "weight"):
+        if column in edges:
+            return [int(sign) for sign in np.sign(np.nan_to_num(edges[column]))]
+    return [0] * len(edges)
+
+
+def _edge_labels(edges: pd.DataFrame, signs: list[int]) -> _EdgeLabels:
+    """Labels the edges with the most telling of the columns that their table has."""
+    if "bootstrap" in edges and edges["bootstrap"].notna().any():
+        shares = np.where(edges["directed"], edges["bootstrap_directed"], edges["bootstrap"])
+        texts = [f"in {share:.0%}" for share in shares]
+        meaning = "Labels: the share of resamples with that edge; not an effect."
+        return _EdgeLabels(texts, shares, meaning)
+    if "probability" in edges:
+        probabilities = edges["probability"].to_numpy()
+        texts = [f"P {min(probability, 0.99):.2f}" for probability in probabilities]
+        return _EdgeLabels(texts, probabilities, "Labels: each edge's probability.")
+    middling = np.full(len(edges), 0.5)
+    if "weight" in edges:
+        texts = [
+            f"{_SIGN_SYMBOLS[sign]}{abs(weight):.2g}" if sign else ""
+            for sign, weight in zip(signs, edges["weight"], strict=True)
+        ]
+        return _EdgeLabels(texts, middling, "Labels: weights.")
+    if "conflict" in edges:
+        texts = [
+            f"{edge.networks} conflict" if edge.conflict else str(edge.networks)
+            for edge in edges.itertuples()
+        ]
+        return _EdgeLabels(texts, middling, "Labels: how many networks have the edge.")
+    return _EdgeLabels([_SIGN_SYMBOLS[sign] for sign in signs], middling, "")
+
+
+def _draw_edge(axes: Axes, curve: Floats, sign: int, strength: float, directed: bool) -> None:
+    colour, dashes = _STROKES[sign]
+    line = curve[:-2] if directed else curve  # it stops short of the arrow's tip
+    axes.plot(
+        line[:, 0], line[:, 1], color=colour, linestyle=dashes, linewidth=0.5 + 1.3 * strength
+    )
+    if directed:
+        head = FancyArrowPatch(
+            path=Path(curve[[-4, -1]]),
+            arrowstyle="-|>",
+            mutation_scale=12,
+            color=colour,
+            linewidth=0.5,
+        )
+        axes.add_patch(head)
+
+
+def _draw_edge_label(axes: Axes, spot: Floats, text: str, sign: int) -> None:
+    colour, _ = _STROKES[sign]
+    backing = {"facecolor": "white", "edgecolor": "none", "pad": 0.6}
+    axes.text(spot[0], spot[1], text, color=colour, bbox=backing, **_CENTRED, **style.SMALL)
+
+
+def _draw_node(
+    axes: Axes, centre: Floats, half: Floats, text: str, kind: str, is_focus: bool
+) -> None:
+    left, bottom = centre - half
+    box = FancyBboxPatch(
+        (left, bottom),
+        width=2 * half[0],
+        height=2 * half[1],
+        boxstyle="square,pad=0"
+        if kind in ("snp", "discrete")
+        else "round,pad=0,rounding_size=0.12",
+        facecolor=_FILLS.get(kind, _GENE_FILL),
+        edgecolor=_OUTLINE,
+        linewidth=2 if is_focus else 0.7,
+        zorder=4,
+    )
+    axes.add_patch(box)
+    axes.text(centre[0], centre[1], text, **_CENTRED, **style.PLAIN)
+
+
+def _draw_footer(figure: Figure, kinds: list[str], signs: list[int], footnote: str) -> None:
+    """Draws a legend of the kinds of node and the signs that occur, and a footnote below it."""
+    handles: list[Patch | Line2D] = []
+    for kind in kinds:
+        name = "SNP" if kind == "snp" else kind
+        handles.append(
+            Patch(facecolor=_FILLS.get(kind, _GENE_FILL), edgecolor=_OUTLINE, label=name)
+        )
     for sign, word in ((1, "raises"), (-1, "lowers")):
         if sign in signs:
-            handles.append(
-                Line2D([], [], color=_STROKES[sign][0], linestyle=_STROKES[sign][1], label=word)
-            )
-    small, inch = style.FONT_SIZE - 2, 1 / figure.get_figheight()
+            colour, dashes = _STROKES[sign]
+            handles.append(Line2D([], [], color=colour, linestyle=dashes, label=word))
+    font_size = style.FONT_SIZE - 2
+    inch = 1 / figure.get_figheight()  # as a share of the figure's height
     figure.legend(
         handles=handles,
         loc="lower center",
         bbox_to_anchor=(0.5, 0.18 * inch),
         ncols=5,
         frameon=False,
-        fontsize=small,
+        fontsize=font_size,
     )
-    open_edges = " No head: the data cannot direct it." * (not edges["directed"].all())
-    figure.text(
-        0.5, 0.08 * inch, note + meaning + open_edges, ha="center", fontsize=small, color="#444444"
-    )
-    return figure
+    figure.text(0.5, 0.08 * inch, footnote, ha="center", fontsize=font_size, color="#444444")
 
 
 def _canvas(points: Floats) -> tuple[Figure, Axes]:
     """Makes axes whose unit is the inch, so that text has the size the layout allowed for."""
-    low, high = points.min(axis=0) - _MARGIN, points.max(axis=0) + _MARGIN
-    spare = max(_NARROWEST - (high - low)[0], 0) / 2
-    low, high = low - [spare, _FOOTER], high + np.array([spare, 0])
+    low = points.min(axis=0) - _MARGIN
+    high = points.max(axis=0) + _MARGIN
+    widening = max(_NARROWEST - (high[0] - low[0]), 0) / 2
+    low -= [widening, _FOOTER_HEIGHT]
+    high += [widening, 0]
     figure = style.Plot(figsize=tuple(high - low), dpi=200)
     axes = figure.add_axes((0, 0, 1, 1), xlim=(low[0], high[0]), ylim=(low[1], high[1]))
     axes.set_axis_off()

@@ -8,235 +8,296 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import printable, short_probability
 from causeqtl.data.positions import unit_name
 from causeqtl.render import style
-from causeqtl.render.genome import along_genome
+from causeqtl.render.genome import along_genome, position_divisor
 
 Tables = Mapping[str, pd.DataFrame]
+# The colour and the marker of the trait's curve, and of those of the likeliest genes.
+_TRAIT_LOOK = ("black", "o")
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
-_MOST_JOINED = 120  # fewer points are a cross's markers, and drawn as a line
+_MOST_JOINED = 120  # up to this many points are taken for a cross's markers, and joined by a line
 
 
 def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any]) -> Figure:
     """Draws the scan. `called` has for each locus the row of its gene, or None."""
-    profile, loci = tables["profile"], tables["loci"]
+    profile = tables["profile"]
+    loci = tables["loci"]
     if profile.empty:
         raise InputError(
             "This result has no scan. It needs permutations, and at most 2,500 traits in a run."
         )
     figure, (axes,) = style.panels(7.5, 3)
-    rows = pd.concat(
-        [table[list(profile)] for table in (profile, loci) if len(table)], ignore_index=True
-    )
-    places, name = along_genome(axes.xaxis, tables["chromosomes"], "snp", rows)
-    starts = pd.Series(places[: len(profile)]).groupby(profile["chromosome"]).transform("min")
-    shades = np.where(starts.rank(method="dense") % 2, style.BLUE, style.SKY)
-    many = len(profile) > 3000
-    axes.scatter(
-        places[: len(profile)],
-        profile["lod"],
-        3 if many else 7,
-        shades,
-        linewidths=0,
-        rasterized=many,
-    )
-    for locus, x, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True):
-        named = f": {style.label(gene.gene, getattr(gene, 'symbol', None))}" if gene else ""
-        text = f"{locus.locus}{named}"
+    # Markers and loci are placed in one call, which also sets up the axis.
+    parts = [table[list(profile)] for table in (profile, loci) if len(table)]
+    rows = pd.concat(parts, ignore_index=True)
+    places, axis_name = along_genome(axes.xaxis, tables["chromosomes"], "snp", rows)
+    _draw_markers(axes, profile, places[: len(profile)])
+    for locus, place, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True):
+        text = f"{locus.locus}: {style.gene_label(gene)}" if gene else str(locus.locus)
         axes.annotate(
-            text, (x, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.PLAIN
+            text, (place, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.PLAIN
         )
-    if (threshold := counts["lod_threshold"]) is not None:
-        axes.axhline(
-            threshold, color="black", linestyle="--", linewidth=0.8, label="genome-wide 5% level"
-        )
+    threshold = counts["lod_threshold"]
+    if threshold is not None:
+        axes.axhline(threshold, label="genome-wide 5% level", **style.THRESHOLD_LINE)
         style.legend(figure)
     axes.set_ylim(0, 1.12 * max(rows["lod"].max(), threshold or 1))
-    style.name_axes(axes, name, "LOD")
+    style.name_axes(axes, axis_name, "LOD")
     return figure
 
 
+def _draw_markers(axes: Axes, profile: pd.DataFrame, places: Floats) -> None:
+    """Draws each marker's LOD, in shades that alternate between chromosomes."""
+    chromosome_starts = pd.Series(places).groupby(profile["chromosome"]).transform("min")
+    shades = np.where(chromosome_starts.rank(method="dense") % 2, style.BLUE, style.SKY)
+    is_dense = len(profile) > style.MOST_VECTOR_POINTS
+    size = 3 if is_dense else 7
+    axes.scatter(places, profile["lod"], size, shades, linewidths=0, rasterized=is_dense)
+
+
 def draw_quantiles(tables: Tables) -> Figure:
-    if not len(quantiles := tables.get("quantiles", pd.DataFrame())):
+    """Draws the QQ plot of the trait's scan."""
+    quantiles = tables.get("quantiles")
+    if quantiles is None or quantiles.empty:
         raise InputError("This result holds no quantiles of the trait's scan.")
     figure, (axes,) = style.panels(3.6, 3.2)
-    ends = [0, quantiles["expected"].max()]
-    axes.plot(ends, ends, color=style.GREY, linewidth=0.8)
+    diagonal = [0, quantiles["expected"].max()]
+    axes.plot(diagonal, diagonal, color=style.GREY, linewidth=0.8)
     axes.scatter(quantiles["expected"], quantiles["observed"], 7, style.BLUE, linewidths=0)
     style.name_axes(axes, "Expected −log10 p", "Observed −log10 p")
     return figure
 
 
 def draw_locus(
-    tables: Tables, genes: pd.DataFrame, counts: Mapping[str, Any], trait: str, row: Any, where: str
+    tables: Tables,
+    genes: pd.DataFrame,
+    counts: Mapping[str, Any],
+    trait: str,
+    locus: Any,
+    where: str,
 ) -> Figure:
-    """Draws association curves, and below them each candidate as high as its probability."""
-    locus, divisor = row.locus, 1e6 if counts["unit"] == "bp" else 1
-    curves, placed = (
-        tables["curves"][tables["curves"]["locus"] == locus],
-        not np.isnan(row.position),
+    """Draws association curves, and below them each candidate as high as its probability.
+
+    `locus` is a row of the table `loci`, `genes` are its candidates, and `where` words its place.
+    """
+    curves = _rows_at(tables["curves"], locus.locus)
+    # The trait's curve comes first, and has no gene's name.
+    looks = dict(zip(curves["gene"].unique(), [_TRAIT_LOOK, *_GENE_LOOKS], strict=False))
+    candidates = genes.assign(
+        probability=genes.get("p_causal", genes["p_expression"]),
+        label=style.node_labels(genes.rename(columns={"gene": "node"})),
+        colour=[looks[gene][0] if gene in looks else style.GREY for gene in genes["gene"]],
     )
-    measure = "Probability: the gene" if "p_causal" in genes else "Probability: mediates"
-    genes = genes.assign(probability=genes.get("p_causal", genes["p_expression"]))
+    labels = dict(zip(candidates["gene"], candidates["label"], strict=True))
+    divisor = position_divisor(counts["unit"])
+    locus_is_placed = not np.isnan(locus.position)
+    genes_are_placed = locus_is_placed and genes["map_start"].notna().any()
+    interactions = tables.get("interactions")
+    has_interactions = interactions is not None and len(_rows_at(interactions, locus.locus)) > 0
+
     figure = style.Plot(figsize=(7.5, 5.6), dpi=200, layout="constrained")
     above, middle, below = map(style.bare, figure.subplots(3, height_ratios=(5, 4, 4)))
-    for axes in (middle, below)[: 1 + bool(placed and genes["map_start"].notna().any())]:
-        axes.sharex(above)
-    names = dict(
-        zip(genes["gene"], style.node_labels(genes.rename(columns={"gene": "node"})), strict=True)
+    middle.sharex(above)
+    if genes_are_placed:
+        below.sharex(above)
+
+    for gene, curve in curves.groupby("gene", sort=False):
+        places = _curve_places(curve, divisor, locus_is_placed)
+        colour, marker = looks[gene]
+        look = _curve_look(colour, marker, joined=locus_is_placed and len(curve) <= _MOST_JOINED)
+        if gene:
+            middle.plot(places, curve["lod"], label=labels[gene].replace("\n", " "), **look)
+            continue
+        _draw_trait_curves(above, places, curve, look, trait, counts, has_interactions)
+        lead_place = places[(curve["snp"] == locus.snp).argmax()]
+        _mark_peak(above, locus, locus.position / divisor if locus_is_placed else lead_place)
+    if locus_is_placed:
+        for axes, name in ((above, "95% interval"), (middle, None)):
+            axes.axvspan(
+                locus.start / divisor, locus.end / divisor, color="#E4E4E4", zorder=0, label=name
+            )
+    _finish_curves(above, "", "The trait's LOD")
+    _finish_curves(
+        middle, "" if locus_is_placed else "Variants in LD with the lead", "The genes' LODs"
     )
 
-    colours = dict(zip(curves["gene"].unique(), [("black", "o"), *_GENE_LOOKS], strict=False))
-    genes = genes.assign(colour=[colours.get(gene, [style.GREY])[0] for gene in genes["gene"]])
-    for gene, curve in curves.groupby("gene", sort=False):
-        x = curve["position"] / divisor if placed else pd.Series(np.arange(len(curve)))
-        look: dict[str, Any] = {"markersize": 2.5, "linewidth": 1}
-        look["color"], look["marker"] = colours[gene]
-        look["linestyle"] = "-" if len(curve) <= _MOST_JOINED and placed else ""
-        if gene:
-            middle.plot(x, curve["lod"], label=names[gene].replace("\n", " "), **look)
-        else:
-            has_terms = (tables.get("interactions", curves[:0])["locus"] == locus).any()
-            _trait_curves(above, curve.assign(x=x.to_numpy()), look, trait, counts, has_terms)
-            lead = x.to_numpy()[(curve["snp"] == row.snp).argmax()]
-            _peak(above, row, row.position / divisor if placed else lead)
-    for axes in (above, middle):
-        if placed:
-            name = "95% interval" if axes is above else None
-            axes.axvspan(
-                row.start / divisor, row.end / divisor, color="#E4E4E4", zorder=0, label=name
-            )
-        if axes.lines:
-            legend = axes.legend(
-                frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
-            )
-            for text in legend.get_texts():
-                text.set_parse_math(False)
-        axes.set_ylim(0, 1.08 * max(axes.get_ylim()[1], 1))
-    along = f"Chromosome {style.label(row.chromosome)} ({unit_name(counts['unit'])})"
-    style.name_axes(above, "", "The trait's LOD")
-    style.name_axes(middle, "" if placed else "Variants in LD with the lead", "The genes' LODs")
-
-    if placed and genes["map_start"].notna().any():
-        _genes_in_place(below, genes, names, divisor)
-        style.name_axes(below, along, measure)
+    measure = "Probability: the gene" if "p_causal" in genes else "Probability: mediates"
+    if genes_are_placed:
+        _draw_genes_in_place(below, candidates, divisor)
+        chromosome = f"Chromosome {style.label(locus.chromosome)} ({unit_name(counts['unit'])})"
+        style.name_axes(below, chromosome, measure)
     else:
-        best = genes.head(8)
-        below.bar(range(len(best)), best["probability"], color=list(best["colour"]))
-        below.set_xticks(range(len(best)), [names[gene] for gene in best["gene"]], **style.SMALL)
+        _draw_genes_as_bars(below, candidates.head(8))
         style.name_axes(below, "The likeliest genes", measure)
-    rest = 1 - genes["probability"].sum()
-    below.axhline(rest, color=style.GREY, linestyle=":", linewidth=1)
-    look = {"transform": below.get_yaxis_transform(), "va": "center", **style.SMALL}
-    below.text(1.01, rest, f"none of them: {short_probability(rest)}", **look)
-    top = max(genes["probability"].max(), rest, 0.1) if len(genes) else 1
-    below.set_ylim(-0.04 * top, 1.2 * top)
-    below.set_yticks([tick for tick in below.get_yticks() if 0 <= tick <= min(1.2 * top, 1)])
-    figure.suptitle(f"Locus {locus} of {style.label(trait)}: {printable(where)}", **style.PLAIN)
+    _finish_probabilities(below, candidates["probability"])
+    title = f"Locus {locus.locus} of {style.label(trait)}: {printable(where)}"
+    figure.suptitle(title, **style.PLAIN)
     return figure
 
 
-def _trait_curves(
+def _rows_at(table: pd.DataFrame, locus: int) -> pd.DataFrame:
+    return table[table["locus"] == locus]
+
+
+def _curve_places(curve: pd.DataFrame, divisor: float, has_positions: bool) -> Floats:
+    """Places a curve's variants at their positions, or else evenly in their order."""
+    if has_positions:
+        return np.asarray(curve["position"].to_numpy() / divisor)
+    return np.arange(len(curve), dtype=float)
+
+
+def _curve_look(colour: str, marker: str, joined: bool) -> dict[str, Any]:
+    return {
+        "color": colour,
+        "marker": marker,
+        "markersize": 2.5,
+        "linewidth": 1,
+        "linestyle": "-" if joined else "",
+    }
+
+
+def _draw_trait_curves(
     axes: Axes,
+    places: Floats,
     curve: pd.DataFrame,
     look: dict[str, Any],
     trait: str,
     counts: Mapping[str, Any],
-    has_terms: bool,
+    has_interactions: bool,
 ) -> None:
     """Draws the scan that found the locus and, if it differs, the one by which it was judged."""
-    alone = curve.get("lod_alone")  # which older results lack
-    if alone is not None:
-        name = style.label(trait) + " (score test)" * bool(counts["cases"])
-        axes.plot(curve["x"], alone, label=name, **look)
-    if alone is None or not np.allclose(alone, curve["lod"], 0.02, 0.1):
-        name = "all other loci held fixed" + ",\nand with any interactions" * bool(has_terms)
+    lods_alone = curve.get("lod_alone")  # older results lack this column
+    if lods_alone is not None:
+        name = f"{style.label(trait)} (score test)" if counts["cases"] else style.label(trait)
+        axes.plot(places, lods_alone, label=name, **look)
+    if lods_alone is None or not np.allclose(lods_alone, curve["lod"], rtol=0.02, atol=0.1):
+        name = "all other loci held fixed"
+        if has_interactions:
+            name += ",\nand with any interactions"
         behind: dict[str, Any] = look | {"color": style.SKY, "zorder": 1.5}
-        axes.plot(curve["x"], curve["lod"], label=name, **behind)
-    if (threshold := counts["lod_threshold"]) is not None:
-        name = "genome-wide threshold"
-        axes.axhline(threshold, color="black", linestyle="--", linewidth=0.8, label=name)
+        axes.plot(places, curve["lod"], label=name, **behind)
+    if counts["lod_threshold"] is not None:
+        axes.axhline(counts["lod_threshold"], label="genome-wide threshold", **style.THRESHOLD_LINE)
 
 
-def _peak(axes: Axes, row: Any, x: float) -> None:
+def _mark_peak(axes: Axes, locus: Any, place: float) -> None:
     """Marks the LODs that the locus's card gives."""
-    own, tested = (f"{lod:.1f}" for lod in (row.lod, getattr(row, "lod_tested", row.lod)))
+    lod = f"{locus.lod:.1f}"
+    lod_tested = f"{getattr(locus, 'lod_tested', locus.lod):.1f}"
     look: dict[str, Any] = {"color": "black", "fillstyle": "none", "linestyle": "", "markersize": 7}
-    axes.plot(x, row.lod, marker="o", label=f"the locus: LOD {own}", **look)
-    if tested != own:
-        axes.plot(x, row.lod_tested, marker="x", label=f"as tested: LOD {tested}", **look)
+    axes.plot(place, locus.lod, marker="o", label=f"the locus: LOD {lod}", **look)
+    if lod_tested != lod:
+        axes.plot(place, locus.lod_tested, marker="x", label=f"as tested: LOD {lod_tested}", **look)
 
 
-def _genes_in_place(
-    axes: Axes, genes: pd.DataFrame, names: Mapping[str, str], divisor: float
-) -> None:
-    for rank, gene in enumerate(genes.itertuples()):
-        colour, start, end = gene.colour, gene.map_start / divisor, gene.map_end / divisor
-        spot, coordinates = ((start + end) / 2, gene.probability), "data"
-        if np.isnan(start):  # at the edge, since it may be anywhere
-            spot, coordinates = (0.93, gene.probability), axes.get_yaxis_transform()  # type: ignore[assignment]
-        else:
+def _finish_curves(axes: Axes, x_name: str, y_name: str) -> None:
+    """Gives a panel of curves its legend, its range and its names."""
+    if axes.lines:
+        legend = axes.legend(
+            frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
+        )
+        for text in legend.get_texts():
+            text.set_parse_math(False)
+    axes.set_ylim(0, 1.08 * max(axes.get_ylim()[1], 1))
+    style.name_axes(axes, x_name, y_name)
+
+
+def _draw_genes_in_place(axes: Axes, candidates: pd.DataFrame, divisor: float) -> None:
+    for rank, gene in enumerate(candidates.itertuples()):
+        start = gene.map_start / divisor
+        end = gene.map_end / divisor
+        centre = (start + end) / 2
+        is_leading = rank < len(_GENE_LOOKS)
+        if not np.isnan(start):
             axes.plot(
                 [start, end],
-                [gene.probability] * 2,
-                color=colour,
+                [gene.probability, gene.probability],
+                color=gene.colour,
                 linewidth=3,
                 marker="|",
                 markersize=4,
-                zorder=3 + (rank < 3),
+                zorder=4 if is_leading else 3,
             )
-            axes.vlines(spot[0], 0, gene.probability, color=colour, linewidth=0.6)
-        if rank == 0 or (rank < len(_GENE_LOOKS) and gene.probability >= 0.1):
-            unplaced = " (no position)" * bool(np.isnan(start))
-            text = f"{names[gene.gene]}{unplaced} {short_probability(gene.probability)}"
-            axes.annotate(
-                text,
-                spot,
-                (0, 4),
-                coordinates,
-                "offset points",
-                ha="center",
-                color="black" if colour == style.GREY else colour,
-                **style.SMALL,
-            )
+            axes.vlines(centre, 0, gene.probability, color=gene.colour, linewidth=0.6)
+        if rank == 0 or (is_leading and gene.probability >= 0.1):
+            _name_gene(axes, gene, centre)
+
+
+def _name_gene(axes: Axes, gene: Any, centre: float) -> None:
+    coordinates: Any = "data"
+    name = gene.label
+    place = centre
+    if np.isnan(gene.map_start):  # it may be anywhere, so its name stands at the panel's edge
+        coordinates = axes.get_yaxis_transform()
+        name += " (no position)"
+        place = 0.93
+    axes.annotate(
+        f"{name} {short_probability(gene.probability)}",
+        (place, gene.probability),
+        xytext=(0, 4),
+        xycoords=coordinates,
+        textcoords="offset points",
+        ha="center",
+        color="black" if gene.colour == style.GREY else gene.colour,
+        **style.SMALL,
+    )
+
+
+def _draw_genes_as_bars(axes: Axes, candidates: pd.DataFrame) -> None:
+    places = range(len(candidates))
+    axes.bar(places, candidates["probability"], color=list(candidates["colour"]))
+    axes.set_xticks(places, list(candidates["label"]), **style.SMALL)
+
+
+def _finish_probabilities(axes: Axes, probabilities: pd.Series) -> None:
+    """Marks the probability that no candidate is the gene, and sets the panel's range."""
+    p_none = 1 - probabilities.sum()
+    axes.axhline(p_none, color=style.GREY, linestyle=":", linewidth=1)
+    axes.text(
+        1.01,
+        p_none,
+        f"none of them: {short_probability(p_none)}",
+        transform=axes.get_yaxis_transform(),
+        va="center",
+        **style.SMALL,
+    )
+    highest = max(probabilities.max(), p_none, 0.1) if len(probabilities) else 1
+    axes.set_ylim(-0.04 * highest, 1.2 * highest)
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= min(1.2 * highest, 1)])
 
 
 def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
     """Draws the trait's founder effects against those of each of the likeliest genes."""
-    effects, genes = (
-        tables[name][tables[name]["locus"] == locus] for name in ("founder_effects", "mediators")
-    )
-    own, genes = (
-        effects[effects["gene"] == ""],
-        genes[genes["gene"].isin(effects["gene"])].drop_duplicates("gene"),
-    )
+    effects = _rows_at(tables["founder_effects"], locus)
+    features = _rows_at(tables["mediators"], locus)
+    genes = features[features["gene"].isin(effects["gene"])].drop_duplicates("gene")
     if genes.empty:
         raise InputError(f"Locus {locus} has no candidate gene.")
+    on_trait = effects[effects["gene"] == ""]
     figure, panels = style.panels(2.7 * len(genes), 3, len(genes))
     for axes, gene in zip(panels, genes.itertuples(), strict=True):
-        other = effects[effects["gene"] == gene.gene]
-        x, y, errors = (
-            other["effect"].to_numpy(),
-            own["effect"].to_numpy(),
-            own["standard_error"].to_numpy(),
-        )
-        axes.errorbar(
-            x,
-            y,
-            errors,
-            other["standard_error"].to_numpy(),
-            "o",
-            color=style.BLUE,
-            markersize=4,
-            linewidth=0.6,
-        )
-        for founder, spot in zip(own["founder"], zip(x, y, strict=True), strict=True):
-            axes.annotate(
-                style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL
-            )
-        name = style.label(gene.gene, getattr(gene, "symbol", ""))
+        _draw_founder_effects(axes, effects[effects["gene"] == gene.gene], on_trait)
+        name = style.gene_label(gene)
         axes.set_title(f"{name}: probability {short_probability(gene.probability)}", **style.PLAIN)
         style.name_axes(axes, f"Effect on {name}", f"Effect on {style.label(trait)} (± SE)")
     return figure
+
+
+def _draw_founder_effects(axes: Axes, on_gene: pd.DataFrame, on_trait: pd.DataFrame) -> None:
+    axes.errorbar(
+        on_gene["effect"].to_numpy(),
+        on_trait["effect"].to_numpy(),
+        yerr=on_trait["standard_error"].to_numpy(),
+        xerr=on_gene["standard_error"].to_numpy(),
+        fmt="o",
+        color=style.BLUE,
+        markersize=4,
+        linewidth=0.6,
+    )
+    spots = zip(on_gene["effect"], on_trait["effect"], strict=True)
+    for founder, spot in zip(on_trait["founder"], spots, strict=True):
+        axes.annotate(style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL)

@@ -2,6 +2,7 @@
 
 import base64
 import io
+import math
 import warnings
 from collections.abc import Callable
 
@@ -25,7 +26,8 @@ def render(**parts: object) -> str:
 
 def image(draw: Callable[[], Figure]) -> str:
     """Draws SVG with real text, so that the browser's fonts show names in any script."""
-    svg, settings = io.BytesIO(), {"svg.fonttype": "none", "svg.hashsalt": "causeqtl"}
+    svg = io.BytesIO()
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "causeqtl"}
     with matplotlib.rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
         warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
         draw().savefig(svg, format="svg", metadata={"Date": None})
@@ -35,9 +37,12 @@ def image(draw: Callable[[], Figure]) -> str:
 def table(
     name: str, rows: pd.DataFrame, caption: str, strongest: str, leading: list[str]
 ) -> dict[str, object]:
+    """Gives the template a table: its strongest rows first, and as many as fit on the page."""
     if strongest in rows:
         rows = rows.sort_values(strongest, ascending=False, kind="stable")
-    rows = rows[list(dict.fromkeys([*filter(rows.__contains__, leading), *rows]))]
+    first_columns = [column for column in leading if column in rows]
+    other_columns = [column for column in rows if column not in leading]
+    rows = rows[first_columns + other_columns]
     if rows.size > MOST_CELLS and leading:  # more rows are worth more than the other columns
         rows = rows.filter(leading)
     shown = rows.head(MOST_CELLS // rows.shape[1])
@@ -47,8 +52,12 @@ def table(
 
 
 def _cell(value: object) -> object:
+    """Rounds a float for display. JSON has no NaN or infinity, so those become None."""
     if not isinstance(value, float):
         return value
-    if not abs(value) < float("inf"):
+    if not math.isfinite(value):
         return None
-    return round(value, int(abs(value) < 1e4)) if abs(value) >= 100 else float(f"{value:.3g}")
+    if abs(value) < 100:
+        return float(f"{value:.3g}")
+    decimals = 1 if abs(value) < 1e4 else 0
+    return round(value, decimals)

@@ -1,55 +1,66 @@
 """The loci of many traits along the genome."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
 from causeqtl.stats.error_rates import FDR_LEVEL
 
-MOST_NAMED = 40
+MOST_NAMED = 40  # with more traits, the axis does not name them
 
 
 def draw_trait_map(tables: Mapping[str, pd.DataFrame]) -> Figure:
     """Draws a row for each trait with a locus. Features stand at their own place in the genome."""
-    loci, spans, traits = tables["loci"], tables["chromosomes"], tables["traits"].set_index("trait")
+    loci = tables["loci"]
     if loci.empty:
         raise InputError("This result has no locus.")
-    rows, names = pd.factorize(loci["trait"])
-    figure, (axes,) = style.panels(7.5, min(1.6 + 0.16 * len(names), 6.5))
-    x, x_name = along_genome(axes.xaxis, spans, "snp", loci)
-    y, y_name = -1.0 * rows, f"The {len(names):,} traits with a locus"
-    if len(names) <= MOST_NAMED:
-        axes.set_yticks(-np.arange(len(names)), list(map(style.label, names)), **style.SMALL)
-        axes.set_ylim(0.4 - len(names), 0.6)
-        y_name = ""
-    elif "gene_position" in traits and traits["gene_position"].notna().mean() > 0.5:
-        places = traits.loc[loci["trait"], ["gene_chromosome", "gene_position"]]
-        places = places.set_axis(["chromosome", "position"], axis=1).assign(gene=places.index)
-        y, y_name = along_genome(axes.yaxis, spans, "gene", places)
-    else:
-        axes.set_yticks([])
+    figure, (axes,) = style.panels(7.5, min(1.6 + 0.16 * loci["trait"].nunique(), 6.5))
+    locus_places, genome_name = along_genome(axes.xaxis, tables["chromosomes"], "snp", loci)
+    trait_places, traits_name = _along_traits(axes, tables)
 
     fails = (loci["q_value"] > FDR_LEVEL).to_numpy()
     local = loci["local"].to_numpy() & ~fails if "local" in loci else np.zeros(len(loci), bool)
-    for own, name, colour, marker in (
+    for rows, name, colour, marker in (
         (fails, f"q above {FDR_LEVEL:g}", style.GREY, "x"),
         (local, "local", style.BLUE, "o"),
         (~fails & ~local, "distant" if local.any() else "locus", style.VERMILION, "^"),
     ):
-        if own.any():
-            look: dict[str, Any] = {
-                "marker": marker,
-                "linewidths": 0.6 * (marker == "x"),
-                "label": name,
-            }
-            size, many = 20 if len(x) < 300 else 6, len(x) > 3000
-            axes.scatter(x[own], y[own], size, colour, rasterized=many, **look)
-    style.name_axes(axes, x_name, y_name)
+        if rows.any():
+            axes.scatter(
+                locus_places[rows],
+                trait_places[rows],
+                s=style.point_size(len(loci)),
+                c=colour,
+                marker=marker,
+                linewidths=0.6 if marker == "x" else 0.0,
+                label=name,
+                rasterized=len(loci) > style.MOST_VECTOR_POINTS,
+            )
+    style.name_axes(axes, genome_name, traits_name)
     style.legend(figure)
     return figure
+
+
+def _along_traits(axes: Axes, tables: Mapping[str, pd.DataFrame]) -> tuple[Floats, str]:
+    """Sets up the vertical axis. Returns the height of each locus's trait, and the axis's name."""
+    trait_of_locus = tables["loci"]["trait"]
+    trait_numbers, names = pd.factorize(trait_of_locus)
+    heights = -1.0 * trait_numbers
+    if len(names) <= MOST_NAMED:
+        axes.set_yticks(-np.arange(len(names)), list(map(style.label, names)), **style.SMALL)
+        axes.set_ylim(0.4 - len(names), 0.6)
+        return heights, ""
+    traits = tables["traits"].set_index("trait")
+    if "gene_position" in traits and traits["gene_position"].notna().mean() > 0.5:
+        places = traits.loc[trait_of_locus, ["gene_chromosome", "gene_position"]]
+        places = places.set_axis(["chromosome", "position"], axis=1).assign(gene=places.index)
+        return along_genome(axes.yaxis, tables["chromosomes"], "gene", places)
+    axes.set_yticks([])
+    return heights, f"The {len(names):,} traits with a locus"

@@ -19,7 +19,8 @@ MANIFEST = "run.json"
 REPORT = "report.html"
 UNFINISHED = "unfinished"
 LOCK = ".lock"
-_WRITING, _WRITTEN = ".writing", ".written"
+_WRITING = ".writing"  # the subfolder in which a result is written
+_WRITTEN = ".written"  # its name once it is complete, until its files are moved into place
 # Two runs are the same if these parts of run.json are.
 IDENTITY = ("analysis", "package_version", "settings", "seed", "inputs")
 
@@ -61,15 +62,15 @@ def check_writable(folder: Path, run: Run, tables: Collection[str], force: bool)
             f"{folder} holds another run. Choose a new folder, or replace it with --force "
             "(force=True)."
         )
-    foreign = [
+    foreign_files = [
         name
         for name in [REPORT, *_files(tables)]
-        if (folder / name).exists() and name not in _owned(earlier)
+        if (folder / name).exists() and name not in _files_of_run(earlier)
     ]
-    if foreign:
+    if foreign_files:
         raise InputError(
-            f"{folder} already has {examples(foreign)}, which saving would replace. Choose a new "
-            "folder, or use --force (force=True)."
+            f"{folder} already has {examples(foreign_files)}, which saving would replace. Choose "
+            "a new folder, or use --force (force=True)."
         )
 
 
@@ -89,36 +90,41 @@ def write_folder(
         for name, table in tables.items():
             (staging / f"{name}.tsv").touch(0o600 if name in private else 0o666)
             write_table(table, staging / f"{name}.tsv")
-        layout = {
-            name: {"rows": len(table), "columns": column_types(table)}
-            for name, table in tables.items()
-        }
-        manifest = {
-            "format_version": FORMAT_VERSION,
-            **run,
-            "keep_data": bool(private),
-            "tables": layout,
-        }
-        (staging / MANIFEST).write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+        _write_manifest(staging / MANIFEST, run, tables, keep_data=bool(private))
         for path in staging.iterdir():
             sync(path)
-        # Up to this one step the earlier result stands. From it on, the new one does.
+        # A kill before this rename leaves the earlier result, and a kill after it the new one.
         staging.rename(folder / _WRITTEN)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
     _move_into_place(folder)
 
 
+def _write_manifest(
+    path: Path, run: Run, tables: Mapping[str, pd.DataFrame], keep_data: bool
+) -> None:
+    layouts = {
+        name: {"rows": len(table), "columns": column_types(table)} for name, table in tables.items()
+    }
+    manifest = {"format_version": FORMAT_VERSION, **run, "keep_data": keep_data, "tables": layouts}
+    path.write_text(json.dumps(manifest, indent=2) + "\n", encoding="utf-8")
+
+
 def _move_into_place(folder: Path) -> None:
-    """After a kill, whoever next looks at the folder completes this."""
+    """Replaces the earlier result's files by those of a newly written one, if there is one.
+
+    Each step can be repeated, so after a kill whoever next looks at the folder completes the move.
+    """
     written = folder / _WRITTEN
     if (written / MANIFEST).exists():
+        earlier_manifest = written / "earlier.json"
         if (folder / MANIFEST).exists():
-            (folder / MANIFEST).replace(written / "earlier.json")
-        new = _files(_manifest(written / MANIFEST)["tables"])
-        for name in set(_owned(_manifest(written / "earlier.json"))) - set(new):
+            (folder / MANIFEST).replace(earlier_manifest)
+        new_files = _files(_read_manifest(written / MANIFEST)["tables"])
+        earlier_files = _files_of_run(_read_manifest(earlier_manifest))
+        for name in set(earlier_files) - set(new_files):
             (folder / name).unlink(missing_ok=True)
-        for name in new:
+        for name in new_files:
             if (written / name).exists():
                 (written / name).replace(folder / name)
     shutil.rmtree(written, ignore_errors=True)
@@ -127,41 +133,58 @@ def _move_into_place(folder: Path) -> None:
 def read_folder(folder: Path) -> tuple[Run, dict[str, pd.DataFrame]]:
     run = earlier_run(folder)
     if not run:
-        partial = folder / UNFINISHED
-        raise InputError(
-            f"{folder} holds no complete result: its {MANIFEST} is missing or damaged."
-            + (f" What its run had finished is in {partial}." if earlier_run(partial) else "")
-            + (" Repeat the run to resume it." if partial.exists() else "")
-        )
-    if (version := run.pop("format_version")) > FORMAT_VERSION:
+        raise InputError(_no_result_message(folder))
+    version = run.pop("format_version")
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{folder} was saved by causeqtl {run['package_version']}, in a newer format than this "
             "version reads. Upgrade causeqtl."
         )
-    tables = {}
-    for name, layout in run.pop("tables").items():
-        path = folder / f"{name}.tsv"
-        try:
-            tables[name] = plain(read_table(path, layout["columns"], version))
-        except (OSError, ValueError) as error:
-            raise InputError(f"{path} is missing or damaged: {error}") from None
-        if len(tables[name]) != layout["rows"]:
-            raise InputError(
-                f"{path} has {len(tables[name]):,} rows but was saved with {layout['rows']:,}."
-            )
+    layouts = run.pop("tables")
+    tables = {
+        name: _read_checked_table(folder / f"{name}.tsv", layout, version)
+        for name, layout in layouts.items()
+    }
     run.pop("keep_data", None)
     if version == 1:
         run["adjustments"] = _adjustments_of_format_1(run)
     return run, tables
 
 
+def _no_result_message(folder: Path) -> str:
+    unfinished = folder / UNFINISHED
+    message = f"{folder} holds no complete result: its {MANIFEST} is missing or damaged."
+    if earlier_run(unfinished):
+        message += f" What its run had finished is in {unfinished}."
+    if unfinished.exists():
+        message += " Repeat the run to resume it."
+    return message
+
+
+def _read_checked_table(path: Path, layout: Mapping[str, Any], version: int) -> pd.DataFrame:
+    try:
+        table = plain(read_table(path, layout["columns"], version))
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path} is missing or damaged: {error}") from None
+    if len(table) != layout["rows"]:
+        raise InputError(f"{path} has {len(table):,} rows but was saved with {layout['rows']:,}.")
+    return table
+
+
 def trait_folders(folder: Path) -> list[Path]:
     """Lists in order the numbered results of single traits, if the folder has none of its own."""
     if earlier_run(folder) or (folder / UNFINISHED).exists():
         return []
-    numbered = [own for own in folder.glob("[0-9]*_*/") if own.name.partition("_")[0].isdecimal()]
-    own = [path for path in numbered if "phenotype" in earlier_run(path).get("settings", ())]
-    return sorted(own, key=lambda path: int(path.name.partition("_")[0]))
+    subfolders = [
+        path
+        for path in folder.glob("[0-9]*_*/")
+        if _prefix(path).isdecimal() and "phenotype" in earlier_run(path).get("settings", ())
+    ]
+    return sorted(subfolders, key=lambda path: int(_prefix(path)))
+
+
+def _prefix(subfolder: Path) -> str:
+    return subfolder.name.partition("_")[0]
 
 
 def upgraded(run: Run) -> Run:
@@ -173,18 +196,19 @@ def upgraded(run: Run) -> Run:
 
 def _adjustments_of_format_1(run: Run) -> list[str]:
     terms = run["counts"].get("covariate_terms")
-    sentences = {
-        f"The model has {terms} covariate terms.": terms,
-        "Family means were removed, and shuffles stay within families.": "families"
-        in run["inputs"],
-        "Relatedness was removed by a mixed model.": "kinship" in run["inputs"],
-    }
-    return [sentence for sentence, holds in sentences.items() if holds]
+    sentences = []
+    if terms:
+        sentences.append(f"The model has {terms} covariate terms.")
+    if "families" in run["inputs"]:
+        sentences.append("Family means were removed, and shuffles stay within families.")
+    if "kinship" in run["inputs"]:
+        sentences.append("Relatedness was removed by a mixed model.")
+    return sentences
 
 
 def remove_result(folder: Path) -> None:
     """Removes only the files that saving wrote, and the folder if that empties it."""
-    for name in _owned(earlier_run(folder)):
+    for name in _files_of_run(earlier_run(folder)):
         if name != REPORT:
             (folder / name).unlink(missing_ok=True)
     shutil.rmtree(folder / _WRITING, ignore_errors=True)
@@ -194,22 +218,25 @@ def remove_result(folder: Path) -> None:
 
 
 def earlier_run(folder: Path) -> Run:
+    """Gives the run.json of the result in a folder, or an empty dictionary if there is none."""
     _move_into_place(folder)
-    return _manifest(folder / MANIFEST)
+    return _read_manifest(folder / MANIFEST)
 
 
-def _manifest(path: Path) -> Run:
+def _read_manifest(path: Path) -> Run:
     try:
         run = json.loads(path.read_text(encoding="utf-8"))
     except (FileNotFoundError, NotADirectoryError, ValueError):
         return {}
-    ours = isinstance(run, dict) and {"format_version", "analysis", "tables"} <= run.keys()
-    return run if ours and all(name.isidentifier() for name in run["tables"]) else {}
+    if not isinstance(run, dict) or not {"format_version", "analysis", "tables"} <= run.keys():
+        return {}  # another program's file
+    # The tables' names become paths, which must not lead out of the folder.
+    return run if all(name.isidentifier() for name in run["tables"]) else {}
 
 
 def _files(tables: Collection[str]) -> list[str]:
     return [*(f"{name}.tsv" for name in tables), MANIFEST]
 
 
-def _owned(run: Run) -> list[str]:
+def _files_of_run(run: Run) -> list[str]:
     return [REPORT, *_files(run["tables"])] if run else []

@@ -17,14 +17,14 @@ _SHAPES = {"snp": "box", "discrete": "box", "phenotype": "doubleoctagon"}
 
 def to_networkx(nodes: pd.DataFrame, edges: pd.DataFrame) -> Any:
     graph = nx.DiGraph()
-    for row in map(_known, nodes.to_dict("records")):
+    for row in map(_without_missing, nodes.to_dict("records")):
         graph.add_node(row.pop("node"), **row)
-    for row in map(_known, edges.to_dict("records")):
+    for row in map(_without_missing, edges.to_dict("records")):
         graph.add_edge(row.pop("source"), row.pop("target"), **row)
     return graph
 
 
-def _known(row: dict[str, Any]) -> dict[str, Any]:
+def _without_missing(row: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in row.items() if value != "" and not pd.isna(value)}
 
 
@@ -38,23 +38,32 @@ def write_graph(graph: Any, path: Path) -> None:
 
 
 def _graphml(graph: Any) -> ElementTree:
-    """NetworkX's own writer gives a node's and an edge's attribute one key, and writes `True`."""
+    """Builds GraphML.
+
+    NetworkX's writer is not used: it gives one key to a node's and an edge's attribute of the same
+    name, and writes `True` where GraphML has `true`.
+    """
+    body = Element("graph", edgedefault="directed")
+    declarations: dict[str, dict[str, str]] = {}  # of each attribute, by its key
+
+    def add_data(element: Element, attributes: dict[str, Any]) -> None:
+        for name, value in attributes.items():
+            key = f"{element.tag}_{name}"
+            value_type = _GRAPHML_TYPES[type(value)]
+            declarations[key] = {"for": element.tag, "attr.name": name, "attr.type": value_type}
+            text = printable(value) if value_type == "string" else str(value).lower()
+            SubElement(element, "data", key=key).text = text
+
+    for node, row in graph.nodes(data=True):
+        names = {"name": node, "label": row.get("symbol", node)}  # Cytoscape shows `name`
+        add_data(SubElement(body, "node", id=printable(node)), row | names)
+    for source, target, row in graph.edges(data=True):
+        add_data(SubElement(body, "edge", source=printable(source), target=printable(target)), row)
+
     root = Element("graphml", xmlns="http://graphml.graphdrawing.org/xmlns")
-    body, keys = Element("graph", edgedefault="directed"), {}
-    # Cytoscape shows `name`.
-    items = [
-        ("node", {"id": node}, row | {"name": node, "label": row.get("symbol", node)})
-        for node, row in graph.nodes(data=True)
-    ]
-    items += [("edge", {"source": a, "target": b}, row) for a, b, row in graph.edges(data=True)]
-    for tag, ends, row in items:
-        item = SubElement(body, tag, {end: printable(name) for end, name in ends.items()})
-        for name, value in row.items():
-            kind = _GRAPHML_TYPES[type(value)]
-            keys[f"{tag}_{name}"] = {"for": tag, "attr.name": name, "attr.type": kind}
-            text = printable(value) if kind == "string" else str(value).lower()
-            SubElement(item, "data", key=f"{tag}_{name}").text = text
-    root.extend([*(Element("key", {"id": key, **about}) for key, about in keys.items()), body])
+    for key, declaration in declarations.items():
+        SubElement(root, "key", {"id": key, **declaration})
+    root.append(body)
     indent(root)
     return ElementTree(root)
 
@@ -62,11 +71,10 @@ def _graphml(graph: Any) -> ElementTree:
 def _dot(graph: Any) -> str:
     lines = ["digraph {", "  rankdir=LR;"]
     for node, row in graph.nodes(data=True):
-        # Graphviz reads entities in a label.
+        # The label is escaped because Graphviz would read &amp; in it as an HTML entity.
         label = _quoted(html.escape(row.get("symbol", node), quote=False))
-        lines.append(
-            f"  {_quoted(node)} [label={label}, shape={_SHAPES.get(row['kind'], 'ellipse')}];"
-        )
+        shape = _SHAPES.get(row["kind"], "ellipse")
+        lines.append(f"  {_quoted(node)} [label={label}, shape={shape}];")
     for source, target, row in graph.edges(data=True):
         head = "forward" if row["directed"] else "none"
         line = "dashed" if row.get("sign", row.get("weight", 0)) < 0 else "solid"

@@ -9,7 +9,7 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data import positions
 from causeqtl.results.layouts import frame
 
-MOST_HASHED = 100_000
+MOST_HASHED = 100_000  # a longer table is narrowed before its labels are looked up
 _SNP_COLUMNS = ["chromosome", "position", "counted_allele", "other_allele"]
 _GENE_COLUMNS = ["symbol", "chromosome", "position"]
 
@@ -22,7 +22,7 @@ def pair_labels(
     window: float | None,
 ) -> pd.DataFrame:
     """Labels rows that each name a SNP and a gene. `on_map` places the genes among the markers."""
-    if not cohort.study.markers.shape[1] + cohort.study.genes.shape[1]:
+    if cohort.study.markers.columns.empty and cohort.study.genes.columns.empty:
         return pd.DataFrame(index=range(len(snps)))
     of_genes = gene_labels(cohort, genes).rename(
         columns={"chromosome": "gene_chromosome", "position": "gene_position"}
@@ -35,14 +35,13 @@ def with_edge_labels(
     cohort: Cohort, on_map: pd.DataFrame, edges: pd.DataFrame, window: float | None
 ) -> pd.DataFrame:
     """Adds to a regulatory network's edges what is needed to read their names and signs."""
-    ends = {end: list(edges[end]) for end in ("source", "target")}
-    symbols = [
-        gene_labels(cohort, names).filter(["symbol"]).add_prefix(f"{end}_")
-        for end, names in ends.items()
-    ]
-    alleles = _rows(cohort.study.markers, ends["source"]).filter(["counted_allele"])
-    places = _cis_trans(cohort, on_map, ends["source"], ends["target"], window)
-    return pd.concat([edges, *symbols, alleles, places], axis=1)
+    sources = list(edges["source"])
+    targets = list(edges["target"])
+    source_symbols = gene_labels(cohort, sources).filter(["symbol"]).add_prefix("source_")
+    target_symbols = gene_labels(cohort, targets).filter(["symbol"]).add_prefix("target_")
+    alleles = _rows(cohort.study.markers, sources).filter(["counted_allele"])
+    cis_trans = _cis_trans(cohort, on_map, sources, targets, window)
+    return pd.concat([edges, source_symbols, target_symbols, alleles, cis_trans], axis=1)
 
 
 def _cis_trans(
@@ -52,18 +51,21 @@ def _cis_trans(
     genes: Sequence[str],
     window: float | None,
 ) -> pd.DataFrame:
-    """Calls each pair cis or trans, or neither without positions. It needs them in one unit."""
-    markers, described = cohort.study.markers, on_map
-    unit = positions.unit_of(markers)
-    if unit not in positions.CIS_WINDOWS or unit != positions.unit_of(described):
+    """Calls each pair cis or trans, or neither if it lacks a position.
+
+    The table has no column unless the positions of SNPs and genes are in one unit.
+    """
+    unit = positions.unit_of(cohort.study.markers)
+    if unit not in positions.CIS_WINDOWS or unit != positions.unit_of(on_map):
         return pd.DataFrame(index=range(len(snps)))
-    markers, described = _rows(markers, snps), _rows(described, genes)
     if window is None:
-        estimated = unit != positions.unit_of(cohort.study.genes)  # so less certain
-        window = positions.CIS_WINDOWS[unit] * (2 if estimated else 1)
-    spans, sites = positions.Spans.of(described), positions.Spans.of(markers)
-    near = spans.on(sites.chromosomes) & (spans.distances(sites.starts) <= window)
-    placed = spans.placed & sites.placed
+        window = positions.CIS_WINDOWS[unit]
+        if unit != positions.unit_of(cohort.study.genes):
+            window *= 2  # the genes' positions in this unit are only estimates
+    gene_spans = positions.Spans.of(_rows(on_map, genes))
+    snp_sites = positions.Spans.of(_rows(cohort.study.markers, snps))
+    near = gene_spans.on(snp_sites.chromosomes) & (gene_spans.distances(snp_sites.starts) <= window)
+    placed = gene_spans.placed & snp_sites.placed
     return pd.DataFrame({"cis_trans": np.where(placed, np.where(near, "cis", "trans"), "")})
 
 
@@ -72,25 +74,27 @@ def with_gene_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
 
     They are those of the ID in the column `labelled_by`, if there is one; it is then dropped.
     """
-    known = gene_labels(cohort, list(table.get("labelled_by", table["gene"])))
+    labels = gene_labels(cohort, list(table.get("labelled_by", table["gene"])))
     table = table.drop(columns="labelled_by", errors="ignore")
-    end = list(table).index("gene") + 1
-    place = known.filter(["chromosome", "position"]).add_prefix("gene_")
-    parts = [table.iloc[:, :end], known.filter(["symbol"]), table.iloc[:, end:], place]
-    return pd.concat(parts, axis=1)
+    after_gene = list(table).index("gene") + 1
+    symbol = labels.filter(["symbol"])
+    place = labels.filter(["chromosome", "position"]).add_prefix("gene_")
+    return pd.concat(
+        [table.iloc[:, :after_gene], symbol, table.iloc[:, after_gene:], place], axis=1
+    )
 
 
 def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
     """Labels a network's nodes. A phenotype that is a gene is labelled as one."""
     is_snp = nodes["kind"] == "snp"
-    parts = [
-        labels(cohort, list(nodes.loc[rows, "node"])).set_axis(nodes.index[rows])
-        for labels, rows in ((gene_labels, ~is_snp), (snp_labels, is_snp))
-    ]
-    columns = {
-        name: pd.concat([part[name] for part in parts if name in part]).reindex(nodes.index)
-        for name in dict.fromkeys([*parts[0], *parts[1]])
-    }
+    genes = nodes.loc[~is_snp, "node"]
+    snps = nodes.loc[is_snp, "node"]
+    of_genes = gene_labels(cohort, list(genes)).set_axis(genes.index)
+    of_snps = snp_labels(cohort, list(snps)).set_axis(snps.index)
+    columns = {}
+    for name in dict.fromkeys([*of_genes, *of_snps]):
+        pieces = [labels[name] for labels in (of_genes, of_snps) if name in labels]
+        columns[name] = pd.concat(pieces).reindex(nodes.index)
     return nodes.assign(**columns)
 
 
@@ -119,7 +123,8 @@ def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
     if "counted_allele" in table:
         rows = np.flatnonzero(study.snps.isin(snps))
         dosages = study.loci.dosages(rows, cohort.rows)
-        table["frequency"] = np.nanmean(dosages, axis=1)[study.snps[rows].get_indexer(snps)] / 2
+        frequencies = np.nanmean(dosages, axis=1) / 2
+        table["frequency"] = frequencies[study.snps[rows].get_indexer(snps)]
     return table
 
 
@@ -128,16 +133,16 @@ def gene_labels(cohort: Cohort, genes: Sequence[str]) -> pd.DataFrame:
 
 
 def _rows(table: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
-    if not table.shape[1]:
+    """Gives a table's rows for these IDs. An ID that it lacks gets missing values."""
+    if table.columns.empty:
         return pd.DataFrame(index=range(len(ids)))
-    # Narrowed first, which spares a hash table of what may be millions of labels.
     wanted = pd.Index(ids, dtype=object)
-    table = table[table.index.isin(wanted.unique())] if len(table) > MOST_HASHED else table
+    if len(table) > MOST_HASHED:
+        # Narrowing first spares a hash table of what may be millions of labels.
+        table = table[table.index.isin(wanted.unique())]
     places = table.index.get_indexer(wanted)
-    columns = {name: own.array.take(places, allow_fill=True) for name, own in table.items()}
-    return frame(
-        {
-            name: np.asarray(own, float if table[name].dtype == float else object)
-            for name, own in columns.items()
-        }
-    )
+    columns = {}
+    for name, column in table.items():
+        values = column.array.take(places, allow_fill=True)
+        columns[name] = np.asarray(values, float if column.dtype == float else object)
+    return frame(columns)

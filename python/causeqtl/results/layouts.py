@@ -14,8 +14,8 @@ _TYPES: dict[str, type] = {"": float, "int": int, "bool": bool, "text": object}
 
 def layout(columns: str) -> Layout:
     """Reads columns such as "locus:int snp:text lod". One without a type holds floats."""
-    parts = (column.partition(":") for column in columns.split())
-    return {name: _TYPES[kind] for name, _, kind in parts}
+    declarations = (column.partition(":") for column in columns.split())
+    return {name: _TYPES[type_name] for name, _, type_name in declarations}
 
 
 def from_rows(columns: Layout, rows: Sequence[Sequence[object]]) -> pd.DataFrame:
@@ -29,13 +29,17 @@ def stacked(columns: Layout, parts: Sequence[Columns]) -> pd.DataFrame:
 
 
 def numbered(columns: Layout, parts: Sequence[Columns]) -> Columns:
-    """Gives the columns of `stacked`. One that a part lacks is missing there."""
-    (key, *names), sizes = columns, [length(part) for part in parts]
-    table = {key: np.repeat(np.arange(len(parts)) + 1, sizes)}
-    filled = [(part, size) for part, size in zip(parts, sizes, strict=True) if size]
+    """Gives the columns of `stacked`. A column that a part lacks is NaN in that part's rows."""
+    number_column, *names = columns
+    sizes = [length(part) for part in parts]
+    table = {number_column: np.repeat(np.arange(len(parts)) + 1, sizes)}
+    parts_with_rows = [(part, size) for part, size in zip(parts, sizes, strict=True) if size]
     for name in names:
-        pieces = [part[name] if name in part else np.full(size, np.nan) for part, size in filled]
-        table[name] = np.concatenate(pieces or [np.empty(0)]).astype(columns[name], copy=False)
+        pieces = [
+            part[name] if name in part else np.full(size, np.nan) for part, size in parts_with_rows
+        ]
+        values = np.concatenate(pieces) if pieces else np.empty(0)
+        table[name] = values.astype(columns[name], copy=False)
     return table
 
 
@@ -44,5 +48,7 @@ def without_rows(columns: Layout) -> Columns:
 
 
 def frame(table: Columns) -> pd.DataFrame:
-    """Makes a data frame whose text stays Python's."""
-    return pd.DataFrame({name: pd.Series(own, dtype=own.dtype) for name, own in table.items()})
+    """Makes a data frame that keeps each array's type. pandas 3 would convert text to its own."""
+    return pd.DataFrame(
+        {name: pd.Series(values, dtype=values.dtype) for name, values in table.items()}
+    )

@@ -1,7 +1,7 @@
 """What the results that have loci and mediators share."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
 
@@ -39,19 +39,20 @@ LOCUS_TABLES = {
         "heterozygotes depart from the mean of the homozygotes.",
         leading="locus covariate group samples effect standard_error p_value",
     ),
-    **dict.fromkeys(
-        ("credible_sets", "curves", "drops", "founder_effects", "profile", "quantiles"), TableSpec()
-    ),
+    "credible_sets": TableSpec(),
+    "curves": TableSpec(),
+    "drops": TableSpec(),
+    "founder_effects": TableSpec(),
+    "profile": TableSpec(),
+    "quantiles": TableSpec(),
     "gene_summary": TableSpec(),
     "gene_data": TableSpec(personal="gene_summary"),
-}
-_OF_A_MEDIATOR = {
-    "gene": ("gene_summary", "A mediator moves with the trait within each genotype too."),
-    "drop": ("drops", "Holding a mediator fixed lowers the trait's LOD, as chance may for others."),
 }
 
 
 class LocusResult(Result):
+    """A result with the tables, plots and findings of a trait's loci."""
+
     @property
     def loci(self) -> pd.DataFrame:
         return self.tables["loci"]
@@ -79,86 +80,124 @@ class LocusResult(Result):
         return self.tables["profile"]
 
     def locus_plots(self) -> Plots:
-        from causeqtl.render.by_gene import draw_classes, draw_drops
-        from causeqtl.render.loci import draw_founders, draw_locus, draw_profile, draw_quantiles
+        plots: dict[str, Callable[..., Figure]] = {
+            "profile": LocusResult._plot_profile,
+            "locus": LocusResult._plot_locus,
+            "gene": LocusResult._plot_gene,
+            "drop": LocusResult._plot_drops,
+            "qq": LocusResult._plot_quantiles,
+        }
+        if self._has_founders:
+            plots["founders"] = LocusResult._plot_founders
+        return plots
+
+    # Each plot imports what draws it, so that Matplotlib loads only when it is needed.
+
+    def _plot_profile(self) -> "Figure":
+        from causeqtl.render.loci import draw_profile
+
+        counts = self.run["counts"]
+        called = [answer_at(self.tables, counts, locus).called for locus in self.loci["locus"]]
+        return draw_profile(self.tables, counts, called)
+
+    def _plot_quantiles(self) -> "Figure":
+        from causeqtl.render.loci import draw_quantiles
+
+        return draw_quantiles(self.tables)
+
+    def _plot_locus(self, locus: int = 1) -> "Figure":
+        from causeqtl.render.loci import draw_locus
+        from causeqtl.render.style import label
+
+        counts = self.run["counts"]
+        row = next(self.loci[self._checked_locus(locus) - 1 :].itertuples())
+        where = peak_location(row._replace(snp=label(row.snp)), counts["unit"])
+        genes = answer_at(self.tables, counts, row.locus).genes
+        return draw_locus(self.tables, genes, counts, self._trait_name, row, where)
+
+    def _plot_gene(self, locus: int = 1, gene: str | None = None) -> "Figure":
+        from causeqtl.render.by_gene import draw_classes, genotype_axis_name
+        from causeqtl.render.style import PLAIN, gene_label, label
+
+        summary = self._rows_to_draw("gene_summary", locus)
+        counted_allele = self.loci.iloc[locus - 1].get("counted_allele")
+        feature = self._feature_to_draw(summary, locus, gene)
+        values = self._rows_at("gene_data", locus)
+        feature_name = gene_label(feature)
+        trait_name = label(self._trait_name)
+        figure = draw_classes(
+            summary[summary["gene"] == feature.gene],
+            values[values["gene"] == feature.gene],
+            "High alleles" if self._has_founders else genotype_axis_name(counted_allele),
+            feature_name,
+            trait_name,
+        )
+        verdict = f"it mediates with probability {chance(feature.probability)}"
+        figure.suptitle(f"{feature_name} at locus {locus} of {trait_name}: {verdict}", **PLAIN)
+        return figure
+
+    def _feature_to_draw(self, summary: pd.DataFrame, locus: int, gene: str | None) -> Any:
+        """Gives the row in `mediators` of the named gene, or else of the first in `summary`."""
+        features = summary[["gene"]].drop_duplicates().merge(self._rows_at("mediators", locus))
+        if gene is None:
+            return next(features.itertuples())
+        names = features.filter(["gene", "parent_gene", "symbol"])
+        matching = features[(names == gene).any(axis=1)]
+        if matching.empty:
+            raise InputError(f"Locus {locus} keeps the values of {examples(names['gene'])}.")
+        return next(matching.itertuples())
+
+    def _plot_drops(self, locus: int = 1) -> "Figure":
+        from causeqtl.render.by_gene import draw_drops
         from causeqtl.render.style import PLAIN, label
 
-        def numbered(locus: int) -> int:
-            if self.loci.empty:
-                raise InputError("This result has no locus.")
-            return checks.whole_number("locus", locus, 1, len(self.loci))
+        drops = self._rows_to_draw("drops", locus)
+        features = self._rows_at("mediators", locus)
+        candidates = features.loc[features["local"], "gene"]
+        figure = draw_drops(drops, self.tables["chromosomes"], candidates)
+        title = f"Locus {locus} of {label(self._trait_name)}, beyond any other loci"
+        figure.suptitle(title, **PLAIN)
+        return figure
 
-        def locus(result: Result, locus: int = 1) -> "Figure":
-            row = next(self.loci[numbered(locus) - 1 :].itertuples())
-            where = peak_location(row._replace(snp=label(row.snp)), self.run["counts"]["unit"])
-            genes = answer_at(self.tables, self.run["counts"], row.locus).genes
-            return draw_locus(self.tables, genes, self.run["counts"], trait, row, where)
+    def _plot_founders(self, locus: int = 1) -> "Figure":
+        from causeqtl.render.loci import draw_founders
 
-        def kept(name: str, locus: int) -> pd.DataFrame:
-            if (rows := self._rows_at(name, numbered(locus))).empty:
-                raise InputError(
-                    f"This result cannot draw that for locus {locus}. It needs a measured "
-                    "candidate, and samples with both its expression and the trait. If there are "
-                    "such, map this trait again, alone."
-                )
-            return rows
+        return draw_founders(self.tables, self._trait_name, self._checked_locus(locus))
 
-        def gene(result: Result, locus: int = 1, gene: str | None = None) -> "Figure":
-            summary, row = kept("gene_summary", locus), self.loci.iloc[locus - 1]
-            features = self._rows_at("mediators", locus)
-            features = summary[["gene"]].drop_duplicates().merge(features)
-            names = features.filter(["gene", "parent_gene", "symbol"])
-            if gene is not None and (features := features[(names == gene).any(axis=1)]).empty:
-                raise InputError(f"Locus {locus} keeps the values of {examples(names['gene'])}.")
-            own, values = next(features.itertuples()), self._rows_at("gene_data", locus)
-            allele = row.get("counted_allele")
-            copies = f"Copies of {label(allele)}" if allele else "Genotype"
-            figure = draw_classes(
-                summary[summary["gene"] == own.gene],
-                values[values["gene"] == own.gene],
-                "High alleles" if len(self.tables["founder_effects"]) else copies,
-                name := label(own.gene, getattr(own, "symbol", "")),
-                label(trait),
+    @property
+    def _trait_name(self) -> str:
+        return cast(str, self.run["settings"]["phenotype"])
+
+    @property
+    def _has_founders(self) -> bool:
+        return len(self.tables["founder_effects"]) > 0
+
+    def _checked_locus(self, locus: int) -> int:
+        if self.loci.empty:
+            raise InputError("This result has no locus.")
+        return checks.whole_number("locus", locus, 1, len(self.loci))
+
+    def _rows_to_draw(self, name: str, locus: int) -> pd.DataFrame:
+        """Gives a table's rows at a locus, or says why there are none."""
+        rows = self._rows_at(name, self._checked_locus(locus))
+        if rows.empty:
+            raise InputError(
+                f"This result cannot draw that for locus {locus}. It needs a measured "
+                "candidate, and samples with both its expression and the trait. If there are "
+                "such, map this trait again, alone."
             )
-            sure = f"it mediates with probability {chance(own.probability)}"
-            figure.suptitle(f"{name} at locus {locus} of {label(trait)}: {sure}", **PLAIN)
-            return figure
-
-        def drop(result: Result, locus: int = 1) -> "Figure":
-            drops, features = kept("drops", locus), self._rows_at("mediators", locus)
-            local = features.loc[features["local"], "gene"]
-            figure = draw_drops(drops, self.tables["chromosomes"], local)
-            figure.suptitle(f"Locus {locus} of {label(trait)}, beyond any other loci", **PLAIN)
-            return figure
-
-        def founders(result: Result, locus: int = 1) -> "Figure":
-            return draw_founders(self.tables, trait, numbered(locus))
-
-        trait = self.run["settings"]["phenotype"]
-
-        def profile(result: Result) -> "Figure":
-            counts = self.run["counts"]
-            called = [answer_at(self.tables, counts, locus).called for locus in self.loci["locus"]]
-            return draw_profile(self.tables, counts, called)
-
-        return {
-            "profile": profile,
-            "locus": locus,
-            "gene": gene,
-            "drop": drop,
-            "qq": lambda result: draw_quantiles(result.tables),
-            **({"founders": founders} if len(self.tables["founder_effects"]) else {}),
-        }
+        return rows
 
     def _rows_at(self, name: str, locus: int) -> pd.DataFrame:
         table = self.tables[name] if name in self.tables else empty_tables()[name]
         return table[table["locus"] == locus]
 
     def locus_findings(self) -> Findings:
-        return locus_findings(self.tables, self.run["counts"], self.run["settings"]["phenotype"])
+        return locus_findings(self.tables, self.run["counts"], self._trait_name)
 
     def checks(self) -> dict[str, list[str]]:
-        if (inflation := self.run["counts"].get("inflation")) is None:
+        inflation = self.run["counts"].get("inflation")
+        if inflation is None:
             return super().checks()
         return super().checks() | {
             "Inflation": [
@@ -173,18 +212,28 @@ class LocusResult(Result):
             caption = "The trait's association with each marker. Loci are numbered."
             yield Illustration(caption, "profile", place=OVERVIEW)
         for locus in self.loci["locus"][:MOST_CARDS]:
-            caption = (
-                "How strongly each marker is associated with the trait (top) and with the "
-                "likeliest genes (middle). Below: each candidate gene in its place."
-            )
-            yield Illustration(caption, "locus", {"locus": locus}, f"locus{locus}")
-            if answer_at(self.tables, self.run["counts"], locus).mediator:
-                for kind, (name, caption) in _OF_A_MEDIATOR.items():
-                    if len(self._rows_at(name, locus)):
-                        yield Illustration(caption, kind, {"locus": locus}, f"locus{locus}")
-            if (self.tables["founder_effects"].query("gene != ''")["locus"] == locus).any():
-                caption = "Under mediation, the founders' effects lie on a line."
-                yield Illustration(caption, "founders", {"locus": locus}, f"locus{locus}")
+            yield from self._illustrations_on_card(locus)
         if len(self.tables.get("quantiles", ())):
             caption = "QQ plot of the trait's scan. Without any locus, it would follow the line."
             yield Illustration(caption, "qq", place=CHECKS)
+
+    def _illustrations_on_card(self, locus: int) -> Iterator[Illustration]:
+        card_key = f"locus{locus}"
+        options = {"locus": locus}
+        caption = (
+            "How strongly each marker is associated with the trait (top) and with the "
+            "likeliest genes (middle). Below: each candidate gene in its place."
+        )
+        yield Illustration(caption, "locus", options, card_key)
+        if answer_at(self.tables, self.run["counts"], locus).mediator:
+            if len(self._rows_at("gene_summary", locus)):
+                caption = "A mediator moves with the trait within each genotype too."
+                yield Illustration(caption, "gene", options, card_key)
+            if len(self._rows_at("drops", locus)):
+                caption = (
+                    "Holding a mediator fixed lowers the trait's LOD, as chance may for others."
+                )
+                yield Illustration(caption, "drop", options, card_key)
+        if (self._rows_at("founder_effects", locus)["gene"] != "").any():
+            caption = "Under mediation, the founders' effects lie on a line."
+            yield Illustration(caption, "founders", options, card_key)

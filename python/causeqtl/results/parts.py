@@ -4,7 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-OVERVIEW, CHECKS, DETAILS = "overview", "checks", "details"
+# The parts of the page in which a figure can stand.
+OVERVIEW = "overview"
+CHECKS = "checks"
+DETAILS = "details"
 
 
 @dataclass(frozen=True)
@@ -13,7 +16,7 @@ class TableSpec:
 
     caption: str = ""
     strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
-    personal: str = ""  # if it has rows for individuals: the table that they lie behind
+    personal: str = ""  # if it has rows for individuals, the shareable table that goes with it
     leading: str = ""  # the columns that people read, which the report shows first
 
 

@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import pandas as pd
 
@@ -77,29 +77,36 @@ class Result(ABC):
         Rows for individuals are written only with `keep_data`, and only you can then read them.
         Saving a run over itself never removes those that are there.
         """
-        folder, force = Path(folder).expanduser(), checks.flag("force", force)
+        folder = Path(folder).expanduser()
+        force = checks.flag("force", force)
         with locked(folder):
             earlier = earlier_run(folder)
-            has_rows = is_same_run(earlier, self.run) and earlier.get("keep_data", True)
-            keep = checks.flag("keep_data", keep_data) or has_rows
-            personal = [
-                name for name, own in self.table_specs.items() if own.personal in self.tables
-            ]
-            if keep and not set(personal) <= self.tables.keys():
-                raise InputError(f"Saving would lose, or lack, the rows for individuals. {NO_ROWS}")
+            saved_with_rows = is_same_run(earlier, self.run) and earlier.get("keep_data", True)
+            if checks.flag("keep_data", keep_data) or saved_with_rows:
+                tables = self.tables
+                private = self._private_table_names()
+            else:
+                tables = self._shareable()
+                private = []
             had_report = (folder / REPORT).exists()
-            tables = self.tables if keep else self._shareable()
-            write_folder(folder, self.run, tables, [*personal, "dropped"] if keep else [], force)
+            write_folder(folder, self.run, tables, private, force)
             self.folder = folder
             if had_report:
                 self.report(folder / REPORT)
 
+    def _private_table_names(self) -> list[str]:
+        """Names the tables that say something of individuals, and refuses if any is missing."""
+        personal = [name for name, spec in self.table_specs.items() if spec.personal in self.tables]
+        if not set(personal) <= self.tables.keys():
+            raise InputError(f"Saving would lose, or lack, the rows for individuals. {NO_ROWS}")
+        return [*personal, "dropped"]
+
     def _shareable(self) -> dict[str, pd.DataFrame]:
         """Gives the tables without anything on an individual; dropped samples are not named."""
-        specs = self.table_specs
-        tables = {n: t for n, t in self.tables.items() if not specs.get(n, TableSpec()).personal}
-        names = self.dropped["id"].mask(self.dropped["kind"] == "sample", "")
-        return tables | {"dropped": self.dropped.assign(id=names)}
+        personal = {name for name, spec in self.table_specs.items() if spec.personal}
+        tables = {name: table for name, table in self.tables.items() if name not in personal}
+        ids = self.dropped["id"].mask(self.dropped["kind"] == "sample", "")
+        return tables | {"dropped": self.dropped.assign(id=ids)}
 
     def account_lines(self) -> list[str]:
         """Says what was adjusted, dropped and passed over."""
@@ -111,9 +118,14 @@ class Result(ABC):
 
         tables = self._shareable()
         figures: dict[str, list[tuple[str, str]]] = {}
-        for shown in self.illustrations():
-            image = page.image(partial(self.plot, shown.kind, **shown.options))
-            figures.setdefault(shown.place, []).append((shown.caption, image))
+        for illustration in self.illustrations():
+            image = page.image(partial(self.plot, illustration.kind, **illustration.options))
+            figures.setdefault(illustration.place, []).append((illustration.caption, image))
+        shown_tables = [
+            page.table(name, tables[name], spec.caption, spec.strongest, spec.leading.split())
+            for name, spec in self.table_specs.items()
+            if spec.caption and name in tables and len(tables[name])
+        ]
         text = page.render(
             title=self.title,
             run=self.run,
@@ -121,11 +133,7 @@ class Result(ABC):
             caution=self.caution,
             checks=self.checks(),
             figures=figures,
-            tables=[
-                page.table(name, tables[name], spec.caption, spec.strongest, spec.leading.split())
-                for name, spec in self.table_specs.items()
-                if spec.caption and len(tables.get(name, ()))
-            ],
+            tables=shown_tables,
             summary=self.summary(),
             methods=self.methods(),
         )
@@ -146,7 +154,8 @@ class Result(ABC):
         """Gives a DiGraph with the tables' columns as attributes, `directed` among them."""
         from causeqtl.results.graph_files import to_networkx
 
-        return to_networkx(*self.graph(network))
+        nodes, edges = self.graph(network)
+        return to_networkx(nodes, edges)
 
     def export(self, path: str | os.PathLike[str], network: int | str = 1) -> None:
         """Writes the network as GraphML (.graphml), which Cytoscape opens, or DOT (.dot)."""
@@ -162,17 +171,14 @@ class Result(ABC):
         if self.tables["networks"].empty:
             raise InputError("This result has no network.")
         rank = checks.whole_number("network", network, 1, len(self.tables["networks"]))
-        nodes, edges = (
-            table[table["network"] == rank].drop(columns="network").reset_index(drop=True)
-            for table in (self.nodes, self.edges)
-        )
-        return nodes, edges
+        return _rows_of_network(self.nodes, rank), _rows_of_network(self.edges, rank)
 
     def drawn(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Gives the graph, with each SNP's `place` in words."""
         nodes, edges = self.graph(network)
         places = [
-            place_in_words(node, self.unit) * (node.kind == "snp") for node in nodes.itertuples()
+            place_in_words(node, self.unit) if node.kind == "snp" else ""
+            for node in nodes.itertuples()
         ]
         return nodes.assign(place=places), edges
 
@@ -180,8 +186,11 @@ class Result(ABC):
     def unit(self) -> str | None:
         """Gives the unit of the SNPs' positions: bp or cM, if known."""
         spans = self.tables.get("chromosomes", pd.DataFrame())
-        units = spans.loc[spans["kind"] == "snp", "unit"] if "unit" in spans else []
-        return next(iter(units), self.run.get("counts", {}).get("unit"))  # type: ignore[no-any-return]
+        if "unit" in spans:
+            units = spans.loc[spans["kind"] == "snp", "unit"]
+            if len(units):
+                return cast(str, units.iloc[0])
+        return cast(str | None, self.run.get("counts", {}).get("unit"))
 
     def model_string(self, network: int = 1) -> str:
         """Writes the network in deal's and bnlearn's notation, which allows no cycle."""
@@ -202,10 +211,14 @@ class Result(ABC):
 
     @property
     def plots(self) -> Plots:
-        """Gives the function for each kind of plot, the default first. Matplotlib loads now."""
+        """Gives the function for each kind of plot, the default first. It loads Matplotlib."""
         from causeqtl.render.graphs import draw_network
 
-        return {"network": lambda result, network=1: draw_network(*result.drawn(network))}
+        def plot_network(result: Result, network: int | str = 1) -> "Figure":
+            nodes, edges = result.drawn(network)
+            return draw_network(nodes, edges)
+
+        return {"network": plot_network}
 
     def findings(self) -> Findings:
         """Gives what the report opens with."""
@@ -217,7 +230,9 @@ class Result(ABC):
 
     def illustrations(self) -> Iterator[Illustration]:
         """Lists the figures of the report."""
-        for rank in self.tables.get("networks", {}).get("rank", [])[:3]:
+        if "networks" not in self.tables:
+            return
+        for rank in self.tables["networks"]["rank"][:3]:
             yield Illustration(f"Network {rank}.", "network", {"network": rank})
 
     def methods(self) -> Methods:
@@ -239,6 +254,10 @@ class Result(ABC):
             f'<div class="tex2jax_ignore mathjax_ignore"><pre>{html.escape(self.summary())}</pre>'
             f"<p>The first {name}, of {len(self.tables[name]):,}:</p>{table}</div>"
         )
+
+
+def _rows_of_network(table: pd.DataFrame, rank: int) -> pd.DataFrame:
+    return table[table["network"] == rank].drop(columns="network").reset_index(drop=True)
 
 
 def describe_run(kind: type[Result], settings: Any, read: Provenance, **resolved: object) -> Run:

@@ -19,7 +19,7 @@ def plain(table: pd.DataFrame) -> pd.DataFrame:
     for name, column in table.items():
         kind = _KINDS.get(column.dtype.kind, "text")
         if kind == "text":
-            # Not pandas 3's Arrow strings, which reticulate leaves unconverted.
+            # Text stays Python's, since reticulate leaves pandas 3's Arrow strings unconverted.
             columns[name] = pd.Series(column.to_numpy(object, na_value=""), dtype=object)
         else:
             columns[name] = column.to_numpy(_DTYPES[kind])
@@ -31,23 +31,26 @@ def column_types(table: pd.DataFrame) -> dict[str, str]:
 
 
 def write_table(table: pd.DataFrame, path: Path) -> None:
-    guarded = {
-        name: table[name].map(printable).astype(object).str.replace(_NEEDS_GUARD, "'", regex=True)
-        for name, kind in column_types(table).items()
-        if kind == "text"
-    }
-    whole = {  # positions are floats only because they may be missing
-        name: table[name].astype("Int64")
-        for name in table.filter(like="position")
-        if table[name].dtype == float and (table[name].fillna(0) % 1 == 0).all()
-    }
-    table.assign(**guarded, **whole).to_csv(path, sep="\t", index=False, lineterminator="\n")
+    replacements = {}
+    for name, kind in column_types(table).items():
+        if kind == "text":
+            text = table[name].map(printable).astype(object)
+            replacements[name] = text.str.replace(_NEEDS_GUARD, "'", regex=True)
+        elif "position" in name and _holds_whole_floats(table[name]):
+            # Such positions are floats only because they may be missing.
+            replacements[name] = table[name].astype("Int64")
+    table.assign(**replacements).to_csv(path, sep="\t", index=False, lineterminator="\n")
+
+
+def _holds_whole_floats(column: pd.Series) -> bool:
+    return bool(column.dtype == float and (column.fillna(0) % 1 == 0).all())
 
 
 def read_table(path: Path, types: Mapping[str, str], version: int) -> pd.DataFrame:
     # Numbers are read as text first: pandas' own parser may be off in the last digit.
     dtypes = {name: object if kind == "number" else _DTYPES[kind] for name, kind in types.items()}
-    with path.open("rb") as stream:  # format 1 wrote a name's carriage return as it was
+    # Format 1 did not escape a carriage return in a name, so one must not pass for a line's end.
+    with path.open("rb") as stream:
         ending = None if stream.readline().endswith(b"\r\n") else "\n"
     table = pd.read_csv(
         path, sep="\t", usecols=list(types), dtype=dtypes, na_filter=False, lineterminator=ending
@@ -57,5 +60,6 @@ def read_table(path: Path, types: Mapping[str, str], version: int) -> pd.DataFra
             table[name] = table[name].mask(table[name] == "", "nan").astype(float)
         elif kind == "text":
             table[name] = table[name].str.removeprefix("'")
-            table[name] = table[name].map(restored) if version > 1 else table[name]
+            if version > 1:
+                table[name] = table[name].map(restored)
     return table

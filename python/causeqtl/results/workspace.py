@@ -31,11 +31,14 @@ from causeqtl.results.folder import (
 from causeqtl.results.result import Result, describe_run
 from causeqtl.results.settings import Saving
 
-_PLAN = "plan.json"
+_PLAN = "plan.json"  # says which run the unfinished work belongs to
 
 
 class Workspace:
-    """This workspace serves a run without a folder: its checkpoints stay in memory."""
+    """A workspace keeps a run's checkpoints and results.
+
+    This base class serves a run without a folder: its checkpoints stay in memory.
+    """
 
     def checkpoint(self, name: str, start: State, owner: str = "") -> Checkpoint[State]:
         """Gives a checkpoint with the state that an earlier attempt reached, or else `start`.
@@ -45,14 +48,14 @@ class Workspace:
         return Checkpoint(start)
 
     def save_unfinished(self, result: Result, label: str = "") -> None:
-        """Shows what there is so far."""
+        """Saves the result so far, where it cannot be taken for a complete one."""
 
     def save(self, result: Result, label: str = "") -> None:
-        pass
+        """Saves a result with its report."""
 
 
 class TraitRuns:
-    """A run for each trait. A list of traits gives a dictionary of results, in subfolders."""
+    """Describes a run for each trait. A list of traits gives a dictionary of results."""
 
     def __init__(self, kind: type[Result], settings: Any, selection: Selection) -> None:
         self.traits = selection.study.traits(settings.phenotype)
@@ -65,6 +68,7 @@ class TraitRuns:
         }
 
     def label(self, trait: Trait) -> str:
+        """Gives the name of a trait's subfolder and result, which is empty for a lone trait."""
         return trait.name if self._several else ""
 
     def returned(self, results: Mapping[str, Result]) -> Any:
@@ -83,15 +87,23 @@ def open_run(
         if settings.output is None:
             yield engine, Workspace()
             return
-        with locked(folder := Path(settings.output).expanduser()):
+        folder = Path(settings.output).expanduser()
+        with locked(folder):
             workspace = _Folder(folder, settings, kind, runs, engine.runtime)
             yield engine, workspace
             if workspace.finished == set(runs):
                 workspace.clear()
 
 
+def _subfolder_name(number: int, label: str) -> str:
+    if not label:
+        return ""
+    safe_label = re.sub(r"[^\w-]", "_", label)[:60]
+    return f"{number}_{safe_label}"
+
+
 class _Folder(Workspace):
-    """Work in progress stays in a subfolder, so it never passes for a result or harms one."""
+    """Keeps work in progress in a subfolder, so that it never passes for a result or harms one."""
 
     def __init__(
         self,
@@ -101,24 +113,27 @@ class _Folder(Workspace):
         runs: Mapping[str, Run],
         runtime: Runtime,
     ) -> None:
-        self._folder, self._unfinished = folder, folder / UNFINISHED
-        self._saving, self._runtime, self._tables = saving, runtime, kind.table_specs
-        self.finished: set[str] = set()
-        self._places = {
-            label: label and f"{number}_" + re.sub(r"[^\w-]", "_", label)[:60]
-            for number, label in enumerate(runs, 1)
+        self._folder = folder
+        self._unfinished = folder / UNFINISHED
+        self._saving = saving
+        self._runtime = runtime
+        self._tables = kind.table_specs
+        self.finished: set[str] = set()  # the labels whose complete results are saved
+        self._subfolders = {
+            label: _subfolder_name(number, label) for number, label in enumerate(runs, 1)
         }
         for label, run in runs.items():
-            check_writable(folder / self._places[label], run, kind.table_specs, saving.force)
+            check_writable(folder / self._subfolders[label], run, kind.table_specs, saving.force)
         identities = [{key: run[key] for key in IDENTITY} for run in runs.values()]
         self._plan = json.dumps(identities, indent=2)
         self._started = self._resumes()
 
     def _resumes(self) -> bool:
+        """Says whether the unfinished work is this run's. Another run's needs `force`."""
         plan = self._unfinished / _PLAN
         if not plan.exists():
-            for place in self._places.values():  # a file of the user's must not be replaced
-                check_writable(self._unfinished / place, {}, self._tables, False)
+            for subfolder in self._subfolders.values():  # the user's files must not be replaced
+                check_writable(self._unfinished / subfolder, {}, self._tables, force=False)
             return False
         earlier = plan.read_text(encoding="utf-8")
         if earlier != self._plan and not self._saving.force:
@@ -135,30 +150,32 @@ class _Folder(Workspace):
             with written_whole(self._unfinished / _PLAN) as partial:
                 partial.write_text(self._plan, encoding="utf-8")
             self._started = True
-        path = (
-            self._unfinished
-            / f"{name}-{hashlib.sha256(owner.encode()).hexdigest()[:12]}.checkpoint"
-        )
+        owner_digest = hashlib.sha256(owner.encode()).hexdigest()[:12]
+        path = self._unfinished / f"{name}-{owner_digest}.checkpoint"
         return Checkpoint(start, path, self._plan + owner)
 
     def save_unfinished(self, result: Result, label: str = "") -> None:
-        result.save(self._unfinished / self._places[label], force=True)
+        result.save(self._unfinished / self._subfolders[label], force=True)
         self._runtime.say(f"The results so far are in {result.folder}")
 
     def save(self, result: Result, label: str = "") -> None:
-        place = self._folder / self._places[label]
-        if not result.run.get("interrupted"):
+        place = self._folder / self._subfolders[label]
+        if result.run.get("interrupted"):
+            earlier = earlier_run(place)
+            if earlier and not earlier.get("interrupted"):  # a complete result must stay
+                self.save_unfinished(result, label)
+                return
+        else:
             self.finished.add(label)
-        elif (earlier := earlier_run(place)) and not earlier.get("interrupted"):
-            return self.save_unfinished(result, label)
         result.save(place, self._saving.force, self._saving.keep_data)
-        if not (place / REPORT).exists():  # else saving has renewed it
+        if not (place / REPORT).exists():  # saving renews a report that is there
             result.report(place / REPORT)
         self._runtime.say(f"Saved in {place}; open {place / REPORT}")
 
     def clear(self) -> None:
         """Removes what runs have put in the subfolder, and leaves whatever else is there."""
-        if not (plan := self._unfinished / _PLAN).exists():
+        plan = self._unfinished / _PLAN
+        if not plan.exists():
             return
         for pattern in ("*.checkpoint", ".*.checkpoint.partial", "checkpoint-[0-9]*.npz"):
             for path in self._unfinished.glob(pattern):

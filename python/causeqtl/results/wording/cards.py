@@ -25,13 +25,15 @@ from causeqtl.results.wording.loci import (
 )
 from causeqtl.stats.error_rates import FWER_LEVEL
 
-MOST_CARDS = 12
+MOST_CARDS = 12  # a report has a card for each of this many loci
 
 
 def locus_findings(
     tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], trait: str
 ) -> Findings:
-    loci, threshold = tables["loci"], counts["lod_threshold"]
+    """Gives the opening sentences of a report, and a card for each locus."""
+    loci = tables["loci"]
+    threshold = counts["lod_threshold"]
     if loci.empty:
         return Findings(
             [
@@ -39,72 +41,92 @@ def locus_findings(
                 f"the highest is {counts['highest_lod']:.1f}. So there is nothing to mediate."
             ]
         )
-    passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
-    called = list(
-        filter(None, (answer_at(tables, counts, locus).called for locus in loci["locus"]))
-    )
+    answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
+    called = [answer.called for answer in answers if answer.called]
     undecided = loci["p_none"].count() - len(called)
-    opening = f"{trait} has {counted_loci(len(loci))} above the genome-wide threshold."
-    if passed < len(loci):
-        tested = "" if threshold is None else f", of which {passed} above the genome-wide threshold"
-        opening = f"We judged {counted_loci(len(loci))} for {trait}{tested}."
-    sentences = [
-        opening,
-        *(f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called),
-        f"At {counted_loci(undecided)}, the data leave a shortlist of genes." * bool(undecided),
-        *annotation_advice(counts),
-        f"The first {MOST_CARDS} are shown; the table has all." * (len(loci) > MOST_CARDS),
-    ]
+    sentences = [_opening(loci, threshold, trait)]
+    sentences += [f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called]
+    if undecided:
+        sentences.append(f"At {counted_loci(undecided)}, the data leave a shortlist of genes.")
+    sentences += annotation_advice(counts)
+    if len(loci) > MOST_CARDS:
+        sentences.append(f"The first {MOST_CARDS} are shown; the table has all.")
     cards = [
         locus_card(locus, tables, counts, trait) for locus in loci.head(MOST_CARDS).itertuples()
     ]
     return Findings(sentences, cards)
 
 
+def _opening(loci: pd.DataFrame, threshold: float | None, trait: str) -> str:
+    passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
+    if passed == len(loci):
+        return f"{trait} has {counted_loci(len(loci))} above the genome-wide threshold."
+    tested = "" if threshold is None else f", of which {passed} above the genome-wide threshold"
+    return f"We judged {counted_loci(len(loci))} for {trait}{tested}."
+
+
 def locus_card(
     locus: Any, tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], trait: str
 ) -> Card:
-    unit, answer = counts["unit"], answer_at(tables, counts, locus.locus)
+    """Presents one locus, given as its row of the table `loci`."""
+    answer = answer_at(tables, counts, locus.locus)
+    sentences = verdict_sentences(locus, answer) + answer.unplaced()
+    fails = locus.p_fwer > FWER_LEVEL
+    if fails:
+        sentences.insert(0, "This locus does not pass the genome-wide threshold: it may be chance.")
+
     measure = f"the log odds of {trait}" if in_log_odds(counts) else trait
-    variants = counted(locus.variants, "variant")
-    placed = not math.isnan(locus.start)
-    within = f"The 95% interval is {span(locus.start, locus.end, unit)}. " if placed else ""
-    untested = math.isnan(locus.p_fwer)
-    tested = "not tested" if untested else genome_wide(locus.p_fwer, counts["trait_shuffles"])
     facts = {
-        "Where": f"{within}The credible set has {variants}; {locus.snp} is nearest to the peak.",
-        "How sure": f"{strength(locus)}; genome-wide {tested}.",
+        "Where": _where(locus, counts["unit"]),
+        "How sure": _how_sure(locus, counts),
     }
     if not math.isnan(locus.effect):
-        margin = NORMAL_QUANTILE * locus.standard_error
-        allele = getattr(locus, "counted_allele", "") or "the counted allele"
-        size = interval(locus.effect, locus.effect - margin, locus.effect + margin)
-        facts["The locus's effect"] = f"Each copy of {allele} changes {measure} by {size}."
+        facts["The locus's effect"] = _locus_effect(locus, measure)
+    if dependences := dependence_sentences(tables, locus.locus):
+        facts["By group"] = " ".join(dependences)
+    mediator = mediator_of(tables, locus.locus) if answer.mediator else None
+    if mediator is not None:
+        facts["The gene's effect"] = _gene_effect(mediator, measure)
 
-    if depends := dependence_sentences(tables, locus.locus):
-        facts["By group"] = " ".join(depends)
-
-    if answer.mediator and (best := mediator_of(tables, locus.locus)):
-        layer = f" ({best.layer})" if "layer" in best._fields else ""
-        size = interval(best.effect, best.effect_low, best.effect_high)
-        facts["The gene's effect"] = (
-            f"One unit more of {gene_name(best)}{layer} changes {measure} by {size}. "
-            f"{share_in_words(best.share)}"
-        ).strip()
-    sentences = verdict_sentences(locus, answer) + answer.unplaced()
-    if failed := locus.p_fwer > FWER_LEVEL:
-        sentences.insert(0, "This locus does not pass the genome-wide threshold: it may be chance.")
-    title, standing = f"Locus {locus.locus}: {peak_location(locus, unit)}", answer.standing
     return Card(
-        f"locus{locus.locus}",
-        title,
-        "failed" if failed else standing,
-        sentences,
-        facts,
-        answer.rows(),
+        key=f"locus{locus.locus}",
+        title=f"Locus {locus.locus}: {peak_location(locus, counts['unit'])}",
+        standing="failed" if fails else answer.standing,
+        sentences=sentences,
+        facts=facts,
+        rows=answer.rows(),
     )
 
 
+def _where(locus: Any, unit: str | None) -> str:
+    variants = counted(locus.variants, "variant")
+    credible_set = f"The credible set has {variants}; {locus.snp} is nearest to the peak."
+    if math.isnan(locus.start):
+        return credible_set
+    return f"The 95% interval is {span(locus.start, locus.end, unit)}. {credible_set}"
+
+
+def _how_sure(locus: Any, counts: Mapping[str, Any]) -> str:
+    if math.isnan(locus.p_fwer):
+        return f"{strength(locus)}; genome-wide not tested."
+    return f"{strength(locus)}; genome-wide {genome_wide(locus.p_fwer, counts['trait_shuffles'])}."
+
+
+def _locus_effect(locus: Any, measure: str) -> str:
+    margin = NORMAL_QUANTILE * locus.standard_error
+    allele = getattr(locus, "counted_allele", "") or "the counted allele"
+    size = interval(locus.effect, locus.effect - margin, locus.effect + margin)
+    return f"Each copy of {allele} changes {measure} by {size}."
+
+
+def _gene_effect(mediator: Any, measure: str) -> str:
+    layer = f" ({mediator.layer})" if "layer" in mediator._fields else ""
+    size = interval(mediator.effect, mediator.effect_low, mediator.effect_high)
+    effect = f"One unit more of {gene_name(mediator)}{layer} changes {measure} by {size}."
+    return f"{effect} {share_in_words(mediator.share)}".strip()
+
+
 def interval(value: float, low: float, high: float) -> str:
+    """Words an estimate with its 95% interval, which may be unbounded."""
     ends = f"{low:.3g} to {high:.3g}" if math.isfinite(high - low) else "without ends"
     return f"{value:.3g} (95% interval {ends})"

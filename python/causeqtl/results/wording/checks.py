@@ -13,22 +13,22 @@ from causeqtl.data.covariates import describe_covariate
 from causeqtl.data.dropped import closing_lines, describe_dropped
 from causeqtl.stats.hidden_markov import ERROR_RATE
 
-SETS_NAMED = 20
+SETS_NAMED = 20  # the most sets of replicates whose samples are named on standard error
 
 
 def sentence(event: events.Event) -> str:
-    """Words an event for the result, which names no sample."""
+    """Words an event. The sentence goes into the result, so it names no sample."""
     match event:
         case events.ReplicatesAveraged():
             return _averaged(event)
         case events.MappedApart(samples, layers):
             parts = [
-                f"the {name} on {own:,}, of which {shared:,} have the trait"
-                for name, (own, shared) in layers.items()
+                f"the {name} on {layer_samples:,}, of which {shared_samples:,} have the trait"
+                for name, (layer_samples, shared_samples) in layers.items()
             ]
             return f"The trait was mapped on {samples:,} samples, and {'; '.join(parts)}."
-        case events.InLayer(layer, own):
-            return f"For the {layer}: {sentence(own)}"
+        case events.InLayer(layer, layer_event):
+            return f"For the {layer}: {sentence(layer_event)}"
         case events.CovariatesInPart(names):
             return (
                 f"Only the samples with expression have {examples(names)}; the others were kept, "
@@ -48,10 +48,10 @@ def sentence(event: events.Event) -> str:
                 f"By {eqtls:,} strong local eQTLs, the expression of {counted(samples, 'sample')} "
                 "did not match the genotypes, and was left out."
             )
-        case events.NoLocalEqtls(genes, found):
+        case events.NoLocalEqtls(genes, with_eqtl):
             return (
-                f"Of {genes:,} genes tried, {found or 'none'} had a local eQTL, as by chance. Real "
-                "studies have many: if the samples are mixed up, no verdict on a gene holds."
+                f"Of {genes:,} genes tried, {with_eqtl or 'none'} had a local eQTL, as by chance. "
+                "Real studies have many: if the samples are mixed up, no verdict on a gene holds."
             )
         case events.CountsScaled(fold):
             return (
@@ -62,7 +62,7 @@ def sentence(event: events.Event) -> str:
             return f"The means of {families:,} families were removed."
         case events.CovariatesUsed(given, added, from_genotypes):
             origin = "the X chromosome" if from_genotypes else "the files"
-            uses = [describe_covariate(*pair) for pair in given.items()]
+            uses = [describe_covariate(name, categories) for name, categories in given.items()]
             uses += [f"{name}, taken from {origin}" for name in added]
             return f"Covariates: {'; '.join(uses)}."
         case events.KinshipUsed(markers, None):
@@ -83,9 +83,8 @@ def sentence(event: events.Event) -> str:
             return "Its threshold is raised by any inflation of the trait's tests."
         case events.ChromosomeKeptIn():
             return "Scans keep their own chromosome in it: without that, tests would be inflated."
-        case events.ShufflesStratified(families, groups, covariates):
-            within = ["families"] * families + [f"{groups} ancestry groups"] * bool(groups)
-            return f"Shuffles stay within {', '.join(within + covariates)}."
+        case events.ShufflesStratified():
+            return _stratified(event)
         case events.CallsFilled(snps):
             return (
                 f"At {counted(snps, 'SNP')}, calls are missing more at one end of the trait; "
@@ -120,46 +119,71 @@ def sentence(event: events.Event) -> str:
 
 
 def _averaged(event: events.ReplicatesAveraged) -> str:
-    found = f" Their calls showed {counted(len(event.found), 'set')} of them." * bool(event.found)
-    apart = f", apart for each {' and '.join(event.apart)}" * bool(event.apart)
-    weights = {
-        None: "",
-        True: ", and weighted by their numbers",
-        False: ", and weighted by their precision, which their numbers would overstate",
-    }
-    return (
+    text = (
         f"The {event.samples:,} samples have {event.genotypes:,} genotypes. Replicates were "
-        f"averaged{apart}{weights[event.by_counts]}.{found}"
+        "averaged"
     )
+    if event.apart:
+        text += f", apart for each {' and '.join(event.apart)}"
+    if event.by_counts is None:
+        text += "."
+    elif event.by_counts:
+        text += ", and weighted by their numbers."
+    else:
+        text += ", and weighted by their precision, which their numbers would overstate."
+    if event.found:
+        text += f" Their calls showed {counted(len(event.found), 'set')} of them."
+    return text
+
+
+def _stratified(event: events.ShufflesStratified) -> str:
+    strata = []
+    if event.families:
+        strata.append("families")
+    if event.ancestry_groups:
+        strata.append(f"{event.ancestry_groups} ancestry groups")
+    return f"Shuffles stay within {', '.join(strata + event.covariates)}."
 
 
 def _imputed(event: events.GenotypesImputed) -> str:
-    kind = {(0, 1, 2): "an intercross", (0, 1): "a backcross or haploids"}.get(event.dosages)
-    if kind is None or event.expansion:
-        kind = "inbred lines" if event.expansion else "haploids or inbred lines"
-    shown = "The samples are" if event.declared else "The genotypes are those of"
-    points = f" and at {counted(event.points, 'point')} between them" * bool(event.points)
+    if event.expansion:
+        cross = "inbred lines"
+    elif event.dosages == (0, 1, 2):
+        cross = "an intercross"
+    elif event.dosages == (0, 1):
+        cross = "a backcross or haploids"
+    else:
+        cross = "haploids or inbred lines"
+    opening = "The samples are" if event.declared else "The genotypes are those of"
+    points = f" and at {counted(event.points, 'point')} between them" if event.points else ""
     distances = "the genetic map" if event.map_trusted else "distances estimated from the calls"
     return (
-        f"{shown} {kind} from two parents. Dosages at the markers{points} come from a hidden "
+        f"{opening} {cross} from two parents. Dosages at the markers{points} come from a hidden "
         f"Markov model, with {distances}, Haldane's function and an error rate of {ERROR_RATE:g}."
     )
+
+
+def _gene_count(prepared: Prepared) -> int:
+    return sum(len(layer.genes) for layer in prepared.layers)
 
 
 def record(
     prepared: Prepared, counts: Mapping[str, object], first: Sequence[events.Event] = ()
 ) -> dict[str, Any]:
     """Gives run.json the sizes, an analysis's own `counts`, and what the checks did."""
-    cohort, happened = prepared.cohort, [*first, *prepared.cohort.events]
+    cohort = prepared.cohort
+    all_events = [*first, *cohort.events]
+    on_relatives = [event for event in all_events if isinstance(event, events.Relatedness)]
     sizes = {
         "samples": len(cohort.rows),
         "snps": prepared.genome.markers,
-        "genes": sum(len(layer.genes) for layer in prepared.layers),
+        "genes": _gene_count(prepared),
+        "covariate_terms": cohort.design.terms,
     }
     return {
-        "counts": sizes | {"covariate_terms": cohort.design.terms} | dict(counts),
-        "adjustments": [sentence(event) for event in happened],
-        "relatedness": [sentence(e) for e in happened if isinstance(e, events.Relatedness)],
+        "counts": {**sizes, **counts},
+        "adjustments": [sentence(event) for event in all_events],
+        "relatedness": [sentence(event) for event in on_relatives],
         "seconds": dict(cohort.runtime.seconds),
     }
 
@@ -169,45 +193,59 @@ def announce(prepared: Prepared) -> None:
     cohort = prepared.cohort
     if not cohort.runtime.progress:
         return
-    lines = closing_lines(cohort.dropped.table().iloc[len(cohort.study.dropped) :])
+    dropped_by_analysis = cohort.dropped.table().iloc[len(cohort.study.dropped) :]
+    lines = closing_lines(dropped_by_analysis)
     for event in cohort.events:
         lines.append(sentence(event))
         if isinstance(event, events.ReplicatesAveraged):
-            lines += [
-                f"The same genotypes: {examples(own, 20)}." for own in event.found[:SETS_NAMED]
-            ]
+            for sample_ids in event.found[:SETS_NAMED]:
+                lines.append(f"The same genotypes: {examples(sample_ids, 20)}.")
     snps = counted(prepared.genome.markers, "SNP")
-    genes = counted(sum(len(layer.genes) for layer in prepared.layers), "gene")
-    cohort.runtime.say(
-        "\n".join([*lines, f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}."])
-    )
+    genes = counted(_gene_count(prepared), "gene")
+    lines.append(f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}.")
+    cohort.runtime.say("\n".join(lines))
 
 
 def preparation_sentences(run: Mapping[str, Any]) -> list[str]:
     """Describes the preparation for a methods paragraph."""
     ranked = run["settings"].get("transform") == "rank_normal" or run["counts"].get("ranked")
-    return ["Measurements were rank-normalised." * bool(ranked), *run["adjustments"]]
+    sentences = ["Measurements were rank-normalised."] if ranked else []
+    return [*sentences, *run["adjustments"]]
 
 
 def study_checks(run: Mapping[str, Any], dropped: pd.DataFrame) -> dict[str, list[str]]:
     """Answers what a referee asks of any study, by heading."""
-    sizes = [
-        f"{read['size'].partition(' ')[0]} in the {role}"
-        for role, read in run["inputs"].items()
-        if "size" in read
-    ]
-    lost, checks = describe_dropped(dropped, "sample"), {}
-    if sizes:
-        checks["Samples matched"] = [
-            f"{counted(run['counts']['samples'], 'sample')} were matched by ID and analysed, of "
-            f"{', '.join(sizes)}.",
-            f"Left out: {lost}." if lost else "None was left out.",
-        ]
-    related = run["relatedness"]
-    if not related and "drop_duplicates" in run["settings"]:  # since then, it has been sought
-        sought = run["inputs"].get("kinship", {}).get("name") != "none"
-        related = ["None was found in the genotypes." if sought else "This was not checked."]
-    checks["Ancestry and relatives"] = related
-    checks["Adjustments"] = [line for line in run["adjustments"] if line not in related]
-    checks["Left out, and noted"] = closing_lines(dropped.query("kind != 'sample'"), run["notes"])
+    relatedness = _relatedness_sentences(run)
+    checks = {
+        "Samples matched": _matching_sentences(run, dropped),
+        "Ancestry and relatives": relatedness,
+        "Adjustments": [line for line in run["adjustments"] if line not in relatedness],
+        "Left out, and noted": closing_lines(dropped.query("kind != 'sample'"), run["notes"]),
+    }
     return {heading: lines for heading, lines in checks.items() if lines}
+
+
+def _matching_sentences(run: Mapping[str, Any], dropped: pd.DataFrame) -> list[str]:
+    sizes = [
+        f"{description['size'].partition(' ')[0]} in the {role}"
+        for role, description in run["inputs"].items()
+        if "size" in description
+    ]
+    if not sizes:
+        return []
+    left_out = describe_dropped(dropped, "sample")
+    return [
+        f"{counted(run['counts']['samples'], 'sample')} were matched by ID and analysed, of "
+        f"{', '.join(sizes)}.",
+        f"Left out: {left_out}." if left_out else "None was left out.",
+    ]
+
+
+def _relatedness_sentences(run: Mapping[str, Any]) -> list[str]:
+    if run["relatedness"]:
+        return list(run["relatedness"])
+    if "drop_duplicates" not in run["settings"]:
+        return []  # a release without that setting did not look for relatives
+    if run["inputs"].get("kinship", {}).get("name") == "none":
+        return ["This was not checked."]
+    return ["None was found in the genotypes."]

@@ -11,11 +11,18 @@ from causeqtl.base.text import short_probability
 from causeqtl.cohort.checks.copies import IS_TRAIT
 from causeqtl.mediation.priors import CALL, SHORTLIST
 
-SHORTLIST_NAMED, GENES_LISTED = 8, 6
-WORTH_NAMING = 0.1
+SHORTLIST_NAMED = 8  # the most genes that a sentence names
+GENES_LISTED = 6  # the most genes in a card's table
+WORTH_NAMING = 0.1  # the least probability at which an undecided mediator is named
+_COLUMN_TITLES = {
+    "p_causal": "Is the gene",
+    "p_shared": "Shares a variant",
+    "p_expression": "Through its expression",
+}
 
 
 def gene_name(row: Any) -> str:
+    """Names the gene of a table's row by its symbol and its ID, or by the ID alone."""
     symbol = getattr(row, "symbol", "")
     return f"{symbol} ({row.gene})" if symbol and symbol != row.gene else str(row.gene)
 
@@ -25,6 +32,7 @@ def short_name(row: Any) -> str:
 
 
 def chance(probability: float) -> str:
+    """Writes a probability for a sentence, such as "0.42" or "over 0.99"."""
     return short_probability(probability).replace("<", "under ").replace(">", "over ")
 
 
@@ -40,13 +48,13 @@ class Answer:
     counts: Mapping[str, Any]
 
     @property
-    def _is_by_any_route(self) -> bool:
+    def _has_p_causal(self) -> bool:
         return "p_causal" in self.genes
 
     @property
     def called(self) -> Any:
         """Gives the row of the gene that is called, by whatever route, or None."""
-        column = "p_causal" if self._is_by_any_route else "p_expression"
+        column = "p_causal" if self._has_p_causal else "p_expression"
         return next(self.genes[self.genes[column] > CALL].itertuples(), None)
 
     @property
@@ -62,68 +70,85 @@ class Answer:
         """Names the likeliest gene, and the shortlist."""
         if self.genes.empty:
             return ["No gene of the study or its annotation is a candidate here."]
-        if not self._is_by_any_route:
+        if not self._has_p_causal:
             return []
-        best, listed = next(self.genes.itertuples()), self.genes[self.genes["shortlisted"]]
+        best = next(self.genes.itertuples())
         opening = "The gene is" if self.called else "Undecided. The likeliest gene is"
         lines = [f"{opening} {gene_name(best)}, with probability {chance(best.p_causal)}."]
-        if len(listed) > 1:
-            named = [
-                f"{short_name(g)} {short_probability(g.p_causal)}"
-                for g in listed.head(SHORTLIST_NAMED).itertuples()
-            ]
-            more = f", and {len(listed) - len(named)} more" * (len(listed) > len(named))
-            lines.append(
-                f"Shortlist of {len(listed)}, among {len(self.genes):,}: {', '.join(named)}{more}."
-            )
-        if (held := self.genes["p_causal"].sum()) < SHORTLIST:
-            lines.append(f"With probability {chance(1 - held)} it is none of the candidates.")
+        shortlist = self.genes[self.genes["shortlisted"]]
+        if len(shortlist) > 1:
+            lines.append(self._shortlist_sentence(shortlist))
+        p_any_candidate = self.genes["p_causal"].sum()
+        if p_any_candidate < SHORTLIST:
+            p_none = chance(1 - p_any_candidate)
+            lines.append(f"With probability {p_none} it is none of the candidates.")
         return lines
+
+    def _shortlist_sentence(self, shortlist: pd.DataFrame) -> str:
+        entries = [
+            f"{short_name(gene)} {short_probability(gene.p_causal)}"
+            for gene in shortlist.head(SHORTLIST_NAMED).itertuples()
+        ]
+        if len(shortlist) > SHORTLIST_NAMED:
+            entries.append(f"and {len(shortlist) - SHORTLIST_NAMED} more")
+        return f"Shortlist of {len(shortlist)}, among {len(self.genes):,}: {', '.join(entries)}."
 
     def how(self) -> list[str]:
         """Says whether the locus acts through expression, and what could not be looked at."""
-        if gene := self.mediator:
-            sure = f"with probability {chance(gene.p_expression)}"
-            carries = f"{gene_name(gene)} mediates it: its expression carries the effect, {sure}."
-            several = getattr(gene, "shared_signals", 0)
-            ratio = [f"Its {several:.0f} eQTLs move the trait in one ratio."] * (several > 1)
-            return [carries, *ratio, *self._nearest(gene)]
-        total, left_out = self.genes["p_expression"].sum(), self._left_out()
+        if mediator := self.mediator:
+            return self._mediation_sentences(mediator)
         if self.counts.get("pairing_in_doubt"):
             return ["Its route is undecided: without local eQTLs, the samples may be mismatched."]
-        if shared := self._one_shared_variant():
-            return shared + left_out
+        left_out = self._left_out()
+        if shared_variant := self._one_shared_variant():
+            return shared_variant + left_out
         if left_out:
             return ["Its route is undecided.", *left_out]
-        if total < 1 - CALL:
+        if self.genes.empty:
+            return []
+
+        p_expression = self.genes["p_expression"].sum()
+        if p_expression < 1 - CALL:
             return [
-                f"The measured expression carries it with probability {chance(total)}. Look for a "
-                "changed protein, a gene that was not measured, or another tissue."
-            ] * bool(len(self.genes))
+                f"The measured expression carries it with probability {chance(p_expression)}. Look "
+                "for a changed protein, a gene that was not measured, or another tissue."
+            ]
+        carries = f"the measured expression carries it with probability {chance(p_expression)}"
         best = next(self.genes.nlargest(1, "p_expression").itertuples())
-        most = f" ({short_name(best)} {best.p_expression:.2f})" * (
-            best.p_expression >= WORTH_NAMING
-        )
-        carried = f"the measured expression carries it with probability {chance(total)}"
-        return [f"Its route is undecided: {carried}{most}."]
+        if best.p_expression >= WORTH_NAMING:
+            carries += f" ({short_name(best)} {best.p_expression:.2f})"
+        return [f"Its route is undecided: {carries}."]
+
+    def _mediation_sentences(self, mediator: Any) -> list[str]:
+        lines = [
+            f"{gene_name(mediator)} mediates it: its expression carries the effect, with "
+            f"probability {chance(mediator.p_expression)}."
+        ]
+        shared_signals = getattr(mediator, "shared_signals", 0)
+        if shared_signals > 1:
+            lines.append(f"Its {shared_signals:.0f} eQTLs move the trait in one ratio.")
+        return lines + self._nearest_layer(mediator)
 
     def _one_shared_variant(self) -> list[str]:
-        """Names the genes that share a variant with a trait which no sample with genes has."""
+        """Names the genes whose expression shares one variant with the trait.
+
+        It applies where the trait and the expression were measured on different samples.
+        """
         if "p_shared" not in self.genes:
             return []
         sharing = self.genes[self.genes["p_shared"] > 0.5].nlargest(3, "p_expression")
         if sharing.empty or sharing["shared_signals"].iloc[0] > 1:
             return []
         names = ", ".join(
-            f"{short_name(own)} (probability {chance(own.p_shared)})"
-            for own in sharing.itertuples()
+            f"{short_name(gene)} (probability {chance(gene.p_shared)})"
+            for gene in sharing.itertuples()
         )
         return [
             f"The trait shares a variant with the expression of {names}. From one shared variant, "
             "these data cannot tell mediation from a direct effect."
         ]
 
-    def _nearest(self, gene: Any) -> list[str]:
+    def _nearest_layer(self, gene: Any) -> list[str]:
         """Says which of several layers lies nearest to the trait."""
         if "layer" not in self.genes:
             return []
@@ -136,14 +161,15 @@ class Answer:
 
     def _left_out(self) -> list[str]:
         """Names the shortlisted genes whose expression was given, but could not be used."""
-        if not self._is_by_any_route:
+        if not self._has_p_causal:
             return []
         reasons = self.dropped.query("kind == 'gene'")
         reasons = reasons[~reasons["reason"].str.startswith(IS_TRAIT)]
-        listed = self.genes[self.genes["shortlisted"]].merge(reasons, left_on="gene", right_on="id")
+        shortlist = self.genes[self.genes["shortlisted"]]
+        left_out = shortlist.merge(reasons, left_on="gene", right_on="id")
         return [
-            f"The expression of {gene_name(g)} was left out: {g.reason}."
-            for g in listed.head(3).itertuples()
+            f"The expression of {gene_name(gene)} was left out: {gene.reason}."
+            for gene in left_out.head(3).itertuples()
         ]
 
     def unplaced(self) -> list[str]:
@@ -151,24 +177,22 @@ class Answer:
         if "map_start" not in self.genes or self.counts["reach"] is None:
             return []
         count = int(self.genes["map_start"].isna().sum())
-        return [f"Candidates without a position: {count}."] * bool(count)
+        return [f"Candidates without a position: {count}."] if count else []
 
     def rows(self) -> list[list[str]]:
         """Tabulates the likeliest candidates, below a header."""
+        if self.genes.empty:
+            return []
+        columns = [name for name in _COLUMN_TITLES if name in self.genes]
         heading = f"The likeliest of {counted(len(self.genes), 'candidate')}"
-        columns = {
-            "p_causal": "Is the gene",
-            "p_shared": "Shares a variant",
-            "p_expression": "Through its expression",
-        }
-        columns = {name: title for name, title in columns.items() if name in self.genes}
-        rows = [
-            [gene_name(row), *(chance(getattr(row, name)) for name in columns)]
-            for row in self.genes.head(GENES_LISTED).itertuples()
-        ]
-        for cells, measured in zip(rows, self.genes.get("measured", ()), strict=False):
-            cells[2:] = cells[2:] if measured else ["not measured"] * len(cells[2:])
-        return [[heading, *columns.values()], *rows] if rows else []
+        rows = [[heading, *(_COLUMN_TITLES[name] for name in columns)]]
+        for gene in self.genes.head(GENES_LISTED).itertuples():
+            cells = [chance(getattr(gene, name)) for name in columns]
+            if not getattr(gene, "measured", True):
+                # Only the first probability, that of being the gene, needs no expression.
+                cells[1:] = ["not measured"] * (len(cells) - 1)
+            rows.append([gene_name(gene), *cells])
+        return rows
 
 
 def annotation_advice(counts: Mapping[str, Any]) -> list[str]:
@@ -177,14 +201,15 @@ def annotation_advice(counts: Mapping[str, Any]) -> list[str]:
         return [
             "Any gene could be a candidate: positions of SNPs and genes would sharpen the answer."
         ]
-    only_measured = "Only measured genes competed. If others exist, list them all in `genes`."
-    unplaced = (
-        f"{counted(counts['unplaced_genes'], 'gene')} without a position competed only where a "
-        "locus changes their expression."
-    )
-    return [only_measured] * (counts.get("unmeasured_genes") == 0) + [unplaced] * bool(
-        counts["unplaced_genes"]
-    )
+    advice = []
+    if counts.get("unmeasured_genes") == 0:
+        advice.append("Only measured genes competed. If others exist, list them all in `genes`.")
+    if counts["unplaced_genes"]:
+        advice.append(
+            f"{counted(counts['unplaced_genes'], 'gene')} without a position competed only where a "
+            "locus changes their expression."
+        )
+    return advice
 
 
 def model_sentences(counts: Mapping[str, Any], near: str) -> list[str]:

@@ -8,21 +8,23 @@ from causeqtl.base.errors import counted
 
 def matching_sentences(account: Mapping[str, Any]) -> list[str]:
     """Says how a GWAS was read and matched to the study."""
-    layout = f", in the layout of {account['layout']}," * bool(account["layout"])
-    lost = "; ".join(
+    layout = f", in the layout of {account['layout']}," if account["layout"] else ""
+    usage = (
+        f"Of the GWAS's {counted(account['rows'], 'row')}{layout} {account['used']:,} were used."
+    )
+    losses = [
         f"{count:,} {reason.removeprefix('in the GWAS ')}"
         for reason, count in account["left_out"].items()
-    )
-    ancestry = "It has no allele frequencies, so only its signs could show another ancestry."
-    if account["fst"] is not None:
+    ]
+    if losses:
+        usage += f" Left out: {'; '.join(losses)}."
+    if account["fst"] is None:
+        ancestry = "It has no allele frequencies, so only its signs could show another ancestry."
+    else:
         ancestry = (
             f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
         )
-    return [
-        f"Of the GWAS's {counted(account['rows'], 'row')}{layout} {account['used']:,} were used."
-        + f" Left out: {lost}." * bool(lost),
-        ancestry,
-    ]
+    return [usage, ancestry]
 
 
 def cautions(locus: Any) -> list[str]:
