@@ -15,7 +15,7 @@ from causeqtl.formats.readers import read_grid
 from causeqtl.formats.sources import Source, TableLike
 from causeqtl.formats.tables.grid import check_labels
 
-_DOSE = re.compile(r"([^\d.-]*?)(\d*[.,]?\d+(?:[eE][-+]?\d+)?)(\D*)")
+_DOSE = re.compile(r"(?P<prefix>[^\d.-]*?)(?P<amount>\d*[.,]?\d+(?:[eE][-+]?\d+)?)(?P<unit>\D*)")
 
 
 @settings
@@ -47,36 +47,50 @@ def dose_response_area(given: Responses) -> pd.Series:
     check_labels(source.name, "sample", grid.rows)
     amounts = _doses(grid.columns, given.doses, source.name)
     order = np.argsort(amounts)
-    logs, values = np.log(amounts[order]), grid.only_numbers()[:, order]
-
-    seen = ~np.isnan(values)
-    with np.errstate(invalid="ignore", divide="ignore"):
-        count = seen.sum(axis=1, keepdims=True)
-        centred = logs - (seen * logs).sum(axis=1, keepdims=True) / count
-        slopes = np.nansum(centred * values, axis=1) / (seen * centred**2).sum(axis=1)
-        line = np.nansum(values, axis=1, keepdims=True) / count + slopes[:, np.newaxis] * centred
-    filled = np.where(seen, values, line)
-    areas = ((filled[:, 1:] + filled[:, :-1]) / 2 * np.diff(logs)).sum(axis=1)
+    log_doses = np.log(amounts[order])
+    responses = _filled_from_lines(grid.only_numbers()[:, order], log_doses)
+    areas = ((responses[:, 1:] + responses[:, :-1]) / 2 * np.diff(log_doses)).sum(axis=1)
     return pd.Series(areas, index=grid.rows.rename("sample"), name="area")
 
 
+def _filled_from_lines(responses: Floats, log_doses: Floats) -> Floats:
+    """Fills each sample's missing responses from its least-squares line on the log dose."""
+    observed = ~np.isnan(responses)
+    # A sample with fewer than two responses has no line: it gets 0 / 0, and so stays missing.
+    with np.errstate(invalid="ignore", divide="ignore"):
+        counts = observed.sum(axis=1, keepdims=True)
+        mean_log_doses = np.where(observed, log_doses, 0).sum(axis=1, keepdims=True) / counts
+        mean_responses = np.nansum(responses, axis=1, keepdims=True) / counts
+        centred = log_doses - mean_log_doses
+        squares = np.where(observed, centred**2, 0).sum(axis=1, keepdims=True)
+        slopes = np.nansum(centred * responses, axis=1, keepdims=True) / squares
+        lines = mean_responses + slopes * centred
+    return np.where(observed, responses, lines)
+
+
 def _doses(columns: pd.Index, given: Sequence[float] | None, source: str) -> Floats:
+    """Reads the dose of each column from those `given`, or else from the column's name."""
     names = list(columns) if given is None else checks.names(given)
-    parts = [found for name in names if (found := _DOSE.fullmatch(name))]
-    # Names such as dose1, dose2 number the doses; they do not give them.
-    numbered = given is None and [part[2] for part in parts] == [
-        str(i + 1) for i in range(len(parts))
-    ]
-    one_unit = len({(part[1], part[3]) for part in parts}) == 1
-    if not len(parts) == len(names) == len(columns) or not one_unit or (numbered and parts[0][1]):
+    matches = [match for name in names if (match := _DOSE.fullmatch(name))]
+    one_for_each_column = len(matches) == len(names) == len(columns)
+    one_unit = len({(match["prefix"], match["unit"]) for match in matches}) == 1
+    if not one_for_each_column or not one_unit or (given is None and _are_numbered(matches)):
         raise InputError(
             f"{source} has the columns {examples(columns)}. Name each by its dose, in one unit, or "
             "give as many positive doses."
         )
-    amounts = np.array([float(part[2].replace(",", ".")) for part in parts])
-    if amounts.min() <= 0 or not 1 < len(amounts) == len(set(amounts)):
+    amounts = np.array([float(match["amount"].replace(",", ".")) for match in matches])
+    if amounts.min() <= 0 or len(amounts) < 2 or len(set(amounts)) < len(amounts):
         raise InputError(
             f"{source}: a log-dose curve needs two or more distinct doses above zero, not "
             f"{examples(names, 12)}. Leave out the untreated control, and average replicates."
         )
     return amounts
+
+
+def _are_numbered(matches: Sequence[re.Match[str]]) -> bool:
+    """Recognises names such as dose1, dose2, which number the doses and do not give them."""
+    return all(
+        match["prefix"] and match["amount"] == str(number)
+        for number, match in enumerate(matches, 1)
+    )

@@ -2,8 +2,10 @@
 
 from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from causeqtl import _core
 from causeqtl.analyses.npars import tables, tasks
@@ -16,7 +18,7 @@ from causeqtl.cohort.selection import select
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.wording.checks import announce
 from causeqtl.study import Study
-from causeqtl.triplets.data import triplet_data
+from causeqtl.triplets.data import TripletData, triplet_data
 from causeqtl.triplets.rounds import Tally
 
 TRIPLETS_PER_BLOCK = 1 << 24  # of which a few in a hundred are connected
@@ -36,7 +38,8 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
     import pyarrow as arrow
     from pyarrow import parquet
 
-    path, runtime = Path(settings.output).expanduser(), Runtime(settings.threads, settings.progress)
+    path = Path(settings.output).expanduser()
+    runtime = Runtime(settings.threads, settings.progress)
     if path.exists() and not settings.force:
         raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")
     (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
@@ -45,23 +48,46 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
     shared = tasks.Shared.of(data)
     blocks = tasks.snp_blocks(data, TRIPLETS_PER_BLOCK // len(data.prepared.genes))
 
-    written, writer = 0, None
+    written = 0
+    writer = None  # it is opened at the first block, whose table gives the schema
     with runtime.stage("Writing") as stage, written_whole(path) as partial, ExitStack() as files:
         for number, block in enumerate(blocks):
-            near, snps = shared.near(block, runtime.job()), block.loci
-            (part,) = near.each_trait(data.calls.part(snps.start, len(snps)))
-            found = _core.triplets_above(
-                part, settings.min_evidence, settings.phi_lambda, stage.job(number, len(blocks))
+            snps = block.loci
+            near_genes = shared.near(block, runtime.job())
+            (block_data,) = near_genes.each_trait(data.calls.part(snps.start, len(snps)))
+            job = stage.job(number, len(blocks))
+            triplets = _core.triplets_above(
+                block_data, settings.min_evidence, settings.phi_lambda, job
             )
-            found |= {"snp": found["snp"] + snps.start, "gene": near.rows[found["gene"]]}
-            no_rounds = Tally.start(found["evidence"], np.empty(0))
-            table = tables.triplet_table(data, found, no_rounds, settings.cis_window)
-            table = table.drop(columns=["rank", "mediator", "p_fwer", "q_value", "proxies"])
-            types = {"i": arrow.int64(), "f": arrow.float64()}
-            schema = arrow.schema(
-                [(c, types.get(t.kind, arrow.string())) for c, t in table.dtypes.items()]
-            )
-            writer = writer or files.enter_context(parquet.ParquetWriter(partial, schema))
+            # The core numbers SNPs and genes within the block, and the table within the study.
+            triplets["snp"] = triplets["snp"] + snps.start
+            triplets["gene"] = near_genes.rows[triplets["gene"]]
+            table = _unranked_table(data, triplets, settings.cis_window)
+            schema = _arrow_schema(table)
+            if writer is None:
+                writer = files.enter_context(parquet.ParquetWriter(partial, schema))
             writer.write_table(arrow.Table.from_pandas(table, schema, preserve_index=False))
             written += len(table)
     return written
+
+
+def _unranked_table(
+    data: TripletData, triplets: dict[str, Any], cis_window: float | None
+) -> pd.DataFrame:
+    """Gives the table of triplets, without the columns that need a ranking or permutations."""
+    no_rounds = Tally.start(triplets["evidence"], np.empty(0))
+    table = tables.triplet_table(data, triplets, no_rounds, cis_window)
+    return table.drop(columns=["rank", "mediator", "p_fwer", "q_value", "proxies"])
+
+
+def _arrow_schema(table: pd.DataFrame) -> Any:
+    """States each column's type, which Arrow could not infer from a block without triplets."""
+    import pyarrow as arrow
+
+    numeric_types = {"i": arrow.int64(), "f": arrow.float64()}
+    return arrow.schema(
+        [
+            (name, numeric_types.get(dtype.kind, arrow.string()))
+            for name, dtype in table.dtypes.items()
+        ]
+    )

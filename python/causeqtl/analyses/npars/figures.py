@@ -1,50 +1,55 @@
 """The figures of an nPARS result."""
 
-from typing import Any
-
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.text import Annotation
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from causeqtl.base import checks
+from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
-from causeqtl.render.by_gene import draw_classes
+from causeqtl.render.by_gene import draw_classes, genotype_axis_name
 from causeqtl.render.graphs import draw_network
 from causeqtl.results.result import Plots, Result
 from causeqtl.stats.error_rates import FWER_LEVEL, passing_level
 
-GENES_NAMED = 8
+GENES_NAMED = 8  # the most genes that the plot along the genome names
 
 
 def triplet(result: Result, rank: int = 1) -> Figure:
     """Draws a triplet's values by genotype, before any transform or adjustment."""
-    summary, rank = result.tables["triplet_summary"], checks.whole_number("rank", rank, 1)
-    if rank not in (kept := summary["rank"].unique().tolist()):
+    summary = result.tables["triplet_summary"]
+    rank = checks.whole_number("rank", rank, 1)
+    kept = summary["rank"].unique().tolist()
+    if rank not in kept:
         raise InputError(f"The result keeps the data of the triplets ranked {kept}, not {rank}.")
     row = result.tables["triplets"].iloc[rank - 1]
-    gene, trait = style.label(row["gene"], row.get("symbol")), style.label(row["phenotype"])
-    allele = row.get("counted_allele")
-    copies = f"Copies of {style.label(allele)}" if allele else "Genotype"
+    gene = style.label(row["gene"], row.get("symbol"))
+    trait = style.label(row["phenotype"])
+    genotype_name = genotype_axis_name(row.get("counted_allele"))
     values = result.tables.get("triplet_data")
-    values = None if values is None else values[values["rank"] == rank]
-    figure = draw_classes(summary[summary["rank"] == rank], values, copies, gene, trait)
+    if values is not None:
+        values = values[values["rank"] == rank]
+    figure = draw_classes(summary[summary["rank"] == rank], values, genotype_name, gene, trait)
     verdict = f"{row['structure']}, evidence {row['evidence']:.1f}"
-    verdict += ", does not pass" * bool(row["p_fwer"] > FWER_LEVEL)
+    if row["p_fwer"] > FWER_LEVEL:
+        verdict += ", does not pass"
     figure.suptitle(f"{style.label(row['snp'])}, {gene} and {trait}: {verdict}", **style.PLAIN)
     return figure
 
 
 def network(result: Result, network: int | str = 1) -> Figure:
+    """Draws the network of this rank, or the "consensus", with a warning if a triplet failed."""
     nodes, edges = result.drawn(network)
-    networks = result.tables["networks"]
-    own = networks if network == "consensus" else networks[networks["rank"] == network]
-    failed = (
-        result.run["counts"]["permutations"] and (own["triplets_passed"] < own["triplets"]).any()
-    )
     figure = draw_network(nodes, edges)
-    if failed:
+    networks = result.tables["networks"]
+    shown = networks if network == "consensus" else networks[networks["rank"] == network]
+    if (
+        result.run["counts"]["permutations"]
+        and (shown["triplets_passed"] < shown["triplets"]).any()
+    ):
         warning = "Built from triplets that did not all pass error control."
         figure.text(0.5, 1, warning, ha="center", va="top", color=style.VERMILION, **style.SMALL)
     return figure
@@ -59,78 +64,103 @@ def threshold(result: Result) -> float | None:
 
 def shuffles(result: Result) -> Figure:
     """Draws the observed evidence against that of the shuffles."""
-    counts, maxima = result.tables["evidence_counts"], result.tables["permutations"]["evidence"]
+    counts = result.tables["evidence_counts"]
     if counts.empty:
         raise InputError("This result has no permutation rounds.")
     figure, (left, right) = style.panels(8, 3, 2)
-    for column, colour, dashes, word in (
+    _draw_gene_counts(left, counts)
+    handles = left.get_legend_handles_labels()[0]
+
+    maxima = result.tables["permutations"]["evidence"]
+    right.hist(maxima, bins=min(20, len(maxima) // 3 + 1), color=style.ORANGE)
+    right.locator_params(axis="y", integer=True)
+    right.axvline(counts["evidence"].max(), color=style.BLUE)
+    level = threshold(result)
+    if level is not None:
+        line = right.axvline(level, color="black", linestyle=":", label=f"p_fwer = {FWER_LEVEL}")
+        handles.append(line)
+    style.name_axes(right, "Highest evidence", "Permutation rounds")
+    style.legend(figure, handles)
+    return figure
+
+
+def _draw_gene_counts(axes: Axes, counts: pd.DataFrame) -> None:
+    """Draws how many genes reach each level of evidence, as observed and when shuffled."""
+    for column, colour, dashes, name in (
         ("genes", style.BLUE, "-", "observed"),
         ("shuffled_genes", style.ORANGE, "--", "shuffled"),
     ):
         reached = counts[counts[column] > 0]
-        marker = "." if len(reached) < 30 else ""
-        left.plot(
+        axes.plot(
             reached["evidence"],
             reached[column],
             color=colour,
             linestyle=dashes,
-            marker=marker,
-            label=word,
+            marker="." if len(reached) < 30 else "",
+            label=name,
         )
-    left.set_yscale("log")
-    left.set_ylim(
-        max(left.get_ylim()[0], 0.005), 2 * counts[["genes", "shuffled_genes"]].max(axis=None)
-    )
-    left.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
-    style.name_axes(left, "Evidence", "Genes that reach it")
-    right.hist(maxima, bins=min(20, len(maxima) // 3 + 1), color=style.ORANGE)
-    right.locator_params(axis="y", integer=True)
-    right.axvline(counts["evidence"].max(), color=style.BLUE)
-    handles = left.get_legend_handles_labels()[0]
-    if (level := threshold(result)) is not None:
-        handles.append(
-            right.axvline(level, color="black", linestyle=":", label=f"p_fwer = {FWER_LEVEL}")
-        )
-    style.name_axes(right, "Highest evidence", "Permutation rounds")
-    style.legend(figure, handles)
-    return figure
+    axes.set_yscale("log")
+    highest_count = counts[["genes", "shuffled_genes"]].max(axis=None)
+    axes.set_ylim(max(axes.get_ylim()[0], 0.005), 2 * highest_count)
+    axes.yaxis.set(major_formatter=StrMethodFormatter("{x:g}"), minor_formatter=NullFormatter())
+    style.name_axes(axes, "Evidence", "Genes that reach it")
 
 
 def evidence(result: Result) -> Figure:
     """Draws the selected triplets at their SNPs."""
     triplets = result.tables["triplets"]
     figure, (axes,) = style.panels(7.5, 3)
-    places, name = genome.along_genome(axes.xaxis, result.tables["chromosomes"], "snp", triplets)
+    spans = result.tables["chromosomes"]
+    places, axis_name = genome.along_genome(axes.xaxis, spans, "snp", triplets)
     passed = triplets["p_fwer"] <= FWER_LEVEL
-    rest = "does not pass" if result.run["counts"]["permutations"] else "not tested"
-    for rows, fill, edge, marker, word in (
-        (~passed & ~triplets["mediator"], "none", style.GREY, "o", rest),
+    name_of_others = "does not pass" if result.run["counts"]["permutations"] else "not tested"
+    for rows, fill, outline, marker, name in (
+        (~passed & ~triplets["mediator"], "none", style.GREY, "o", name_of_others),
         (passed & ~triplets["mediator"], style.BLUE, "none", "o", "passes"),
         (triplets["mediator"], style.VERMILION, "none", "D", "mediator"),
     ):
         if rows.any():
-            look: dict[str, Any] = {"marker": marker, "edgecolors": edge, "linewidths": 0.5}
-            axes.scatter(places[rows], triplets["evidence"][rows], 14, fill, label=word, **look)
-    for row in triplets[passed].drop_duplicates("snp").head(GENES_NAMED).itertuples():
-        spot, text = (
-            (places[row.Index], row.evidence),
-            style.label(row.gene, getattr(row, "symbol", "")),
-        )
-        texts = [own.xy for own in axes.texts if isinstance(own, Annotation)]
-        width, height = np.ptp(axes.get_xlim()), triplets["evidence"].max()
-        if all(abs(x - spot[0]) > width / 7 or abs(y - spot[1]) > height / 14 for x, y in texts):
-            axes.annotate(
-                text, spot, (4, 0), textcoords="offset points", va="center", **style.SMALL
+            axes.scatter(
+                places[rows],
+                triplets["evidence"][rows],
+                s=14,
+                c=fill,
+                marker=marker,
+                edgecolors=outline,
+                linewidths=0.5,
+                label=name,
             )
+    best_of_each_snp = triplets[passed].drop_duplicates("snp")
+    _name_genes(axes, best_of_each_snp.head(GENES_NAMED), places, triplets["evidence"].max())
     level = threshold(result)
     if level is not None:
-        axes.axhline(
-            level, color="black", linestyle="--", linewidth=0.8, label=f"p_fwer = {FWER_LEVEL}"
-        )
+        axes.axhline(level, label=f"p_fwer = {FWER_LEVEL}", **style.THRESHOLD_LINE)
     axes.set_ylim(bottom=0)
-    style.name_axes(axes, name, "Evidence (log Bayes factor)")
+    style.name_axes(axes, axis_name, "Evidence (log Bayes factor)")
     style.legend(figure)
     return figure
+
+
+def _name_genes(axes: Axes, triplets: pd.DataFrame, places: Floats, height: float) -> None:
+    """Names the genes of these triplets, unless a name would cover another."""
+    width = np.ptp(axes.get_xlim())
+    named: list[tuple[float, float]] = []
+    for row in triplets.itertuples():
+        place = places[row.Index]
+        is_clear = all(
+            abs(named_place - place) > width / 7 or abs(named_evidence - row.evidence) > height / 14
+            for named_place, named_evidence in named
+        )
+        if is_clear:
+            axes.annotate(
+                style.gene_label(row),
+                (place, row.evidence),
+                xytext=(4, 0),
+                textcoords="offset points",
+                va="center",
+                **style.SMALL,
+            )
+            named.append((place, row.evidence))
 
 
 def eqtls(result: Result) -> Figure:

@@ -12,8 +12,9 @@ from causeqtl.results.wording.genes import gene_name
 from causeqtl.results.wording.loci import location
 from causeqtl.stats.error_rates import FWER_LEVEL
 
-TRIPLETS_LISTED, NETWORKS_DRAWN = 25, 3
-_KEY = "triplets-found"
+TRIPLETS_LISTED = 25
+NETWORKS_DRAWN = 3
+_CARD_KEY = "triplets-found"
 _ARROWS = {
     "causal": "SNP → gene → trait",
     "reactive": "SNP → trait → gene",
@@ -27,17 +28,18 @@ _ARROWS = {
 def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
     title = "Triplets of a SNP, a gene and the trait"
     if triplets.empty:
-        kind = "of a selected structure " * bool(run["counts"]["connected_triplets"])
-        return Card(_KEY, title, "none", [f"No triplet {kind}is connected."])
+        kind = "of a selected structure " if run["counts"]["connected_triplets"] else ""
+        return Card(_CARD_KEY, title, "none", [f"No triplet {kind}is connected."])
     passed = triplets[triplets["p_fwer"] <= FWER_LEVEL]
     facts = {"How sure": error_control(run, triplets)}
     if passed.empty:
         verdict = "No triplet of a SNP, a gene and the trait is shown to be more than chance."
         sentences = [verdict, "The table of triplets is therefore no list of findings."]
-        return Card(_KEY, title, "failed", sentences, facts)
-    count = "At least " * (len(passed) == len(triplets)) or "In all, "
+        return Card(_CARD_KEY, title, "failed", sentences, facts)
+    # If every triplet in the table passes, so may others that were not selected.
+    opening = "At least " if len(passed) == len(triplets) else "In all, "
     sentences = [
-        f"{count}{counted(len(passed), 'triplet')} of a SNP, a gene and the trait "
+        f"{opening}{counted(len(passed), 'triplet')} of a SNP, a gene and the trait "
         f"{'is' if len(passed) == 1 else 'are'} connected beyond chance.",
         "That does not make the gene a mediator.",
     ]
@@ -47,33 +49,33 @@ def triplet_card(run: Run, triplets: pd.DataFrame, unit: str | None) -> Card:
         [gene_name(row), location(row, unit), f"{row.p_fwer:.2g}", _ARROWS[row.structure]]
         for row in passed.head(TRIPLETS_LISTED).itertuples()
     ]
-    return Card(
-        _KEY,
-        title,
-        "found",
-        sentences,
-        facts,
-        [["Gene", "SNP", "Genome-wide p", "Best fit"], *rows],
-    )
+    header = ["Gene", "SNP", "Genome-wide p", "Best fit"]
+    return Card(_CARD_KEY, title, "found", sentences, facts, [header, *rows])
 
 
 def triplet_illustrations(run: Run, tables: Mapping[str, pd.DataFrame]) -> Iterator[Illustration]:
-    """Of what failed error control, only the overview along the genome is drawn."""
-    triplets, networks = tables["triplets"], tables["networks"]
+    """Lists the report's figures. What failed error control appears only along the genome."""
+    triplets = tables["triplets"]
+    networks = tables["networks"]
     if triplets.empty:
         return
-    yield Illustration("The best triplets, at their SNPs.", "genome", place=_KEY)
-    tested, passed = bool(run["counts"]["permutations"]), triplets["p_fwer"] <= FWER_LEVEL
-    untested = " It was not tested, and may be chance." * (not tested)
-    sound = networks[networks["triplets_passed"] == networks["triplets"]] if tested else networks
-    for rank in sound["rank"][:NETWORKS_DRAWN]:
-        caption = f"Network {rank}{', all of whose triplets pass' * tested}.{untested}"
-        yield Illustration(caption, "network", {"network": rank})
-    shown = triplets[
-        (passed | (not tested)) & triplets["rank"].isin(tables["triplet_summary"]["rank"])
-    ]
-    for rank in dict.fromkeys([*shown["rank"][shown["mediator"]][:2], *shown["rank"][:1]]):
-        caption = f"Triplet {rank}: the values as given, by genotype.{untested}"
+    yield Illustration("The best triplets, at their SNPs.", "genome", place=_CARD_KEY)
+
+    drawable = triplets[triplets["rank"].isin(tables["triplet_summary"]["rank"])]
+    if run["counts"]["permutations"]:
+        networks = networks[networks["triplets_passed"] == networks["triplets"]]
+        drawable = drawable[drawable["p_fwer"] <= FWER_LEVEL]
+        assurance = ", all of whose triplets pass"
+        caution = ""
+    else:
+        assurance = ""
+        caution = " It was not tested, and may be chance."
+    for rank in networks["rank"][:NETWORKS_DRAWN]:
+        yield Illustration(f"Network {rank}{assurance}.{caution}", "network", {"network": rank})
+    best_mediators = drawable.loc[drawable["mediator"], "rank"].head(2)
+    best_triplet = drawable["rank"].head(1)
+    for rank in dict.fromkeys([*best_mediators, *best_triplet]):
+        caption = f"Triplet {rank}: the values as given, by genotype.{caution}"
         yield Illustration(caption, "triplet", {"rank": rank})
     if len(tables["evidence_counts"]):
         caption = "Triplets: the evidence observed, against that in shuffled data."

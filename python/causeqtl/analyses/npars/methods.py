@@ -1,5 +1,8 @@
 """The methods paragraph of an nPARS result."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from causeqtl.base.references import DEAL, NPARS, PERMUTATIONS
 from causeqtl.results.folder import Run
 from causeqtl.results.parts import Methods
@@ -8,11 +11,10 @@ from causeqtl.results.wording.loci import method_sentences
 
 
 def describe_methods(run: Run) -> Methods:
-    settings, counts = run["settings"], run["counts"]
+    settings = run["settings"]
+    counts = run["counts"]
+    references = [NPARS, DEAL]
     near = "" if settings["cis_window"] is None else f" within {settings['cis_window']} of it"
-    key = "the log Bayes factor of their weakest link"
-    key = f"φ with λ = {settings['phi_lambda']}" if settings["rank_by"] == "phi" else key
-    grown = f", and the best networks were grown to at most {settings['max_nodes']} nodes"
     sentences = [
         f"We used nPARS [1], as implemented in causeqtl {run['package_version']}, on "
         f"{counts['samples']} samples, {counts['snps']} SNPs (minor allele frequency at least "
@@ -20,9 +22,8 @@ def describe_methods(run: Run) -> Methods:
         *preparation_sentences(run),
         f"Each triplet of a SNP, a gene{near} and {settings['phenotype']} was scored on its "
         "complete samples as a conditional Gaussian Bayesian network [2].",
-        f"Triplets were ranked by {key}{', after clumping SNPs in LD' * settings['clump']}.",
-        f"Every pair of the best {settings['k1']} was fitted by exact search"
-        f"{grown * (settings['max_nodes'] > 5)}.",
+        _ranking_sentence(settings),
+        _search_sentence(settings),
     ]
     if counts["permutations"]:
         sentences.append(
@@ -36,10 +37,27 @@ def describe_methods(run: Run) -> Methods:
             "tail fitted to the genes' highest shuffled evidence."
         )
     if "lod_threshold" in counts:
-        sentences += method_sentences(counts, 3)
+        references.append(PERMUTATIONS)
+        sentences += method_sentences(counts, cited=len(references))
     if settings["bootstraps"]:
         sentences.append(
             f"Edge support is the share of {settings['bootstraps']} bootstrap resamples whose best "
             "graph on the same nodes has the edge."
         )
-    return Methods(sentences, [NPARS, DEAL, *[PERMUTATIONS] * ("lod_threshold" in counts)])
+    return Methods(sentences, references)
+
+
+def _ranking_sentence(settings: Mapping[str, Any]) -> str:
+    if settings["rank_by"] == "phi":
+        criterion = f"φ with λ = {settings['phi_lambda']}"
+    else:
+        criterion = "the log Bayes factor of their weakest link"
+    clumping = ", after clumping SNPs in LD" if settings["clump"] else ""
+    return f"Triplets were ranked by {criterion}{clumping}."
+
+
+def _search_sentence(settings: Mapping[str, Any]) -> str:
+    search = f"Every pair of the best {settings['k1']} was fitted by exact search"
+    if settings["max_nodes"] > 5:  # a pair of triplets has up to five nodes
+        search += f", and the best networks were grown to at most {settings['max_nodes']} nodes"
+    return f"{search}."

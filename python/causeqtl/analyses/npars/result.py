@@ -18,7 +18,7 @@ from causeqtl.results.result import DROPPED, EDGES, NO_ROWS, Plots, Result
 
 
 class NparsResult(LocusResult):
-    """This result holds ranked triplets and networks; docs/outputs.md has the columns."""
+    """An nPARS result holds ranked triplets and networks; docs/outputs.md has the columns."""
 
     analysis = "npars"
     table_specs: ClassVar[dict[str, TableSpec]] = {
@@ -40,17 +40,12 @@ class NparsResult(LocusResult):
             "All networks merged. conflict marks edges that they direct both ways."
         ),
         "dropped": DROPPED,
-        **dict.fromkeys(
-            (
-                "nodes",
-                "triplet_summary",
-                "posteriors",
-                "permutations",
-                "evidence_counts",
-                "chromosomes",
-            ),
-            TableSpec(),
-        ),
+        "nodes": TableSpec(),
+        "triplet_summary": TableSpec(),
+        "posteriors": TableSpec(),
+        "permutations": TableSpec(),
+        "evidence_counts": TableSpec(),
+        "chromosomes": TableSpec(),
         "network_data": TableSpec(personal="nodes"),
         "triplet_data": TableSpec(personal="triplet_summary"),
     }
@@ -59,9 +54,12 @@ class NparsResult(LocusResult):
     )
 
     def __init__(self, run: Run, tables: Mapping[str, pd.DataFrame]) -> None:
+        # A result may lack these tables, as those of older formats do.
         if "triplet_summary" not in tables:
             tables = {**tables, "triplet_summary": summarise_values(tables["triplet_data"])}
-        super().__init__(run, tables if "loci" in tables else {**tables, **empty_tables()})
+        if "loci" not in tables:
+            tables = {**tables, **empty_tables()}
+        super().__init__(run, tables)
 
     @property
     def triplets(self) -> pd.DataFrame:
@@ -89,7 +87,8 @@ class NparsResult(LocusResult):
     def data(self, network: int = 1) -> pd.DataFrame:
         """Gives the table that the network of this rank was scored on, with SNPs as categories."""
         nodes, _ = self.graph(network)
-        if (values := self.tables.get("network_data")) is None:
+        values = self.tables.get("network_data")
+        if values is None:
             raise InputError(NO_ROWS)
         table = values[values["network"] == network].pivot(
             index="sample", columns="node", values="value"
