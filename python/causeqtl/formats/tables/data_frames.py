@@ -35,53 +35,67 @@ def as_saved(frame: pd.DataFrame, source: str) -> pd.DataFrame:
         raise InputError(f"{source} has several levels of labels; keep only the IDs.")
     require_table_memory(source, *frame.shape)
     names = [identifier(label) for label in (frame.index.name, *frame.columns)]
-    parts = pd.DataFrame({-1: frame.index.to_numpy()}), frame.reset_index(drop=True)
-    return pd.concat(parts[: 1 + bool(frame.shape[1])], axis=1).set_axis(names, axis=1)
+    parts = [pd.DataFrame({-1: frame.index.to_numpy()})]
+    if frame.shape[1] > 0:
+        parts.append(frame.reset_index(drop=True))
+    return pd.concat(parts, axis=1).set_axis(names, axis=1)
 
 
 def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
     """Parse `values`, which is (rows, columns), leaving out empty columns that have no name."""
     columns = text_index([identifier(label) for label in values.columns])
-    by_dtype = {dtype: pd.api.types.is_numeric_dtype(dtype) for dtype in set(values.dtypes)}
-    numeric = np.array([by_dtype[dtype] for dtype in values.dtypes], dtype=bool)
+    # A table may have a million columns, but it has few types.
+    numeric_types = {dtype for dtype in set(values.dtypes) if pd.api.types.is_numeric_dtype(dtype)}
+    is_numeric = np.array([dtype in numeric_types for dtype in values.dtypes], dtype=bool)
     numbers = np.empty(values.shape, order="F")
-    numbers[:, numeric] = values.iloc[:, numeric].to_numpy(dtype=float, na_value=np.nan)
+    numbers[:, is_numeric] = values.iloc[:, is_numeric].to_numpy(dtype=float, na_value=np.nan)
     numbers[numbers == R_INTEGER_NA] = np.nan
 
-    book, codes = WordBook(), None
-    if not numeric.all():
-        cells = values.iloc[:, ~numeric].to_numpy(dtype=object)
-        found_numbers, found_codes = book.split(cells.ravel())
-        numbers[:, ~numeric] = found_numbers.reshape(cells.shape)
-    if book.words:
-        codes = np.full(values.shape, NO_WORD, dtype=np.int32)
-        codes[:, ~numeric] = found_codes.reshape(cells.shape)
+    book = WordBook()
+    codes = None
+    if not is_numeric.all():
+        cells = values.iloc[:, ~is_numeric].to_numpy(dtype=object)
+        cell_numbers, cell_codes = book.split(cells.ravel())
+        numbers[:, ~is_numeric] = cell_numbers.reshape(cells.shape)
+        if book.words:
+            codes = np.full(values.shape, NO_WORD, dtype=np.int32)
+            codes[:, ~is_numeric] = cell_codes.reshape(cells.shape)
     grid = Grid(source, text_index(rows), columns, numbers, words=book.words, word_codes=codes)
-    unnamed = np.flatnonzero(columns == "")
-    part = grid.take_columns(unnamed)
-    blank = unnamed[np.isnan(part.numbers).all(axis=0) & ~part.word_cells().any(axis=0)]
-    return grid.take_columns(np.setdiff1d(np.arange(len(columns)), blank))
+    return _without_blank_columns(grid)
+
+
+def _without_blank_columns(grid: Grid) -> Grid:
+    """Leave out the columns that have neither a name nor a value."""
+    unnamed_columns = np.flatnonzero(grid.columns == "")
+    unnamed = grid.take_columns(unnamed_columns)
+    is_blank = np.isnan(unnamed.numbers).all(axis=0) & ~unnamed.word_cells().any(axis=0)
+    return grid.take_columns(np.setdiff1d(np.arange(len(grid.columns)), unnamed_columns[is_blank]))
 
 
 def declared_categories(frame: pd.DataFrame) -> frozenset[str]:
     """Name the categorical columns: factors, and text that repeats, even if it spells numbers."""
-    others = frame.select_dtypes(exclude=["number", "bool"]).items()
-    return frozenset(
-        identifier(name)
-        for name, column in others
-        if isinstance(column.dtype, pd.CategoricalDtype)
-        or (pd.api.types.infer_dtype(column) == "string" and column.nunique() <= len(column) / 2)
+    others = frame.select_dtypes(exclude=["number", "bool"])
+    return frozenset(identifier(name) for name, column in others.items() if _is_category(column))
+
+
+def _is_category(column: pd.Series) -> bool:
+    if isinstance(column.dtype, pd.CategoricalDtype):
+        return True
+    return bool(
+        pd.api.types.infer_dtype(column) == "string" and column.nunique() <= len(column) / 2
     )
 
 
 def with_decimal_commas(grid: Grid, separator: str, notes: list[str]) -> Grid:
     """Read 1,5 as 1.5, unless the table also has 1.5 or the commas could mark thousands."""
     decimals = {word for word in grid.words if _DECIMAL_COMMA.fullmatch(word)}
-    ambiguous = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
-    if grid.word_codes is None or not decimals or ambiguous or (grid.numbers % 1 > 0).any():
+    if grid.word_codes is None or not decimals:
+        return grid
+    may_mark_thousands = separator != ";" and all(map(_THOUSANDS.fullmatch, decimals))
+    if may_mark_thousands or (grid.numbers % 1 > 0).any():
         return grid
     values = [float(word.replace(",", ".")) if word in decimals else np.nan for word in grid.words]
-    converted = np.array([*values, np.nan])[grid.word_codes]
+    converted = np.array([*values, np.nan])[grid.word_codes]  # NO_WORD picks the last entry
     is_decimal = ~np.isnan(converted)
     notes.append("read commas as decimal marks")
     return replace(

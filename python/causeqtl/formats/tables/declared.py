@@ -50,14 +50,21 @@ class Table:
     @property
     def stated_roles(self) -> dict[str, str]:
         """Return `roles` as a dictionary, also if it was given as ROLE=COLUMN."""
-        if self.roles is None or isinstance(self.roles, Mapping):
-            return {role: checks.identifier(name) for role, name in (self.roles or {}).items()}
-        return dict(item.partition("=")[::2] for item in checks.names(self.roles))
+        if self.roles is None:
+            return {}
+        if isinstance(self.roles, Mapping):
+            return {role: checks.identifier(name) for role, name in self.roles.items()}
+        column_of_role = {}
+        for statement in checks.names(self.roles):
+            role, _, name = statement.partition("=")
+            column_of_role[role] = name
+        return column_of_role
 
     @property
     def choices(self) -> dict[str, object]:
         """Return the reading options that were set, by name."""
-        return {k: value for k, value in vars(self).items() if k != "path" and value is not None}
+        fields = vars(self).items()
+        return {name: value for name, value in fields if name != "path" and value is not None}
 
 
 def how_to_say(role: str, name: str, value: str) -> str:

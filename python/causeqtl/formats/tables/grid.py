@@ -22,8 +22,8 @@ MISSING_AMONG_NUMBERS = frozenset(
 ANY_MISSING = MISSING_SPELLINGS | MISSING_AMONG_NUMBERS
 MISSING_CODES = (-9, -99, -999, -9999, 99, 999, 9999, 99999)
 NO_WORD = -1
-_REPLICATES = " Replicates need IDs of their own, and a sample_map."
-_LONG = (
+_ADVICE_ON_REPLICATES = " Replicates need IDs of their own, and a sample_map."
+_ADVICE_ON_LONG_FORM = (
     ' If the table is in long form, give it as cq.Table(…, roles={"sample": …, "feature": …, '
     '"value": …}) (--read "INPUT.roles=sample=…+feature=…+value=…").'
 )
@@ -49,14 +49,15 @@ class Grid:
     annotation: pd.DataFrame | None = None  # of the genes or SNPs, if the file has any
     sex: pd.Series | None = None  # by sample, from a file of genotypes
     is_cross: bool = False  # if the format of the genotypes declares one
-    cross_kind: str | None = None  # as qtl2 calls it
+    cross_kind: str | None = None  # the type of cross, as qtl2 calls it
     from_plink: bool = False
-    samples_in_rows: bool = False  # if that is known
-    own_ids: pd.Index | None = None  # of the rows, if a sample map gave them the genotypes' IDs
+    samples_in_rows: bool = False  # False also while their direction is unknown
+    own_ids: pd.Index | None = None  # the file's row IDs, if a sample map replaced them
 
     def oriented(self, samples_in: str) -> "Grid":
-        """Return the Grid with samples in rows, given that they are now in "rows" or "columns"."""
-        return replace(self if samples_in == "rows" else self.transposed(), samples_in_rows=True)
+        """Return the Grid with samples in rows, given that they lie in "rows" or "columns"."""
+        by_sample = self if samples_in == "rows" else self.transposed()
+        return replace(by_sample, samples_in_rows=True)
 
     def cells_with(self, word: str) -> Mask:
         """Mark the cells that hold this word or number, in a mask of (rows, columns)."""
@@ -74,13 +75,16 @@ class Grid:
         if np.array_equal(rows, np.arange(len(self.rows))):
             return self
         codes = None if self.word_codes is None else self.word_codes[rows]
-        by_column = self.numbers.flags.f_contiguous  # kept so, to spare a transposition
-        numbers = self.numbers.T.take(rows, axis=1).T if by_column else self.numbers[rows]
+        if self.numbers.flags.f_contiguous:  # keep the order in memory, to spare a transposition
+            numbers = self.numbers.T.take(rows, axis=1).T
+        else:
+            numbers = self.numbers[rows]
         return replace(self, rows=self.rows[rows], numbers=numbers, word_codes=codes)
 
     def with_rows(self, rows: Indices, labels: pd.Index) -> "Grid":
         """Take these rows under new labels. The row -1 is one in which every cell is missing."""
-        taken, absent = self.take_rows(rows), (rows < 0)[:, np.newaxis]
+        taken = self.take_rows(rows)
+        absent = (rows < 0)[:, np.newaxis]
         if not absent.any():
             return replace(taken, rows=labels)
         codes = None if taken.word_codes is None else np.where(absent, NO_WORD, taken.word_codes)
@@ -105,15 +109,19 @@ class Grid:
         """Mark the cells whose text does not mean missing, in a mask of (rows, columns)."""
         if self.word_codes is None:
             return np.zeros(self.numbers.shape, dtype=bool)
-        real = [word.casefold() not in MISSING_AMONG_NUMBERS for word in self.words]
-        return np.array([*real, False])[self.word_codes]
+        is_real_word = [word.casefold() not in MISSING_AMONG_NUMBERS for word in self.words]
+        return np.array([*is_real_word, False])[self.word_codes]  # NO_WORD picks the last entry
 
     def only_numbers(self) -> Floats:
         """Return the values as (rows, columns), refusing text and infinite or huge numbers."""
-        if self.word_codes is not None and (text := self.word_cells()).any():
-            cell, place = self.place(text)
-            raise InputError(_text_message(self.source, place, self.words[self.word_codes[cell]]))
-        if (huge := (self.numbers > LARGEST_VALUE) | (self.numbers < -LARGEST_VALUE)).any():
+        if self.word_codes is not None:
+            is_word = self.word_cells()
+            if is_word.any():
+                cell, place = self.place(is_word)
+                word = self.words[self.word_codes[cell]]
+                raise InputError(_text_message(self.source, place, word))
+        huge = (self.numbers > LARGEST_VALUE) | (self.numbers < -LARGEST_VALUE)
+        if huge.any():
             cell, place = self.place(huge)
             raise InputError(
                 f"{self.source}: {place} is {self.numbers[cell]}. Infinite values (the log of a "
@@ -131,21 +139,36 @@ class Grid:
         text = [None if np.isnan(value) else identifier(value) for value in numbers]
         if single.word_codes is not None:
             for row, code in enumerate(single.word_codes[:, 0]):
-                text[row] = text[row] if code == NO_WORD else self.words[code]
+                if code != NO_WORD:
+                    text[row] = self.words[code]
         return pd.Series(text, index=self.rows, dtype=object)
 
 
 def refuse_missing_codes(values: Floats, source: str, what: str) -> None:
     """Refuse a value such as -9 or 999 that lies far from all others, as a code for missing."""
-    for extreme in (np.fmin, np.fmax) if values.size else ():
-        code = extreme.reduce(values, axis=None)
-        if code not in MISSING_CODES or (extreme is np.fmin) != (code < 0):
-            continue
-        if (values / code < 0.5).any() and not ((values != code) & (values / code >= 0.5)).any():
-            raise InputError(
-                f"{source}: {what} has the value {code:g}, far from all others, which looks like a "
-                f"code for missing. Write NA instead or, if it was measured, {code + 0.001:.3f}."
-            )
+    if not values.size:
+        return
+    lowest = np.fmin.reduce(values, axis=None)
+    highest = np.fmax.reduce(values, axis=None)
+    if lowest < 0 and _is_missing_code(lowest, values):
+        code = lowest
+    elif highest > 0 and _is_missing_code(highest, values):
+        code = highest
+    else:
+        return
+    raise InputError(
+        f"{source}: {what} has the value {code:g}, far from all others, which looks like a "
+        f"code for missing. Write NA instead or, if it was measured, {code + 0.001:.3f}."
+    )
+
+
+def _is_missing_code(extreme: float, values: Floats) -> bool:
+    """Say whether the extreme is a usual code, and no other value gets halfway from 0 to it."""
+    if extreme not in MISSING_CODES:
+        return False
+    has_far_values = (values / extreme < 0.5).any()
+    has_near_values = ((values != extreme) & (values / extreme >= 0.5)).any()
+    return bool(has_far_values and not has_near_values)
 
 
 def _text_message(source: str, place: str, word: str) -> str:
@@ -163,15 +186,19 @@ def check_labels(source: str, kind: str, labels: pd.Index) -> None:
     """Refuse a set of IDs that is empty, or has a blank or a duplicate."""
     if len(labels) == 0:
         raise InputError(f"{source} holds no {kind}.")
-    if (blank := labels == "").any():
-        raise InputError(f"{source}: {kind} number {np.argmax(blank) + 1} has no ID; give it one.")
+    is_blank = labels == ""
+    if is_blank.any():
+        number = np.argmax(is_blank) + 1
+        raise InputError(f"{source}: {kind} number {number} has no ID; give it one.")
     if labels.has_duplicates:
-        raise InputError(
+        message = (
             f"{source}: duplicate {kind} ID {labels[labels.duplicated()][0]!r}. "
             "Remove or rename the repeats."
-            + (_REPLICATES if 2 * labels.nunique() > len(labels) else _LONG)
-            * (kind == "sample")
         )
+        if kind == "sample":
+            has_few_repeats = 2 * labels.nunique() > len(labels)
+            message += _ADVICE_ON_REPLICATES if has_few_repeats else _ADVICE_ON_LONG_FORM
+        raise InputError(message)
 
 
 class WordBook:
@@ -188,10 +215,12 @@ class WordBook:
         """Return a number and a word code for each cell, with NaN or NO_WORD where it has none."""
         positions, distinct = pd.factorize(pd.Series(cells, dtype=object))
         text = [str(cell).strip().replace("−", "-") for cell in distinct]
-        numbers = pd.to_numeric(pd.Series([*text, ""], dtype=object), errors="coerce")
-        numbers = numbers.to_numpy(dtype=float)
+        # A missing cell has the position -1, and so gets the empty text that is added last.
+        parsed = pd.to_numeric(pd.Series([*text, ""], dtype=object), errors="coerce")
+        numbers = parsed.to_numpy(dtype=float)
         codes = np.full(len(numbers), NO_WORD, dtype=np.int32)
-        for i in np.flatnonzero(np.isnan(numbers[:-1])):
-            if text[i].casefold() not in MISSING_SPELLINGS:
-                codes[i] = self._codes.setdefault(text[i], len(self._codes))
+        for position in np.flatnonzero(np.isnan(numbers[:-1])):
+            word = text[position]
+            if word.casefold() not in MISSING_SPELLINGS:
+                codes[position] = self._codes.setdefault(word, len(self._codes))
         return numbers[positions], codes[positions]

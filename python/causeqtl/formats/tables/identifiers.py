@@ -15,8 +15,10 @@ ID_COLUMN = re.compile(
     re.IGNORECASE,
 )
 UNNAMED = ("", "Unnamed: 0")
-MATCHING = 0.3  # the share of a column that must be samples of the study, for it to be a reading
-_LEADING = 3
+MATCHING = 0.3  # a column may hold the sample IDs if this share of them match the study's
+_FEWEST_MATCHES = 3
+_DISTINCT_SHARE = 0.9  # a column of IDs has few repeats or blanks
+_LEADING_COLUMNS = 3
 
 
 def possible_ids(header: list[str], narrow: bool, chosen: str | None) -> list[int]:
@@ -25,10 +27,12 @@ def possible_ids(header: list[str], narrow: bool, chosen: str | None) -> list[in
     In a narrow table, any column may. In a wide one, only the first few may, with the `chosen` one
     and those whose names suggest IDs.
     """
+    if narrow:
+        return list(range(len(header)))
     return [
         position
         for position, name in enumerate(header)
-        if narrow or position < _LEADING or name == chosen or ID_COLUMN.fullmatch(name)
+        if position < _LEADING_COLUMNS or name == chosen or ID_COLUMN.fullmatch(name)
     ]
 
 
@@ -64,37 +68,68 @@ def id_position(
     """
     if chosen is not None:
         return column_position(header, chosen, source)
-    numbered = header[0] in UNNAMED and are_whole(columns[0])
-    distinct = [i for i, own in columns.items() if own[own != ""].nunique() >= 0.9 * len(own)]
-    named = [i for i in distinct if ID_COLUMN.fullmatch(header[i])]
-    least = max(MATCHING * min(len(columns[0]), len(known)), 3)
-    matches = {i: known.isin(columns[i]).sum() for i in distinct}
-    readings = [i for i in distinct if matches[i] >= least]
-    if known.isin(header).sum() > max(matches.values(), default=0):  # the rows are no samples
-        readings = []
-    if numbered and counts_rows and set(named) & set(readings):
-        readings = [i for i in readings if i]
-    if other := next((i for i in readings if not columns[i].equals(columns[readings[0]])), None):
-        first = "its row numbers" if numbered and not readings[0] else repr(header[readings[0]])
-        raise InputError(
-            f"{source} could have its sample IDs in {first} ({examples(columns[readings[0]], 3)}) "
-            f"or in {header[other]!r} ({examples(columns[other], 3)}): both match the other "
-            f"inputs. Say which: {how_to_say(role, 'id_column', header[other])}"
-        )
-    in_order = numbered and counts_rows and _count_up(columns[0])
-    if readings and (readings[0] or not in_order):
-        return readings[0]
-    if numbered and 1 in columns and len(header) > 2:
+    is_numbered = header[0] in UNNAMED and are_whole(columns[0])
+    may_be_row_numbers = is_numbered and counts_rows
+    distinct = [position for position, labels in columns.items() if _are_distinct(labels)]
+    named_as_ids = [position for position in distinct if ID_COLUMN.fullmatch(header[position])]
+    matching = _matching_columns(header, columns, distinct, known)
+    if may_be_row_numbers and set(named_as_ids) & set(matching):
+        matching = [position for position in matching if position != 0]
+    _refuse_rival_columns(header, columns, matching, is_numbered, role, source)
+
+    are_row_numbers = may_be_row_numbers and _count_up(columns[0])
+    if matching and not (matching[0] == 0 and are_row_numbers):
+        return matching[0]
+    if may_be_row_numbers and 1 in columns and len(header) > 2:
         is_text = 1 in distinct and pd.to_numeric(columns[1], errors="coerce").isna().all()
-        if counts_rows and (ID_COLUMN.fullmatch(header[1]) or is_text):
+        if ID_COLUMN.fullmatch(header[1]) or is_text:
             return 1
-    if in_order:
+    if are_row_numbers:
         raise InputError(
             f"{source} has only automatic row numbers ({examples(columns[0], 3)}). Samples are "
             "matched by ID, never by position: put the IDs in the first column, or in the index "
             f"(row names in R). If these are the IDs, {how_to_say(role, 'id_column', header[0])}"
         )
-    return named[0] if named and 0 not in distinct and not len(known) else 0
+    if named_as_ids and 0 not in distinct and len(known) == 0:
+        return named_as_ids[0]
+    return 0
+
+
+def _are_distinct(labels: pd.Index) -> bool:
+    return bool(labels[labels != ""].nunique() >= _DISTINCT_SHARE * len(labels))
+
+
+def _matching_columns(
+    header: list[str], columns: dict[int, pd.Index], candidates: list[int], known: pd.Index
+) -> list[int]:
+    """Return those of the candidate columns that list enough of the `known` samples."""
+    matches = {position: known.isin(columns[position]).sum() for position in candidates}
+    samples_are_in_header = known.isin(header).sum() > max(matches.values(), default=0)
+    if samples_are_in_header:
+        return []
+    enough = max(MATCHING * min(len(columns[0]), len(known)), _FEWEST_MATCHES)
+    return [position for position in candidates if matches[position] >= enough]
+
+
+def _refuse_rival_columns(
+    header: list[str],
+    columns: dict[int, pd.Index],
+    matching: list[int],
+    is_numbered: bool,
+    role: str,
+    source: str,
+) -> None:
+    """Refuse a table in which two different columns both match the study's samples."""
+    for rival in matching[1:]:
+        first = matching[0]
+        if columns[rival].equals(columns[first]):
+            continue
+        first_name = "its row numbers" if is_numbered and first == 0 else repr(header[first])
+        raise InputError(
+            f"{source} could have its sample IDs in {first_name} ({examples(columns[first], 3)}) "
+            f"or in {header[rival]!r} ({examples(columns[rival], 3)}): both match the other "
+            f"inputs. Say which: {how_to_say(role, 'id_column', header[rival])}"
+        )
 
 
 def _count_up(labels: pd.Index) -> bool:

@@ -37,13 +37,14 @@ class Sheet:
 
     @cached_property
     def _frame(self) -> pd.DataFrame | None:
-        is_frame = isinstance(self.cells, pd.DataFrame)
-        return data_frames.as_saved(self.cells, self.source) if is_frame else None
+        if not isinstance(self.cells, pd.DataFrame):
+            return None
+        return data_frames.as_saved(self.cells, self.source)
 
     @cached_property
     def start(self) -> int:
         """Return the position of the first column after any unnamed column of row numbers."""
-        return int(len(self.header) > 1 and self.header[0] in UNNAMED)
+        return 1 if len(self.header) > 1 and self.header[0] in UNNAMED else 0
 
     @cached_property
     def names(self) -> list[str]:
@@ -52,10 +53,12 @@ class Sheet:
 
     @property
     def first_rows(self) -> list[list[str]]:
+        """Return the cells of the first rows below the header, as text."""
         rows = self.cells.examined if self._frame is None else self._frame[:20].to_numpy().tolist()
         return [list(map(identifier, row)) for row in rows]
 
     def frame(self, text: Collection[int] | None = None) -> pd.DataFrame:
+        """Return all the cells. Of a file, the columns at the positions `text` stay text."""
         return self.cells.frame(text) if self._frame is None else self._frame
 
     def records(self) -> pd.DataFrame:
@@ -85,22 +88,28 @@ class Sheet:
 
         With `narrow`, any column may hold the IDs, even in a table of genotypes or expression.
         """
-        header, chosen = self.header, self.choices.id_column
+        header = self.header
+        chosen = self.choices.id_column
         if len(header) < 2 and self._frame is None:
             raise InputError(
                 f"{self.source} has no column of values. It needs a header, IDs in the first "
                 "column, and cells parted by commas, tabs, semicolons or spaces."
             )
-        narrow = narrow or self.role not in ("genotypes", "expression", "kinship")
-        possible = possible_ids(header, narrow and not self.known.isin(header).sum() > 2, chosen)
+        may_be_wide = not narrow and self.role in ("genotypes", "expression", "kinship")
+        is_wide = may_be_wide or self.known.isin(header).sum() > 2  # with samples in its header
+        possible = possible_ids(header, not is_wide, chosen)
         frame = self.frame(possible)
         columns = {position: labels_of(frame.iloc[:, position]) for position in possible}
-        if self.role == "kinship" and list(columns[0]) == header[1:]:
-            chosen = header[0] if chosen is None else chosen  # even if they look like row numbers
-        made_up = self._frame is None or data_frames.has_automatic_index(self.cells)
-        ids = id_position(header, columns, self.known, chosen, self.role, self.source, made_up)
-        if ids > self.start and chosen is None:
-            self.notes.append(f"took the sample IDs from the column {header[ids]!r}")
-        kept = np.setdiff1d(np.arange(self.start, len(header)), ids)
-        values = frame.iloc[:, 1:] if ids == 0 else frame.iloc[:, kept]
-        return replace(self.grid(values, columns[ids]), corner=header[ids])
+        if chosen is None and self.role == "kinship" and list(columns[0]) == header[1:]:
+            chosen = header[0]  # labels that the header repeats are IDs, even if they count up
+        counts_rows = self._frame is None or data_frames.has_automatic_index(self.cells)
+        id_column = id_position(
+            header, columns, self.known, chosen, self.role, self.source, counts_rows
+        )
+        if id_column > self.start and chosen is None:
+            self.notes.append(f"took the sample IDs from the column {header[id_column]!r}")
+        if id_column == 0:
+            values = frame.iloc[:, 1:]  # a slice copies nothing
+        else:
+            values = frame.iloc[:, np.setdiff1d(np.arange(self.start, len(header)), id_column)]
+        return replace(self.grid(values, columns[id_column]), corner=header[id_column])
