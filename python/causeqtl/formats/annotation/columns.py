@@ -1,11 +1,13 @@
 """Recognise the columns of an annotation table by name, and standardise their units."""
 
 import re
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data import positions
 from causeqtl.formats.annotation.chromosomes import chromosome_names
@@ -36,7 +38,7 @@ _SYMBOL = (
     "featurename",
     "ucscrefgenename",
 )
-_GENE_ID = ("geneid", "ensemblgeneid", "genestableid", "gene")  # that a probe or protein is of
+_GENE_ID = ("geneid", "ensemblgeneid", "genestableid", "gene")  # the gene of a probe or protein
 _END = ("end", "right", "stop", "endposition", "s2")
 _START = (
     "position",
@@ -50,24 +52,33 @@ _START = (
     "mapinfo",
     "begin",
 )
-# What BioMart, the eQTL Catalogue and UCSC put before those.
-_WHOSE = re.compile(
+# BioMart, the eQTL Catalogue and UCSC put words before those names, as in gene_start and txEnd.
+_PREFIX = re.compile(
     r"^(gene|phenotype|feature|snp|marker|variant|chrom|tx|physical|genetic)(?=chr|start|end|stop|pos)"
 )
-_WITH_UNIT = {
-    "bp": ("bp", 1.0),
-    "": ("", 1.0),
-    "kb": ("bp", 1e3),
-    "mb": ("bp", 1e6),
-    "kbp": ("bp", 1e3),
-    "mbp": ("bp", 1e6),
-    "cm": ("cM", 1.0),
+_SUGGESTS_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
+
+
+class _Scale(NamedTuple):
+    unit: str  # in which the positions are kept; empty if the column's name does not say
+    factor: float  # converts the column's numbers to that unit
+
+
+_BASES_IN_MB = 1e6
+# By the suffix of a column's name, in order of preference.
+_SCALES = {
+    "bp": _Scale("bp", 1.0),
+    "": _Scale("", 1.0),
+    "kb": _Scale("bp", 1e3),
+    "mb": _Scale("bp", _BASES_IN_MB),
+    "kbp": _Scale("bp", 1e3),
+    "mbp": _Scale("bp", _BASES_IN_MB),
+    "cm": _Scale("cM", 1.0),
 }
-_PLACE = ["chromosome", "position", "end", "unit"]
 _ALLELES = ["counted_allele", "other_allele"]
+_BLANK = ["", "NA"]  # as a symbol, an ID or an allele
 LONGEST_MB = 1e4  # no chromosome is longer
-ALSO_IN_CM = "also in cM"
-_ABOUT_A_PLACE = re.compile(r"chr|start|stop|end$|pos|coord|loc(ation)?$|^[kmc][bm]$|bp|tss")
+ALSO_IN_CM = "also in cM"  # the column for a genetic map that comes beside a physical one
 
 
 def read_annotation(
@@ -79,29 +90,35 @@ def read_annotation(
             f"{source} has no header. Add a line that names its columns, such as: id, "
             "chromosome, position."
         )
-    key, listed = _key(records, ids, source, id_column)
-    wanted = listed.isin(ids)
-    fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
+    key = _key_column(records, ids, source, id_column)
+    fields = _fields_of_rows(records, key, key.labels.isin(ids))
     table = standardise(fields, source)
-    unread = [name for name in fields if _ABOUT_A_PLACE.search(_plain(name))]
-    if "chromosome" in table:  # a column of many numbers may be the position, by any name
-        numbers = (pd.to_numeric(column, "coerce") for _, column in fields.items())
-        unread += [
-            own.name
-            for own in numbers
-            if own.nunique() > 0.9 * len(own)
-            and own.max() > 30
-            and not _plain(own.name).endswith("id")
-            and _plain(own.name) not in _CHROMOSOME
-        ]
-    placed = "position" in table and table["position"].notna().any()
-    if table.shape[1] == 0 or (not placed and len(set(unread)) > ("chromosome" in table)):
+    if table.shape[1] == 0 or _has_unread_positions(fields, table):
         raise InputError(
             f"{source} gives no position. It needs columns called chromosome and position (or bp, "
             f"Mb, cM), with values; or symbol. It has {examples(fields.columns, 8)}. Rename them, "
             'or give cq.Table(…, roles={"bp": "COLUMN"}) (--read "INPUT.roles=bp=COLUMN").'
         )
     return table[~table.reset_index().duplicated().to_numpy()]
+
+
+def _has_unread_positions(fields: pd.DataFrame, table: pd.DataFrame) -> bool:
+    """Say whether the standardised table has no position, though the fields seem to give one."""
+    if "position" in table and table["position"].notna().any():
+        return False
+    about_places = {name for name in fields if _SUGGESTS_A_PLACE.search(_plain(name))}
+    if "chromosome" not in table:
+        return len(about_places) > 0
+    about_places |= {name for name, column in fields.items() if _may_be_positions(name, column)}
+    return len(about_places) > 1  # the chromosome accounts for one
+
+
+def _may_be_positions(name: str, column: pd.Series) -> bool:
+    """Say whether a column holds mostly distinct numbers, which are neither IDs nor chromosomes."""
+    if _plain(name).endswith("id") or _plain(name) in _CHROMOSOME:
+        return False
+    numbers = pd.to_numeric(column, "coerce")
+    return bool(numbers.nunique() > 0.9 * len(numbers) and numbers.max() > 30)
 
 
 def other_genes(
@@ -111,56 +128,105 @@ def other_genes(
 
     Of a gene that is listed twice, the first row counts.
     """
-    key, listed = _key(records, ids, source, id_column)
-    wanted = ~listed.isin([*ids, *ANY_MISSING]) & ~listed.duplicated()
-    fields = records.iloc[wanted, np.arange(records.shape[1]) != key].set_axis(listed[wanted])
-    table = standardise(fields, source)
-    return table[
-        positions.is_placed(table) | table.get(ALSO_IN_CM, pd.Series(np.nan, table.index)).notna()
-    ]
+    key = _key_column(records, ids, source, id_column)
+    is_other = ~key.labels.isin([*ids, *ANY_MISSING]) & ~key.labels.duplicated()
+    table = standardise(_fields_of_rows(records, key, is_other), source)
+    has_place = positions.is_placed(table)
+    if ALSO_IN_CM in table:
+        has_place = has_place | table[ALSO_IN_CM].notna()
+    return table[has_place]
 
 
-def _key(
+class _KeyColumn(NamedTuple):
+    """A _KeyColumn is the column by which an annotation table names its SNPs or genes."""
+
+    position: int
+    labels: pd.Index
+
+
+def _key_column(
     records: pd.DataFrame, ids: pd.Index, source: str, chosen: str | None
-) -> tuple[int, pd.Index]:
-    """Return the position and the labels of the column that lists most of `ids`.
-
-    Row numbers and positions may match a few IDs by chance, so row numbers have to win clearly.
-    """
-    columns = [text_index(column) for _, column in records.items()] or [text_index([])]
+) -> _KeyColumn:
+    """Return the `chosen` column, or else the one that lists most of `ids`."""
+    columns = [text_index(column) for _, column in records.items()]
     if chosen is not None and chosen not in records:
         raise InputError(f"{source} has no column {chosen!r}; it has {examples(records.columns)}.")
     matches = [
-        ids.isin(own).sum() * (chosen in (None, name))
-        for own, name in zip(columns, [*records, ""], strict=False)
+        ids.isin(labels).sum() if chosen in (None, name) else 0
+        for name, labels in zip(records.columns, columns, strict=True)
     ]
-    if len(matches) > 1 and records.columns[0] in UNNAMED and are_whole(columns[0]):
-        matches[0] *= MATCHING * matches[0] > max(matches[1:])
-    if not max(matches):
+    # Row numbers may match some numeric IDs by chance, so they count only if they win clearly.
+    has_row_numbers = len(columns) > 1 and records.columns[0] in UNNAMED and are_whole(columns[0])
+    if has_row_numbers and MATCHING * matches[0] <= max(matches[1:]):
+        matches[0] = 0
+    if not any(matches):
+        first_column = columns[0] if columns else text_index([])
         raise InputError(
             f"{source} describes nothing in the study. Its first column has "
-            f"{examples(columns[0], 3)}; the study has {examples(ids, 3)}."
-            f"{mismatch_cause(columns[0], ids)}"
+            f"{examples(first_column, 3)}; the study has {examples(ids, 3)}."
+            f"{mismatch_cause(first_column, ids)}"
         )
-    return (key := int(np.argmax(matches))), columns[key]
+    best = int(np.argmax(matches))
+    return _KeyColumn(best, columns[best])
+
+
+def _fields_of_rows(records: pd.DataFrame, key: _KeyColumn, rows: Mask) -> pd.DataFrame:
+    """Take these rows of the records, with the key column as their index."""
+    other_columns = np.arange(records.shape[1]) != key.position
+    return records.iloc[rows, other_columns].set_axis(key.labels[rows])
 
 
 def _plain(name: str) -> str:
-    return _WHOSE.sub("", re.sub(r"[\W_]", "", name).lower())
+    """Reduce a column's name to lower case, without punctuation or a prefix such as gene."""
+    return _PREFIX.sub("", re.sub(r"[\W_]", "", name).lower())
 
 
-def overridden(own: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
-    """Replace the columns of a data file's `own` annotation with those of the `given` table.
+def overridden(from_data: pd.DataFrame, given: pd.DataFrame) -> pd.DataFrame:
+    """Replace the columns of the annotation that came with the data by those of the `given` table.
 
-    Its alleles stay, since its values count them.
+    The data's alleles stay, since its values count them.
     """
-    given = given.drop(columns=own.columns.intersection(_ALLELES), errors="ignore")
-    replaced = [*given.columns, *(_PLACE[1:] if "position" in given else [])]
-    kept = own.drop(columns=replaced, errors="ignore")
-    if positions.unit_of(own) == "cM" and "position" in given and ALSO_IN_CM not in given:
-        kept = kept.assign(**{ALSO_IN_CM: own["position"]})
-    added = given.reindex(own.index).reset_index(drop=True)  # a gene's name may repeat
-    return pd.concat([kept.reset_index(drop=True), added], axis=1).set_axis(own.index)
+    given = given.drop(columns=from_data.columns.intersection(_ALLELES), errors="ignore")
+    replaced = list(given.columns)
+    if "position" in given:
+        replaced += ["end", "unit"]
+    kept = from_data.drop(columns=replaced, errors="ignore")
+    if positions.unit_of(from_data) == "cM" and "position" in given and ALSO_IN_CM not in given:
+        kept = kept.assign(**{ALSO_IN_CM: from_data["position"]})
+    # The two are joined by row number, because a gene's name may repeat.
+    added = given.reindex(from_data.index).reset_index(drop=True)
+    return pd.concat([kept.reset_index(drop=True), added], axis=1).set_axis(from_data.index)
+
+
+class _Columns:
+    """_Columns finds the columns of a table by plain name. Of namesakes, the first counts."""
+
+    def __init__(self, records: pd.DataFrame) -> None:
+        self._records = records
+        self._positions: dict[str, int] = {}
+        for position, name in enumerate(records.columns):
+            self._positions.setdefault(_plain(name), position)
+        self._append_stated_unit()
+
+    def find(self, names: Iterable[str]) -> pd.Series | None:
+        """Return the column with the first of these names that the table has, or None."""
+        for name in names:
+            if name in self._positions:
+                return self._records.iloc[:, self._positions[name]]
+        return None
+
+    def _append_stated_unit(self) -> None:
+        """Add the unit to the names position and end, if a column states it, as a Study's does."""
+        unit_column = self.find(["unit"])
+        if unit_column is None or "position" not in self._positions:
+            return
+        units = set(unit_column) - {""}
+        if len(units) != 1:
+            return
+        suffix = _plain(units.pop())
+        for name in ("position", "end"):
+            if suffix in _SCALES and name in self._positions:
+                self._positions[name + suffix] = self._positions.pop(name)
 
 
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
@@ -169,61 +235,78 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     Physical positions are converted to base pairs. A genetic map beside them is kept in a further
     column, for `in_a_shared_unit`.
     """
-    named = {_plain(name): i for i, name in reversed(list(enumerate(records.columns)))}
-    # A Study's own annotation states its unit in a column.
-    units = set(records.iloc[:, named["unit"]]) - {""} if "unit" in named else set()
-    if "position" in named and len(units) == 1 and (unit := _plain(*units)) in _WITH_UNIT:
-        named |= {name + unit: named.pop(name) for name in ("position", "end") if name in named}
-
-    def find(*names: str) -> pd.Series | None:
-        return next((records.iloc[:, named[name]] for name in names if name in named), None)
-
+    columns = _Columns(records)
     table = pd.DataFrame(index=records.index)
-    if (chromosome := find(*_CHROMOSOME)) is not None:
-        table["chromosome"] = chromosome_names(chromosome)
-    if (symbol := find(*_SYMBOL)) is not None:
-        first_symbol = symbol.str.replace(";.*", "", regex=True)
-        table["symbol"] = first_symbol.mask(symbol.isin(["", "NA"]))
-    if (gene := find(*_GENE_ID)) is not None:
-        table["gene_id"] = gene.mask(gene.isin(["", "NA"]))
+    if (chromosomes := columns.find(_CHROMOSOME)) is not None:
+        table["chromosome"] = chromosome_names(chromosomes)
+    if (symbols := columns.find(_SYMBOL)) is not None:
+        first_symbols = symbols.str.replace(";.*", "", regex=True)
+        table["symbol"] = first_symbols.mask(symbols.isin(_BLANK))
+    if (gene_ids := columns.find(_GENE_ID)) is not None:
+        table["gene_id"] = gene_ids.mask(gene_ids.isin(_BLANK))
     for allele in _ALLELES:
-        if (letters := find(allele.replace("_", ""))) is not None:
-            table[allele] = letters.mask(letters.isin(["", "NA"]))
-    places: dict[str, pd.DataFrame] = {}
-    for word, (unit, factor) in _WITH_UNIT.items():
-        names = [word, *(f"{start}{word}" for start in _START)] if word else _START
-        if (start := find(*names)) is None or (unit != "cM" and "bp" in places):
-            continue
-        if (position := _positions(start, source)).isna().all() and word and len(position):
-            continue
-        if factor == 1e6 and position.max() > LONGEST_MB:  # as qtl2 allows in its pmap
-            if position.max() < 1e6 or (position.dropna() % 1).any():
-                raise InputError(
-                    f"{source}: {position.max():,.0f} is too far for Mb. Call the column bp or kb."
-                )
-            factor = 1
-        # A position without a unit is in base pairs if it is whole; otherwise it could be either.
-        unit = unit or ("bp" if (position.dropna() % 1 == 0).all() else "unknown")
-        place = pd.DataFrame({"position": (position * factor).round() if factor > 1 else position})
-        ends = [f"{end}{word}" for end in _END]
-        unitless = _END if factor == 1 and unit != "cM" else ()
-        if (end := find(*ends, *unitless)) is not None:
-            place["end"] = _positions(end, source) * factor
-        places[unit] = place.assign(unit=unit)
-    if len(places) > 1:
-        places.pop("unknown", None)
-    for name, column in next(iter(places.values()), pd.DataFrame()).items():
-        table[name] = column
-    if len(places) > 1:
-        table[ALSO_IN_CM] = places["cM"]["position"]
+        if (letters := columns.find([_plain(allele)])) is not None:
+            table[allele] = letters.mask(letters.isin(_BLANK))
+    maps = _maps_by_unit(columns, source)
+    if maps:
+        preferred = next(iter(maps.values()))
+        for name, column in preferred.items():
+            table[name] = column
+    if len(maps) > 1:
+        table[ALSO_IN_CM] = maps["cM"]["position"]
     return table
+
+
+def _maps_by_unit(columns: _Columns, source: str) -> dict[str, pd.DataFrame]:
+    """Read a table's physical map and then its genetic map, as far as it has them.
+
+    Each has the columns position, unit and perhaps end. A map of unknown unit counts only if there
+    is no other.
+    """
+    maps: dict[str, pd.DataFrame] = {}
+    for suffix, (unit, factor) in _SCALES.items():
+        if unit != "cM" and "bp" in maps:
+            continue
+        start_names = [suffix, *(name + suffix for name in _START)] if suffix else _START
+        start_column = columns.find(start_names)
+        if start_column is None:
+            continue
+        starts = _positions(start_column, source)
+        if suffix and len(starts) > 0 and starts.isna().all():
+            continue
+        if factor == _BASES_IN_MB and _are_base_pairs(starts, source):
+            factor = 1
+        if not unit:  # fractions could be of Mb or of cM
+            unit = "bp" if (starts.dropna() % 1 == 0).all() else "unknown"
+        places = pd.DataFrame({"position": (starts * factor).round() if factor > 1 else starts})
+        end_names = [name + suffix for name in _END]
+        if factor == 1 and unit != "cM":  # then the end need not repeat the unit
+            end_names += _END
+        if (end_column := columns.find(end_names)) is not None:
+            places["end"] = _positions(end_column, source) * factor
+        maps[unit] = places.assign(unit=unit)
+    if len(maps) > 1:
+        maps.pop("unknown", None)
+    return maps
+
+
+def _are_base_pairs(megabases: pd.Series, source: str) -> bool:
+    """Say whether positions that are called Mb are in base pairs, as qtl2 allows in its pmap.
+
+    Positions that fit neither unit are refused.
+    """
+    furthest = megabases.max()
+    is_too_far = furthest > LONGEST_MB
+    if is_too_far and (furthest < _BASES_IN_MB or (megabases.dropna() % 1).any()):
+        raise InputError(f"{source}: {furthest:,.0f} is too far for Mb. Call the column bp or kb.")
+    return bool(is_too_far)
 
 
 def genetic_positions(table: pd.DataFrame) -> Floats:
     """Return each row's position in centimorgans, or NaN where the table gives none."""
-    known = table.reindex(columns=["position", "unit", ALSO_IN_CM])
-    own = known["position"].where(known["unit"] == "cM").astype(float)
-    return np.asarray(own.where(own.notna(), known[ALSO_IN_CM].to_numpy(float)))
+    places = table.reindex(columns=["position", "unit", ALSO_IN_CM])
+    centimorgans = places["position"].where(places["unit"] == "cM").astype(float)
+    return np.asarray(centimorgans.where(centimorgans.notna(), places[ALSO_IN_CM].to_numpy(float)))
 
 
 def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.DataFrame]:
@@ -231,29 +314,35 @@ def in_a_shared_unit(markers: pd.DataFrame, genes: pd.DataFrame) -> list[pd.Data
 
     The genetic map is used if the other table has only that, or if the physical one places nothing.
     """
-    tables = []
-    for table, other in ((markers, genes), (genes, markers)):
-        if ALSO_IN_CM in table and (
-            positions.unit_of(other) == "cM" or not positions.is_placed(table).any()
-        ):
-            table = table.drop(columns="end", errors="ignore")
-            table = table.assign(position=table[ALSO_IN_CM], unit="cM")
-        tables.append(table.drop(columns=ALSO_IN_CM) if ALSO_IN_CM in table else table)
-    return tables
+    return [_with_one_map(markers, other=genes), _with_one_map(genes, other=markers)]
+
+
+def _with_one_map(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    if ALSO_IN_CM not in table:
+        return table
+    if positions.unit_of(other) == "cM" or not positions.is_placed(table).any():
+        table = table.drop(columns="end", errors="ignore")
+        table = table.assign(position=table[ALSO_IN_CM], unit="cM")
+    return table.drop(columns=ALSO_IN_CM)
 
 
 def _positions(column: pd.Series, source: str) -> pd.Series:
-    blank = column.str.casefold().isin(ANY_MISSING)
-    text = column.mask(blank, "")
+    """Parse a column of positions, in which commas may mark decimals or thousands.
+
+    If every comma could be either, as in 1,234, the column is refused.
+    """
+    is_blank = column.str.casefold().isin(ANY_MISSING)
+    text = column.mask(is_blank, "")
     with_commas = text[text.str.contains(",", regex=False)]
     if not with_commas.str.fullmatch(r"[1-9]\d{0,2}(,\d{3})+").all():
         text = text.str.replace(",", ".", regex=False)
     elif (with_commas.str.count(",") > 1).any():
         text = text.str.replace(",", "", regex=False)
     values = pd.to_numeric(text, errors="coerce").astype(float)
-    if (wrong := ~np.isfinite(values) & ~blank).any():
+    is_wrong = ~np.isfinite(values) & ~is_blank
+    if is_wrong.any():
         raise InputError(
-            f"{source}: {column.name!r} of {column.index[wrong][0]!r} is "
-            f"{column[wrong].iloc[0]!r}, which is not a plain number."
+            f"{source}: {column.name!r} of {column.index[is_wrong][0]!r} is "
+            f"{column[is_wrong].iloc[0]!r}, which is not a plain number."
         )
     return values
