@@ -1,7 +1,7 @@
 """Say which column of a GWAS is which: by its program's layout, by name, or as the user says."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from causeqtl.base.errors import InputError, examples
@@ -32,50 +32,67 @@ ROLES = {
 
 
 class Layout(NamedTuple):
-    """A program's layout has all the columns of its `signature`, and these further roles."""
+    """A Layout says by which columns a program's output is recognised, and what they mean."""
 
     name: str
-    signature: str
-    roles: str  # ROLE=COLUMN; where a column is absent, the usual names are tried
+    signature: str  # the columns that it always has, separated by spaces
+    roles: Mapping[str, str]  # the column of each role; if it is absent, those in ROLES are tried
+    one_of: str = ""  # further columns, of which it has at least one
 
 
 LAYOUTS = (
     Layout(
         "PLINK 2",
         "chrom pos ref alt a1 obsct",
-        "effect_allele=a1 other_allele=ref alternative=alt frequency=a1freq",
+        {"effect_allele": "a1", "other_allele": "ref", "alternative": "alt", "frequency": "a1freq"},
     ),
     Layout(
         "regenie",
         "genpos allele0 allele1 log10p",
-        "position=genpos effect_allele=allele1 other_allele=allele0 frequency=a1freq",
+        {
+            "position": "genpos",
+            "effect_allele": "allele1",
+            "other_allele": "allele0",
+            "frequency": "a1freq",
+        },
     ),
     Layout(
         "BOLT-LMM",
         "bp genpos allele1 allele0 a1freq",
-        "effect_allele=allele1 other_allele=allele0 frequency=a1freq",
+        {"effect_allele": "allele1", "other_allele": "allele0", "frequency": "a1freq"},
     ),
     Layout(
         "SAIGE",
         "allele1 allele2 afallele2",
-        "effect_allele=allele2 other_allele=allele1 frequency=afallele2",
+        {"effect_allele": "allele2", "other_allele": "allele1", "frequency": "afallele2"},
     ),
     Layout(
         "METAL",
-        "markername allele1 allele2 pvalue|logp",
-        "effect_allele=allele1 other_allele=allele2 frequency=freq1 n=weight",
+        "markername allele1 allele2",
+        {
+            "effect_allele": "allele1",
+            "other_allele": "allele2",
+            "frequency": "freq1",
+            "n": "weight",
+        },
+        one_of="pvalue logp",
     ),
-    Layout("fastGWA", "chr snp pos a1 a2 af1", "effect_allele=a1 other_allele=a2 frequency=af1"),
     Layout(
-        "GCTA's ma", "snp a1 a2 freq b se p n", "effect_allele=a1 other_allele=a2 frequency=freq"
+        "fastGWA",
+        "chr snp pos a1 a2 af1",
+        {"effect_allele": "a1", "other_allele": "a2", "frequency": "af1"},
+    ),
+    Layout(
+        "GCTA's ma",
+        "snp a1 a2 freq b se p n",
+        {"effect_allele": "a1", "other_allele": "a2", "frequency": "freq"},
     ),
     Layout(
         "GWAS-VCF",
         "chrom pos id ref alt filter format",
-        "effect_allele=alt other_allele=ref filter=filter format=format",
+        {"effect_allele": "alt", "other_allele": "ref", "filter": "filter", "format": "format"},
     ),
 )
-_HOW = 'cq.Table(…, roles={{"{0}": "COLUMN"}}) (--read gwas.roles={0}=COLUMN)'
 
 
 def _plain(name: str) -> str:
@@ -83,55 +100,88 @@ def _plain(name: str) -> str:
 
 
 def layout_of(header: Sequence[str]) -> Layout | None:
+    """Return the first layout that the header fits, or None if it is of no known program."""
     names = set(map(_plain, header))
-    fits = (all(names & set(own.split("|")) for own in each.signature.split()) for each in LAYOUTS)
-    return next((layout for layout, fit in zip(LAYOUTS, fits, strict=True) if fit), None)
+    for layout in LAYOUTS:
+        has_one = not layout.one_of or not names.isdisjoint(layout.one_of.split())
+        if has_one and names.issuperset(layout.signature.split()):
+            return layout
+    return None
 
 
 def are_summary_statistics(header: Sequence[str]) -> bool:
-    return bool(layout_of(header) or set(map(_plain, header)) & {"effectallele", "testedallele"})
+    if layout_of(header) is not None:
+        return True
+    return any(_plain(name) in ("effectallele", "testedallele") for name in header)
 
 
 def find_columns(header: Sequence[str], stated: Mapping[str, str], source: str) -> dict[str, int]:
     """Return the position of each role's column, refusing a table that lacks what is needed.
 
-    The user's `stated` roles come first. One that is stated to be "" is not read.
+    The user's `stated` roles come first. A role that is stated to be "" is not read.
     """
-    names, layout = list(map(_plain, header)), layout_of(header)
-    wanted = {role: own.split() for role, own in ROLES.items()}
-    for role, _, name in (own.partition("=") for own in (layout.roles.split() if layout else ())):
-        wanted[role] = [name, *wanted.get(role, ())]
     columns: dict[str, int] = {}
     for role, name in stated.items():
         if role not in ROLES:
             raise InputError(f"A GWAS has no role {role!r}. The roles are {', '.join(ROLES)}.")
-        columns |= {role: column_position(list(header), name, source)} if name else {}
-    for role in (role for role in wanted if role not in stated):
-        free = [name * (place not in columns.values()) for place, name in enumerate(names)]
-        if name := next((name for name in wanted[role] if name in free), ""):
-            if free.count(name) > 1:
-                raise InputError(
-                    f"{source} has two columns {header[free.index(name)]!r}. Keep one."
-                )
-            columns[role] = free.index(name)
+        if name:
+            columns[role] = column_position(list(header), name, source)
+    for role, names in _names_by_role(layout_of(header)).items():
+        if role in stated:
+            continue
+        position = _free_column(header, names, columns.values(), source)
+        if position is not None:
+            columns[role] = position
     if "odds_ratio" in stated and "beta" not in stated:
         columns.pop("beta", None)
-    if stated.keys() & {"effect_allele", "other_allele"} and "effect_allele" not in stated:
-        columns.pop("effect_allele", None)  # the layout is not to be trusted, then
+    if "other_allele" in stated and "effect_allele" not in stated:
+        # A user who corrects one allele may disagree with the layout on both.
+        columns.pop("effect_allele", None)
     _require(set(columns), f"{source}, whose columns are {examples(header, 12)},")
     return columns
 
 
+def _names_by_role(layout: Layout | None) -> dict[str, list[str]]:
+    """List the names to look for in each role: the layout's first, and then the usual ones."""
+    names_by_role = {role: names.split() for role, names in ROLES.items()}
+    if layout is not None:
+        for role, name in layout.roles.items():
+            names_by_role[role] = [name, *names_by_role.get(role, [])]
+    return names_by_role
+
+
+def _free_column(
+    header: Sequence[str], names: list[str], taken: Collection[int], source: str
+) -> int | None:
+    """Return the position of the column with the first of these names, among those not taken."""
+    free = {position: _plain(name) for position, name in enumerate(header) if position not in taken}
+    for name in names:
+        namesakes = [position for position in free if free[position] == name]
+        if len(namesakes) > 1:
+            raise InputError(f"{source} has two columns {header[namesakes[0]]!r}. Keep one.")
+        if namesakes:
+            return namesakes[0]
+    return None
+
+
 def _require(roles: set[str], source: str) -> None:
-    signed, sure = {"beta", "odds_ratio"}, {"standard_error", "p", "log10_p", "ci_lower"}
-    has_place = {"chromosome", "position"} <= roles
-    needs = {
-        "effect_allele": ("effect_allele" in roles, "which allele the effects are of"),
-        "other_allele": ("other_allele" in roles, "which the other allele is"),
-        "id": ("id" in roles or has_place, "the variants' IDs, or their chromosomes and positions"),
-        "beta": (roles & {*signed, "z", "format"}, "the effects: a beta, an odds_ratio or a z"),
-        "standard_error": (roles & {*sure, "z", "format"}, "their standard_error, or their p"),
-    }
-    for role, (is_met, what) in needs.items():
-        if not is_met:
-            raise InputError(f"{source} does not say {what}. Name it: {_HOW.format(role)}.")
+    """Refuse a GWAS whose roles do not give each variant's alleles, identity and z-score."""
+
+    def lacking(what: str, role: str) -> InputError:
+        return InputError(
+            f"{source} does not say {what}. Name it: "
+            f'cq.Table(…, roles={{"{role}": "COLUMN"}}) (--read gwas.roles={role}=COLUMN).'
+        )
+
+    if "effect_allele" not in roles:
+        raise lacking("which allele the effects are of", "effect_allele")
+    if "other_allele" not in roles:
+        raise lacking("which the other allele is", "other_allele")
+    if "id" not in roles and not {"chromosome", "position"} <= roles:
+        raise lacking("the variants' IDs, or their chromosomes and positions", "id")
+    if "z" in roles or "format" in roles:  # a GWAS-VCF lists its statistics under FORMAT
+        return
+    if roles.isdisjoint({"beta", "odds_ratio"}):
+        raise lacking("the effects: a beta, an odds_ratio or a z", "beta")
+    if roles.isdisjoint({"standard_error", "p", "log10_p", "ci_lower"}):
+        raise lacking("their standard_error, or their p", "standard_error")

@@ -16,13 +16,18 @@ from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.data_frames import has_automatic_index, without_r_missing
 from causeqtl.formats.tables.delimited import BLANKS, CONTENT, DelimitedFile, decoded, lines_of
 
-Batch = dict[str, pa.Array]  # by role: text, or else numbers
-HEAD_BYTES, BATCH_CHARACTERS, BATCH_ROWS = 1 << 21, 1 << 23, 1 << 17
-_UNEVEN = re.compile(r"(?m)^[ \t]+|[ \t]+$|(?<=[ \t])[ \t]+")
+Batch = dict[str, pa.Array]  # the cells of some rows, by role, as text or as numbers
+HEAD_BYTES = 1 << 21  # the start of a file, from which its layout is found
+BATCH_CHARACTERS = 1 << 23
+BATCH_ROWS = 1 << 17
+# Blanks at either end of a line, and all but the first of a run.
+_SURPLUS_BLANKS = re.compile(r"(?m)^[ \t]+|[ \t]+$|(?<=[ \t])[ \t]+")
 
 
 @dataclass(frozen=True)
 class FrameStream:
+    """A FrameStream hands out the rows of a table that is already in memory."""
+
     frame: pd.DataFrame
 
     @property
@@ -32,7 +37,7 @@ class FrameStream:
     def batches(self, columns: Mapping[str, int]) -> Iterator[Batch]:
         for first in range(0, len(self.frame), BATCH_ROWS):
             part = without_r_missing(self.frame.iloc[first : first + BATCH_ROWS])
-            yield {role: _array(part.iloc[:, place]) for role, place in columns.items()}
+            yield {role: _array(part.iloc[:, position]) for role, position in columns.items()}
 
 
 def _array(column: pd.Series) -> pa.Array:
@@ -46,69 +51,88 @@ class TextStream:
 
     def __init__(self, source: Source) -> None:
         assert source.path is not None
-        self._source, self._path = source, source.path
+        self._source = source
+        self._path = source.path
         self._open = gzip.open if source.has_suffix(".gz", ".bgz") else open
         with reading(source.name), self._open(self._path, "rb") as stream:
-            start = stream.read(HEAD_BYTES)
-        is_whole = len(start) < HEAD_BYTES
-        # Cut after a line, and at an even place, so that no character is left in halves.
-        text, self._encoding = decoded(
-            start if is_whole else start[: start.rfind(b"\n") // 2 * 2], source.name
-        )
-        lines = [line for line in lines_of(text) if not line[1].startswith("##")]
-        self._file = DelimitedFile(lines if is_whole else lines[:-1], source.name, source.notes)
+            head = stream.read(HEAD_BYTES)
+        is_whole_file = len(head) < HEAD_BYTES
+        if not is_whole_file:
+            # Cut at the end of a line, and at an even byte for UTF-16, to split no character.
+            head = head[: head.rfind(b"\n") // 2 * 2]
+        text, self._encoding = decoded(head, source.name)
+        lines = [(number, line) for number, line in lines_of(text) if not line.startswith("##")]
+        if not is_whole_file:
+            lines = lines[:-1]  # the last may have lost its end
+        self._file = DelimitedFile(lines, source.name, source.notes)
         self.header = self._file.header
 
     def batches(self, columns: Mapping[str, int]) -> Iterator[Batch]:
-        file, name = self._file, self._source.name
-        width = file.margin + max(len(self.header), len(next(iter(file.examined), ())))
-        names = {role: str(file.margin + place) for role, place in columns.items()}
+        """Yield the text of the columns at these positions, by role, a block of lines at a time."""
+        # Arrow is told that each column is called by its position in the line.
+        names = {role: str(self._file.margin + position) for role, position in columns.items()}
         wanted = sorted(set(names.values()))
         # A byte that is wrong for the encoding can only spoil an ID, which then matches nothing.
         with (
-            reading(name),
+            reading(self._source.name),
             self._open(self._path, "rt", encoding=self._encoding, errors="replace") as text,
         ):
-            for _ in range(file.first_row - 1):
+            for _ in range(self._file.first_row - 1):
                 text.readline()
-            while block := text.read(BATCH_CHARACTERS) + text.readline():
-                if file.separator == BLANKS and any(
-                    own in block for own in ("  ", "\t", " \n", "\n ")
-                ):
-                    block = _UNEVEN.sub("", block).replace("\t", " ")
-                uneven: list[str] = []
-                table = pyarrow.csv.read_csv(
-                    pa.py_buffer(
-                        block.strip("\n" + " " * (file.separator == BLANKS)).encode() + b"\n"
-                    ),
-                    pyarrow.csv.ReadOptions(
-                        use_threads=False, column_names=list(map(str, range(width)))
-                    ),
-                    pyarrow.csv.ParseOptions(
-                        delimiter=file.separator,
-                        invalid_row_handler=lambda row, own=uneven: own.append(row.text) or "skip",
-                    ),
-                    pyarrow.csv.ConvertOptions(
-                        column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
-                    ),
+            while block := text.read(BATCH_CHARACTERS):
+                block += text.readline()  # completes the last line
+                block = self._tidied(block)
+                table = self._parsed(block, wanted)
+                yield {role: table[name].combine_chunks() for role, name in names.items()}
+
+    def _tidied(self, block: str) -> str:
+        """Trim a block's ends. Where blanks separate cells, leave one space, as Arrow needs."""
+        if self._file.separator != BLANKS:
+            return block.strip("\n")
+        # These searches are much faster than the substitution, which most files do not need.
+        if any(blanks in block for blanks in ("  ", "\t", " \n", "\n ")):
+            block = _SURPLUS_BLANKS.sub("", block).replace("\t", " ")
+        return block.strip("\n ")
+
+    def _parsed(self, block: str, wanted: list[str]) -> pa.Table:
+        """Split whole lines into the `wanted` columns of text, refusing a row of another width."""
+        file = self._file
+        first_row_width = len(file.examined[0]) if file.examined else 0
+        width = file.margin + max(len(self.header), first_row_width)
+        uneven_rows: list[str] = []
+
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            uneven_rows.append(row.text)
+            return "skip"
+
+        table = pyarrow.csv.read_csv(
+            pa.py_buffer(block.encode() + b"\n"),
+            pyarrow.csv.ReadOptions(use_threads=False, column_names=list(map(str, range(width)))),
+            pyarrow.csv.ParseOptions(delimiter=file.separator, invalid_row_handler=set_aside),
+            pyarrow.csv.ConvertOptions(
+                column_types=dict.fromkeys(wanted, pa.string()), include_columns=wanted
+            ),
+        )
+        for row in uneven_rows:
+            if CONTENT.search(row):
+                raise InputError(
+                    f"{self._source.name}: the row {row[:60]!r} does not have the "
+                    f"{len(self.header)} cells that the header calls for. "
+                    "The file may be truncated."
                 )
-                for row in filter(CONTENT.search, uneven):
-                    raise InputError(
-                        f"{name}: the row {row[:60]!r} does not have the {len(self.header)} cells "
-                        "that the header calls for. The file may be truncated."
-                    )
-                yield {role: table[own].combine_chunks() for role, own in names.items()}
+        return table
 
 
 def open_stream(source: Source) -> FrameStream | TextStream:
     if source.cross is not None:
         raise InputError(f"{source.name} is no table. Unpack it, and give the table itself.")
-    if (cells := frame_or_workbook(source)) is None:
+    cells = frame_or_workbook(source)
+    if cells is None:
         return TextStream(source)
     if isinstance(cells, DelimitedFile):
         return FrameStream(cells.frame())
     if has_automatic_index(cells):
         return FrameStream(cells)
-    return FrameStream(
-        cells.reset_index(allow_duplicates=True, names=None if any(cells.index.names) else "marker")
-    )
+    # An index without a name is taken to hold the variants' IDs.
+    new_name = None if any(cells.index.names) else "marker"
+    return FrameStream(cells.reset_index(allow_duplicates=True, names=new_name))
