@@ -5,7 +5,6 @@ The arguments name some of the nulls. A first argument `fitted` tests the fitted
 
 import sys
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -116,10 +115,7 @@ def fitted_null(name: str, seed: int) -> bool:
 
 
 def fitted(names: list[str]) -> None:
-    fit.map_trait = lambda *_, **__: None  # the loci do not depend on the rounds
-    fit.Fit.triplets = lambda self, trait, whole=fit.Fit.triplets: whole(
-        replace(self, mapped=[]), trait
-    )
+    fit.map_as_mediate_does = lambda *_: []  # the loci do not depend on the rounds
     seeds = range(1000, 1000 + STUDIES)
     with ProcessPoolExecutor(THREADS) as pool:
         for name in names or [name for name in [*NULLS, *COHORTS] if name not in CONNECTED]:

@@ -15,5 +15,5 @@ def test_no_modules_import_each_other_in_a_circle():
         imports[name] = {n.module for n in nodes} | {
             f"{n.module}.{a.name}" for n in nodes for a in n.names
         }
-    assert "causeqtl.stats.scan" in imports["causeqtl.mapping.trait"]
+    assert "causeqtl.stats.scan" in imports["causeqtl.mapping.scanning"]
     TopologicalSorter(imports).prepare()

@@ -1,25 +1,109 @@
-"""A scan of many shuffles at once equals a scan of each."""
+"""The scan of traits and their shuffles, and the p-values that the shuffles give."""
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from causeqtl.data.coding import DOSAGE
+import causeqtl as cq
+from causeqtl.analyses.mediation.settings import MediationSettings
+from causeqtl.cohort.preparation import prepare
+from causeqtl.cohort.selection import select
+from causeqtl.execution.checkpoint import Checkpoint
+from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import Runtime
-from causeqtl.mapping.trait import NullModel, scan_block
-from causeqtl.stats.adjustment import Adjustment
-from causeqtl.stats.design import Design
+from causeqtl.mapping.scanning import Progress, Responses, Scanner
+from causeqtl.mapping.shuffles import Null, share_shuffles
+from causeqtl.stats.error_rates import p_fwer
+from support.mice import MARKERS, Mice, mediate
+from support.populations import POPULATIONS, plant
+from support.studies import noise_for
+
+
+def prepared_from(genotypes, traits, markers=None, covariates=None):
+    study = cq.Study(genotypes, noise_for(genotypes.index, 2), traits, covariates, markers)
+    selection = select(study, MediationSettings(kinship=False))
+    (prepared,) = prepare(selection, study.traits(list(traits)), Runtime(1, False))
+    return prepared
+
+
+def shuffled_scan(prepared, count, seed=0):
+    """Gives the shuffles of the first trait's class, and the highest LOD of each."""
+    heritabilities = np.zeros(len(prepared.traits))
+    by_class, classes = share_shuffles(prepared, heritabilities, count, seed)
+    responses = Responses(prepared.genome, prepared.phenotypes.values, heritabilities, by_class)
+    scanner = Scanner(prepared.genome, Engine(Runtime(2, False)), Checkpoint(Progress()))
+    return by_class[classes[0]], scanner.scan(responses, 0, "Scanning").maxima[classes[0]]
 
 
 def test_the_shuffles_maxima_equal_scanning_each_shuffle():
-    random, strata = np.random.default_rng(0), np.arange(80) % 2
-    calls, trait = random.integers(0, 4, (700, 80)).astype(np.int8), random.normal(size=80)
-    model = NullModel(trait, Adjustment(Design.of_means(80)), None, DOSAGE, strata, 0)
-    job = Runtime(2).job
-    block = scan_block(model, calls, -1, np.empty((0, 1, 80)), 30, job)
-    dosages = pd.DataFrame(np.where(calls == 3, np.nan, calls).T)
-    dosages, shuffles = dosages.fillna(dosages.mean()), model.shuffles(-1, 30).responses
-    for maximum, shuffled in zip(block.maxima, shuffles, strict=True):
+    random = np.random.default_rng(0)
+    samples = [f"s{number}" for number in range(80)]
+    calls = pd.DataFrame(random.integers(0, 3, (80, 700)), samples).add_prefix("m")
+    calls = calls.mask(random.random(calls.shape) < 0.02)
+    batch = pd.DataFrame({"batch": ["a", "b"] * 40}, samples)
+    mostly_zero = pd.DataFrame({"y": random.normal(size=80).clip(0.7)}, samples)
+    prepared = prepared_from(calls, mostly_zero, covariates=batch)
+    shuffles, maxima = shuffled_scan(prepared, 30)
+
+    dosages = pd.DataFrame(prepared.genome.matrices(np.arange(700))[:, 0].T)
+    dosages = dosages.fillna(dosages.mean())
+    dosages -= dosages.groupby(prepared.strata).transform("mean")
+    responses = shuffles.responses(prepared.cohort.design)
+    in_first_batch = prepared.strata == 0
+    assert in_first_batch.sum() == 40
+    for maximum, shuffled in zip(maxima, responses, strict=True):
         best = (dosages.corrwith(pd.Series(shuffled)) ** 2).max()
         assert maximum == pytest.approx(-40 * np.log10(1 - best), abs=1e-7)
-        np.testing.assert_allclose(np.sort(shuffled[::2]), np.sort(shuffles[0][::2]))
+        np.testing.assert_allclose(
+            np.sort(shuffled[in_first_batch]), np.sort(responses[0][in_first_batch])
+        )
+
+
+def test_only_a_normal_trait_takes_the_shuffles_of_normal_scores():
+    mice = Mice.bred(0)
+    traits = pd.DataFrame(
+        {
+            "normal": mice.noise(),
+            "skewed, but ranked": np.exp(mice.noise()),
+            "rare": 1.0 * (mice.noise() > 1.5),
+            "balanced": 1.0 * (mice.noise() > 0),
+        }
+    )
+    prepared = prepared_from(mice.genotypes, traits, MARKERS)
+    by_class, classes = share_shuffles(prepared, np.zeros(4), 10, 0)
+    assert classes[0] == classes[1] and len(by_class) == 3
+    distinct_values = [len(np.unique(by_class[number].residuals.round(9))) for number in classes]
+    assert distinct_values == [300, 300, 2, 2]
+
+
+def test_the_extended_tail_gives_what_far_more_shuffles_do():
+    mice = Mice.bred(0, 100)
+    prepared = prepared_from(mice.genotypes, mice.noise().to_frame("y"), MARKERS)
+    _, many_maxima = shuffled_scan(prepared, 60_000, seed=1)
+    lods = np.quantile(many_maxima, [1 - 1e-3, 1 - 3e-4])
+    # Each set of shuffles is an independent try, and one that reaches the LODs needs no extension.
+    nulls = [Null(maxima, is_normal_tailed=True) for maxima in many_maxima[:5000].reshape(-1, 250)]
+    extended = [
+        null.p_extended(prepared.genome, lods) for null in nulls if null.maxima.max() < lods[0]
+    ]
+    ratios = np.median(extended, axis=0) / p_fwer(many_maxima, lods)
+    assert (ratios > 1 / 2).all() and (ratios < 2).all(), ratios
+
+
+def test_the_q_values_of_two_traits_go_beyond_the_shuffles():
+    mice = Mice.bred(0)
+    traits = pd.DataFrame({"strong": mice.x + mice.noise(), "null": mice.noise()})
+    study = cq.Study(mice.genotypes, mice.layer(mice.noise()), traits, markers=MARKERS)
+    best = mediate(study, permutations=200).loci.iloc[0]
+    assert best["p_fwer"] == 1 / 201 and 0 < best["q_value"] < 1e-5
+
+
+@pytest.mark.parametrize("points", [20_000, 40])
+def test_among_relatives_the_profile_of_one_trait_is_exact(monkeypatch, points):
+    monkeypatch.setattr("causeqtl.analyses.mediation.rows.PROFILE_POINTS", points)
+    monkeypatch.setattr("causeqtl.analyses.mediation.rows.FEWEST_PROFILE_POINTS", 0)
+    study = cq.Study(**plant(POPULATIONS["diverse panel"](0), 0).inputs)
+    result = mediate(study, kinship=True)
+    shown = result.profile.iloc[:: len(result.profile) // 4]
+    refitted = mediate(study, kinship=True, at=list(shown["snp"]))
+    np.testing.assert_allclose(shown["lod"], refitted.loci["lod"], atol=1e-8)

@@ -1,6 +1,5 @@
 """The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
 
-import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -16,15 +15,16 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.genome_map import GenomeMap
 from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
-from causeqtl.execution.runtime import Map
+from causeqtl.execution.runtime import threaded
 from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.design import unit_rows
-from causeqtl.stats.scan import Scan
+from causeqtl.stats.scan import Scan, log_pointwise_p
 from causeqtl.stats.uncertainty import unseen_shares
 
 VALUES_PER_PIECE = 1 << 18  # of loci that are read at once; they stay in a processor's cache
-# Loci that many traits need are kept: in double precision up to the first size, else in single.
-MOST_EXACT_BYTES, MOST_KEPT_BYTES = 1 << 29, 3 << 29
+FEWEST_LOCI_PER_PIECE = 32
+MOST_EXACT_BYTES = 1 << 29  # of loci that are kept in double precision
+MOST_KEPT_BYTES = 3 << 29  # of loci that are kept at all, in single precision
 
 
 class Stretch(NamedTuple):
@@ -48,9 +48,10 @@ class Genome:
     kinship: Kinship | None
     imputed: Imputed | None = None  # it may have further samples
     terms: Terms = field(default_factory=Terms)
-    _kept: list[Projected] = field(default_factory=list, init=False)  # all loci, if any
+    _kept: list[Projected] = field(default_factory=list, init=False)  # empty until `keep`
 
     def __getstate__(self) -> dict[str, object]:
+        """Leaves out what a worker can work out again, which is larger than all else."""
         return vars(self) | {"_kept": [], "_adjustments": {}}
 
     def __len__(self) -> int:
@@ -69,16 +70,16 @@ class Genome:
         return self.terms.coding(self.cohort.study.loci.coding)
 
     @cached_property
-    def _own_imputed(self) -> Imputed | None:
+    def _imputed_in_cohort(self) -> Imputed | None:
         return self.imputed.on(self.cohort.rows) if self.imputed else None
 
     @cached_property
     def map(self) -> GenomeMap:
-        where = GenomeMap.of(self.cohort.study.markers, self.rows)
+        marker_map = GenomeMap.of(self.cohort.study.markers, self.rows)
         if self.imputed is None:
-            return where
-        positions = np.where(self.between, self.imputed.positions, where.positions)
-        return replace(where, positions=positions)
+            return marker_map
+        positions = np.where(self.between, self.imputed.positions, marker_map.positions)
+        return replace(marker_map, positions=positions)
 
     @cached_property
     def between(self) -> Mask:
@@ -87,18 +88,17 @@ class Genome:
 
     @property
     def markers(self) -> int:
+        """Counts the loci that are markers, and not points between them."""
         return len(self) - int(self.between.sum())
 
     def markers_at(self, rows: Indices) -> Indices:
-        """Gives the loci of the markers that have these rows in the study."""
+        """Gives the loci of the markers that have these rows in the study, or -1 for none."""
         return np.asarray(self._loci_by_row[rows])
 
     @cached_property
     def _loci_by_row(self) -> Indices:
-        loci, markers = (
-            np.zeros(len(self.cohort.study.snps), np.intp),
-            np.flatnonzero(~self.between),
-        )
+        markers = np.flatnonzero(~self.between)
+        loci = np.full(len(self.cohort.study.snps), -1, np.intp)
         loci[self.rows[markers]] = markers
         return loci
 
@@ -115,8 +115,10 @@ class Genome:
         if terms is self.terms or not (terms or self.terms):
             return self
         genome = replace(self, terms=terms)
-        differing = "terms", "coding", "_kept"
-        vars(genome).update({key: own for key, own in vars(self).items() if key not in differing})
+        # The map and the adjustments do not depend on the coding, and are costly to make again.
+        for name, value in vars(self).items():
+            if name not in ("terms", "coding", "_kept"):
+                vars(genome)[name] = value
         return genome
 
     def on(self, cohort: Cohort, kinship: Kinship | None) -> "Genome":
@@ -127,20 +129,25 @@ class Genome:
     def stored(self, loci: Indices | slice) -> Values:
         """Reads these loci in their most compact form, which `as_matrices` unfolds."""
         values = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
-        imputed = self._own_imputed
+        imputed = self._imputed_in_cohort
         values = imputed.completed(values, loci) if imputed else self._filled(values, loci)
         if not self.terms:
             return values
         matrices = as_matrices(values)
         if self.terms.dominance:
-            matrices = np.concatenate([matrices, 1 - np.abs(matrices - 1)], axis=1)
-            if (
-                imputed
-                and (own := (imputed.sites[loci] != NO_SITE) & ~imputed.borrowed[loci]).any()
-            ):
-                matrices[own, 1] = imputed.heterozygous[imputed.sites[loci][own]]
-        matrices = mean_filled(matrices)
-        return self.terms.with_products(matrices, self.cohort.rows).astype(np.float32)
+            matrices = self._with_heterozygosity(matrices, loci)
+        return self.terms.with_products(mean_filled(matrices), self.cohort.rows).astype(np.float32)
+
+    def _with_heterozygosity(self, dosages: Floats, loci: Indices | slice) -> Floats:
+        """Adds to (loci, 1, samples) a column with each sample's chance of being heterozygous."""
+        matrices = np.concatenate([dosages, 1 - np.abs(dosages - 1)], axis=1)
+        imputed = self._imputed_in_cohort
+        if imputed:
+            sites = imputed.sites[loci]
+            is_modelled = (sites != NO_SITE) & ~imputed.borrowed[loci]
+            if is_modelled.any():
+                matrices[is_modelled, 1] = imputed.heterozygous[sites[is_modelled]]
+        return matrices
 
     def calls(self, loci: slice) -> Calls:
         """Reads hard calls, as (loci, samples)."""
@@ -148,8 +155,11 @@ class Genome:
         return self._filled(calls, loci).view(np.int8)
 
     def _filled(self, values: Values, loci: Indices | slice) -> Values:
-        for locus in np.flatnonzero((fills := self.fills[loci]) != MISSING_CALL):
-            values[locus, ~(values[locus] < MISSING_CALL)] = fills[locus]
+        """Puts each locus's fill, if it has one, in place of its missing calls."""
+        fills = self.fills[loci]
+        for locus in np.flatnonzero(fills != MISSING_CALL):
+            is_missing = ~(values[locus] < MISSING_CALL)  # which holds for NaN too
+            values[locus, is_missing] = fills[locus]
         return values
 
     def matrices(self, loci: Indices | list[int]) -> Floats:
@@ -164,48 +174,56 @@ class Genome:
 
     def projected(self, loci: Indices | list[int] | range, adjustment: Adjustment) -> Projected:
         """Reads loci through the first steps of an adjustment, unless they are kept that way."""
-        if self.keeps(chosen := np.asarray(loci, np.intp), adjustment):
-            return self._kept[0].take(
-                slice(loci.start, loci.stop) if isinstance(loci, range) else chosen
-            )
-        return adjustment.projected(self.matrices(chosen))
+        numbers = np.asarray(loci, np.intp)
+        if self.keeps(numbers, adjustment):
+            return self._kept[0].take(numbers)
+        return adjustment.projected(self.matrices(numbers))
+
+    @property
+    def kept(self) -> Projected | None:
+        """Gives all loci, each through the first steps of its scan's adjustment, if kept."""
+        return self._kept[0] if self._kept else None
 
     def keeps(self, loci: Indices, adjustment: Adjustment) -> bool:
+        """Says whether these loci are kept in the form that this adjustment needs."""
         if not self._kept or adjustment.design is not self.cohort.adjustment.design:
             return False
         parts = set(self.parts[loci].tolist())
         return all(self.adjustment(part).axes is adjustment.axes for part in parts)
 
-    def keep(self, each: Map) -> None:
-        """Reads all loci once, for the many traits that need them, if there is room."""
-        shape = len(self), self.coding.width, len(self.cohort.rows)
-        if self._kept or 4 * (size := math.prod(shape)) > MOST_KEPT_BYTES:
+    def keep(self, threads: int) -> None:
+        """Reads all loci once, for the many scans that need them, if there is room."""
+        size = len(self) * self.values_per_locus
+        if self._kept or 4 * size > MOST_KEPT_BYTES:
             return
-        matrices = np.empty(shape, np.float64 if 8 * size <= MOST_EXACT_BYTES else np.float32)
-        kept = Projected(matrices, np.empty(len(self)))
+        precision = np.float64 if 8 * size <= MOST_EXACT_BYTES else np.float32
+        matrices = np.empty((len(self), self.coding.width, len(self.cohort.rows)), precision)
+        floors = np.empty(len(self))
 
         def read(piece: Stretch) -> None:
-            own = slice(piece.loci.start, piece.loci.stop)
-            matrices[own], kept.floors[own] = self.projected(
-                piece.loci, self.adjustment(piece.left_out)
-            )
+            projected = self.projected(piece.loci, self.adjustment(piece.left_out))
+            matrices[piece.loci.start : piece.loci.stop] = projected.matrices
+            floors[piece.loci.start : piece.loci.stop] = projected.floors
 
-        list(each(read, self.blocks(self.piece)))
-        self._kept.append(kept)
+        with threaded(threads) as parallel_map:
+            list(parallel_map(read, self.blocks(self.piece)))
+        self._kept.append(Projected(matrices, floors))
 
     def adjustment(self, left_out: int) -> Adjustment:
-        """Gives that of the scans whose kinship lacks this part, without a heritability yet."""
-        if (adjustment := self._adjustments.get(left_out)) is None:
-            model = self.kinship.for_scan(left_out) if self.kinship else None
-            adjustment = replace(self.cohort.adjustment, model=model).rotating()
+        """Gives the adjustment whose kinship lacks this part, without a heritability yet."""
+        if left_out not in self._adjustments:
+            adjustment = scan_adjustment(self.cohort.adjustment, self.kinship, left_out)
             self._adjustments[left_out] = adjustment
-        return adjustment
+        return self._adjustments[left_out]
+
+    def at_heritability(self, left_out: int, heritability: float) -> Adjustment:
+        """Gives that adjustment at a given heritability."""
+        return replace(self.adjustment(left_out), heritability=heritability)
 
     def fitted(self, left_out: int, responses: Floats) -> Adjustment:
         """Gives that adjustment at the one heritability that best fits complete responses."""
-        return self.cohort.adjustment.with_kinship(
-            self.adjustment(left_out).model, responses
-        ).rotating()
+        model = self.adjustment(left_out).model
+        return self.cohort.adjustment.with_kinship(model, responses).rotating()
 
     @cached_property
     def _adjustments(self) -> dict[int, Adjustment]:
@@ -217,22 +235,24 @@ class Genome:
         A gene and a trait that share a variant stay correlated by that part, given the dosages.
         """
         # As they were typed, since a cautious fill shows nothing of the genotype.
-        shares = unseen_shares(
-            as_matrices(self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows))
-        )
-        return (
-            self.imputed.take(np.asarray(loci, np.intp)).left_unseen(shares)
-            if self.imputed
-            else shares
-        )
+        as_typed = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
+        shares = unseen_shares(as_matrices(as_typed))
+        if self.imputed is None:
+            return shares
+        return self.imputed.take(np.asarray(loci, np.intp)).left_unseen(shares)
+
+    def log_p_values(self, lods: Floats) -> Floats:
+        """Gives the natural logarithms of the p-values of LODs, each as a test of one locus."""
+        spare = self.cohort.design.degrees_of_freedom
+        return log_pointwise_p(lods, len(self.cohort.rows), spare, self.coding.rank)
 
     def linkage(self, lead: int, others: Indices, adjustment: Adjustment, trait: Floats) -> Floats:
         """Gives the share of the lead's effect on a trait that each other locus can reproduce.
 
         For SNPs that is their r², whatever the trait.
         """
-        (own,) = self.bases([lead], adjustment)
-        return linkage_of(own, self.bases(others, adjustment), adjustment, trait)
+        (lead_basis,) = self.bases([lead], adjustment)
+        return linkage_of(lead_basis, self.bases(others, adjustment), adjustment, trait)
 
     @cached_property
     def parts(self) -> Indices:
@@ -243,8 +263,9 @@ class Genome:
 
     @cached_property
     def stretches(self) -> list[Stretch]:
-        starts = [0, *(np.flatnonzero(np.diff(self.parts)) + 1).tolist(), len(self)]
-        return [Stretch(range(a, b), int(self.parts[a])) for a, b in pairwise(starts)]
+        """Divides the loci into the runs that are scanned with one kinship."""
+        edges = [0, *(np.flatnonzero(np.diff(self.parts)) + 1).tolist(), len(self)]
+        return [Stretch(range(start, end), self.left_out(start)) for start, end in pairwise(edges)]
 
     def blocks(self, most: int) -> list[Stretch]:
         """Cuts the stretches to at most this many loci."""
@@ -255,16 +276,28 @@ class Genome:
         ]
 
     @property
+    def values_per_locus(self) -> int:
+        return len(self.cohort.rows) * self.coding.width
+
+    @property
     def piece(self) -> int:
         """Says how many loci to read at once."""
-        return max(VALUES_PER_PIECE // (len(self.cohort.rows) * self.coding.width), 32)
+        return max(VALUES_PER_PIECE // self.values_per_locus, FEWEST_LOCI_PER_PIECE)
 
     def left_out(self, locus: int) -> int:
+        """Gives the part of the genome that the kinship lacks when this locus is scanned."""
         return int(self.parts[locus])
+
+
+def scan_adjustment(plain: Adjustment, kinship: Kinship | None, left_out: int) -> Adjustment:
+    """Adds to an adjustment the kinship that lacks a part of the genome, if there is one."""
+    model = kinship.for_scan(left_out) if kinship else None
+    return replace(plain, model=model).rotating()
 
 
 def linkage_of(lead: Floats, others: Floats, adjustment: Adjustment, trait: Floats) -> Floats:
     """Gives `Genome.linkage` from the bases of the lead and of the others."""
-    if len(lead) > 1:
-        lead = unit_rows(adjustment.unit(trait[np.newaxis]) @ lead.T @ lead)
-    return Scan(lead).explained(others)[:, 0]
+    direction = lead
+    if len(lead) > 1:  # of several columns, the combination that is fitted to the trait counts
+        direction = unit_rows(adjustment.unit(trait[np.newaxis]) @ lead.T @ lead)
+    return Scan(direction).explained(others)[:, 0]

@@ -73,25 +73,13 @@ class Markers(NamedTuple):
     missing: Indices  # the calls that each of all the study's SNPs lacks
     cross: Cross | None
 
-    def genomes(self, kinship: Kinship | None, terms: Terms) -> tuple[Genome, Genome | None]:
-        """Gives the analysis's genome and, if that must keep its hard calls, an imputed one."""
+    def genome(self, kinship: Kinship | None, terms: Terms) -> Genome:
+        """Gives the loci in the order that the scans need, imputed if dosages will do."""
+        rows = self.rows
+        imputed = None
         if self.typed.selection.settings.takes_dosages:
-            return self._genome(self.rows, True, kinship, terms), None
-        genome = self._genome(self.rows, False, kinship, terms)
-        if self.cross is None or not self.typed.selection.settings.maps_traits:
-            return genome, None
-        snps = np.union1d(genome.rows, self.cross.rows)
-        snps = snps[self.cohort.study.snps[snps].argsort()]
-        return genome, self._genome(snps, True, kinship, terms)
-
-    def _genome(
-        self, snps: Indices, imputes: bool, kinship: Kinship | None, terms: Terms
-    ) -> Genome:
-        """Puts the loci in the order that the scans need."""
-        rows, imputed, happened = (
-            self.typed.imputed(snps, terms.dominance) if imputes else (snps, None, [])
-        )
-        self.cohort.events.extend(happened)
+            rows, imputed, happened = self.typed.imputed(self.rows, terms.dominance)
+            self.cohort.events.extend(happened)
         fills = np.full(len(rows), MISSING_CALL, np.int8)
         genome = Genome(self.cohort, rows, fills, kinship, imputed, terms)
         if self.typed.selection.settings.cis_window is not None:

@@ -10,7 +10,6 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError
-from causeqtl.cohort.checks.copies import IS_COPY, IS_TRAIT, are_traits
 from causeqtl.cohort.checks.traits import TraitChecks, check_traits, require_variation
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import find_structure
@@ -22,7 +21,7 @@ from causeqtl.cohort.layers import (
     transformed,
     with_layers_account,
 )
-from causeqtl.cohort.markers import Typed
+from causeqtl.cohort.markers import Markers, Typed
 from causeqtl.cohort.samples import Cohort, gather_cohort, line_weights
 from causeqtl.cohort.screening import Screening, screen
 from causeqtl.cohort.selection import Selection
@@ -46,8 +45,7 @@ class Prepared:
     traits: list[Trait]  # as given
     phenotypes: Layer  # those traits, transformed
     strata: Indices  # samples are shuffled within these
-    near_copies: Mask  # the genes that hardly differ from the trait, which is then alone
-    imputed: Genome | None = None  # of a cross, if `genome` has to keep its hard calls
+    near_copies: Mask  # for triplets: the genes that hardly differ from the one trait
     # If there are several layers, or one on other samples, each is prepared apart, and `genes` is
     # empty. Such a layer has no traits; `shared` is its genome on the samples that have the trait.
     apart: tuple["Prepared", ...] = ()
@@ -63,11 +61,17 @@ class Prepared:
     def layers(self) -> tuple["Prepared", ...]:
         return self.apart or (self,)
 
-    def for_mapping(self) -> "Prepared":
-        """Gives the study with the genome on which its traits are mapped."""
-        if self.imputed is None:
-            return self
-        return replace(self, genome=replace(self.imputed, cohort=self.cohort), imputed=None)
+    def for_traits(self, numbers: list[int]) -> "Prepared":
+        """Keeps some of the traits. What is then dropped or done is recorded for those alone."""
+        cohort = replace(
+            self.cohort, dropped=self.cohort.dropped.copy(), events=list(self.cohort.events)
+        )
+        return replace(
+            self,
+            genome=replace(self.genome, cohort=cohort),
+            traits=[self.traits[number] for number in numbers],
+            phenotypes=self.phenotypes.take(np.array(numbers)),
+        )
 
     @property
     def is_ranked(self) -> bool:
@@ -101,62 +105,83 @@ def prepare(
     """Prepares the study for each group of traits that can share scans; without traits, once."""
     if runtime.progress:
         runtime.say(selection.study.reading())
-    groups: dict[_Key, list[Trait]] = {}
-    if not traits:
-        groups[_Key(len(selection.study.layer_names) > 1, (), b"")] = []
     with runtime.stage("Checking the expression"), one_blas_thread():
-        screening, profiled = screen(selection, traits, runtime), selection.study.with_layers()
-        for trait in map(screening.scaled, traits):
-            known, settings = ~np.isnan(trait.values), selection.settings
-            differ = len(selection.study.layer_names) > 1 or bool((known != profiled).any())
-            own = trait.name.encode() * bool(trait.feature and not settings.keeps_traits)
-            categories = screening.categories_for(trait, runtime)
-            key = _Key(settings.takes_layers and differ, categories, known.tobytes() + own)
-            groups.setdefault(key, []).append(trait)
+        screening = screen(selection, traits, runtime)
+        groups = _grouped(selection, screening, traits, runtime)
 
     preparer = None
-    for key in sorted(groups, key=lambda key: key[:2]):
+    for key in sorted(groups, key=lambda key: key.treatment):
         # BLAS's threads spin long after their work, and would take processors from the scan.
         with runtime.stage("Preparing"), one_blas_thread():
-            if preparer is None or preparer.key[:2] != key[:2]:
-                coded = screening.with_categories(key.categories)
-                preparer = _Preparer(selection, coded, runtime, refuse, key)
+            if preparer is None or preparer.treatment != key.treatment:
+                coded = screening.with_categories(key.treatment.categories)
+                preparer = _Preparer(selection, coded, runtime, refuse, key.treatment)
             prepared = preparer.prepared(groups[key])
         yield from prepared
+
+
+class _Treatment(NamedTuple):
+    """A treatment is how a trait needs the layers and the covariates, whatever its samples."""
+
+    is_apart: bool  # the layers are prepared apart from the trait, each on all of its samples
+    categories: tuple[str, ...]  # the covariates of whole numbers that act on it as categories
 
 
 class _Key(NamedTuple):
     """Traits with one key share a preparation."""
 
-    is_apart: bool  # the layers are prepared apart from them, each on all of its own samples
-    categories: tuple[str, ...]  # the covariates of whole numbers that act on them as such
-    samples: bytes
+    treatment: _Treatment
+    samples: bytes  # the mask of those that have the trait
+
+
+def _grouped(
+    selection: Selection, screening: Screening, traits: Sequence[Trait], runtime: Runtime
+) -> dict[_Key, list[Trait]]:
+    has_several_layers = len(selection.study.layer_names) > 1
+    if not traits:
+        return {_Key(_Treatment(has_several_layers, ()), b""): []}
+    is_profiled = selection.study.with_layers()
+    groups: dict[_Key, list[Trait]] = {}
+    for trait in map(screening.scaled, traits):
+        is_known = ~np.isnan(trait.values)
+        samples_differ = has_several_layers or bool((is_known != is_profiled).any())
+        is_apart = selection.settings.takes_layers and samples_differ
+        treatment = _Treatment(is_apart, screening.categories_for(trait, runtime))
+        groups.setdefault(_Key(treatment, is_known.tobytes()), []).append(trait)
+    return groups
 
 
 @dataclass
 class _Preparer:
-    """A preparer serves the groups of traits whose keys differ only in their samples."""
+    """A preparer serves the groups of traits that have one treatment."""
 
     selection: Selection
     screening: Screening
     runtime: Runtime
     refuse: Refuse
-    key: _Key
-    _typed: Typed | None = None  # the last made
+    treatment: _Treatment
+    _last_typed: Typed | None = None
 
     @cached_property
     def _layers(self) -> list[OwnLayer]:
-        chosen = map(self.selection.only, self.selection.study.layer_names * self.key.is_apart)
-        return [OwnLayer.of(own, self.screening, self.runtime) for own in chosen if len(own.genes)]
+        """Prepares the layers that are apart from the traits, if any are."""
+        if not self.treatment.is_apart:
+            return []
+        selections = map(self.selection.only, self.selection.study.layer_names)
+        return [
+            OwnLayer.of(selection, self.screening, self.runtime)
+            for selection in selections
+            if len(selection.genes)
+        ]
 
     def prepared(self, traits: list[Trait]) -> list[Prepared]:
-        layers = self._layers  # a fault of theirs is no trait's
+        """Prepares traits that are known on the same samples, or refuses them."""
+        layers = self._layers  # outside the `try`, since a fault of theirs is no trait's
         try:
-            return [
-                _with_layers(own, layers) if layers else own
-                for cohort, alike in self._cohorts(traits)
-                for own in self._on(cohort, alike)
-            ]
+            studies = []
+            for cohort, traits_of_cohort in self._cohorts(traits):
+                studies += self._on(cohort, traits_of_cohort)
+            return [_with_layers(prepared, layers) for prepared in studies] if layers else studies
         except InputError as error:
             if not traits:
                 raise
@@ -164,23 +189,26 @@ class _Preparer:
                 self.refuse(trait.name, error)
             return []
 
+    def _cohort(self, trait: Trait | None) -> Cohort:
+        return gather_cohort(self.selection, self.screening, trait, not self._layers, self.runtime)
+
     def _cohorts(self, traits: list[Trait]) -> Iterator[tuple[Cohort, list[Trait]]]:
         """Gives the traits' cohort, or one for each way to weigh their replicates."""
-
-        def gathered(trait: Trait | None) -> Cohort:
-            return gather_cohort(
-                self.selection, self.screening, trait, not self._layers, self.runtime
-            )
-
-        first = gathered(next(iter(traits), None))
-        by_weights: dict[bytes, list[Trait]] = {} if traits else {b"": []}
+        if not traits:
+            yield self._cohort(None), []
+            return
+        first_cohort = self._cohort(traits[0])
+        by_weights: dict[bytes, list[Trait]] = {}
         for trait in traits:
-            weights, _ = line_weights(first, self.selection, trait)
+            weights, _ = line_weights(first_cohort, self.selection, trait)
             by_weights.setdefault(b"" if weights is None else weights.tobytes(), []).append(trait)
-        for number, alike in enumerate(by_weights.values()):
-            yield gathered(alike[0]) if number else first, alike
+        first_group, *further_groups = by_weights.values()
+        yield first_cohort, first_group
+        for group in further_groups:
+            yield self._cohort(group[0]), group
 
     def _varying(self, cohort: Cohort, given: list[Trait]) -> Iterator[Trait]:
+        """Averages the traits' replicates, and refuses those that are left without variation."""
         for trait in map(cohort.averaged, given):
             try:
                 require_variation(trait, cohort)
@@ -189,101 +217,87 @@ class _Preparer:
             else:
                 yield trait
 
-    def _genes(self, cohort: Cohort, traits: list[Trait]) -> Layer:
-        selection, rows = self.selection, self.selection.genes
-        if self._layers:
-            return Layer(
-                cohort.study.gene_ids[:0], rows[:0], np.empty((0, len(cohort.rows))), np.empty(0)
-            )
-        if not selection.settings.keeps_traits:
-            ids = cohort.study.gene_ids[rows]
-            rows = rows[
-                cohort.dropped.filter("gene", ids, {IS_TRAIT: are_traits(cohort, ids, traits)})
-            ]
-        return prepared_genes(selection, cohort, rows)
+    def _genes(self, cohort: Cohort) -> Layer:
+        if not self._layers:
+            return prepared_genes(self.selection, cohort, self.selection.genes)
+        no_values = np.empty((0, len(cohort.rows)))
+        return Layer(cohort.study.gene_ids[:0], self.selection.genes[:0], no_values, np.empty(0))
+
+    def _markers(self, cohort: Cohort) -> Markers:
+        widest = all_samples(cohort, self._layers) if self._layers else cohort
+        if self._last_typed is None or not self._last_typed.serves(widest):
+            self._last_typed = Typed.of(self.selection, widest)
+        return self._last_typed.markers(cohort)
 
     def _on(self, cohort: Cohort, given: list[Trait]) -> list[Prepared]:
-        selection, settings = self.selection, self.selection.settings
-        if not (traits := list(self._varying(cohort, given))) and given:
+        """Prepares traits on one cohort, in groups that need the same safeguards."""
+        selection = self.selection
+        traits = list(self._varying(cohort, given))
+        if given and not traits:
             return []
-        genes = self._genes(cohort, traits)
-        widest = all_samples(cohort, self._layers) if self._layers else cohort
-        if self._typed is None or not self._typed.serves(widest):
-            self._typed = Typed.of(selection, widest)
-        markers = self._typed.markers(cohort)
+        genes = self._genes(cohort)
+        markers = self._markers(cohort)
         kinship, halves = find_structure(cohort, selection.relatedness)
-        genome, imputed = markers.genomes(
-            kinship, locus_terms(selection, self.screening.covariates, cohort)
-        )
+        terms = locus_terms(selection, self.screening.covariates, cohort)
+        genome = markers.genome(kinship, terms)
 
         values = np.reshape([trait.values[cohort.rows] for trait in traits], (-1, len(cohort.rows)))
         labels = pd.Index([trait.label for trait in traits])
         phenotypes = transformed(selection, cohort, labels, np.arange(len(traits)), values)
-        shared = Prepared(
+        prepared = Prepared(
             selection,
             genome,
             genes,
             traits,
             phenotypes,
-            cohort.design.groups,
-            np.zeros(len(genes), bool),
-            imputed,
+            strata=cohort.design.groups,
+            near_copies=np.zeros(len(genes), bool),
             samples_of={trait.name: trait for trait in given},
         )
-        if not traits or not isinstance(settings, TraitPreparation):
-            return [shared]
-        compared = genes.take(genes.rows[:0]) if settings.keeps_traits else genes
-        of_loci = markers.missing[genome.rows], halves, markers.cross
-        return _by_trait(shared, check_traits(genome, settings, compared, phenotypes, *of_loci))
+        if not traits or not isinstance(selection.settings, TraitPreparation):
+            return [prepared]
+        missing = markers.missing[genome.rows]
+        checks = check_traits(
+            genome, selection.settings, phenotypes, missing, halves, markers.cross
+        )
+        return _by_safeguards(prepared, checks)
 
 
 def _with_layers(prepared: Prepared, layers: list[OwnLayer]) -> Prepared:
-    """Gives the layers the loci of some prepared traits."""
+    """Adds layers that were prepared apart, each with the traits' loci on its samples."""
     genome = prepared.genome
     apart = tuple(
         replace(
             prepared,
-            selection=selection,
-            genome=genome.on(cohort, kinship),
-            genes=genes,
+            selection=layer.selection,
+            genome=genome.on(layer.cohort, layer.kinship),
+            genes=layer.genes,
             traits=[],
-            near_copies=np.zeros(len(genes), bool),
-            shared=on_shared_samples(genome, cohort),
+            near_copies=np.zeros(len(layer.genes), bool),
+            shared=on_shared_samples(genome, layer.cohort),
         )
-        for selection, cohort, genes, kinship in layers
+        for layer in layers
     )
     cohort = with_layers_account(prepared.cohort, [layer.cohort for layer in layers])
     return replace(prepared, genome=replace(genome, cohort=cohort), apart=apart)
 
 
-def _by_trait(shared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
-    """Keeps together the traits that need the same safeguards."""
-    groups: dict[bytes, list[int]] = {}
-    for number, own in enumerate(checks):
-        groups.setdefault(own.key + b"%d" % number * bool(own.near_copies.any()), []).append(number)
-    prepared, cohort, kinship = [], shared.cohort, shared.genome.kinship
-    for numbers in groups.values():
-        own, traits = checks[numbers[0]], [shared.traits[number] for number in numbers]
-        genome = replace(
-            shared.genome,
-            cohort=replace(
-                cohort, dropped=cohort.dropped.copy(), events=cohort.events + own.events
-            ),
-            fills=own.fills,
-            kinship=kinship and replace(kinship, leaves_out=own.leaves_out),
+def _by_safeguards(prepared: Prepared, checks: list[TraitChecks]) -> list[Prepared]:
+    """Applies each trait's safeguards, and keeps together the traits that need the same."""
+    numbers_by_key: dict[bytes, list[int]] = {}
+    for number, trait_checks in enumerate(checks):
+        numbers_by_key.setdefault(trait_checks.key, []).append(number)
+    groups = []
+    for numbers in numbers_by_key.values():
+        safeguards = checks[numbers[0]]
+        group = prepared.for_traits(numbers)
+        group.cohort.events.extend(safeguards.events)
+        kinship = group.genome.kinship
+        if kinship is not None:
+            kinship = replace(kinship, leaves_out=safeguards.leaves_out)
+        genome = replace(group.genome, fills=safeguards.fills, kinship=kinship)
+        inflations = {prepared.traits[number].name: checks[number].inflation for number in numbers}
+        groups.append(
+            replace(group, genome=genome, strata=safeguards.strata, inflations=inflations)
         )
-        imputed = shared.imputed and replace(shared.imputed, kinship=genome.kinship)
-        phenotypes = shared.phenotypes.take(np.array(numbers))
-        one = replace(
-            shared,
-            genome=genome,
-            traits=traits,
-            phenotypes=phenotypes,
-            strata=own.strata,
-            inflations={shared.traits[n].name: checks[n].inflation for n in numbers},
-            imputed=imputed,
-        )
-        if not shared.selection.settings.keeps_traits:
-            one = replace(one, near_copies=own.near_copies).without_genes({IS_COPY: own.copies})
-        prepared.append(one)
-    return prepared
+    return groups

@@ -31,11 +31,12 @@ AsPublished = Annotated[bool, About("Use the paper's choices for every setting n
 
 @settings
 class Preparation:
+    """Every analysis of a study takes these settings. The class variables say what it can use."""
+
     takes_dosages: ClassVar[bool] = True  # else the analysis needs hard calls
-    takes_founders: ClassVar[bool] = False
+    takes_founders: ClassVar[bool] = False  # the dosages of several founders at each locus
     takes_weights: ClassVar[bool] = False  # for the means of replicates
     takes_layers: ClassVar[bool] = False  # several at once, each on its own samples
-    keeps_traits: ClassVar[bool] = False  # among the genes; it sets each trait's own aside itself
     maps_traits: ClassVar[bool] = False  # so it also scans between the markers of a cross
 
     _: KW_ONLY
@@ -189,3 +190,13 @@ class Judging:
             recorded=False,
         ),
     ] = None
+
+
+@settings
+class TraitMapping(LocusTerms, Judging, TraitPreparation):
+    """A study is prepared with these settings wherever its traits' loci are found and judged."""
+
+    takes_founders: ClassVar[bool] = True
+    takes_weights: ClassVar[bool] = True
+    takes_layers: ClassVar[bool] = True
+    maps_traits: ClassVar[bool] = True

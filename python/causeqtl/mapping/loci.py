@@ -1,156 +1,214 @@
-"""A trait's loci: found by the scan or named by the user, and then examined one by one."""
+"""From a batch of traits to their examined loci. One trait is a batch of one."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property, partial
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.cohort.unusable import Unusable, unusable_features
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.data.traits import Trait
-from causeqtl.execution.checkpoint import Checkpoint
-from causeqtl.execution.engine import Engine
-from causeqtl.execution.runtime import one_blas_thread
-from causeqtl.mapping.locus import ALL_KEPT, Kept, Locus, Peak, examine
+from causeqtl.execution.runtime import one_blas_thread, threaded
+from causeqtl.mapping.locus import Kept, Locus, Peak, examine, thinned
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.scanned import ScannedTrait
-from causeqtl.mapping.trait import NullModel, Profile, ScannedBlocks, scan_trait
-from causeqtl.mapping.unusable import Unusable
-from causeqtl.stats import peaks
-from causeqtl.stats.components import SAMPLES_PER_COMPONENT
+from causeqtl.mapping.scanning import Responses, Scanner, rounded_heritabilities
+from causeqtl.mapping.search import Search, search_together
+from causeqtl.mapping.shuffles import Null, Shuffles, share_shuffles
+from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.error_rates import p_fwer
+from causeqtl.stats.peaks import highest
 
 SHUFFLES = 1000
-ALL_CONTEND = 1 << 24  # with so few genotypes, every locus is tested again after each peak
+MOST_TRAITS = 256  # of one batch
+MOST_LODS = 1 << 24  # of one batch: its traits times the loci
+MOST_CLASSES = 8  # whose shuffles are held in memory for one scan
+GENOTYPES_KEPT_PER_TRAIT = 1 << 22  # a genome with more than its traits earn is read at each scan
+TINY_STUDY = 1 << 21  # values; in one with no more, threads would only take turns
 
 
 @dataclass(frozen=True)
 class MappedTrait:
-    """A mapped trait has its scan and its examined loci."""
+    """A mapped trait has its scan, its null distribution and its examined loci."""
 
     trait: Trait
     scanned: ScannedTrait
-    profile: Profile
+    null: Null
     loci: list[Locus]
 
 
-def map_trait(
-    prepared: Prepared,
-    number: int,
-    pool: GenePool,
-    engine: Engine,
-    checkpoint: Callable[[str, ScannedBlocks, str], Checkpoint[ScannedBlocks]],
-    shuffles: int,
-    seed: int,
-    at: Sequence[str] | None = None,
-    unusable: Sequence[Unusable] = (),
-) -> MappedTrait:
-    """Maps one of the prepared traits: at the places named or else wherever it passes."""
-    genome, trait = prepared.genome, prepared.traits[number]
-    model = NullModel.of(prepared, prepared.phenotypes.values[number], seed)
-    named = [named_loci(genome, name, pool.placement.reach) for name in at or ()]
+@dataclass(frozen=True)
+class Plan:
+    """A plan holds all that is decided about the prepared traits before any is scanned."""
 
-    def scan(leads: Indices) -> Profile:
-        saved = checkpoint(f"trait{len(leads)}", ScannedBlocks(), trait.name)
-        return scan_trait(genome, model, leads, 0 if len(leads) else shuffles, engine, saved)
+    prepared: Prepared
+    pool: GenePool
+    named: list[Indices]  # the loci that could lead at each place that the user named
+    kept: Kept
+    exact_points: int  # of each trait's profile, which are refitted for its figure
+    unusable: list[list[Unusable]]  # by trait
+    heritabilities: Floats  # by trait; rounded
+    class_of_trait: Indices
+    shuffles: list[Shuffles]  # by class
 
-    first = scan(np.empty(0, np.intp))
-    profile = Profile(first.lods, first.maxima * prepared.inflations[trait.name])
-    scanned, loci = (
-        scanned_trait(prepared, number, pool, model, profile.lods, unusable),
-        list[Locus](),
-    )
-    with one_blas_thread():
-        found = _significant(scanned, profile, scan)
-        with engine.runtime.stage("Judging the genes") as stage:
-            for locus in examined_loci(scanned, trait, profile, found, named):
-                loci.append(locus)
-                stage.report(len(loci) / len(named or found))
-    return MappedTrait(trait, scanned, profile, loci)
+    @classmethod
+    def of(
+        cls,
+        prepared: Prepared,
+        pool: GenePool,
+        *,
+        permutations: int,
+        seed: int,
+        kept: Kept,
+        exact_points: int,
+        at: Sequence[str] = (),
+    ) -> "Plan":
+        genome = prepared.genome
+        named = [named_loci(genome, name, pool.placement.reach) for name in at]
+        with one_blas_thread():
+            unusable = unusable_features(prepared)
+            heritabilities = rounded_heritabilities(genome, prepared.phenotypes.values)
+            shuffles, classes = share_shuffles(prepared, heritabilities, permutations, seed)
+        return cls(
+            prepared, pool, named, kept, exact_points, unusable, heritabilities, classes, shuffles
+        )
+
+    @cached_property
+    def batches(self) -> list[Indices]:
+        """Divides the traits into batches, with like heritabilities together."""
+        size = int(np.clip(MOST_LODS // len(self.prepared.genome), 1, MOST_TRAITS))
+        numbers = np.argsort(self.heritabilities, kind="stable")
+        return [numbers[first : first + size] for first in range(0, len(numbers), size)]
+
+    @property
+    def study_size(self) -> int:
+        """Counts the values in the study's genotypes and layers."""
+        study = self.prepared.cohort.study
+        genotypes = len(study.snps) * study.loci.coding.width * len(study.samples)
+        return genotypes + sum(layer.values.size for layer in study.layers.values())
+
+    def scan(
+        self, traits: Indices, classes: list[int], scanner: Scanner
+    ) -> tuple[Floats, dict[int, Floats]]:
+        """Gives the LODs of some traits, and the highest LODs of the shuffles of some classes.
+
+        One pass over the genome serves the traits and the first few classes.
+        """
+        first_classes = classes[:MOST_CLASSES]
+        responses = self._responses(traits, first_classes)
+        stage_name = "Scanning the trait" if len(traits) == 1 else "Scanning the traits"
+        first_scan = scanner.scan(responses, 0, stage_name)
+        maxima = dict(zip(first_classes, first_scan.maxima, strict=True))
+        for first in range(MOST_CLASSES, len(classes), MOST_CLASSES):
+            further_classes = classes[first : first + MOST_CLASSES]
+            responses = self._responses(traits[:0], further_classes)
+            # The positive numbers belong to the scans for further loci.
+            shuffled = scanner.scan(responses, -first, "Shuffling")
+            maxima.update(zip(further_classes, shuffled.maxima, strict=True))
+        return first_scan.lods, maxima
+
+    def _responses(self, traits: Indices, classes: list[int]) -> Responses:
+        return Responses(
+            self.prepared.genome,
+            self.prepared.phenotypes.values[traits],
+            self.heritabilities[traits],
+            [self.shuffles[number] for number in classes],
+        )
 
 
-def scanned_trait(
-    prepared: Prepared,
-    number: int,
-    pool: GenePool,
-    model: NullModel,
-    lods: Floats,
-    unusable: Sequence[Unusable],
-) -> ScannedTrait:
-    given = (trait := prepared.traits[number]).values[np.newaxis, prepared.cohort.rows]
-    (values,) = given if trait.levels else tamed(prepared, given)
-    return ScannedTrait(prepared, pool, model, values, lods, unusable)
+def map_batch(
+    plan: Plan, batch: Indices, scanner: Scanner, known_maxima: dict[int, Floats]
+) -> list[MappedTrait]:
+    """Finds and examines the loci of the traits with these numbers.
+
+    `known_maxima` holds the highest LODs of the classes that were shuffled beforehand, if any.
+    """
+    genome = plan.prepared.genome
+    runtime = scanner.engine.runtime
+    threads = runtime.threads if plan.study_size > TINY_STUDY else 1
+    if len(genome) * genome.values_per_locus <= GENOTYPES_KEPT_PER_TRAIT * len(
+        plan.prepared.traits
+    ):
+        genome.keep(threads)
+
+    classes = sorted(set(plan.class_of_trait[batch].tolist()) - set(known_maxima))
+    lods_by_trait, new_maxima = plan.scan(batch, classes, scanner)
+    maxima = known_maxima | new_maxima
+
+    mapped_traits = []
+    with threaded(min(threads, len(batch))) as parallel_map:
+        searches = [
+            _start_search(plan, number, lods, maxima)
+            for number, lods in zip(batch, lods_by_trait, strict=True)
+        ]
+        search_together(searches, scanner, parallel_map)
+        traits = [plan.prepared.traits[number] for number in batch]
+        with runtime.stage("Judging the genes") as stage:
+            for mapped in parallel_map(partial(_examine_loci, plan), traits, searches):
+                mapped_traits.append(mapped)
+                stage.report(len(mapped_traits) / len(batch))
+    return mapped_traits
 
 
-def examined_loci(
-    scanned: ScannedTrait,
-    trait: Trait,
-    profile: Profile,
-    found: list[Peak],
-    named: Sequence[Indices],
-    kept: Kept = ALL_KEPT,
-) -> Iterator[Locus]:
-    """Examines the places that were `named`, or else the peaks that were `found`."""
-    significant = _distinct(scanned, found)
+def _start_search(plan: Plan, number: int, lods: Floats, maxima: dict[int, Floats]) -> Search:
+    prepared = plan.prepared
+    trait = prepared.traits[number]
+    given = trait.values[np.newaxis, prepared.cohort.rows]
+    (for_mediation,) = given if trait.levels else tamed(prepared, given)
+    model = NullModel.of(prepared, prepared.phenotypes.values[number])
+    scanned = ScannedTrait(prepared, plan.pool, model, for_mediation, lods, plan.unusable[number])
+
+    its_class = plan.class_of_trait[number]
+    inflated_maxima = maxima[its_class] * prepared.inflations[trait.name]
+    null = Null(inflated_maxima, plan.shuffles[its_class].is_normal_tailed)
+    return Search(scanned, null, float(plan.heritabilities[number]))
+
+
+def _examine_loci(plan: Plan, trait: Trait, search: Search) -> MappedTrait:
+    """Examines the places that the user named, or else the peaks that the search found."""
+    scanned = search.scanned
+    significant = _distinct(scanned, search.peaks)
     leads = np.array([peak.lead for peak in significant], dtype=np.intp)
-    for peak in [_named_peak(scanned, profile, significant, own) for own in named] or significant:
-        apart = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
-        yield examine(scanned, trait, peak, leads[apart], kept)
+    named = [_named_peak(search, significant, place) for place in plan.named]
+    loci = []
+    for peak in named or significant:
+        is_other = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
+        loci.append(examine(scanned, trait, peak, leads[is_other], plan.kept))
+    # This comes last, so that what a run keeps for its figures cannot change a locus.
+    if plan.exact_points:
+        _refit_profile(scanned, plan.exact_points)
+    return MappedTrait(trait, scanned, search.null, loci)
 
 
-def most_peaks(scanned: ScannedTrait) -> int:
-    terms = scanned.model.plain.degrees_of_freedom // SAMPLES_PER_COMPONENT
-    return min(max(terms // scanned.prepared.genome.coding.width, 1), peaks.MOST_PEAKS)
-
-
-def tested_lods(
-    genome: Genome, leads: Indices, loci: Indices, alone: Floats, beyond: Floats
-) -> Floats:
-    """Gives the LODs by which loci are tested, from those `alone` and those `beyond` the leads."""
-    codes = genome.map.chromosomes.codes
-    # Holding a locus elsewhere costs a little by chance, which must not lose a real peak.
-    unrelated = ~np.isin(codes[loci], codes[leads]) & (beyond > alone / 2)
-    return np.where(unrelated, np.maximum(alone, beyond), beyond)
-
-
-def _significant(
-    scanned: ScannedTrait, first: Profile, rescan: Callable[[Indices], Profile]
-) -> list[Peak]:
-    """Finds every signal that passes genome-wide, beyond those before it."""
-    genome = scanned.prepared.genome
-
-    def search(leads: Indices, among: Indices | None) -> peaks.Signals:
-        loci = np.arange(len(genome)) if among is None else among[0]
-        lods = first.lods[loci]
-        if leads.size:
-            beyond = rescan(leads[0]).lods if among is None else scanned.lods_beyond(leads[0], loci)
-            lods = tested_lods(genome, leads[0], loci, lods, beyond)
-        return peaks.Signals(*np.atleast_2d(loci, lods, p_fwer(first.maxima, lods)))
-
-    contenders = peaks.CONTENDERS // (width := genome.coding.width)
-    if len(genome) * width * len(scanned.tamed) <= ALL_CONTEND:
-        contenders = len(genome)
-    found = peaks.find_peaks(search, 1, genome.map.ranks, most_peaks(scanned), contenders)
-    return [Peak(*peak) for peak in zip(*(part[0].tolist() for part in found), strict=True)]
-
-
-def _distinct(scanned: ScannedTrait, found: list[Peak]) -> list[Peak]:
+def _distinct(scanned: ScannedTrait, peaks: list[Peak]) -> list[Peak]:
     """Leaves out the peaks that only refine an earlier one, as a flanking marker does."""
-    kept: list[Peak] = []
-    for peak in found:
-        earlier = np.array([other.lead for other in kept])
-        if not kept or scanned.linkage(peak.lead, earlier).max() < SAME_LOCUS:
-            kept.append(peak)
-    return kept
+    distinct: list[Peak] = []
+    for peak in peaks:
+        earlier_leads = np.array([earlier.lead for earlier in distinct])
+        if not distinct or scanned.linkage(peak.lead, earlier_leads).max() < SAME_LOCUS:
+            distinct.append(peak)
+    return distinct
 
 
-def _named_peak(
-    scanned: ScannedTrait, profile: Profile, significant: list[Peak], loci: Indices
-) -> Peak:
-    ranks = scanned.prepared.genome.map.ranks[loci]
-    lead = int(loci[peaks.highest(profile.lods[np.newaxis, loci], ranks).item()])
-    lod = max([profile.lods[lead], *(peak.lod for peak in significant if peak.lead == lead)])
-    return Peak(lead, lod, float(p_fwer(profile.maxima, lod)), is_named=True)
+def _named_peak(search: Search, significant: list[Peak], place: Indices) -> Peak:
+    """Takes the best locus of a place. If the search found it too, the higher LOD counts."""
+    lods = search.scanned.refit(place)
+    ranks = search.scanned.prepared.genome.map.ranks[place]
+    best = highest(lods[np.newaxis], ranks).item()
+    lead = int(place[best])
+    lod = max([lods[best], *(peak.lod for peak in significant if peak.lead == lead)])
+    return Peak(lead, lod, float(p_fwer(search.null.maxima, lod)), is_named=True)
+
+
+def _refit_profile(scanned: ScannedTrait, points: int) -> None:
+    """Makes the LODs exact that a profile of so many points shows. Each round can change which."""
+    along_genome = scanned.prepared.genome.map.order
+    while not scanned.is_exact.all():
+        shown = along_genome[thinned(scanned.lods[along_genome], points)]
+        if scanned.is_exact[shown].all():
+            return
+        scanned.refit(shown)

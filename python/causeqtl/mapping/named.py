@@ -11,32 +11,41 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 
 _PLACE = re.compile(r"(.+):([\d,]+(?:\.\d*)?(?:e\+?\d+)?) ?(bp|kb|mb|cm)?", re.IGNORECASE)
+_BASE_PAIRS = {"kb": 1e3, "mb": 1e6}
 
 
 def named_loci(genome: Genome, name: str, reach: float) -> Indices:
-    """Lists the loci that could lead at a named SNP or place."""
-    if len(own := np.flatnonzero((genome.ids == name) & ~genome.between)):
-        return own
+    """Lists the loci that could lead at a named SNP, or within half the `reach` of a place."""
+    markers = np.flatnonzero((genome.ids == name) & ~genome.between)
+    if len(markers):
+        return markers
     dropped = genome.cohort.dropped.table().query("kind == 'snp' and id == @name")
     if len(dropped):
         raise InputError(f"at names {name!r}, which was dropped: {dropped['reason'].iloc[0]}.")
-    if not (parts := _PLACE.fullmatch(name.strip())):
+    return _loci_at_place(genome, name, reach)
+
+
+def _loci_at_place(genome: Genome, name: str, reach: float) -> Indices:
+    match = _PLACE.fullmatch(name.strip())
+    if not match:
         raise InputError(
             f"at names {name!r}, which is no SNP of the study, nor a place such as 1:15200000."
         )
-    written, number, unit = parts.groups("")
-    loci = genome.map.by_chromosome().get(chromosome_names(pd.Series([written])).iloc[0])
+    chromosome, number, unit = match.groups("")
+    loci = genome.map.by_chromosome().get(chromosome_names(pd.Series([chromosome])).iloc[0])
     if loci is None:
         known = examples(genome.map.chromosomes.categories, 30) or "no positions: give `markers`"
         raise InputError(
-            f"at names {name!r}, but no SNP lies on {written!r}. The study has {known}."
+            f"at names {name!r}, but no SNP lies on {chromosome!r}. The study has {known}."
         )
-    places = genome.map.positions[loci]
-    place = float(number.replace(",", "")) * {"kb": 1e3, "mb": 1e6}.get(unit.lower(), 1)
-    gaps, margin = np.abs(places - place), max(reach, np.diff(places).max(initial=0))
-    if (unit and (unit.lower() == "cm") != (genome.map.unit == "cM")) or gaps.min() > margin:
+    positions = genome.map.positions[loci]
+    place = float(number.replace(",", "")) * _BASE_PAIRS.get(unit.lower(), 1)
+    distances = np.abs(positions - place)
+    widest_gap = np.diff(positions).max(initial=0)
+    has_other_unit = bool(unit) and (unit.lower() == "cm") != (genome.map.unit == "cM")
+    if has_other_unit or distances.min() > max(reach, widest_gap):
         raise InputError(
-            f"at names {name!r}, but that chromosome's SNPs run from {places.min():,.0f} to "
-            f"{places.max():,.0f} {genome.map.unit}."
+            f"at names {name!r}, but that chromosome's SNPs run from {positions.min():,.0f} to "
+            f"{positions.max():,.0f} {genome.map.unit}."
         )
-    return loci[gaps <= max(gaps.min(), reach / 2)]
+    return loci[distances <= max(distances.min(), reach / 2)]

@@ -2,36 +2,41 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.preparation import Prepared
+from causeqtl.cohort.unusable import Unusable
 from causeqtl.mapping.pool import Features, GenePool
 from causeqtl.mapping.sides import Side
 from causeqtl.mapping.trait import NullModel
-from causeqtl.mapping.unusable import Unusable
 from causeqtl.stats.adjustment import Adjustment
+
+NO_LOCI = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True)
 class ScannedTrait:
-    """A scanned trait is what all of its loci share."""
+    """A scanned trait has a LOD at each locus, and can fit any few loci exactly."""
 
     prepared: Prepared
     pool: GenePool
     model: NullModel
     tamed: Floats  # the trait as the mediation model takes it
-    lods: Floats  # by locus: any measure by which to choose the variants that are looked at
+    # By locus. Under a kinship they are at a rounded heritability, except where `refit` has been.
+    lods: Floats
     unusable: Sequence[Unusable] = ()  # the features that are the trait, or copies of it
 
     def usable(self, features: Features) -> Mask:
+        """Marks the features of a layer that can be candidates for this trait."""
         usable = np.ones(len(features.ids), bool)
-        usable[[own.row for own in self.unusable if own.layer == features.name]] = False
+        usable[[feature.row for feature in self.unusable if feature.layer == features.name]] = False
         return usable
 
     def adjustment(self, locus: int) -> Adjustment:
-        """Gives the adjustment under which this locus was scanned."""
+        """Gives the adjustment under which this locus is tested."""
         return self.model.adjustment(self.prepared.genome.left_out(locus))
 
     def side(self, lead: int, others: Indices) -> Side:
@@ -44,11 +49,29 @@ class ScannedTrait:
         return self.prepared.genome.linkage(lead, others, self.adjustment(lead), self.model.values)
 
     def lods_beyond(self, leads: Indices, loci: Indices) -> Floats:
-        """Gives the trait's LOD at a few loci, with the leads held fixed."""
-        genome, lods = self.prepared.genome, np.zeros(len(loci))
-        held, parts = genome.matrices(leads), genome.parts[loci]
+        """Gives the trait's exact LOD at some loci, with the leads held fixed."""
+        genome = self.prepared.genome
+        held = genome.matrices(leads)
+        parts = genome.parts[loci]
+        lods = np.zeros(len(loci))
         for part in np.unique(parts).tolist():
             adjustment = self.model.adjustment(part).holding(held, genome.coding)
-            bases = genome.bases(loci[parts == part], adjustment)
-            lods[parts == part] = self.model.scan(adjustment).lods(bases)[:, 0]
+            scan = self.model.scan(adjustment)
+            in_part = np.flatnonzero(parts == part)
+            for first in range(0, len(in_part), genome.piece):
+                piece = in_part[first : first + genome.piece]
+                lods[piece] = scan.lods(genome.bases(loci[piece], adjustment))[:, 0]
         return lods
+
+    def refit(self, loci: Indices) -> Floats:
+        """Makes `lods` exact at these loci, and gives them."""
+        rough_loci = loci[~self.is_exact[loci]]
+        if len(rough_loci):
+            self.lods[rough_loci] = self.lods_beyond(NO_LOCI, rough_loci)
+            self.is_exact[rough_loci] = True
+        return np.asarray(self.lods[loci])
+
+    @cached_property
+    def is_exact(self) -> Mask:
+        """Marks the loci at which `lods` is exact. Without a kinship, the scan rounds nothing."""
+        return np.full(len(self.lods), self.prepared.genome.kinship is None)

@@ -1,7 +1,6 @@
 """A mapped trait as the tables and counts of a result."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -21,9 +20,9 @@ from causeqtl.results import labels
 from causeqtl.results.layouts import frame, layout, numbered, without_rows
 from causeqtl.stats.effects import GENE_COLUMNS
 from causeqtl.stats.error_rates import passing_level
-from causeqtl.stats.scan import pointwise_p
 
-PROFILE_POINTS, QUANTILES = 20_000, 300
+PROFILE_POINTS = 20_000
+QUANTILES = 300  # the points of a QQ plot
 _OF_LOCI = {
     "loci": layout(
         "locus:int snp:text chromosome:text position start end lod p_fwer effect standard_error "
@@ -63,124 +62,130 @@ LOCUS_LAYOUTS = _OF_LOCI | _OF_SCAN
 
 def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
-    tables = {name: frame(without_rows(columns)) for name, columns in LOCUS_LAYOUTS.items()}
+    optional = ["labelled_by", *_OF_LAYERS, *_OF_SIGNALS]
     return {
-        name: own.drop(columns=["labelled_by", *_OF_LAYERS, *_OF_SIGNALS], errors="ignore")
-        for name, own in tables.items()
+        name: frame(without_rows(columns)).drop(columns=optional, errors="ignore")
+        for name, columns in LOCUS_LAYOUTS.items()
     }
 
 
 def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
     """Gives a trait's labelled tables."""
-    tables = {name: frame(own) for name, own in locus_columns(mapped, PROFILE_POINTS).items()}
+    tables = {name: frame(table) for name, table in locus_columns(mapped, PROFILE_POINTS).items()}
     return labelled(mapped.scanned.prepared.cohort, tables)
 
 
 def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
     """Joins the loci's tables, and adds those of the scan with at most so many `points`."""
-    prepared = mapped.scanned.prepared
-    scan = scan_columns(
-        prepared.genome, mapped.profile.lods, partial(_p_values, prepared.genome), points
-    )
+    genome = mapped.scanned.prepared.genome
+    scan = scan_columns(genome, mapped.scanned.lods, genome.log_p_values, points)
     return loci_columns(mapped.loci) | scan
 
 
 def loci_columns(loci: Sequence[Locus]) -> dict[str, Columns]:
+    """Joins the loci's parts of each table, and numbers the loci from 1."""
     return {
-        name: numbered(own, [locus.tables.get(name, {}) for locus in loci])
-        for name, own in _OF_LOCI.items()
+        name: numbered(columns, [locus.tables.get(name, {}) for locus in loci])
+        for name, columns in _OF_LOCI.items()
     }
 
 
 def scan_columns(
-    genome: Genome, lods: Floats, p_values: Callable[[Floats], Floats], points: int = PROFILE_POINTS
+    genome: Genome,
+    lods: Floats,
+    log_p_values: Callable[[Floats], Floats],
+    points: int = PROFILE_POINTS,
 ) -> dict[str, Columns]:
+    """Gives the tables `profile` and `quantiles`. `log_p_values` takes LODs to natural logs."""
     if not points:
-        return {name: without_rows(own) for name, own in _OF_SCAN.items()}
+        return {name: without_rows(columns) for name, columns in _OF_SCAN.items()}
     ranks = np.unique(np.geomspace(1, len(lods), min(QUANTILES, points // 4)).round().astype(int))
-    quantiles = {"expected": (ranks - 0.5) / len(lods), "observed": p_values(np.sort(lods)[-ranks])}
-    return {
-        "profile": profile_columns(genome, "lod", lods, points),
-        "quantiles": {name: -np.log10(own.clip(1e-300)) for name, own in quantiles.items()},
+    quantiles = {
+        "expected": -np.log10((ranks - 0.5) / len(lods)),
+        "observed": -log_p_values(np.sort(lods)[-ranks]) / np.log(10),
     }
+    return {"profile": profile_columns(genome, "lod", lods, points), "quantiles": quantiles}
 
 
 def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Adds what the annotation says of the loci's markers and genes."""
-    if len(cohort.study.layer_names) == 1:
-        tables = tables | {
-            name: tables[name].drop(columns=_OF_LAYERS, errors="ignore")
-            for name in ("genes", "mediators", "drops")
-        }
+    tables = dict(tables)
     if tables["genes"]["shared_signals"].isna().all():
-        tables = tables | {"genes": tables["genes"].drop(columns=_OF_SIGNALS)}
-    return tables | {
-        "loci": labels.with_snp_labels(cohort, tables["loci"]).assign(
-            position=tables["loci"]["position"]  # the peak's, which may lie between markers
-        ),
-        "genes": labels.with_gene_labels(cohort, tables["genes"]),
-        **{name: labels.with_gene_labels(cohort, tables[name]) for name in ("mediators", "drops")},
-    }
+        tables["genes"] = tables["genes"].drop(columns=_OF_SIGNALS)
+    for name in ("genes", "mediators", "drops"):
+        if len(cohort.study.layer_names) == 1:
+            tables[name] = tables[name].drop(columns=_OF_LAYERS, errors="ignore")
+        tables[name] = labels.with_gene_labels(cohort, tables[name])
+    peak_positions = tables["loci"]["position"]  # which may lie between the markers
+    tables["loci"] = labels.with_snp_labels(cohort, tables["loci"]).assign(position=peak_positions)
+    return tables
 
 
 def profile_columns(
     genome: Genome, name: str, heights: Floats | Indices, points: int = PROFILE_POINTS
 ) -> Columns:
     """Lists a value of each locus along the genome, thinned to what a plot can show."""
-    where = genome.map
-    shown = where.order[thinned(heights[where.order], points)]
-    places = {
-        "chromosome": where.chromosome_names[shown],
-        "position": where.positions[shown],
+    along_genome = genome.map.order
+    shown = along_genome[thinned(heights[along_genome], points)]
+    return {
+        "snp": genome.names(shown),
+        "chromosome": genome.map.chromosome_names[shown],
+        "position": genome.map.positions[shown],
+        name: heights[shown],
     }
-    return {"snp": genome.names(shown), **places, name: heights[shown]}
 
 
 def locus_counts(mapped: MappedTrait) -> dict[str, object]:
     """Gives what run.json says of a trait's loci."""
-    scanned, shuffles = mapped.scanned, len(mapped.profile.maxima)
-    return {**scan_counts(mapped), **mapping_counts(scanned.prepared, scanned.pool, shuffles)}
+    scanned = mapped.scanned
+    shared_counts = mapping_counts(scanned.prepared, scanned.pool, len(mapped.null.maxima))
+    return {**scan_counts(mapped), **shared_counts}
 
 
 def scan_counts(mapped: MappedTrait) -> dict[str, float | None]:
-    """Gives the part of that which is the trait's own."""
-    genome, profile, trait = mapped.scanned.prepared.genome, mapped.profile, mapped.trait
-    median = float(_p_values(genome, np.median(profile.lods)))
-    is_binary = trait.family is Family.BINARY
+    """Gives what run.json says of one trait's scan."""
+    genome = mapped.scanned.prepared.genome
+    lods = mapped.scanned.lods
+    (log_median_p,) = genome.log_p_values(np.median(lods, keepdims=True))
+    is_binary = mapped.trait.family is Family.BINARY
     return {
-        "cases": int(trait.values[genome.cohort.rows].sum()) if is_binary else None,
-        "lod_threshold": passing_level(profile.maxima),
-        "highest_lod": float(profile.lods.max()),
-        "inflation": inflation(median, genome.coding.rank),
+        "cases": int(mapped.trait.values[genome.cohort.rows].sum()) if is_binary else None,
+        "lod_threshold": passing_level(mapped.null.maxima),
+        "highest_lod": float(lods.max()),
+        "inflation": inflation(log_median_p, genome.coding.rank),
     }
 
 
-def inflation(median: float, rank: int) -> float:
-    """Gives genomic control's λ, from the median p-value of tests of this rank."""
+def inflation(log_median_p: float, rank: int) -> float:
+    """Gives genomic control's λ, from the log of the median p-value of tests of this rank."""
     from scipy.special import chdtri
 
-    return round(float(chdtri(rank, max(median, 1e-300)) / chdtri(rank, 0.5)), 6)
+    median_chi_squared = chdtri(rank, np.exp(log_median_p))
+    if np.isinf(median_chi_squared):  # so far out in the tail, χ² is close to -2 log p
+        median_chi_squared = -2 * log_median_p
+    return round(float(median_chi_squared / chdtri(rank, 0.5)), 6)
 
 
 def mapping_counts(prepared: Prepared, pool: GenePool, shuffles: int) -> dict[str, object]:
-    """Gives the part that all traits of a preparation share."""
-    terms = [DOMINANCE] * prepared.genome.terms.dominance + list(prepared.genome.terms.modifiers)
+    """Gives what run.json says of the mapping of all traits of one preparation."""
+    terms = list(prepared.genome.terms.modifiers)
+    if prepared.genome.terms.dominance:
+        terms.insert(0, DOMINANCE)
     return {"terms": terms, "trait_shuffles": shuffles, **pool_counts(prepared, pool)}
 
 
 def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
     """Gives what run.json says of the genes that could compete."""
-    placed, study = pool.placement.placed, prepared.cohort.study
-    happened = [e.event if isinstance(e, InLayer) else e for e in prepared.cohort.events]
+    study = prepared.cohort.study
+    is_placed = pool.placement.placed
+    events = [
+        event.event if isinstance(event, InLayer) else event for event in prepared.cohort.events
+    ]
+    layers_without_eqtls = sum(isinstance(event, NoLocalEqtls) for event in events)
     return {
         "unit": pool.placement.unit,
-        "reach": pool.placement.reach if placed.any() else None,
-        "unplaced_genes": int((~placed & pool.measured).sum()),
+        "reach": pool.placement.reach if is_placed.any() else None,
+        "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),
-        "pairing_in_doubt": sum(isinstance(e, NoLocalEqtls) for e in happened) == len(pool.layers),
+        "pairing_in_doubt": layers_without_eqtls == len(pool.layers),
     }
-
-
-def _p_values(genome: Genome, lods: Floats | np.floating) -> Floats:
-    cohort = genome.cohort
-    return pointwise_p(lods, len(cohort.rows), cohort.design.degrees_of_freedom, genome.coding.rank)

@@ -10,6 +10,7 @@ from causeqtl.stats.error_rates import FWER_LEVEL
 
 MOST_PEAKS = 50
 CONTENDERS = 4000  # columns of genotypes that are tried again between scans of the whole genome
+_TIED = 1e-7  # strengths that differ by less are equal
 
 
 class Signals(NamedTuple):
@@ -20,10 +21,15 @@ class Signals(NamedTuple):
     p_fwer: Floats
 
     def take(self, columns: Indices) -> "Signals":
+        """Keeps for each response the signals in its row of `columns`."""
         return Signals._make(np.take_along_axis(np.asarray(part), columns, 1) for part in self)
 
+    def followed_by(self, others: "Signals") -> "Signals":
+        return Signals._make(np.hstack(parts) for parts in zip(self, others, strict=True))
 
-# Tests some loci, or with None all, beyond the leads so far. Both are (responses, loci).
+
+# A search tests the loci given second, or all if that is None, with the leads given first held
+# fixed. Both arrays are (responses, loci).
 Search = Callable[[Indices, Indices | None], Signals]
 
 
@@ -37,20 +43,23 @@ def find_peaks(
     peaks before the others gets ones that do not pass.
     """
     nothing = np.empty((responses, 0))
-    peaks, among, complete = Signals(nothing.astype(np.intp), nothing, nothing), None, True
+    peaks = Signals(nothing.astype(np.intp), nothing, nothing)
+    among = None
+    all_contend = True
     while peaks.loci.shape[1] < most:
         signals = search(peaks.loci, among)
-        if not (passing := signals.p_fwer <= FWER_LEVEL).any():
-            if among is None or complete:
+        passes = signals.p_fwer <= FWER_LEVEL
+        if not passes.any():
+            if among is None or all_contend:
                 break
             among = None
             continue
         if among is None and contenders:
             strongest = np.argsort(-signals.strengths, kind="stable")[:, :contenders]
             among = signals.take(np.sort(strongest)).loci
-            complete = among.shape == signals.loci.shape
-        best = highest(np.where(passing, signals.strengths, -1), ranks[signals.loci])
-        peaks = Signals._make(map(np.hstack, zip(peaks, signals.take(best), strict=True)))
+            all_contend = among.shape == signals.loci.shape
+        best = highest(np.where(passes, signals.strengths, -1), ranks[signals.loci])
+        peaks = peaks.followed_by(signals.take(best))
     return peaks
 
 
@@ -59,6 +68,7 @@ def highest(strengths: Floats, ranks: Indices) -> Indices:
 
     The columns picked come as (responses, 1).
     """
-    tied = strengths >= strengths.max(axis=1, keepdims=True) - 1e-7
-    order = np.argsort(np.where(tied, ranks, np.inf), kind="stable")
-    return np.take_along_axis(order, (tied.sum(axis=1, keepdims=True) - 1) // 2, axis=1)
+    is_highest = strengths >= strengths.max(axis=1, keepdims=True) - _TIED
+    highest_by_rank = np.argsort(np.where(is_highest, ranks, np.inf), kind="stable")
+    middle = (is_highest.sum(axis=1, keepdims=True) - 1) // 2
+    return np.take_along_axis(highest_by_rank, middle, axis=1)

@@ -25,12 +25,27 @@ def lod(explained: Floats | float, samples: int) -> Floats:
     return lods.round(9) + 0.0  # adding zero turns -0.0 into 0.0
 
 
-def pointwise_p(lods: Floats | np.floating, samples: int, spare: int, rank: int) -> Floats:
-    """Gives the p-values of LODs by the F test, with `spare` degrees of freedom at the start."""
-    from scipy.special import betainc
+def log_pointwise_p(lods: Floats, samples: int, spare: int, rank: int) -> Floats:
+    """Gives the natural logarithms of the p-values of LODs, by the F test.
 
+    There are `spare` degrees of freedom before the locus is fitted.
+    """
+    from scipy.special import betainc, betaln
+
+    half_left = max(spare - rank, 1) / 2
+    half_rank = rank / 2
     unexplained = 10 ** (-2 * lods / samples)
-    return np.asarray(betainc(max(spare - rank, 1) / 2, rank / 2, unexplained))
+    p_values = betainc(half_left, half_rank, unexplained)
+    underflows = p_values == 0
+    log_p_values = np.log(p_values, out=np.empty_like(p_values), where=~underflows)
+    # So far out in the tail, the leading term of the incomplete beta function is close enough.
+    log_p_values[underflows] = (
+        half_left * np.log(unexplained[underflows])
+        + (half_rank - 1) * np.log1p(-unexplained[underflows])
+        - np.log(half_left)
+        - betaln(half_left, half_rank)
+    )
+    return np.asarray(log_p_values)
 
 
 def equally_rare(level: float, rank: int) -> float:

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl.mapping.trait import scan_block
+from causeqtl.mapping.scanning import scan_block
 from causeqtl.simulation.population import Population
 from support import cohorts
 from support.assertions import assert_same_tables, assert_saved, called
@@ -231,8 +231,8 @@ def test_genes_in_megabases_are_placed_on_a_genetic_map(result):
 
 
 def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_path):
-    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_TASK", 40_000)
-    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_PIECE", 1)
+    monkeypatch.setattr("causeqtl.mapping.scanning.VALUES_PER_TASK", 40_000)
+    monkeypatch.setattr("causeqtl.cohort.genome.VALUES_PER_PIECE", 1)
     assert_same_tables(cq.mediate(SIMULATED.study, threads=1), result)
     names = dict(zip(SIMULATED.study.gene_ids, SIMULATED.study.gene_ids[::-1], strict=True))
     renamed = {
@@ -248,23 +248,26 @@ def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_
     np.testing.assert_allclose(1000 * found["effect"], result.mediators["effect"])
 
 
-def test_a_rescan_finds_what_the_contenders_lack(result, monkeypatch):
-    monkeypatch.setattr("causeqtl.stats.peaks.CONTENDERS", 1)
+@pytest.mark.parametrize("contenders", [1, 4000])
+def test_a_rescan_finds_what_the_contenders_lack(result, monkeypatch, contenders):
+    monkeypatch.setattr("causeqtl.mapping.search.SMALL_GENOME", 0)
+    monkeypatch.setattr("causeqtl.stats.peaks.CONTENDERS", contenders)
     assert_same_tables(cq.mediate(SIMULATED.study), result)
 
 
 def test_a_stopped_scan_resumes(result, monkeypatch, tmp_path):
-    monkeypatch.setattr("causeqtl.mapping.trait.VALUES_PER_TASK", 100_000)
+    monkeypatch.setattr("causeqtl.mapping.scanning.VALUES_PER_TASK", 100_000)
     monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
     scanned = []
 
-    def stopping(*arguments):
-        scanned.append(None)
+    def stopping(responses, *arguments):
+        if responses.shuffles:  # the first scan, and not one for further loci
+            scanned.append(None)
         if len(scanned) == 4:
             raise KeyboardInterrupt
-        return scan_block(*arguments)
+        return scan_block(responses, *arguments)
 
-    monkeypatch.setattr("causeqtl.mapping.trait.scan_block", stopping)
+    monkeypatch.setattr("causeqtl.mapping.scanning.scan_block", stopping)
     with pytest.raises(KeyboardInterrupt):
         cq.mediate(SIMULATED.study, output=tmp_path)
     cq.mediate(SIMULATED.study, output=tmp_path)

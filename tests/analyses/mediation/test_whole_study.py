@@ -8,7 +8,8 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl.analyses.mediation import blocks
+from causeqtl.analyses.mediation import batches
+from causeqtl.mapping import loci as mapping
 from support.assertions import assert_same_tables, assert_saved
 from support.mice import MARKERS, PLACES, Mice, mediate
 from support.paths import ROOT
@@ -46,8 +47,16 @@ def results(study):
 
 def assert_as_alone(together, alone):
     assert len(alone.loci)
-    pd.testing.assert_frame_equal(*(own.loci.drop(columns="p_fwer") for own in (together, alone)))
-    for name in ("genes", "mediators", "credible_sets", "edges", "founder_effects", "dropped"):
+    assert together.run["counts"]["lod_threshold"] == alone.run["counts"]["lod_threshold"]
+    for name in (
+        "loci",
+        "genes",
+        "mediators",
+        "credible_sets",
+        "edges",
+        "founder_effects",
+        "dropped",
+    ):
         pd.testing.assert_frame_equal(together.tables[name], alone.tables[name], obj=name)
 
 
@@ -82,14 +91,7 @@ def test_so_it_has_among_relatives_and_with_founders_or_further_terms(name):
     study = cq.Study(**inputs)
     results = mediate(study, every="expression", **options)
     for trait in ("g0", "g1"):
-        together, alone = (
-            own.loci.query("lod_tested > 1.3 * @level").drop(columns="p_fwer")
-            for own in (results[trait], mediate(study, phenotype=trait, **options))
-            for level in [results[trait].run["counts"]["lod_threshold"]]
-        )
-        assert len(alone)
-        columns = ["snp", "lod_tested", "local"]
-        pd.testing.assert_frame_equal(together[columns], alone[columns])
+        assert_as_alone(results[trait], mediate(study, phenotype=trait, **options))
 
 
 @pytest.mark.parametrize("followers", [2, 38])
@@ -169,35 +171,34 @@ def test_one_folder_and_one_report_from_the_command_line(results, command, tmp_p
 def test_a_killed_run_resumes_and_blocks_and_threads_change_nothing(
     study, results, tmp_path, monkeypatch
 ):
-    started, real = [], blocks.map_block
+    started, real = [], batches.map_batch
 
-    def dying(shared, numbers, *rest):
-        started.append(shared.prepared.traits[numbers[0]].name)
+    def dying(plan, numbers, *rest):
+        started.append(plan.prepared.traits[numbers[0]].name)
         if len(started) == 3:
             raise MemoryError
-        return real(shared, numbers, *rest)
+        return real(plan, numbers, *rest)
 
-    monkeypatch.setattr(blocks, "MOST_TRAITS", 10)
-    monkeypatch.setattr(blocks, "SMALL", 0)
-    monkeypatch.setattr(blocks, "map_block", dying)
+    monkeypatch.setattr(mapping, "MOST_TRAITS", 10)
+    monkeypatch.setattr(mapping, "TINY_STUDY", 0)
+    monkeypatch.setattr(batches, "map_batch", dying)
     options = {"every": "expression", "permutations": 500, "output": tmp_path, "threads": 2}
     with pytest.raises(MemoryError):
         cq.mediate(study, **options)
     resumed = cq.mediate(study, **options)
     assert started.count(started[0]) == 1 and not (tmp_path / "unfinished").exists()
-    assert_same_tables(resumed, results, exact=False, skip=["profile", "quantiles", "traits"])
-    np.testing.assert_allclose(resumed.profile["lod"], results.profile["lod"], atol=1e-3)
+    assert_same_tables(resumed, results, exact=False)
 
 
 @pytest.mark.parametrize("on_a_cluster", [False, True])
 def test_other_processes_and_workers_give_the_same(study, results, monkeypatch, on_a_cluster):
     from distributed import Client
 
-    monkeypatch.setattr(blocks, "MOST_TRAITS", 10)
+    monkeypatch.setattr(mapping, "MOST_TRAITS", 10)
     cluster = {"processes": False, "n_workers": 2, "dashboard_address": None}
     with Client(**cluster) if on_a_cluster else nullcontext() as client:
         found = mediate(study, every="expression", permutations=500, threads=2, client=client)
-    assert_same_tables(found, results, exact=False, skip=["profile", "quantiles", "traits"])
+    assert_same_tables(found, results, exact=False)
 
 
 def test_a_folder_for_each_trait_from_release_0_2_opens_as_one(command, tmp_path):
@@ -212,3 +213,18 @@ def test_a_folder_for_each_trait_from_release_0_2_opens_as_one(command, tmp_path
     assert_same_tables(results[name], old)
     assert results[name].summary() == old.summary()
     assert command("report", tmp_path).returncode == 0 and (tmp_path / "report.html").exists()
+
+
+@pytest.mark.parametrize("most_traits", [4, 256])
+def test_phenotypes_that_are_not_normal_have_the_p_values_that_they_have_alone(
+    monkeypatch, most_traits
+):
+    monkeypatch.setattr(mapping, "MOST_TRAITS", most_traits)
+    monkeypatch.setattr(mapping, "MOST_CLASSES", 2)
+    mice = Mice.bred(0)
+    liabilities = {cut: 0.7 * mice.x + mice.noise() for cut in (0.5, 1.2, 1.4, 1.6, 1.8)}
+    traits = pd.DataFrame({f"over {cut}": 1.0 * (y > cut) for cut, y in liabilities.items()})
+    study = cq.Study(mice.genotypes, mice.layer(mice.noise()), traits, markers=MARKERS)
+    results = mediate(study, at="m10")
+    for trait in traits.columns[[1, 4]]:
+        assert_as_alone(results[trait], mediate(study, phenotype=trait, at="m10"))

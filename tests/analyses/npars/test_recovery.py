@@ -1,6 +1,7 @@
 """Known answers: planted networks, and real studies."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import causeqtl as cq
@@ -62,3 +63,11 @@ def test_genes_point_to_mouse_weight(liver):
 def test_hdl_maps_to_its_known_locus(liver):
     calls = liver.genotypes
     assert calls[cq.scan(liver, "HDL_Chol")["snp"][0]].corr(calls["p45338"]) ** 2 > 0.5
+
+
+def test_the_loci_are_those_of_mediate_although_replicates_and_gaps_are_prepared_otherwise(liver):
+    of_npars = cq.npars(liver, "HDL_Chol", k1=5, permutations=1, bootstraps=0)
+    of_mediate = cq.mediate(liver, "HDL_Chol")
+    assert of_mediate.loci["lod"][0] == pytest.approx(6.4, abs=0.05)
+    for name in ("loci", "genes", "mediators", "profile"):
+        pd.testing.assert_frame_equal(of_npars.tables[name], of_mediate.tables[name], obj=name)

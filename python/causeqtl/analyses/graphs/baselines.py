@@ -13,8 +13,8 @@ from causeqtl.analyses.graphs.settings import BaselineSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import with_keywords
 from causeqtl.cohort.kinship import WHOLE
-from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
+from causeqtl.cohort.unusable import prepare_without_unusable
 from causeqtl.data.loci import as_dosages
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.wording.checks import announce, record
@@ -52,7 +52,9 @@ def baseline(study: Study, settings: BaselineSettings) -> SearchResult:
     """
     method = settings.method
     runtime = Runtime(settings.threads, settings.progress)
-    (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
+    (prepared,) = prepare_without_unusable(
+        select(study, settings), [study.trait(settings.phenotype)], runtime
+    )
     data = triplet_data(prepared, settings, settings.seed)
     prepared = data.prepared
     announce(prepared)

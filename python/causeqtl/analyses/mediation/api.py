@@ -10,8 +10,8 @@ from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.analyses.mediation.study_result import StudyResult
 from causeqtl.analyses.mediation.traits import choose_traits
 from causeqtl.base.settings import with_keywords
-from causeqtl.cohort.selection import select
-from causeqtl.results.result import describe_run
+from causeqtl.cohort.selection import Selection, select
+from causeqtl.results.result import Result, describe_run
 from causeqtl.results.workspace import open_run
 from causeqtl.study import Study
 
@@ -36,18 +36,26 @@ def mediate(study: Study, settings: MediationSettings) -> MediationResult | Any:
     # Here the window chooses genes; every SNP is scanned, placed or not.
     selection = select(study, replace(settings, cis_window=None, client=None))
     if settings.gwas is not None:
-        file = open_gwas(selection, settings)
-        run = describe_run(MediationResult, settings, selection.provenance, phenotype=file.trait)
-        with open_run(settings, MediationResult, {"": run}) as (engine, workspace):
-            workspace.save(found := map_gwas(selection, file, settings, run, engine.runtime))
-        return found
+        return _mediate_gwas(selection, settings)
     chosen = choose_traits(selection, settings)
-    names = [trait.name for trait in chosen.traits] if chosen.are_named else None
-    kind, first = MediationResult if chosen.is_one else StudyResult, chosen.traits[0].name
-    run = describe_run(
-        kind, settings, selection.provenance, phenotype=first if chosen.is_one else names
-    )
+    names = [trait.name for trait in chosen.traits]
+    kind: type[Result] = StudyResult
+    phenotype: str | list[str] | None = names if chosen.are_named else None
+    if chosen.is_one:
+        kind = MediationResult
+        phenotype = names[0]
+    run = describe_run(kind, settings, selection.provenance, phenotype=phenotype)
     with open_run(settings, kind, {"": run}) as (engine, workspace):
         results = map_study(selection, chosen, settings, run, engine, workspace)
-        workspace.save(result := results[first] if chosen.is_one else results)
+        result = results[names[0]] if chosen.is_one else results
+        workspace.save(result)
+    return result
+
+
+def _mediate_gwas(selection: Selection, settings: MediationSettings) -> MediationResult:
+    file = open_gwas(selection, settings)
+    run = describe_run(MediationResult, settings, selection.provenance, phenotype=file.trait)
+    with open_run(settings, MediationResult, {"": run}) as (engine, workspace):
+        result = map_gwas(selection, file, settings, run, engine.runtime)
+        workspace.save(result)
     return result

@@ -23,7 +23,6 @@ from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.trait import NullModel
-from causeqtl.mediation.priors import CALL
 from causeqtl.mediation.summaries import learnt_kinds
 from causeqtl.results.folder import Run
 from causeqtl.results.labels import study_tables
@@ -91,12 +90,13 @@ def map_gwas(
     )
     cohort.dropped.add("locus", [] if named else _unseen(tops, gwas, genome), UNSEEN)
     shown, lods = genome.take(np.flatnonzero(gwas.known)), scanned.lods[gwas.known]
-    columns = loci_columns(loci) | scan_columns(shown, lods, _p_values)
+    columns = loci_columns(loci) | scan_columns(shown, lods, _log_p_values)
     tables = labelled(cohort, {name: frame(own) for name, own in columns.items()})
     tables["loci"] = _with_cautions(tables["loci"], found, tops, gwas, genome)
-    called = tables["mediators"][tables["mediators"]["probability"] > CALL]
     name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
-    network = paths(cohort, {"": name}, tables["loci"].assign(trait=""), called.assign(trait=""))
+    network = paths(
+        cohort, {"": name}, tables["loci"].assign(trait=""), tables["mediators"].assign(trait="")
+    )
     tables |= {key: own.drop(columns="trait") for key, own in network.items()} | study_tables(
         cohort
     )
@@ -118,7 +118,7 @@ def map_gwas(
         "cases": None,
         "lod_threshold": SIGNIFICANT**2 / PER_LOD,
         "highest_lod": float(lods.max()),
-        "inflation": inflation(float(_p_values(np.median(lods))), 1),
+        "inflation": inflation(float(_log_p_values(np.median(lods))), 1),
         "gwas": account,
     }
     run = run | record(prepared, counts)
@@ -126,10 +126,10 @@ def map_gwas(
     return MediationResult(run, tables)
 
 
-def _p_values(lods: np.ndarray | np.floating) -> np.ndarray:
-    from scipy.special import chdtrc
+def _log_p_values(lods: np.ndarray | np.floating) -> np.ndarray:
+    from scipy.special import log_ndtr
 
-    return np.asarray(chdtrc(1, lods * PER_LOD))
+    return np.asarray(np.log(2) + log_ndtr(-np.sqrt(lods * PER_LOD)))
 
 
 def _names(tops: pd.DataFrame) -> list[str]:

@@ -19,35 +19,40 @@ _DROPPED = ["kind", "id", "reason"]
 
 
 class Group(NamedTuple):
-    """A group is the traits that were prepared alike."""
+    """A group is the traits that share one preparation."""
 
-    account: Run  # its own part of run.json
+    account: Run  # its part of run.json
     dropped: pd.DataFrame  # for all of its traits
-    has_long_ld: bool = False
+    has_long_ld: bool = False  # as in a cross, or among founders
 
 
 def in_order(parts: Sequence[Tables], order: Sequence[str]) -> Tables:
     """Joins the `parts` of each table, with their column `trait` in this order."""
-    tables, names = {}, pd.Index(order, dtype=object)
-    for name, first in parts[0].items():
-        table = pd.concat(
-            [own[name] for own in parts if len(own[name])] or [first], ignore_index=True
-        )
-        ranks = np.argsort(names.get_indexer(table["trait"]), kind="stable")
-        tables[name] = table.iloc[ranks].reset_index(drop=True)
+    trait_names = pd.Index(order, dtype=object)
+    tables = {}
+    for name in parts[0]:
+        table = _stacked([part[name] for part in parts])
+        rows = np.argsort(trait_names.get_indexer(table["trait"]), kind="stable")
+        tables[name] = table.iloc[rows].reset_index(drop=True)
     return tables
+
+
+def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Joins tables, without letting an empty one change the types of the columns."""
+    with_rows = [table for table in tables if len(table)]
+    return pd.concat(with_rows or [tables[0]], ignore_index=True)
 
 
 def compared(tables: Tables, groups: Sequence[Group]) -> Tables:
     """Adds the false discovery rates over all traits, and the loci that they share."""
-    loci, traits = tables["loci"], tables["traits"]
-    p_values = (loci.pop("p_extended") if "p_extended" in loci else loci["p_fwer"]).to_numpy()
-    # Each trait is searched once, and once more after each locus.
-    loci.insert(list(loci).index("p_fwer") + 1, "q_value", _q(p_values, len(traits) + len(loci)))
+    loci = tables["loci"]
+    p_values = loci.pop("p_extended") if "p_extended" in loci else loci["p_fwer"]
+    searches = len(tables["traits"]) + len(loci)  # one for each trait, and one after each locus
+    after_p_fwer = list(loci).index("p_fwer") + 1
+    loci.insert(after_p_fwer, "q_value", _benjamini_hochberg(p_values.to_numpy(), searches))
     by_interval = any(group.has_long_ld for group in groups)
-    return tables | {
-        "shared": shared_loci(passing_loci(loci), tables["credible_sets"], by_interval)
-    }
+    shared = shared_loci(passing_loci(loci), tables["credible_sets"], by_interval)
+    return tables | {"shared": shared}
 
 
 def gathered(
@@ -59,68 +64,76 @@ def gathered(
 ) -> StudyResult:
     """Makes the result. In the table `traits`, the column `preparation` numbers the groups."""
     dropped = _dropped(groups, tables["dropped"], left_out)
-    tables = tables | {"dropped": dropped, "chromosomes": chromosomes}
     accounts = [group.account for group in groups]
-    common = {
-        key: [line for line in accounts[0][key] if all(line in own[key] for own in accounts)]
-        for key in ("adjustments", "relatedness")
+    largest = max(accounts, key=lambda account: account["counts"]["samples"])
+    of_study = {
+        "adjustments": _common_lines(accounts, "adjustments"),
+        "relatedness": _common_lines(accounts, "relatedness"),
+        "counts": largest["counts"] | {"traits": len(tables["traits"]), "cases": None},
+        "preparations": accounts,
     }
-    counts = max((own["counts"] for own in accounts), key=lambda own: own["samples"])
-    counts = counts | {"traits": len(tables["traits"]), "cases": None}
-    return StudyResult(run | common | {"counts": counts, "preparations": accounts}, tables)
+    return StudyResult(run | of_study, tables | {"dropped": dropped, "chromosomes": chromosomes})
 
 
-def _q(p_values: Floats, tests: int) -> Floats:
+def _common_lines(accounts: Sequence[Run], key: str) -> list[str]:
+    return [line for line in accounts[0][key] if all(line in account[key] for account in accounts)]
+
+
+def _benjamini_hochberg(p_values: Floats, tests: int) -> Floats:
     """Gives Benjamini and Hochberg's (1995) q-values, for some of the p-values of so many tests."""
-    order, q = np.argsort(-p_values, kind="stable"), np.empty(len(p_values))
-    q[order] = q_values(tests * p_values[order], np.arange(len(order), 0, -1))
-    return q
+    largest_first = np.argsort(-p_values, kind="stable")
+    at_least_as_small = np.arange(len(p_values), 0, -1)
+    rates = np.empty(len(p_values))
+    rates[largest_first] = q_values(tests * p_values[largest_first], at_least_as_small)
+    return rates
 
 
 def _dropped(
     groups: Sequence[Group], of_traits: pd.DataFrame, left_out: Mapping[str, str]
 ) -> pd.DataFrame:
-    """Lists once what every group dropped, then what only one did, and then only one trait."""
-    table = pd.concat([own.dropped.assign(preparation=n) for n, own in enumerate(groups, 1)])
-    everywhere = table.groupby(_DROPPED)["preparation"].transform("nunique") == len(groups)
-    common = table[everywhere & (table["preparation"] == 1)].assign(preparation=0)
-    unused = pd.DataFrame(
+    """Lists once what every group dropped, then what only some did, and then only one trait."""
+    of_groups = pd.concat(
+        [group.dropped.assign(preparation=number) for number, group in enumerate(groups, 1)]
+    )
+    is_everywhere = of_groups.groupby(_DROPPED)["preparation"].transform("nunique") == len(groups)
+    common = of_groups[is_everywhere & (of_groups["preparation"] == 1)]
+    unused_traits = pd.DataFrame(
         {"kind": "trait", "id": list(left_out), "reason": list(left_out.values())}
     )
-    parts = [
-        common,
-        unused.assign(preparation=0),
-        table[~everywhere],
-        of_traits.assign(preparation=0),
-    ]
-    table = pd.concat([own for own in parts if len(own)] or [common], ignore_index=True)
+    table = _stacked(
+        [
+            common.assign(preparation=0),
+            unused_traits.assign(preparation=0),
+            of_groups[~is_everywhere],
+            of_traits.assign(preparation=0),
+        ]
+    )
     table["trait"] = table["trait"].fillna("") if "trait" in table else ""
     return table.astype({"preparation": int, "trait": object})
 
 
 def of_saved_traits(results: Sequence[Result]) -> StudyResult:
     """Joins the results that earlier releases saved in a subfolder for each trait."""
-    groups, parts, names = (
-        list[Group](),
-        [],
-        [result.run["settings"]["phenotype"] for result in results],
-    )
-    for name, result in zip(names, results, strict=True):
-        tables, counts = dict(result.tables), result.run["counts"]
-        row = {"samples": counts["samples"], "loci": len(tables["loci"])}
-        row |= {key: np.nan if counts.get(key) is None else counts[key] for key in OF_A_TRAIT}
-        dropped, tables["traits"] = (
-            tables["dropped"],
-            pd.DataFrame([row | {"coding": "", "preparation": len(groups) + 1}]),
-        )
-        tables["dropped"] = dropped[:0]
-        del tables["chromosomes"]
-        parts.append({key: own.assign(trait=name)[["trait", *own]] for key, own in tables.items()})
-        groups.append(Group(result.run, dropped))
-    run = results[0].run
-    run = run | {
+    names = [result.run["settings"]["phenotype"] for result in results]
+    groups = [Group(result.run, result.tables["dropped"]) for result in results]
+    parts = [_as_part(result, number) for number, result in enumerate(results, 1)]
+    first = results[0]
+    run = first.run | {
         "analysis": StudyResult.analysis,
-        "settings": run["settings"] | {"phenotype": names},
+        "settings": first.run["settings"] | {"phenotype": names},
     }
     tables = compared(in_order(parts, names), groups)
-    return gathered(run, groups, tables, results[0].tables["chromosomes"], {})
+    return gathered(run, groups, tables, first.tables["chromosomes"], {})
+
+
+def _as_part(result: Result, preparation: int) -> Tables:
+    """Turns one trait's result into its part of a study's tables."""
+    tables = dict(result.tables)
+    counts = result.run["counts"]
+    row = {"samples": counts["samples"], "loci": len(tables["loci"])}
+    row |= {key: np.nan if counts.get(key) is None else counts[key] for key in OF_A_TRAIT}
+    tables["traits"] = pd.DataFrame([row | {"coding": "", "preparation": preparation}])
+    tables["dropped"] = tables["dropped"][:0]  # its group has those rows
+    del tables["chromosomes"]
+    trait = result.run["settings"]["phenotype"]
+    return {name: table.assign(trait=trait)[["trait", *table]] for name, table in tables.items()}

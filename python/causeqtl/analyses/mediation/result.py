@@ -55,12 +55,13 @@ class MediationResult(LocusResult):
 
 
 def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
+    """Describes the methods of a run that `mapped` a trait or several, with `more` sentences."""
     counts = run["counts"]
     opening = (
         f"We mapped {mapped} with causeqtl {run['package_version']}, on {counts['samples']} "
         f"samples, {counts['snps']} markers and {counts['genes']} genes."
     )
-    cited = [PERMUTATIONS] * ("gwas" not in counts) + [FIELLER]
+    cited = [FIELLER] if "gwas" in counts else [PERMUTATIONS, FIELLER]
     effects = (
         "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "
         f"[{len(cited)}]."

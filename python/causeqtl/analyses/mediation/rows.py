@@ -11,8 +11,8 @@ from causeqtl.cohort.checks.traits import check_coding
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.columns import joined, length, one_row
 from causeqtl.mapping.loci import MappedTrait
-from causeqtl.mapping.locus import CURVE_POINTS
-from causeqtl.mapping.together.nulls import Null
+from causeqtl.mapping.locus import CURVE_POINTS, Kept
+from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, from_rows, layout
 from causeqtl.results.locus_tables import (
@@ -29,48 +29,65 @@ TABLES = [*LOCUS_LAYOUTS, "traits", "dropped"]
 MOST_PROFILE_ROWS = 500_000  # of a study: about 25 MB
 FEWEST_PROFILE_POINTS = 200  # with fewer, a plot of the genome would mislead
 MOST_CURVES = 1000  # traits whose loci get all of their CURVE_POINTS
+MOST_IN_FULL = 30  # traits that get every figure, and whose steps are reported one by one
 
 
 class Detail(NamedTuple):
-    """This is how many points each trait keeps for its figures."""
+    """The detail of a run is how much each trait keeps for its figures. It changes no finding."""
 
     profile_points: int
     curve_points: int
+    is_full: bool
 
     @classmethod
     def for_traits(cls, count: int) -> "Detail":
-        points = min(MOST_PROFILE_ROWS // count, PROFILE_POINTS)
-        curves = CURVE_POINTS if count <= MOST_CURVES else CURVE_POINTS // 5
-        return cls(points if points >= FEWEST_PROFILE_POINTS else 0, curves)
+        profile_points = min(MOST_PROFILE_ROWS // count, PROFILE_POINTS)
+        if profile_points < FEWEST_PROFILE_POINTS:
+            profile_points = 0
+        curve_points = CURVE_POINTS if count <= MOST_CURVES else CURVE_POINTS // 5
+        return cls(profile_points, curve_points, is_full=count <= MOST_IN_FULL)
+
+    @property
+    def kept(self) -> Kept:
+        return Kept(self.curve_points, every_gene=self.is_full)
 
 
-def trait_rows(mapped: MappedTrait, detail: Detail, null: Null | None = None) -> Rows:
+def trait_rows(mapped: MappedTrait, profile_points: int) -> Rows:
     """Gives a trait's rows. Its loci have `p_extended` too, by which they get their q-values."""
-    prepared, trait, unusable = mapped.scanned.prepared, mapped.trait, mapped.scanned.unusable
-    tables = locus_columns(mapped, detail.profile_points)
-    loci = tables["loci"]
-    loci["p_extended"] = loci["p_fwer"]
-    if null is not None:
-        tested = np.array([locus.peak.lod for locus in mapped.loci])
-        loci["p_extended"] = null.p_extended(prepared.genome, tested)
-    counts = {name: np.nan if own is None else own for name, own in scan_counts(mapped).items()}
-    tables["traits"] = one_row(
+    tables = locus_columns(mapped, profile_points)
+    tested_lods = np.array([locus.peak.lod for locus in mapped.loci])
+    genome = mapped.scanned.prepared.genome
+    tables["loci"]["p_extended"] = mapped.null.p_extended(genome, tested_lods)
+    tables["traits"] = _summary_row(mapped)
+    unusable = mapped.scanned.unusable
+    tables["dropped"] = {
+        "kind": np.full(len(unusable), "gene", object),
+        "id": np.array([feature.id for feature in unusable], object),
+        "reason": np.array([feature.reason for feature in unusable], object),
+    }
+    trait_name = np.array([mapped.trait.name], object)
+    return {
+        name: {"trait": trait_name.repeat(length(table))} | table for name, table in tables.items()
+    }
+
+
+def _summary_row(mapped: MappedTrait) -> Columns:
+    trait = mapped.trait
+    cohort = mapped.scanned.prepared.cohort
+    counts = {
+        name: np.nan if count is None else float(count)
+        for name, count in scan_counts(mapped).items()
+    }
+    return one_row(
         {
             "label": trait.label,
             "feature": trait.feature[1] if trait.feature else "",
-            "samples": len(prepared.cohort.rows),
+            "samples": len(cohort.rows),
             "loci": len(mapped.loci),
-            **{name: float(own) for name, own in counts.items()},
-            "coding": " ".join(map(sentence, check_coding(trait, prepared.cohort))),
+            **counts,
+            "coding": " ".join(map(sentence, check_coding(trait, cohort))),
         }
     )
-    tables["dropped"] = {
-        "kind": np.full(len(unusable), "gene", object),
-        "id": np.array([own.id for own in unusable], object),
-        "reason": np.array([own.reason for own in unusable], object),
-    }
-    name = np.array([trait.name], object)
-    return {key: {"trait": name.repeat(length(own))} | own for key, own in tables.items()}
 
 
 def joined_rows(parts: Sequence[Rows]) -> Rows:
@@ -79,40 +96,43 @@ def joined_rows(parts: Sequence[Rows]) -> Rows:
 
 def labelled_rows(cohort: Cohort, rows: Rows) -> dict[str, pd.DataFrame]:
     """Turns the rows of some traits of one cohort into tables."""
-    tables = labelled(cohort, {name: frame(own) for name, own in rows.items()})
+    tables = labelled(cohort, {name: frame(table) for name, table in rows.items()})
     traits = tables["traits"]
-    places = labels.gene_labels(cohort, list(traits.pop("feature")))
-    for name in places if places.notna().any(axis=None) else ():
-        traits[name if name == "symbol" else f"gene_{name}"] = places[name]
+    gene_labels = labels.gene_labels(cohort, list(traits.pop("feature")))
+    if gene_labels.notna().any(axis=None):
+        for name in gene_labels:
+            traits[name if name == "symbol" else f"gene_{name}"] = gene_labels[name]
     return tables
 
 
 def paths(
     cohort: Cohort, names: dict[str, str], loci: pd.DataFrame, mediators: pd.DataFrame
 ) -> dict[str, pd.DataFrame]:
-    """Joins each locus to its trait: through any of the called `mediators`, or else directly.
+    """Joins each locus to its trait: through its first called mediator, or else directly.
 
-    It takes those of one cohort's traits, with the `names` of their nodes.
+    It takes the traits of one cohort, which `names` lists with the names of their nodes.
     """
-    called = {
-        (row.trait, row.locus): row
-        for row in mediators[mediators["trait"].isin(names)][::-1].itertuples()
-    }
-    kinds, edges = dict.fromkeys(names.items(), "phenotype"), []
+    called = mediators[mediators["trait"].isin(names) & (mediators["probability"] > CALL)]
+    first_called = called.drop_duplicates(["trait", "locus"])
+    mediator_by_locus = {(row.trait, row.locus): row for row in first_called.itertuples()}
+    kinds = dict.fromkeys(names.items(), "phenotype")  # by trait and node
+    edge_rows = []
     for locus in loci[loci["trait"].isin(names)].itertuples():
-        trait, name = locus.trait, names[locus.trait]
+        trait = locus.trait
         kinds[trait, locus.snp] = "snp"
-        if gene := called.get((trait, locus.locus)):
-            kinds.setdefault((trait, gene.gene), "gene")
-            own = gene.eqtl_effect if gene.snp == locus.snp else locus.effect / gene.effect
-            edges += [(trait, locus.snp, gene.gene, own), (trait, gene.gene, name, gene.effect)]
-        else:
-            edges.append((trait, locus.snp, name, locus.effect))
-    table = from_rows(layout("trait:text source:text target:text weight"), edges)
-    nodes = from_rows(
-        layout("trait:text node:text kind:text"), [(*key, own) for key, own in kinds.items()]
-    )
+        mediator = mediator_by_locus.get((trait, locus.locus))
+        if mediator is None:
+            edge_rows.append((trait, locus.snp, names[trait], locus.effect))
+            continue
+        kinds.setdefault((trait, mediator.gene), "gene")
+        is_at_lead = mediator.snp == locus.snp
+        effect_on_gene = mediator.eqtl_effect if is_at_lead else locus.effect / mediator.effect
+        edge_rows.append((trait, locus.snp, mediator.gene, effect_on_gene))
+        edge_rows.append((trait, mediator.gene, names[trait], mediator.effect))
+    edges = from_rows(layout("trait:text source:text target:text weight"), edge_rows)
+    node_rows = [(trait, node, kind) for (trait, node), kind in kinds.items()]
+    nodes = from_rows(layout("trait:text node:text kind:text"), node_rows)
     return {
         "nodes": labels.with_node_labels(cohort, nodes),
-        "edges": table.drop_duplicates(["trait", "source", "target"]).assign(directed=True),
+        "edges": edges.drop_duplicates(["trait", "source", "target"]).assign(directed=True),
     }

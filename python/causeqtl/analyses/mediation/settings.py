@@ -1,12 +1,12 @@
 """The settings of `mediate`."""
 
 from dataclasses import KW_ONLY
-from typing import Annotated, ClassVar
+from typing import Annotated
 
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, Names, Seed, settings
-from causeqtl.cohort.settings import Judging, LocusTerms, TraitPreparation
+from causeqtl.cohort.settings import TraitMapping
 from causeqtl.formats.sources import TableLike
 from causeqtl.mapping.loci import SHUFFLES
 from causeqtl.results.settings import Saving
@@ -14,13 +14,7 @@ from causeqtl.stats.error_rates import FEWEST_USEFUL_ROUNDS, MOST_ROUNDS
 
 
 @settings
-class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
-    takes_founders: ClassVar[bool] = True
-    takes_weights: ClassVar[bool] = True
-    takes_layers: ClassVar[bool] = True
-    keeps_traits: ClassVar[bool] = True
-    maps_traits: ClassVar[bool] = True
-
+class MediationSettings(TraitMapping, Saving):
     phenotype: Annotated[
         Names | None,
         About("Columns of the phenotypes, or genes. By default, all of the phenotypes."),
@@ -71,16 +65,12 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
         super().__post_init__()
         if self.every is not None and self.phenotype is not None:
             raise InputError("Give either phenotype or every, not both.")
-        unused = [
-            name for name in ("every", "case", "interactions", "dominance") if getattr(self, name)
-        ]
-        if self.gwas is not None and (unused or not isinstance(self.phenotype, str | None)):
-            given = next(iter(unused), "list of phenotypes")
-            raise InputError(f"A GWAS is one additive trait, and takes no {given}.")
-        if self.case is not None:
-            self.case = checks.identifier(
-                int(self.case) if isinstance(self.case, bool) else self.case
-            )
+        if self.gwas is not None:
+            self._refuse_what_a_gwas_cannot_use()
+        if isinstance(self.case, bool):
+            self.case = checks.identifier(int(self.case))
+        elif self.case is not None:
+            self.case = checks.identifier(self.case)
         if self.interactions is not None:
             self.interactions = list(dict.fromkeys(checks.names(self.interactions)))
         if self.at is not None:
@@ -92,3 +82,12 @@ class MediationSettings(LocusTerms, Judging, TraitPreparation, Saving):
                 f"Finding loci takes at least {FEWEST_USEFUL_ROUNDS} permutations. With fewer, "
                 "name the loci with at=."
             )
+
+    def _refuse_what_a_gwas_cannot_use(self) -> None:
+        unusable = [
+            name for name in ("every", "case", "interactions", "dominance") if getattr(self, name)
+        ]
+        if not isinstance(self.phenotype, str | None):
+            unusable.append("list of phenotypes")
+        if unusable:
+            raise InputError(f"A GWAS is one additive trait, and takes no {unusable[0]}.")

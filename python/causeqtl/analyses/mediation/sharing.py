@@ -18,44 +18,61 @@ def shared_loci(loci: pd.DataFrame, credible: pd.DataFrame, by_interval: bool) -
     if by_interval and loci["start"].notna().all():
         rows, points = _places_within(loci)
     else:
-        keys = pd.MultiIndex.from_frame(loci[["trait", "locus"]])
-        rows = keys.get_indexer(pd.MultiIndex.from_frame(credible[["trait", "locus"]]))
-        rows, points = rows[rows >= 0], pd.factorize(credible["snp"][rows >= 0])[0]
+        rows, points = _markers_within(loci, credible)
     groups = _most_crowded_first(rows, points, pd.factorize(loci["trait"])[0])
     members = np.concatenate([np.empty(0, np.intp), *groups])
-    numbers = np.repeat(np.arange(len(groups)) + 1, list(map(len, groups)))
+    group_numbers = np.repeat(np.arange(len(groups)) + 1, list(map(len, groups)))
     columns = {name: loci[name].to_numpy()[members] for name in SHOWN if name in loci}
-    return frame({"group": numbers} | columns)
+    return frame({"group": group_numbers} | columns)
+
+
+def _markers_within(loci: pd.DataFrame, credible: pd.DataFrame) -> tuple[Indices, Indices]:
+    """Pairs each locus's row with the number of each marker in its credible set."""
+    keys = pd.MultiIndex.from_frame(loci[["trait", "locus"]])
+    rows = keys.get_indexer(pd.MultiIndex.from_frame(credible[["trait", "locus"]]))
+    is_listed = rows >= 0
+    return rows[is_listed], pd.factorize(credible["snp"][is_listed])[0]
 
 
 def _places_within(loci: pd.DataFrame) -> tuple[Indices, Indices]:
-    """Pairs each locus with the starts of intervals that its own holds."""
-    rows, points, first = [np.empty(0, np.intp)], [np.empty(0, np.intp)], 0
-    for own in loci.groupby("chromosome").indices.values():
-        starts, ends = (loci[name].to_numpy()[own] for name in ("start", "end"))
+    """Pairs each locus's row with the number of each interval's start that lies in its interval."""
+    rows = [np.empty(0, np.intp)]
+    points = [np.empty(0, np.intp)]
+    points_so_far = 0
+    for on_chromosome in loci.groupby("chromosome").indices.values():
+        starts = loci["start"].to_numpy()[on_chromosome]
+        ends = loci["end"].to_numpy()[on_chromosome]
         places = np.unique(starts)
-        low, high = places.searchsorted(starts), places.searchsorted(ends, "right")
-        rows.append(own.repeat(high - low))
-        points += [first + np.arange(*span) for span in zip(low, high, strict=True)]
-        first += len(places)
+        firsts = points_so_far + places.searchsorted(starts)
+        stops = points_so_far + places.searchsorted(ends, "right")
+        rows.append(on_chromosome.repeat(stops - firsts))
+        points += [np.arange(first, stop) for first, stop in zip(firsts, stops, strict=True)]
+        points_so_far += len(places)
     return np.concatenate(rows), np.concatenate(points)
 
 
 def _most_crowded_first(rows: Indices, points: Indices, traits: Indices) -> list[Indices]:
-    """Takes the point that most loci hold, and then the next among the loci that are left."""
+    """Groups the loci that hold the most crowded point, and goes on among the loci that are left.
+
+    `rows` and `points` pair each locus with what it holds, and `traits` numbers each one's trait.
+    """
     from scipy.sparse import csr_array
 
-    holds = csr_array(
-        (np.ones(len(rows)), (rows, points)), (len(traits), points.max(initial=0) + 1)
-    )
-    held_by, counts = holds.tocsc(), np.bincount(points, minlength=holds.shape[1])
-    free, groups = np.ones(len(traits), bool), []
-    while counts[point := counts.argmax()] > 1:
-        members = held_by.indices[held_by.indptr[point] : held_by.indptr[point + 1]]
-        members = np.sort(members[free[members]]).astype(np.intp)
-        # Two loci of one trait were told apart by its scan.
-        members = np.sort(members[np.unique(traits[members], return_index=True)[1]])
-        free[members] = False
-        counts -= np.bincount(holds[members].indices, minlength=len(counts))
-        groups += [members] * (len(members) > 1)
+    shape = len(traits), points.max(initial=0) + 1
+    by_locus = csr_array((np.ones(len(rows)), (rows, points)), shape)
+    by_point = by_locus.tocsc()
+    free_holders = np.bincount(points, minlength=shape[1])
+    is_free = np.ones(len(traits), bool)
+    groups = []
+    while free_holders.max() > 1:
+        point = free_holders.argmax()
+        holders = by_point.indices[by_point.indptr[point] : by_point.indptr[point + 1]]
+        holders = np.sort(holders[is_free[holders]]).astype(np.intp)
+        # Two loci of one trait were told apart by its scan, so only its first joins.
+        _, first_of_each_trait = np.unique(traits[holders], return_index=True)
+        members = np.sort(holders[first_of_each_trait])
+        is_free[members] = False
+        free_holders -= np.bincount(by_locus[members].indices, minlength=shape[1])
+        if len(members) > 1:
+            groups.append(members)
     return groups

@@ -13,6 +13,7 @@ from causeqtl.analyses.mediation.result import MediationResult, mediation_method
 from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, counted
 from causeqtl.data.dropped import closing_lines
+from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES
 from causeqtl.results.parts import OVERVIEW, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
@@ -68,36 +69,46 @@ class StudyResult(Result, Mapping[str, MediationResult]):
 
     def __getitem__(self, trait: str) -> MediationResult:
         (row,) = self.traits.iloc[self._rows["traits"][trait]].to_dict("records")
+        return MediationResult(self._run_of(row), self._tables_of(trait, row["preparation"]))
+
+    def _tables_of(self, trait: str, preparation: int) -> dict[str, pd.DataFrame]:
         tables = {
-            name: self.tables[name].iloc[rows.get(trait, [])].drop(columns="trait")
-            for name, rows in self._rows.items()
+            name: self.tables[name].iloc[rows_by_trait.get(trait, [])].drop(columns="trait")
+            for name, rows_by_trait in self._rows.items()
             if name not in _OF_THE_STUDY
         }
         tables["loci"] = tables["loci"].drop(columns="q_value")
-        dropped = self.dropped[self.dropped["kind"] != "trait"]
-        own = dropped["preparation"].isin([0, row["preparation"]]) & dropped["trait"].isin(
-            ["", trait]
+        dropped = self.dropped
+        concerns_trait = (
+            (dropped["kind"] != "trait")
+            & dropped["preparation"].isin([0, preparation])
+            & dropped["trait"].isin(["", trait])
         )
-        tables["dropped"] = dropped.loc[own, ["kind", "id", "reason"]]
+        tables["dropped"] = dropped.loc[concerns_trait, ["kind", "id", "reason"]]
         tables["chromosomes"] = self.tables["chromosomes"]
+        return tables
 
+    def _run_of(self, row: Mapping[str, Any]) -> Run:
+        """Gives the run.json of one trait, from its row in the table `traits`."""
         run = {key: value for key, value in self.run.items() if key != "preparations"}
         run |= self.run["preparations"][row["preparation"] - 1]
         counts = run["counts"] | {
             key: None if np.isnan(row[key]) else row[key] for key in OF_A_TRAIT
         }
-        counts["cases"] = counts["cases"] and int(counts["cases"])
-        counts["genes"] -= int((dropped["trait"] == trait).sum())
-        run |= {
+        if counts["cases"] is not None:
+            counts["cases"] = int(counts["cases"])
+        counts["genes"] -= int((self.dropped["trait"] == row["trait"]).sum())
+        coding = [row["coding"]] if row["coding"] else []
+        return run | {
             "analysis": MediationResult.analysis,
-            "settings": run["settings"] | {"phenotype": trait},
+            "settings": run["settings"] | {"phenotype": row["trait"]},
             "counts": counts,
-            "adjustments": [row["coding"]] * bool(row["coding"]) + run["adjustments"],
+            "adjustments": coding + run["adjustments"],
         }
-        return MediationResult(run, tables)
 
     @cached_property
     def _rows(self) -> dict[str, dict[Any, Indices]]:
+        """Gives each trait's rows, by table and then by trait."""
         return {
             name: table.groupby("trait", sort=False).indices
             for name, table in self.tables.items()
@@ -118,18 +129,22 @@ class StudyResult(Result, Mapping[str, MediationResult]):
 
     def checks(self) -> dict[str, list[str]]:
         checks = study_checks(self.run, self._dropped_for_all)
-        return checks | ({"Each trait": lines} if (lines := self._differences()) else {})
+        differences = self._differences()
+        if differences:
+            checks["Each trait"] = differences
+        return checks
 
     @property
     def _dropped_for_all(self) -> pd.DataFrame:
         return self.dropped[(self.dropped["preparation"] == 0) & (self.dropped["trait"] == "")]
 
     def _differences(self) -> list[str]:
+        """Says that the traits were prepared in several groups, if they were."""
         if len(self.run["preparations"]) == 1:
             return []
-        sizes = "–".join(
-            dict.fromkeys(f"{own:,}" for own in self.traits["samples"].agg(["min", "max"]))
-        )
+        fewest = self.traits["samples"].min()
+        most = self.traits["samples"].max()
+        sizes = f"{most:,}" if fewest == most else f"{fewest:,}–{most:,}"
         return [
             f"The traits have {sizes} samples, and were prepared in "
             f"{len(self.run['preparations']):,} groups. Each one's result says what else "
@@ -137,8 +152,9 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         ]
 
     def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
-        nodes, edges = (table.drop(columns="trait") for table in super().graph(network))
-        edges = edges.drop_duplicates(["source", "target"], ignore_index=True)
+        nodes, edges = super().graph(network)
+        edges = edges.drop(columns="trait").drop_duplicates(["source", "target"], ignore_index=True)
+        nodes = nodes.drop(columns="trait")
         nodes = nodes[nodes["node"].isin([*edges["source"], *edges["target"]])]
         return nodes.drop_duplicates("node", ignore_index=True), edges
 
@@ -160,19 +176,20 @@ class StudyResult(Result, Mapping[str, MediationResult]):
 
     @cached_property
     def _best(self) -> list[tuple[str, int]]:
+        """Lists the trait and the number of each locus that gets a card."""
         best = overview.best_findings(self.loci).head(MOST_CARDS)
         return list(zip(best["trait"], best["locus"], strict=True))
 
     def findings(self) -> Findings:
         cards = []
         for number, (trait, locus) in enumerate(self._best):
-            own = self[trait]
-            row = next(own.loci[locus - 1 :].itertuples())
-            card = locus_card(row, own.tables, own.run["counts"], trait)
+            result = self[trait]
+            row = next(result.loci[locus - 1 :].itertuples())
+            card = locus_card(row, result.tables, result.run["counts"], trait)
             cards.append(replace(card, key=f"finding{number}", title=f"{trait}. {card.title}"))
-        shown = f"The best {len(cards)} have cards; the table has all." * (
-            len(self.loci) > len(cards) > 0
-        )
+        shown = ""
+        if 0 < len(cards) < len(self.loci):
+            shown = f"The best {len(cards)} have cards; the table has all."
         return Findings([*overview.opening(self.tables), shown], cards)
 
     def illustrations(self) -> Iterator[Illustration]:
@@ -188,11 +205,12 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             )
 
     def methods(self) -> Methods:
-        return mediation_methods(
-            self.run,
-            counted(len(self), "trait"),
+        sentences = [
             "False discovery rates over all traits are Benjamini and Hochberg's, from the loci's "
-            "genome-wide p-values.",
-            "Binary traits were scanned by the score test, and their effects are log odds."
-            * bool(self.traits["cases"].notna().any()),
-        )
+            "genome-wide p-values."
+        ]
+        if self.traits["cases"].notna().any():
+            sentences.append(
+                "Binary traits were scanned by the score test, and their effects are log odds."
+            )
+        return mediation_methods(self.run, counted(len(self), "trait"), *sentences)

@@ -9,13 +9,14 @@ from causeqtl.analyses.mediation.settings import MediationSettings
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import too_sparse
 from causeqtl.cohort.selection import Selection
+from causeqtl.data.dropped import Dropped
 from causeqtl.data.traits import Trait
 from causeqtl.study import Study
 
 
 @dataclass(frozen=True)
 class ChosenTraits:
-    """A trait that was named must be usable. Of all that a study has, the others are left out."""
+    """These are the traits of a run. An unusable one is refused if named, and else left out."""
 
     traits: list[Trait]
     are_named: bool
@@ -23,6 +24,7 @@ class ChosenTraits:
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by name
 
     def refuse(self, name: str, error: InputError) -> None:
+        """Raises the error of a trait that the user named, or else leaves the trait out."""
         if self.are_named:
             raise error
         self.left_out[name] = str(error).replace(repr(name), "it").replace("The phenotype it", "It")
@@ -33,11 +35,13 @@ class ChosenTraits:
 
 
 def choose_traits(selection: Selection, settings: MediationSettings) -> ChosenTraits:
-    study, names = selection.study, settings.phenotype
+    """Takes the traits that the settings name, or all phenotypes, or all features of a layer."""
+    study = selection.study
+    names = settings.phenotype
     if settings.every is None and (names is not None or len(study.trait_names) < 2):
         is_one = not pd.api.types.is_list_like(names)
-        return ChosenTraits(study.traits(names, settings.case), True, is_one)
-    chosen = ChosenTraits([], False)
+        return ChosenTraits(study.traits(names, settings.case), are_named=True, is_one=is_one)
+    chosen = ChosenTraits([], are_named=False)
     if settings.every is None:
         _add_phenotypes(chosen, selection, settings)
     else:
@@ -51,9 +55,8 @@ def _add_phenotypes(
     chosen: ChosenTraits, selection: Selection, settings: MediationSettings
 ) -> None:
     for name in dict.fromkeys(selection.study.trait_names):
-        if name in selection.covariates or (
-            isinstance(settings.families, str) and name == settings.families
-        ):
+        names_families = isinstance(settings.families, str) and name == settings.families
+        if name in selection.covariates or names_families:
             chosen.left_out[name] = "serves as a covariate"
             continue
         try:
@@ -68,11 +71,16 @@ def _add_phenotypes(
 def _add_features(
     chosen: ChosenTraits, study: Study, selection: Selection, settings: MediationSettings
 ) -> None:
-    layer, wanted = study.layer, selection.study.gene_ids[selection.genes]
-    rows = np.flatnonzero(layer.ids.isin(wanted) | (settings.genes is None))
+    """Adds the features of a study's one layer that are not too sparse to serve as genes."""
+    layer = study.layer
     failures = too_sparse(layer.values, settings)
-    for row, name in zip(rows, layer.ids[rows], strict=True):
-        if reasons := [reason for reason, failed in failures.items() if failed[row]]:
-            chosen.left_out[name] = reasons[0]
-        else:
-            chosen.traits.append(study.feature(layer.name, name, name))
+    is_wanted = np.ones(len(layer.ids), bool)
+    if settings.genes is not None:
+        is_wanted = layer.ids.isin(selection.study.gene_ids[selection.genes])
+    dropped = Dropped()
+    is_kept = dropped.filter(
+        "trait", layer.ids, {reason: failed & is_wanted for reason, failed in failures.items()}
+    )
+    chosen.left_out.update({name: reason for _, name, reason in dropped.rows})
+    for name in layer.ids[is_wanted & is_kept]:
+        chosen.traits.append(study.feature(layer.name, name, name))

@@ -8,8 +8,8 @@ from causeqtl.analyses.npars.fit import select_triplets
 from causeqtl.analyses.npars.result import NparsResult
 from causeqtl.analyses.npars.settings import NparsSettings, ScanSettings
 from causeqtl.base.settings import with_keywords
-from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
+from causeqtl.cohort.unusable import prepare_without_unusable
 from causeqtl.execution.engine import Engine
 from causeqtl.results.workspace import TraitRuns, Workspace, open_run
 from causeqtl.study import Study
@@ -33,18 +33,19 @@ def npars(study: Study, settings: NparsSettings) -> NparsResult | Any:
         ['E1', 'E2']
     """
     selection = select(study, settings)
-    plan, results = TraitRuns(NparsResult, settings, selection), {}
+    plan = TraitRuns(NparsResult, settings, selection)
+    results = {}
     with open_run(settings, NparsResult, plan.runs) as (engine, workspace):
-        for prepared in prepare(selection, plan.traits, engine.runtime):
+        for prepared in prepare_without_unusable(selection, plan.traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.k1, engine, workspace)
-            group = dict(enumerate(map(plan.label, prepared.traits)))
+            labels = [plan.label(trait) for trait in prepared.traits]
             if settings.output is not None and settings.permutations:
                 fit.reassemble(settings)
-                for trait, label in group.items():
+                for trait, label in enumerate(labels):
                     workspace.save_unfinished(fit.result(trait, plan.runs[label]), label)
-            fit.control_errors(engine, workspace)
+            fit.control_errors(plan.traits, engine, workspace)
             fit.reassemble(settings)
-            for trait, label in group.items():
+            for trait, label in enumerate(labels):
                 results[label] = fit.result(trait, plan.runs[label])
                 workspace.save(results[label], label)
             if fit.interrupted:
@@ -63,13 +64,16 @@ def scan(study: Study, settings: ScanSettings) -> pd.DataFrame:
         >>> sorted(cq.scan(cq.simulate("two_path").study, top=2)["snp"])
         ['L1', 'L2']
     """
-    selection, traits = select(study, settings), study.traits(settings.phenotype)
-    found: dict[str, pd.DataFrame] = {}
+    selection = select(study, settings)
+    traits = study.traits(settings.phenotype)
+    tables: dict[str, pd.DataFrame] = {}
     with Engine.open(settings) as engine:
-        for prepared in prepare(selection, traits, engine.runtime):
+        for prepared in prepare_without_unusable(selection, traits, engine.runtime):
             fit = select_triplets(prepared, settings, settings.top, engine, Workspace())
-            fit.control_errors(engine, Workspace())
-            found |= {trait.name: fit.triplets(i) for i, trait in enumerate(prepared.traits)}
+            fit.control_errors(traits, engine, Workspace())
+            for number, trait in enumerate(prepared.traits):
+                tables[trait.name] = fit.triplets(number)
             if fit.interrupted:
                 break
-    return pd.concat([found[t.name] for t in traits if t.name in found], ignore_index=True)
+    in_order = [tables[trait.name] for trait in traits if trait.name in tables]
+    return pd.concat(in_order, ignore_index=True)

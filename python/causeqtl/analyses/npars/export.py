@@ -13,8 +13,8 @@ from causeqtl.analyses.npars.settings import ExportSettings
 from causeqtl.base.errors import InputError
 from causeqtl.base.files import written_whole
 from causeqtl.base.settings import with_keywords
-from causeqtl.cohort.preparation import prepare
 from causeqtl.cohort.selection import select
+from causeqtl.cohort.unusable import prepare_without_unusable
 from causeqtl.execution.runtime import Runtime
 from causeqtl.results.wording.checks import announce
 from causeqtl.study import Study
@@ -42,7 +42,9 @@ def export_triplets(study: Study, settings: ExportSettings) -> int:
     runtime = Runtime(settings.threads, settings.progress)
     if path.exists() and not settings.force:
         raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")
-    (prepared,) = prepare(select(study, settings), [study.trait(settings.phenotype)], runtime)
+    (prepared,) = prepare_without_unusable(
+        select(study, settings), [study.trait(settings.phenotype)], runtime
+    )
     data = triplet_data(prepared, settings, settings.seed)
     announce(data.prepared)
     shared = tasks.Shared.of(data)

@@ -1,13 +1,20 @@
 """The settings of `npars`, `scan` and `export_triplets`."""
 
-from dataclasses import KW_ONLY
+from dataclasses import KW_ONLY, fields
 from typing import Annotated, ClassVar, Literal
 
 from causeqtl import _core
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, Names, Seed, settings
-from causeqtl.cohort.settings import AsPublished, Judging, Phenotype, Phenotypes, TraitPreparation
+from causeqtl.cohort.settings import (
+    AsPublished,
+    Judging,
+    Phenotype,
+    Phenotypes,
+    TraitMapping,
+    TraitPreparation,
+)
 from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.settings import Distributed, Running
 from causeqtl.results.settings import Saving
@@ -41,8 +48,6 @@ class Scoring(TraitPreparation):
 
 @settings
 class Selecting(Judging, Scoring, Distributed):
-    maps_traits: ClassVar[bool] = True
-
     _: KW_ONLY
     structures: Annotated[
         Names,
@@ -64,9 +69,19 @@ class Selecting(Judging, Scoring, Distributed):
     def __post_init__(self) -> None:
         super().__post_init__()
         named = checks.names(self.structures)
-        if not {checks.choice("Each of structures", name, STRUCTURES) for name in named}:
+        for name in named:
+            checks.choice("Each of structures", name, STRUCTURES)
+        if not named:
             raise InputError(f"structures must name at least one of {', '.join(STRUCTURES)}.")
         self.structures = [name for name in STRUCTURES if name in named]
+
+    def for_mapping(self) -> TraitMapping:
+        """Gives the settings with which `mediate` would prepare the same study."""
+        names = [setting.name for setting in fields(TraitMapping) if hasattr(self, setting.name)]
+        given = {name: getattr(self, name) for name in names}
+        # For loci the window only chooses genes; every SNP is scanned, placed or not.
+        given["cis_window"] = None
+        return TraitMapping(**given)
 
     def ranking(self) -> _core.Ranking:
         return _core.Ranking(
@@ -79,8 +94,6 @@ class Selecting(Judging, Scoring, Distributed):
 
 @settings
 class ScanSettings(Selecting):
-    maps_traits: ClassVar[bool] = False
-
     phenotype: Phenotypes = None
     top: Annotated[int, About("How many triplets to give.", 1, 10**9)] = 100
     _: KW_ONLY

@@ -1,7 +1,9 @@
 """The scans of one block of SNPs: the unit that is checkpointed, and sent to a worker."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,27 +16,34 @@ from causeqtl.triplets.data import Measurements, TripletData
 from causeqtl.triplets.rounds import shuffle
 
 CALLS_PER_TASK = 1 << 23
+SCANS_PER_ROUND = 3  # with the trait, the calls and the genes shuffled in turn
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
-FRESH_BLOCKS = 8, 24  # at least, and as a rule at most
-TRIPLETS_PER_FRESH_BLOCK, CALLS_PER_FRESH_BLOCK = 6 * 10**6, 1 << 23
+FEWEST_FRESH_BLOCKS = 8
+MOST_FRESH_BLOCKS = 24  # unless they would be too large
+TRIPLETS_PER_FRESH_BLOCK = 6 * 10**6
+CALLS_PER_FRESH_BLOCK = 1 << 23
 
 
-def snp_blocks(data: TripletData, most: int = 2**62) -> list[Stretch]:
-    return data.prepared.genome.blocks(
-        max(min(CALLS_PER_TASK // len(data.prepared.cohort.rows), most), 1)
-    )
+def snp_blocks(data: TripletData, most: int | None = None) -> list[Stretch]:
+    """Cuts the SNPs into the blocks of a scan's tasks, each of at `most` so many if given."""
+    size = CALLS_PER_TASK // len(data.prepared.cohort.rows)
+    if most is not None:
+        size = min(size, most)
+    return data.prepared.genome.blocks(max(size, 1))
 
 
 def fresh_blocks(data: TripletData) -> list[Stretch]:
     """Cuts the SNPs into blocks with shuffles of their own, by the data's size alone."""
-    count = int(np.clip(-(-data.triplets // TRIPLETS_PER_FRESH_BLOCK), *FRESH_BLOCKS))
-    most = max(CALLS_PER_FRESH_BLOCK // len(data.prepared.cohort.rows), 1)
-    return data.prepared.genome.blocks(min(-(-len(data.prepared.genome) // count), most))
+    genome = data.prepared.genome
+    wanted = math.ceil(data.triplets / TRIPLETS_PER_FRESH_BLOCK)
+    count = min(max(wanted, FEWEST_FRESH_BLOCKS), MOST_FRESH_BLOCKS)
+    most_snps = max(CALLS_PER_FRESH_BLOCK // len(data.prepared.cohort.rows), 1)
+    return genome.blocks(min(math.ceil(len(genome) / count), most_snps))
 
 
 @dataclass(frozen=True)
 class Shared:
-    """This is what every block is scanned against."""
+    """Every block is scanned against these genes and traits."""
 
     measurements: Measurements
     strata: Indices
@@ -50,22 +59,26 @@ class Shared:
         return len(self.measurements.values[0])
 
     def near(self, block: Stretch, job: _core.Job) -> "Near":
-        (snps, left_out), count = block, self.genes
+        """Gives the genes that are paired with a block's SNPs, adjusted for its kinship."""
+        snps, left_out = block
         if left_out in self._last:
             return self._last[left_out]
-        both = self.measurements.decorrelated(left_out, job)
+        values, residuals = self.measurements.decorrelated(left_out, job)
+        gene_values, trait_values = values
+        gene_residuals, trait_residuals = residuals
         windows = np.clip(self.windows - snps.start, 0, len(snps))
-        genes = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(count)
-        values, residuals = ((own[genes], traits) for own, traits in both)
-        rows = np.arange(count)[genes]
+        # Without windows a slice takes all of the genes, and copies none.
+        paired = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(None)
+        genes = gene_residuals[paired]
         near = Near(
-            rows,
-            *residuals,
-            values,
-            self.measurements.design,
-            windows[genes],
-            self.measurements.altered,
-            _core.Scanner(residuals[0], windows[genes], job),
+            rows=np.arange(self.genes)[paired],
+            genes=genes,
+            traits=trait_residuals,
+            unadjusted=(gene_values[paired], trait_values),
+            design=self.measurements.design,
+            windows=windows[paired],
+            altered=self.measurements.altered,
+            scanner=_core.Scanner(genes, windows[paired], job),
         )
         self._last.clear()
         if not len(windows):
@@ -87,15 +100,27 @@ class Near:
     scanner: _core.Scanner
 
     def shuffled(self, rows: Floats, order: Indices, job: _core.Job) -> Floats:
-        rows = rows.take(order, axis=1)
+        """Puts the samples of (rows, samples) in this order."""
+        shuffled = rows.take(order, axis=1)
         if self.design.terms:  # the observed residuals are free of the covariates too
-            _core.remove_covariates(rows, self.design, job)
-        return rows
+            _core.remove_covariates(shuffled, self.design, job)
+        return shuffled
 
     def each_trait(self, calls: _core.CallTable) -> Iterator[_core.NparsData]:
-        for trait, unadjusted in zip(self.traits, self.unadjusted[1], strict=True):
-            rows = (self.genes, trait[np.newaxis]), (self.unadjusted[0], unadjusted[np.newaxis])
-            yield _core.NparsData(calls, *rows, self.design, self.windows, self.altered)
+        """Gives the core these genes and a block's calls, with one trait at a time."""
+        gene_values, trait_values = self.unadjusted
+        for trait, unadjusted in zip(self.traits, trait_values, strict=True):
+            residuals = self.genes, trait[np.newaxis]
+            values = gene_values, unadjusted[np.newaxis]
+            yield _core.NparsData(calls, residuals, values, self.design, self.windows, self.altered)
+
+
+class BlockScan(NamedTuple):
+    """This is what the scan of one block gives."""
+
+    best: Floats  # (traits, genes): the highest evidence
+    keys: Floats  # (traits, genes): the highest value by which triplets are ranked
+    connected: Indices  # the counts of connected triplets, and of the SNPs that were counted
 
 
 def scan_block(
@@ -105,24 +130,22 @@ def scan_block(
     phi_lambda: float | None,
     count_every: int,
     new_job: NewJob,
-) -> tuple[Floats, Floats, Indices]:
-    """Gives the best evidence and key as (traits, genes), and counts connected triplets.
-
-    The key is phi if `phi_lambda` is given, and else the evidence.
-    """
-    near, table = shared.near(block, new_job()), _core.CallTable(calls)
-    best, keys = np.full((2, len(near.traits), shared.genes), -np.inf)
+) -> BlockScan:
+    """Scans a block's triplets. They rank by phi if `phi_lambda` is given, and else by evidence."""
+    near = shared.near(block, new_job())
+    table = _core.CallTable(calls)
+    best = np.full((len(near.traits), shared.genes), -np.inf)
     best[:, near.rows], connected = near.scanner.best_evidence(
         table, near.traits, count_every, new_job()
     )
     if phi_lambda is None:
-        keys = best
-    else:
-        ranking = _core.Ranking(by_phi=True, phi_lambda=phi_lambda, clump=False, proxy_r2=1)
-        keys[:, near.rows] = [
-            _core.best_keys(data, ranking, new_job()) for data in near.each_trait(table)
-        ]
-    return best, keys, connected
+        return BlockScan(best, best, connected)
+    ranking = _core.Ranking(by_phi=True, phi_lambda=phi_lambda, clump=False, proxy_r2=1)
+    keys = np.full_like(best, -np.inf)
+    keys[:, near.rows] = [
+        _core.best_keys(data, ranking, new_job()) for data in near.each_trait(table)
+    ]
+    return BlockScan(best, keys, connected)
 
 
 def shuffle_block(
@@ -134,29 +157,35 @@ def shuffle_block(
     new_job: NewJob,
 ) -> Floats:
     """Gives the best evidence as (rounds, shuffled inputs, traits, genes)."""
-    near, table = shared.near(block, new_job()), _core.CallTable(calls)
-    best = np.full((len(rounds), 3, len(near.traits), shared.genes), -np.inf)
+    near = shared.near(block, new_job())
+    table = _core.CallTable(calls)
 
-    def scan(scanner: _core.Scanner, table: _core.CallTable, traits: Floats) -> Floats:
-        return scanner.best_evidence(table, traits, 0, new_job())[0]
+    def scan(scanner: _core.Scanner, snps: _core.CallTable, traits: Floats) -> Floats:
+        evidence, _ = scanner.best_evidence(snps, traits, 0, new_job())
+        return evidence
+
+    def with_calls_shuffled(order: Indices) -> Floats:
+        return scan(near.scanner, _core.CallTable(calls.take(order, axis=1)), near.traits)
 
     def with_genes_shuffled(order: Indices) -> Floats:
         if near.design.terms:
             genes = near.shuffled(near.genes, order, new_job())
             return scan(_core.Scanner(genes, near.windows, new_job()), table, near.traits)
         back = np.argsort(order)  # moving the others back is the same, and keeps the genes' layout
-        return scan(
-            near.scanner, _core.CallTable(calls.take(back, axis=1)), near.traits.take(back, axis=1)
-        )
+        moved_calls = _core.CallTable(calls.take(back, axis=1))
+        return scan(near.scanner, moved_calls, near.traits.take(back, axis=1))
 
-    orders = [shuffle(seed, n, shared.strata) for n in rounds]
+    orders = [shuffle(seed, number, shared.strata) for number in rounds]
     # Shuffled traits are just further traits, so all the rounds share their SNP-gene sums.
-    traits = np.vstack([near.shuffled(near.traits, order[0], new_job()) for order in orders])
-    of_traits = np.split(scan(near.scanner, table, traits), len(rounds))
-    for scans, of_trait, (_, of_calls, of_genes) in zip(best, of_traits, orders, strict=True):
-        scans[..., near.rows] = (
-            of_trait,
-            scan(near.scanner, _core.CallTable(calls.take(of_calls, axis=1)), near.traits),
-            with_genes_shuffled(of_genes),
+    shuffled_traits = np.vstack(
+        [near.shuffled(near.traits, trait_order, new_job()) for trait_order, _, _ in orders]
+    )
+    with_traits_shuffled = np.split(scan(near.scanner, table, shuffled_traits), len(rounds))
+    best = np.full((len(rounds), SCANS_PER_ROUND, len(near.traits), shared.genes), -np.inf)
+    for number, (_, call_order, gene_order) in enumerate(orders):
+        best[number][..., near.rows] = (
+            with_traits_shuffled[number],
+            with_calls_shuffled(call_order),
+            with_genes_shuffled(gene_order),
         )
     return best

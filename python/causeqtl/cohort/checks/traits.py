@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Calls, Floats, Indices, Mask
+from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.errors import InputError
 from causeqtl.cohort import events
-from causeqtl.cohort.checks.copies import COPY, NEAR_COPY, likeness_to
 from causeqtl.cohort.checks.missing_calls import cautious_fills
 from causeqtl.cohort.checks.structure import Halves, ancestry_clusters
 from causeqtl.cohort.crosses.recognition import Cross
@@ -18,7 +18,7 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.settings import TraitPreparation
 from causeqtl.data.layers import Layer
-from causeqtl.data.loci import MISSING_CALL
+from causeqtl.data.loci import MISSING_CALL, Values
 from causeqtl.data.traits import Trait
 from causeqtl.stats.design import varies
 from causeqtl.stats.shuffles import choose_strata
@@ -31,20 +31,24 @@ FEWEST_CHROMOSOMES = 15
 
 @dataclass(frozen=True)
 class TraitChecks:
-    """These are the safeguards that one trait needs."""
+    """One trait's checks say which safeguards it needs."""
 
     strata: Indices  # by sample
     fills: Calls  # by locus
-    copies: Mask  # by gene
-    near_copies: Mask
-    leaves_out: bool  # each scan's own chromosome, of the kinship
+    leaves_out: bool  # the kinship lacks the chromosome that is being scanned
     inflation: float  # by which the LODs of its shuffles are multiplied
     events: list[Event]
 
     @property
     def key(self) -> bytes:
-        arrays = self.strata, self.fills, self.copies, self.near_copies
-        return b"".join(array.tobytes() for array in arrays) + repr(self.events).encode()
+        """Gives what two traits must have in common to share their scans."""
+        return self.strata.tobytes() + self.fills.tobytes() + repr(self.events).encode()
+
+
+class _KinshipUse(NamedTuple):
+    leaves_out: bool
+    events: list[Event]
+    inflation: float = 1
 
 
 def require_variation(trait: Trait, cohort: Cohort) -> None:
@@ -75,66 +79,79 @@ def check_coding(trait: Trait, cohort: Cohort) -> list[Event]:
 def check_traits(
     genome: Genome,
     settings: TraitPreparation,
-    genes: Layer,
     phenotypes: Layer,
     missing: Indices,
     halves: Halves | None,
     cross: Cross | None,
 ) -> list[TraitChecks]:
     """Finds each trait's safeguards. `missing` counts the missing calls of each locus."""
-    cohort, loci = genome.cohort, genome.cohort.study.loci
-    traits, read = (
-        cohort.residuals(phenotypes.values),
-        loci.stored if settings.takes_dosages else loci.calls,
-    )
-    inferred = genome.coding.by_founder or (cross and settings.takes_dosages)
-    checked = missing * (settings.check_missing_calls and not inferred)
-    fills = cautious_fills(lambda own: read(genome.rows[own], cohort.rows), checked, traits)
-    likeness = likeness_to(cohort, genes.values, traits) * settings.check_genes
-    start, families, groups = cohort.design.groups, bool(len(cohort.design.families)), 0
-    if (
-        settings.stratify
-        and halves
-        and not families
-        and (clusters := ancestry_clusters(halves)).any()
-    ):
-        start, groups = clusters, int(clusters.max() + 1)
+    cohort = genome.cohort
+    residuals = cohort.residuals(phenotypes.values)
+    fills_by_trait = _fills(genome, settings, residuals, missing, cross)
+    kinship_uses = _kinship_uses(genome, residuals)
+
+    has_families = bool(len(cohort.design.families))
+    groups = cohort.design.groups
+    ancestry_groups = 0
+    if settings.stratify and halves and not has_families:
+        clusters = ancestry_clusters(halves)
+        if clusters.any():
+            groups = clusters
+            ancestry_groups = int(clusters.max() + 1)
 
     checks = []
-    leaving = _leaving_out(genome, traits)
-    for trait, fill, alike, (happened, inflation) in zip(
-        traits, fills, likeness, leaving, strict=True
-    ):
-        leaves_out = any(isinstance(event, events.ChromosomeLeftOut) for event in happened)
+    for trait, fills, use in zip(residuals, fills_by_trait, kinship_uses, strict=True):
+        happened = list(use.events)
         factors = cohort.categories | (typed_groups(cross.typed, trait) if cross else {})
-        strata, used = choose_strata(start, factors if settings.stratify else {}, trait)
-        if families or groups or used:
-            happened.append(events.ShufflesStratified(families, groups, used))
-        if filled := int((fill != MISSING_CALL).sum()):
-            happened.append(events.CallsFilled(filled))
-        checks.append(
-            TraitChecks(
-                strata, fill, alike > COPY, alike > NEAR_COPY, leaves_out, inflation, happened
-            )
-        )
+        strata, used_factors = choose_strata(groups, factors if settings.stratify else {}, trait)
+        if has_families or ancestry_groups or used_factors:
+            happened.append(events.ShufflesStratified(has_families, ancestry_groups, used_factors))
+        filled_loci = int((fills != MISSING_CALL).sum())
+        if filled_loci:
+            happened.append(events.CallsFilled(filled_loci))
+        checks.append(TraitChecks(strata, fills, use.leaves_out, use.inflation, happened))
     return checks
 
 
-def _leaving_out(genome: Genome, traits: Floats) -> Iterator[tuple[list[Event], float]]:
-    """Says whether each trait's scans lack their chromosome, and how to raise its threshold."""
-    kinship, by_founder = genome.kinship, genome.coding.by_founder
+def _fills(
+    genome: Genome,
+    settings: TraitPreparation,
+    residuals: Floats,
+    missing: Indices,
+    cross: Cross | None,
+) -> Iterator[Calls]:
+    """Gives each trait's cautious fills. Calls that a model has inferred need none."""
+    cohort = genome.cohort
+    are_inferred = genome.coding.by_founder or (cross is not None and settings.takes_dosages)
+    if are_inferred or not settings.check_missing_calls:
+        missing = np.zeros_like(missing)
+
+    def read(loci: Indices) -> Values:
+        if settings.takes_dosages:
+            return cohort.study.loci.stored(genome.rows[loci], cohort.rows)
+        return cohort.study.loci.calls(genome.rows[loci], cohort.rows)
+
+    return cautious_fills(read, missing, residuals)
+
+
+def _kinship_uses(genome: Genome, residuals: Floats) -> list[_KinshipUse]:
+    """Says for each trait whether the kinship lacks the scanned chromosome, and at what cost."""
+    kinship = genome.kinship
     if kinship is None or not kinship.leaves_out:
-        yield from (([], 1) for _ in traits)
-        return
-    too_few = by_founder and len(np.unique(kinship.parts)) < FEWEST_CHROMOSOMES
-    for inflation in kinship.inflations(traits, genome.cohort.runtime.threads):
+        return [_KinshipUse(False, []) for _ in residuals]
+    by_founder = genome.coding.by_founder
+    has_few_chromosomes = by_founder and len(np.unique(kinship.parts)) < FEWEST_CHROMOSOMES
+    uses = []
+    for inflation in kinship.inflations(residuals, genome.cohort.runtime.threads):
         if kinship.asked_for:
             # Rounded up, so that traits can still share their scans.
             shown = float(np.ceil(10 * inflation)) / 10 if inflation > MOST_INFLATION else None
-            yield [events.ChromosomeLeftOut(shown)], 1
-        elif too_few or inflation > MOST_INFLATION:
-            yield [events.ChromosomeKeptIn()], 1
+            uses.append(_KinshipUse(True, [events.ChromosomeLeftOut(shown)]))
+        elif has_few_chromosomes or inflation > MOST_INFLATION:
+            uses.append(_KinshipUse(False, [events.ChromosomeKeptIn()]))
         elif by_founder:
-            yield [events.ChromosomeLeftOut(None), events.ThresholdRaised()], max(inflation, 1)
+            raised: list[Event] = [events.ChromosomeLeftOut(None), events.ThresholdRaised()]
+            uses.append(_KinshipUse(True, raised, max(inflation, 1)))
         else:
-            yield [events.ChromosomeLeftOut(None)], 1
+            uses.append(_KinshipUse(True, [events.ChromosomeLeftOut(None)]))
+    return uses

@@ -22,7 +22,7 @@ class WithoutPart(MixedModel):
     """
 
     part: Floats  # (SNPs, rank): those left out, along the directions and on the spectrum's scale
-    _corrections: dict[float, Floats] = field(default_factory=dict)
+    _corrections: dict[float, Floats] = field(default_factory=dict, init=False)
 
     @classmethod
     def of(cls, whole: MixedModel, snps: Floats) -> "WithoutPart":

@@ -1,0 +1,220 @@
+"""The shuffles that give traits their genome-wide thresholds, and which traits can share them.
+
+The highest LOD that chance gives depends on how a trait's residuals are distributed, and not on
+which sample has which. So traits are put in classes by that distribution, and each class is
+shuffled once.
+"""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.kinship import WHOLE
+from causeqtl.cohort.preparation import Prepared
+from causeqtl.stats.design import Design, unit_rows
+from causeqtl.stats.error_rates import p_fwer
+from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, shuffled_orders
+
+# Residuals count as normal if their skewness and kurtosis are this near those of normal scores.
+MOST_SKEWNESS = 0.3
+MOST_EXCESS_KURTOSIS = 0.6
+NORMAL_KURTOSIS = 3
+# A threshold changes little with the heritability, so normal traits share theirs over this range.
+HERITABILITY_RANGE = 0.25
+FEW_STRATA = 3  # among so few, such as the sexes, it matters which has the widest spread
+ANCHOR = 0.02  # the tail is extended from the LOD that this share of the shuffles reaches
+_TIE_BREAKING_SAMPLES = 8
+
+
+@dataclass(frozen=True)
+class Shuffles:
+    """These are the residuals that are shuffled for one class of traits, and how."""
+
+    residuals: Floats  # by sample; free of the covariates and of the kinship
+    strata: Indices  # each sample stays in its stratum
+    heritability: float  # at which the loci are adjusted for the kinship
+    is_normal_tailed: bool  # the class has neither heavy tails nor unequal spreads
+    count: int
+    seed: int
+
+    def responses(self, design: Design) -> Floats:
+        """Draws the shuffles, as (shuffles, samples) of unit length without the covariates."""
+        orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, self.count)
+        return unit_rows(design.projected(self.residuals[orders]))
+
+
+@dataclass(frozen=True)
+class Null:
+    """A null is the distribution of a trait's highest LOD by chance."""
+
+    maxima: Floats  # the highest LOD of each shuffle
+    is_normal_tailed: bool
+
+    def p_extended(self, genome: Genome, lods: Floats) -> Floats:
+        """Gives p_fwer, and beyond the highest shuffle extends it by theory.
+
+        The chance that a genome's highest LOD exceeds t falls as t times that at one locus (Lander
+        and Botstein 1989). Without that, a few true loci among thousands of traits could not pass.
+        """
+        p_values = p_fwer(self.maxima, lods)
+        if not self.is_normal_tailed or not len(self.maxima):
+            return p_values
+        beyond = lods > self.maxima.max()
+        anchor = np.quantile(self.maxima, [1 - ANCHOR], method="lower")
+        log_fall = _log_tail(genome, lods[beyond]) - _log_tail(genome, anchor)
+        extended = p_fwer(self.maxima, anchor) * np.exp(log_fall)
+        p_values[beyond] = np.minimum(p_values[beyond], extended)
+        return p_values
+
+
+def _log_tail(genome: Genome, lods: Floats) -> Floats:
+    """Gives the logarithm of the genome-wide tail at high LODs, up to a constant."""
+    return np.asarray(np.log(lods) + genome.log_p_values(lods))
+
+
+class _Class(NamedTuple):
+    """Traits that agree in all of these fields share their shuffles."""
+
+    is_normal: bool
+    heritability_step: int = 0  # of normal traits; the remaining fields tell the others apart
+    kurtosis_step: int = 0  # in doublings of a normal distribution's
+    spread_step: int = 0  # of the widest stratum, in half doublings of the variance; 0 if equal
+    widest_stratum: int = 0
+    phenotype: int = -1  # the number of the one phenotype in the class, if it is kept apart
+
+
+def share_shuffles(
+    prepared: Prepared, heritabilities: Floats, count: int, seed: int
+) -> tuple[list[Shuffles], Indices]:
+    """Gives the shuffles of each class of the prepared traits, and each trait's class.
+
+    Traits with normal residuals take shuffles of normal scores, and any other phenotype is shuffled
+    itself. So neither depends on the other traits of the run. A layer can have thousands of
+    features that are not normal, and each class of those takes its most typical member's shuffles.
+    """
+    residuals = prepared.cohort.adjustment.unit(prepared.phenotypes.values)
+    whitened = _whitened(prepared, heritabilities)
+    members_by_class: dict[_Class, list[int]] = {}
+    for number, key in enumerate(_classes(residuals, whitened, prepared.strata, heritabilities)):
+        is_kept_apart = not key.is_normal and prepared.traits[number].feature is None
+        its_class = key._replace(phenotype=number) if is_kept_apart else key
+        members_by_class.setdefault(its_class, []).append(number)
+
+    shuffles: list[Shuffles] = []
+    class_of_trait = np.empty(len(residuals), np.intp)
+    for key, members in sorted(members_by_class.items()):
+        class_of_trait[members] = len(shuffles)
+        if key.is_normal:
+            shuffled = _normal_scores(len(prepared.strata))
+            strata = np.zeros_like(prepared.strata)  # they do not differ, so they need not be kept
+            heritability = (key.heritability_step + 0.5) * HERITABILITY_RANGE
+        else:
+            typical = members[_most_typical(residuals[members])]
+            shuffled = _sorted_within(whitened[typical], prepared.strata)
+            strata = prepared.strata
+            heritability = float(heritabilities[typical])
+        if prepared.genome.kinship is None:
+            heritability = 0.0
+        is_normal_tailed = key.kurtosis_step <= 0 and key.spread_step == 0
+        shuffles.append(Shuffles(shuffled, strata, heritability, is_normal_tailed, count, seed))
+    return shuffles, class_of_trait
+
+
+def _whitened(prepared: Prepared, heritabilities: Floats) -> Floats:
+    """Gives the traits' residuals under the whole genome's kinship, each of unit length."""
+    whitened = np.empty_like(prepared.phenotypes.values)
+    for heritability in np.unique(heritabilities).tolist():
+        traits = heritabilities == heritability
+        adjustment = prepared.genome.at_heritability(WHOLE, heritability)
+        whitened[traits] = adjustment.on_samples(
+            adjustment.unit(prepared.phenotypes.values[traits])
+        )
+    return whitened
+
+
+def _classes(
+    residuals: Floats, whitened: Floats, strata: Indices, heritabilities: Floats
+) -> list[_Class]:
+    """Classes the traits by their residuals, which are (traits, samples) of unit length."""
+    kurtoses = _moments(residuals, 4)
+    kurtosis_of_scores = _moments(_normal_scores(len(strata))[np.newaxis], 4)
+    spread_steps, widest_strata = _unequal_spreads(residuals, strata)
+    are_normal = (
+        (np.abs(_moments(residuals, 3)) <= MOST_SKEWNESS)
+        & (np.abs(kurtoses - kurtosis_of_scores) <= MOST_EXCESS_KURTOSIS)
+        & (spread_steps == 0)
+        & ~_have_unequal_means(whitened, strata)
+    )
+    classes = []
+    for trait, is_normal in enumerate(are_normal):
+        if is_normal:
+            classes.append(_Class(True, int(heritabilities[trait] // HERITABILITY_RANGE)))
+        else:
+            # No distribution has a kurtosis below 1, but residuals that are all zero would.
+            kurtosis_step = round(np.log2(max(kurtoses[trait], 1) / NORMAL_KURTOSIS))
+            classes.append(
+                _Class(False, 0, kurtosis_step, int(spread_steps[trait]), int(widest_strata[trait]))
+            )
+    return classes
+
+
+def _moments(rows: Floats, power: int) -> Floats:
+    """Gives a standardised moment of centred (rows, samples) of unit length."""
+    products = rows.copy()
+    for _ in range(power - 1):  # far quicker than NumPy's general power
+        products *= rows
+    return np.asarray(products.sum(axis=1) * rows.shape[1] ** (power / 2 - 1))
+
+
+def _normal_scores(samples: int) -> Floats:
+    from scipy.special import ndtri
+
+    return unit_rows(ndtri((np.arange(samples) + 0.5) / samples))
+
+
+def _sums_by_stratum(rows: Floats, strata: Indices) -> Floats:
+    is_member = strata[:, np.newaxis] == np.arange(strata.max() + 1)
+    return np.asarray(rows @ is_member)
+
+
+def _unequal_spreads(residuals: Floats, strata: Indices) -> tuple[Indices, Indices]:
+    """Gives each trait its `spread_step` and `widest_stratum`: zeros, unless its strata differ."""
+    spread_steps = np.zeros(len(residuals), np.intp)
+    widest_strata = np.zeros(len(residuals), np.intp)
+    sizes = np.bincount(strata)
+    if len(sizes) == 1:
+        return spread_steps, widest_strata
+    unequal = equalise_spreads(residuals.copy(), strata)
+    variances = _sums_by_stratum(residuals[unequal] ** 2, strata) * len(strata) / sizes
+    spread_steps[unequal] = np.ceil(2 * np.log2(variances.max(axis=1)))
+    if len(sizes) <= FEW_STRATA:
+        widest_strata[unequal] = variances.argmax(axis=1)
+    return spread_steps, widest_strata
+
+
+def _have_unequal_means(residuals: Floats, strata: Indices) -> Mask:
+    """Marks the traits whose strata differ in their means, as ancestry groups may."""
+    from scipy.special import chdtrc
+
+    sizes = np.bincount(strata)
+    if len(sizes) == 1:
+        return np.zeros(len(residuals), bool)
+    share_between = (_sums_by_stratum(residuals, strata) ** 2 / sizes).sum(axis=1)
+    return np.asarray(chdtrc(len(sizes) - 1, len(strata) * share_between) < UNEQUAL)
+
+
+def _most_typical(residuals: Floats) -> int:
+    """Picks the row with the median kurtosis. Values break ties, so that names play no part."""
+    tie_breakers = residuals[:, :_TIE_BREAKING_SAMPLES].T
+    order = np.lexsort(np.vstack([tie_breakers, _moments(residuals, 4)]).round(9))
+    return int(order[len(order) // 2])
+
+
+def _sorted_within(residuals: Floats, strata: Indices) -> Floats:
+    """Sorts the values within each stratum, so that like traits have nearly the same shuffles."""
+    in_order = np.empty_like(residuals)
+    in_order[np.argsort(strata, kind="stable")] = residuals[np.lexsort((residuals, strata))]
+    return in_order
