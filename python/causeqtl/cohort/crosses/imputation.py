@@ -16,17 +16,21 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.loci import MISSING_CALL, Values, as_calls, as_dosages
 from causeqtl.stats.hidden_markov import NOT_TWO, NOT_ZERO, genotype_probabilities
 
-# Of more markers than this on a chromosome, the model takes one in each bin of so many cM.
-MOST_MARKERS, BIN = 250, 0.5
+# On a chromosome with more markers than this, the hidden Markov model takes one in each bin.
+MOST_MARKERS = 250
+BIN = 0.5  # centimorgans
 NO_SITE = -1
 
 
 @dataclass(frozen=True)
 class Imputed:
-    """These are the expected dosages at some sites, and the site of each of a genome's loci."""
+    """Holds the expected dosages at some sites, and the site of each of a genome's loci.
+
+    A site is a marker that the hidden Markov model was run on, or a point between two of those.
+    """
 
     dosages: NDArray[np.float32]  # (sites, samples)
-    unseen: Floats  # by site: the share of the genotype's variance that those do not show
+    unseen: Floats  # by site: the share of the genotype's variance that the dosages do not show
     sites: Indices  # by locus, or NO_SITE
     borrowed: Mask  # by locus: it keeps its own calls, and only its missing ones follow its site
     positions: Floats  # by locus: of a point between markers, and NaN for a marker
@@ -46,46 +50,60 @@ class Imputed:
         if len(samples) == len(self.samples):
             return self
         columns = self.samples.searchsorted(samples)
-        dosages, heterozygous = (
-            own.take(columns, axis=1) for own in (self.dosages, self.heterozygous)
+        return replace(
+            self,
+            dosages=self.dosages.take(columns, axis=1),
+            heterozygous=self.heterozygous.take(columns, axis=1),
+            samples=samples,
         )
-        return replace(self, dosages=dosages, heterozygous=heterozygous, samples=samples)
 
     def completed(self, values: Values, loci: Indices | slice) -> Values:
         """Puts the expected dosages in place of these loci's calls, which are (loci, samples)."""
-        sites, borrowed = self.sites[loci], self.borrowed[loci]
-        if (sites == NO_SITE).all():
+        sites = self.sites[loci]
+        without_site = sites == NO_SITE
+        if without_site.all():
             return values
+        borrowed = self.borrowed[loci]
         dosages = self.dosages[sites]
         dosages[borrowed] = _predicted(values[borrowed], dosages[borrowed])
-        dosages[sites == NO_SITE] = as_dosages(values[sites == NO_SITE])
+        dosages[without_site] = as_dosages(values[without_site])
         return dosages
 
     def left_unseen(self, untyped: Floats) -> Floats:
         """Gives each locus's unseen share of variance, from the share that its calls leave."""
-        own = self.unseen[self.sites] * np.where(self.borrowed, untyped, 1)
-        return np.where(self.sites == NO_SITE, untyped, own)
+        after_imputing = self.unseen[self.sites] * np.where(self.borrowed, untyped, 1)
+        return np.where(self.sites == NO_SITE, untyped, after_imputing)
 
 
 def _predicted(calls: Values, guides: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Fills each row's missing calls by regression on its guide, whichever allele that counts."""
-    missing = np.flatnonzero(~(calls < MISSING_CALL))
-    rows, own, at_missing = (
-        missing // calls.shape[1],
-        calls.astype(np.float32),
-        guides.flat[missing],
-    )
-    own.flat[missing] = guides.flat[missing] = 0
-    count = np.maximum(calls.shape[1] - np.bincount(rows, minlength=len(calls)), 1)
-    mean, centre = own.sum(axis=1) / count, guides.sum(axis=1) / count
-    variances = np.einsum("vn,vn->v", guides, guides) / count - centre**2
-    slopes = (np.einsum("vn,vn->v", guides, own) / count - centre * mean) / variances.clip(1e-3)
-    own.flat[missing] = (mean[rows] + slopes[rows] * (at_missing - centre[rows])).clip(0, 2)
-    return own
+    """Fills each row's missing calls by regression on its guide, whichever allele that counts.
+
+    The `guides` are overwritten.
+    """
+    sample_count = calls.shape[1]
+    missing = np.flatnonzero(~(calls < MISSING_CALL))  # a missing dosage is NaN
+    missing_rows = missing // sample_count
+    guides_at_missing = guides.flat[missing]
+    dosages = calls.astype(np.float32)
+
+    # With zeros at the missing calls, each sum runs over the samples that have a call.
+    dosages.flat[missing] = 0
+    guides.flat[missing] = 0
+    called = np.maximum(sample_count - np.bincount(missing_rows, minlength=len(calls)), 1)
+    means = dosages.sum(axis=1) / called
+    guide_means = guides.sum(axis=1) / called
+    guide_variances = np.einsum("vn,vn->v", guides, guides) / called - guide_means**2
+    covariances = np.einsum("vn,vn->v", guides, dosages) / called - guide_means * means
+    slopes = covariances / guide_variances.clip(1e-3)  # a guide that hardly varies predicts little
+
+    guide_deviations = guides_at_missing - guide_means[missing_rows]
+    predictions = means[missing_rows] + slopes[missing_rows] * guide_deviations
+    dosages.flat[missing] = predictions.clip(0, 2)
+    return dosages
 
 
 class _Sites(NamedTuple):
-    """Each array has an entry for each site of a chromosome."""
+    """The sites of a chromosome, with an entry or a row for each in every array."""
 
     rows: Indices  # of the nearest marker, whose allele the dosages count
     positions: Floats  # NaN at a marker
@@ -95,44 +113,54 @@ class _Sites(NamedTuple):
 
 
 def impute(
-    cohort: Cohort, cross: Cross, rows: Indices, between: bool, dominance: bool = False
+    cohort: Cohort, cross: Cross, rows: Indices, adds_points: bool, dominance: bool = False
 ) -> tuple[Indices, Imputed | None]:
-    """Imputes the loci at these `rows` of the study's SNPs, and adds any points `between` them.
+    """Imputes the loci at these `rows` of the study's SNPs, and may add points between them.
 
     It returns the rows of all the loci: a point has that of its nearest marker.
     """
-    site_of = np.full(len(cohort.study.snps), NO_SITE)
-    borrowed, parts, first = np.zeros(len(site_of), bool), list[_Sites](), 0
+    site_of_snp = np.full(len(cohort.study.snps), NO_SITE)
+    borrowed = np.zeros(len(cohort.study.snps), bool)
+    by_chromosome: list[_Sites] = []
+    first_site = 0
     for chromosome in cross.chromosomes:
         guides = _guides(chromosome, cross.scale)
-        if (sites := _sites(cohort, cross, chromosome, np.unique(guides), between)) is None:
+        sites = _sites(cohort, cross, chromosome, np.unique(guides), adds_points)
+        if sites is None:
             continue
-        markers = np.flatnonzero(np.isnan(sites.positions))
-        site_of[sites.rows[markers]] = first + markers
+        marker_sites = np.flatnonzero(np.isnan(sites.positions))
+        site_of_snp[sites.rows[marker_sites]] = first_site + marker_sites
+
+        # A marker that the model skipped takes its missing calls from its guide's site.
         follows = (guides != np.arange(len(guides))) & (chromosome.missing > 0)
-        site_of[followers := chromosome.rows[follows]] = site_of[chromosome.rows[guides[follows]]]
-        borrowed[followers] = site_of[followers] != NO_SITE
-        parts.append(sites if dominance else sites._replace(heterozygous=sites.dosages[:0]))
-        first += len(sites.rows)
-    if not parts:
+        followers = chromosome.rows[follows]
+        site_of_snp[followers] = site_of_snp[chromosome.rows[guides[follows]]]
+        borrowed[followers] = site_of_snp[followers] != NO_SITE
+
+        if not dominance:
+            sites = sites._replace(heterozygous=sites.dosages[:0])
+        by_chromosome.append(sites)
+        first_site += len(sites.rows)
+    if not by_chromosome:
         return rows, None
-    sites = _Sites._make(map(np.concatenate, zip(*parts, strict=True)))
-    points = np.flatnonzero(~np.isnan(sites.positions))
-    chain = cross.chain
+
+    all_sites = _Sites._make(map(np.concatenate, zip(*by_chromosome, strict=True)))
+    points = np.flatnonzero(~np.isnan(all_sites.positions))
     cohort.events.append(
         events.GenotypesImputed(
-            chain.dosages, chain.expansion, cross.declared, cross.trusted, len(points)
+            cross.chain.dosages, cross.chain.expansion, cross.declared, cross.trusted, len(points)
         )
     )
-    return np.r_[rows, sites.rows[points]], Imputed(
-        sites.dosages,
-        sites.unseen,
-        np.r_[site_of[rows], points],
-        np.r_[borrowed[rows], np.zeros(len(points), bool)],
-        np.r_[np.full(len(rows), np.nan), sites.positions[points]],
-        cohort.rows,
-        sites.heterozygous,
+    imputed = Imputed(
+        dosages=all_sites.dosages,
+        unseen=all_sites.unseen,
+        sites=np.concatenate([site_of_snp[rows], points]),
+        borrowed=np.concatenate([borrowed[rows], np.zeros(len(points), bool)]),
+        positions=np.concatenate([np.full(len(rows), np.nan), all_sites.positions[points]]),
+        samples=cohort.rows,
+        heterozygous=all_sites.heterozygous,
     )
+    return np.concatenate([rows, all_sites.rows[points]]), imputed
 
 
 def _guides(chromosome: Chromosome, scale: float) -> Indices:
@@ -140,73 +168,113 @@ def _guides(chromosome: Chromosome, scale: float) -> Indices:
     if len(chromosome.rows) <= MOST_MARKERS:
         return np.arange(len(chromosome.rows))
     bins = np.maximum.accumulate(chromosome.places) * scale // BIN
-    return np.lexsort((chromosome.missing, bins))[bins.searchsorted(bins)]
+    most_complete_first = np.lexsort((chromosome.missing, bins))
+    bin_starts = bins.searchsorted(bins)
+    return most_complete_first[bin_starts]
 
 
 def _sites(
-    cohort: Cohort, cross: Cross, chromosome: Chromosome, used: Indices, between: bool
+    cohort: Cohort, cross: Cross, chromosome: Chromosome, markers: Indices, adds_points: bool
 ) -> _Sites | None:
-    """Runs the model over the `used` markers, unless they are complete and need no points."""
-    samples = len(cohort.rows)
-
-    def mapped() -> Floats:
-        return np.abs(np.diff(chromosome.places[used])) * cross.scale
-
-    wide = between and point_counts(cross, MOST_MISFIT * mapped(), samples).any()
-    if not wide and not chromosome.missing.any():
+    """Runs the model over these of a chromosome's markers, unless there is nothing to impute."""
+    sample_count = len(cohort.rows)
+    is_complete = not chromosome.missing.any()
+    # The map alone may show that no gap needs a point, and then no call has to be read.
+    widest_gaps = MOST_MISFIT * _mapped_gaps(cross, chromosome, markers)
+    may_need_points = adds_points and point_counts(cross, widest_gaps, sample_count).any()
+    if is_complete and not may_need_points:
         return None
-    calls = _calls(cohort, chromosome.rows[used])
+
+    calls = _calls(cohort, chromosome.rows[markers])
     in_place = ~strays(calls)
-    used, inherited = used[in_place], inheritance(cohort, cross, chromosome.name, calls[in_place])
-    gaps, positions = genetic_gaps(cross, inherited, mapped()), chromosome.positions[used]
-    # Wrong calls stretch a dense map, which gains nothing from points.
-    counts = point_counts(cross, np.minimum(gaps, MOST_MISFIT * mapped()), samples)
-    counts *= between & (np.diff(positions) > 0)
-    if not counts.any() and not chromosome.missing.any():
-        return None
+    kept = markers[in_place]
+    inherited = inheritance(cohort, cross, chromosome.name, calls[in_place])
+    mapped_gaps = _mapped_gaps(cross, chromosome, kept)
+    gaps = genetic_gaps(cross, inherited, mapped_gaps)
+    positions = chromosome.positions[kept]
 
-    markers = np.r_[0, np.cumsum(counts + 1)]
-    along = np.interp(np.arange(markers[-1] + 1), markers, np.arange(len(markers)))
-    nearest, calls = np.ceil(along - 0.5).astype(np.intp), inherited.calls
-    padded = np.full((len(along), samples), MISSING_CALL, np.int8)
-    padded[markers] = calls
-    steps = np.repeat(gaps / (counts + 1), counts + 1)
-    (dosages, heterozygous), unseen = _expected(replace(inherited, calls=padded), steps)
+    points_per_gap = np.zeros(len(gaps), np.intp)
+    if adds_points:
+        # Wrong calls stretch a dense map, which gains nothing from points.
+        credible_gaps = np.minimum(gaps, MOST_MISFIT * mapped_gaps)
+        wanted = point_counts(cross, credible_gaps, sample_count)
+        points_per_gap = np.where(np.diff(positions) > 0, wanted, 0)
+    if is_complete and not points_per_gap.any():
+        return None
+    return _imputed_sites(inherited, chromosome.rows[kept], positions, gaps, points_per_gap)
+
+
+def _mapped_gaps(cross: Cross, chromosome: Chromosome, markers: Indices) -> Floats:
+    """Gives the centimorgans between these successive markers, by the map."""
+    return np.abs(np.diff(chromosome.places[markers])) * cross.scale
+
+
+def _imputed_sites(
+    inherited: Inheritance, rows: Indices, positions: Floats, gaps: Floats, points_per_gap: Indices
+) -> _Sites:
+    """Puts points into the gaps between the markers at these `rows`, and imputes every site."""
+    steps_per_gap = points_per_gap + 1
+    marker_sites = np.r_[0, np.cumsum(steps_per_gap)]
+    site_count = marker_sites[-1] + 1
+    marker_numbers = np.arange(len(marker_sites))
+    # A site halfway between the markers 3 and 4 has the number 3.5.
+    site_numbers = np.interp(np.arange(site_count), marker_sites, marker_numbers)
+    nearest = np.ceil(site_numbers - 0.5).astype(np.intp)
+
+    site_calls = np.full((site_count, len(inherited.members)), MISSING_CALL, np.int8)
+    site_calls[marker_sites] = inherited.calls
+    steps = np.repeat(gaps / steps_per_gap, steps_per_gap)
+    dosages, heterozygous, unseen = _expected(replace(inherited, calls=site_calls), steps)
+    # Each site counts the allele that its nearest marker counts in the input.
     dosages *= inherited.signs[nearest, np.newaxis]
     dosages += inherited.offsets[nearest, np.newaxis]
-    positions = np.interp(along, np.arange(len(markers)), positions)
-    positions[markers] = np.nan
-    return _Sites(
-        chromosome.rows[used[nearest]], positions, dosages.clip(0, 2), unseen, heterozygous
-    )
+
+    site_positions = np.interp(site_numbers, marker_numbers, positions)
+    site_positions[marker_sites] = np.nan
+    return _Sites(rows[nearest], site_positions, dosages.clip(0, 2), unseen, heterozygous)
 
 
 def _calls(cohort: Cohort, rows: Indices) -> Calls:
     """Reads (markers, samples), with the partly informative calls of dominant markers."""
     study = cohort.study
     calls = as_calls(study.loci.stored(rows, np.arange(len(study.samples)))).copy()
-    if study.cross and (own := np.isin((partial := study.cross.partial).markers, rows)).any():
-        markers = rows.argsort()[np.sort(rows).searchsorted(partial.markers[own])]
-        calls[markers, partial.samples[own]] = np.where(partial.excluded[own], NOT_TWO, NOT_ZERO)
+    if study.cross:
+        partial = study.cross.partial
+        wanted = np.isin(partial.markers, rows)
+        markers = rows.argsort()[np.sort(rows).searchsorted(partial.markers[wanted])]
+        partial_calls = np.where(partial.excluded[wanted], NOT_TWO, NOT_ZERO)
+        calls[markers, partial.samples[wanted]] = partial_calls
     return calls.take(cohort.rows, axis=1)
 
 
-def _expected(inherited: Inheritance, gaps: Floats) -> tuple[NDArray[np.float32], Floats]:
-    """Gives (2, sites, samples): the dosages, and the probabilities of heterozygotes.
+class _Expected(NamedTuple):
+    dosages: NDArray[np.float32]  # (sites, samples)
+    heterozygous: NDArray[np.float32]  # (sites, samples) probabilities
+    unseen: Floats  # the share of each site's variance that the dosages do not show
 
-    It also gives the share of each site's variance that is left unseen.
-    """
-    expected = np.empty((2, *inherited.calls.shape), np.float32)
-    hidden, shown = np.zeros((2, len(inherited.calls)))
+
+def _expected(inherited: Inheritance, gaps: Floats) -> _Expected:
+    """Runs the hidden Markov model of each chain on the samples that follow it."""
+    dosages = np.empty(inherited.calls.shape, np.float32)
+    heterozygous = np.empty(inherited.calls.shape, np.float32)
+    unseen_squares = np.zeros(len(inherited.calls))
+    seen_squares = np.zeros(len(inherited.calls))
     for number in np.unique(inherited.members):
-        chain, samples = inherited.chains[number], np.flatnonzero(inherited.members == number)
-        calls, values = inherited.calls.take(samples, axis=1), np.array(chain.dosages, float)
+        chain = inherited.chains[number]
+        samples = np.flatnonzero(inherited.members == number)
+        calls = inherited.calls.take(samples, axis=1)
+        genotypes = np.array(chain.dosages, float)
         probabilities = genotype_probabilities(chain, calls, gaps)
-        means, heterozygous = values @ probabilities, (values == 1) @ probabilities
-        hidden += (values**2 @ probabilities - means**2).sum(axis=1)
-        shown += means.var(axis=1) * len(samples)
+        means = genotypes @ probabilities
+        heterozygosities = (genotypes == 1) @ probabilities
+        unseen_squares += (genotypes**2 @ probabilities - means**2).sum(axis=1)
+        seen_squares += means.var(axis=1) * len(samples)
         # A call that the design rules out, such as an inbred line's heterozygote, may yet be true.
         for call in {0, 1, 2}.difference(chain.dosages):
-            means[calls == call], heterozygous[calls == call] = call, call == 1
-        expected[:, :, samples] = means, heterozygous
-    return expected, (hidden / np.maximum(hidden + shown, 1e-12)).clip(0, 1)
+            has_call = calls == call
+            means[has_call] = call
+            heterozygosities[has_call] = call == 1
+        dosages[:, samples] = means
+        heterozygous[:, samples] = heterozygosities
+    unseen = unseen_squares / np.maximum(unseen_squares + seen_squares, 1e-12)
+    return _Expected(dosages, heterozygous, unseen.clip(0, 1))

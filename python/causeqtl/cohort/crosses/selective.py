@@ -12,12 +12,17 @@ SELECTED = 2.58  # standard errors: p = 0.01
 
 
 def typed_groups(typed: Floats, residuals: Floats) -> dict[str, pd.Series]:
-    """Divides the samples by the share of markers `typed` in each, if that depends on the trait."""
-    fuller = typed > np.quantile(typed, [0.05, 0.95]).mean()
-    if fuller.all() or not fuller.any():
+    """Divides the samples into the more and the less fully typed, if that depends on the trait.
+
+    `typed` has each sample's share of the markers. The trait's mean and spread are both tested.
+    """
+    fully_typed = typed > np.quantile(typed, [0.05, 0.95]).mean()
+    if fully_typed.all() or not fully_typed.any():
         return {}
-    values = np.array([residuals, residuals**2])
-    shifts = np.abs(values[:, fuller].mean(axis=1) - values.mean(axis=1))
-    errors = values.std(axis=1) * np.sqrt(1 / fuller.sum() - 1 / len(fuller))
-    selected = (shifts > SELECTED * errors + 1e-9).any()
-    return {"the samples that were typed alike": pd.Series(fuller)} if selected else {}
+    moments = np.array([residuals, residuals**2])
+    shifts = np.abs(moments[:, fully_typed].mean(axis=1) - moments.mean(axis=1))
+    standard_errors = moments.std(axis=1) * np.sqrt(1 / fully_typed.sum() - 1 / len(typed))
+    # The margin keeps rounding errors from counting where a moment is constant.
+    if (shifts > SELECTED * standard_errors + 1e-9).any():
+        return {"the samples that were typed alike": pd.Series(fully_typed)}
+    return {}
