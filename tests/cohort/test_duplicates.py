@@ -13,7 +13,7 @@ def sets_of(calls, chromosomes, mapped=True):
     numbers = np.arange(calls.shape[1]) * chromosomes // calls.shape[1]
     rows = common_rows(calls.T)
     panel = Panel(calls.T[rows], np.where(mapped, numbers, -1)[rows], rows)
-    return [list(own) for own in duplicate_sets(panel)]
+    return [list(members) for members in duplicate_sets(panel)]
 
 
 def miscalled(random, calls, rate):
@@ -45,7 +45,8 @@ def test_one_duplicate_is_found_despite_miscalls(rate, mapped):
 def test_about_one_of_each_replicated_line_is_left(lines, replicates, shape, rate):
     random = np.random.default_rng(0)
     calls = np.repeat(2 * gametes(random, lines, *shape), replicates, axis=0)
-    surplus = sum(len(own) - 1 for own in sets_of(miscalled(random, calls, rate), shape[0]))
+    sets = sets_of(miscalled(random, calls, rate), shape[0])
+    surplus = sum(len(members) - 1 for members in sets)
     distinct = len(np.unique(calls, axis=0))
     assert 0.85 * distinct <= len(calls) - surplus <= 1.05 * distinct
 
@@ -90,5 +91,5 @@ def test_unlike_samples_are_not_chained_through_a_third():
 def test_lines_that_differ_in_one_short_segment_are_distinct():
     for seed in range(5):
         calls = plant(POPULATIONS["diverse panel"](seed), seed).study.genotypes.to_numpy()
-        for own in sets_of(calls, 5):
-            assert (calls[own] != calls[own[0]]).sum(axis=1).max() <= 2
+        for members in sets_of(calls, 5):
+            assert (calls[members] != calls[members[0]]).sum(axis=1).max() <= 2

@@ -112,9 +112,9 @@ def test_a_scan_leaves_its_own_chromosome_out_of_the_kinship(monkeypatch):
             study.snps[chromosomes == chromosome],
         )
         expected = cq.scan(study, clump=False, kinship=others @ others.T, snps=snps)
-        own = found[found["snp"].isin(snps)].reset_index(drop=True)
-        assert len(own) and own["evidence"].max() > 5
-        pd.testing.assert_frame_equal(own.drop(columns="rank"), expected.drop(columns="rank"))
+        at_snps = found[found["snp"].isin(snps)].reset_index(drop=True)
+        assert len(at_snps) and at_snps["evidence"].max() > 5
+        pd.testing.assert_frame_equal(at_snps.drop(columns="rank"), expected.drop(columns="rank"))
 
 
 def test_duplicates_count_as_one_sample_with_their_mean():
@@ -123,7 +123,7 @@ def test_duplicates_count_as_one_sample_with_their_mean():
     genes[[1, 9], 3] = np.nan
     found = cq.scan(cohorts.study(calls, genes, trait))
     genes[1], trait[1] = np.nanmean(genes[[1, 5, 9]], axis=0), trait[[1, 5, 9]].mean()
-    averaged = (np.delete(own, [5, 9], axis=0) for own in (calls, genes, trait))
+    averaged = (np.delete(table, [5, 9], axis=0) for table in (calls, genes, trait))
     pd.testing.assert_frame_equal(found, cq.scan(cohorts.study(*averaged)))
 
 

@@ -126,9 +126,9 @@ def test_genes_and_a_gene_that_is_the_trait_are_scaled_alike():
     counts, _ = counts_of(random)
     study = on_a_map(f2(random, 100, 8, 20, 5), CHROMOSOMES, counts.T)
     expected = study.expression.div(size_factors(study.layer.values), axis=0)
-    (own,) = prepared(study, "g0", transform="none")
-    np.testing.assert_allclose(own.genes.values.T, expected[own.genes.ids])
-    np.testing.assert_allclose(own.phenotypes.values[0], expected["g0"])
+    (scaled,) = prepared(study, "g0", transform="none")
+    np.testing.assert_allclose(scaled.genes.values.T, expected[scaled.genes.ids])
+    np.testing.assert_allclose(scaled.phenotypes.values[0], expected["g0"])
     (raw,) = prepared(study, transform="none", scale_counts=False)
     np.testing.assert_array_equal(raw.genes.values.T, study.expression[raw.genes.ids])
 
@@ -160,8 +160,8 @@ def test_a_numbered_batch_is_categories_wherever_it_acts(acts_on):
         f2(random, 160, 8, 5, 20), CHROMOSOMES, genes, None, traits, {"run": batch + 1}
     )
     terms = {
-        trait.name: own.cohort.design.terms
-        for own in prepared(study, "y", "other")
-        for trait in own.traits
+        trait.name: group.cohort.design.terms
+        for group in prepared(study, "y", "other")
+        for trait in group.traits
     }
     assert terms == {"y": 7, "other": 7 if "gene" in acts_on else 1}

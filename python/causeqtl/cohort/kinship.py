@@ -4,13 +4,14 @@ A kinship that includes a QTL's own SNPs absorbs part of its effect. So each chr
 with the kinship of the others.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structured_halves
 from causeqtl.cohort.events import GenotypesAsBlocks, KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
@@ -24,12 +25,14 @@ from causeqtl.stats.relatives.mixed_model import MixedModel, require_room
 
 MOST_SNPS = 20_000
 MARKERS_AT_ONCE = 128
-MOST_PARTS = 30  # further chromosomes, or scaffolds, are left out together
+MOST_PARTS = 30  # with more chromosomes or scaffolds than this, neighbours are left out together
 MOST_CACHED_BYTES = 1 << 28  # of eigenvectors: 20 chromosomes of 1,200 samples
 FEWEST_FOR_THREADS = 200  # samples
-TRIED_SNPS = 200  # of each part, for the inflation
-_CAP, _MEAN_BELOW_CAP = 3.841, 0.913  # the 95% point of χ², and its mean when capped there
-WHOLE = -1  # the part to leave out for none; and that of a SNP without a chromosome
+TRIED_SNPS = 200  # in each part of the genome, to estimate the inflation
+_CAP = 3.841  # the 95% point of χ² with one degree of freedom
+_CAPPED_MEAN = 0.913  # the mean of that χ², when it is capped at that point
+_CAPPING_ROUNDS = 10
+WHOLE = -1  # as the part to leave out, it means none; it is also that of a SNP with no chromosome
 
 
 @dataclass
@@ -37,11 +40,11 @@ class Kinship:
     """A kinship gives the mixed model of the whole genome, or of all but one part of it."""
 
     plain: Adjustment  # for the covariates and the weights
-    matrix: Floats | None  # up to a factor; else it is the products of `genotypes`
+    matrix: Floats | None  # up to a factor; if None, it is the cross-product of `genotypes`
     genotypes: Floats  # (SNPs, samples), standardised
-    parts: Indices  # of the genome, for each of those
-    leaves_out: bool = False
-    asked_for: bool = False
+    parts: Indices  # the part of the genome that each of those SNPs lies in
+    leaves_out: bool = False  # a scan leaves out the part that it scans
+    asked_for: bool = False  # by the user, and not by the structure in the genotypes
     # Each part's share of the matrix, if that has more markers than `genotypes`.
     shares: Mapping[int, Floats] = field(default_factory=dict)
     _models: dict[int, MixedModel] = field(default_factory=dict)
@@ -55,10 +58,12 @@ class Kinship:
         """Gives `model` or, among many samples, its equivalent without a new decomposition."""
         if left_out == WHOLE or self._can_keep_all:
             return self.model(left_out)
-        if (model := self._downdated.get(left_out)) is None:
+        model = self._downdated.get(left_out)
+        if model is None:
             with one_blas_thread():
-                snps = self.plain.rows(self.genotypes[self.parts == left_out])
-            self._downdated[left_out] = model = WithoutPart.of(self.model(), snps)
+                left_out_snps = self.plain.rows(self.genotypes[self.parts == left_out])
+            model = WithoutPart.of(self.model(), left_out_snps)
+            self._downdated[left_out] = model
         return model
 
     @cached_property
@@ -66,30 +71,41 @@ class Kinship:
         return _fits_in_cache(self.genotypes, self.parts)
 
     def model(self, left_out: int = WHOLE) -> MixedModel:
-        if (model := self._models.get(left_out)) is None:
-            excluded = (self.parts == left_out) & (left_out != WHOLE)
-            if self.matrix is None:
-                model = MixedModel.of_genotypes(
-                    self.plain.scaled(self.genotypes[~excluded]), self.plain.design
-                )
-            else:
-                own = self.genotypes[excluded]
-                with one_blas_thread():
-                    share = self.shares[left_out] if self.shares and len(own) else own.T @ own
-                    matrix = self.plain.scaled(self.plain.scaled(self.matrix - share).T).T
-                    model = MixedModel.of_matrix(matrix, self.plain.design)
+        """Gives the mixed model without one part. If memory is short, only the latest is kept."""
+        model = self._models.get(left_out)
+        if model is None:
+            model = self._decomposed(left_out)
             if not self._can_keep_all:
                 self._models = {WHOLE: self._models[WHOLE]} if WHOLE in self._models else {}
             self._models[left_out] = model
         return model
 
+    def _decomposed(self, left_out: int) -> MixedModel:
+        plain = self.plain
+        excluded = (self.parts == left_out) & (left_out != WHOLE)
+        if self.matrix is None:
+            return MixedModel.of_genotypes(plain.scaled(self.genotypes[~excluded]), plain.design)
+        left_out_snps = self.genotypes[excluded]
+        with one_blas_thread():
+            if self.shares and len(left_out_snps):
+                share = self.shares[left_out]
+            else:
+                share = left_out_snps.T @ left_out_snps
+            # The weights scale both the rows and the columns.
+            matrix = plain.scaled(plain.scaled(self.matrix - share).T).T
+            return MixedModel.of_matrix(matrix, plain.design)
+
     def on(self, samples: Indices, plain: Adjustment) -> "Kinship":
         """Gives the kinship of some of the samples, which have an adjustment of their own."""
-        pairs, genotypes = np.ix_(samples, samples), self.genotypes[:, samples]
-        matrix = None if self.matrix is None else self.matrix[pairs]
-        shares = {part: own[pairs] for part, own in self.shares.items()}
+        pairs = np.ix_(samples, samples)
         return Kinship(
-            plain, matrix, genotypes, self.parts, self.leaves_out, self.asked_for, shares
+            plain=plain,
+            matrix=None if self.matrix is None else self.matrix[pairs],
+            genotypes=self.genotypes[:, samples],
+            parts=self.parts,
+            leaves_out=self.leaves_out,
+            asked_for=self.asked_for,
+            shares={part: share[pairs] for part, share in self.shares.items()},
         )
 
     def inflations(self, residuals: Floats, threads: int) -> Floats:
@@ -98,121 +114,186 @@ class Kinship:
         If the other chromosomes have too few markers to describe the relatives, some confounding
         stays. The chromosome with the most signal does not count, as a real QTL may be there.
         """
-        parts, factors = np.setdiff1d(self.parts, WHOLE).tolist(), np.ones((len(residuals), 1))
-        snps = [self.plain.rows(evenly(self.genotypes[self.parts == p], TRIED_SNPS)) for p in parts]
-        labels = np.repeat(np.arange(len(parts)), list(map(len, snps)))
+        parts = np.setdiff1d(self.parts, WHOLE).tolist()
+        snps_by_part = [
+            self.plain.rows(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
+            for part in parts
+        ]
+        part_of_snp = np.repeat(np.arange(len(parts)), list(map(len, snps_by_part)))
         if not self._can_keep_all:
-            self.model()  # once, for all threads
-        for block in blocks(len(residuals), len(labels)):
-            traits = [self.plain.rows(residuals[block])] * len(parts)
-            with threaded(threads if residuals.shape[1] >= FEWEST_FOR_THREADS else 1) as each:
-                by_part = list(
-                    each(lambda p, x, y: self.for_scan(p).explained(x, y), parts, snps, traits)
-                )
-            kept = labels != np.argmax([own.mean(axis=1) for own in by_part], axis=0)[:, np.newaxis]
-            squares = self.plain.degrees_of_freedom * np.hstack(by_part) * kept
-            for _ in range(10):
-                capped = np.minimum(squares, _CAP * factors[block]).sum(axis=1) / kept.sum(axis=1)
-                factors[block, 0] = capped / _MEAN_BELOW_CAP
-        return factors[:, 0]
+            self.model()  # is decomposed here once, and not by each thread
+        if residuals.shape[1] < FEWEST_FOR_THREADS:
+            threads = 1
+
+        def explained(part: int, snps: Floats, traits: Floats) -> Floats:
+            return self.for_scan(part).explained(snps, traits)
+
+        inflations = np.empty(len(residuals))
+        for block in blocks(len(residuals), len(part_of_snp)):
+            traits = self.plain.rows(residuals[block])
+            with threaded(threads) as thread_map:
+                by_part = list(thread_map(explained, parts, snps_by_part, [traits] * len(parts)))
+            strongest_part = np.argmax([shares.mean(axis=1) for shares in by_part], axis=0)
+            counted = part_of_snp != strongest_part[:, np.newaxis]
+            chi_squares = self.plain.degrees_of_freedom * np.hstack(by_part)
+            inflations[block] = _robust_inflations(chi_squares, counted)
+        return inflations
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
         """Gives the part of the genome to leave out, for each of the study's SNPs listed."""
-        return np.where(
-            self.leaves_out, _folded(chromosome_numbers(cohort.study.markers)[snps], cohort), WHOLE
-        )
+        if not self.leaves_out:
+            return np.full(len(snps), WHOLE)
+        return _as_parts(chromosome_numbers(cohort.study.markers)[snps], cohort)
+
+
+def _robust_inflations(chi_squares: Floats, counted: Mask) -> Floats:
+    """Estimates each trait's inflation from the `counted` ones of its (traits, SNPs) χ² tests.
+
+    It is their mean, with each capped so that real QTLs weigh little. The cap grows with the
+    inflation, so the two are found in turns.
+    """
+    counted_squares = np.where(counted, chi_squares, 0)
+    inflations = np.ones(len(chi_squares))
+    for _ in range(_CAPPING_ROUNDS):
+        capped = np.minimum(counted_squares, _CAP * inflations[:, np.newaxis])
+        inflations = capped.sum(axis=1) / counted.sum(axis=1) / _CAPPED_MEAN
+    return inflations
 
 
 def find_structure(cohort: Cohort, stated: Relatedness) -> tuple[Kinship | None, Halves | None]:
     """Gives a cohort's kinship, and the two halves of its genome if they show structure."""
-    firsts = np.unique(cohort.genotypes, return_index=True)[1]
-    repeated, halves = len(firsts) < len(cohort.rows), None
+    _, distinct = np.unique(cohort.genotypes, return_index=True)
+    has_repeats = len(distinct) < len(cohort.rows)
+    halves = None
+    # A repeated genotype would pass for structure, so the distinct ones must show it too.
     if stated.source is not KinshipSource.NONE and (
-        not repeated or structured_halves(cohort.panel.on_samples(firsts))
+        not has_repeats or structured_halves(cohort.panel.on_samples(distinct))
     ):
         halves = structured_halves(cohort.panel)
-    if (kinship := _kinship(cohort, stated, halves)) is None and repeated:
-        require_room(len(cohort.rows), len(firsts))
-        cohort.events.append(GenotypesAsBlocks())
-        members = 1.0 * (cohort.genotypes[firsts, np.newaxis] == cohort.genotypes)
-        kinship = Kinship(cohort.adjustment, None, members, np.full(len(members), WHOLE))
+    kinship = _kinship(cohort, stated, halves)
+    if kinship is None and has_repeats:
+        kinship = _kinship_of_repeats(cohort, distinct)
     return kinship, halves
+
+
+def _kinship_of_repeats(cohort: Cohort, distinct: Indices) -> Kinship:
+    """Relates only the rows that share a genotype, which makes the genotype a random effect."""
+    require_room(len(cohort.rows), len(distinct))
+    cohort.events.append(GenotypesAsBlocks())
+    indicators = (cohort.genotypes[distinct, np.newaxis] == cohort.genotypes).astype(float)
+    return Kinship(cohort.adjustment, None, indicators, np.full(len(indicators), WHOLE))
 
 
 def _kinship(cohort: Cohort, stated: Relatedness, halves: Halves | None) -> Kinship | None:
     """Gives the kinship that was stated, or that the `halves` call for by showing structure."""
-    samples, design = len(cohort.rows), cohort.design
     if stated.kinship is not None:
-        require_room(samples, samples)
-        cohort.events.append(KinshipUsed(None, None))
-        matrix = stated.kinship[np.ix_(cohort.rows, cohort.rows)]
-        return Kinship(cohort.adjustment, matrix, np.empty((0, samples)), np.empty(0, np.intp))
-    strength = None
+        return _given_kinship(cohort, stated.kinship)
     if stated.source is KinshipSource.NONE:
         return None
-    unasked = stated.source is KinshipSource.IF_STRUCTURED
-    if unasked and (halves is None or (strength := agreement(halves, design)) < CLEAR):
+    if stated.source is not KinshipSource.IF_STRUCTURED:
+        return _computed_kinship(cohort, structure=None)
+    if halves is None:
         return None
+    structure = agreement(halves, cohort.design)
+    if structure < CLEAR:  # the covariates account for it
+        return None
+    return _computed_kinship(cohort, structure)
 
-    require_room(samples, min(len(cohort.study.snps) * cohort.study.loci.coding.width, MOST_SNPS))
+
+def _given_kinship(cohort: Cohort, study_matrix: Floats) -> Kinship:
+    sample_count = len(cohort.rows)
+    require_room(sample_count, sample_count)
+    cohort.events.append(KinshipUsed(markers=None, structure=None))
+    matrix = study_matrix[np.ix_(cohort.rows, cohort.rows)]
+    no_genotypes = np.empty((0, sample_count))
+    return Kinship(cohort.adjustment, matrix, no_genotypes, np.empty(0, np.intp))
+
+
+def _computed_kinship(cohort: Cohort, structure: float | None) -> Kinship:
+    """Computes the kinship from the genotypes.
+
+    `structure` is the evidence that called for it, in standard errors, or None if the user did.
+    """
+    sample_count = len(cohort.rows)
+    study_markers = len(cohort.study.snps)
+    width = cohort.study.loci.coding.width
+    require_room(sample_count, min(study_markers * width, MOST_SNPS))
     genotypes, chromosomes = _kinship_rows(cohort)
-    parts = _folded(chromosomes, cohort)
-    width, shares, products = cohort.study.loci.coding.width, {}, None
-    markers = len(genotypes) // width
-    if width > 1 and markers < len(cohort.study.snps) and _fits_in_cache(genotypes, parts):
-        shares, markers = _shares(cohort), len(cohort.study.snps)
-        products = np.asarray(sum(shares.values()))
-    elif len(genotypes) >= samples:
-        products = _products(genotypes, cohort.runtime.threads)
-    several = len(set(parts) - {WHOLE}) > 1
-    cohort.events.append(KinshipUsed(markers, strength))
-    return Kinship(cohort.adjustment, products, genotypes, parts, several, not unasked, shares)
+    parts = _as_parts(chromosomes, cohort)
+
+    used_markers = len(genotypes) // width
+    shares = {}
+    matrix = None
+    if width > 1 and used_markers < study_markers and _fits_in_cache(genotypes, parts):
+        used_markers = study_markers
+        shares = _founder_shares(cohort)
+        matrix = np.asarray(sum(shares.values()))
+    elif len(genotypes) >= sample_count:
+        matrix = _cross_product(genotypes, cohort.runtime.threads)
+    cohort.events.append(KinshipUsed(used_markers, structure))
+    return Kinship(
+        plain=cohort.adjustment,
+        matrix=matrix,
+        genotypes=genotypes,
+        parts=parts,
+        leaves_out=len(set(parts) - {WHOLE}) > 1,
+        asked_for=structure is None,
+        shares=shares,
+    )
 
 
 def _fits_in_cache(genotypes: Floats, parts: Indices) -> bool:
-    """Says whether there is room for the eigenvectors without each part."""
-    snps, samples = genotypes.shape
-    return bool(8 * samples * min(snps, samples) * len(set(parts)) <= MOST_CACHED_BYTES)
+    """Says whether there is room to keep a set of eigenvectors for each part that is left out."""
+    snp_count, sample_count = genotypes.shape
+    bytes_per_part = 8 * sample_count * min(snp_count, sample_count)
+    return bool(bytes_per_part * len(set(parts)) <= MOST_CACHED_BYTES)
 
 
-def _shares(cohort: Cohort) -> dict[int, Floats]:
+def _founder_shares(cohort: Cohort) -> dict[int, Floats]:
     """Sums the products of all founders' dosages in each part of the genome, as qtl2 does."""
-    parts = _folded(chromosome_numbers(cohort.study.markers), cohort)
+    part_of_marker = _as_parts(chromosome_numbers(cohort.study.markers), cohort)
 
     def share(part: int) -> Floats:
-        markers = np.flatnonzero(parts == part)
-        pieces = np.array_split(markers, -(-len(markers) // MARKERS_AT_ONCE))
-        return np.asarray(
-            sum(rows.T @ rows for rows in (_founder_rows(cohort, own) for own in pieces))
-        )
+        markers = np.flatnonzero(part_of_marker == part)
+        total = np.zeros((len(cohort.rows), len(cohort.rows)))
+        for piece in np.array_split(markers, math.ceil(len(markers) / MARKERS_AT_ONCE)):
+            rows = _founder_rows(cohort, piece)
+            total += rows.T @ rows
+        return total
 
-    with threaded(cohort.runtime.threads) as each:
-        return dict(zip(listed := np.unique(parts).tolist(), each(share, listed), strict=True))
+    parts = np.unique(part_of_marker).tolist()
+    with threaded(cohort.runtime.threads) as thread_map:
+        return dict(zip(parts, thread_map(share, parts), strict=True))
 
 
 def _founder_rows(cohort: Cohort, markers: Indices) -> Floats:
     """Centres the founders' dosages without scaling them, so a rare founder weighs no more."""
     rows = mean_filled(cohort.study.loci.dosages(markers, cohort.rows))
-    return np.asarray(np.subtract(rows, rows.mean(axis=1, keepdims=True), out=rows))
+    rows -= rows.mean(axis=1, keepdims=True)
+    return rows
 
 
-def _products(rows: Floats, threads: int) -> Floats:
-    """Sums the rows' outer products in fixed parts, so that no digit depends on the threads."""
-    with threaded(threads) as each:
-        return np.asarray(sum(each(lambda part: part.T @ part, np.array_split(rows, 4))))
+def _cross_product(rows: Floats, threads: int) -> Floats:
+    """Sums the rows' outer products in fixed pieces, so that no digit depends on the threads."""
+    pieces = np.array_split(rows, 4)
+    with threaded(threads) as thread_map:
+        return np.asarray(sum(thread_map(lambda piece: piece.T @ piece, pieces)))
 
 
 def _kinship_rows(cohort: Cohort) -> tuple[Floats, Indices]:
-    """Gives the (rows, samples) whose products are the kinship, and each row's chromosome."""
+    """Gives the (rows, samples) whose cross-product is the kinship, and each row's chromosome."""
     study = cohort.study
     if not study.loci.coding.by_founder:
         panel = draw_panel(study, cohort.rows, MOST_SNPS)
         return standardised(panel.dosages), panel.chromosomes
-    markers = evenly(np.arange(len(study.snps)), MOST_SNPS // study.loci.coding.width)
-    chromosomes = chromosome_numbers(study.markers)[markers].repeat(study.loci.coding.width)
+    founder_count = study.loci.coding.width
+    markers = evenly(np.arange(len(study.snps)), MOST_SNPS // founder_count)
+    chromosomes = chromosome_numbers(study.markers)[markers].repeat(founder_count)
     return _founder_rows(cohort, markers), chromosomes
 
 
-def _folded(chromosomes: Indices, cohort: Cohort) -> Indices:
-    count = max(chromosome_numbers(cohort.study.markers).max() + 1, MOST_PARTS)
-    return np.where(chromosomes < 0, WHOLE, chromosomes * MOST_PARTS // count)
+def _as_parts(chromosomes: Indices, cohort: Cohort) -> Indices:
+    """Gives the part of each numbered chromosome: itself, unless there are over MOST_PARTS."""
+    chromosome_count = chromosome_numbers(cohort.study.markers).max() + 1
+    parts = chromosomes * MOST_PARTS // max(chromosome_count, MOST_PARTS)
+    return np.where(chromosomes < 0, WHOLE, parts)

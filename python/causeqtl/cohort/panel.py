@@ -13,10 +13,10 @@ from causeqtl.data import positions
 from causeqtl.data.loci import Values, as_dosages, as_matrices, blocks
 from causeqtl.study import Study
 
-RAREST = 0.05
-MOST_MISSING = 0.3
+RAREST = 0.05  # the least minor allele frequency of a common SNP
+MOST_MISSING = 0.3  # the share of a SNP's calls that may be missing
 
-Item = TypeVar("Item", bound=np.generic)
+Element = TypeVar("Element", bound=np.generic)
 
 
 @dataclass(frozen=True)
@@ -27,20 +27,27 @@ class Panel:
     chromosomes: Indices  # numbered; -1 if unknown
     rows: Indices  # in the study
 
-    def on_samples(self, kept: Indices) -> "Panel":
-        dosages = self.dosages[:, kept]
+    def on_samples(self, samples: Indices) -> "Panel":
+        """Keeps these of the panel's samples, and the SNPs that are common among them."""
+        dosages = self.dosages[:, samples]
         common = common_rows(dosages)
         return Panel(dosages[common], self.chromosomes[common], self.rows[common])
 
 
 def standardised(dosages: Floats) -> Floats:
-    """Scales each of (SNPs, samples) to mean 0 and variance 1. A missing value becomes 0."""
+    """Scales each row of (SNPs, samples) to mean 0 and variance 1. A missing value becomes 0."""
     centred = dosages - dosages.mean(axis=1, keepdims=True)
-    gaps = np.flatnonzero(np.isnan(centred[:, 0]))
-    counts, part = np.full(len(dosages), dosages.shape[1]), dosages[gaps]
-    counts[gaps] -= np.isnan(part).sum(axis=1)
-    centred[gaps] = np.nan_to_num(part - (np.nansum(part, axis=1) / counts[gaps])[:, np.newaxis])
-    centred *= np.sqrt(counts / np.einsum("vn,vn->v", centred, centred))[:, np.newaxis]
+    called = np.full(len(dosages), dosages.shape[1])
+
+    # A missing value has made its whole row NaN. Only those rows are centred the slow way.
+    incomplete = np.flatnonzero(np.isnan(centred[:, 0]))
+    with_gaps = dosages[incomplete]
+    called[incomplete] -= np.isnan(with_gaps).sum(axis=1)
+    means = np.nansum(with_gaps, axis=1) / called[incomplete]
+    centred[incomplete] = np.nan_to_num(with_gaps - means[:, np.newaxis])
+
+    sums_of_squares = np.einsum("vn,vn->v", centred, centred)
+    centred *= np.sqrt(called / sums_of_squares)[:, np.newaxis]
     return np.asarray(centred)
 
 
@@ -62,46 +69,63 @@ def draw_panel(
     markers = study.markers if among is None else study.markers.iloc[among]
     chromosomes = chromosome_numbers(markers)
     places = markers["position"] if positions.is_placed(markers).any() else np.zeros(len(markers))
-    order, width = np.lexsort((places, chromosomes)), study.loci.coding.width
-    tried = max(size // width, 1)  # each founder's column stands for a SNP
+    order = np.lexsort((places, chromosomes))
+    tries = max(size // study.loci.coding.width, 1)  # each founder's column stands for a SNP
     while True:
-        drawn, parts = evenly(order, tried), []
-        rows = drawn if among is None else among[drawn]
-        for block in blocks(len(rows), len(samples) * width):
-            # In their compact form, as most of a large study's are not chosen.
-            stored = study.loci.stored(rows[block], samples).reshape(-1, len(samples))
-            common = common_rows(stored, most_missing)
-            parts.append((stored[common], drawn[block].repeat(width)[common]))
-        kept = np.concatenate([part for _, part in parts])
-        if 2 * len(kept) >= size or len(drawn) == len(order):
-            chosen = evenly(np.arange(len(kept)), size)
-            return Panel(
-                as_matrices(_joined([part for part, _ in parts])[chosen])[:, 0],
-                chromosomes[kept[chosen]],
-                kept[chosen] if among is None else among[kept[chosen]],
-            )
-        tried *= 4
+        drawn = evenly(order, tries)
+        drawn_rows = drawn if among is None else among[drawn]
+        stored, common = _read_common(study, drawn_rows, samples, most_missing)
+        if 2 * len(common) >= size or len(drawn) == len(order):
+            break
+        tries *= 4
+    chosen = evenly(np.arange(len(common)), size)
+    dosages = as_matrices(_joined(stored)[chosen])[:, 0]
+    return Panel(dosages, chromosomes[drawn[common[chosen]]], drawn_rows[common[chosen]])
+
+
+def _read_common(
+    study: Study, rows: Indices, samples: Indices, most_missing: float
+) -> tuple[list[Values], Indices]:
+    """Reads the common SNPs among `rows` in blocks, and gives the place in `rows` of each.
+
+    They stay in their compact form, as most of a large study's SNPs will not be chosen.
+    """
+    width = study.loci.coding.width
+    stored_blocks = []
+    places = []
+    for block in blocks(len(rows), len(samples) * width):
+        stored = study.loci.stored(rows[block], samples).reshape(-1, len(samples))
+        common = common_rows(stored, most_missing)
+        stored_blocks.append(stored[common])
+        places.append(block.start + common // width)
+    return stored_blocks, np.concatenate(places)
 
 
 def _joined(parts: list[Values]) -> Values:
+    """Stacks blocks of genotypes, as dosages if some hold calls and others dosages."""
     if len({part.dtype for part in parts}) > 1:
         parts = [as_dosages(part) for part in parts]
     return cast(Values, np.concatenate(parts))
 
 
-def evenly(items: NDArray[Item], most: int) -> NDArray[Item]:
-    return items if len(items) <= most else items[np.arange(most) * len(items) // most]
+def evenly(items: NDArray[Element], most: int) -> NDArray[Element]:
+    """Takes at most so many of the items, at equal steps from the first."""
+    if len(items) <= most:
+        return items
+    return items[np.arange(most) * len(items) // most]
 
 
 def common_rows(dosages: Floats | Values, most_missing: float = MOST_MISSING) -> Indices:
-    """Lists those of (SNPs, samples) that are common, and called in enough samples."""
+    """Lists the rows of (SNPs, samples) that are common, and called in enough samples."""
     if dosages.dtype == np.int8:
         counts = _core.count_calls(np.ascontiguousarray(dosages, np.int8))
-        present, copies = counts.sum(axis=1), counts[:, 1] + 2 * counts[:, 2]
-        varies = counts.max(axis=1) < present
+        called = counts.sum(axis=1)
+        copies = counts[:, 1] + 2 * counts[:, 2]
+        varies = counts.max(axis=1) < called
     else:
-        present, copies = (~np.isnan(dosages)).sum(axis=1), np.nansum(dosages, axis=1, dtype=float)
+        called = (~np.isnan(dosages)).sum(axis=1)
+        copies = np.nansum(dosages, axis=1, dtype=float)
         varies = np.fmax.reduce(dosages, axis=1) > np.fmin.reduce(dosages, axis=1)
-    frequency = copies / np.maximum(2 * present, 1)
-    complete = present >= (1 - most_missing) * dosages.shape[1]
-    return np.flatnonzero(varies & complete & (np.minimum(frequency, 1 - frequency) >= RAREST))
+    frequency = copies / np.maximum(2 * called, 1)
+    well_called = called >= (1 - most_missing) * dosages.shape[1]
+    return np.flatnonzero(varies & well_called & (np.minimum(frequency, 1 - frequency) >= RAREST))

@@ -14,10 +14,10 @@ from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.stats.scan import Scan
 from causeqtl.study import Study
 
-STRONG_LOD = 5
-FEWEST_EQTLS = 20  # to learn a distance from
+STRONG_LOD = 5  # of an eQTL that shows where its gene lies
+FEWEST_EQTLS = 20  # to learn from them how far an eQTL lies from its gene
 NEIGHBOURS = 5  # the strong eQTLs that place a gene on another map
-# The most that is believed of a placement's scale. Five times these are the customary cis windows.
+# The largest scale that a placement may learn. Five times these are the customary cis windows.
 WIDEST_SCALE = {"bp": 2e5, "cM": 5.0}
 SCALES_IN_REACH = 5
 FAR = {"bp": 5e6, "cM": 50.0}  # nearer than this, a signal may be an echo of the gene's local eQTL
@@ -41,23 +41,32 @@ class Placement(positions.Spans):
         return max(FAR.get(self.unit or "", np.inf), self.reach)
 
     def take(self, genes: Indices) -> "Placement":
-        spans = self.chromosomes[genes], self.starts[genes], self.ends[genes]
-        return Placement(*spans, self.scale, self.unit)
+        return Placement(
+            self.chromosomes[genes], self.starts[genes], self.ends[genes], self.scale, self.unit
+        )
 
     def joined(self, genes: Indices) -> "Placement":
-        """Gives each gene the span of its entries. `genes` numbers them as they first appear."""
+        """Gives each gene one span that covers all of its entries.
+
+        `genes` has each entry's gene, numbered in order of first appearance.
+        """
         if genes.max(initial=-1) + 1 == len(genes):
             return self
-        table = pd.DataFrame(
+        entries = pd.DataFrame(
             {
-                "on": pd.Series(self.chromosomes).where(self.placed),
+                "chromosome": pd.Series(self.chromosomes).where(self.placed),
                 "start": self.starts,
                 "end": self.ends,
             }
         )
-        spans = table.groupby(genes).agg({"on": "first", "start": "min", "end": "max"})
-        ends = spans["start"].to_numpy(), spans["end"].to_numpy()
-        return Placement(spans["on"].to_numpy(object), *ends, self.scale, self.unit)
+        spans = entries.groupby(genes).agg({"chromosome": "first", "start": "min", "end": "max"})
+        return Placement(
+            spans["chromosome"].to_numpy(object),
+            spans["start"].to_numpy(),
+            spans["end"].to_numpy(),
+            self.scale,
+            self.unit,
+        )
 
 
 def place_genes(prepared: Prepared, window: float | None, rows: Indices | None = None) -> Placement:
@@ -65,69 +74,113 @@ def place_genes(prepared: Prepared, window: float | None, rows: Indices | None =
 
     They are the prepared genes, or these `rows` of the annotation, which must start with those.
     """
-    study, unit = prepared.cohort.study, positions.unit_of(prepared.cohort.study.markers)
+    study = prepared.cohort.study
+    unit = positions.unit_of(study.markers)
     genes = study.annotation.iloc[prepared.genes.rows if rows is None else rows]
-    if unit is None or not (own := positions.Spans.of(genes)).placed.any():
-        nowhere = np.full(len(genes), np.nan)
-        return Placement(nowhere, nowhere, nowhere, WIDEST_SCALE.get(unit or "", 1.0), unit)
-    peaks = _local_peaks(prepared, own.chromosomes)
-    if converted := unit != positions.unit_of(genes) or unit not in WIDEST_SCALE:
-        mapped = _on_the_map((own.starts + own.ends) / 2, own.chromosomes, peaks, study)
-        own = positions.Spans(own.chromosomes, mapped, mapped)
+    if unit is None:
+        return _unplaced(len(genes), unit)
+    spans = positions.Spans.of(genes)
+    if not spans.placed.any():
+        return _unplaced(len(genes), unit)
 
-    gaps, places = own.distances(peaks)[own.placed & ~np.isnan(peaks)], study.markers["position"]
-    scale = WIDEST_SCALE.get(unit) or (places.max() - places.min()) / 20
+    peaks = _local_peaks(prepared, spans.chromosomes)
+    is_converted = unit != positions.unit_of(genes) or unit not in WIDEST_SCALE
+    if is_converted:
+        middles = (spans.starts + spans.ends) / 2
+        mapped = _on_the_map(middles, spans.chromosomes, peaks, study)
+        spans = positions.Spans(spans.chromosomes, mapped, mapped)
+
     if window is not None:
         scale = window / SCALES_IN_REACH
-    elif len(gaps) >= FEWEST_EQTLS:
-        scale = np.clip(1.2 * np.median(gaps), scale / 50, scale * (2 if converted else 1))
-    return Placement(own.chromosomes, own.starts, own.ends, max(float(scale), 1e-9), unit)
+    else:
+        distances = spans.distances(peaks)[spans.placed & ~np.isnan(peaks)]
+        scale = _learned_scale(distances, _widest_scale(study, unit), is_converted)
+    return Placement(spans.chromosomes, spans.starts, spans.ends, max(float(scale), 1e-9), unit)
+
+
+def _unplaced(gene_count: int, unit: str | None) -> Placement:
+    nowhere = np.full(gene_count, np.nan)
+    return Placement(nowhere, nowhere, nowhere, WIDEST_SCALE.get(unit or "", 1.0), unit)
+
+
+def _widest_scale(study: Study, unit: str) -> float:
+    """Gives the customary scale of a known unit, or else a twentieth of the markers' range."""
+    if unit in WIDEST_SCALE:
+        return WIDEST_SCALE[unit]
+    marker_positions = study.markers["position"]
+    return float((marker_positions.max() - marker_positions.min()) / 20)
+
+
+def _learned_scale(distances: Floats, widest: float, is_converted: bool) -> float:
+    """Estimates the scale from the distances between genes and their strong local eQTLs."""
+    if len(distances) < FEWEST_EQTLS:
+        return widest
+    upper_limit = 2 * widest if is_converted else widest  # converted positions have errors too
+    return float(np.clip(1.2 * np.median(distances), widest / 50, upper_limit))
 
 
 def genes_on_the_map(prepared: Prepared) -> pd.DataFrame:
     """Gives the gene annotation, with positions in the markers' unit if theirs is another."""
     study = prepared.cohort.study
-    unit, own = positions.unit_of(study.markers), positions.unit_of(study.genes)
-    if unit is None or own in (unit, None):
+    marker_unit = positions.unit_of(study.markers)
+    gene_unit = positions.unit_of(study.genes)
+    if marker_unit is None or gene_unit in (marker_unit, None):
         return study.genes
     placement = place_genes(prepared, None)
-    columns = {"chromosome": placement.chromosomes, "position": placement.starts, "unit": unit}
-    return pd.DataFrame(columns, prepared.genes.ids)
+    return pd.DataFrame(
+        {"chromosome": placement.chromosomes, "position": placement.starts, "unit": marker_unit},
+        prepared.genes.ids,
+    )
 
 
 def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
-    """Finds each gene's strong eQTL on its own chromosome, in the panel; NaN if it has none."""
-    cohort, peaks = prepared.cohort, np.full(len(chromosomes), np.nan)
-    panel, adjustment = (
-        GenomeMap.of(cohort.study.markers, cohort.panel.rows),
-        cohort.adjustment,
-    )
+    """Gives the position of each gene's strong eQTL on its chromosome, or NaN if it has none.
+
+    Only the SNPs of the cohort's panel are scanned.
+    """
+    cohort = prepared.cohort
+    adjustment = cohort.adjustment
+    panel_map = GenomeMap.of(cohort.study.markers, cohort.panel.rows)
+    peaks = np.full(len(chromosomes), np.nan)
     with one_blas_thread():
-        for chromosome, rows in panel.by_chromosome().items():
+        for chromosome, rows in panel_map.by_chromosome().items():
             snps = adjustment.unit(cohort.panel.dosages[rows])[:, np.newaxis]
             genes = np.flatnonzero(chromosomes[: len(prepared.genes)] == chromosome)
-            for some in (genes[block] for block in blocks(len(genes), max(snps.shape))):
-                lods = Scan(adjustment.unit(prepared.genes.values[some])).lods(snps)
-                best = lods >= lods.max(axis=0) - 1e-6
-                middles = panel.positions[rows] @ best / best.sum(axis=0)
-                peaks[some] = np.where(lods.max(axis=0) > STRONG_LOD, middles, np.nan)
+            for block in blocks(len(genes), max(snps.shape)):
+                expression = adjustment.unit(prepared.genes.values[genes[block]])
+                lods = Scan(expression).lods(snps)
+                best_lods = lods.max(axis=0)
+                is_best = lods >= best_lods - 1e-6  # a peak lies amid the SNPs that tie for it
+                middles = panel_map.positions[rows] @ is_best / is_best.sum(axis=0)
+                peaks[genes[block]] = np.where(best_lods > STRONG_LOD, middles, np.nan)
     return peaks
 
 
 def _on_the_map(places: Floats, chromosomes: np.ndarray, peaks: Floats, study: Study) -> Floats:
-    """Stretches each chromosome's genes over its markers, and shifts them as nearby eQTLs say."""
-    markers, mapped = study.markers, np.full(len(places), np.nan)
-    for chromosome, own in markers["position"].groupby(markers["chromosome"].array, observed=True):
+    """Converts the genes' `places` to the markers' unit.
+
+    Each chromosome's genes are stretched over its markers, and then shifted towards their eQTLs.
+    """
+    markers = study.markers
+    annotation = study.annotation
+    mapped = np.full(len(places), np.nan)
+    by_chromosome = markers["position"].groupby(markers["chromosome"].array, observed=True)
+    for chromosome, marker_positions in by_chromosome:
         genes = np.flatnonzero((chromosomes == chromosome) & ~np.isnan(places))
-        if not len(genes) or own.isna().all():
+        if not len(genes) or marker_positions.isna().all():
             continue
-        last = study.annotation["position"][study.annotation["chromosome"] == chromosome].max()
-        stretched = places[genes] / max(last, 1e-9) * own.max()
-        anchors = np.flatnonzero(~np.isnan(peaks[genes]))
-        anchors = anchors[np.argsort(stretched[anchors], kind="stable")]
-        if len(anchors) >= NEIGHBOURS:
-            shifts = pd.Series(peaks[genes][anchors] - stretched[anchors])
-            smooth = shifts.rolling(NEIGHBOURS, min_periods=1, center=True).median()
-            stretched = stretched + np.interp(stretched, stretched[anchors], smooth)
-        mapped[genes] = stretched
+        last_gene = annotation["position"][annotation["chromosome"] == chromosome].max()
+        stretched = places[genes] / max(last_gene, 1e-9) * marker_positions.max()
+        mapped[genes] = _shifted_to_peaks(stretched, peaks[genes])
     return mapped
+
+
+def _shifted_to_peaks(places: Floats, peaks: Floats) -> Floats:
+    """Shifts one chromosome's genes by the running median of the distances to their eQTLs."""
+    anchors = np.flatnonzero(~np.isnan(peaks))
+    if len(anchors) < NEIGHBOURS:
+        return places
+    anchors = anchors[np.argsort(places[anchors], kind="stable")]
+    shifts = pd.Series(peaks[anchors] - places[anchors])
+    smoothed = shifts.rolling(NEIGHBOURS, min_periods=1, center=True).median()
+    return np.asarray(places + np.interp(places, places[anchors], smoothed))

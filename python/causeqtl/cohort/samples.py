@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,12 +12,20 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.limits import FEWEST_SAMPLES
 from causeqtl.cohort import events
 from causeqtl.cohort.checks.sex import Sex, find_sex
-from causeqtl.cohort.covariates import required, with_covariates, within_lines
+from causeqtl.cohort.covariates import (
+    required_covariates,
+    shuffle_categories,
+    with_covariates,
+    with_stated_sex,
+    within_lines,
+    without_family_names,
+    without_strain_names,
+)
 from causeqtl.cohort.events import Event
 from causeqtl.cohort.panel import Panel
 from causeqtl.cohort.screening import Screening
 from causeqtl.cohort.selection import Selection
-from causeqtl.data.covariates import SEX_COLUMN, categories_of
+from causeqtl.data.covariates import categories_of
 from causeqtl.data.dropped import Dropped
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime
@@ -27,8 +36,12 @@ from causeqtl.stats.relatives.replicates import Replicates
 from causeqtl.study import Study
 
 NO_TRAIT = "missing the phenotype"
-NOISE_STEPS = 20  # a share of noise is known no better, and traits that agree can share scans
-MOST_DISCORDANT = 0.05  # of the lines; with more, a binary trait becomes their share of cases
+# The share of noise is rounded to 1 / NOISE_STEPS. It is known no better than that, and traits
+# that round alike get the same weights, so they can share scans.
+NOISE_STEPS = 20
+# If more than this share of the lines have both cases and controls, a binary trait is analysed as
+# a quantity: each line's share of cases.
+MOST_DISCORDANT = 0.05
 
 
 @dataclass(frozen=True)
@@ -42,16 +55,16 @@ class Cohort:
     rows: Indices  # of the study's samples, ascending
     design: Design
     covariates: dict[str, pd.Series]  # those in the design, sex included
-    categories: dict[str, pd.Series]  # that shuffles may have to stay within
+    categories: dict[str, pd.Series]  # groupings that shuffles may have to stay within
     panel: Panel
-    confounded_snps: Indices  # with a sex that is not known
+    confounded_snps: Indices  # the SNPs on X that would stand in for an unknown sex
     dropped: Dropped  # every filter adds what it removes
-    events: list[Event]  # and every check what it found and did
+    events: list[Event]  # every check adds what it found and did
     runtime: Runtime
-    genotypes: Indices  # numbered; they repeat only where a covariate interacts
+    genotypes: Indices  # each row's genotype, numbered; they repeat only if a covariate interacts
     phenotyped: Replicates  # the samples behind the trait's values
-    profiled: Replicates  # and those behind the layer's
-    own_covariates: pd.DataFrame  # of the phenotyped samples, that differ within lines
+    profiled: Replicates  # the samples behind the layer's values
+    own_covariates: pd.DataFrame  # those that differ within lines, for the phenotyped samples
     size_factors: Floats | None = None  # of the study's samples, if the layer has raw counts
     weights: Floats | None = None
 
@@ -61,7 +74,7 @@ class Cohort:
 
     @cached_property
     def adjustment(self) -> Adjustment:
-        """Gives the adjustment for the covariates and the weights alone."""
+        """Gives the adjustment for the covariates and the weights, without any kinship."""
         return Adjustment.weighted(self.design, self.weights)
 
     def expression(self, genes: Indices) -> Floats:
@@ -69,36 +82,46 @@ class Cohort:
         return self.profiled.means(self._profiles(genes), self.runtime.job())
 
     def noise_shares(self, genes: Indices) -> tuple[Floats, Floats]:
-        """Gives the share of noise in each gene's single values, and in its means."""
+        """Gives the share of noise in each gene's single values, and in its lines' means."""
         return self.profiled.noise_shares(self._profiles(genes), self.runtime.job())
 
     def _profiles(self, genes: Indices) -> Floats:
-        values = self.study.layer.on(genes, samples := self.profiled.samples)
+        """Reads these genes as (genes, profiled samples), before replicates are averaged."""
+        samples = self.profiled.samples
+        values = self.study.layer.on(genes, samples)
         if self.size_factors is not None:
             values /= self.size_factors[samples]
         return values
 
     def averaged(self, trait: Trait) -> Trait:
         """Gives each of the cohort's samples the trait's mean over its replicates."""
-        if np.array_equal((own := self.phenotyped).samples, self.rows):
+        replicates = self.phenotyped
+        if np.array_equal(replicates.samples, self.rows):
             return trait
+        measured = trait.values[np.newaxis, replicates.samples]
+        (means,) = replicates.means(measured, self.runtime.job())
         values = np.full(len(trait.values), np.nan)
-        (values[self.rows],) = own.means(trait.values[np.newaxis, own.samples], self.runtime.job())
-        agree = np.isin(values[self.rows], (0, 1)).mean() >= 1 - MOST_DISCORDANT
-        return replace(trait, values=values, levels=trait.levels if agree else ())
+        values[self.rows] = means
+        stays_binary = np.isin(means, (0, 1)).mean() >= 1 - MOST_DISCORDANT
+        return replace(trait, values=values, levels=trait.levels if stays_binary else ())
 
     def shared_with(self, other: "Cohort") -> "Cohort":
-        """Keeps the samples that another cohort has too, and adjusts them as both do."""
-        rows, own, others = np.intersect1d(self.rows, other.rows, return_indices=True)
-        design = self.design.on(own).with_terms(other.design.on(others).covariates)
-        weights = [
-            c.weights[at] for c, at in ((self, own), (other, others)) if c.weights is not None
-        ]
+        """Keeps the samples that another cohort has too, with the covariates of both.
+
+        Their weights are the square root of the product of the two cohorts' weights.
+        """
+        rows, in_self, in_other = np.intersect1d(self.rows, other.rows, return_indices=True)
+        design = self.design.on(in_self).with_terms(other.design.on(in_other).covariates)
+        weights = []
+        if self.weights is not None:
+            weights.append(self.weights[in_self])
+        if other.weights is not None:
+            weights.append(other.weights[in_other])
         return replace(
             other,
             rows=rows,
             design=design,
-            profiled=other.profiled.of_lines(others),
+            profiled=other.profiled.of_lines(in_other),
             weights=np.sqrt(np.prod(weights, axis=0)) if weights else None,
         )
 
@@ -115,6 +138,14 @@ class Cohort:
         return list(pd.Series(groups).groupby(groups).indices.values())
 
 
+class _Model(NamedTuple):
+    """A model is a cohort's design, with the covariates in it and the events that describe it."""
+
+    design: Design
+    covariates: dict[str, pd.Series]
+    events: list[Event]
+
+
 def gather_cohort(
     selection: Selection,
     screening: Screening,
@@ -122,175 +153,234 @@ def gather_cohort(
     profiled: bool,
     runtime: Runtime,
 ) -> Cohort:
-    """Keeps the samples that have any trait, and the layer if `profiled`, with their design."""
-    study, lines, dropped = selection.study, screening.lines, selection.study.start_dropped()
-    present = {}
-    if profiled or not trait:
-        present[f"not in {' or '.join(study.layer_names)}"] = study.with_layers()
-    present |= {NO_TRAIT: ~np.isnan(trait.values)} if trait else {}
-    members = _members(selection, screening, present, dropped)
-    samples = np.flatnonzero(np.any(members, axis=0))
-    rows, firsts = np.unique(lines.leaders[samples], return_index=True)
-    if len(rows) < FEWEST_SAMPLES:
-        distinct = "have distinct genotypes (drop_duplicates=False keeps those that are only found)"
-        lost = f"remain (dropped: {dropped.describe('sample')})"
-        require_samples(len(rows), distinct if len(samples) >= FEWEST_SAMPLES else lost)
+    """Gathers the samples that have the trait, if there is one, and the layer if `profiled`."""
+    study = selection.study
+    lines = screening.lines
+    dropped = study.start_dropped()
+    measured = _measured_samples(study, trait, profiled)
+    usable = _usable_samples(selection, screening, measured, dropped)
+    samples = np.flatnonzero(np.any(usable, axis=0))
+    leaders = lines.leaders[samples]
+    rows, first_of_line = np.unique(leaders, return_index=True)
+    _require_lines(len(rows), len(samples), dropped)
+    has_replicates = len(rows) < len(samples)
 
-    covariates, within = screening.covariates.iloc[samples], list[str]()
+    covariates = screening.covariates.iloc[samples]
     covariates = covariates.loc[:, covariates.notna().any()]
-    partial = [name for name in covariates if covariates[name].isna().any()]
-    if replicated := len(rows) < len(samples):
-        covariates = _without_names(
-            _with_sex(selection, samples, covariates), lines.genotypes[samples], dropped
-        )
-        within = within_lines(covariates, lines.leaders[samples])
-    sides = [_replicates(own, lines.leaders, covariates, samples, within) for own in members]
-    own_covariates = covariates[within].iloc[samples.searchsorted(sides[-1].samples)]
-    by_line = (
-        covariates.groupby(lines.leaders[samples]).first()
-        if replicated
-        else covariates.iloc[firsts]
-    )
-    by_line, happened = by_line.set_axis(study.samples[rows]), list(screening.events)
+    incomplete = [name for name in covariates if covariates[name].isna().any()]
+    if has_replicates:
+        covariates = with_stated_sex(selection, samples, covariates)
+        covariates = without_strain_names(covariates, lines.genotypes[samples], dropped)
+        differing = within_lines(covariates, leaders)
+        line_covariates = covariates.groupby(leaders).first()
+    else:
+        differing = []
+        line_covariates = covariates.iloc[first_of_line]
+    line_covariates = line_covariates.set_axis(study.samples[rows])
 
-    families, panel = None, lines.panel(selection, rows)
+    replicates = [
+        _replicates(members, lines.leaders, covariates, samples, differing) for members in usable
+    ]
+    of_layer = replicates[0]
+    of_trait = replicates[-1]  # the same as the layer's, if only one of the two is needed
+
+    panel = lines.panel(selection, rows)
+    families = None
     if lines.families is not None:
-        families = pd.factorize(lines.families.iloc[rows])[0]
-        spare = len(rows) - families.max() - 1
-        require_samples(spare, "remain beyond one a family (for distant relatives use kinship)")
-        # The column that names the families is used, so it is not listed as dropped.
-        own = [name for name in by_line if (pd.factorize(by_line[name])[0] == families).all()]
-        by_line = by_line.drop(columns=own)
-        happened.append(events.FamilyMeansRemoved(int(families.max() + 1)))
-    design = Design.of_means(len(rows), families)
-    design, used = with_covariates(design, by_line.drop(columns=within, errors="ignore"), dropped)
+        families = _numbered_families(lines.families.iloc[rows])
+        line_covariates = without_family_names(line_covariates, families)
+    sex = Sex()
+    if selection.settings.adjust_for_sex:
+        sex = find_sex(study, samples[first_of_line], line_covariates, panel)
+    model = _model(line_covariates, differing, covariates, families, sex, dropped)
+    if incomplete and not has_replicates:
+        model.events.append(events.CovariatesInPart(incomplete))
 
-    sex = (
-        find_sex(study, samples[firsts], by_line, panel)
-        if selection.settings.adjust_for_sex
-        else Sex()
-    )
-    stated = {name: column.set_axis(by_line.index) for name, column in sex.columns.items()}
-    design, added = with_covariates(design, pd.DataFrame(stated, by_line.index), Dropped())
-    if used or added or within:
-        levels = {name: categories_of(covariates[name]) for name in [*used, *within]}
-        happened.append(events.CovariatesUsed(levels, list(added), sex.from_genotypes))
-    if partial and not replicated:
-        happened.append(events.CovariatesInPart(partial))
-    require_samples(
-        len(rows), f"must carry {design.terms} covariate terms", FEWEST_SAMPLES + design.terms
-    )
-    categories = {
-        name: pd.qcut(column.rank(), 4, False, duplicates="drop")
-        if column.dtype == float
-        else column.fillna("")
-        for name, column in (used | added).items()
-        if column.dtype != float or name in selection.interactions
-    }
     cohort = Cohort(
-        study,
-        rows,
-        design,
-        used | added,
-        categories,
-        panel,
-        sex.confounded,
-        dropped,
-        happened,
-        runtime,
-        lines.genotypes[rows],
-        sides[-1],
-        sides[0],
-        own_covariates,
-        screening.size_factors.get(study.layer.name) if profiled else None,
+        study=study,
+        rows=rows,
+        design=model.design,
+        covariates=model.covariates,
+        categories=shuffle_categories(model.covariates, selection.interactions),
+        panel=panel,
+        confounded_snps=sex.confounded,
+        dropped=dropped,
+        events=[*screening.events, *model.events],
+        runtime=runtime,
+        genotypes=lines.genotypes[rows],
+        phenotyped=of_trait,
+        profiled=of_layer,
+        own_covariates=covariates[differing].iloc[samples.searchsorted(of_trait.samples)],
+        size_factors=screening.size_factors.get(study.layer.name) if profiled else None,
     )
-    return _weighted(cohort, selection, screening, trait, len(samples)) if replicated else cohort
+    if has_replicates:
+        return _weighted(cohort, selection, screening, trait, len(samples))
+    return cohort
 
 
-def _members(
-    selection: Selection, screening: Screening, present: Mapping[str, Mask], dropped: Dropped
+def _measured_samples(study: Study, trait: Trait | None, profiled: bool) -> dict[str, Mask]:
+    """Marks the samples with each measurement that is needed: the layer, and then the trait.
+
+    Each mask stands under the reason for dropping a sample that lacks the measurement.
+    """
+    measured = {}
+    if profiled or not trait:
+        measured[f"not in {' or '.join(study.layer_names)}"] = study.with_layers()
+    if trait:
+        measured[NO_TRAIT] = ~np.isnan(trait.values)
+    return measured
+
+
+def _usable_samples(
+    selection: Selection, screening: Screening, measured: Mapping[str, Mask], dropped: Dropped
 ) -> list[Mask]:
-    """Marks the usable samples of each kind that is `present`, in the lines that have all kinds."""
-    study, lines, covariates = selection.study, screening.lines, screening.covariates
-    anywhere = np.any(list(present.values()), axis=0)
-    failures = {reason: ~(lines.whole(own) & anywhere) for reason, own in present.items()}
+    """Marks the usable samples of each measurement, in the lines that have every measurement."""
+    study = selection.study
+    lines = screening.lines
+    has_any = np.any(list(measured.values()), axis=0)
+    failures = {
+        reason: ~(lines.whole_lines(has_value) & has_any) for reason, has_value in measured.items()
+    }
     failures |= selection.relatedness.lacking()
-    for reason, own in present.items():
-        unprofiled = ~study.with_layers() & (reason == NO_TRAIT) & (len(present) == 1)
-        for name in required(covariates, own, unprofiled, selection.interactions):
-            lacking, key = own & covariates[name].isna().to_numpy(), f"missing the covariate {name}"
-            failures[key] = failures.get(key, False) | lacking
+    failures |= _missing_covariates(selection, screening.covariates, measured)
     failures["with expression that does not match the genotypes"] = screening.mixed_up
     kept = dropped.filter("sample", study.samples, failures)
-    incomplete = {reason: ~lines.whole(own & kept)[kept] for reason, own in present.items()}
-    kept[kept] = dropped.filter("sample", study.samples[kept], incomplete)
-    return [own & kept for own in present.values()]
+
+    # A line may just have lost its only sample with one of the measurements.
+    incomplete_lines = {
+        reason: ~lines.whole_lines(has_value & kept)[kept] for reason, has_value in measured.items()
+    }
+    kept[kept] = dropped.filter("sample", study.samples[kept], incomplete_lines)
+    return [has_value & kept for has_value in measured.values()]
 
 
-def _with_sex(selection: Selection, samples: Indices, covariates: pd.DataFrame) -> pd.DataFrame:
-    """Adds the stated sex of these samples if a line has both, which its leader could not show."""
-    stated = selection.study.stated_sex.filter(["sex"]).iloc[samples]
-    if not selection.settings.adjust_for_sex or any(map(SEX_COLUMN.fullmatch, covariates)):
-        return covariates
-    return covariates.join(
-        stated[within_lines(stated, selection.study.roster.genotype_ids[samples])]
-    )
+def _missing_covariates(
+    selection: Selection, covariates: pd.DataFrame, measured: Mapping[str, Mask]
+) -> dict[str, Mask]:
+    """Marks the measured samples that lack a covariate they need, under a reason for each."""
+    if list(measured) == [NO_TRAIT]:
+        unprofiled = ~selection.study.with_layers()
+    else:
+        unprofiled = np.zeros(len(covariates), bool)
+    failures: dict[str, Mask] = {}
+    for has_value in measured.values():
+        for name in required_covariates(covariates, has_value, unprofiled, selection.interactions):
+            reason = f"missing the covariate {name}"
+            lacking = has_value & covariates[name].isna().to_numpy()
+            failures[reason] = failures.get(reason, False) | lacking
+    return failures
 
 
-def _without_names(covariates: pd.DataFrame, genotypes: Indices, dropped: Dropped) -> pd.DataFrame:
-    """Leaves out a covariate such as the strain, which would take every locus with it."""
-    numbers = pd.factorize(genotypes)[0]
-    names = [
-        name
-        for name, column in covariates.select_dtypes(exclude=float).items()
-        if (pd.factorize(column)[0] == numbers).all()
-    ]
-    dropped.add("covariate", names, "names the replicated genotypes")
-    return covariates.drop(columns=names)
+def _require_lines(line_count: int, sample_count: int, dropped: Dropped) -> None:
+    """Refuses too few lines, and says whether replicates or dropped samples are the cause."""
+    if line_count >= FEWEST_SAMPLES:
+        return
+    if sample_count >= FEWEST_SAMPLES:
+        cause = "have distinct genotypes (drop_duplicates=False keeps those that are only found)"
+    else:
+        cause = f"remain (dropped: {dropped.describe('sample')})"
+    require_samples(line_count, cause)
+
+
+def _numbered_families(labels: pd.Series) -> Indices:
+    """Numbers the families from 0, and refuses them if their means would leave too few samples."""
+    families: Indices = pd.factorize(labels)[0]
+    spare = len(families) - int(families.max()) - 1
+    require_samples(spare, "remain beyond one a family (for distant relatives use kinship)")
+    return families
+
+
+def _model(
+    line_covariates: pd.DataFrame,
+    differing: list[str],
+    sample_covariates: pd.DataFrame,
+    families: Indices | None,
+    sex: Sex,
+    dropped: Dropped,
+) -> _Model:
+    """Builds the lines' design from their families, their covariates and their sex.
+
+    The covariates `differing` within lines stay out, as they are removed before averaging.
+    """
+    line_count = len(line_covariates)
+    line_ids = line_covariates.index
+    happened: list[Event] = []
+    if families is not None:
+        happened.append(events.FamilyMeansRemoved(int(families.max() + 1)))
+    design = Design.of_means(line_count, families)
+    constant_in_lines = line_covariates.drop(columns=differing, errors="ignore")
+    design, given = with_covariates(design, constant_in_lines, dropped)
+
+    # The user did not ask for these columns, so one that adds nothing is not listed as dropped.
+    sex_columns = {name: column.set_axis(line_ids) for name, column in sex.columns.items()}
+    design, added = with_covariates(design, pd.DataFrame(sex_columns, line_ids), Dropped())
+    if given or added or differing:
+        levels = {name: categories_of(sample_covariates[name]) for name in [*given, *differing]}
+        happened.append(events.CovariatesUsed(levels, list(added), sex.from_genotypes))
+    needed = FEWEST_SAMPLES + design.terms
+    require_samples(line_count, f"must carry {design.terms} covariate terms", needed)
+    return _Model(design, given | added, happened)
 
 
 def _replicates(
-    members: Mask, leaders: Indices, covariates: pd.DataFrame, listed: Indices, within: list[str]
+    members: Mask, leaders: Indices, covariates: pd.DataFrame, listed: Indices, differing: list[str]
 ) -> Replicates:
-    """Orders the members by line. The covariates have a row for each of the samples `listed`."""
+    """Orders the members by line, with a design if the covariates `differing` vary among them.
+
+    `covariates` has a row for each of the study's samples that is `listed`.
+    """
     samples = np.flatnonzero(members)
     samples = samples[np.argsort(leaders[samples], kind="stable")]
-    own, design = covariates.iloc[listed.searchsorted(samples)], None
-    if (own[within].nunique() > 1).any():
-        design = with_covariates(
-            Design.of_means(len(samples)), own.loc[:, own.notna().any()], Dropped()
-        )[0]
+    member_covariates = covariates.iloc[listed.searchsorted(samples)]
+    design = None
+    if (member_covariates[differing].nunique() > 1).any():
+        known = member_covariates.loc[:, member_covariates.notna().any()]
+        design, _ = with_covariates(Design.of_means(len(samples)), known, Dropped())
     return Replicates(samples, pd.factorize(leaders[samples])[0], design)
 
 
 def line_weights(
     cohort: Cohort, selection: Selection, trait: Trait | None
 ) -> tuple[Floats, bool] | tuple[None, None]:
-    """Gives any weights that a trait's means get, and whether they are the counts."""
-    if not (selection.settings.takes_weights and np.ptp((own := cohort.phenotyped).counts)):
+    """Gives the weights of the lines' means, and whether they are the numbers of replicates.
+
+    They suit the trait or, without one, the median gene. Equal weights are given as None.
+    """
+    replicates = cohort.phenotyped
+    if not selection.settings.takes_weights or np.ptp(replicates.counts) == 0:
         return None, None
     if trait:
-        shares = own.noise_shares(trait.values[np.newaxis, own.samples], cohort.runtime.job())
+        measured = trait.values[np.newaxis, replicates.samples]
+        noise_shares, _ = replicates.noise_shares(measured, cohort.runtime.job())
     else:
-        shares = cohort.noise_shares(np.arange(len(cohort.study.gene_ids)))
-    return own.weights(round(float(np.median(shares[0])) * NOISE_STEPS) / NOISE_STEPS)
+        noise_shares, _ = cohort.noise_shares(np.arange(len(cohort.study.gene_ids)))
+    rounded_share = round(float(np.median(noise_shares)) * NOISE_STEPS) / NOISE_STEPS
+    return replicates.weights(rounded_share)
 
 
 def _weighted(
-    cohort: Cohort, selection: Selection, screening: Screening, trait: Trait | None, samples: int
+    cohort: Cohort,
+    selection: Selection,
+    screening: Screening,
+    trait: Trait | None,
+    sample_count: int,
 ) -> Cohort:
-    """Weighs the means for the trait or else for the usual gene, and records the replicates."""
-    own, (weights, by_counts) = cohort.phenotyped, line_weights(cohort, selection, trait)
+    """Gives the lines their weights, and records that so many samples were averaged."""
+    weights, by_counts = line_weights(cohort, selection, trait)
     if weights is not None:
-        # The spread of a mean depends on its count.
-        cohort.categories["numbers of replicates"] = pd.Series(
-            np.ceil(np.log2(own.counts)), cohort.samples
-        )
-    ids, used = cohort.study.samples, np.isin(screening.lines.leaders, cohort.rows)
-    found = [list(ids[own]) for own in screening.lines.found if used[own].any()]
+        # The spread of a mean depends on its count, so only similar counts are exchangeable.
+        count_classes = np.ceil(np.log2(cohort.phenotyped.counts))
+        cohort.categories["numbers of replicates"] = pd.Series(count_classes, cohort.samples)
+    in_cohort = np.isin(screening.lines.leaders, cohort.rows)
+    duplicate_ids = [
+        list(cohort.study.samples[duplicates])
+        for duplicates in screening.lines.duplicates
+        if in_cohort[duplicates].any()
+    ]
+    genotype_count = len(np.unique(cohort.genotypes))
     cohort.events.append(
         events.ReplicatesAveraged(
-            samples, len(np.unique(cohort.genotypes)), found, by_counts, selection.interactions
+            sample_count, genotype_count, duplicate_ids, by_counts, selection.interactions
         )
     )
     return replace(cohort, weights=weights)

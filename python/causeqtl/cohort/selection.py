@@ -33,26 +33,59 @@ class Selection:
     genes: Indices
     snps: Indices
     covariates: pd.DataFrame  # floats, or text for categories
-    undecided: tuple[str, ...]  # those of whole numbers, which the data may show to be categories
-    interactions: tuple[str, ...]  # those that change a locus's effect
+    undecided: tuple[str, ...]  # covariates of whole numbers, which may prove to be categories
+    interactions: tuple[str, ...]  # covariates that may change a locus's effect
     relatedness: Relatedness
     gene_weights: Floats  # for each gene of the study's annotation
     provenance: Provenance
 
     def only(self, layer: str) -> "Selection":
         """Keeps one of the study's layers, and the chosen genes that it has."""
-        if (study := self.study.only(layer)) is self.study:
+        study = self.study.only(layer)
+        if study is self.study:
             return self
         genes = np.flatnonzero(study.gene_ids.isin(self.study.gene_ids[self.genes]))
-        weights = self.gene_weights[self.study.annotation.index.get_indexer(study.annotation.index)]
+        annotation_rows = self.study.annotation.index.get_indexer(study.annotation.index)
+        weights = self.gene_weights[annotation_rows]
         return replace(self, study=study, genes=genes, gene_weights=weights)
 
 
 def select(study: Study, settings: Preparation) -> Selection:
-    read = Provenance(dict(require_study(study).inputs), list(study.notes))
+    """Reads what the settings choose of the study or add to it, and refuses what does not fit."""
+    require_study(study)
+    provenance = Provenance(dict(study.inputs), list(study.notes))
     if settings.layer is not None:
         study = study.only(settings.layer)
-    elif len(study.layer_names) > 1 and not settings.takes_layers:
+    _require_suitable(study, settings)
+
+    genes = chosen("genes", settings.genes, study.gene_ids)
+    snps = chosen("SNPs", settings.snps, study.snps)
+    if settings.genes is not None:
+        provenance.add_names("chosen genes", study.gene_ids[genes])
+    if settings.snps is not None:
+        provenance.add_names("chosen SNPs", study.snps[snps])
+
+    relatedness = _relatedness(study, settings, provenance)
+    interacting = _interacting(study, settings)
+    covariates, undecided = _typed_covariates(study.covariates.assign(**interacting), settings)
+    given_weights = settings.gene_weights if isinstance(settings, Judging) else None
+    return Selection(
+        study=study,
+        settings=settings,
+        genes=genes,
+        snps=snps,
+        covariates=covariates,
+        undecided=undecided,
+        interactions=tuple(interacting),
+        relatedness=relatedness,
+        gene_weights=read_gene_weights(given_weights, study.annotation, provenance),
+        provenance=provenance,
+    )
+
+
+def _require_suitable(study: Study, settings: Preparation) -> None:
+    """Refuses a study whose layers, genotypes or positions this analysis cannot take."""
+    if settings.layer is None and len(study.layer_names) > 1 and not settings.takes_layers:
         raise InputError(
             f"The study has the layers {examples(study.layers, 20)}, and this analysis takes one. "
             "Choose it with layer= (--layer)."
@@ -65,48 +98,27 @@ def select(study: Study, settings: Preparation) -> Selection:
         )
     if settings.cis_window is not None:
         positions.require_shared_unit(study.markers, study.genes)
-    genes = chosen("genes", settings.genes, study.gene_ids)
-    snps = chosen("SNPs", settings.snps, study.snps)
-    if settings.genes is not None:
-        read.add_names("chosen genes", study.gene_ids[genes])
-    if settings.snps is not None:
-        read.add_names("chosen SNPs", study.snps[snps])
 
-    families = kinship = None
+
+def _relatedness(study: Study, settings: Preparation, provenance: Provenance) -> Relatedness:
+    """Reads any families and kinship matrix, and says where the kinship is to come from."""
+    families = None
     if settings.families is not None:
         columns = dict(study.phenotypes.items()) | dict(study.covariates.items())
-        families = read_families(settings.families, study.roster, columns, read)
-    word = settings.kinship if isinstance(settings.kinship, bool | str) else None
-    source = KinshipSource.IF_STRUCTURED
-    if word in (True, "genotypes"):
-        source, read.inputs["kinship"] = (
-            KinshipSource.GENOTYPES,
-            {"name": "computed from the genotypes"},
-        )
-    elif word in (False, "none"):
-        source, read.inputs["kinship"] = KinshipSource.NONE, {"name": "none"}
-    elif settings.kinship is not None and not isinstance(settings.kinship, bool):
-        source, kinship = (
-            KinshipSource.GIVEN,
-            read_kinship(settings.kinship, study.roster, study.genotyped, read),
-        )
-    relatedness = Relatedness(families, kinship, source)
-    interacting = _interacting(study, settings)
-    covariates, undecided = _covariates(study.covariates.assign(**interacting), settings)
-    given = settings.gene_weights if isinstance(settings, Judging) else None
-    weights = read_gene_weights(given, study.annotation, read)
-    return Selection(
-        study,
-        settings,
-        genes,
-        snps,
-        covariates,
-        undecided,
-        tuple(interacting),
-        relatedness,
-        weights,
-        read,
-    )
+        families = read_families(settings.families, study.roster, columns, provenance)
+
+    # A table cannot be compared with a keyword.
+    keyword = settings.kinship if isinstance(settings.kinship, bool | str) else None
+    if keyword in (True, "genotypes"):
+        provenance.inputs["kinship"] = {"name": "computed from the genotypes"}
+        return Relatedness(families, None, KinshipSource.GENOTYPES)
+    if keyword in (False, "none"):
+        provenance.inputs["kinship"] = {"name": "none"}
+        return Relatedness(families, None, KinshipSource.NONE)
+    if settings.kinship is not None and not isinstance(settings.kinship, bool):
+        matrix = read_kinship(settings.kinship, study.roster, study.genotyped, provenance)
+        return Relatedness(families, matrix, KinshipSource.GIVEN)
+    return Relatedness(families, None, KinshipSource.IF_STRUCTURED)
 
 
 def _interacting(study: Study, settings: Preparation) -> dict[str, pd.Series]:
@@ -120,39 +132,49 @@ def _interacting(study: Study, settings: Preparation) -> dict[str, pd.Series]:
         )
     if settings.interactions is None:
         return {}
-    columns, found = (
-        dict(study.phenotypes.items())
-        | dict(study.stated_sex.items())
-        | dict(study.covariates.items()),
-        {},
-    )
-    for given in checks.names(settings.interactions):
-        is_sex = SEX_COLUMN.fullmatch(given)
-        names = [*filter(SEX_COLUMN.fullmatch, study.covariates), "sex"] if is_sex else [given]
-        if (name := next((name for name in names if name in columns), None)) is None:
+    columns = dict(study.phenotypes.items())
+    columns |= dict(study.stated_sex.items())
+    columns |= dict(study.covariates.items())
+    interacting = {}
+    for asked in checks.names(settings.interactions):
+        spellings = [asked]
+        if SEX_COLUMN.fullmatch(asked):
+            spellings = [*filter(SEX_COLUMN.fullmatch, study.covariates), "sex"]
+        matches = [spelling for spelling in spellings if spelling in columns]
+        if not matches:
             raise InputError(
-                f"interactions names {given!r}, which is no column of the covariates or "
-                f"phenotypes.{suggestion(given, columns)}"
+                f"interactions names {asked!r}, which is no column of the covariates or "
+                f"phenotypes.{suggestion(asked, columns)}"
             )
-        found[name] = columns[name]
-        if name not in study.covariates and found[name].dtype != float:
-            found[name] = merge_spellings(found[name])[0]
-    return found
+        name = matches[0]
+        column = columns[name]
+        if name not in study.covariates and column.dtype != float:
+            column = merge_spellings(column)[0]
+        interacting[name] = column
+    return interacting
 
 
-def _covariates(
+def _typed_covariates(
     covariates: pd.DataFrame, settings: Preparation
 ) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Turns whole numbers that may be codes into categories, where that costs few terms.
+
+    It also names the other covariates that may be codes, which the data must decide.
+    """
     numeric = list(settings.numeric_covariates or [])
-    for name in set(numeric) - {"all", *covariates.select_dtypes(float)}:
-        raise InputError(
-            f"numeric_covariates names {name!r}, which is no covariate that holds numbers."
-            f"{suggestion(name, covariates.columns.drop(name, errors='ignore'))}"
-        )
-    coded = {
-        name: column
-        for name, column in covariates.items()
-        if may_be_codes(column) and not {name, "all"}.intersection(numeric)
-    }
-    cheap = {name: as_categories(own) for name, own in coded.items() if has_cheap_categories(own)}
-    return covariates.assign(**cheap), tuple(name for name in coded if name not in cheap)
+    for name in numeric:
+        if name != "all" and name not in covariates.select_dtypes(float):
+            raise InputError(
+                f"numeric_covariates names {name!r}, which is no covariate that holds numbers."
+                f"{suggestion(name, covariates.columns.drop(name, errors='ignore'))}"
+            )
+    categorical = {}
+    undecided = []
+    for name, column in covariates.items():
+        if "all" in numeric or name in numeric or not may_be_codes(column):
+            continue
+        if has_cheap_categories(column):
+            categorical[name] = as_categories(column)
+        else:
+            undecided.append(name)
+    return covariates.assign(**categorical), tuple(undecided)
