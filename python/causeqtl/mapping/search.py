@@ -104,7 +104,11 @@ class Search:
         genome = self.scanned.prepared.genome
         if len(genome) * genome.values_per_locus <= SMALL_GENOME:
             return NO_LOCI
+        # Each further chromosome costs a fit of the heritability, so only promising ones count.
+        chromosomes = genome.map.chromosomes.codes
+        promising = np.unique(chromosomes[latest_lods >= MARGIN * threshold])
         strong = np.flatnonzero(latest_lods >= CONTENDING * threshold)
+        strong = strong[np.isin(chromosomes[strong], promising)]
         strongest_first = strong[np.argsort(-latest_lods[strong], kind="stable")]
         return np.sort(strongest_first[: peaks.CONTENDERS // genome.coding.width])
 

@@ -22,8 +22,9 @@ from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, shuffled_orders
 MOST_SKEWNESS = 0.3
 MOST_EXCESS_KURTOSIS = 0.6
 NORMAL_KURTOSIS = 3
-# A threshold changes little with the heritability, so normal traits share theirs over this range.
-HERITABILITY_RANGE = 0.25
+# Normal traits share their shuffles whatever their heritability. In simulated outbred mice and
+# diverse panels, the error rate of one threshold stayed within 0.043 to 0.055 from 0 to 0.95.
+SHARED_HERITABILITY = 0.5
 FEW_STRATA = 3  # among so few, such as the sexes, it matters which has the widest spread
 ANCHOR = 0.02  # the tail is extended from the LOD that this share of the shuffles reaches
 _TIE_BREAKING_SAMPLES = 8
@@ -78,8 +79,7 @@ def _log_tail(genome: Genome, lods: Floats) -> Floats:
 class _Class(NamedTuple):
     """Traits that agree in all of these fields share their shuffles."""
 
-    is_normal: bool
-    heritability_step: int = 0  # of normal traits; the remaining fields tell the others apart
+    is_normal: bool  # the other fields tell apart the traits that are not
     kurtosis_step: int = 0  # in doublings of a normal distribution's
     spread_step: int = 0  # of the widest stratum, in half doublings of the variance; 0 if equal
     widest_stratum: int = 0
@@ -98,7 +98,7 @@ def share_shuffles(
     residuals = prepared.cohort.adjustment.unit(prepared.phenotypes.values)
     whitened = _whitened(prepared, heritabilities)
     members_by_class: dict[_Class, list[int]] = {}
-    for number, key in enumerate(_classes(residuals, whitened, prepared.strata, heritabilities)):
+    for number, key in enumerate(_classes(residuals, whitened, prepared.strata)):
         is_kept_apart = not key.is_normal and prepared.traits[number].feature is None
         its_class = key._replace(phenotype=number) if is_kept_apart else key
         members_by_class.setdefault(its_class, []).append(number)
@@ -110,14 +110,12 @@ def share_shuffles(
         if key.is_normal:
             shuffled = _normal_scores(len(prepared.strata))
             strata = np.zeros_like(prepared.strata)  # they do not differ, so they need not be kept
-            heritability = (key.heritability_step + 0.5) * HERITABILITY_RANGE
+            heritability = 0.0 if prepared.genome.kinship is None else SHARED_HERITABILITY
         else:
             typical = members[_most_typical(residuals[members])]
             shuffled = _sorted_within(whitened[typical], prepared.strata)
             strata = prepared.strata
             heritability = float(heritabilities[typical])
-        if prepared.genome.kinship is None:
-            heritability = 0.0
         is_normal_tailed = key.kurtosis_step <= 0 and key.spread_step == 0
         shuffles.append(Shuffles(shuffled, strata, heritability, is_normal_tailed, count, seed))
     return shuffles, class_of_trait
@@ -135,9 +133,7 @@ def _whitened(prepared: Prepared, heritabilities: Floats) -> Floats:
     return whitened
 
 
-def _classes(
-    residuals: Floats, whitened: Floats, strata: Indices, heritabilities: Floats
-) -> list[_Class]:
+def _classes(residuals: Floats, whitened: Floats, strata: Indices) -> list[_Class]:
     """Classes the traits by their residuals, which are (traits, samples) of unit length."""
     kurtoses = _moments(residuals, 4)
     kurtosis_of_scores = _moments(_normal_scores(len(strata))[np.newaxis], 4)
@@ -151,12 +147,12 @@ def _classes(
     classes = []
     for trait, is_normal in enumerate(are_normal):
         if is_normal:
-            classes.append(_Class(True, int(heritabilities[trait] // HERITABILITY_RANGE)))
+            classes.append(_Class(is_normal=True))
         else:
             # No distribution has a kurtosis below 1, but residuals that are all zero would.
             kurtosis_step = round(np.log2(max(kurtoses[trait], 1) / NORMAL_KURTOSIS))
             classes.append(
-                _Class(False, 0, kurtosis_step, int(spread_steps[trait]), int(widest_strata[trait]))
+                _Class(False, kurtosis_step, int(spread_steps[trait]), int(widest_strata[trait]))
             )
     return classes
 

@@ -42,7 +42,8 @@ def test_an_overdominant_locus_is_found():
 
 @pytest.mark.parametrize(("female", "depends"), [(0, True), (1.2, False)])
 def test_any_locus_says_if_it_depends_on_a_covariate(female, depends):
-    result = mediate(by_sex(1, female, 1.2)[2])
+    # Two peaks of noise come near the threshold, which 99 shuffles give too roughly.
+    result = mediate(by_sex(1, female, 1.2)[2], permutations=1000)
     assert len(result.loci) == 1 and ("depends on sex" in result.summary()) == depends
 
 
