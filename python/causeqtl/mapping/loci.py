@@ -17,7 +17,7 @@ from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool, tamed
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.scanning import Responses, Scanner, rounded_heritabilities
-from causeqtl.mapping.search import Search, search_together
+from causeqtl.mapping.search import SMALL_GENOME, Search, search_together
 from causeqtl.mapping.shuffles import Null, Shuffles, share_shuffles
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.error_rates import p_fwer
@@ -27,7 +27,8 @@ SHUFFLES = 1000
 MOST_TRAITS = 256  # of one batch
 MOST_LODS = 1 << 24  # of one batch: its traits times the loci
 MOST_CLASSES = 8  # whose shuffles are held in memory for one scan
-GENOTYPES_KEPT_PER_TRAIT = 1 << 22  # a genome with more than its traits earn is read at each scan
+# A genome that is not small stays in memory only if it has no more genotypes for each trait.
+GENOTYPES_KEPT_PER_TRAIT = 1 << 22
 TINY_STUDY = 1 << 21  # values; in one with no more, threads would only take turns
 
 
@@ -130,9 +131,8 @@ def map_batch(
     genome = plan.prepared.genome
     runtime = scanner.engine.runtime
     threads = runtime.threads if plan.study_size > TINY_STUDY else 1
-    if len(genome) * genome.values_per_locus <= GENOTYPES_KEPT_PER_TRAIT * len(
-        plan.prepared.traits
-    ):
+    worth_keeping = max(SMALL_GENOME, GENOTYPES_KEPT_PER_TRAIT * len(plan.prepared.traits))
+    if len(genome) * genome.values_per_locus <= worth_keeping:
         genome.keep(threads)
 
     classes = sorted(set(plan.class_of_trait[batch].tolist()) - set(known_maxima))

@@ -248,6 +248,11 @@ def test_threads_blocks_names_and_units_change_nothing(result, monkeypatch, tmp_
     np.testing.assert_allclose(1000 * found["effect"], result.mediators["effect"])
 
 
+def test_a_genome_that_is_read_at_each_scan_gives_the_same(result, monkeypatch):
+    monkeypatch.setattr("causeqtl.cohort.genome.MOST_KEPT_BYTES", 0)
+    assert_same_tables(cq.mediate(SIMULATED.study), result, exact=False)
+
+
 @pytest.mark.parametrize("contenders", [1, 4000])
 def test_a_rescan_finds_what_the_contenders_lack(result, monkeypatch, contenders):
     monkeypatch.setattr("causeqtl.mapping.search.SMALL_GENOME", 0)
