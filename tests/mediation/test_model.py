@@ -7,7 +7,6 @@ import pandas as pd
 import pytest
 
 from causeqtl.mediation.evidence import summarise
-from causeqtl.mediation.model import judge, weigh
 from causeqtl.mediation.priors import CALL, PRIORS
 from reference.mediation import Reference
 from support.model_draws import EQTLS, GENES, MEASURED, draw
@@ -29,19 +28,23 @@ def awkward(seed, founders):
 
 
 def evidence_of(drawn, unseen=0.0):
-    return summarise(drawn.data(unseen), drawn.candidates.places[0, :MEASURED])
+    return summarise(
+        drawn.data(unseen), drawn.log_likelihoods(), drawn.candidates.log_places[0, :MEASURED]
+    )
 
 
 @pytest.mark.parametrize(("seed", "founders"), [(0, False), (1, False), (2, False), (3, True)])
 def test_probabilities_equal_the_plain_equations(seed, founders, monkeypatch):
-    monkeypatch.setattr("causeqtl.mediation.explanations._POINTS_PER_ERROR", 3000)
+    monkeypatch.setattr("causeqtl.mediation.background._POINTS_PER_ERROR", 3000)
     evidence = evidence_of(drawn := awkward(seed, founders), unseen=0.04)
-    assert evidence.loadings.shape[1] >= 2
+    assert len(evidence.trait_loadings) >= 2
     if seed % 2:  # as if the trait and the genes were measured on partly other individuals
         ceilings = np.resize([0.3, 1], (MEASURED, 1))
         evidence = replace(evidence, trait_samples=400, shared_samples=90, ceilings=ceilings)
-    found = weigh(drawn.readings(), [evidence], drawn.candidates, PRIORS, 1)
-    expected = Reference(evidence, drawn.candidates, EQTLS, PRIORS).probabilities()
+    monkeypatch.setattr("causeqtl.mediation.expression.summarise", lambda *_: evidence)
+    found = drawn.judged(p_fwer=0)
+    reference = Reference(evidence, drawn.log_likelihoods(), drawn.candidates, EQTLS, PRIORS)
+    expected = reference.probabilities()
     np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-6)
     np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-6)
     assert found.p_expression[MEASURED:] == 0
@@ -57,23 +60,15 @@ def test_the_evidence_is_that_of_least_squares():
         np.testing.assert_allclose([evidence.b[v], *evidence.a[:, v]], effects)
         np.testing.assert_allclose(evidence.z[:, v], np.arctanh(np.corrcoef(left)[0, 1:]))
         fit = 149 * np.log(drawn.trait.std() / left[0].std())
-        assert evidence.trait_fits[variant] == pytest.approx(fit)
+        assert drawn.log_likelihoods()[variant] == pytest.approx(fit)
 
 
 def test_one_wrong_call_does_not_rule_out_the_variant_of_a_very_strong_locus():
     drawn = draw(0)
     drawn.trait += 5 * (x := drawn.variants[:, 0])[4]
     x[5], x[4, 0] = x[4].copy(), -x[4, 0]
-    fits = evidence_of(drawn).trait_fits
+    fits = drawn.log_likelihoods()
     assert fits.argmax() == 5 and fits[4] > fits[5] - np.log(1000)
-
-
-def test_the_leader_is_a_gene_that_lies_at_the_locus():
-    drawn, rows = draw(0), np.r_[:MEASURED, 20]
-    drawn.genes[3] += drawn.trait
-    drawn.genes[20] += 5 * drawn.trait
-    evidence = summarise(drawn.data(rows=rows), drawn.candidates.places[0])
-    assert evidence.with_trait.argmax() == MEASURED and evidence.with_leader[3] == pytest.approx(1)
 
 
 def test_a_confounding_component_is_taken_out_of_z():
@@ -86,7 +81,7 @@ def test_a_confounding_component_is_taken_out_of_z():
 def test_probabilities_are_calibrated_on_the_models_own_draws():
     rows = []
     for drawn in map(draw, range(400)):
-        found, is_it = judge(drawn.readings(), drawn.candidates), np.arange(GENES) == drawn.gene
+        found, is_it = drawn.judged(), np.arange(GENES) == drawn.gene
         # Every draw has an annotated gene, so the weight of the others is left out.
         stated = np.r_[found.p_causal, found.p_expression] / found.p_causal.sum()
         true = np.r_[is_it, is_it & drawn.through_expression & (drawn.gene < MEASURED)]
@@ -102,8 +97,9 @@ def test_probabilities_are_calibrated_on_the_models_own_draws():
 @pytest.mark.parametrize("seed", range(5))
 def test_twin_genes_share_their_probability(seed):
     drawn = next(own for n in range(99) if (own := draw([seed, n])).gene == 1)
-    drawn.genes[2], drawn.candidates.places[:, 2] = drawn.genes[1], drawn.candidates.places[:, 1]
-    found = judge(drawn.readings(), drawn.candidates)
+    drawn.genes[2] = drawn.genes[1]
+    drawn.candidates.log_places[:, 2] = drawn.candidates.log_places[:, 1]
+    found = drawn.judged()
     assert found.p_causal[1] == pytest.approx(found.p_causal[2]) and found.p_causal[1] < 0.5
     assert found.shortlisted[1] == found.shortlisted[2]
 
@@ -111,17 +107,17 @@ def test_twin_genes_share_their_probability(seed):
 @pytest.mark.parametrize("seed", range(3))
 def test_signs_and_the_order_of_genes_and_samples_change_nothing(seed):
     drawn, random = awkward(seed, False), np.random.default_rng(seed)
-    expected = judge(drawn.readings(), own := drawn.candidates).p_causal
+    expected = drawn.judged().p_causal
     samples, order = random.permutation(150), random.permutation(GENES)
     drawn.genes = (drawn.genes * random.choice([-1, 1], (len(drawn.genes), 1)))[:, samples]
     drawn.variants, drawn.trait = drawn.variants[..., samples], -drawn.trait[samples]
-    own = replace(
-        own,
-        owners=np.argsort(order)[own.owners],
-        places=own.places[:, order],
-        weights=own.weights[order],
+    drawn.candidates = replace(
+        drawn.candidates,
+        feature_genes=np.argsort(order)[drawn.candidates.feature_genes],
+        log_places=drawn.candidates.log_places[:, order],
+        weights=drawn.candidates.weights[order],
     )
-    np.testing.assert_allclose(judge(drawn.readings(), own).p_causal, expected[order], rtol=1e-6)
+    np.testing.assert_allclose(drawn.judged().p_causal, expected[order], rtol=1e-6)
 
 
 def sharing(seed, variant, unseen=0.0, a=2.0):
@@ -137,18 +133,17 @@ def sharing(seed, variant, unseen=0.0, a=2.0):
 @pytest.mark.parametrize("variant", range(12))
 def test_sharing_a_variant_alone_makes_no_mediator_wherever_it_lies(variant):
     drawn = sharing(variant, variant, a=4)
-    assert 0.02 < judge(drawn.readings(), drawn.candidates).p_expression[2] < CALL
+    assert 0.02 < drawn.judged().p_expression[2] < CALL
 
 
 def test_unseen_genotypes_make_no_mediator_once_their_share_is_known():
-    drawn = sharing(0, 5, unseen=0.3, a=1.2)
-    certain = replace(PRIORS, untyped=0)
-    known, unknown = (judge(drawn.readings(u), drawn.candidates, certain) for u in (0.3, 0))
+    drawn = sharing(0, 5, unseen=0.4, a=1.2)
+    known, unknown = drawn.judged(unseen=0.4), drawn.judged(unseen=0)
     assert known.p_expression[2] < CALL < unknown.p_expression[2]
 
 
 def test_no_gene_is_likely_unless_the_locus_is():
     drawn = draw(0)
     drawn.trait = np.random.default_rng(0).normal(size=150)
-    named, tested = (judge(drawn.readings(), drawn.candidates, p_fwer=p) for p in (np.nan, 0.01))
+    named, tested = drawn.judged(p_fwer=np.nan), drawn.judged(p_fwer=0.01)
     assert named.p_causal.sum() < 0.5 and tested.p_causal.sum() > 0.8

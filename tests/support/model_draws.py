@@ -5,8 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.mediation.evidence import LocusData, Samples
+from causeqtl.mediation.expression import Reading, expression_evidence
+from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
-from causeqtl.mediation.model import Candidates, Reading
+from causeqtl.mediation.model import judge
+from causeqtl.mediation.position import Candidates, by_position, log_places
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.residuals import Residuals
@@ -26,22 +29,40 @@ class Draw:
     gene: int
     through_expression: bool
 
-    def data(self, unseen=0.0, rows=None):
+    def data(self, unseen=0.0):
         def centred(rows):
             return rows - rows.mean(axis=-1, keepdims=True)
 
-        count, bases = len(self.variants), np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0]
-        trait, genes = unit_rows(centred(self.trait)), unit_rows(centred(self.genes))
-        rows, others = np.arange(MEASURED) if rows is None else rows, np.arange(len(genes))
-        samples = Samples(
-            bases.swapaxes(1, 2), trait, genes[rows], Residuals.of(genes), len(trait) - 1
+        bases = np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0].swapaxes(1, 2)
+        trait = unit_rows(centred(self.trait))
+        genes = unit_rows(centred(self.genes))
+        samples = Samples(bases, trait, genes[:MEASURED], Residuals.of(genes), len(trait) - 1)
+        return LocusData(
+            with_trait=samples,
+            with_genes=samples,
+            with_both=samples,
+            unseen=np.full(len(bases), unseen),
+            rows=np.arange(MEASURED),
+            reference_rows=np.arange(len(genes)),
+            elsewhere=np.arange(len(genes)) >= MEASURED,
+            ceilings=np.ones(MEASURED),
         )
-        of_variants = np.full(count, unseen), np.ones(count, bool)
-        of_genes = rows, others, others >= MEASURED, np.ones(len(rows))
-        return LocusData(samples, samples, samples, *of_variants, *of_genes)
 
-    def readings(self, unseen=0.0):
-        return [Reading(self.data(unseen), np.arange(MEASURED), EQTLS)]
+    def explained(self):
+        samples = self.data().with_trait
+        return ((samples.variants @ samples.trait) ** 2).sum(axis=1)
+
+    def log_likelihoods(self):
+        return variant_log_likelihoods(self.explained(), len(self.trait) - 1)
+
+    def judged(self, unseen=0.0, p_fwer=1):
+        fits = self.log_likelihoods()
+        readings = [Reading(self.data(unseen), np.arange(MEASURED), EQTLS)]
+        expression = expression_evidence(readings, self.candidates, fits)
+        p_locus = locus_probability(
+            self.explained(), VARIANTS, len(self.trait) - 1, self.variants.shape[1], p_fwer
+        )
+        return judge(self.candidates, by_position(self.candidates, fits), p_locus, expression)
 
 
 def mediators_effect(random):
@@ -61,7 +82,7 @@ def draw(seed, samples=150, elsewhere=60):
     random = np.random.default_rng(seed)
     x = 2 * gametes(random, samples, 1, VARIANTS, 3).T - 1
     starts = np.linspace(1, VARIANTS - 2, GENES)
-    places = PRIORS.places(np.abs(starts[:, np.newaxis] - np.arange(VARIANTS)), 2)
+    places = np.exp(log_places(np.abs(starts[:, np.newaxis] - np.arange(VARIANTS)), 2))
     gene, through_expression = random.integers(GENES), random.random() < PRIORS.through_expression
     acting = random.choice(VARIANTS, p=places[int(not through_expression), gene])
     noise, genes = random.normal(size=samples), random.normal(size=(MEASURED + elsewhere, samples))
@@ -74,9 +95,7 @@ def draw(seed, samples=150, elsewhere=60):
         elif random.random() > sharing / (1 + sharing):
             a = random.normal(0, random.choice(EFFECT_SDS, p=EQTLS.weights))
             at = random.choice(VARIANTS, p=places[0, j])
-        elif j != gene and random.random() < PRIORS.coregulated:
-            rho = np.tanh(random.normal(0, 2 * PRIORS.loose_correlation))
         genes[j] = a * x[at] + rho * noise + np.sqrt(1 - rho**2) * genes[j]
-    candidates = Candidates(np.arange(MEASURED), places, np.ones(GENES), 0.0)
+    candidates = Candidates(np.arange(MEASURED), np.log(places), np.ones(GENES), 0.0)
     trait = B * x[acting] + noise
     return Draw(x[:, np.newaxis], trait, genes, candidates, gene, through_expression)

@@ -88,7 +88,8 @@ def _posterior_interval(places: Floats, lods: Floats, samples: int) -> Floats:
 def _proxy_interval(places: Floats, lods: Floats, unit: str | None) -> Floats:
     """Gives the ends of the interval for patchy LD: the peak's proxies, and their flanks."""
     proxies = np.flatnonzero(lods >= SAME_LOCUS * lods.max())
-    reach = max(LD_REACH.get(unit, np.inf), FEWEST_GAPS * np.median(np.diff(places)))
+    usual_gap = np.median(np.diff(places)) if len(places) > 1 else 0
+    reach = max(LD_REACH.get(unit, np.inf), FEWEST_GAPS * usual_gap)
     first_proxy, last_proxy = _flanks(places, proxies, 0)
     ends = _flanks(places, proxies, PATCHY_FLANK)
     return np.asarray(ends.clip(first_proxy - reach, last_proxy + reach))

@@ -12,9 +12,12 @@ from causeqtl.cohort.unusable import Unusable, unusable_features
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import one_blas_thread, threaded
-from causeqtl.mapping.locus import Kept, Locus, Peak, examine, thinned
+from causeqtl.mapping.examining import ExaminedLocus, Kept, examine
+from causeqtl.mapping.figure_tables import thinned
+from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.named import named_loci
-from causeqtl.mapping.pool import GenePool, tamed
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.profiles import tamed
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.scanning import Responses, Scanner, rounded_heritabilities
 from causeqtl.mapping.search import SMALL_GENOME, Search, search_together
@@ -39,7 +42,7 @@ class MappedTrait:
     trait: Trait
     scanned: ScannedTrait
     null: Null
-    loci: list[Locus]
+    loci: list[ExaminedLocus]
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,22 @@
-"""From a layer's values at a locus to the readings that the model judges its features by."""
+"""From the layers' values at a locus to the readings that the model judges their features by."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.data.coding import Coding
+from causeqtl.mapping.candidates import FAINTEST_EQTL, Competitors
 from causeqtl.mapping.interactions import with_interactions
-from causeqtl.mapping.pool import Profiles, adjusted
-from causeqtl.mapping.sides import LayerSides, Side
+from causeqtl.mapping.locus import Locus
+from causeqtl.mapping.pool import Features
+from causeqtl.mapping.profiles import adjusted
+from causeqtl.mapping.sides import LayerSides, Side, TraitSide
 from causeqtl.mediation.evidence import LocusData, Samples
-from causeqtl.mediation.model import Reading
+from causeqtl.mediation.expression import Reading
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.design import Design, unit_rows
@@ -20,203 +24,287 @@ from causeqtl.stats.effects import least_squares
 from causeqtl.stats.residuals import Residuals
 from causeqtl.stats.scan import Scan, lod
 
-FAINTEST_EQTL = 2.0  # LOD; a feature with a weaker one is no mediator in any reading
-FOLLOWS = 2.58  # standard errors, for a test at level 0.01
-NOISY = 0.2  # hidden factors that make up less of a feature move its κ by less than one step
+# The trait follows a hidden factor from so many standard errors, for a test at level 0.01.
+FOLLOWS = 2.58
+# Hidden factors that make up a smaller share of a feature move its κ by less than one step.
+NOISY = 0.2
+# The trait is tested against the hidden factors only with so many shared samples for each.
+SAMPLES_PER_FACTOR = 3
+
+
+def readings_of(trait: TraitSide, locus: Locus, rivals: Competitors) -> list[Reading]:
+    """Reads the candidates' features in every layer that has some."""
+    readings: list[Reading] = []
+    for number, layer in enumerate(rivals.layers):
+        features = rivals.features_in(number)
+        if len(features):
+            elsewhere = layer.usable & ~np.isin(layer.features.genes, rivals.near)
+            reader = _Reader(trait, locus, layer, rivals.feature_rows[features], elsewhere)
+            readings.extend(reader.readings(features))
+    return readings
+
+
+class _Adjustments(NamedTuple):
+    """Each set of samples is adjusted for any dominance or interaction that the lead shows."""
+
+    with_trait: Adjustment
+    with_genes: Adjustment
+    with_both: Adjustment | None
 
 
 @dataclass(frozen=True)
-class Reader:
-    """A reader has one locus and its trait, and one layer."""
+class _Reader:
+    """A reader has one locus with its trait, and one layer."""
 
-    side: Side  # of the trait
-    trait: Floats
-    lead: int
-    variants: Indices
-    linked: Mask  # by variant
+    trait: TraitSide
+    locus: Locus
     layer: LayerSides
     rows: Indices  # the candidates' features, in the layer
-    numbers: Indices  # and among those of all layers at the locus
-    elsewhere: Mask  # by feature of the layer
+    elsewhere: Mask  # the layer's features that are not known to lie at the locus
 
-    def readings(self) -> Iterator[Reading]:
+    def readings(self, numbers: Indices) -> Iterator[Reading]:
         """Reads the features as they are, and then in any other way in which they may act."""
         features = self.layer.features
-        plain = Reading(self._data(features.profiles), self.numbers, features.eqtls)
+        plain = Reading(self._data(features), numbers, features.eqtls)
         yield plain
-        if len(self.rows) and len(features.profiles.factors):
-            yield from self._without_factors(plain)
-        if len(self.rows) and self.side.genome.terms.modifiers:
-            scaled = features.residuals * self._sensitivities()
-            yield plain._replace(data=self._data(replace(features.profiles, residuals=scaled)))
+        without_factors = self._without_factors(plain)
+        if without_factors is not None:
+            yield without_factors
+        if self.trait.side.genome.terms.modifiers:
+            scaled = replace(
+                features.profiles, residuals=features.residuals * self._sensitivities()
+            )
+            yield plain._replace(data=self._data(replace(features, profiles=scaled)))
 
     @cached_property
-    def _adjustments(self) -> tuple[Adjustment, Adjustment, Adjustment | None]:
-        """Gives those of the trait, of the layer and of both, beyond the lead's interactions."""
-        layer, trait = self.layer, self.trait[np.newaxis]
-        genes, both = np.nan_to_num(layer.features.residuals[self.rows]), None
-        if layer.shared:
-            responses = np.vstack([trait[:, layer.in_trait], genes[:, layer.in_layer]])
-            both = with_interactions(layer.shared, self.lead, responses)
-        of_trait, of_genes = (
-            both if both and side is layer.shared else with_interactions(side, self.lead, own)
-            for side, own in ((self.side, trait), (layer.own, genes))
+    def _lead(self) -> int:
+        """Gives the place of the lead among the locus's variants."""
+        return int(self.locus.variants.searchsorted(self.locus.lead))
+
+    @cached_property
+    def _adjustments(self) -> _Adjustments:
+        lead = self.locus.lead
+        overlap = self.layer.overlap
+        trait = self.trait.tamed[np.newaxis]
+        genes = np.nan_to_num(self.layer.features.residuals[self.rows])
+        with_both = None
+        if overlap is not None:
+            responses = np.vstack([trait[:, overlap.in_trait], genes[:, overlap.in_layer]])
+            with_both = with_interactions(overlap.side, lead, responses)
+
+        def adjustment_of(side: Side, responses: Floats) -> Adjustment:
+            if overlap is not None and with_both is not None and side is overlap.side:
+                return with_both
+            return with_interactions(side, lead, responses)
+
+        return _Adjustments(
+            with_trait=adjustment_of(self.trait.side, trait),
+            with_genes=adjustment_of(self.layer.whole, genes),
+            with_both=with_both,
         )
-        return of_trait, of_genes, both
 
-    def _data(self, profiles: Profiles) -> LocusData:
-        """Adjusts the variants, the trait and these values of the layer."""
-        layer, (of_trait, of_genes, of_both) = self.layer, self._adjustments
-        residuals = profiles.residuals[self.rows]
-
-        def samples(
-            side: Side, adjustment: Adjustment, trait: Floats, genes: Floats, others: Residuals
-        ) -> Samples:
-            trait = adjustment.unit(trait[np.newaxis])[0] if len(trait) else trait
-            bases, genes = side.bases(self.variants, adjustment), adjusted(genes, adjustment)
-            return Samples(bases, trait, genes, others, adjustment.degrees_of_freedom)
-
-        own_trait = self.trait[layer.in_trait] if layer.own is layer.shared else self.trait[:0]
-        is_whole = layer.own.genome.cohort is layer.features.prepared.cohort
-        others = profiles.others_under(of_genes, None if is_whole else layer.in_layer)
-        with_genes = with_both = samples(layer.own, of_genes, own_trait, residuals, others)
-        if not (layer.shared and of_both):
-            nothing = residuals[:, :0], Residuals.of(others.rows[:, :0])
-            with_both = Samples(with_genes.variants[..., :0], own_trait, *nothing, 0)
-        elif layer.shared is not layer.own:
-            both = self.trait[layer.in_trait], residuals[:, layer.in_layer]
-            others = profiles.others_under(of_both, layer.in_layer)
-            with_both = samples(layer.shared, of_both, *both, others)
-        if len(gaps := np.flatnonzero(np.isnan(residuals).any(axis=1))):
-            fits = Scan(with_genes.genes[gaps]).explained(with_genes.variants).round(9)
-            filled = _filled_in(layer.own, residuals[gaps], self.variants[fits.argmax(axis=0)])
-            with_genes.genes[gaps] = of_genes.unit(filled)
-            if of_both:
-                with_both.genes[gaps] = of_both.unit(filled[:, layer.in_layer])
-
-        with_trait, patterns = with_both, None
-        if self.side is not layer.shared:
-            none = np.empty((0, len(self.trait)))
-            with_trait = samples(self.side, of_trait, self.trait, none, Residuals.of(none))
-            if self.side.genome.coding.width > 1:
-                columns = _complete(layer.own, self.variants)
-                patterns = of_genes.rows(
-                    np.einsum("vc,vcn->vn", self._effects(self.variants), columns)
-                )
+    def _data(self, features: Features) -> LocusData:
+        """Adjusts the variants, the trait and these values of the layer, on each set of samples."""
+        overlap = self.layer.overlap
+        with_genes, with_both = self._with_genes_and_with_both(features)
+        with_trait = with_both
+        patterns = None
+        if overlap is None or overlap.side is not self.trait.side:
+            with_trait = self._with_trait()
+            patterns = self._patterns()
         return LocusData(
-            with_trait,
-            with_genes,
-            with_both,
-            self.side.genome.unseen(self.variants),
-            self.linked,
-            self.rows,
-            profiles.others,
-            self.elsewhere,
-            self._ceilings(with_genes),
-            None if with_trait is with_both else self._among_traits,
-            patterns,
+            with_trait=with_trait,
+            with_genes=with_genes,
+            with_both=with_both,
+            unseen=self.trait.side.genome.unseen(self.locus.variants),
+            rows=self.rows,
+            reference_rows=features.profiles.reference_rows,
+            elsewhere=self.elsewhere,
+            ceilings=self._ceilings(with_genes),
+            patterns=patterns,
         )
 
-    def _among_traits(self, rows: Floats) -> Floats:
-        """Pads adjusted rows of the shared samples with zeros for the trait's other samples."""
-        of_trait, _, of_both = self._adjustments
-        padded = np.zeros((len(rows), len(self.trait)))
-        padded[:, self.layer.in_trait] = of_both.on_samples(rows) if of_both else rows
-        return of_trait.rotated(padded)
+    def _with_trait(self) -> Samples:
+        adjustment = self._adjustments.with_trait
+        no_genes = np.empty((0, len(self.trait.tamed)))
+        return Samples(
+            variants=self.trait.side.bases(self.locus.variants, adjustment),
+            trait=adjustment.unit(self.trait.tamed[np.newaxis])[0],
+            genes=no_genes,
+            reference=Residuals.of(no_genes),
+            degrees_of_freedom=adjustment.degrees_of_freedom,
+        )
 
-    def _effects(self, loci: Indices) -> Floats:
+    def _with_genes_and_with_both(self, features: Features) -> tuple[Samples, Samples]:
+        overlap = self.layer.overlap
+        _, of_genes, of_both = self._adjustments
+        variants = self.layer.whole.bases(self.locus.variants, of_genes)
+        genes = self._completed(features.residuals[self.rows], variants)
+        reference = features.reference_for(self.layer.whole.genome)
+        with_genes = Samples(
+            variants=variants,
+            trait=np.empty(0),
+            genes=adjusted(genes, of_genes),
+            reference=reference.residuals(of_genes, self.layer.left_out),
+            degrees_of_freedom=of_genes.degrees_of_freedom,
+        )
+        if overlap is None or of_both is None:
+            return with_genes, with_genes.on_no_samples()
+
+        (trait,) = of_both.unit(self.trait.tamed[np.newaxis, overlap.in_trait])
+        if self.layer.all_have_the_trait:
+            with_both = with_genes._replace(trait=trait)
+            return with_both, with_both
+        reference = features.reference_for(overlap.side.genome)
+        with_both = Samples(
+            variants=overlap.side.bases(self.locus.variants, of_both),
+            trait=trait,
+            genes=adjusted(genes[:, overlap.in_layer], of_both),
+            reference=reference.residuals(of_both, self.layer.left_out),
+            degrees_of_freedom=of_both.degrees_of_freedom,
+        )
+        return with_genes, with_both
+
+    def _completed(self, residuals: Floats, variants: Floats) -> Floats:
+        """Lets each gene's missing values follow its eQTL, since a mean would hide part of that."""
+        incomplete = np.flatnonzero(np.isnan(residuals).any(axis=1))
+        if not len(incomplete):
+            return residuals
+        scan = Scan(adjusted(residuals[incomplete], self._adjustments.with_genes))
+        eqtls = self.locus.variants[scan.explained(variants).round(9).argmax(axis=0)]
+        completed = residuals.copy()
+        completed[incomplete] = _filled_in(self.layer.whole, residuals[incomplete], eqtls)
+        return completed
+
+    def _patterns(self) -> Floats | None:
+        """Gives what each variant would do to the trait, in the samples that have the genes.
+
+        With one column, a variant has only one pattern, so none is needed.
+        """
+        if self.trait.side.genome.coding.width == 1:
+            return None
+        columns = _complete_genotypes(self.layer.whole, self.locus.variants)
+        patterns = np.einsum("vc,vcn->vn", self._trait_effects(self.locus.variants), columns)
+        return self._adjustments.with_genes.rows(patterns)
+
+    def _trait_effects(self, loci: Indices) -> Floats:
         """Gives the effects of (loci, columns) on the trait."""
-        adjustment, matrices = self._adjustments[0], _complete(self.side, loci)
-        columns = adjustment.rows(matrices.reshape(-1, len(self.trait))).reshape(matrices.shape)
-        return least_squares(columns, adjustment.rows(self.trait[np.newaxis]))[0][:, 0]
+        adjustment = self._adjustments.with_trait
+        matrices = _complete_genotypes(self.trait.side, loci)
+        columns = adjustment.rows(matrices.reshape(-1, matrices.shape[2])).reshape(matrices.shape)
+        slopes, _ = least_squares(columns, adjustment.rows(self.trait.tamed[np.newaxis]))
+        return slopes[:, 0]
 
     def _sensitivities(self) -> Floats:
         """Says for each of the layer's samples how strongly the locus acts in its group.
 
-        A gene whose own effect differs in that way mediates the locus as its product with these.
+        A gene whose effect differs in that way mediates the locus as its product with these.
         """
-        genome = self.layer.own.genome
+        genome = self.layer.whole.genome
         ones = np.ones((1, 1, len(genome.cohort.rows)))
         (modifiers,) = genome.terms.with_products(ones, genome.cohort.rows)
-        effects = self._effects(np.array([self.lead])).reshape(len(modifiers), -1)
-        return np.asarray(np.linalg.svd(effects)[0][:, 0] @ modifiers)
+        effects = self._trait_effects(np.array([self.locus.lead])).reshape(len(modifiers), -1)
+        directions, _, _ = np.linalg.svd(effects)
+        return np.asarray(directions[:, 0] @ modifiers)
 
     def _ceilings(self, with_genes: Samples) -> Floats:
         """Gives for each feature the share of its residual that the trait's samples have too.
 
         Other individuals of a line share only what is heritable, which replicates show.
         """
-        layer, ceilings = self.layer.features.prepared, np.ones(len(self.rows))
-        own, others = layer.cohort.profiled, self.side.genome.cohort.phenotyped
-        if not own.are_single and len(self.rows):
-            noise = layer.cohort.noise_shares(layer.genes.rows[self.rows])[1]
-            lead = with_genes.variants[[self.variants.searchsorted(self.lead)]]
-            left = np.maximum(1 - Scan(with_genes.genes).explained(lead)[0], 1e-9)
-            unshared = 1 - np.isin(own.samples, others.samples).mean()
-            ceilings = np.maximum(1 - unshared * noise / left, PRIORS.kappas[1]).round(2)
-        return ceilings
+        layer = self.layer.features.prepared
+        profiled = layer.cohort.profiled
+        if profiled.are_single:
+            return np.ones(len(self.rows))
+        _, noise = layer.cohort.noise_shares(layer.genes.rows[self.rows])
+        (explained,) = Scan(with_genes.genes).explained(with_genes.variants[[self._lead]])
+        noise_in_residual = noise / np.maximum(1 - explained, 1e-9)
+        phenotyped = self.trait.side.genome.cohort.phenotyped
+        without_trait = 1 - np.isin(profiled.samples, phenotyped.samples).mean()
+        ceilings = np.maximum(1 - without_trait * noise_in_residual, PRIORS.kappas[1])
+        return np.asarray(ceilings.round(2))
 
-    def _without_factors(self, plain: Reading) -> Iterator[Reading]:
+    def _without_factors(self, plain: Reading) -> Reading | None:
         """Reads the features again, without the hidden factors that the trait does not follow.
 
-        Those may be only noise in their measurement, as a batch is.
+        Those may be only noise in their measurement, as a batch is. It takes only the features
+        that are much changed by that, and then have an eQTL.
         """
-        data, (_, of_genes, of_both) = plain.data, self._adjustments
-        (variants, trait, _, _, spare), factors = (
-            data.with_both,
-            self.layer.features.profiles.factors,
-        )
-        if not of_both or spare < 3 * len(factors):
-            return
-        lead = variants[self.variants.searchsorted(self.lead)]
-        shared = of_both.unit(factors[:, self.layer.in_layer])
-        follows = unit_rows(shared - shared @ lead.T @ lead) @ unit_rows(
-            trait - lead @ trait @ lead
-        )
-        if not len(factors := factors[np.abs(follows) * np.sqrt(spare) < FOLLOWS]):
-            return
+        data = plain.data
+        overlap = self.layer.overlap
+        _, of_genes, of_both = self._adjustments
+        if overlap is None or of_both is None:
+            return None
+        factors = self._unrelated_factors(data.with_both, of_both, overlap.in_layer)
+        if not len(factors):
+            return None
         coding = Coding.free(len(factors))
-        (own,) = of_genes.bases(factors[np.newaxis], coding)
-        if not (gain := ((data.with_genes.genes @ own.T) ** 2).sum(axis=1) >= NOISY).any():
-            return
-        with_genes = _beyond(data.with_genes, own)
-        explained = Scan(with_genes.genes).explained(with_genes.variants[self.linked]).max(axis=0)
-        if not (
-            gain := gain & (lod(explained, with_genes.degrees_of_freedom) >= FAINTEST_EQTL)
-        ).any():
-            return
-        with_genes = with_both = with_genes._replace(genes=with_genes.genes[gain])
-        if data.with_both is not data.with_genes:
-            (shared,) = of_both.bases(factors[np.newaxis, :, self.layer.in_layer], coding)
-            with_both = _beyond(data.with_both._replace(genes=data.with_both.genes[gain]), shared)
-        with_trait = with_both if data.with_trait is data.with_both else data.with_trait
-        data = replace(data, with_trait=with_trait, with_genes=with_genes, with_both=with_both)
-        data = replace(data, rows=self.rows[gain], ceilings=data.ceilings[gain])
-        odds = PRIORS.technical / (1 - PRIORS.technical)
-        yield Reading(data, self.numbers[gain], plain.eqtls, odds)
+        (directions,) = of_genes.bases(factors[np.newaxis], coding)
+        is_noisy = ((data.with_genes.genes @ directions.T) ** 2).sum(axis=1) >= NOISY
+        if not is_noisy.any():
+            return None
+
+        with_genes = _holding(data.with_genes, directions)
+        can_act = np.isfinite(self.locus.log_likelihoods)
+        explained = Scan(with_genes.genes).explained(with_genes.variants[can_act]).max(axis=0)
+        kept = is_noisy & (lod(explained, with_genes.degrees_of_freedom) >= FAINTEST_EQTL)
+        if not kept.any():
+            return None
+
+        with_genes = with_genes._replace(genes=with_genes.genes[kept])
+        with_both = with_genes
+        if not self.layer.all_have_the_trait:
+            (directions,) = of_both.bases(factors[np.newaxis, :, overlap.in_layer], coding)
+            with_both = data.with_both._replace(genes=data.with_both.genes[kept])
+            with_both = _holding(with_both, directions)
+        cleaned = replace(
+            data,
+            with_trait=with_both if data.with_trait is data.with_both else data.with_trait,
+            with_genes=with_genes,
+            with_both=with_both,
+            rows=self.rows[kept],
+            ceilings=data.ceilings[kept],
+        )
+        return Reading(cleaned, plain.features[kept], plain.eqtls)
+
+    def _unrelated_factors(
+        self, with_both: Samples, adjustment: Adjustment, in_layer: Indices
+    ) -> Floats:
+        """Lists the layer's hidden factors that the trait does not follow, given the lead."""
+        factors = self.layer.features.profiles.factors
+        if not len(factors) or with_both.degrees_of_freedom < SAMPLES_PER_FACTOR * len(factors):
+            return factors[:0]
+        lead = with_both.variants[self._lead]
+        rows = np.vstack([with_both.trait, adjustment.unit(factors[:, in_layer])])
+        residuals = unit_rows(rows - rows @ lead.T @ lead)
+        z_scores = residuals[1:] @ residuals[0] * np.sqrt(with_both.degrees_of_freedom)
+        return np.asarray(factors[np.abs(z_scores) < FOLLOWS])
 
 
-def _beyond(samples: Samples, factors: Floats) -> Samples:
+def _holding(samples: Samples, factors: Floats) -> Samples:
     """Holds orthonormal (factors, samples) fixed."""
-    adjustment, rank = Adjustment(Design(factors, np.empty(0, np.intp))), samples.variants.shape[1]
+    adjustment = Adjustment(Design(factors, np.empty(0, np.intp)))
+    trait = unit_rows(adjustment.rows(samples.trait)) if len(samples.trait) else samples.trait
     return Samples(
-        adjustment.bases(samples.variants, Coding.free(rank)),
-        unit_rows(adjustment.rows(samples.trait)) if len(samples.trait) else samples.trait,
-        unit_rows(adjustment.rows(samples.genes)),
-        samples.others.beyond(factors),
-        samples.degrees_of_freedom - len(factors),
+        variants=adjustment.bases(samples.variants, Coding.free(samples.variants.shape[1])),
+        trait=trait,
+        genes=unit_rows(adjustment.rows(samples.genes)),
+        reference=samples.reference.beyond(factors),
+        degrees_of_freedom=samples.degrees_of_freedom - len(factors),
     )
 
 
-def _complete(side: Side, loci: Indices) -> Floats:
+def _complete_genotypes(side: Side, loci: Indices) -> Floats:
     return mean_filled(side.genome.matrices(loci))
 
 
 def _filled_in(side: Side, residuals: Floats, eqtls: Indices) -> Floats:
-    """Lets the genes' missing values follow their own eQTLs. A mean would hide part of that."""
-    matrices = _complete(side, eqtls)
-    both = np.concatenate([matrices, residuals[:, np.newaxis]], axis=1)
-    both = np.where(np.isnan(residuals[:, np.newaxis]), np.nan, both)
-    seen = side.genome.cohort.completed(both.reshape(-1, both.shape[2])).reshape(both.shape)
-    slopes = least_squares(seen[:, :-1], seen[:, -1:])[0]
-    return np.asarray((slopes @ (matrices - seen[:, :-1]))[:, 0] + seen[:, -1])
+    """Predicts the missing values of (genes, samples), each gene's from one variant."""
+    genotypes = _complete_genotypes(side, eqtls)
+    is_missing = np.isnan(residuals[:, np.newaxis])
+    rows = np.concatenate([genotypes, residuals[:, np.newaxis]], axis=1)
+    rows = np.where(is_missing, np.nan, rows)
+    seen = side.genome.cohort.completed(rows.reshape(-1, rows.shape[2])).reshape(rows.shape)
+    seen_genotypes = seen[:, :-1]
+    slopes, _ = least_squares(seen_genotypes, seen[:, -1:])
+    return np.asarray((slopes @ (genotypes - seen_genotypes))[:, 0] + seen[:, -1])

@@ -10,11 +10,9 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.unusable import Unusable
 from causeqtl.mapping.pool import Features, GenePool
-from causeqtl.mapping.sides import Side
+from causeqtl.mapping.sides import NO_LOCI, Side
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.adjustment import Adjustment
-
-NO_LOCI = np.empty(0, np.intp)
 
 
 @dataclass(frozen=True)

@@ -15,9 +15,10 @@ from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.kinship import WHOLE
 from causeqtl.execution.runtime import Map
 from causeqtl.mapping.locus import Peak
-from causeqtl.mapping.scanned import NO_LOCI, ScannedTrait
+from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.scanning import Responses, Scanner
 from causeqtl.mapping.shuffles import Null
+from causeqtl.mapping.sides import NO_LOCI
 from causeqtl.stats import peaks
 from causeqtl.stats.adjustment import mean_filled
 from causeqtl.stats.components import SAMPLES_PER_COMPONENT

@@ -11,6 +11,31 @@ from causeqtl.data.coding import Terms
 from causeqtl.mapping.pool import Features
 from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.effects import Estimator
+from causeqtl.stats.scan import Scan
+
+NO_LOCI: Indices = np.empty(0, np.intp)
+
+
+class _ReadLoci:
+    """These loci were read so far. They are kept, since most are needed several times."""
+
+    def __init__(self, genome: Genome, plain: Adjustment) -> None:
+        self._genome = genome
+        self._plain = plain
+        self._loci = NO_LOCI
+        self._projected = Projected(genome.matrices([]), np.empty(0))
+
+    def take(self, loci: Indices) -> Projected:
+        unread = np.setdiff1d(loci, self._loci)
+        if len(unread):
+            added = self._genome.projected(unread, self._plain)
+            self._loci = np.concatenate([self._loci, unread])
+            self._projected = Projected(
+                np.concatenate([self._projected.matrices, added.matrices]),
+                np.concatenate([self._projected.floors, added.floors]),
+            )
+        order = self._loci.argsort()
+        return self._projected.take(order[self._loci.searchsorted(loci, sorter=order)])
 
 
 @dataclass(frozen=True)
@@ -35,74 +60,90 @@ class Side:
 
     @cached_property
     def estimator(self) -> Estimator:
-        return Estimator(
-            self.plain, self.genome.coding, self.held, self.genome.cohort.runtime.job()
-        )
+        job = self.genome.cohort.runtime.job()
+        return Estimator(self.plain, self.genome.coding, self.held, job)
 
     def bases(self, loci: Indices | list[int], adjustment: Adjustment | None = None) -> Floats:
         """Reads loci under this side's adjustment, or another that differs in what it holds."""
-        loci, adjustment = np.asarray(loci, np.intp), adjustment or self.adjustment
+        loci = np.asarray(loci, np.intp)
+        if adjustment is None:
+            adjustment = self.adjustment
         if self.genome.keeps(loci, adjustment):
             return self.genome.bases(loci, adjustment)
-        known, read = self._read
-        if len(new := np.setdiff1d(loci, known)):
-            more = self.genome.projected(new, self.plain)
-            read = Projected._make(map(np.concatenate, zip(read, more, strict=True)))
-            vars(self)["_read"] = known, read = np.r_[known, new], read
-        places = (order := known.argsort())[known.searchsorted(loci, sorter=order)]
-        return adjustment.bases_of(read.take(places), self.genome.coding)
+        return adjustment.bases_of(self._read_loci.take(loci), self.genome.coding)
+
+    def scan(self, response: Floats) -> Scan:
+        """Gives the scan of one response, which has a value for each sample."""
+        return Scan(self.adjustment.unit(response[np.newaxis]))
 
     @cached_property
-    def _read(self) -> tuple[Indices, Projected]:
-        """Gives the loci that were read so far, since most are needed several times."""
-        return np.empty(0, np.intp), Projected(self.genome.matrices([]), np.empty(0))
+    def _read_loci(self) -> _ReadLoci:
+        return _ReadLoci(self.genome, self.plain)
+
+
+@dataclass(frozen=True)
+class TraitSide:
+    """A measured trait is seen at one locus in two forms, with its other loci held fixed."""
+
+    side: Side
+    tested: Floats  # by sample, as the scan takes it
+    tamed: Floats  # by sample, as the model of genes takes it
+    others: Indices  # the leads of its other loci
+
+
+@dataclass(frozen=True)
+class Overlap:
+    """An overlap is the samples that have both a layer and the trait."""
+
+    side: Side
+    in_trait: Indices  # where they stand among the trait's samples
+    in_layer: Indices  # and among the layer's
+    tested: Floats  # the trait there, as the scan takes it
 
 
 @dataclass(frozen=True)
 class LayerSides:
-    """These are a layer's two sides. They are one, if all of its samples have the trait."""
+    """A layer has two sides at a locus, which are the same if all of its samples have the trait."""
 
     features: Features
-    own: Side
-    shared: Side | None  # None if too few samples have the trait too
-    in_trait: Indices  # where the shared samples stand among the trait's
-    in_layer: Indices  # and among the layer's
     usable: Mask  # the features that are neither the trait nor its copy
+    left_out: int  # the part of the genome that the kinship lacks
+    whole: Side  # on all of the layer's samples
+    overlap: Overlap | None  # None if those with the trait too leave no degree of freedom
 
     @classmethod
-    def of(
-        cls,
-        features: Features,
-        usable: Mask,
-        trait: Side,
-        values: Floats,
-        left_out: int,
-        others: Indices,
-    ) -> "LayerSides":
-        """Follows the side of a trait with these `values`, whose kinship lacks a part."""
-        layer, cohort = features.prepared, trait.genome.cohort
-        if layer.cohort is cohort:
-            everyone = np.arange(len(values))
-            return cls(features, trait, trait, everyone, everyone, usable)
-
-        rows = layer.shared.cohort.rows if layer.shared else cohort.rows[:0]
-        in_trait, in_layer = cohort.rows.searchsorted(rows), layer.cohort.rows.searchsorted(rows)
-        shared = None
-        if layer.shared:
-            plain = layer.shared.fitted(left_out, values[np.newaxis, in_trait])
-            shared = Side.of(layer.shared, plain, others, trait.genome.terms)
-        if shared and len(rows) == len(layer.cohort.rows):
-            return cls(features, shared, shared, in_trait, in_layer, usable)
-        own = Side.of(layer.genome, features.adjustment(left_out), others, trait.genome.terms)
-        return cls(features, own, shared, in_trait, in_layer, usable)
+    def of(cls, features: Features, usable: Mask, left_out: int, trait: TraitSide) -> "LayerSides":
+        """Gives the sides of a layer that go with that of a measured trait."""
+        layer = features.prepared
+        if layer.cohort is trait.side.genome.cohort:
+            everyone = np.arange(len(trait.tested))
+            overlap: Overlap | None = Overlap(trait.side, everyone, everyone, trait.tested)
+        else:
+            overlap = _overlap(features, left_out, trait)
+        if overlap is not None and len(overlap.in_layer) == len(layer.cohort.rows):
+            whole = overlap.side
+        else:
+            terms = trait.side.genome.terms
+            whole = Side.of(layer.genome, features.adjustment(left_out), trait.others, terms)
+        return cls(features, usable, left_out, whole, overlap)
 
     @classmethod
-    def apart(cls, features: Features, left_out: int) -> "LayerSides":
-        """Gives the side of a layer whose trait is known in no sample of the study."""
-        none = np.empty(0, np.intp)
-        own = Side.of(features.prepared.genome, features.adjustment(left_out), none, Terms())
-        return cls(features, own, None, none, none, np.ones(len(features.ids), bool))
+    def without_trait(cls, features: Features, left_out: int) -> "LayerSides":
+        """Gives the sides of a layer at a locus whose trait is known in none of its samples."""
+        whole = Side.of(features.prepared.genome, features.adjustment(left_out), NO_LOCI, Terms())
+        return cls(features, np.ones(len(features.ids), bool), left_out, whole, None)
 
-    def afresh(self) -> "LayerSides":
-        """Gives the same sides, without the loci that the layer's own has read."""
-        return replace(self, own=replace(self.own))
+    @property
+    def all_have_the_trait(self) -> bool:
+        return self.overlap is not None and self.overlap.side is self.whole
+
+
+def _overlap(features: Features, left_out: int, trait: TraitSide) -> Overlap | None:
+    genome = features.prepared.shared
+    if genome is None:
+        return None
+    in_trait = trait.side.genome.cohort.rows.searchsorted(genome.cohort.rows)
+    in_layer = features.prepared.cohort.rows.searchsorted(genome.cohort.rows)
+    plain = genome.fitted(left_out, trait.tamed[np.newaxis, in_trait])
+    side = Side.of(genome, plain, trait.others, trait.side.genome.terms)
+    return Overlap(side, in_trait, in_layer, trait.tested[in_trait])

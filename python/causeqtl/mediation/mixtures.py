@@ -10,21 +10,25 @@ from causeqtl.base.arrays import Floats
 # Each grid doubles from what a few hundred samples can detect to what is hardly ever exceeded.
 EFFECT_SDS = np.array([0, 0.15, 0.3, 0.6, 1.2, 2.4, 4.8])  # in residual SDs per SD of genotype
 CORRELATION_SDS = np.array([0, 0.05, 0.1, 0.2, 0.4, 0.8])  # as Fisher's z
-_ROUNDS = 60
+_EM_ROUNDS = 60
 
 
-def normal(x: Floats, variance: Floats | float, dimensions: int = 1) -> Floats:
-    """Gives the density of a spherical normal distribution, at the distance `x` from its mean."""
-    return np.asarray(np.exp(-0.5 * x * x / variance) / (2 * np.pi * variance) ** (dimensions / 2))
+def log_normal(distance: Floats, variance: Floats | float, dimensions: int = 1) -> Floats:
+    """Gives the log density of a spherical normal distribution, at a distance from its mean."""
+    return np.asarray(-0.5 * (distance**2 / variance + dimensions * np.log(2 * np.pi * variance)))
 
 
 def fisher(correlation: Floats) -> Floats:
+    """Gives Fisher's z, which is kept finite."""
     return np.arctanh(np.clip(correlation, -0.995, 0.995))
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """A mixture has a weight for each of its standard deviations."""
+    """A mixture has a weight for each of its standard deviations.
+
+    Its widest part always has some weight, so no density of a possible value underflows.
+    """
 
     weights: Floats
     sds: Floats
@@ -35,23 +39,26 @@ class Mixture:
 
         Each row stands for so many `genes`, or for one.
         """
-        genes = np.ones(len(likelihoods)) if genes is None else genes
+        if genes is None:
+            genes = np.ones(len(likelihoods))
         total = genes.sum() + len(sds)
-        likelihoods, weights = likelihoods + 1e-300, np.full(len(sds), 1 / len(sds))
-        for _ in range(_ROUNDS):
+        weights = np.full(len(sds), 1 / len(sds))
+        for _ in range(_EM_ROUNDS):
             counts = weights * (likelihoods.T @ (genes / (likelihoods @ weights)))
             weights = (counts + 1) / total
         return cls(weights, sds)
 
-    def density(self, x: Floats, noise: Floats | float, dimensions: int = 1) -> Floats:
-        """Gives the density at `x`, once noise of this variance is added to each dimension."""
-        variances, weights = self.sds**2 / dimensions, self.weights
-        if isinstance(noise, np.ndarray):  # one for each value, and then of one dimension
-            return _core.mixture_density(x, noise, weights, variances)
+    def density(self, values: Floats, noise: Floats | float, dimensions: int = 1) -> Floats:
+        """Gives the density at the values, once noise of this variance is added to each dimension.
+
+        With one dimension, each value may have a noise of its own.
+        """
+        variances = self.sds**2 / dimensions
+        if isinstance(noise, np.ndarray):
+            return _core.mixture_density(values, noise, self.weights, variances)
         variances = variances + noise
-        if dimensions > 1:
-            weights = weights * (2 * np.pi * variances) ** ((1 - dimensions) / 2)
-        return _core.mixture_density(x, None, weights, variances)
+        weights = self.weights * (2 * np.pi * variances) ** ((1 - dimensions) / 2)
+        return _core.mixture_density(values, None, weights, variances)
 
     def without_zero(self) -> "Mixture":
         """Leaves out the first SD, which is 0. The weights then add up to less than 1."""

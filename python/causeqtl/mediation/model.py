@@ -1,42 +1,21 @@
-"""The genes at a locus compete to be its cause, each through its expression or its product.
+"""The one judgement: the genes at a locus compete to be its cause, each by two routes.
 
-A gene's weight is the trait's likelihood where that gene's variants would lie. If it was measured,
-that is multiplied by how much better its expression fits a cause than an innocent gene.
+A gene's weight starts from its position. Each further kind of evidence multiplies that weight by a
+Bayes factor, which is 1 where there is no such evidence. docs/model.md has the equations.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
-from causeqtl.mediation.evidence import Evidence, LocusData, log_likelihood, summarise
-from causeqtl.mediation.explanations import Explanations
-from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture, normal
-from causeqtl.mediation.priors import PRIORS, SHORTLIST, Priors
-from causeqtl.stats.error_rates import FWER_LEVEL
+from causeqtl.mediation.expression import BYSTANDER, ExpressionEvidence
+from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group
+from causeqtl.mediation.position import EXPRESSION, Candidates, Position
+from causeqtl.mediation.priors import SHORTLIST
 
-INNOCENT = ("no eQTL", "linked eQTL", "bystander")
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """The candidates are the genes that may be behind a locus, measured or not."""
-
-    owners: Indices  # for each measured feature, such as a probe or a protein, its candidate
-    places: Floats  # (2, candidates, variants): where its regulatory and its coding variants lie
-    weights: Floats  # the user's, or 1
-    unlisted: float  # how many further genes are taken to lie here, when none has a position
-
-
-class Reading(NamedTuple):
-    """A reading is one way to look at some features. Theirs are averaged by their weights."""
-
-    data: LocusData
-    features: Indices  # the numbers of its features among those of all the candidates
-    eqtls: Mixture  # its layer's distribution of local effects
-    weight: float = 1
+# Where the candidates hold less than a shortlist should, it holds this share of what they do.
+SHORTLIST_OF_THE_HELD = 0.95
 
 
 @dataclass(frozen=True)
@@ -45,14 +24,11 @@ class Judgement:
 
     p_causal: Floats  # by candidate
     p_expression: Floats  # the part of that which runs through its expression, as measured
-    p_mediates: Floats  # by feature: the same, as far as it shows that itself
+    p_shared: Floats  # that the acting variant is its eQTL, whether or not it mediates
+    shared_signals: Indices  # how many of the trait's signals its eQTLs then fall on
+    p_mediates: Floats  # by feature: `p_expression`, as far as the feature shows that itself
     p_nearest: Floats  # that it is the nearest to the trait of its gene's, if that gene mediates
-    innocence: Floats  # (features, INNOCENT): each one's share, if it is no mediator
-    variants: Indices  # for each feature, the one that best fits it and the trait
-    correlations: Floats  # and its z there, in standard errors
-    # By candidate, if no sample has both: that it shares a variant with the trait, and how many.
-    p_shared: Floats | None = None
-    shared_signals: Indices | None = None
+    expression: ExpressionEvidence
 
     @property
     def shortlisted(self) -> Mask:
@@ -61,155 +37,98 @@ class Judgement:
 
 def shortlisted(probabilities: Floats) -> Mask:
     """Marks the fewest genes that hold SHORTLIST, or else nearly all that the genes hold."""
-    ordered = np.sort(probabilities)[::-1]
-    enough = np.searchsorted(ordered.cumsum(), min(SHORTLIST, 0.95 * ordered.sum()))
-    return np.asarray(probabilities >= ordered[enough:][:1].sum() * (1 - 1e-9))
+    if not len(probabilities):
+        return np.zeros(0, bool)
+    descending = np.sort(probabilities)[::-1]
+    enough = min(SHORTLIST, SHORTLIST_OF_THE_HELD * descending.sum())
+    last = descending[np.searchsorted(descending.cumsum(), enough)]
+    return np.asarray(probabilities >= last * (1 - 1e-9))  # with any that tie with the last
 
 
 def judge(
-    readings: Sequence[Reading], candidates: Candidates, priors: Priors = PRIORS, p_fwer: float = 1
+    candidates: Candidates, position: Position, p_locus: float, expression: ExpressionEvidence
 ) -> Judgement:
-    """Gives each candidate its probability. The first reading places the trait's variant."""
-    p_locus = at_least_as_tested(_p_locus(readings[0].data), p_fwer)
-    regulatory = candidates.places[0, candidates.owners]
-    evidence = [summarise(own.data, regulatory[own.features]) for own in readings]
-    return weigh(readings, evidence, candidates, priors, p_locus)
+    """Gives each candidate its probability, where the trait alone gives the locus `p_locus`."""
+    log_routes = position.log_routes + gene_log_factors(candidates, expression.log_factors)
+    log_no_locus = position.log_total + log_of(1 - p_locus) - np.log(p_locus)
+    log_no_candidate = np.logaddexp(position.log_unlisted, log_no_locus)
+    log_total = np.logaddexp(log_sum(log_routes), log_no_candidate)
+    p_routes = np.exp(log_routes - log_total)
+    p_causal = p_routes.sum(axis=0)
+    p_expression = np.where(candidates.feature_counts > 0, p_routes[EXPRESSION], 0)
 
+    genes = candidates.feature_genes
+    log_alone = _log_mediates_alone(genes, position, expression, log_routes, log_no_candidate)
+    p_nearest, is_nearest = _nearest(genes, log_alone, expression)
+    p_mediates = np.where(is_nearest, 1, np.exp(log_alone)) * p_expression[genes]
 
-def at_least_as_tested(p_locus: float, p_fwer: float) -> float:
-    """Makes a locus that passed a genome-wide test at least as probable as its `p_fwer` says."""
-    return max(p_locus, 1 - p_fwer if p_fwer <= FWER_LEVEL else 0)
-
-
-class _Positions(NamedTuple):
-    """These are the weights that position alone gives."""
-
-    likelihood: Floats  # of the trait, by variant
-    places: Floats  # (routes, candidates, variants): the prior that a gene acts by that variant
-    anywhere: float  # that of the genes which the annotation lacks, at each variant
-
-    @classmethod
-    def of(cls, likelihood: Floats, candidates: Candidates, priors: Priors) -> "_Positions":
-        routes = np.array([priors.through_expression, 1 - priors.through_expression])
-        places = candidates.places * np.outer(routes, candidates.weights)[..., np.newaxis]
-        anywhere = (priors.unannotated + routes[1] * candidates.unlisted) / len(likelihood)
-        return cls(likelihood, places, anywhere)
-
-
-def by_position(candidates: Candidates, likelihood: Floats, priors: Priors) -> tuple[Floats, float]:
-    """Weighs (routes, candidates) by where the trait's variant lies, and the unlisted genes too."""
-    _, places, anywhere = _Positions.of(likelihood, candidates, priors)
-    weights = places @ likelihood
-    # The genes that the annotation lacks: some anywhere, and some as well placed as the others.
-    genes = weights.sum(axis=0)
-    return weights, anywhere * likelihood.sum() + priors.unannotated * genes @ genes / max(
-        genes.sum(), 1e-300
-    )
-
-
-def weigh(
-    readings: Sequence[Reading],
-    evidence: Sequence[Evidence],
-    candidates: Candidates,
-    priors: Priors,
-    p_locus: float,
-) -> Judgement:
-    """Turns each reading's evidence into probabilities, where the trait alone gives `p_locus`."""
-    (weights, rest), owners = (
-        by_position(candidates, evidence[0].likelihood, priors),
-        candidates.owners,
-    )
-    rest += (1 - p_locus) / max(p_locus, 1e-100) * (weights.sum() + rest)
-
-    factors, totals, z = np.zeros((2, len(owners))), np.zeros(len(owners)), np.zeros(len(owners))
-    slopes, samples = np.zeros((2, len(owners)))
-    innocence, variants = np.empty((len(owners), len(INNOCENT))), np.empty(len(owners), np.intp)
-    # Backwards, so that a feature is described by its first reading.
-    for reading, own in reversed(list(zip(readings, evidence, strict=True))):
-        if len(features := reading.features):
-            found, innocence[features] = _bayes_factors(reading, own, candidates, priors)
-            factors[:, features] += reading.weight * found
-            totals[features] += reading.weight
-            best = (own.trait_fits + own.gene_fits)[:, own.acting].round(9).argmax(axis=1)
-            variants[features] = own.acting[best]
-            a, own_z = (values[np.arange(len(best)), best] for values in (own.a, own.z))
-            z[features], samples[features] = (
-                own_z / np.sqrt(own.background.noise),
-                own.shared_samples,
-            )
-            slopes[features] = np.maximum(slopes[features], np.sign(a) * own_z)
-    factors /= totals
-
-    by_feature, genes = weights[:, owners] * factors, weights.shape[1]
-    counts, sums, highest = (
-        np.bincount(owners, minlength=genes),
-        np.zeros((2, genes)),
-        np.zeros(genes),
-    )
-    np.add.at(sums.T, owners, factors.T)
-    np.maximum.at(highest, owners, factors[0])
-    means = np.where(counts > 0, sums / np.maximum(counts, 1), 1)
-    # A second feature is a second chance to measure the right thing, so it costs nothing.
-    means[0] = np.where(counts > 1, np.minimum(highest, 2 * means[0]), means[0])
-    weights *= means
-    probabilities = weights / (weights.sum() + rest)
-
-    rivals = (owners[:, np.newaxis] != np.arange(genes)) @ weights.sum(axis=0) + rest
-    alone, p_expression = (
-        by_feature[0] / (by_feature.sum(axis=0) + rivals),
-        probabilities[0] * (counts > 0),
-    )
-    p_nearest, is_nearest = _nearest(owners, alone, slopes, samples)
-    p_mediates = np.where(is_nearest, 1, alone) * p_expression[owners]
+    p_bystander = _highest_by_gene(expression.innocence[:, BYSTANDER], genes, len(candidates))
+    p_some_locus = 1 - np.exp(log_no_locus - log_total)
+    p_shared = p_expression + (p_some_locus - p_expression) * p_bystander
+    signals = _highest_by_gene(expression.signals, genes, len(candidates))
     return Judgement(
-        probabilities.sum(axis=0), p_expression, p_mediates, p_nearest, innocence, variants, z
+        p_causal=p_causal,
+        p_expression=p_expression,
+        p_shared=p_shared,
+        shared_signals=np.where(p_shared > 0.5, signals, 0).astype(np.intp),
+        p_mediates=p_mediates,
+        p_nearest=p_nearest,
+        expression=expression,
     )
 
 
-def _nearest(owners: Indices, alone: Floats, z: Floats, samples: Floats) -> tuple[Floats, Mask]:
+def gene_log_factors(candidates: Candidates, feature_log_factors: Floats) -> Floats:
+    """Averages the Bayes factors of (routes, features) over each gene's features.
+
+    Any one of them may be the feature that measures what matters. An unmeasured gene gets 1.
+    """
+    is_measured = candidates.feature_counts > 0
+    log_counts = np.log(candidates.feature_counts[is_measured])
+    log_factors = np.zeros((len(feature_log_factors), len(candidates)))
+    for route, of_features in enumerate(feature_log_factors):
+        log_sums = log_sums_by_group(of_features, candidates.feature_genes, len(candidates))
+        log_factors[route, is_measured] = log_sums[is_measured] - log_counts
+    return log_factors
+
+
+def _log_mediates_alone(
+    genes: Indices,
+    position: Position,
+    expression: ExpressionEvidence,
+    log_routes: Floats,
+    log_no_candidate: float,
+) -> Floats:
+    """Gives the `p_expression` of each feature's gene, if that were its only feature."""
+    log_genes = log_sum(log_routes, axis=0)
+    is_rival = genes[:, np.newaxis] != np.arange(len(log_genes))
+    log_rivals = log_sum(np.where(is_rival, log_genes, -np.inf), axis=1)
+    by_feature = position.log_routes[:, genes] + expression.log_factors
+    log_totals = np.logaddexp(log_sum(by_feature, axis=0), log_rivals)
+    return np.asarray(by_feature[EXPRESSION] - np.logaddexp(log_totals, log_no_candidate))
+
+
+def _nearest(
+    genes: Indices, log_alone: Floats, expression: ExpressionEvidence
+) -> tuple[Floats, Mask]:
     """Says which of a gene's features is nearest to the trait, and marks the likeliest.
 
-    Every link of a chain is a mediator when judged `alone`, but the last predicts the trait best.
+    Every link of a chain is a mediator when judged alone, but the last predicts the trait best.
+    Features are compared on as many samples as the one with the fewest has.
     """
-    fewest, highest = np.full((2, owners.max(initial=0) + 1), [[np.inf], [-np.inf]])
-    np.minimum.at(fewest, owners[samples > 0], samples[samples > 0])
-    logs = np.log(alone + 1e-300) + np.minimum(samples, fewest[owners]) * np.log(np.cosh(z))
-    np.maximum.at(highest, owners, logs)
-    odds = np.exp(logs - highest[owners])
-    return odds / np.bincount(owners, odds)[owners], odds == 1
+    gene_count = genes.max(initial=-1) + 1
+    samples = expression.shared_samples
+    fewest = np.full(gene_count, np.inf)
+    np.minimum.at(fewest, genes[samples > 0], samples[samples > 0])
+    log_prediction = np.minimum(samples, fewest[genes]) * np.log(np.cosh(expression.slopes))
+
+    # Where no feature of a gene can mediate, its prediction alone decides.
+    can_mediate = np.isfinite(log_sums_by_group(log_alone, genes, gene_count))[genes]
+    log_weights = log_prediction + np.where(can_mediate, log_alone, 0)
+    p_nearest = np.exp(log_weights - log_sums_by_group(log_weights, genes, gene_count)[genes])
+    return p_nearest, p_nearest == _highest_by_gene(p_nearest, genes, gene_count)[genes]
 
 
-def _bayes_factors(
-    reading: Reading, evidence: Evidence, candidates: Candidates, priors: Priors
-) -> tuple[Floats, Floats]:
-    """Says how much better each feature fits a cause than an innocent gene, as (routes, features).
-
-    It also gives the shares of the ways to be innocent, as (features, INNOCENT).
-    """
-    likelihood, places, anywhere = _Positions.of(evidence.likelihood, candidates, priors)
-    own, acting = candidates.places[:, candidates.owners[reading.features]], evidence.acting
-    # A variant that acts although it lies in no gene is the likelier to be a gene's eQTL.
-    regulating, coding = candidates.places.sum(axis=1)
-    rivals = np.maximum(
-        coding + anywhere / (1 - priors.through_expression), priors.bystanders * regulating
-    )
-    ways = Explanations(evidence, own[0], (own[0] / rivals)[:, acting], reading.eqtls, priors)
-    parts = np.array([ways.no_eqtl(), ways.linked_eqtl(), ways.bystander()]) + 1e-300
-    innocent, where = parts.sum(axis=0), ((places.sum(axis=(0, 1)) + anywhere) * likelihood)[acting]
-    causal = np.array([ways.mediator(), ways.changed_product(innocent)])
-    own = (own * likelihood)[..., acting] + 1e-300
-    factors = (own * causal).sum(axis=2) / own.sum(axis=2) / (innocent @ where / where.sum())
-    return factors, (parts @ where / (innocent @ where)).T
-
-
-def _p_locus(data: LocusData) -> float:
-    """Gives the probability that any variant here acts on the trait, from even odds."""
-    from scipy.special import expit, logsumexp
-
-    variants, trait, _, _, samples = data.with_trait
-    (count, rank, _), explained = variants.shape, ((variants[data.linked] @ trait) ** 2).sum(axis=1)
-    variances = 1 / samples + EFFECT_SDS[1:, np.newaxis] ** 2 / rank
-    factors = normal(np.sqrt(explained), variances, rank).mean(axis=0) / normal(
-        np.zeros(1), 1 / samples, rank
-    )
-    return float(expit(logsumexp(log_likelihood(explained, samples), b=factors / count)))
+def _highest_by_gene(values: np.ndarray, genes: Indices, gene_count: int) -> Floats:
+    highest = np.zeros(gene_count)
+    np.maximum.at(highest, genes, values)
+    return highest

@@ -23,9 +23,6 @@ class Priors:
     # μ, the weight of the genes that the annotation lacks, and of each that it cannot place. It is
     # the least with which position alone cannot call a lone gene, as 1 / (1 + μ) is CALL.
     unannotated: float = 0.25
-    # q, the share of those that are co-regulated with the cause, which gives z an SD of 2σ. Chosen
-    # on planted loci among the real gene clusters of human chromosome 22.
-    coregulated: float = 0.2
     # κ, a mediator's reliability times the share of the effect that it carries, takes so many even
     # steps up to 1. Each is as probable as it is high, for measurements are made to be reliable.
     reliability_steps: int = 4
@@ -35,52 +32,32 @@ class Priors:
     # σ, the SD of the correlation that half of causal genes have with the trait for other
     # reasons, such as a shared pathway; and of a confounder's. Chosen on planted loci.
     loose_correlation: float = 0.4
-    # δ, the least weight of a slope that seems too steep to be possible: one in a hundred, as for a
-    # test at that level.
-    too_steep: float = 0.01
     # ψ, the share of the components that confound the trait: one of the ten that are looked at.
     confounding: float = 0.1
-    # θ, the share of features whose hidden factors are only noise in their measurement, if the
-    # trait does not follow those: neither case is favoured.
-    technical: float = 0.5
-    # u, the share of acting variants that are not typed: neither case is favoured.
-    untyped: float = 0.5
-    # Variants lie at distances from their gene that fall off by these multiples of the study's own
-    # scale: in it, near it, and far. Chosen on planted loci, as are the next two.
-    distances: tuple[float, ...] = (1 / 12, 1, 4)
-    far: float = 0.2  # φ, the share of regulatory variants that are far
-    # λ, the share within the gene, of the variants whose action its measured expression does not
-    # show. The others regulate it in another tissue, or at another time.
+    # λ, the share that lie within the gene, of the variants whose action its measured expression
+    # does not show. The others regulate it in another tissue. Chosen on planted loci.
     within: float = 0.9
+    # Those within a gene fall off with the distance from it this many times faster than its eQTLs
+    # do. Chosen on planted loci.
+    steepness_within: float = 12
 
     @property
     def kappas(self) -> Floats:
         """Gives the values of κ, of which the first is 0."""
         return np.linspace(0, 1, self.reliability_steps + 1)
 
-    def places(self, distances: Floats, scale: float) -> Floats:
-        """Says where genes' regulatory and coding variants lie, from (genes, variants) distances.
-
-        The result is (2, genes, variants). Each row adds up to 1.
-        """
-        beyond = distances - distances.min(axis=1, keepdims=True)
-        kernels = np.exp(-beyond / (scale * np.reshape(self.distances, (-1, 1, 1))))
-        inside, near, far = kernels / kernels.sum(axis=2, keepdims=True)
-        regulatory = (1 - self.far) * near + self.far * far
-        return np.array([regulatory, self.within * inside + (1 - self.within) * regulatory])
-
 
 @dataclass(frozen=True)
 class SummaryPriors:
-    """These further priors serve where no sample has both the trait and the expression."""
+    """These further priors serve where a trait and the genes are split into signals."""
 
     # The odds of one more signal in a region, of the trait or of a gene. Chosen on planted loci.
     further_signal: float = 0.3
     # The SD of a signal's z-score, or else two thirds of the region's highest: a locus that passes
     # has at least 5.5, and most have under 20.
     trait_sd: float = 12
-    # The SDs of an eQTL's correlation with its gene: one that 300 samples just find, and a strong.
-    eqtl_sds: tuple[float, ...] = (0.12, 0.35)
+    # The SD of an eQTL's correlation with its gene: 300 samples find those from about this size.
+    eqtl_sd: float = 0.25
     # The χ² at which an eQTL is half as likely to make a locus as a strong one: LOD 4.3, about the
     # least that is found.
     weak_eqtl: float = 20
@@ -97,11 +74,10 @@ class SummaryPriors:
     # How often a further eQTL of a gene also acts directly, if one does, as where it shares its
     # enhancers with the true gene. Chosen on planted loci.
     shared_again: float = 0.1
-    # The share of a measured gene's regulatory variants that act only in another tissue.
-    other_tissue: float = 0.5
     # Errors of imputation and untyped variants move a GWAS's z-scores in proportion to their size,
     # by this variance for each unit of χ². Chosen on planted loci.
     blur: float = 0.001
 
 
-PRIORS, SUMMARY = Priors(), SummaryPriors()
+PRIORS = Priors()
+SUMMARY = SummaryPriors()

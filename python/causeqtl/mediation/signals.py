@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.mediation.logarithms import log_sum, probability_of
 
 # A variant is tested only if the variants held fixed leave more than this share of its variance.
 # GCTA's joint analysis has the same limit.
@@ -21,19 +22,6 @@ PAIRS_TRIED = 200
 _UNTESTED_VARIANCE = 1e6
 # Once a lead is added, each lead is chosen again so many times, with the others held fixed.
 _REFINING_ROUNDS = 2
-
-
-def log_sum(logs: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
-    """Gives log(sum(exp(logs))), which is -inf if every term is.
-
-    SciPy's `logsumexp` does the same, but its checks take longer than these small sums.
-    """
-    highest = logs.max(axis, keepdims=True)
-    # Subtracting -inf from itself would give NaN, so a sum of zeros is not shifted.
-    shift = np.where(highest == -np.inf, 0.0, highest)
-    with np.errstate(divide="ignore"):
-        shifted_log_sum = np.log(np.exp(logs - shift).sum(axis))
-    return np.asarray(shifted_log_sum + shift.squeeze(axis))
 
 
 @dataclass(frozen=True)
@@ -73,7 +61,7 @@ class Signal:
     @property
     def exists(self) -> float:
         """Gives the posterior probability that the signal exists."""
-        return float(np.exp(-np.logaddexp(0, -self.log_odds)))
+        return float(probability_of(self.log_odds))
 
     @cached_property
     def log_places(self) -> Floats:
@@ -114,7 +102,7 @@ class Associations:
     linkage: Linkage
     z: Floats
     log_priors: Floats
-    sds: Floats  # of a signal's effect, each as likely as the others
+    sd: float  # of a signal's effect
     mismatch: float | None = None
     blur: float = 0  # the further variance of a z-score, for each unit of the highest χ²
 
@@ -134,7 +122,9 @@ class Associations:
             noise / np.maximum(variance_left, LEAST_LEFT),
             _UNTESTED_VARIANCE,
         )
-        log_factors, shrinkage = self._bayes_factors(squares, variances)
+        # Wakefield's (2009) approximate Bayes factor.
+        shrinkage = 1 / (1 + variances / self.sd**2)
+        log_factors = 0.5 * (np.log1p(-shrinkage) + shrinkage * squares)
         return Signal(effects, variances, squares, log_factors, shrinkage, self.log_priors)
 
     def leads(self, most: int, given: Sequence[int] = ()) -> list[int]:
@@ -171,18 +161,6 @@ class Associations:
         )
         held_square = float(self.z[held] @ inverse @ self.z[held])
         return _ConditionalFit(effects, variance_left, held_square)
-
-    def _bayes_factors(self, squares: Floats, variances: Floats) -> tuple[Floats, Floats]:
-        """Gives each variant's log Bayes factor and shrinkage, averaged over the prior's SDs.
-
-        The Bayes factor for one SD is Wakefield's (2009) approximation.
-        """
-        shrinkage_by_sd = 1 / (1 + variances / self.sds[:, np.newaxis] ** 2)
-        log_factors_by_sd = 0.5 * (np.log1p(-shrinkage_by_sd) + shrinkage_by_sd * squares)
-        log_totals = log_sum(log_factors_by_sd, 0)
-        posterior_of_sd = np.exp(log_factors_by_sd - log_totals)
-        shrinkage = (shrinkage_by_sd * posterior_of_sd).sum(axis=0)
-        return log_totals - np.log(len(self.sds)), shrinkage
 
     def _refined(self, leads: list[int], fixed_count: int) -> list[int]:
         """Chooses each lead again with the others held, apart from the first `fixed_count`.

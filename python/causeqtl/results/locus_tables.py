@@ -13,8 +13,9 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.data.classes import MEASURES
 from causeqtl.data.traits import Family
 from causeqtl.mapping.dependence import DOMINANCE
+from causeqtl.mapping.examining import ExaminedLocus
+from causeqtl.mapping.figure_tables import thinned
 from causeqtl.mapping.loci import MappedTrait
-from causeqtl.mapping.locus import Locus, thinned
 from causeqtl.mapping.pool import GenePool
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, layout, numbered, without_rows
@@ -31,7 +32,7 @@ _OF_LOCI = {
     ),
     "genes": layout(
         "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
-        "p_layer p_shared shared_signals map_start map_end labelled_by:text"
+        "p_layer p_shared shared_signals:int map_start map_end labelled_by:text"
     ),
     "mediators": layout(
         "locus:int gene:text layer:text local:bool probability verdict:text lod_eqtl "
@@ -50,7 +51,6 @@ _OF_LOCI = {
     "founder_effects": layout("locus:int gene:text founder:text effect standard_error"),
 }
 _OF_LAYERS = ["layer", "p_layer"]  # only a study of several has these
-_OF_SIGNALS = ["p_shared", "shared_signals"]  # only where no sample has both trait and genes
 _OF_SCAN = {
     "profile": layout("snp:text chromosome:text position lod"),
     "quantiles": layout("expected observed"),
@@ -62,7 +62,7 @@ LOCUS_LAYOUTS = _OF_LOCI | _OF_SCAN
 
 def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
-    optional = ["labelled_by", *_OF_LAYERS, *_OF_SIGNALS]
+    optional = ["labelled_by", *_OF_LAYERS]
     return {
         name: frame(without_rows(columns)).drop(columns=optional, errors="ignore")
         for name, columns in LOCUS_LAYOUTS.items()
@@ -82,7 +82,7 @@ def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
     return loci_columns(mapped.loci) | scan
 
 
-def loci_columns(loci: Sequence[Locus]) -> dict[str, Columns]:
+def loci_columns(loci: Sequence[ExaminedLocus]) -> dict[str, Columns]:
     """Joins the loci's parts of each table, and numbers the loci from 1."""
     return {
         name: numbered(columns, [locus.tables.get(name, {}) for locus in loci])
@@ -110,8 +110,6 @@ def scan_columns(
 def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Adds what the annotation says of the loci's markers and genes."""
     tables = dict(tables)
-    if tables["genes"]["shared_signals"].isna().all():
-        tables["genes"] = tables["genes"].drop(columns=_OF_SIGNALS)
     for name in ("genes", "mediators", "drops"):
         if len(cohort.study.layer_names) == 1:
             tables[name] = tables[name].drop(columns=_OF_LAYERS, errors="ignore")
@@ -171,7 +169,20 @@ def mapping_counts(prepared: Prepared, pool: GenePool, shuffles: int) -> dict[st
     terms = list(prepared.genome.terms.modifiers)
     if prepared.genome.terms.dominance:
         terms.insert(0, DOMINANCE)
-    return {"terms": terms, "trait_shuffles": shuffles, **pool_counts(prepared, pool)}
+    return {
+        "terms": terms,
+        "trait_shuffles": shuffles,
+        "shared_samples": _shared_samples(prepared),
+        **pool_counts(prepared, pool),
+    }
+
+
+def _shared_samples(prepared: Prepared) -> int:
+    """Counts the samples that have both the trait and the layer that shares most with it."""
+    if not prepared.traits:
+        return 0
+    rows = prepared.cohort.rows
+    return max(int(np.isin(layer.cohort.rows, rows).sum()) for layer in prepared.layers)
 
 
 def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:

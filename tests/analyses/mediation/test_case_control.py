@@ -67,10 +67,10 @@ def test_a_third_level_is_named():
         cq.mediate(cq.Study(**FRAMES, phenotypes=status))
 
 
-def with_age():
+def with_age(**options):
     age = pd.DataFrame({"age": np.random.default_rng(0).normal(size=800) + SICK})
     found = cq.mediate(
-        cq.Study(**FRAMES, phenotypes=SICK, covariates=age), at="L147", permutations=0
+        cq.Study(**FRAMES, phenotypes=SICK, covariates=age), at="L147", permutations=0, **options
     )
     return found, age.assign(x=FRAMES["genotypes"]["L147"], y=SICK * 1)
 
@@ -83,7 +83,15 @@ def test_effects_are_log_odds():
     assert row["effect_low"] < row["effect"] < row["effect_high"]
     table["x"] = FRAMES["genotypes"][row["snp"]]
     peer.fit(table[["x", "age"]], table["y"])
+    # The gene's variant is not the lead, where linear effects are scaled to log odds.
     assert row["effect"] * row["eqtl_effect"] == pytest.approx(peer.coef_[0, 0], rel=0.1)
+
+
+def test_a_genes_effect_is_exactly_in_log_odds_if_its_variant_is_the_lead():
+    found, table = with_age(snps=["L147"])
+    peer = LogisticRegression(C=1e12, tol=1e-10).fit(table[["x", "age"]], table["y"])
+    row = found.mediators.query("gene == 'E25'").iloc[0]
+    assert row["effect"] * row["eqtl_effect"] == pytest.approx(peer.coef_[0, 0], rel=1e-4)
 
 
 @pytest.mark.skipif(not shutil.which("Rscript"), reason="R is not installed")

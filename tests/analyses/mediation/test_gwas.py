@@ -137,13 +137,13 @@ def test_the_command_saves_a_folder_and_a_report(result, command, tmp_path):
     assert "cannot tell mediation" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_measured_trait_that_shares_no_sample_with_the_genes_gets_the_same_model():
+def test_a_measured_trait_that_shares_no_sample_with_the_genes_needs_two_eqtls_for_a_mediator():
     random = np.random.default_rng(1)
     calls = people(random, 3400)
     genes, trait = expression(random, calls[:400]), trait_of(random, calls[400:], 0.4).rename("y")
     found = cq.mediate(cq.Study(calls, genes, trait, markers=MARKERS, genes=GENES), permutations=99)
     assert list(found.genes.query("p_expression > 0.9")["gene"]) == ["two", "two"]
-    assert gene(found, "one")["p_shared"] > 0.9 and gene(found, "one")["p_causal"] < 0.8
+    assert gene(found, "one")["p_shared"] > 0.9 and gene(found, "one")["p_expression"] < 0.8
     assert "cannot tell mediation from a direct effect" in found.summary()
 
 
@@ -158,7 +158,7 @@ def test_a_weak_variant_of_the_wrong_sign_is_found_too():
 def test_a_signal_beyond_others_is_that_of_least_squares():
     calls, gene = INPUTS["genotypes"].to_numpy(float).T, INPUTS["expression"]["two"].to_numpy()
     x, y = (unit_rows(own - own.mean(axis=-1, keepdims=True)) for own in (calls, gene))
-    own = Associations(Linkage(x, 399), np.sqrt(399) * x @ y, np.full(120, -6.0), np.array([7.0]))
+    own = Associations(Linkage(x, 399), np.sqrt(399) * x @ y, np.full(120, -6.0), 7.0)
     assert np.diag(x[sorted(own.leads(3))] @ x[[10, 42]].T).min() > 0.9
     signal = own.beyond([10])
     for variant in (3, 42, 100):

@@ -52,6 +52,17 @@ def test_without_a_shared_sample_a_gene_leads_but_is_no_mediator(tmp_path):
     assert_saved(tmp_path, result)
 
 
+def test_no_one_shared_sample_moves_the_probabilities_far():
+    counts = range(3, 12)  # the first that show a correlation at all are among these
+    chances = np.zeros((8, len(counts)))
+    for seed, step in np.ndindex(chances.shape):
+        mice, layers, trait = chain(seed)
+        study = mice.study(layers["protein"][:200], trait[200 - counts[step] :])
+        genes = mediate(study, at="m15", permutations=0).genes.set_index("gene")
+        chances[seed, step] = genes["p_causal"]["g0"]
+    assert np.abs(np.diff(chances.mean(axis=0))).max() < 0.08
+
+
 def test_the_gene_is_judged_and_then_its_nearest_layer(two_layers, tmp_path):
     best = two_layers.genes.iloc[0]
     assert (best["gene"], best["layer"]) == ("g0", "protein") and best["p_expression"] > 0.9

@@ -37,7 +37,9 @@ def test_one_locus_is_mediated_and_one_is_not(result):
     assert called(result) == ["E25"] and len(result.loci) == 2
     members = result.tables["credible_sets"].set_index("snp")
     assert {MEDIATED, DIRECT} <= set(members.index)
-    assert result.loci.set_index("locus").loc[members.loc[DIRECT, "locus"], "p_none"] > 0.6
+    # The direct variant is E125's eQTL too. That gene could be switched off, which leaves no slope
+    # to find, so its expression cannot be ruled out at 0.8.
+    assert result.loci.set_index("locus").loc[members.loc[DIRECT, "locus"], "p_none"] > 0.7
     local = result.mediators[result.mediators["local"]]
     assert local.set_index("gene").loc["E125", "verdict"] == "bystander"
     totals = local.groupby("locus")["probability"].sum().to_numpy() + result.loci["p_none"]

@@ -71,9 +71,7 @@ def map_hotspots(
         )
         for lead, p_fwer in sorted(found, key=lambda own: -heights[own[0]]):
             genes, lods = targets_of(genome, shared, lead)
-            row, table = judge_drivers(
-                prepared, pool, shared, lead, genes, counts.sum(axis=1) * 1.0
-            )
+            row, table = judge_drivers(prepared, pool, shared, lead, genes)
             rows.append(
                 one_row(row | {"snp": genome.ids[lead], "targets": len(genes), "p_fwer": p_fwer})
             )

@@ -11,11 +11,13 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.columns import length
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
-from causeqtl.mapping.fine_mapping import fine_map, place_locus
 from causeqtl.mapping.genes import best_of, gene_table, mediator_table, nearest_features
-from causeqtl.mapping.pool import GenePool, adjusted
-from causeqtl.mapping.scanned import ScannedTrait
-from causeqtl.mapping.trait import NullModel
+from causeqtl.mapping.judging import judge_measured
+from causeqtl.mapping.locus import Peak
+from causeqtl.mapping.measured import measured_locus, place_peak
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.profiles import adjusted
+from causeqtl.mapping.sides import NO_LOCI, LayerSides, Side, TraitSide
 from causeqtl.stats import peaks
 from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.stats.scan import Scan
@@ -90,22 +92,30 @@ def judge_drivers(
     shared: Transcriptome,
     lead: int,
     targets: Indices,
-    counts: Floats,
 ) -> tuple[dict[str, object], Columns]:
     """Gives what a hotspot's row says of its genes, and the table of those.
 
     The trait that they must explain is a sum of all the `targets`, in which each counts as much as
-    it tells of the locus. `counts` says how many targets each SNP has.
+    it tells of the locus.
     """
     plain = prepared.cohort.adjustment
     values = plain.unscaled(adjusted(pool.layers[0].residuals[targets], plain))
     effects = shared.adjustment.unit(values) @ main_effect(prepared.genome, shared, lead)
     signature = effects / np.maximum(1 - effects**2, 1e-9) @ values
-    scanned = ScannedTrait(prepared, pool, NullModel.of(prepared, signature), signature, counts)
-    side = scanned.side(lead, targets[:0])
-    found = fine_map(scanned, place_locus(scanned, lead, side), side, targets[:0], pool.layers)
+    genome = prepared.genome
+    left_out = genome.left_out(lead)
+    side = Side.of(genome, genome.fitted(left_out, signature[np.newaxis]), NO_LOCI, genome.terms)
+    trait = TraitSide(side, signature, signature, NO_LOCI)
+    lods = np.zeros(len(genome))
+    chromosome = genome.map.beside(lead)
+    lods[chromosome] = side.scan(signature).lods(genome.bases(chromosome, side.adjustment))[:, 0]
+    placed = place_peak(trait, Peak(lead, lods[lead], 1), lods)
+    locus = measured_locus(trait, placed, lods, pool)
+    (layer,) = pool.layers
+    layers = [LayerSides.of(layer, np.ones(len(layer.ids), bool), left_out, trait)]
+    found = judge_measured(trait, locus, pool, layers)
     genes = gene_table(pool, found)
-    features = nearest_features(genes, mediator_table(scanned, found))
+    features = nearest_features(genes, mediator_table(genome, pool, found))
     table = genes | {"probability": genes["p_expression"]}
     for name, unknown in (
         ("verdict", "not measured"),
@@ -114,4 +124,4 @@ def judge_drivers(
     ):
         table[name] = np.full(length(genes), unknown, features[name].dtype)
         table[name][genes["measured"]] = features[name]
-    return {"start": found.location.span[0], "end": found.location.span[1]} | best_of(genes), table
+    return {"start": locus.location.span[0], "end": locus.location.span[1]} | best_of(genes), table

@@ -10,8 +10,9 @@ from causeqtl.base.arrays import Columns
 from causeqtl.cohort.checks.traits import check_coding
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.columns import joined, length, one_row
+from causeqtl.mapping.examining import Kept
+from causeqtl.mapping.figure_tables import CURVE_POINTS
 from causeqtl.mapping.loci import MappedTrait
-from causeqtl.mapping.locus import CURVE_POINTS, Kept
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, from_rows, layout

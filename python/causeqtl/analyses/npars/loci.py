@@ -13,8 +13,8 @@ from causeqtl.data.genome_map import LINKED
 from causeqtl.data.traits import Trait
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.mapping.examining import Kept
 from causeqtl.mapping.loci import SHUFFLES, MappedTrait, Plan, map_batch
-from causeqtl.mapping.locus import Kept
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.scanning import Progress, Scanner
 from causeqtl.mediation.priors import CALL

@@ -1,107 +1,163 @@
-"""One locus of a GWAS, examined: its interval, its candidates, and its part of each table."""
+"""The loci of a GWAS, examined: their candidates, and their part of each table."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Columns, Floats
 from causeqtl.base.constants import NORMAL_QUANTILE
+from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import one_row
 from causeqtl.data.genome_map import LINKED
-from causeqtl.mapping.fine_mapping import (
-    Competitors,
-    FineMapping,
-    competitors,
-    nearby,
+from causeqtl.execution.runtime import Stage
+from causeqtl.mapping.candidates import Competitors, competitors
+from causeqtl.mapping.coincidences import coincidences
+from causeqtl.mapping.examining import ExaminedLocus
+from causeqtl.mapping.figure_tables import TraitCurve, curve_table, shown_features
+from causeqtl.mapping.genes import (
+    best_of,
+    credible_table,
+    gene_effects,
+    gene_table,
+    mediator_table,
+    place_columns,
 )
-from causeqtl.mapping.genes import best_of
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.regions import GwasLocus
-from causeqtl.mapping.intervals import Location, locate
-from causeqtl.mapping.locus import Locus, Peak, curves, gene_tables, place_columns
-from causeqtl.mapping.scanned import ScannedTrait
+from causeqtl.mapping.intervals import locate
+from causeqtl.mapping.judging import judge_locus
+from causeqtl.mapping.locus import Locus, Peak
+from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sides import LayerSides
-from causeqtl.mapping.summaries import coincidences
-from causeqtl.mediation.summaries import Weighed
+from causeqtl.mediation.kinds import Coincidences, learnt_kinds
+from causeqtl.mediation.position import by_position
 from causeqtl.stats.effects import ratio_intervals
 from causeqtl.stats.scan import PER_LOD
 
 TESTS = 1e6  # the independent ones of a human genome, from which 5e-8 comes (Pe'er et al. 2008)
-MHC = "6", 25e6, 34e6  # with its extension, on GRCh37 and GRCh38 alike
 
 
-def p_genome_wide(squares: Floats | float) -> float:
-    from scipy.special import chdtrc
+def examine_all(
+    genome: Genome,
+    pool: GenePool,
+    gwas: Gwas,
+    loci: list[GwasLocus],
+    are_named: bool,
+    stage: Stage,
+) -> tuple[list[ExaminedLocus], Floats]:
+    """Examines a GWAS's loci. It also gives the share of each kind of locus, which they teach."""
+    compared: list[ComparedLocus] = []
+    for signals in loci:
+        compared.append(ComparedLocus.of(genome, pool, signals, are_named))
+        stage.report(len(compared) / len(loci))
+    kinds = learnt_kinds(
+        [locus.coincidences for locus in compared], [locus.locus.probability for locus in compared]
+    )
+    return [locus.examined(genome, pool, gwas, kinds) for locus in compared], kinds
 
-    return float(np.clip(TESTS * chdtrc(1, squares), 1e-300, 1))
+
+def gwas_locus(genome: Genome, signals: GwasLocus, is_named: bool) -> Locus:
+    """Makes the locus of some signals. Its interval spans all, and its credible set is the first's.
+
+    A locus that the user named may not exist, and one that passed genome-wide surely does.
+    """
+    focal = [signals.trait.signals[number] for number in signals.trait.focal]
+    locations = []
+    for signal, correlations in zip(focal, signals.correlations, strict=True):
+        lead = int(signals.variants[np.abs(correlations).argmax()])
+        is_linked = correlations**2 >= LINKED
+        lods = signal.squares[is_linked] / PER_LOD
+        locations.append(locate(genome, lead, signals.variants[is_linked], lods))
+    ends = [end for location in locations for end in location.span]
+    ends.append(genome.map.positions[signals.lead])
+    return Locus(
+        lead=signals.lead,
+        location=locations[0]._replace(span=(min(ends), max(ends))),
+        variants=signals.variants,
+        log_likelihoods=signals.trait.log_places,
+        probability=focal[0].exists if is_named else 1.0,
+    )
 
 
 @dataclass(frozen=True)
-class WeighedLocus:
-    """This locus has all its evidence, and waits for the priors that all loci teach."""
+class ComparedLocus:
+    """A compared locus has all its evidence, and waits for the priors that all loci teach."""
 
-    locus: GwasLocus
-    location: Location
-    layers: list[LayerSides]
+    signals: GwasLocus
+    locus: Locus
     rivals: Competitors
-    weighed: Weighed
+    coincidences: Coincidences
 
     @classmethod
-    def of(cls, scanned: ScannedTrait, locus: GwasLocus, is_named: bool) -> "WeighedLocus":
-        genome, (variants, trait, lead) = (
-            scanned.prepared.genome,
-            (locus.variants, locus.trait, locus.lead),
-        )
-        places = [
-            locate(
-                genome,
-                int(variants[np.abs(r).argmax()]),
-                variants[r * r >= LINKED],
-                trait.signals[own].squares[r * r >= LINKED] / PER_LOD,
-            )
-            for own, r in zip(trait.focal, locus.correlations, strict=True)
-        ]
-        ends = [genome.map.positions[lead], *(end for own in places for end in own.span)]
-        location = places[0]._replace(span=(min(ends), max(ends)))
-        layers = [LayerSides.apart(own, genome.left_out(lead)) for own in scanned.pool.layers]
-        rivals = competitors(scanned, lead, nearby(scanned, lead, location), variants, layers)
-        features = coincidences(trait, layers, rivals.features, rivals.candidates, variants)
-        p_locus = trait.signals[trait.focal[0]].exists if is_named else 1
-        # Without the genotypes that were read, since a GWAS may have thousands of loci.
-        layers = [own.afresh() for own in layers]
-        return cls(
-            locus, location, layers, rivals, Weighed(rivals.candidates, features, trait, p_locus)
-        )
+    def of(
+        cls, genome: Genome, pool: GenePool, signals: GwasLocus, is_named: bool
+    ) -> "ComparedLocus":
+        locus = gwas_locus(genome, signals, is_named)
+        left_out = genome.left_out(locus.lead)
+        layers = [LayerSides.without_trait(features, left_out) for features in pool.layers]
+        rivals = competitors(genome, pool, locus, layers)
+        compared = coincidences(signals.trait, locus.variants, rivals)
+        return cls(signals, locus, _unread(rivals), Coincidences(rivals.candidates, compared))
 
-    def examined(self, scanned: ScannedTrait, gwas: Gwas, kinds: Floats) -> Locus:
-        genome, (variants, lead) = scanned.prepared.genome, (self.locus.variants, self.locus.lead)
-        layers, judgement = [own.afresh() for own in self.layers], self.weighed.judgement(kinds)
-        found = FineMapping(lead, self.location, variants, layers, self.rivals, judgement)
-        tables, shown = gene_tables(scanned, found, scanned.tamed)
-        own, z = tables["mediators"], gwas.z[tables["mediators"]["variant"]]
-        variances = [
-            gwas.errors[own["variant"]] ** 2,
-            0 * z,
-            ((own["eqtl_effect_high"] - own["eqtl_effect"]) / NORMAL_QUANTILE) ** 2,
-        ]
-        sizes = (
-            z * gwas.errors[own["variant"]],
-            own["eqtl_effect"],
-            np.array(variances),
-            NORMAL_QUANTILE,
-        )
-        own["effect"], own["effect_low"], own["effect_high"] = ratio_intervals(*sizes)
+    def examined(self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats) -> ExaminedLocus:
+        locus = self.locus
+        position = by_position(self.rivals.candidates, locus.log_likelihoods)
+        expression = self.coincidences.evidence(position, kinds)
+        judged = judge_locus(locus, _unread(self.rivals), expression)
 
-        alone = gwas.z[lead] ** 2
-        is_alone = len(self.locus.trait.signals) == len(self.locus.trait.focal)
-        tested = alone if is_alone and alone > SIGNIFICANT**2 else self.locus.square
-        peak = Peak(lead, tested / PER_LOD, p_genome_wide(tested))
-        row, tables["credible_sets"] = place_columns(genome, peak, self.location)
-        row |= {"lod": alone / PER_LOD, "lod_tested": peak.lod, "local": False}
-        row |= {"effect": gwas.z[lead] * gwas.errors[lead], "standard_error": gwas.errors[lead]}
-        tables["loci"] = one_row(row | best_of(tables["genes"]))
-        tables["curves"] = curves(
-            genome, lead, np.tile(scanned.lods[variants], (2, 1)), variants, shown
-        )
-        return Locus(peak, tables)
+        genes = gene_table(pool, judged)
+        mediators = mediator_table(genome, pool, judged)
+        mediators |= gene_effects(judged, mediators, trait=None)
+        mediators |= _effects_on_trait(gwas, mediators)
+
+        peak = self._peak(gwas)
+        row = place_columns(genome, peak, locus.location) | best_of(genes)
+        row |= {
+            "lod": gwas.z[locus.lead] ** 2 / PER_LOD,
+            "lod_tested": peak.lod,
+            "local": False,
+            "effect": gwas.z[locus.lead] * gwas.errors[locus.lead],
+            "standard_error": gwas.errors[locus.lead],
+        }
+        lods = gwas.z[locus.variants] ** 2 / PER_LOD
+        curve = TraitCurve(locus.variants, lods, lods)
+        shown = shown_features(judged, genes, mediators)
+        tables = {
+            "loci": one_row(row),
+            "genes": genes,
+            "mediators": mediators,
+            "credible_sets": credible_table(genome, locus.location),
+            "curves": curve_table(genome, locus.lead, curve, shown),
+        }
+        return ExaminedLocus(peak, tables)
+
+    def _peak(self, gwas: Gwas) -> Peak:
+        """Tests the lead by its own χ² if that passes and the region has no other locus."""
+        from scipy.special import chdtrc
+
+        lead = self.locus.lead
+        is_only_locus = len(self.signals.trait.signals) == len(self.signals.trait.focal)
+        if is_only_locus and abs(gwas.z[lead]) > SIGNIFICANT:
+            chi_square = gwas.z[lead] ** 2
+        else:
+            chi_square = self.signals.square
+        # A p-value too small for a float is reported as the smallest that there is, and not as 0.
+        p_fwer = np.clip(TESTS * chdtrc(1, chi_square), np.finfo(float).tiny, 1)
+        return Peak(lead, chi_square / PER_LOD, float(p_fwer))
+
+
+def _unread(rivals: Competitors) -> Competitors:
+    """Lets go of the genotypes that the layers have read, since a GWAS has thousands of loci."""
+    layers = [replace(layer, whole=replace(layer.whole)) for layer in rivals.layers]
+    return replace(rivals, layers=layers)
+
+
+def _effects_on_trait(gwas: Gwas, mediators: Columns) -> Columns:
+    """Divides a variant's effect on the trait by that on each feature, which is independent."""
+    errors = gwas.errors[mediators["variant"]]
+    eqtl_errors = (mediators["eqtl_effect_high"] - mediators["eqtl_effect"]) / NORMAL_QUANTILE
+    covariances = np.array([errors**2, np.zeros(len(errors)), eqtl_errors**2])
+    on_trait = gwas.z[mediators["variant"]] * errors
+    intervals = ratio_intervals(on_trait, mediators["eqtl_effect"], covariances, NORMAL_QUANTILE)
+    return dict(zip(("effect", "effect_low", "effect_high"), intervals, strict=True))

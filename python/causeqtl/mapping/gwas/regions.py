@@ -13,8 +13,8 @@ from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.neighbours import relative_sizes, wrong_signs
+from causeqtl.mediation.coincidence import MOST_SIGNALS, TraitSignals, trait_associations
 from causeqtl.mediation.signals import Associations, Linkage
-from causeqtl.mediation.summaries import MOST_SIGNALS, TraitSignals, trait_associations
 
 # A locus reaches so many base pairs to each side of its top variant, as when PLINK clumps one.
 CORE = 250_000
@@ -215,7 +215,7 @@ class Regions:
             self._leads += variants[focal_leads].tolist()
             yield GwasLocus(
                 variants=variants,
-                trait=TraitSignals(signals, further, focal, float(trait.sds[0])),
+                trait=TraitSignals(signals, further, focal, trait.sd),
                 lead=int(variants[strongest]),
                 square=squares[strongest],
                 correlations=correlations,

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import pandas as pd
 
 from causeqtl.base.errors import counted
+from causeqtl.base.limits import FEWEST_SAMPLES
 from causeqtl.base.text import short_probability
 from causeqtl.cohort.checks.copies import IS_TRAIT
 from causeqtl.mediation.priors import CALL, SHORTLIST
@@ -132,9 +133,10 @@ class Answer:
     def _one_shared_variant(self) -> list[str]:
         """Names the genes whose expression shares one variant with the trait.
 
-        It applies where the trait and the expression were measured on different samples.
+        That is worth saying where too few samples have both to show a slope. Results of format 3
+        have `p_shared` only then, and no count of those samples.
         """
-        if "p_shared" not in self.genes:
+        if "p_shared" not in self.genes or self.counts.get("shared_samples", 0) >= FEWEST_SAMPLES:
             return []
         sharing = self.genes[self.genes["p_shared"] > 0.5].nlargest(3, "p_expression")
         if sharing.empty or sharing["shared_signals"].iloc[0] > 1:

@@ -1,0 +1,125 @@
+"""The genes that compete to be the cause of a locus, and where their variants would lie."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.genome import Genome
+from causeqtl.mapping.locus import Locus
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.profiles import adjusted
+from causeqtl.mapping.sides import LayerSides
+from causeqtl.mediation.position import Candidates, log_places
+from causeqtl.mediation.priors import PRIORS
+from causeqtl.stats.scan import Scan
+
+# A feature whose eQTL has a lower LOD is no mediator in any reading.
+FAINTEST_EQTL = 2.0
+# Of each layer's features without a position, so many of the strongest can be candidates.
+UNPLACED_CANDIDATES = 50
+# However few markers were typed, even a cross tells apart so many stretches of genome.
+FEWEST_LOCI = 200
+
+
+@dataclass(frozen=True)
+class Competitors:
+    """The competitors at a locus are its candidate genes, with their measured features.
+
+    The features come layer by layer, and within a layer in the order of their genes.
+    """
+
+    genes: Indices  # in the pool
+    near: Indices  # those of them that lie at the locus; the others have no position
+    layers: Sequence[LayerSides]
+    feature_layers: Indices  # each feature's layer, among those
+    feature_rows: Indices  # and its row there
+    candidates: Candidates  # the same genes, as the model takes them
+
+    def features_in(self, layer_number: int) -> Indices:
+        return np.flatnonzero(self.feature_layers == layer_number)
+
+
+def is_placed(genome: Genome, pool: GenePool, lead: int) -> bool:
+    """Says whether positions can tell which genes lie at a locus."""
+    return bool(pool.placement.placed.any() and not np.isnan(genome.map.positions[lead]))
+
+
+def genes_near(genome: Genome, pool: GenePool, lead: int, span: tuple[float, float]) -> Indices:
+    """Lists the genes within reach of a span on the lead's chromosome, in their order along it."""
+    placement = pool.placement
+    start, end = span
+    is_near = placement.on(genome.map.chromosomes[lead])
+    is_near &= placement.ends >= start - placement.reach
+    is_near &= placement.starts <= end + placement.reach
+    near = np.flatnonzero(is_near)
+    return near[np.argsort(placement.starts[near], kind="stable")]
+
+
+def competitors(
+    genome: Genome, pool: GenePool, locus: Locus, layers: Sequence[LayerSides]
+) -> Competitors:
+    """Gathers the genes near a locus, and those without a position whose expression it changes."""
+    near = genes_near(genome, pool, locus.lead, locus.location.span)
+    changed = [_unplaced_with_eqtl(genome, pool, locus.lead, layer) for layer in layers]
+    unplaced = pd.unique(np.concatenate(changed))
+    genes = np.concatenate([near, unplaced])
+
+    candidate_of_gene = np.full(len(pool.ids), -1)
+    candidate_of_gene[genes] = np.arange(len(genes))
+    feature_layers = []
+    feature_rows = []
+    feature_genes = []
+    for number, layer in enumerate(layers):
+        candidate_of_row = candidate_of_gene[layer.features.genes]
+        rows = np.flatnonzero(layer.usable & (candidate_of_row >= 0))
+        rows = rows[candidate_of_row[rows].argsort(kind="stable")]
+        feature_layers.append(np.full(len(rows), number))
+        feature_rows.append(rows)
+        feature_genes.append(candidate_of_row[rows])
+
+    # A gene without a position is as likely to lie at one variant of the genome as at another.
+    share_of_genome = 1 / max(len(genome), FEWEST_LOCI)
+    anywhere = np.full((2, len(unplaced), len(locus.variants)), np.log(share_of_genome))
+    places = np.concatenate([_log_places(genome, pool, near, locus.variants), anywhere], axis=1)
+    weights = pool.weights[genes]
+    if is_placed(genome, pool, locus.lead):
+        weights[len(near) :] *= PRIORS.unannotated
+        unlisted = 0.0
+    else:
+        unlisted = (len(pool.ids) - len(genes)) * len(locus.variants) * share_of_genome
+    return Competitors(
+        genes=genes,
+        near=near,
+        layers=layers,
+        feature_layers=np.concatenate(feature_layers),
+        feature_rows=np.concatenate(feature_rows),
+        candidates=Candidates(np.concatenate(feature_genes), places, weights, unlisted),
+    )
+
+
+def _unplaced_with_eqtl(genome: Genome, pool: GenePool, lead: int, layer: LayerSides) -> Indices:
+    """Lists the genes that could lie anywhere, and whose feature has an eQTL at the lead."""
+    features = layer.features
+    could_be_here = layer.usable
+    if is_placed(genome, pool, lead):
+        could_be_here = could_be_here & ~pool.placement.placed[features.genes]
+    rows = np.flatnonzero(could_be_here)
+    if not len(rows):
+        return rows
+    scan = Scan(adjusted(features.residuals[rows], layer.whole.adjustment))
+    (lods,) = scan.lods(layer.whole.bases([lead]))
+    strongest = np.argsort(-lods, kind="stable")[:UNPLACED_CANDIDATES]
+    strongest = strongest[lods[strongest] >= FAINTEST_EQTL]
+    return np.asarray(features.genes[rows[strongest]])
+
+
+def _log_places(genome: Genome, pool: GenePool, genes: Indices, variants: Indices) -> Floats:
+    """Says where the genes' regulatory and coding variants lie, as (2, genes, variants)."""
+    positions = genome.map.positions[variants]
+    gaps = np.diff(np.unique(positions[~np.isnan(positions)]))
+    spacing = np.median(gaps) if len(gaps) else 0
+    distances = pool.placement.take(genes).distances(positions[:, np.newaxis]).T
+    return log_places(np.nan_to_num(distances, nan=np.inf), max(pool.placement.scale, spacing))

@@ -1,0 +1,162 @@
+"""The tables from which a locus's figures are drawn."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from causeqtl.base.arrays import Columns, Floats, Indices
+from causeqtl.cohort.events import GenotypesImputed
+from causeqtl.cohort.genome import Genome
+from causeqtl.data.classes import class_summaries
+from causeqtl.data.columns import joined, length
+from causeqtl.mapping.effects import TraitEffects
+from causeqtl.mapping.genes import nearest_features
+from causeqtl.mapping.judging import JudgedLocus
+from causeqtl.mapping.sides import LayerSides
+from causeqtl.stats.scan import Scan
+
+GENES_SHOWN = 3
+CURVE_POINTS = 400
+
+
+class ShownFeature(NamedTuple):
+    """A shown feature stands in the figures for one of the likeliest genes."""
+
+    layer: LayerSides
+    row: int  # in that layer
+    name: str
+    gene: str
+
+    def as_given(self) -> Floats:
+        """Reads the feature in the input's units, as (1, the layer's samples)."""
+        return self.layer.features.prepared.expression(np.array([self.row]))
+
+
+def shown_features(judged: JudgedLocus, genes: Columns, mediators: Columns) -> list[ShownFeature]:
+    """Takes the nearest feature of each of the likeliest genes that were measured."""
+    nearest = nearest_features(genes, mediators)
+    return [
+        ShownFeature(
+            layer=judged.rivals.layers[nearest["source"][rank]],
+            row=nearest["row"][rank],
+            name=nearest["gene"][rank],
+            gene=nearest["parent_gene"][rank],
+        )
+        for rank in range(min(length(nearest), GENES_SHOWN))
+    ]
+
+
+def genotype_tables(
+    genome: Genome, lead: int, effects: TraitEffects, shown: list[ShownFeature]
+) -> tuple[Columns, Columns]:
+    """Gives some features and the trait by genotype: as summaries, and for each individual."""
+    # Of founders, those count that raise the trait.
+    is_counted = effects.reported[0] > 0 if genome.coding.by_founder else np.ones(1, bool)
+    step = _dosage_step(genome)
+    summaries = []
+    individuals = []
+    for feature in shown:
+        overlap = feature.layer.overlap
+        if overlap is None:
+            continue
+        copies = is_counted @ overlap.side.additive.genome.matrices([lead])[0]
+        genotypes = step * (copies / step).round()
+        expression = feature.as_given()[0, overlap.in_layer]
+        values = np.array([genotypes, expression, effects.trait[overlap.in_trait]])
+        values = values[:, ~np.isnan(values).any(axis=0)]
+        values = values[:, np.lexsort(values[::-1].round(9))]  # which hides who is who
+
+        summary = class_summaries(values[0].astype(int), values[1:])
+        summaries.append({"gene": np.full(length(summary), feature.name, object)} | summary)
+        individuals.append(
+            {
+                "gene": np.full(values.shape[1], feature.name, object),
+                "genotype": values[0],
+                "expression": values[1],
+                "phenotype": values[2],
+            }
+        )
+    if not summaries:
+        return {}, {}
+    return joined(summaries), joined(individuals)
+
+
+def _dosage_step(genome: Genome) -> int:
+    """Gives the gap between genotypes. In inbred lines, an imputed dosage of 1 is none of them."""
+    for event in genome.cohort.events:
+        if isinstance(event, GenotypesImputed) and 1 not in event.dosages:
+            return 2
+    return 1
+
+
+def founder_table(lead: int, effects: TraitEffects, shown: list[ShownFeature]) -> Columns:
+    """Lists the founders' effects on the trait, whose gene is empty, and on some features."""
+    coding = effects.estimator.coding
+    if not coding.by_founder:
+        return {}
+    estimates = [effects.reported]
+    for feature in shown:
+        side = feature.layer.whole.additive
+        slopes = side.estimator.slopes(side.genome.matrices([lead]), feature.as_given())
+        estimates.append(np.vstack(slopes))
+    founder_effects, errors = np.hstack(estimates)
+    names = ["", *(feature.name for feature in shown)]
+    return {
+        "gene": np.array(names, object).repeat(coding.width),
+        "founder": np.array(coding.columns * len(names), object),
+        "effect": founder_effects,
+        "standard_error": errors,
+    }
+
+
+class TraitCurve(NamedTuple):
+    """A trait's curve is its LODs across a locus. They are NaN where they are not known."""
+
+    variants: Indices
+    lods: Floats  # with its other loci held fixed
+    lods_alone: Floats
+
+
+def curve_table(
+    genome: Genome,
+    lead: int,
+    trait: TraitCurve,
+    shown: list[ShownFeature],
+    points: int = CURVE_POINTS,
+) -> Columns:
+    """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus."""
+    order = np.argsort(genome.map.ranks[trait.variants])
+    order = order[~np.isnan(trait.lods[order])]
+    variants = trait.variants[order]
+
+    curves = [trait.lods[order]]
+    bases_by_layer: dict[str, Floats] = {}
+    for feature in shown:
+        side = feature.layer.whole
+        features = feature.layer.features
+        if features.name not in bases_by_layer:
+            bases_by_layer[features.name] = side.bases(variants)
+        values = features.prepared.cohort.completed(features.prepared.genes.values[[feature.row]])
+        scan = Scan(side.adjustment.unit(values))
+        curves.append(scan.lods(bases_by_layer[features.name])[:, 0])
+
+    highest_points = np.concatenate([thinned(curve, points // len(curves)) for curve in curves])
+    kept = np.union1d(highest_points, np.flatnonzero(variants == lead))
+    of_genes = np.full(len(kept) * len(shown), np.nan)
+    return {
+        "gene": np.array(["", *(feature.gene for feature in shown)], object).repeat(len(kept)),
+        "snp": np.tile(genome.names(variants[kept]), len(curves)),
+        "position": np.tile(genome.map.positions[variants[kept]], len(curves)),
+        "lod": np.array(curves)[:, kept].ravel(),
+        "lod_alone": np.r_[trait.lods_alone[order[kept]], of_genes],
+    }
+
+
+def thinned(heights: Floats | Indices, most: int) -> Indices:
+    """Picks the highest point of each of `most` equal runs, so that a plot loses no peak."""
+    if len(heights) <= most:
+        return np.arange(len(heights))
+    edges = np.arange(most + 1) * len(heights) // most
+    highest = np.maximum.reduceat(heights, edges[:-1]).repeat(np.diff(edges))
+    tops = np.flatnonzero(heights == highest)
+    return np.asarray(tops[tops.searchsorted(edges[:-1])])

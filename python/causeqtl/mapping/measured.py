@@ -1,0 +1,107 @@
+"""The locus of a measured trait: its interval, its variants and their likelihoods."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.genome import Genome, linkage_of
+from causeqtl.cohort.panel import evenly
+from causeqtl.data.genome_map import LINKED
+from causeqtl.mapping.candidates import is_placed
+from causeqtl.mapping.intervals import Location, locate
+from causeqtl.mapping.locus import Locus, Peak
+from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.sides import TraitSide
+from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
+from causeqtl.stats.scan import lod
+
+# So many of the nearest variants, and of the strongest, are tested for LD with the lead.
+MOST_TRIED = 1500
+# Founders are costly, so fewer of their nearest markers are tested. Their strongest are too, but
+# not those below this share of the peak's LOD less a margin, which lie far outside its interval.
+NEAREST_OF_FOUNDERS = 50
+FAR_BELOW_SHARE = 0.7
+FAR_BELOW_MARGIN = 3
+# A locus's variants reach this many times as far beyond its interval as its candidates do.
+VARIANT_REACH = 1.2
+# They are thinned to so many genotypes, but not to fewer variants than the second limit.
+MOST_GENOTYPES = 1 << 22
+FEWEST_AFTER_THINNING = 500
+
+
+class PlacedPeak(NamedTuple):
+    """A placed peak has its interval, and the variants that are in LD with its lead."""
+
+    peak: Peak
+    location: Location
+    linked: Indices  # the variants that can be the trait's
+    correlated: Indices  # those, and any others that are more like the lead than by chance
+
+
+def place_peak(trait: TraitSide, peak: Peak, lods: Floats) -> PlacedPeak:
+    """Finds the interval around a peak. The scan's `lods` say which variants are worth testing."""
+    side = trait.side
+    tried = _worth_testing(side.genome, lods, peak.lead)
+    (lead_basis,) = side.bases([peak.lead], side.plain)
+    linkage = linkage_of(lead_basis, side.bases(tried, side.plain), side.plain, trait.tested)
+    linked = np.union1d(tried[linkage >= LINKED], [peak.lead])
+
+    explained = side.scan(trait.tested).explained(side.bases(linked))[:, 0]
+    linked_lods = lod(explained, side.adjustment.degrees_of_freedom)
+    location = locate(side.genome, peak.lead, linked, linked_lods)
+
+    # Without LD, n r² is χ² on the locus's columns, and exceeds this about once in a thousand.
+    by_chance = 8 + 2 * side.genome.coding.width
+    correlated = np.union1d(linked, tried[linkage * len(trait.tested) > by_chance])
+    return PlacedPeak(peak, location, linked, correlated)
+
+
+def measured_locus(trait: TraitSide, placed: PlacedPeak, lods: Floats, pool: GenePool) -> Locus:
+    """Makes the locus at a placed peak."""
+    side = trait.side
+    variants = _variants(side.genome, pool, placed, lods)
+    is_linked = np.isin(variants, placed.linked)
+    scan = side.scan(trait.tamed)
+    explained = scan.explained(side.bases(variants[is_linked]))[:, 0]
+    degrees_of_freedom = side.adjustment.degrees_of_freedom
+
+    log_likelihoods = np.full(len(variants), -np.inf)
+    log_likelihoods[is_linked] = variant_log_likelihoods(explained, degrees_of_freedom)
+    probability = locus_probability(
+        explained, len(variants), degrees_of_freedom, side.genome.coding.rank, placed.peak.p_fwer
+    )
+    return Locus(placed.peak.lead, placed.location, variants, log_likelihoods, probability)
+
+
+def _worth_testing(genome: Genome, lods: Floats, lead: int) -> Indices:
+    """Lists the nearest and the strongest variants on the lead's chromosome."""
+    genome_map = genome.map
+    chromosome = genome_map.beside(lead)
+    distances = np.abs(genome_map.positions[chromosome] - genome_map.positions[lead])
+    rows_apart = np.abs(genome_map.rows[chromosome] - genome_map.rows[lead])
+    nearest = np.lexsort((rows_apart, distances))[:MOST_TRIED]
+    strongest = np.argsort(-lods[chromosome], kind="stable")[:MOST_TRIED]
+    if genome.cohort.study.loci.coding.width > 1:
+        nearest = nearest[:NEAREST_OF_FOUNDERS]
+        far_below = FAR_BELOW_SHARE * lods[lead] - FAR_BELOW_MARGIN
+        strongest = strongest[lods[chromosome[strongest]] > far_below]
+    return np.sort(chromosome[np.union1d(nearest, strongest)])
+
+
+def _variants(genome: Genome, pool: GenePool, placed: PlacedPeak, lods: Floats) -> Indices:
+    """Lists the variants at which the trait's cause, or a candidate's eQTL, may lie."""
+    lead = placed.peak.lead
+    near = placed.correlated
+    if is_placed(genome, pool, lead):
+        chromosome = genome.map.beside(lead)
+        positions = genome.map.positions[chromosome]
+        start, end = placed.location.span
+        margin = VARIANT_REACH * pool.placement.reach
+        near = chromosome[(positions >= start - margin) & (positions <= end + margin)]
+
+    genotypes_per_variant = genome.coding.width * len(genome.cohort.rows)
+    most = max(MOST_GENOTYPES // genotypes_per_variant, FEWEST_AFTER_THINNING)
+    correlated = np.intersect1d(near, placed.correlated)
+    strongest = correlated[np.argsort(-lods[correlated], kind="stable")[: most // 4]]
+    return np.unique(np.r_[evenly(near, most), strongest, placed.location.credible, lead])

@@ -1,0 +1,110 @@
+"""The evidence of expression at a GWAS's loci, where no sample has both it and the trait.
+
+A locus is of one of three kinds: it has a mediator; or the variant of an eQTL acts directly; or its
+variants are no eQTL. How common each kind is, is learnt from all loci.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from causeqtl.base.arrays import Floats
+from causeqtl.mediation.coincidence import Coincidence
+from causeqtl.mediation.expression import ExpressionEvidence
+from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group, probability_of
+from causeqtl.mediation.position import Candidates, Position
+from causeqtl.mediation.priors import SUMMARY
+
+# The kinds as they are numbered. There is a kind of mediator for each spread between tissues.
+MEDIATED = slice(None, -2)
+DIRECT = -2
+NO_EQTL = -1
+_EM_ROUNDS = 200
+
+
+@dataclass(frozen=True)
+class Coincidences:
+    """The coincidences at a locus lack only the prior of each kind, which all loci teach."""
+
+    candidates: Candidates
+    features: list[Coincidence]
+
+    @cached_property
+    def _log_by_feature(self) -> Floats:
+        """Gives each feature's Bayes factor for all kinds but the last, times its prior.
+
+        The result is (kinds, features), and lacks the user's weights.
+        """
+        log_factors = [[*feature.log_mediates, feature.log_direct] for feature in self.features]
+        log_able = np.array([feature.log_able for feature in self.features])
+        most_able = np.zeros(len(self.candidates))
+        np.maximum.at(most_able, self.candidates.feature_genes, np.exp(log_able))
+        able_genes = max(float(most_able @ self.candidates.weights), 1)
+        log_priors = log_able - np.log(able_genes)
+        return np.asarray(np.reshape(log_factors, (-1, len(SUMMARY.kinds) - 1)).T + log_priors)
+
+    @cached_property
+    def _log_feature_weights(self) -> Floats:
+        """Divides the user's weight for each gene among its features."""
+        genes = self.candidates.feature_genes
+        return log_of(self.candidates.weights[genes] / self.candidates.feature_counts[genes])
+
+    @property
+    def log_likelihoods(self) -> Floats:
+        """Gives the likelihood of each kind of locus, over that of the last."""
+        return np.append(log_sum(self._log_by_feature + self._log_feature_weights, axis=1), 0)
+
+    def evidence(self, position: Position, kinds: Floats) -> ExpressionEvidence:
+        """Gives each feature's Bayes factors, if the kinds of locus have these priors."""
+        genes = self.candidates.feature_genes
+        log_joint = self._log_by_feature + np.log(kinds[:NO_EQTL, np.newaxis])
+        log_mediated = log_sum(log_joint[MEDIATED], axis=0)
+        log_direct = log_sums_by_group(
+            log_joint[-1] + self._log_feature_weights, genes, len(self.candidates)
+        )
+
+        # The other two kinds go to the genes by position. But a gene whose own eQTL acts directly
+        # is innocent, so that case goes only to the others.
+        shares = np.exp(position.log_genes - position.log_total)
+        log_to_others = log_direct - np.log1p(-shares)
+        log_no_eqtl = np.log(kinds[NO_EQTL])
+        is_other = genes[:, np.newaxis] != np.arange(len(self.candidates))
+        from_others = log_sum(np.where(is_other, log_to_others, -np.inf), axis=1)
+        log_by_position = np.logaddexp(log_no_eqtl, from_others)
+        log_if_unmeasured = np.logaddexp(log_no_eqtl, log_sum(log_to_others))
+
+        # The factors multiply each route's weight by position. A mediator's coincidence has allowed
+        # for that already. The other route also takes the regulatory variants of other tissues.
+        log_fits = position.log_fits[:, genes]
+        log_weights = [log_mediated + position.log_total, log_by_position + log_sum(log_fits, 0)]
+        log_factors = np.array(log_weights) - log_fits
+
+        has_eqtl = np.array([feature.has_eqtl for feature in self.features])
+        acts_directly = probability_of(log_direct[genes] - log_no_eqtl)
+        nothing = np.zeros(len(genes))
+        return ExpressionEvidence(
+            log_factors=log_factors - log_if_unmeasured,
+            innocence=np.c_[1 - has_eqtl, has_eqtl * (1 - acts_directly), has_eqtl * acts_directly],
+            variants=np.array([feature.variant for feature in self.features], np.intp),
+            signals=np.array([feature.signals for feature in self.features], np.intp),
+            z_scores=nothing,
+            slopes=nothing,
+            shared_samples=nothing,
+        )
+
+
+def learnt_kinds(loci: Sequence[Coincidences], probabilities: Sequence[float]) -> Floats:
+    """Learns by EM how common each kind of locus is. Each locus counts by its probability."""
+    start = np.array(SUMMARY.kinds)
+    log_likelihoods = np.reshape([locus.log_likelihoods for locus in loci], (-1, len(start)))
+    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
+    kinds = start
+    for _ in range(_EM_ROUNDS):
+        counts = kinds * (likelihoods.T @ (np.array(probabilities) / (likelihoods @ kinds)))
+        counts += SUMMARY.worth * start
+        # These data cannot show that a shared variant acts through the gene, however many loci.
+        counts[DIRECT] = max(counts[DIRECT], counts[MEDIATED].sum() / SUMMARY.one_variant_odds)
+        kinds = counts / counts.sum()
+    return kinds
