@@ -21,7 +21,7 @@ from mediation import CALL
 from support.planted.layers import plant_layers, plant_unseen
 from support.planted.mediators import Cohort, load, standard
 from support.planted.proven import yeast_in
-from support.planted.routes import outcome
+from support.planted.routes import PlantedGene, outcome
 from support.populations.bred import AUTOSOMES, Map, people
 from support.populations.designs import with_factors
 from support.timing import THREADS, run_r, show
@@ -108,7 +108,7 @@ def wrong_tissue(seed: list[int]) -> dict[str, object]:
     return outcome(genes, [planted.gene])
 
 
-def hidden_factors(are_known: bool, seed: list[int]) -> dict[str, object]:
+def plant_hidden_factors(are_known: bool, seed: list[int]) -> PlantedGene:
     """Of 400 genes in 300 people, g0 mediates the trait, and its variant changes g200 to g239.
 
     The factors are added to the measurement only. Half of the genes have a weak local eQTL.
@@ -124,6 +124,11 @@ def hidden_factors(are_known: bool, seed: list[int]) -> dict[str, object]:
     known = pd.DataFrame(factors, trait.index).add_prefix("f") if are_known else None
     places = population.places.iloc[at].set_axis(genes.columns)
     study = cq.Study(population.genotypes, genes, trait, known, population.markers, places)
+    return PlantedGene(study, lead=population.places.index[at[0]], gene="g0")
+
+
+def hidden_factors(are_known: bool, seed: list[int]) -> dict[str, object]:
+    study = plant_hidden_factors(are_known, seed).study
     best = cq.mediate(study, **QUIET).genes.query(f"p_expression > {CALL}")
     row = {"mediator called": "g0" in set(best["gene"])}
     for removed in (True, False)[: 2 - are_known]:

@@ -112,7 +112,7 @@ if __name__ == "__main__" and sys.argv[1:2] == ["once"]:
 elif __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["designs", "coloc", "large"])
-    parser.add_argument("--seed", type=int, default=2030)
+    parser.add_argument("--seed", type=int, default=2031)
     parser.add_argument("--replicates", type=int, default=100)
     parser.add_argument("--coloc", type=int, default=10)
     given = parser.parse_args()

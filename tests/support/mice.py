@@ -52,6 +52,20 @@ class Mice:
         )
 
 
+def individuals(strains, counts, prefix):
+    """Gives each individual's strain, by its ID."""
+    strain_ids = np.repeat(strains.x.index, counts)
+    return pd.Series(strain_ids, [f"{prefix}{number}" for number in range(len(strain_ids))])
+
+
+def measured(strains, mice, values, sd=1.0):
+    return values[mice].set_axis(mice.index) + sd * strains.noise(mice.index)
+
+
+def sample_map(*groups):
+    return pd.concat(groups).rename("genotypes").rename_axis("mouse").reset_index()
+
+
 def mediate(study, **options):
     return cq.mediate(study, **{"permutations": 99, "threads": 1} | options)
 

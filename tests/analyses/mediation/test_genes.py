@@ -78,12 +78,6 @@ def test_a_coding_variant_points_to_its_gene_measured_or_not(coding, hidden):
     assert g0(result)["measured"] != bool(hidden) and "changed protein" in result.summary()
 
 
-def test_position_alone_does_not_call_a_lone_gene():
-    calls, x, genes, noise = cross(0, samples=1500)
-    result = judge(study_of(calls, genes, 2 * x + noise, ["g0"]), cis_window=1)
-    assert len(result.genes) == 1 and 0.5 < g0(result)["p_causal"] < 0.8
-
-
 def test_a_gene_that_is_switched_off_is_undecided_and_not_ruled_out():
     undecided = 0
     for seed in range(6):

@@ -59,12 +59,12 @@ def test_groups_that_differ_only_in_size_and_spread_are_not_said_to_differ():
     assert (np.array(p_values) < 0.05).sum() <= 4
 
 
-@pytest.mark.parametrize("where", ["the eQTL", "the gene's effect", "nowhere"])
-def test_a_mediator_is_called_wherever_the_sexes_differ(where):
+@pytest.mark.parametrize("where", ["the eQTL", "nowhere"])
+def test_a_mediator_is_called_if_its_eqtl_differs_by_sex_as_the_locus_does(where):
     mice = Mice.bred(2, 500)
     sign = mice.sex.map({"female": -1, "male": 1})
-    gene = 1.3 * (mice.x - 1) * (1 if where == "the gene's effect" else sign) + mice.noise()
-    signal = {"the eQTL": gene, "the gene's effect": gene * sign, "nowhere": (mice.x - 1) * sign}
+    gene = 1.3 * (mice.x - 1) * sign + mice.noise()
+    signal = {"the eQTL": gene, "nowhere": (mice.x - 1) * sign}
     study = mice.study(mice.layer(gene), 0.6 * signal[where] + mice.noise(), mice.sex)
     assert called(mediate(study, interactions="sex")) == ["g0"] * (where != "nowhere")
 

@@ -6,21 +6,16 @@ import pytest
 
 import causeqtl as cq
 from support.assertions import called
-from support.mice import MARKERS, Mice, least_squares_lods, lods, mediate
-
-
-def individuals(strains, counts, prefix):
-    """Gives each individual's strain, by its ID."""
-    own = np.repeat(strains.x.index, counts)
-    return pd.Series(own, [f"{prefix}{number}" for number in range(len(own))])
-
-
-def measured(strains, mice, values, sd=1.0):
-    return values[mice].set_axis(mice.index) + sd * strains.noise(mice.index)
-
-
-def sample_map(*groups):
-    return pd.concat(groups).rename("genotypes").rename_axis("mouse").reset_index()
+from support.mice import (
+    MARKERS,
+    Mice,
+    individuals,
+    least_squares_lods,
+    lods,
+    measured,
+    mediate,
+    sample_map,
+)
 
 
 @pytest.fixture(scope="module")

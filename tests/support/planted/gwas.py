@@ -19,7 +19,7 @@ import causeqtl as cq
 EXAMPLES = Path("/usr/share/doc/qtltools/examples/examples.tar.xz")  # of Debian's qtltools-example
 MEDIATED = ["one eQTL", "several eQTLs", "second signal", "shared with a neighbour"]
 KINDS = [*MEDIATED, "same variant", "linked variant", "unrelated variant"]
-DESIGNS = ["matched", "harsh", "flipped signs", "mixed sizes", "a million people"]
+DESIGNS = ["matched", "harsh", "flipped signs", "mixed sizes", "a million people", "imputed"]
 VARIANTS = 600  # about 250 kb
 
 
@@ -153,6 +153,9 @@ def plant_locus(seed, kind, design="matched") -> PlantedLocus:
     sizes, shares = np.full(len(z), round(people)), theirs.mean(axis=0)[seen]
     if design == "flipped signs":
         z[random.random(len(z)) < 0.01] *= -1
+    if design == "imputed":
+        qualities = random.uniform(0.9, 1, len(z))
+        z *= np.sqrt(qualities)
     if design == "mixed sizes":
         halved = random.random(len(z)) < 0.3
         z[halved], sizes[halved] = (z + errors[1, seen])[halved] / np.sqrt(2), sizes[0] // 2
