@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from causeqtl.mediation.crowd import Crowd
 from causeqtl.mediation.evidence import summarise
 from causeqtl.mediation.priors import CALL, PRIORS
-from reference.mediation import Reference
+from reference.mediation import Reference, with_other_targets
 from support.model_draws import EQTLS, GENES, MEASURED, draw
+from support.removals import REMOVALS
 
 
 def awkward(seed, founders):
@@ -48,6 +50,30 @@ def test_probabilities_equal_the_plain_equations(seed, founders, monkeypatch):
     np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-6)
     np.testing.assert_allclose(found.p_expression[:MEASURED], expected[:MEASURED, 0], rtol=1e-6)
     assert found.p_expression[MEASURED:] == 0
+
+
+@pytest.mark.parametrize("term", ["size bias", "rising prior of reliability"])
+def test_the_equations_need_the_terms_that_no_one_study_shows(term, monkeypatch):
+    with REMOVALS[term](), pytest.raises(AssertionError, match="Not equal to tolerance"):
+        test_probabilities_equal_the_plain_equations(0, False, monkeypatch)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_other_targets_count_as_the_plain_equations_say(seed):
+    drawn = draw(seed)
+    random = np.random.default_rng(seed)
+    held = random.uniform(0.8, 1, 5)
+    among_candidates = held * random.uniform(0.7, 1, 5)
+    shares = random.dirichlet(np.full(2 * GENES, 0.5), 5) * among_candidates[:, np.newaxis]
+    crowd = Crowd(
+        shares.reshape(5, 2, GENES), held, random.uniform(1, 9, 5), random.uniform(0.2, 0.9, 5)
+    )
+    alone = drawn.judged(p_fwer=0)
+    routes = np.array([alone.p_expression, alone.p_causal - alone.p_expression])
+    expected = with_other_targets(routes, crowd, PRIORS)
+    found = drawn.judged(p_fwer=0, crowd=crowd)
+    np.testing.assert_allclose(found.p_causal, expected.sum(axis=0))
+    np.testing.assert_allclose(found.p_expression[:MEASURED], expected[0, :MEASURED])
 
 
 def test_the_evidence_is_that_of_least_squares():

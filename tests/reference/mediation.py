@@ -165,3 +165,24 @@ class Reference:
                 by_this_gene = self.places[route, i] * self.trait
                 weights[i, route] *= mean(explanation, j, by_this_gene) / innocent
         return weights / (weights.sum() + rest)
+
+
+def with_other_targets(alone, crowd, priors):
+    """Takes (routes, candidates) probabilities, and gives them with the crowd's evidence."""
+    genes = range(alone.shape[1])
+    of_trait = alone.sum(axis=0)
+    total = 1
+    mean = alone.copy()
+    for target, held, count, beyond in zip(*crowd, strict=True):
+        of_target = target.sum(axis=0)
+        overlap = sum((of_trait[g] / of_trait.sum() * of_target[g] / held) ** 0.5 for g in genes)
+        independence = min(beyond / priors.independent_share, 1) ** priors.independence_power
+        weight = count * overlap**2 * independence
+        mean += weight * target
+        total += weight
+    mean /= total
+
+    of_genes = mean.sum(axis=0)
+    sharpened = of_genes**priors.crowd_worth
+    sharpened *= of_genes.sum() / sharpened.sum()
+    return (alone + (total - 1) * mean * sharpened / of_genes) / total

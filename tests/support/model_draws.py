@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causeqtl.mediation.crowd import Crowd, beside_a_trait
 from causeqtl.mediation.evidence import LocusData, Samples
 from causeqtl.mediation.expression import Reading, expression_evidence
 from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
-from causeqtl.mediation.model import judge
+from causeqtl.mediation.model import causes_alone, judge
 from causeqtl.mediation.position import Candidates, by_position, log_places
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.design import unit_rows
@@ -18,6 +19,7 @@ from support.breeding import gametes
 EQTLS = Mixture(np.array([0.5, 0.15, 0.15, 0.1, 0.06, 0.03, 0.01]), EFFECT_SDS)
 VARIANTS, GENES, MEASURED, B = 12, 6, 5, 0.5
 SIZES = np.arange(0.025, 15, 0.05)
+NO_CROWD = Crowd(np.empty((0, 2, GENES)), np.empty(0), np.empty(0), np.empty(0))
 
 
 @dataclass
@@ -55,14 +57,17 @@ class Draw:
     def log_likelihoods(self):
         return variant_log_likelihoods(self.explained(), len(self.trait) - 1)
 
-    def judged(self, unseen=0.0, p_fwer=1):
+    def judged(self, unseen=0.0, p_fwer=1, crowd=NO_CROWD):
         fits = self.log_likelihoods()
         readings = [Reading(self.data(unseen), np.arange(MEASURED), EQTLS)]
         expression = expression_evidence(readings, self.candidates, fits)
         p_locus = locus_probability(
             self.explained(), VARIANTS, len(self.trait) - 1, self.variants.shape[1], p_fwer
         )
-        return judge(self.candidates, by_position(self.candidates, fits), p_locus, expression)
+        position = by_position(self.candidates, fits)
+        alone = causes_alone(self.candidates, position, expression)
+        causes = beside_a_trait(alone, crowd).causes
+        return judge(self.candidates, position, expression, causes, p_locus)
 
 
 def mediators_effect(random):

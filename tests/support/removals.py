@@ -10,8 +10,16 @@ from unittest.mock import patch
 
 import numpy as np
 
-from causeqtl.mapping import readings
-from causeqtl.mediation import evidence, explanations, expression, likelihoods, model, strength
+from causeqtl.mapping import judging, readings
+from causeqtl.mediation import (
+    crowd,
+    evidence,
+    explanations,
+    expression,
+    likelihoods,
+    model,
+    strength,
+)
 from causeqtl.mediation.background import Background, Peers
 from causeqtl.mediation.coincidence import Coincidence
 from causeqtl.mediation.explanations import Explanations
@@ -138,6 +146,11 @@ def _first_feature_decides(_, candidates, feature_log_factors):
     return log_factors
 
 
+@_wrapping(crowd, "_overlaps")
+def _every_target_agrees(overlaps, *arguments):
+    return np.ones_like(overlaps(*arguments))
+
+
 def _returning(owner, name, value):
     return partial(patch.object, owner, name, lambda *_: value)
 
@@ -167,6 +180,10 @@ OF_A_MEASURED_TRAIT = {
     "ratio of further signals": partial(patch.object, Coincidence, "log_ratio_support", 0.0),
     "founders' pattern": _any_pattern_fits,
     "average over features": _first_feature_decides,
+    "other targets": _returning(judging, "speakers_at", []),
+    "overlap with a target": _every_target_agrees,
+    "discount of responders": partial(_prior, PRIORS, "independence_power", 0),
+    "worth of a crowd": partial(_prior, PRIORS, "crowd_worth", 1),
 }
 OF_A_GWAS = {
     "odds of a further signal": partial(_prior, SUMMARY, "further_signal", 1),

@@ -10,13 +10,13 @@ from causeqtl.data.columns import length, one_row
 from causeqtl.data.traits import Family, Trait
 from causeqtl.mapping.candidates import genes_near
 from causeqtl.mapping.dependence import dependences, shown_terms
-from causeqtl.mapping.drops import drop_table
 from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.figure_tables import (
     CURVE_POINTS,
     ShownFeature,
     TraitCurve,
     curve_table,
+    drop_table,
     founder_table,
     genotype_tables,
     shown_features,
@@ -24,18 +24,20 @@ from causeqtl.mapping.figure_tables import (
 from causeqtl.mapping.genes import (
     best_of,
     credible_table,
+    crowd_columns,
     gene_effects,
     gene_table,
     mediator_table,
     place_columns,
 )
-from causeqtl.mapping.judging import JudgedLocus, judge_measured
+from causeqtl.mapping.judging import JudgedLocus, judge_locus
 from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.measured import measured_locus, place_peak
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
+from causeqtl.mapping.weighing import weigh_measured
 
-_UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0}
+_UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0, "targets": 0}
 
 
 class Kept(NamedTuple):
@@ -70,7 +72,8 @@ def examine(
     interactions = dependences(side, peak.lead, scanned.tamed, given, before_averaging)
     terms = shown_terms(side, peak.lead, scanned.model.values, interactions)
     side = replace(side, genome=side.genome.with_terms(terms))
-    trait_side = TraitSide(side, scanned.model.values, scanned.tamed, others)
+    individuals = prepared.cohort.phenotyped.samples
+    trait_side = TraitSide(side, scanned.model.values, scanned.tamed, others, individuals)
 
     lead_genotypes = side.additive.genome.matrices([peak.lead])[0]
     is_binary = trait.family is Family.BINARY
@@ -97,10 +100,10 @@ def examine(
     ]
     if layers:
         locus = measured_locus(trait_side, placed, scanned.lods, pool)
-        judged = judge_measured(trait_side, locus, pool, layers)
+        judged = judge_locus(weigh_measured(trait_side, locus, pool, layers), pool)
         gene_tables, shown = _gene_tables(scanned, judged, effects, kept)
         tables |= gene_tables
-        row |= best_of(tables["genes"])
+        row |= best_of(tables["genes"]) | crowd_columns(judged)
         curve_variants = locus.variants
     else:
         shown = []

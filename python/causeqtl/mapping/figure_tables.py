@@ -9,6 +9,8 @@ from causeqtl.cohort.events import GenotypesImputed
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.classes import class_summaries
 from causeqtl.data.columns import joined, length
+from causeqtl.data.loci import blocks
+from causeqtl.mapping.conditioning import feature_lods
 from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.genes import nearest_features
 from causeqtl.mapping.judging import JudgedLocus
@@ -17,6 +19,9 @@ from causeqtl.stats.scan import Scan
 
 GENES_SHOWN = 3
 CURVE_POINTS = 400
+# Of a larger layer, a plot of drops has so many of the lowest, and so many spread over the rest.
+LOWEST_DROPS = 500
+OTHER_DROPS = 2000
 
 
 class ShownFeature(NamedTuple):
@@ -44,6 +49,36 @@ def shown_features(judged: JudgedLocus, genes: Columns, mediators: Columns) -> l
         )
         for rank in range(min(length(nearest), GENES_SHOWN))
     ]
+
+
+def drop_table(judged: JudgedLocus) -> Columns:
+    """Lists the trait's LOD with no feature held fixed, as the empty gene, and then with each."""
+    lead = judged.locus.lead
+    tables = []
+    for number, layer in enumerate(judged.rivals.layers):
+        rows = np.flatnonzero(layer.usable)
+        if layer.overlap is None or not len(rows):
+            continue
+        pieces = blocks(len(rows), len(layer.overlap.tested))
+        lods = np.concatenate([feature_lods(layer, lead, rows[piece]).of_trait for piece in pieces])
+        order = np.argsort(lods.round(9), kind="stable")
+
+        ranks = np.arange(len(rows))
+        step = int(np.ceil(len(rows) / OTHER_DROPS))
+        candidate_rows = judged.rivals.feature_rows[judged.rivals.features_in(number)]
+        is_candidate = np.isin(rows[order], candidate_rows)
+        shown = order[(ranks < LOWEST_DROPS) | (ranks % step == 0) | is_candidate]
+
+        side = layer.overlap.side
+        (lod_alone,) = side.scan(layer.overlap.tested).lods(side.bases([lead]))
+        tables.append(
+            {
+                "gene": np.array(["", *layer.features.ids[rows[shown]]], object),
+                "lod": np.r_[lod_alone, lods[shown]],
+                "layer": np.full(len(shown) + 1, layer.features.name, object),
+            }
+        )
+    return joined(tables) if tables else {}
 
 
 def genotype_tables(

@@ -5,7 +5,7 @@ import numpy as np
 from causeqtl.base.arrays import Columns, Floats
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import joined, length, rows_of
-from causeqtl.mapping.drops import contenders, feature_lods
+from causeqtl.mapping.conditioning import contenders, feature_lods
 from causeqtl.mapping.intervals import Location
 from causeqtl.mapping.judging import JudgedLocus
 from causeqtl.mapping.locus import Peak
@@ -84,6 +84,12 @@ def best_of(genes: Columns) -> dict[str, object]:
     }
 
 
+def crowd_columns(judged: JudgedLocus) -> dict[str, object]:
+    """Gives what the row of a locus says of its other targets."""
+    p_same_cause = judged.p_same_cause if judged.targets else np.nan
+    return {"targets": judged.targets, "p_same_cause": p_same_cause}
+
+
 def mediator_table(genome: Genome, pool: GenePool, judged: JudgedLocus) -> Columns:
     """Lists the candidates' features, and then the distant ones that most lower the trait's LOD.
 
@@ -109,7 +115,7 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
     is_distant = layer.usable.copy()
     is_distant[local_rows] = False
     tried_rows = np.r_[local_rows, contenders(layer, lead, is_distant)]
-    lods, conditional_lods = feature_lods(layer, lead, tried_rows)
+    lods, _, conditional_lods = feature_lods(layer, lead, tried_rows)
     lowest_distant = np.argsort(conditional_lods[local_count:], kind="stable")[:DISTANT_GENES]
     kept = np.r_[:local_count, local_count + lowest_distant]
     rows = tried_rows[kept]

@@ -1,17 +1,15 @@
-"""From a locus to the judgement of its genes."""
+"""From a weighed locus to the judgement of its genes, which is the same for every kind of trait."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from causeqtl.mapping.candidates import Competitors, competitors
-from causeqtl.mapping.coincidences import with_further_signals
+from causeqtl.mapping.candidates import Competitors
+from causeqtl.mapping.crowds import Speaker, crowd_of, speakers_at
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
-from causeqtl.mapping.readings import readings_of
-from causeqtl.mapping.sides import LayerSides, TraitSide
-from causeqtl.mediation.expression import ExpressionEvidence, expression_evidence
+from causeqtl.mapping.weighing import WeighedLocus
+from causeqtl.mediation.crowd import Pooled, beside_a_trait, of_a_hotspot
 from causeqtl.mediation.model import Judgement, judge
-from causeqtl.mediation.position import by_position
 
 
 @dataclass(frozen=True)
@@ -21,20 +19,30 @@ class JudgedLocus:
     locus: Locus
     rivals: Competitors
     judgement: Judgement
+    targets: int  # how many features share it
+    p_same_cause: float  # that it has their cause
 
 
-def judge_measured(
-    trait: TraitSide, locus: Locus, pool: GenePool, layers: Sequence[LayerSides]
+def judge_locus(weighed: WeighedLocus, pool: GenePool) -> JudgedLocus:
+    """Judges the genes at a trait's locus, together with its other targets."""
+    speakers = speakers_at(weighed.locus, pool, weighed.rivals.layers)
+    crowd = crowd_of(speakers, pool, weighed.rivals.genes)
+    return _judged(weighed, speakers, beside_a_trait(weighed.alone, crowd))
+
+
+def judge_by_targets(
+    weighed: WeighedLocus, pool: GenePool, speakers: Sequence[Speaker]
 ) -> JudgedLocus:
-    """Judges the genes at the locus of a measured trait, by these layers."""
-    rivals = competitors(trait.side.genome, pool, locus, layers)
-    readings = readings_of(trait, locus, rivals)
-    expression = expression_evidence(readings, rivals.candidates, locus.log_likelihoods)
-    return judge_locus(locus, rivals, with_further_signals(expression, trait, locus, rivals))
+    """Judges the genes at a hotspot, by the speakers for its targets."""
+    crowd = crowd_of(speakers, pool, weighed.rivals.genes)
+    return _judged(weighed, speakers, of_a_hotspot(crowd))
 
 
-def judge_locus(locus: Locus, rivals: Competitors, expression: ExpressionEvidence) -> JudgedLocus:
-    """Judges the genes at any locus, by their positions and the evidence of their expression."""
-    position = by_position(rivals.candidates, locus.log_likelihoods)
-    judgement = judge(rivals.candidates, position, locus.probability, expression)
-    return JudgedLocus(locus, rivals, judgement)
+def _judged(weighed: WeighedLocus, speakers: Sequence[Speaker], pooled: Pooled) -> JudgedLocus:
+    locus = weighed.locus
+    candidates = weighed.rivals.candidates
+    judgement = judge(
+        candidates, weighed.position, weighed.expression, pooled.causes, locus.probability
+    )
+    targets = round(sum(speaker.stands_for for speaker in speakers))
+    return JudgedLocus(locus, weighed.rivals, judgement, targets, pooled.p_same_cause)

@@ -15,6 +15,7 @@ from causeqtl.data.coding import Terms
 from causeqtl.data.loci import CALLS_PER_BLOCK, MISSING_CALL, blocks
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.mapping.locus import Curves, JudgedTarget
 from causeqtl.mapping.profiles import Profiles, ReferenceFeatures, skews, tamed
 from causeqtl.mediation.likelihoods import eqtl_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
@@ -58,6 +59,16 @@ class Features:
         if genome.cohort is self.prepared.cohort:
             return self.profiles.reference
         return self._shared_reference
+
+    @cached_property
+    def curves_by_lead(self) -> dict[int, Curves]:
+        """Keeps the curves of the features that each variant was found to change from afar."""
+        return {}
+
+    @cached_property
+    def judged_targets(self) -> dict[tuple[int, int], JudgedTarget]:
+        """Keeps the features that were judged as targets, by their row and their peak."""
+        return {}
 
     @cached_property
     def _shared_reference(self) -> ReferenceFeatures:

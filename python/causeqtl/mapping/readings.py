@@ -219,8 +219,7 @@ class _Reader:
         _, noise = layer.cohort.noise_shares(layer.genes.rows[self.rows])
         (explained,) = Scan(with_genes.genes).explained(with_genes.variants[[self._lead]])
         noise_in_residual = noise / np.maximum(1 - explained, 1e-9)
-        phenotyped = self.trait.side.genome.cohort.phenotyped
-        without_trait = 1 - np.isin(profiled.samples, phenotyped.samples).mean()
+        without_trait = 1 - np.isin(profiled.samples, self.trait.individuals).mean()
         ceilings = np.maximum(1 - without_trait * noise_in_residual, PRIORS.kappas[1])
         return np.asarray(ceilings.round(2))
 

@@ -89,6 +89,7 @@ class TraitSide:
     tested: Floats  # by sample, as the scan takes it
     tamed: Floats  # by sample, as the model of genes takes it
     others: Indices  # the leads of its other loci
+    individuals: Indices  # the study's samples behind its values, several to a line if replicated
 
 
 @dataclass(frozen=True)

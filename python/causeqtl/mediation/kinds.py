@@ -60,7 +60,7 @@ class Coincidences:
         """Gives each feature's Bayes factors, if the kinds of locus have these priors."""
         genes = self.candidates.feature_genes
         log_joint = self._log_by_feature + np.log(kinds[:NO_EQTL, np.newaxis])
-        log_mediated = log_sum(log_joint[MEDIATED], axis=0)
+        log_mediated = log_sum(log_joint[:-1], axis=0)
         log_direct = log_sums_by_group(
             log_joint[-1] + self._log_feature_weights, genes, len(self.candidates)
         )

@@ -28,7 +28,7 @@ def variant_log_likelihoods(explained: Floats, degrees_of_freedom: int) -> Float
     log_likelihoods = log_likelihood(explained, degrees_of_freedom)
     # At a very strong locus, one wrong genotype call must not be able to rule a gene out.
     peak_lod = log_likelihoods.max() / np.log(10)
-    return log_likelihoods / max(wrong_call_cost(peak_lod, degrees_of_freedom), 1)
+    return log_likelihoods / np.maximum(wrong_call_cost(peak_lod, degrees_of_freedom), 1)
 
 
 def locus_probability(

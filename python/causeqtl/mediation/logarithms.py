@@ -18,7 +18,7 @@ def log_sum(logs: Floats, axis: int | tuple[int, ...] | None = None) -> Floats:
     return np.asarray(log_of(np.exp(logs - shift).sum(axis)) + shift.squeeze(axis))
 
 
-def log_mixed(first: Floats, second: Floats, share_of_first: float) -> Floats:
+def log_mixed(first: Floats | float, second: Floats | float, share_of_first: float) -> Floats:
     """Gives the weighted mean of two values."""
     weighted_first = log_of(share_of_first) + first
     return np.asarray(np.logaddexp(weighted_first, log_of(1 - share_of_first) + second))

@@ -1,7 +1,7 @@
 """The one judgement: the genes at a locus compete to be its cause, each by two routes.
 
-A gene's weight starts from its position. Each further kind of evidence multiplies that weight by a
-Bayes factor, which is 1 where there is no such evidence. docs/model.md has the equations.
+A gene's weight starts from its position, and its expression multiplies that by a Bayes factor. The
+locus's other targets are then heard. docs/model.md has the equations.
 """
 
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.mediation.crowd import Causes
 from causeqtl.mediation.expression import BYSTANDER, ExpressionEvidence
-from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group
+from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group, probability_of
 from causeqtl.mediation.position import EXPRESSION, Candidates, Position
 from causeqtl.mediation.priors import SHORTLIST
 
@@ -45,26 +46,49 @@ def shortlisted(probabilities: Floats) -> Mask:
     return np.asarray(probabilities >= last * (1 - 1e-9))  # with any that tie with the last
 
 
-def judge(
-    candidates: Candidates, position: Position, p_locus: float, expression: ExpressionEvidence
-) -> Judgement:
-    """Gives each candidate its probability, where the trait alone gives the locus `p_locus`."""
+def causes_alone(
+    candidates: Candidates, position: Position, expression: ExpressionEvidence
+) -> Causes:
+    """Gives the probability of each cause of a real locus, without its other targets."""
+    log_routes, log_total = _log_weights(candidates, position, expression)
+    return Causes(log_routes - log_total, position.log_unlisted - log_total)
+
+
+def _log_weights(
+    candidates: Candidates, position: Position, expression: ExpressionEvidence
+) -> tuple[Floats, float]:
+    """Gives log W and log W′ with the evidence of expression, and log T, their sum with R."""
     log_routes = position.log_routes + gene_log_factors(candidates, expression.log_factors)
+    return log_routes, float(np.logaddexp(log_sum(log_routes), position.log_unlisted))
+
+
+def judge(
+    candidates: Candidates,
+    position: Position,
+    expression: ExpressionEvidence,
+    causes: Causes,
+    p_locus: float,
+) -> Judgement:
+    """Gives each candidate its probability, from the `causes` that a real locus would have.
+
+    The trait alone gives the locus `p_locus`, and expression that fits it adds to that.
+    """
+    log_routes, log_total = _log_weights(candidates, position, expression)
     log_no_locus = position.log_total + log_of(1 - p_locus) - np.log(p_locus)
-    log_no_candidate = np.logaddexp(position.log_unlisted, log_no_locus)
-    log_total = np.logaddexp(log_sum(log_routes), log_no_candidate)
-    p_routes = np.exp(log_routes - log_total)
+    p_real = probability_of(log_total - log_no_locus)
+    p_routes = p_real * np.exp(causes.log_routes)
     p_causal = p_routes.sum(axis=0)
     p_expression = np.where(candidates.feature_counts > 0, p_routes[EXPRESSION], 0)
 
     genes = candidates.feature_genes
-    log_alone = _log_mediates_alone(genes, position, expression, log_routes, log_no_candidate)
+    by_feature = position.log_routes[:, genes] + expression.log_factors
+    log_no_candidate = np.logaddexp(position.log_unlisted, log_no_locus)
+    log_alone = _log_mediates_alone(genes, by_feature, log_routes, log_no_candidate)
     p_nearest, is_nearest = _nearest(genes, log_alone, expression)
     p_mediates = np.where(is_nearest, 1, np.exp(log_alone)) * p_expression[genes]
 
     p_bystander = _highest_by_gene(expression.innocence[:, BYSTANDER], genes, len(candidates))
-    p_some_locus = 1 - np.exp(log_no_locus - log_total)
-    p_shared = p_expression + (p_some_locus - p_expression) * p_bystander
+    p_shared = p_expression + (p_real - p_expression) * p_bystander
     signals = _highest_by_gene(expression.signals, genes, len(candidates))
     return Judgement(
         p_causal=p_causal,
@@ -92,17 +116,12 @@ def gene_log_factors(candidates: Candidates, feature_log_factors: Floats) -> Flo
 
 
 def _log_mediates_alone(
-    genes: Indices,
-    position: Position,
-    expression: ExpressionEvidence,
-    log_routes: Floats,
-    log_no_candidate: float,
+    genes: Indices, by_feature: Floats, log_routes: Floats, log_no_candidate: float
 ) -> Floats:
     """Gives the `p_expression` of each feature's gene, if that were its only feature."""
     log_genes = log_sum(log_routes, axis=0)
     is_rival = genes[:, np.newaxis] != np.arange(len(log_genes))
     log_rivals = log_sum(np.where(is_rival, log_genes, -np.inf), axis=1)
-    by_feature = position.log_routes[:, genes] + expression.log_factors
     log_totals = np.logaddexp(log_sum(by_feature, axis=0), log_rivals)
     return np.asarray(by_feature[EXPRESSION] - np.logaddexp(log_totals, log_no_candidate))
 

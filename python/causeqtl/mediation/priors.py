@@ -40,6 +40,13 @@ class Priors:
     # Those within a gene fall off with the distance from it this many times faster than its eQTLs
     # do. Chosen on planted loci.
     steepness_within: float = 12
+    # How many independent traits a crowd of targets is worth. Chosen on yeast's hotspots and on
+    # simulated systems. With more, the neighbours of a cause get called.
+    crowd_worth: float = 1.25
+    # Targets count in full if this share of their effect is left once the trait is held fixed, and
+    # below it by this power. Chosen on those data, and on planted traits that a module responds to.
+    independent_share: float = 0.5
+    independence_power: float = 4
 
     @property
     def kappas(self) -> Floats:

@@ -14,7 +14,7 @@ from causeqtl.base.errors import InputError, examples
 from causeqtl.base.files import sync
 from causeqtl.results.tsv import column_types, plain, read_table, write_table
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 MANIFEST = "run.json"
 REPORT = "report.html"
 UNFINISHED = "unfinished"

@@ -28,7 +28,7 @@ _OF_LOCI = {
     "loci": layout(
         "locus:int snp:text chromosome:text position start end lod p_fwer effect standard_error "
         "variants:int candidates:int p_none lod_tested best_gene:text p_best shortlist:int "
-        "unplaced:int local:bool"
+        "unplaced:int local:bool targets:int p_same_cause"
     ),
     "genes": layout(
         "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
@@ -198,5 +198,6 @@ def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
         "reach": pool.placement.reach if is_placed.any() else None,
         "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),
+        "pools_targets": True,  # which results of formats 1 to 3 did not
         "pairing_in_doubt": layers_without_eqtls == len(pool.layers),
     }

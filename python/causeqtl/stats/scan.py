@@ -48,6 +48,14 @@ def log_pointwise_p(lods: Floats, samples: int, spare: int, rank: int) -> Floats
     return np.asarray(log_p_values)
 
 
+def lod_of_p_value(p_value: float, samples: int, degrees_of_freedom: int, rank: int) -> float:
+    """Gives the LOD that has this p-value by the F test."""
+    from scipy.special import betaincinv
+
+    left = betaincinv(max(degrees_of_freedom - rank, 1) / 2, rank / 2, p_value)
+    return float(-samples / 2 * np.log10(left))
+
+
 def equally_rare(level: float, rank: int) -> float:
     """Gives the LOD that chance reaches at a locus of this rank as often as `level` at a SNP."""
     if rank == 1:

@@ -15,10 +15,11 @@ LEAST_BLUR = 0.02
 MOST_BLUR = 0.1
 
 
-def wrong_call_cost(peak: float, samples: int) -> float:
+def wrong_call_cost(peak: Floats | float, samples: int) -> Floats:
     """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
     explained_to_left = 10 ** (2 * peak / samples) - 1
-    return float(np.clip(2 / np.log(10) * explained_to_left, LEAST_BLUR * peak, MOST_BLUR * peak))
+    cost = 2 / np.log(10) * explained_to_left
+    return np.asarray(np.clip(cost, LEAST_BLUR * peak, MOST_BLUR * peak))
 
 
 def unseen_shares(matrices: Floats) -> Floats:

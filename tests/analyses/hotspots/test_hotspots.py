@@ -63,7 +63,8 @@ def test_a_driver_stands_out_and_a_bystander_does_not():
         assert all(result.hotspots["snp"][0] == "L1" for result in results)
         return [result.drivers.query("gene == 'E1'")["probability"].iloc[0] for result in results]
 
-    assert np.median(chances(direct=False)) > 0.3 and max(chances(direct=True)) < 0.1
+    # The bystander's eQTL is so strong that it could be switched off, which no slope would show.
+    assert min(chances(direct=False)) > 0.9 and max(chances(direct=True)) < 0.5
 
 
 def test_a_called_driver_stands_between_the_snp_and_the_targets():

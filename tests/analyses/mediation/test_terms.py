@@ -8,6 +8,8 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
+from causeqtl.mediation.coincidence import trait_associations
+from causeqtl.mediation.signals import Linkage
 from support import gwas_files
 from support.assertions import called
 from support.breeding import f2
@@ -17,13 +19,9 @@ from support.removals import REMOVALS
 SEEDS = range(2)
 NEIGHBOUR = "g8"  # it lies 3 cM from g0
 EXPECTATIONS = {}
-# No study was found in which one of these moves the odds of an answer much more than twofold.
-WITHOUT_AN_EXPECTATION = {"size bias", "rising prior of reliability", "blur"}
-WIDE_SPREAD_IS_LOST = pytest.mark.xfail(
-    reason="Coincidences.evidence sums over only the first of the two kinds of mediator",
-    strict=True,
-)
-MARKS = dict.fromkeys(["spread between tissues", "odds of a further signal"], WIDE_SPREAD_IS_LOST)
+# No study was found in which one of these moves the odds of an answer much more than twofold. They
+# earn their place over many loci, and test_model.py checks that its equations fail without them.
+WITHOUT_AN_EXPECTATION = {"size bias", "rising prior of reliability"}
 
 
 def needs(*terms):
@@ -381,13 +379,70 @@ def where_shared_variants_act_directly_one_more_is_no_likely_mediator(seed):
     assert gene(result)["p_expression"] < 0.5
 
 
+@needs("blur")
+def a_slight_error_in_a_huge_z_score_does_not_rule_its_variant_out(seed):
+    correlation = 0.999
+    variants = np.array([[1, 0], [correlation, np.sqrt(1 - correlation**2)]])
+    z = (60 + seed) * np.array([0.997, correlation])  # the first acts, but is imputed less well
+    signal = trait_associations(Linkage(variants, 400), z, mismatch=0.01).beyond([])
+    assert np.exp(signal.log_places[0]) > 0.05
+
+
+def a_hotspot(mice, cause, targets=60):
+    """Gives g0 and its neighbour an eQTL each, and a cause some targets elsewhere."""
+    in_gene, in_neighbour = noises(mice, 2)
+    layer = mice.layer(1.2 * mice.x + in_gene)
+    layer[NEIGHBOUR] = 1.2 * mice.x + in_neighbour
+    return layer.join(following(mice, 0.5 * cause(layer), targets))
+
+
+@needs("other targets")
+def a_trait_that_says_little_gets_the_gene_of_its_fellow_targets(seed):
+    mice = Mice.bred(seed)
+    layer = a_hotspot(mice, lambda layer: layer["g0"], targets=15)
+    trait = 0.15 * layer["g0"] + noises(mice, 1)[0] + 0.2 * mice.x
+    result = judged(mice, layer, trait, side_by_side())
+    assert gene(result)["p_causal"] > 0.8 and result.loci["p_same_cause"][0] > 0.8
+
+
+@needs("overlap with a target")
+def a_clear_mediator_keeps_its_call_beside_the_targets_of_another_gene(seed):
+    mice = Mice.bred(seed, 600)
+    layer = a_hotspot(mice, lambda layer: layer["g0"], targets=15)
+    result = judged(mice, layer, 0.7 * layer[NEIGHBOUR] + mice.noise(), side_by_side())
+    assert called(result) == [NEIGHBOUR] and "a cause of its own" in result.summary()
+
+
+@needs("discount of responders")
+def genes_that_respond_to_the_trait_change_nothing(seed):
+    mice = Mice.bred(seed)
+    layer = a_hotspot(mice, lambda layer: layer["g0"], targets=0)
+    trait = 0.7 * layer["g0"] + noises(mice, 1)[0]
+    layer = layer.join(following(mice, 0.45 * trait, 15))
+    result = judged(mice, layer, trait, side_by_side())
+    with REMOVALS["other targets"]():
+        alone = judged(mice, layer, trait, side_by_side())
+    assert result.loci["targets"][0] >= 5
+    assert gene(result)["p_expression"] == pytest.approx(gene(alone)["p_expression"], abs=0.01)
+
+
+@needs("worth of a crowd")
+def a_crowd_is_surer_than_its_usual_member(seed):
+    mice = Mice.bred(seed)
+    layer = a_hotspot(mice, lambda layer: 1.2 * mice.x, targets=30)
+    trait = layer.pop("far0")
+    places = pd.concat([PLACES, PLACES.loc[[NEIGHBOUR] * 12].set_axis(list("abcdefghijkl"))])
+    pooled = judged(mice, layer, trait, places).genes["p_causal"]
+    with REMOVALS["worth of a crowd"]():
+        averaged = judged(mice, layer, trait, places).genes["p_causal"]
+    assert pooled.max() > averaged.max() + 0.03
+
+
 def test_every_term_has_an_expectation():
     assert REMOVALS.keys() - EXPECTATIONS.keys() == WITHOUT_AN_EXPECTATION
 
 
-@pytest.mark.parametrize(
-    "term", [pytest.param(term, marks=MARKS.get(term, ())) for term in EXPECTATIONS]
-)
+@pytest.mark.parametrize("term", EXPECTATIONS)
 def test_the_expected_answer_needs_the_term(term):
     expectation = EXPECTATIONS[term]
     for seed in SEEDS:

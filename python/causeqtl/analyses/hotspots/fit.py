@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans
-from causeqtl.analyses.hotspots.peaks import find_hotspots, judge_drivers, targets_of
+from causeqtl.analyses.hotspots.drivers import driver_table, judge_hotspot
+from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans, Shuffles
+from causeqtl.analyses.hotspots.peaks import HotspotSearch
 from causeqtl.analyses.hotspots.result import HotspotResult
 from causeqtl.analyses.hotspots.scan import LEVELS, Transcriptome
 from causeqtl.analyses.hotspots.settings import HotspotSettings
+from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError
 from causeqtl.cohort.filters import placed_snps
 from causeqtl.cohort.preparation import Prepared
@@ -18,6 +20,7 @@ from causeqtl.data.columns import one_row
 from causeqtl.data.loci import blocks
 from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import one_blas_thread
+from causeqtl.mapping.genes import best_of
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
@@ -45,78 +48,111 @@ def map_hotspots(
     prepared: Prepared, settings: HotspotSettings, run: Run, engine: Engine, workspace: Workspace
 ) -> HotspotResult:
     """Maps the eQTLs, tests them and the hotspots against shuffles, and judges the drivers."""
-    prepared = replace(prepared, genome=placed_snps(prepared.genome))
-    cohort, genome, pool = (
-        prepared.cohort,
-        prepared.genome,
-        GenePool.of(prepared, settings.cis_window),
-    )
-    if not (placement := pool.placement.take(pool.layers[0].genes)).placed.any():
+    cohort = prepared.cohort
+    pool = GenePool.of(prepared, settings.cis_window)
+    placement = pool.placement.take(pool.layers[0].genes)
+    # Only the markers are scanned. Drivers are judged between them too, as a trait's genes are.
+    markers = placed_snps(prepared.genome.take(np.flatnonzero(~prepared.genome.between)))
+    on_markers = replace(prepared, genome=markers)
+    if not placement.placed.any():
         raise InputError("No gene lies on a chromosome of the SNPs. Check their names.")
     with one_blas_thread():
-        shared = Transcriptome.of(prepared, placement, settings)
-    announce(prepared)
-    scans = EqtlScans(genome, shared, engine)
-    (eqtls, counts), shuffles = scans.observe(), scans.shuffle(workspace)
-    eqtls["q_value"] = 1.0
-    for kind, lods in eqtls.groupby("kind")["lod_tested"]:
-        eqtls.loc[lods.index, "q_value"] = shuffles.q_values(kind, lods.to_numpy())
-    eqtls = eqtls[eqtls["q_value"] <= FDR_LEVEL]
+        transcriptome = Transcriptome.of(on_markers, placement, settings)
+    announce(on_markers)
 
-    rows, targets, drivers = [], [], []
+    scans = EqtlScans(markers, transcriptome, engine)
+    best_pairs, counts = scans.observe()
+    shuffles = scans.shuffle(workspace)
     with engine.runtime.stage("Judging the drivers"), one_blas_thread():
-        found, heights = (
-            find_hotspots(genome, shared, counts, shuffles),
-            counts[:, :: len(LEVELS)].max(axis=1),
-        )
-        for lead, p_fwer in sorted(found, key=lambda own: -heights[own[0]]):
-            genes, lods = targets_of(genome, shared, lead)
-            row, table = judge_drivers(prepared, pool, shared, lead, genes)
-            rows.append(
-                one_row(row | {"snp": genome.ids[lead], "targets": len(genes), "p_fwer": p_fwer})
-            )
-            drivers.append(table)
-            pairs = pd.DataFrame({"snp": lead, "gene": genes, "lod_tested": lods})
-            targets.append(
-                {
-                    name: own.to_numpy()
-                    for name, own in _with_effects(prepared, shared, pairs).items()
-                }
-            )
-        eqtls = _with_effects(prepared, shared, eqtls)
+        search = HotspotSearch(markers, transcriptome, counts, shuffles)
+        tables = _hotspot_tables(on_markers, pool, search)
+        eqtls = _eqtl_table(on_markers, transcriptome, best_pairs, shuffles)
+
+    tables["eqtls"] = labels.with_gene_labels(cohort, labels.with_snp_labels(cohort, eqtls))
+    tables["profile"] = frame(profile_columns(markers, "targets", _changed_counts(counts)))
+    tables |= labels.study_tables(cohort) | _network(prepared, tables)
+    run_counts = pool_counts(prepared, pool) | {"target_lod": transcriptome.levels[0]}
+    return HotspotResult(run | record(on_markers, run_counts), tables)
+
+
+def _changed_counts(counts: Indices) -> Indices:
+    """Counts each SNP's distant genes at the lowest level, in the version that has the most."""
+    return np.asarray(counts[:, :: len(LEVELS)].max(axis=1))
+
+
+def _eqtl_table(
+    prepared: Prepared, transcriptome: Transcriptome, pairs: pd.DataFrame, shuffles: Shuffles
+) -> pd.DataFrame:
+    """Keeps the pairs that pass the false discovery rate of their kind."""
+    q_values = pd.Series(1.0, pairs.index)
+    for kind, lods in pairs.groupby("kind")["lod_tested"]:
+        q_values[lods.index] = shuffles.q_values(kind, lods.to_numpy())
+    passing = pairs.assign(q_value=q_values)[q_values <= FDR_LEVEL]
+    eqtls = _with_effects(prepared, transcriptome, passing)
     eqtls = eqtls.sort_values(["kind", "lod"], ascending=[True, False], ignore_index=True)
-    eqtls["kind"] = np.array(KINDS, object)[eqtls["kind"]]
+    return eqtls.assign(kind=np.array(KINDS, object)[eqtls["kind"]])
 
-    tables = {
-        "hotspots": labels.with_snp_labels(cohort, stacked(_HOTSPOTS, rows)),
-        "drivers": labels.with_gene_labels(cohort, stacked(_DRIVERS, drivers)),
-        "targets": labels.with_gene_labels(cohort, stacked(_TARGETS, targets)),
-        "eqtls": labels.with_gene_labels(cohort, labels.with_snp_labels(cohort, eqtls)),
-        "profile": frame(profile_columns(genome, "targets", heights)),
-        **labels.study_tables(cohort),
+
+def _hotspot_tables(
+    prepared: Prepared, pool: GenePool, search: HotspotSearch
+) -> dict[str, pd.DataFrame]:
+    """Gives `hotspots`, `drivers` and `targets`, with the most targets first."""
+    markers = prepared.genome
+    genome = pool.layers[0].prepared.genome
+    parts = []
+    p_by_lead = dict(search.hotspots())
+    # The genome on which drivers are judged has further loci, and so other numbers.
+    loci = genome.markers_at(markers.rows[np.array(list(p_by_lead), np.intp)])
+    for (lead, p_fwer), locus in zip(p_by_lead.items(), loci.tolist(), strict=True):
+        changed, tested_lods = search.changed_genes(lead)
+        hotspot = judge_hotspot(pool, locus, loci, changed)
+        if hotspot is None:
+            continue
+        is_target = np.isin(changed, hotspot.targets)
+        pairs = pd.DataFrame({"snp": lead, "gene": changed, "lod_tested": tested_lods})[is_target]
+        targets = _with_effects(prepared, search.transcriptome, pairs)
+
+        drivers = driver_table(pool, hotspot.judged)
+        start, end = hotspot.judged.locus.location.span
+        row = {"snp": markers.ids[lead], "start": start, "end": end, "p_fwer": p_fwer}
+        row |= {"targets": len(targets)} | best_of(drivers)
+        target_columns = {name: column.to_numpy() for name, column in targets.items()}
+        parts.append((one_row(row), drivers, target_columns))
+
+    parts.sort(key=lambda part: -part[0]["targets"][0])
+    hotspots = stacked(_HOTSPOTS, [row for row, _, _ in parts])
+    all_drivers = stacked(_DRIVERS, [drivers for _, drivers, _ in parts])
+    all_targets = stacked(_TARGETS, [targets for _, _, targets in parts])
+    return {
+        "hotspots": labels.with_snp_labels(prepared.cohort, hotspots),
+        "drivers": labels.with_gene_labels(prepared.cohort, all_drivers),
+        "targets": labels.with_gene_labels(prepared.cohort, all_targets),
     }
-    run = run | record(prepared, pool_counts(prepared, pool) | {"target_lod": shared.levels[0]})
-    return HotspotResult(run, tables | _network(prepared, tables))
 
 
-def _with_effects(prepared: Prepared, shared: Transcriptome, pairs: pd.DataFrame) -> pd.DataFrame:
+def _with_effects(
+    prepared: Prepared, transcriptome: Transcriptome, pairs: pd.DataFrame
+) -> pd.DataFrame:
     """Names numbered pairs of a `snp` and a `gene`, and adds their plain LODs and effects.
 
     An effect is in the input's units. Founders have no counted allele, and so no effect.
     """
-    genome, samples = prepared.genome, len(prepared.cohort.rows)
-    estimator = Estimator(
-        shared.adjustment, DOSAGE, np.empty((0, samples)), prepared.cohort.runtime.job()
-    )
-    snps, genes = pairs["snp"].to_numpy(), pairs["gene"].to_numpy()
-    explained, effects = np.full((2, len(pairs)), np.nan)
+    genome = prepared.genome
+    samples = len(prepared.cohort.rows)
+    adjustment = transcriptome.adjustment
+    estimator = Estimator(adjustment, DOSAGE, np.empty((0, samples)), prepared.cohort.runtime.job())
+    snps = pairs["snp"].to_numpy()
+    genes = pairs["gene"].to_numpy()
+    explained = np.empty(len(pairs))
+    effects = np.full(len(pairs), np.nan)
     for block in blocks(len(pairs), 2 * samples * genome.coding.width):
-        loci, places = np.unique(snps[block], return_inverse=True)
+        loci, locus_of_pair = np.unique(snps[block], return_inverse=True)
         matrices = genome.matrices(loci)
-        bases = shared.adjustment.bases(matrices, genome.coding)[places]
-        explained[block] = (np.einsum("pcn,pn->pc", bases, shared.genes[genes[block]]) ** 2).sum(1)
+        bases = adjustment.bases(matrices, genome.coding)[locus_of_pair]
+        correlations = np.einsum("pcn,pn->pc", bases, transcriptome.genes[genes[block]])
+        explained[block] = (correlations**2).sum(axis=1)
         if not genome.coding.by_founder:
-            slopes, _ = estimator.slopes(matrices[places], prepared.expression(genes[block]))
+            slopes, _ = estimator.slopes(matrices[locus_of_pair], prepared.expression(genes[block]))
             effects[block] = slopes[:, 0]
     named = pairs.assign(snp=genome.ids[snps], gene=prepared.genes.ids[genes], effect=effects)
     named.insert(list(named).index("lod_tested"), "lod", lod(explained, samples))
@@ -127,7 +163,8 @@ def _network(prepared: Prepared, tables: dict[str, pd.DataFrame]) -> dict[str, p
     """Joins each hotspot to its targets: through its driver, or else directly."""
     snps = tables["hotspots"].set_index("hotspot")["snp"]
     called = tables["drivers"].query(f"probability > {CALL}").set_index("hotspot")["gene"]
-    targets, sources = tables["targets"], called.reindex(snps.index).where(pd.notna, snps)
+    sources = called.reindex(snps.index).where(pd.notna, snps)
+    targets = tables["targets"]
     ends = {
         "source": [*snps[called.index], *sources[targets["hotspot"]]],
         "target": [*called, *targets["gene"]],

@@ -121,6 +121,7 @@ class HotspotResult(Result):
         counts = self.run["counts"]
         lines = [
             f"At a false discovery rate of 10%: {self._local_and_distant()}.",
+            "A local eQTL is tested only near its gene, so more pass than in a genome-wide scan.",
             f"{counted(len(self.hotspots), 'hotspot')} at p_fwer ≤ 0.05.",
         ]
         for row in self.hotspots.head(HOTSPOTS_DESCRIBED).itertuples():
@@ -210,7 +211,9 @@ class HotspotResult(Result):
             f"Error rates came from {self.run['settings']['permutations']} shuffles of the "
             "genotypes [1], which kept LD and co-expression. A hotspot had more distant targets, "
             f"at one of five levels from LOD {self._target_lod:g}, than any SNP in 95% of "
-            "shuffles, allowing for those levels. A sum of its targets was then taken as a trait."
+            "shuffles, allowing for those levels."
         )
+        if not counts.get("pools_targets"):  # in a result of format 2 or 3
+            sentences.append("A sum of its targets was then taken as a trait.")
         sentences += model_sentences(counts, "near it")
         return Methods(sentences, [PERMUTATIONS])

@@ -12,6 +12,7 @@ from causeqtl.results.settings import Saving
 class HotspotSettings(Judging, Preparation, Saving):
     takes_founders: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
+    maps_traits: ClassVar[bool] = True
 
     _: KW_ONLY
     permutations: Annotated[

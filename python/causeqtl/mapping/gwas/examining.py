@@ -17,6 +17,7 @@ from causeqtl.mapping.figure_tables import TraitCurve, curve_table, shown_featur
 from causeqtl.mapping.genes import (
     best_of,
     credible_table,
+    crowd_columns,
     gene_effects,
     gene_table,
     mediator_table,
@@ -30,6 +31,7 @@ from causeqtl.mapping.judging import judge_locus
 from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sides import LayerSides
+from causeqtl.mapping.weighing import WeighedLocus
 from causeqtl.mediation.kinds import Coincidences, learnt_kinds
 from causeqtl.mediation.position import by_position
 from causeqtl.stats.effects import ratio_intervals
@@ -104,7 +106,7 @@ class ComparedLocus:
         locus = self.locus
         position = by_position(self.rivals.candidates, locus.log_likelihoods)
         expression = self.coincidences.evidence(position, kinds)
-        judged = judge_locus(locus, _unread(self.rivals), expression)
+        judged = judge_locus(WeighedLocus(locus, _unread(self.rivals), position, expression), pool)
 
         genes = gene_table(pool, judged)
         mediators = mediator_table(genome, pool, judged)
@@ -112,7 +114,7 @@ class ComparedLocus:
         mediators |= _effects_on_trait(gwas, mediators)
 
         peak = self._peak(gwas)
-        row = place_columns(genome, peak, locus.location) | best_of(genes)
+        row = place_columns(genome, peak, locus.location) | best_of(genes) | crowd_columns(judged)
         row |= {
             "lod": gwas.z[locus.lead] ** 2 / PER_LOD,
             "lod_tested": peak.lod,

@@ -218,8 +218,13 @@ def model_sentences(counts: Mapping[str, Any], near: str) -> list[str]:
     """Describes for a methods paragraph how the genes that lie `near` a locus were compared."""
     if "unmeasured_genes" not in counts:
         return [f"Genes {near} competed to mediate it in a Bayesian model, with calls at {CALL}."]
-    return [
+    sentences = [
         f"All annotated genes {near} competed in a Bayesian model, each through its expression or "
-        "its product. The genes elsewhere set the confounding to be expected.",
-        f"A gene was called above {CALL}, and a shortlist is the fewest that hold {SHORTLIST}.",
+        "its product. The genes elsewhere set the confounding to be expected."
     ]
+    if counts.get("pools_targets"):
+        sentences.append("The evidence of each locus's distant targets was pooled.")
+    sentences.append(
+        f"A gene was called above {CALL}, and a shortlist is the fewest that hold {SHORTLIST}."
+    )
+    return sentences

@@ -5,7 +5,9 @@ from typing import Any
 
 import pandas as pd
 
+from causeqtl.base.errors import counted
 from causeqtl.data.positions import place, place_in_words, unit_name
+from causeqtl.mediation.priors import CALL
 from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
 from causeqtl.results.wording.gwas import cautions, gwas_methods
 from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
@@ -101,8 +103,21 @@ def verdict_sentences(locus: Any, answer: Answer) -> list[str]:
         sentences.append("It is local: the trait's own gene lies here.")
     was_judged = not pd.isna(locus.p_none)
     if was_judged:
-        sentences += answer.which() + answer.how()
+        sentences += answer.which() + answer.how() + other_targets(locus)
     return sentences + cautions(locus)
+
+
+def other_targets(locus: Any) -> list[str]:
+    """Says how many features share a locus, and whether the trait seems to have their cause."""
+    count = getattr(locus, "targets", 0)  # results of formats 1 to 3 have no such column
+    if not count:
+        return []
+    sharing = f"It is shared by {counted(count, 'distant feature')}"
+    if locus.p_same_cause > CALL:
+        return [f"{sharing}, and the trait seems to have the same cause."]
+    if locus.p_same_cause < 1 - CALL:
+        return [f"{sharing}, but the trait seems to have a cause of its own."]
+    return [f"{sharing}. Whether the trait has the same cause is undecided."]
 
 
 def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]) -> list[str]:
