@@ -10,7 +10,7 @@ import pytest
 import causeqtl as cq
 from support.intervals import coverage
 from support.populations import BRED, REAL
-from support.populations.bred import cross, haploids, inbred_lines
+from support.populations.bred import cross, four_way_cross, haploids, inbred_lines
 from support.prepared import genome_of
 from support.studies import noise_for
 
@@ -89,6 +89,25 @@ def test_nothing_else_is_taken_for_a_cross(kind):
             random.random(calls.shape) < np.tile([[0.02], [0.98]], (len(calls) // 2, 1))
         )
     assert genome_of(gappy(calls, 0.05), population.markers).imputed is None
+
+
+@pytest.mark.parametrize("step", [0.5, 2, 10])
+def test_a_four_way_cross_is_not_taken_for_one_of_two_parents(step):
+    for seed in range(4):
+        population = four_way_cross(seed, step=step)
+        assert genome_of(gappy(population.genotypes, 0.02), population.markers).imputed is None
+
+
+def test_a_cross_that_is_only_recognised_keeps_every_call():
+    population = cross(0, f2=True, males=0, step=0.5)
+    calls = gappy(population.genotypes, 0.05)
+    calls.iloc[:10, 30] = 2 - calls.iloc[:10, 30]  # double crossovers within 1 cM
+    genome = genome_of(calls, population.markers)
+    assert genome.imputed is not None
+    loci = np.flatnonzero(~genome.between)
+    given = calls[genome.ids[loci]].loc[genome.cohort.samples].to_numpy().T
+    called = ~np.isnan(given)
+    np.testing.assert_array_equal(genome.matrices(loci)[:, 0][called], given[called])
 
 
 @pytest.fixture(scope="module")

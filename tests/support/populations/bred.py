@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -75,6 +76,18 @@ def haploids(seed, *, step=DENSE, unit="bp", samples=SAMPLES) -> Population:
     random = np.random.default_rng(seed)
     genome = Map.drawn(random, ("chrVII", "chrVIII", "chrIX", "chrX", "chrXI"), step, unit)
     return genome.population(2 * genome.gametes(random, samples))
+
+
+def four_way_cross(seed, *, step=2, samples=SAMPLES) -> Population:
+    """Breeds (A × B) × (C × D). A variant segregates from the mother, the father or both."""
+    random = np.random.default_rng(seed)
+    genome = Map.drawn(random, AUTOSOMES, step, "cM")
+    patterns = np.array(list(product((0, 1), repeat=4)))
+    segregating = patterns[(patterns[:, 0] != patterns[:, 1]) | (patterns[:, 2] != patterns[:, 3])]
+    founders = random.choice(segregating, len(genome.typed)).T
+    maternal = np.where(genome.gametes(random, samples), founders[0], founders[1])
+    paternal = np.where(genome.gametes(random, samples), founders[2], founders[3])
+    return genome.population(maternal + paternal)
 
 
 def diverse_panel(seed, *, strains=90, backcrossed=30) -> Population:

@@ -7,7 +7,15 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from support.populations.bred import WITH_X, Map, Random, cross, inbred_lines, people
+from support.populations.bred import (
+    WITH_X,
+    Map,
+    Random,
+    cross,
+    four_way_cross,
+    inbred_lines,
+    people,
+)
 from support.populations.population import Design, Inputs, Population, standard
 
 FACTORS, FACTOR_SHARE = 5, 0.6  # of each gene's variance, as in human tissues
@@ -94,4 +102,5 @@ DESIGNS: dict[str, Callable[[int], Population]] = {
     ),
     "F2, dominance": partial(_measured, _F2, Design(for_mediate={"dominance": True})),
     "people, hidden factors": partial(_measured, people, Design(_hidden_factors)),
+    "four-way cross": four_way_cross,
 }

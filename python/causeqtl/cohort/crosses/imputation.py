@@ -201,7 +201,21 @@ def _sites(
         points_per_gap = np.where(np.diff(positions) > 0, wanted, 0)
     if is_complete and not points_per_gap.any():
         return None
-    return _imputed_sites(inherited, chromosome.rows[kept], positions, gaps, points_per_gap)
+    sites = _imputed_sites(inherited, chromosome.rows[kept], positions, gaps, points_per_gap)
+    if not cross.declared:
+        _restore_calls(sites, calls[in_place])
+    return sites
+
+
+def _restore_calls(sites: _Sites, calls: Calls) -> None:
+    """Puts the markers' calls back in place of their expected dosages.
+
+    A call that the model takes for an error may instead show that the kind of cross was misjudged.
+    """
+    at_markers = np.isnan(sites.positions)
+    called = calls < MISSING_CALL
+    sites.dosages[at_markers] = np.where(called, calls, sites.dosages[at_markers])
+    sites.heterozygous[at_markers] = np.where(called, calls == 1, sites.heterozygous[at_markers])
 
 
 def _mapped_gaps(cross: Cross, chromosome: Chromosome, markers: Indices) -> Floats:

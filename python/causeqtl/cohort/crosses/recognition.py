@@ -1,7 +1,8 @@
 """Whether a cohort is a cross of two parents, of which kind, and whether its map can be trusted.
 
 In a cross both alleles are common, their frequencies change smoothly along a chromosome, and
-linkage decays as in a Markov chain. People and diverse panels have none of these properties.
+linkage decays as in a Markov chain. People and diverse panels have none of these properties. A
+cross of more parents can have them at most markers, but not at nearly all.
 """
 
 from dataclasses import dataclass, replace
@@ -92,7 +93,7 @@ def find_cross(cohort: Cohort, snps: Indices, missing: Indices) -> Cross | None:
     is_declared = chain is not None
     if chain is None:
         chain = _likeliest_chain(calls)
-        if not (_segregates(chain, probes) and _decays(probes)):
+        if not (_segregates(chain, probes) and _decays(probes) and _has_one_chain(probes)):
             return None
     cross = Cross(
         chain=chain,
@@ -217,6 +218,23 @@ def _decays(probes: list[_Probes]) -> bool:
         and abs(_median(memories)) <= MOST_MEMORY + 2 * memory_error
         and _median([between_chromosomes]) < _median(strengths) / 2 + 2 * np.sqrt(variance)
     )
+
+
+def _has_one_chain(probes: list[_Probes]) -> bool:
+    """Says whether linkage passes through at least three quarters of the markers.
+
+    In a four-way cross a marker shows the mother's meioses, the father's or both, and linkage goes
+    round one that shows other meioses than its neighbours. That is so for four markers in nine,
+    which a median would miss.
+    """
+    excesses = []
+    for calls, _ in probes:
+        adjacent = linkage_at(calls, 1).correlations
+        across, samples = linkage_at(calls, 2)
+        standard_errors = np.sqrt((1 - across**2) / np.maximum(samples, 1))
+        excesses.append(np.abs(across - adjacent[1:] * adjacent[:-1]) - standard_errors)
+    bypassed = np.concatenate(excesses) > MOST_MEMORY
+    return bool(bypassed.sum() <= len(bypassed) / 4)
 
 
 def _fitted_to_map(cross: Cross, probes: list[_Probes], in_centimorgans: bool) -> Cross:
