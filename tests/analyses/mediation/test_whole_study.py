@@ -94,33 +94,6 @@ def test_so_it_has_among_relatives_and_with_founders_or_further_terms(name):
         assert_as_alone(results[trait], mediate(study, phenotype=trait, **options))
 
 
-@pytest.mark.parametrize("followers", [2, 38])
-def test_a_gene_is_called_at_a_hotspot_only_if_the_other_targets_support_it(followers):
-    mice = Mice.bred(1)
-    genes = mice.layer(1.3 * mice.x + mice.noise())
-    traits = pd.DataFrame(
-        {
-            f"y{n}": mice.noise() + (genes["g0"] if n < followers else 1.3 * mice.x)
-            for n in range(40)
-        }
-    )
-    unmeasured = PLACES.loc[["g0"] * 9].set_axis(list("abcdefghi"))
-    places = pd.concat([PLACES, unmeasured])
-    study = cq.Study(mice.genotypes, genes, traits, markers=MARKERS, genes=places)
-    results = mediate(study)
-    together, alone = results["y0"], mediate(study, phenotype="y0")
-    assert alone.mediators["probability"][0] > 0.8
-    support = results.genes.query("gene == 'g0' and locus == 1")["p_causal"].mean()
-    odds = [p / (1 - p) for p in (together.loci["p_best"][0], alone.loci["p_best"][0])]
-    assert odds[0] == pytest.approx(max(odds[1] * support, 1), rel=0.15)
-    assert (odds[0] < odds[1] / 4) == (followers == 2)
-    best, listed = together.genes.iloc[0], together.genes.query("locus == 1 and shortlisted")
-    assert best["p_causal"] == together.loci["p_best"][0] == results.shared["p_best"][0]
-    assert together.mediators["probability"][0] == pytest.approx(best["p_expression"])
-    assert ("g0" in set(together.edges["source"])) == (best["p_expression"] > 0.8)
-    assert len(listed) == together.loci["shortlist"][0]
-
-
 def test_a_local_qtl_is_judged_against_the_other_layers():
     mice = Mice.bred(0)
     rna = 1.3 * mice.x + mice.noise()
@@ -210,6 +183,7 @@ def test_a_folder_for_each_trait_from_release_0_2_opens_as_one(command, tmp_path
     manifest.write_text(manifest.read_text().replace(f'"phenotype": "{name}"', '"phenotype": "y"'))
     results = cq.load(tmp_path)
     assert list(results) == [name, "y"] and list(results.shared["trait"]) == [name, "y"]
+    assert list(results.groups["traits"]) == [2] and "2 traits" in results.summary()
     assert_same_tables(results[name], old)
     assert results[name].summary() == old.summary()
     assert command("report", tmp_path).returncode == 0 and (tmp_path / "report.html").exists()

@@ -5,9 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from causeqtl.analyses.mediation.batches import rows_by_batch
-from causeqtl.analyses.mediation.crowding import doubted_at_crowds
 from causeqtl.analyses.mediation.gathering import Group, Tables, compared, gathered, in_order
 from causeqtl.analyses.mediation.rows import Detail, Rows, joined_rows, labelled_rows, paths
 from causeqtl.analyses.mediation.settings import MediationSettings
@@ -28,8 +28,6 @@ from causeqtl.results.folder import Run
 from causeqtl.results.locus_tables import mapping_counts
 from causeqtl.results.wording.checks import announce, record, sentence
 from causeqtl.results.workspace import Workspace
-
-CROWD = 30  # a call is doubted at a place that more judged loci than this share
 
 
 @dataclass
@@ -55,7 +53,7 @@ class _Collected:
         _, parts = self.by_labels.setdefault(key, (cohort, []))
         parts.append(rows)
 
-    def tables(self, trait_names: list[str]) -> Tables:
+    def tables(self, trait_names: list[str], chromosomes: pd.DataFrame) -> Tables:
         """Makes the study's tables, with the traits in this order."""
         parts = []
         node_names = []
@@ -64,7 +62,7 @@ class _Collected:
             traits = part["traits"]
             node_names.append(dict(zip(traits["trait"], traits.pop("label"), strict=True)))
             parts.append(part)
-        tables = doubted_at_crowds(compared(in_order(parts, trait_names), self.groups), CROWD)
+        tables = compared(in_order(parts, trait_names), self.groups, chromosomes)
         networks = [
             paths(cohort, names, tables["loci"], tables["mediators"])
             for (cohort, _), names in zip(self.by_labels.values(), node_names, strict=True)
@@ -102,8 +100,8 @@ def map_study(
         raise chosen.nothing_left()
 
     timed_run = run | {"seconds": runtime.seconds | engine.runtime.seconds}
-    tables = collected.tables([trait.name for trait in chosen.traits])
     chromosomes = chromosome_spans(study.markers, study.genes)
+    tables = collected.tables([trait.name for trait in chosen.traits], chromosomes)
     return gathered(timed_run, collected.groups, tables, chromosomes, chosen.left_out)
 
 

@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from causeqtl.analyses.mediation.group_tables import group_tables
 from causeqtl.analyses.mediation.overview import passing_loci
-from causeqtl.analyses.mediation.sharing import shared_loci
+from causeqtl.analyses.mediation.sharing import coverages, shared_loci
 from causeqtl.analyses.mediation.study_result import OF_A_TRAIT, StudyResult
 from causeqtl.base.arrays import Floats
 from causeqtl.results.folder import Run
@@ -43,16 +44,23 @@ def _stacked(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
     return pd.concat(with_rows or [tables[0]], ignore_index=True)
 
 
-def compared(tables: Tables, groups: Sequence[Group]) -> Tables:
+def compared(tables: Tables, groups: Sequence[Group], chromosomes: pd.DataFrame) -> Tables:
     """Adds the false discovery rates over all traits, and the loci that they share."""
     loci = tables["loci"]
     p_values = loci.pop("p_extended") if "p_extended" in loci else loci["p_fwer"]
     searches = len(tables["traits"]) + len(loci)  # one for each trait, and one after each locus
     after_p_fwer = list(loci).index("p_fwer") + 1
     loci.insert(after_p_fwer, "q_value", _benjamini_hochberg(p_values.to_numpy(), searches))
-    by_interval = any(group.has_long_ld for group in groups)
-    shared = shared_loci(passing_loci(loci), tables["credible_sets"], by_interval)
-    return tables | {"shared": shared}
+
+    passing = passing_loci(loci.assign(p_value=p_values))
+    credible = tables["credible_sets"]
+    has_long_ld = any(group.has_long_ld for group in groups)
+    by_interval = has_long_ld and bool(passing["start"].notna().all())
+    shared = shared_loci(passing, credible, by_interval)
+    markers = min(group.account["counts"]["snps"] for group in groups)
+    coverage = coverages(passing, credible, by_interval, chromosomes, markers)
+    of_groups = group_tables(shared, passing.assign(coverage=coverage), tables)
+    return tables | {"shared": shared} | of_groups
 
 
 def gathered(
@@ -122,8 +130,9 @@ def of_saved_traits(results: Sequence[Result]) -> StudyResult:
         "analysis": StudyResult.analysis,
         "settings": first.run["settings"] | {"phenotype": names},
     }
-    tables = compared(in_order(parts, names), groups)
-    return gathered(run, groups, tables, first.tables["chromosomes"], {})
+    chromosomes = first.tables["chromosomes"]
+    tables = compared(in_order(parts, names), groups, chromosomes)
+    return gathered(run, groups, tables, chromosomes, {})
 
 
 def _as_part(result: Result, preparation: int) -> Tables:

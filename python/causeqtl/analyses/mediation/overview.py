@@ -1,20 +1,32 @@
 """The findings of many traits, in words."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from causeqtl.analyses.mediation.coincidences import CHANCE_LEVEL
+from causeqtl.analyses.mediation.group_tables import placed_groups
 from causeqtl.base.errors import counted, examples
 from causeqtl.data.positions import place_in_words
 from causeqtl.mediation.priors import CALL
-from causeqtl.results.wording.genes import annotation_advice, chance, gene_name
+from causeqtl.results.parts import Card
+from causeqtl.results.wording.genes import annotation_advice, chance, gene_name, short_name
 from causeqtl.results.wording.loci import counted_loci
 from causeqtl.stats.error_rates import FDR_LEVEL
 
 Tables = Mapping[str, pd.DataFrame]
 LOCI_SHOWN = 15
-GROUPS_SHOWN = 5
+MOST_GROUPS_SHOWN = 15
+FEWEST_GROUPS_SHOWN = 5  # groups that chance can explain are shown only to make up this number
+GROUP_GENES_NAMED = 3
+GROUPS_TITLE = "The loci that most traits share"
+
+
+class _GroupInWords(NamedTuple):
+    place: str
+    traits: str
+    answer: str
 
 
 def passing_loci(loci: pd.DataFrame) -> pd.DataFrame:
@@ -45,12 +57,24 @@ def opening(tables: Tables) -> list[str]:
         )
     local = int(passing["local"].sum()) if "local" in passing else 0
     if local:
-        lines.append(f"Of those, {local:,} are a feature's own local QTL.")
+        lines.append(
+            f"Of those, {local:,} are a feature's own local QTL. Here these must pass the "
+            "genome-wide threshold; `hotspots` tests only the markers near each gene, and so "
+            "counts more."
+        )
     called = best_findings(loci)["called"].sum()
     lines.append(f"A gene is called at {counted_loci(called)}." if called else "No gene is called.")
     groups = tables["shared"]["group"].nunique()
     if groups:
         lines.append(f"Traits share {counted_loci(groups)}.")
+    if groups and "groups" in tables:
+        beyond_chance = (tables["groups"]["p_chance"] <= CHANCE_LEVEL).sum()
+        if beyond_chance:
+            lines.append(f"Chance cannot explain the sharing at {beyond_chance:,}.")
+        else:
+            lines.append("Chance alone could explain that.")
+        if local and beyond_chance < groups:
+            lines.append("That test is cautious, and `hotspots` has a sharper one.")
     return lines
 
 
@@ -59,7 +83,7 @@ def summary_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
     return [
         " ".join(opening(tables)),
         *_best_locus_lines(tables, counts),
-        *_shared_locus_lines(tables["shared"], counts),
+        *_group_lines(tables, counts),
         *annotation_advice(counts),
     ]
 
@@ -86,16 +110,67 @@ def _best_locus_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
     return lines
 
 
-def _shared_locus_lines(shared: pd.DataFrame, counts: Mapping[str, Any]) -> list[str]:
-    if shared.empty:
+def _group_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
+    groups = _groups_in_words(tables, counts)
+    if not groups:
         return []
-    lines = ["The loci that most traits share:"]
-    for number, group in shared[shared["group"] <= GROUPS_SHOWN].groupby("group"):
-        strongest = next(group.nlargest(1, "lod").itertuples())
-        where = _where(strongest, counts) or f"Group {number}"
-        names = examples(list(group.sort_values("lod", ascending=False)["trait"]), 4)
-        lines.append(f"  {where}: {len(group):,} traits ({names}).")
-    return lines
+    lines = [f"  {group.place}: {group.traits}. {group.answer}".rstrip() for group in groups]
+    if "groups" in tables and len(groups) < len(tables["groups"]):
+        lines.append("  The others are in the table `groups`.")
+    return [f"{GROUPS_TITLE}:", *lines]
+
+
+def group_cards(tables: Tables, counts: Mapping[str, Any]) -> list[Card]:
+    """Gives the report's card of the shared loci, if there are any and they were judged."""
+    if "groups" not in tables or tables["groups"].empty:
+        return []
+    rows = [("Place", "Shared by", "Finding"), *_groups_in_words(tables, counts)]
+    if (tables["groups"]["p_chance"] <= CHANCE_LEVEL).any():
+        sentence = "Those that chance cannot explain come first."
+        return [Card("shared_loci", GROUPS_TITLE, "found", [sentence], rows=rows)]
+    sentence = "Chance alone could have gathered the traits at each of them."
+    return [Card("shared_loci", GROUPS_TITLE, "undecided", [sentence], rows=rows)]
+
+
+def _groups_in_words(tables: Tables, counts: Mapping[str, Any]) -> list[_GroupInWords]:
+    """Describes the largest groups, and first those that chance cannot explain."""
+    shared = tables["shared"]
+    is_judged = "groups" in tables  # an earlier release's folder has only `shared`
+    if is_judged:
+        shown = _leading_groups(tables["groups"])
+    else:
+        shown = placed_groups(shared).head(FEWEST_GROUPS_SHOWN)
+    described = []
+    for group in shown.itertuples():
+        members = shared[shared["group"] == group.group]
+        names = examples(list(members.sort_values("lod", ascending=False)["trait"]), 4)
+        traits = f"{group.traits:,} traits ({names})"
+        if group.distant < group.traits:
+            traits += f", {group.distant:,} of them distant"
+        place = _where(group, counts) or f"Group {group.group}"
+        answer = _group_answer(group, tables["group_genes"]) if is_judged else ""
+        described.append(_GroupInWords(place, traits, answer))
+    return described
+
+
+def _leading_groups(groups: pd.DataFrame) -> pd.DataFrame:
+    is_beyond_chance = groups["p_chance"] <= CHANCE_LEVEL
+    count = min(max(is_beyond_chance.sum(), FEWEST_GROUPS_SHOWN), MOST_GROUPS_SHOWN)
+    return pd.concat([groups[is_beyond_chance], groups[~is_beyond_chance]]).head(count)
+
+
+def _group_answer(group: Any, group_genes: pd.DataFrame) -> str:
+    """Names a group's gene or the head of its shortlist, unless chance can explain the group."""
+    if group.p_chance > CHANCE_LEVEL:
+        return "Chance alone could have gathered them."
+    shortlist = group_genes[(group_genes["group"] == group.group) & group_genes["shortlisted"]]
+    head = list(shortlist.head(GROUP_GENES_NAMED).itertuples())
+    if not head:
+        return "No gene was judged."
+    if group.p_best > CALL:
+        return f"The gene is {gene_name(head[0])}, {chance(group.p_best)}."
+    named = ", ".join(f"{short_name(gene)} ({chance(gene.p_causal)})" for gene in head)
+    return f"Undecided: a shortlist of {group.shortlist}, led by {named}."
 
 
 def _where(locus: Any, counts: Mapping[str, Any]) -> str:

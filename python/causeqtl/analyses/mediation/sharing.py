@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.results.layouts import frame
 
 SHOWN = ["trait", "locus", "chromosome", "position", "lod", "local", "best_gene", "p_best"]
@@ -15,7 +15,7 @@ def shared_loci(loci: pd.DataFrame, credible: pd.DataFrame, by_interval: bool) -
     Where LD is long, their intervals must hold one place. Else their credible sets must share a
     marker, since among people one interval can hold variants that are plainly different.
     """
-    if by_interval and loci["start"].notna().all():
+    if by_interval:
         rows, points = _places_within(loci)
     else:
         rows, points = _markers_within(loci, credible)
@@ -24,6 +24,24 @@ def shared_loci(loci: pd.DataFrame, credible: pd.DataFrame, by_interval: bool) -
     group_numbers = np.repeat(np.arange(len(groups)) + 1, list(map(len, groups)))
     columns = {name: loci[name].to_numpy()[members] for name in SHOWN if name in loci}
     return frame({"group": group_numbers} | columns)
+
+
+def coverages(
+    loci: pd.DataFrame,
+    credible: pd.DataFrame,
+    by_interval: bool,
+    chromosomes: pd.DataFrame,
+    markers: int,
+) -> Floats:
+    """Gives the share of the genome in each locus's interval, or else in its credible set."""
+    if not by_interval:
+        rows, _ = _markers_within(loci, credible)
+        return np.bincount(rows, minlength=len(loci)) / markers
+    spans = chromosomes[chromosomes["kind"] == "snp"]
+    genome_length = (spans["end"] - spans["start"]).sum()
+    widths = (loci["end"] - loci["start"]).to_numpy()
+    shares = np.divide(widths, genome_length, out=np.zeros(len(loci)), where=widths > 0)
+    return np.asarray(shares + 1 / markers)  # even an interval without width holds a marker
 
 
 def _markers_within(loci: pd.DataFrame, credible: pd.DataFrame) -> tuple[Indices, Indices]:

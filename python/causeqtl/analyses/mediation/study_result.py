@@ -32,11 +32,23 @@ class StudyResult(Result, Mapping[str, MediationResult]):
 
     analysis = "mediation_study"
     table_specs: ClassVar[dict[str, TableSpec]] = {
-        **dict.fromkeys(["loci", "shared", "genes", "traits", *LOCUS_TABLES], TableSpec()),
+        **dict.fromkeys(
+            ["loci", "groups", "group_genes", "shared", "genes", "traits", *LOCUS_TABLES],
+            TableSpec(),
+        ),
         "loci": TableSpec(
             "Each trait's loci. q_value is the false discovery rate over all traits.",
             "lod",
             leading="trait locus chromosome position lod q_value local best_gene p_best shortlist",
+        ),
+        "groups": TableSpec(
+            "Each locus that traits share. Where p_chance is above 0.05, chance alone could have "
+            "gathered them."
+        ),
+        "group_genes": TableSpec(
+            "Each candidate's probability of being the gene, as a mean over a group's loci.",
+            "p_causal",
+            leading="group symbol gene p_causal shortlisted",
         ),
         "shared": TableSpec("Groups of loci whose places the data cannot tell apart."),
         "genes": replace(
@@ -53,7 +65,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
     caution = MediationResult.caution
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        """Gives a table, such as `loci`, `genes`, `mediators`, `shared` or `traits`."""
+        """Gives a table, such as `loci`, `genes`, `mediators`, `groups` or `traits`."""
         if name not in vars(self).get("tables", ()):
             raise AttributeError(f"This result has no table {name!r}.")
         return self.tables[name]
@@ -190,7 +202,8 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         shown = ""
         if 0 < len(cards) < len(self.loci):
             shown = f"The best {len(cards)} have cards; the table has all."
-        return Findings([*overview.opening(self.tables), shown], cards)
+        group_cards = overview.group_cards(self.tables, self.run["counts"])
+        return Findings([*overview.opening(self.tables), shown], [*group_cards, *cards])
 
     def illustrations(self) -> Iterator[Illustration]:
         if len(self.loci):
@@ -209,6 +222,11 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             "False discovery rates over all traits are Benjamini and Hochberg's, from the loci's "
             "genome-wide p-values."
         ]
+        if len(self.tables.get("groups", ())):
+            sentences.append(
+                "Loci that traits share were tested against correlated false positives by Markov's "
+                "inequality, and against the overlap of unrelated loci by a Poisson tail."
+            )
         if self.traits["cases"].notna().any():
             sentences.append(
                 "Binary traits were scanned by the score test, and their effects are log odds."

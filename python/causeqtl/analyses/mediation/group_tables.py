@@ -1,0 +1,86 @@
+"""One answer for each group of loci that traits share: its place, its standing and its gene."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from causeqtl.analyses.mediation.coincidences import p_chance
+from causeqtl.mediation.model import shortlisted
+from causeqtl.results.layouts import from_rows, layout
+
+LOCUS = ["trait", "locus"]
+_GROUP_GENES = layout("group:int gene:text p_causal shortlisted:bool")
+
+
+def group_tables(
+    shared: pd.DataFrame, loci: pd.DataFrame, tables: Mapping[str, pd.DataFrame]
+) -> dict[str, pd.DataFrame]:
+    """Makes the tables `groups` and `group_genes`.
+
+    `loci` are all that could have joined a group. Each has its genome-wide `p_value`, and as its
+    `coverage` the share of the genome in which it could lie.
+    """
+    groups = placed_groups(shared)
+    distant = loci[_is_distant(loci)].merge(shared[[*LOCUS, "group"]], "left", LOCUS)
+    members_by_group = distant.groupby("group").indices
+    groups["p_chance"] = p_chance(
+        [members_by_group.get(group, np.empty(0, np.intp)) for group in groups["group"]],
+        distant["p_value"].fillna(1).to_numpy(),  # an untested locus is no evidence
+        distant["coverage"].to_numpy(),
+        len(tables["traits"]),
+    )
+
+    if "genes" in tables:
+        genes = _mean_genes(shared, tables["genes"])
+    else:  # results of format 2 have none
+        genes = from_rows(_GROUP_GENES, [])
+    best = genes.drop_duplicates("group").set_index("group").reindex(groups["group"])
+    groups["best_gene"] = best["gene"].to_numpy()
+    groups["p_best"] = best["p_causal"].to_numpy()
+    shortlist_sizes = genes.groupby("group")["shortlisted"].sum()
+    groups["shortlist"] = shortlist_sizes.reindex(groups["group"], fill_value=0).to_numpy(int)
+    return {"groups": groups, "group_genes": genes}
+
+
+def placed_groups(shared: pd.DataFrame) -> pd.DataFrame:
+    """Counts each group's traits, and places it at the median of their peaks."""
+    by_group = shared.assign(distant=_is_distant(shared)).groupby("group", as_index=False)
+    return by_group.agg(
+        chromosome=("chromosome", "first"),
+        position=("position", "median"),
+        traits=("trait", "size"),
+        distant=("distant", "sum"),
+    )
+
+
+def _is_distant(loci: pd.DataFrame) -> pd.Series:
+    if "local" not in loci:  # as in the results of single traits from earlier releases
+        return pd.Series(True, loci.index)
+    return ~loci["local"]
+
+
+def _mean_genes(shared: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """Averages p_causal over each group's judged loci, and puts its likeliest gene first.
+
+    A gene counts as 0 at a locus where it is no candidate.
+    """
+    candidates = genes.merge(shared[[*LOCUS, "group"]], on=LOCUS)
+    judged_loci = candidates.groupby("group")["trait"].transform("nunique")
+    candidates["p_causal"] /= judged_loci
+    by_gene = candidates.groupby(["group", "gene"], as_index=False)
+    means = by_gene["p_causal"].sum()
+
+    is_shortlisted = np.zeros(len(means), bool)
+    probabilities = means["p_causal"].to_numpy()
+    for rows in means.groupby("group").indices.values():
+        is_shortlisted[rows] = shortlisted(probabilities[rows])
+    means["shortlisted"] = is_shortlisted
+
+    labels = candidates.filter(["gene", "symbol", "gene_chromosome", "gene_position"])
+    labelled = means.merge(labels.drop_duplicates("gene"), on="gene")
+    if "symbol" in labelled:
+        labelled.insert(2, "symbol", labelled.pop("symbol"))
+    return labelled.sort_values(
+        ["group", "p_causal", "gene"], ascending=[True, False, True], ignore_index=True
+    )
