@@ -82,7 +82,7 @@ def test_the_extended_tail_gives_what_far_more_shuffles_do():
     _, many_maxima = shuffled_scan(prepared, 60_000, seed=1)
     lods = np.quantile(many_maxima, [1 - 1e-3, 1 - 3e-4])
     # Each set of shuffles is an independent try, and one that reaches the LODs needs no extension.
-    nulls = [Null(maxima, is_normal_tailed=True) for maxima in many_maxima[:5000].reshape(-1, 250)]
+    nulls = [Null(maxima) for maxima in many_maxima[:5000].reshape(-1, 250)]
     extended = [
         null.p_extended(prepared.genome, lods) for null in nulls if null.maxima.max() < lods[0]
     ]
@@ -90,10 +90,36 @@ def test_the_extended_tail_gives_what_far_more_shuffles_do():
     assert (ratios > 1 / 2).all() and (ratios < 2).all(), ratios
 
 
-def test_the_q_values_of_two_traits_go_beyond_the_shuffles():
+def test_a_heavy_tail_is_extended_as_far_more_shuffles_show_it():
+    random = np.random.default_rng(0)
+    samples = [f"s{number}" for number in range(200)]
+    rare_calls = pd.DataFrame(random.binomial(2, 0.07, (200, 60)), samples).add_prefix("m")
+    mostly_zero = pd.DataFrame({"y": random.normal(size=200).clip(1.3)}, samples)
+    prepared = prepared_from(rare_calls, mostly_zero)
+    _, many_maxima = shuffled_scan(prepared, 60_000, seed=1)
+    lods = np.quantile(many_maxima, [1 - 3e-4])
+    nulls = [Null(maxima) for maxima in many_maxima.reshape(-1, 1000)]
+    extended = [null.p_extended(prepared.genome, lods) for null in nulls]
+    assert 1 / 2 < np.median(extended) / p_fwer(many_maxima, lods).item() < 3
+
+    far_lods = many_maxima.max() * np.array([1.5, 2, 4, 8])
+    far_p_values = nulls[0].p_extended(prepared.genome, far_lods)
+    assert (np.diff(far_p_values) < 0).all() and far_p_values[-1] < 1e-6
+
+
+@pytest.mark.parametrize("kind", ["normal", "binary", "mostly zero", "wider in one sex"])
+def test_the_q_values_of_two_traits_go_beyond_the_shuffles(kind):
     mice = Mice.bred(0)
-    traits = pd.DataFrame({"strong": mice.x + mice.noise(), "null": mice.noise()})
-    study = cq.Study(mice.genotypes, mice.layer(mice.noise()), traits, markers=MARKERS)
+    values = 2 * mice.x + mice.noise()
+    strong = {
+        "normal": mice.x + mice.noise(),
+        "binary": 1.0 * (values > values.quantile(0.85)),
+        "mostly zero": values.clip(values.quantile(0.8)),
+        "wider in one sex": values * (1 + (mice.sex == mice.sex.iloc[0])),
+    }
+    traits = pd.DataFrame({"strong": strong[kind], "null": mice.noise()})
+    sex = mice.sex.to_frame("sex")
+    study = cq.Study(mice.genotypes, mice.layer(mice.noise()), traits, sex, MARKERS)
     best = mediate(study, permutations=200).loci.iloc[0]
     assert best["p_fwer"] == 1 / 201 and 0 < best["q_value"] < 1e-5
 

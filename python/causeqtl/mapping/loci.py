@@ -166,8 +166,7 @@ def _start_search(plan: Plan, number: int, lods: Floats, maxima: dict[int, Float
     scanned = ScannedTrait(prepared, plan.pool, model, for_mediation, lods, plan.unusable[number])
 
     its_class = plan.class_of_trait[number]
-    inflated_maxima = maxima[its_class] * prepared.inflations[trait.name]
-    null = Null(inflated_maxima, plan.shuffles[its_class].is_normal_tailed)
+    null = Null(maxima[its_class] * prepared.inflations[trait.name])
     return Search(scanned, null, float(plan.heritabilities[number]))
 
 

@@ -15,7 +15,7 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.kinship import WHOLE
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.stats.design import Design, unit_rows
-from causeqtl.stats.error_rates import p_fwer
+from causeqtl.stats.error_rates import FWER_LEVEL, log_fitted_tail, p_fwer
 from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, shuffled_orders
 
 # Residuals count as normal if their skewness and kurtosis are this near those of normal scores.
@@ -26,7 +26,7 @@ NORMAL_KURTOSIS = 3
 # diverse panels, the error rate of one threshold stayed within 0.043 to 0.055 from 0 to 0.95.
 SHARED_HERITABILITY = 0.5
 FEW_STRATA = 3  # among so few, such as the sexes, it matters which has the widest spread
-ANCHOR = 0.02  # the tail is extended from the LOD that this share of the shuffles reaches
+ANCHOR = FWER_LEVEL  # the tail is fitted to this share of the shuffles, those above the threshold
 _TIE_BREAKING_SAMPLES = 8
 
 
@@ -37,7 +37,6 @@ class Shuffles:
     residuals: Floats  # by sample; free of the covariates and of the kinship
     strata: Indices  # each sample stays in its stratum
     heritability: float  # at which the loci are adjusted for the kinship
-    is_normal_tailed: bool  # the class has neither heavy tails nor unequal spreads
     count: int
     seed: int
 
@@ -52,28 +51,34 @@ class Null:
     """A null is the distribution of a trait's highest LOD by chance."""
 
     maxima: Floats  # the highest LOD of each shuffle
-    is_normal_tailed: bool
 
     def p_extended(self, genome: Genome, lods: Floats) -> Floats:
-        """Gives p_fwer, and beyond the highest shuffle extends it by theory.
+        """Gives p_fwer, and beyond the highest shuffle extends it by a fitted tail.
 
-        The chance that a genome's highest LOD exceeds t falls as t times that at one locus (Lander
-        and Botstein 1989). Without that, a few true loci among thousands of traits could not pass.
+        Without that, a few true loci among thousands of traits could not pass.
         """
         p_values = p_fwer(self.maxima, lods)
-        if not self.is_normal_tailed or not len(self.maxima):
+        if not len(self.maxima):
             return p_values
         beyond = lods > self.maxima.max()
         anchor = np.quantile(self.maxima, [1 - ANCHOR], method="lower")
-        log_fall = _log_tail(genome, lods[beyond]) - _log_tail(genome, anchor)
-        extended = p_fwer(self.maxima, anchor) * np.exp(log_fall)
-        p_values[beyond] = np.minimum(p_values[beyond], extended)
+        highest = self.maxima[self.maxima >= anchor]
+        log_p_values = log_fitted_tail(
+            p_at_start=p_fwer(self.maxima, anchor).item(),
+            shuffled_excesses=_rarities(genome, highest) - _rarities(genome, anchor),
+            excesses=_rarities(genome, lods[beyond]) - _rarities(genome, anchor),
+        )
+        p_values[beyond] = np.minimum(p_values[beyond], np.exp(log_p_values))
         return p_values
 
 
-def _log_tail(genome: Genome, lods: Floats) -> Floats:
-    """Gives the logarithm of the genome-wide tail at high LODs, up to a constant."""
-    return np.asarray(np.log(lods) + genome.log_p_values(lods))
+def _rarities(genome: Genome, lods: Floats) -> Floats:
+    """Gives -log p of high LODs over the whole genome for a normal trait, up to a constant.
+
+    The chance that a genome's highest LOD exceeds t falls as t times that at one locus (Lander and
+    Botstein 1989).
+    """
+    return np.asarray(-np.log(lods) - genome.log_p_values(lods))
 
 
 class _Class(NamedTuple):
@@ -116,8 +121,7 @@ def share_shuffles(
             shuffled = _sorted_within(whitened[typical], prepared.strata)
             strata = prepared.strata
             heritability = float(heritabilities[typical])
-        is_normal_tailed = key.kurtosis_step <= 0 and key.spread_step == 0
-        shuffles.append(Shuffles(shuffled, strata, heritability, is_normal_tailed, count, seed))
+        shuffles.append(Shuffles(shuffled, strata, heritability, count, seed))
     return shuffles, class_of_trait
 
 

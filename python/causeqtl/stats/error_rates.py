@@ -29,6 +29,24 @@ def p_fwer(
     return np.asarray((1 + reaching(maxima, levels)) / (1 + shuffles))
 
 
+def log_fitted_tail(p_at_start: float, shuffled_excesses: Floats, excesses: Floats) -> Floats:
+    """Gives the log probability that chance passes the start of a tail by each of the `excesses`.
+
+    Excesses are in units of -log p under normal theory, so a normal trait's are exponential with
+    mean 1. The shuffles' excesses include the start's, which is 0. If their mean is larger, as when
+    a few extreme samples can share a rare allele, the tail is a generalised Pareto distribution
+    that follows the theory at p = 1 and grows heavier from there. It is never taken to be lighter.
+    """
+    log_p_at_start = np.log(p_at_start)
+    mean_excess = shuffled_excesses.sum() / max(len(shuffled_excesses) - 1, 1)
+    if mean_excess <= 1:
+        return np.asarray(log_p_at_start - excesses)
+    # That tail has the mean excess scale / (1 - shape), which is solved to first order in shape.
+    shape = np.log(mean_excess) / (1 - log_p_at_start)
+    scale = p_at_start**-shape
+    return np.asarray(log_p_at_start - np.log1p(shape * excesses / scale) / shape)
+
+
 def passing_level(maxima: Floats) -> float | None:
     """Gives the level above which p_fwer passes, or None if the shuffles are too few."""
     allowed = int(FWER_LEVEL * (1 + len(maxima)) + 1e-9)
