@@ -46,6 +46,50 @@ def test_swapped_samples_are_left_out_and_named_but_not_in_the_record():
     assert "expression of 4 samples did not match" in run and "S50" not in run
 
 
+def test_expression_from_outside_the_study_is_left_out():
+    random = np.random.default_rng(0)
+    calls, at = f2(random, 123, 8, 20, 5), random.integers(160, size=250)
+    genes = random.normal(size=(123, 250)) + calls[:, at] * random.normal(0, 1, 250)
+    study = on_a_map(calls[:120], CHROMOSOMES, genes[np.r_[120:123, 3:120]], at)
+    assert lost(cohort_of(study)) == ["S0", "S1", "S2"]
+
+
+def under_a_diet(treated, strength, declared, order=ROWS, probes=1):
+    """Makes an F2 whose eQTLs have this strength in its last `treated` samples."""
+    random, on_diet = np.random.default_rng(treated), 120 - treated <= ROWS
+    calls, at = f2(random, 120, 8, 20, 5), random.integers(160, size=240 // probes)
+    genes = (calls[:, at] - 1) * random.normal(0, 1.5, len(at))
+    genes[on_diet] = strength * genes[on_diet] + random.normal(0, 0.5, len(at))
+    genes = (genes + random.normal(size=genes.shape)).repeat(probes, axis=1)
+    genes += random.normal(0, 0.2, genes.shape)
+    diet = {"diet": np.where(on_diet, "fat", "chow")} if declared else None
+    return on_a_map(calls, CHROMOSOMES, genes[order], at.repeat(probes), covariates=diet)
+
+
+@pytest.mark.parametrize("treated", [3, 20, 60])
+@pytest.mark.parametrize(("strength", "probes"), [(0.3, 1), (0, 1), (0, 4), (-0.5, 1)])
+def test_a_diet_that_weakens_eqtls_costs_no_sample(treated, strength, probes):
+    for declared in (True, False):
+        assert lost(cohort_of(under_a_diet(treated, strength, declared, probes=probes))) == []
+
+
+def test_a_swap_is_told_from_weakened_eqtls_which_are_remarked_on():
+    cohort = cohort_of(under_a_diet(20, 0, True, np.r_[1, 0, 2:120]))
+    assert lost(cohort) == ["S0", "S1"]
+    (weakened,) = [event for event in cohort.events if isinstance(event, events.EqtlsWeakened)]
+    assert 15 <= weakened.samples <= 20
+
+
+def test_replicates_listed_by_strain_are_refused_only_if_their_rows_slipped():
+    for seed in range(3):
+        inputs = plant(POPULATIONS["strains, 20 mice each"](seed), seed).inputs
+        assert lost(cohort_of(cq.Study(**inputs))) == []
+    genes = inputs["expression"]
+    slipped = inputs | {"expression": genes.set_axis(np.roll(genes.index, 1))}
+    with pytest.raises(cq.InputError, match="off by 1 row"):
+        cohort_of(cq.Study(**slipped))
+
+
 AS_TEXT = np.argsort(ROWS.astype(str))
 
 

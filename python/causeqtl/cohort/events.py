@@ -55,6 +55,13 @@ class MixUpsDropped(NamedTuple):
     eqtls: int  # the strong local eQTLs that show the mismatch
 
 
+class EqtlsWeakened(NamedTuple):
+    """Some samples lack the eQTLs of their genotypes but show no others, so they were kept."""
+
+    samples: int
+    eqtls: int  # the strong local eQTLs that they lack
+
+
 class NoLocalEqtls(NamedTuple):
     """The genes have no more local eQTLs than chance gives, as if the samples were shuffled."""
 
@@ -165,7 +172,9 @@ ForShuffles: TypeAlias = (
 )
 OfSamples: TypeAlias = ReplicatesAveraged | MappedApart | InLayer
 OfInputs: TypeAlias = CovariatesUsed | CovariatesInPart | TraitIsBinary | TraitIsCount | NoDominance
-OfExpression: TypeAlias = MixUpsDropped | NoLocalEqtls | CountsScaled | FactorsRemoved
+OfExpression: TypeAlias = (
+    MixUpsDropped | EqtlsWeakened | NoLocalEqtls | CountsScaled | FactorsRemoved
+)
 Event: TypeAlias = (
     OfSamples | OfExpression | OfInputs | GenotypesImputed | Relatedness | ForShuffles | ForTriplets
 )

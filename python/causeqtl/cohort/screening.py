@@ -87,7 +87,7 @@ def screen(selection: Selection, traits: Sequence[Trait], runtime: Runtime) -> S
     categorical: list[str] = []
     happened: list[Event] = []
     for name in study.layer_names:
-        findings = _screen_layer(selection, name, sizes.get(name), runtime)
+        findings = _screen_layer(selection, name, lines, sizes.get(name), runtime)
         mixed_up[findings.mixed_up] = True
         categorical += findings.categorical
         if len(study.layer_names) > 1:
@@ -114,7 +114,7 @@ def _size_factors_by_layer(study: Study, traits: Sequence[Trait]) -> dict[str, F
 
 
 def _screen_layer(
-    selection: Selection, name: str, study_sizes: Floats | None, runtime: Runtime
+    selection: Selection, name: str, lines: Lines, study_sizes: Floats | None, runtime: Runtime
 ) -> _LayerFindings:
     """Checks one layer for mixed-up samples, and for covariates that act on it as categories."""
     study = selection.study.only(name)
@@ -132,9 +132,8 @@ def _screen_layer(
         and placed.any()
         and positions.is_placed(selection.study.markers).any()
     ):
-        mismatched, mix_up_events = find_mix_ups(
-            study, _variable_genes(study, placed, sizes, 2 * MOST_GENES, runtime)
-        )
+        genes = _variable_genes(study, placed, sizes, 2 * MOST_GENES, runtime)
+        mismatched, mix_up_events = find_mix_ups(study, genes, lines.genotypes[samples])
         happened += mix_up_events
 
     categorical = []

@@ -87,6 +87,27 @@ def with_factors(random: Random, genes):
     return genes + np.sqrt(FACTOR_SHARE / (1 - FACTOR_SHARE)) * shared, factors
 
 
+def large_strain_panel(seed) -> Population:
+    """Breeds 60 strains of 20 mice each, which are listed strain by strain."""
+    return replace(inbred_lines(seed, lines=60, replicates=20), design=Design(_by_strain))
+
+
+def _by_strain(random: Random, population: Population, inputs: Inputs) -> Inputs:
+    return _declared(population, inputs)
+
+
+def _weakening_diet(random: Random, population: Population, inputs: Inputs) -> Inputs:
+    """Gives the later half of the samples a diet that shifts genes, and leaves little of eQTLs."""
+    genes = inputs["expression"]
+    treated = np.arange(len(genes)) >= len(genes) / 2
+    noise = random.normal(size=genes.shape) + random.normal(0, 0.5, genes.shape[1])
+    weakened = genes.mask(
+        np.broadcast_to(treated[:, np.newaxis], genes.shape), 0.2 * genes + 0.7 * noise
+    )
+    covariates = inputs["covariates"].assign(diet=np.where(treated, "fat", "chow"))
+    return inputs | {"expression": weakened, "covariates": covariates}
+
+
 def _measured(breed: Callable[[int], Population], design: Design, seed) -> Population:
     return replace(breed(seed), design=design)
 
@@ -103,4 +124,6 @@ DESIGNS: dict[str, Callable[[int], Population]] = {
     "F2, dominance": partial(_measured, _F2, Design(for_mediate={"dominance": True})),
     "people, hidden factors": partial(_measured, people, Design(_hidden_factors)),
     "four-way cross": four_way_cross,
+    "strains, 20 mice each": large_strain_panel,
+    "F2, a diet weakens eQTLs": partial(_measured, _F2, Design(_weakening_diet)),
 }

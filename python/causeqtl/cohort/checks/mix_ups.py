@@ -2,19 +2,21 @@
 
 Strong local eQTLs predict a sample's expression from its genotypes, so a few wrong pairs stand out.
 If most pairs are wrong there is no eQTL to learn from; but a slip of rows, once undone, brings the
-eQTLs back.
+eQTLs back. A treatment can weaken eQTLs too, so a sample is condemned only if its expression shows
+the eQTLs of other genotypes.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Mask
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError, examples
 from causeqtl.cohort import events
 from causeqtl.cohort.checks import local_eqtls, slips
 from causeqtl.cohort.checks.local_eqtls import NOISE, Eqtls
 from causeqtl.cohort.events import Event
+from causeqtl.cohort.panel import evenly
 from causeqtl.data.layers import Layer
 from causeqtl.stats.design import unit_rows
 from causeqtl.study import Study
@@ -22,6 +24,11 @@ from causeqtl.study import Study
 LEVEL = 0.001  # that a study loses a sample by chance
 FEWEST_LOCI = 6  # independent ones, so that no miscall or crossover can condemn a sample
 MOST_DROPPED = 0.2  # of the samples; with more, the rest cannot be trusted either
+DOUBTFUL = 2  # standard errors; a sample that falls short by more does not shape the eQTLs
+SURE = 0.99  # the probability of a mix-up, as against weakened eQTLs, that condemns a sample
+SHARES_OF_MIX_UPS = np.linspace(0.001, 0.999, 500)  # that are tried, among the doubtful samples
+MOST_CONTROLS = 100  # the samples that show how much evidence noise gives; it bounds the work
+NOISE_VARIANCES = np.geomspace(1 / 32, 32, 61)  # tried for one sample, where the usual one is 1
 MOST_FITS = 3  # of the eQTLs, each without the samples that the last one distrusted
 # Real studies of this size have local eQTLs for several times this share of their genes.
 ENOUGH_GENES = 200
@@ -29,10 +36,11 @@ ENOUGH_SAMPLES = 60
 FEW_EQTLS = 0.02
 
 
-def find_mix_ups(study: Study, genes: Layer) -> tuple[Mask, list[Event]]:
+def find_mix_ups(study: Study, genes: Layer, genotypes: Indices) -> tuple[Mask, list[Event]]:
     """Marks the samples whose expression does not match their genotypes, or refuses the study.
 
     `genes` are rank-normal, on all of the layer's samples, with the most variable first.
+    `genotypes` numbers those samples, with one number for replicates.
     """
     ids = slips.profiled_ids(study)
     nobody = np.zeros(len(ids), bool)
@@ -40,24 +48,32 @@ def find_mix_ups(study: Study, genes: Layer) -> tuple[Mask, list[Event]]:
     if scan is None:
         return nobody, []
     eqtls, log10_p_values = scan.strong_eqtls()
-    mismatched = _mismatched(eqtls)
+    verdicts = _judge_samples(eqtls)
     possible_slips = slips.distinct_slips(study)
-    if mismatched is None:
+    if verdicts is None:
         slips.refuse_slips(study, scan, possible_slips)
         return nobody, _lack_of_eqtls(log10_p_values, len(ids))
 
-    if mismatched.mean() > MOST_DROPPED / 2:
+    lacking, probabilities = verdicts
+    if lacking.mean() > MOST_DROPPED / 2:
         slips.refuse_slips(study, scan, possible_slips)
-    slips.refuse_partial_slips(study, eqtls, possible_slips)
-    if mismatched.mean() > MOST_DROPPED:
+    slips.refuse_partial_slips(study, eqtls, possible_slips, genotypes)
+    probable = probabilities > 1 / 2
+    if probable.mean() > MOST_DROPPED:
         raise InputError(
             f"The samples are mixed up: by {len(eqtls.values)} strong local eQTLs, the expression "
-            f"of {mismatched.sum():,} of {len(ids):,} does not match their genotypes, such as "
-            f"{examples(ids[mismatched])}. {slips.REMEDY}"
+            f"of {probable.sum():,} of {len(ids):,} does not match their genotypes, such as "
+            f"{examples(ids[probable])}. {slips.REMEDY}"
         )
-    if not mismatched.any():
-        return nobody, []
-    return mismatched, [events.MixUpsDropped(int(mismatched.sum()), len(eqtls.values))]
+
+    mismatched = probabilities > SURE
+    happened: list[Event] = []
+    if mismatched.any():
+        happened.append(events.MixUpsDropped(int(mismatched.sum()), len(eqtls.values)))
+    unexplained = lacking & ~mismatched
+    if unexplained.any():
+        happened.append(events.EqtlsWeakened(int(unexplained.sum()), len(eqtls.values)))
+    return mismatched, happened
 
 
 def _lack_of_eqtls(log10_p_values: Floats, sample_count: int) -> list[Event]:
@@ -83,8 +99,13 @@ class _Fit(NamedTuple):
     lacks_half: Mask  # of the predicted expression
 
 
-def _mismatched(eqtls: Eqtls) -> Mask | None:
-    """Marks the samples that lack what their genotypes predict; None if the eQTLs cannot tell."""
+class _Verdicts(NamedTuple):
+    lacking: Mask  # the samples that lack what their genotypes predict
+    probabilities: Floats  # that such a sample is mixed up; 0 for the others
+
+
+def _judge_samples(eqtls: Eqtls) -> _Verdicts | None:
+    """Compares each sample's expression with its genotypes; None if the eQTLs cannot tell."""
     from scipy.special import ndtri, stdtrit
 
     directions = unit_rows(eqtls.predicted)
@@ -98,7 +119,7 @@ def _mismatched(eqtls: Eqtls) -> Mask | None:
     trusted = np.ones(sample_count, bool)
     for _ in range(MOST_FITS):  # wrong pairs weaken the eQTLs, so these are fitted without them
         fit = _fit(eqtls.values, directions, known, trusted)
-        trusted = ~(fit.lacks_half & (fit.shortfalls > 2 * fit.standard_errors))
+        trusted = ~(fit.lacks_half & (fit.shortfalls > DOUBTFUL * fit.standard_errors))
         if trusted.all() or not trusted.any():
             break
 
@@ -106,10 +127,13 @@ def _mismatched(eqtls: Eqtls) -> Mask | None:
     suspects = fit.shortfalls > -ndtri(level) * fit.standard_errors
     if suspects.sum() == 1:  # among few loci, crossovers between markers can make one stand out
         suspects = fit.shortfalls > -stdtrit(2 * independent_loci, level) * fit.standard_errors
-    mismatched = np.zeros(sample_count, bool)
+    lacking = np.zeros(sample_count, bool)
     for sample in np.flatnonzero(suspects).tolist():
-        mismatched[sample] = _fits_another_better(fit, sample, known[:, sample])
-    return mismatched
+        lacking[sample] = _fits_another_better(fit, sample, known[:, sample])
+    if not lacking.any():
+        return _Verdicts(lacking, np.zeros(sample_count))
+    probabilities = _mix_up_probabilities(fit, known, suspects, trusted)
+    return _Verdicts(lacking, np.where(lacking, probabilities, 0))
 
 
 def _fit(values: Floats, directions: Floats, known: Mask, trusted: Mask) -> _Fit:
@@ -150,3 +174,83 @@ def _fits_another_better(fit: _Fit, sample: int, known_eqtls: Mask) -> bool:
     # that shows more than half of its prediction must fit another far better.
     most_ratio = 1 if fit.lacks_half[sample] else 2 / 3
     return bool(distances.min() / distances[sample] < most_ratio)
+
+
+def _mix_up_probabilities(fit: _Fit, known: Mask, suspects: Mask, trusted: Mask) -> Floats:
+    """Gives each sample's probability of having other genotypes, and not just weakened eQTLs.
+
+    The prior is the share of mix-ups among the samples that fall short, at its posterior mode. So a
+    lone sample needs little evidence, and one of a treated group much.
+    """
+    from scipy.special import expit, logit, ndtr
+
+    doubtful = suspects | ~trusted
+    log_ratios = _calibrated_evidence(fit, known, doubtful)
+    # Samples that fall short less clearly count as far as they are more than chance gives.
+    by_chance = ndtr(-DOUBTFUL) * len(doubtful)
+    beyond_chance = 1 - by_chance / max((doubtful & ~suspects).sum(), by_chance)
+    weights = np.where(suspects[doubtful], 1, beyond_chance)
+
+    # The share's own prior counts as one mix-up, since no design treats a single sample.
+    shares = SHARES_OF_MIX_UPS[:, np.newaxis]
+    log_likelihoods = np.logaddexp(np.log(shares) + log_ratios, np.log1p(-shares)) @ weights
+    share = SHARES_OF_MIX_UPS[(log_likelihoods + np.log(SHARES_OF_MIX_UPS)).argmax()]
+    probabilities = np.zeros(len(doubtful))
+    probabilities[doubtful] = expit(logit(share) + log_ratios)
+    return probabilities
+
+
+def _calibrated_evidence(fit: _Fit, known: Mask, doubtful: Mask) -> Floats:
+    """Gives the doubtful samples' evidence of other genotypes, less what mere noise gives.
+
+    Genes that share both an eQTL and their noise, as two probes do, give evidence without any
+    genotypes. The other samples' residuals show how much.
+    """
+    from scipy.special import logsumexp
+
+    def evidence_in(values: Floats, samples: Indices) -> Floats:
+        log_ratios = np.empty(len(samples))
+        for number, sample in enumerate(samples.tolist()):
+            eqtls = known[:, sample]
+            log_ratios[number] = _evidence_of_others(
+                values[eqtls, sample], fit.predicted[eqtls], sample
+            )
+        return log_ratios
+
+    log_ratios = evidence_in(fit.observed, np.flatnonzero(doubtful))
+    controls = evenly(np.flatnonzero(~doubtful & known.any(axis=0)), MOST_CONTROLS)
+    from_noise = evidence_in(fit.observed - fit.predicted, controls)
+    if len(np.unique(from_noise)) < 2:
+        return log_ratios
+    # By chance, a true likelihood ratio has the mean 1.
+    inflation = max(logsumexp(from_noise) - np.log(len(controls)), 0)
+    # No explanation makes a normal score z more than exp(z²/2) times as likely as chance does.
+    z_scores = np.maximum(log_ratios - from_noise.mean(), 0) / from_noise.std()
+    return np.asarray(np.minimum(log_ratios - inflation, z_scores**2 / 2))
+
+
+def _evidence_of_others(observed: Floats, predicted: Floats, sample: int) -> float:
+    """Gives the log likelihood ratio of other genotypes, against the sample's at any strength.
+
+    The others are those of one of the (eQTLs, samples) or, as probably, of a stranger from the same
+    population. Each explanation has the variance of noise that suits it best.
+    """
+    from scipy.special import logsumexp
+
+    eqtl_count, sample_count = predicted.shape
+
+    def log_likelihoods(squares: Floats) -> Floats:
+        variances = np.maximum(squares / eqtl_count, NOISE_VARIANCES[0])
+        return np.asarray(-(eqtl_count * np.log(variances) + squares / variances) / 2)
+
+    (direction,) = unit_rows(predicted[np.newaxis, :, sample])
+    weakened = log_likelihoods(observed @ observed - (observed @ direction) ** 2)
+
+    distances = ((observed[:, np.newaxis] - predicted) ** 2).sum(axis=0)
+    in_study = logsumexp(log_likelihoods(distances)) - np.log(sample_count)
+
+    # A stranger's predictions are taken to be normal, with the covariance of the study's.
+    genetic_variances, axes = np.linalg.eigh(predicted @ predicted.T / sample_count)
+    totals = genetic_variances + NOISE_VARIANCES[:, np.newaxis]
+    stranger = -(np.log(totals) + (observed @ axes) ** 2 / totals).sum(axis=1).min() / 2
+    return float(np.logaddexp(in_study, stranger) - np.log(2) - weakened)

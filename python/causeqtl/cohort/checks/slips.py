@@ -67,8 +67,11 @@ def refuse_slips(study: Study, scan: LocalScan, slips: list[Slip]) -> None:
         raise slip.refusal(study, moved[len(moved) // 2])
 
 
-def refuse_partial_slips(study: Study, eqtls: Eqtls, slips: list[Slip]) -> None:
-    """Refuses the study if a slip fits far better along some rows, as after one that was lost."""
+def refuse_partial_slips(study: Study, eqtls: Eqtls, slips: list[Slip], genotypes: Indices) -> None:
+    """Refuses the study if a slip fits far better along some rows, as after one that was lost.
+
+    `genotypes` numbers the layer's samples, with one number for replicates.
+    """
     ids = profiled_ids(study)
     explained = (eqtls.predicted**2).sum(axis=1, keepdims=True)
     variances = np.maximum(1 - explained, NOISE) / len(ids)
@@ -79,11 +82,18 @@ def refuse_partial_slips(study: Study, eqtls: Eqtls, slips: list[Slip]) -> None:
         beyond_halfway = eqtls.values[:, partners] - eqtls.predicted / 2
         return np.asarray((weighted * beyond_halfway * eqtls.measured[:, partners]).sum(axis=0))
 
-    as_given = log_likelihoods(np.arange(len(ids)))
+    # A slip must explain a sample's expression better than its stated genotypes do, and better than
+    # no eQTLs do, since a treatment may have removed those.
+    without_slip = np.maximum(log_likelihoods(np.arange(len(ids))), 0)
     most_per_sample = PARTIAL_SLIP / 10
     running_gains = np.zeros((len(slips), len(ids) + 1))
     for number, slip in enumerate(slips):
-        gains = (log_likelihoods(slip.partners) - as_given).clip(-most_per_sample, most_per_sample)
+        gains = log_likelihoods(slip.partners) - without_slip[slip.partners]
+        gains = gains.clip(-most_per_sample, most_per_sample)
+        # Replicates resemble each other, so all that move between the same two lines count as one.
+        moves = genotypes * (genotypes.max() + 1) + genotypes[slip.partners]
+        _, move_numbers, move_counts = np.unique(moves, return_inverse=True, return_counts=True)
+        gains /= move_counts[move_numbers]
         running_gains[number, 1:] = gains[slip.order].cumsum()
 
     # The best stretch of rows that ends at each row starts where the running sum was lowest.

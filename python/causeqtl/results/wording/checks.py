@@ -48,6 +48,12 @@ def sentence(event: events.Event) -> str:
                 f"By {eqtls:,} strong local eQTLs, the expression of {counted(samples, 'sample')} "
                 "did not match the genotypes, and was left out."
             )
+        case events.EqtlsWeakened(samples, eqtls):
+            return (
+                f"In {counted(samples, 'sample')}, {eqtls:,} strong local eQTLs are weak or "
+                "absent, as after a treatment or with poor RNA. No other genotypes clearly fit, "
+                "so none was left out for that."
+            )
         case events.NoLocalEqtls(genes, with_eqtl):
             return (
                 f"Of {genes:,} genes tried, {with_eqtl or 'none'} had a local eQTL, as by chance. "
