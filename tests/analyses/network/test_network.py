@@ -206,3 +206,12 @@ def test_yeast_eqtls_are_often_on_their_genes_chromosome(method, data):
     eqtls = edges.query("kind == 'eqtl'")
     places = (study.markers.loc[eqtls["source"]], study.genes.loc[eqtls["target"]])
     assert np.equal(*(place["chromosome"].to_numpy() for place in places)).mean() > 0.4
+
+
+@pytest.mark.parametrize("method", ["likelihood", "ial", "sml"])
+def test_a_pair_of_genes_is_listed_twice_only_as_feedback(method):
+    study = cq.simulate("ial", genes=15, samples=110, noise_variance=1, seed=1).study
+    edges = cq.network(study, method).edges.query("kind == 'gene'")
+    pairs = edges[["source", "target"]].apply(frozenset, axis=1)
+    assert len(edges) > 5
+    assert edges.loc[pairs.duplicated(keep=False), "directed"].all()

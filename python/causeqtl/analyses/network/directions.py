@@ -5,7 +5,7 @@ import numpy as np
 from causeqtl import _core
 from causeqtl.analyses.network.likelihood import penalty
 from causeqtl.analyses.network.variables import LinearSystem
-from causeqtl.base.arrays import Columns, Mask
+from causeqtl.base.arrays import Columns, Floats, Indices, Mask
 from causeqtl.execution.runtime import Runtime
 
 UNANCHORED = 4  # an edge with no eQTL at either end needs this many times the usual evidence
@@ -44,7 +44,26 @@ def with_directions(
         directed |= _anchored_in_loops(edges, len(system.genes.ids))
     if "directed" in edges:
         directed &= edges["directed"]
-    return edges | {"directed": directed}
+    is_listed = _one_account_of_each_pair(sources, targets, edges["weight"], directed)
+    return {name: column[is_listed] for name, column in (edges | {"directed": directed}).items()}
+
+
+def _one_account_of_each_pair(
+    sources: Indices, targets: Indices, weights: Floats, directed: Mask
+) -> Mask:
+    """Marks the edges to list, where a fit may join two genes both ways round.
+
+    Both edges stay if the data direct both, which is feedback. Otherwise the pair is listed once:
+    by its directed edge, or else by the one with the larger standardised weight.
+    """
+    is_listed = directed.copy()
+    listed_pairs = {frozenset(ends) for ends in np.column_stack([sources, targets])[directed]}
+    for edge in np.lexsort((sources, -np.abs(weights).round(8))):
+        pair = frozenset((sources[edge], targets[edge]))
+        if pair not in listed_pairs:
+            listed_pairs.add(pair)
+            is_listed[edge] = True
+    return is_listed
 
 
 def _anchored_in_loops(edges: Columns, genes: int) -> Mask:
