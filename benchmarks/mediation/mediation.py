@@ -14,9 +14,9 @@ from scipy.special import logsumexp
 import causeqtl as cq
 from causeqtl.execution.runtime import one_blas_thread
 from support.planted.mediators import Planted, Scenario, load, plant, standard
+from support.planted.scoring import CALL
 from support.timing import THREADS, show
 
-CALL = 0.8
 WITHOUT = [Scenario("direct"), Scenario("untyped", 0.7), Scenario("linked")]
 STANDARD = [*(Scenario("mediated", reliability) for reliability in (1, 0.7, 0.4)), *WITHOUT]
 DESIGNS = {

@@ -19,7 +19,6 @@ from support.planted.proven import (
     FILES,
     NEAR,
     judged,
-    loci_near,
     proven_genes,
     proven_ids,
     proven_near,
@@ -47,33 +46,40 @@ def counts(trials: pd.DataFrame) -> dict[str, object]:
 
 
 @cache
-def every_transcript(condition: str) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Maps every transcript, and gives the judged distant loci and the table `genes`."""
-    result = cq.mediate(yeast_in(condition), every="expression", threads=THREADS, progress=False)
-    return scoring.judged_distant_loci(result.loci), result.genes
+def every_transcript(condition: str) -> cq.MediationResult:
+    return cq.mediate(yeast_in(condition), every="expression", threads=THREADS, progress=False)
 
 
 def targets(condition: str) -> list[dict[str, object]]:
-    """Scores the loci at each proven gene, and at all of them."""
-    loci, genes = every_transcript(condition)
-    outcomes = scoring.locus_outcomes(loci, genes, proven_near(loci))
+    """Scores the distant loci at each proven gene, and at all of them."""
+    result = every_transcript(condition)
+    loci = scoring.judged_distant_loci(result.loci)
+    outcomes = scoring.locus_outcomes(loci, result.genes, proven_near(loci))
     symbols = {ids[0]: symbol for symbol, ids in proven_ids().items()}
     groups = [*outcomes.groupby(outcomes["main_gene"].map(symbols)), ("all", outcomes)]
     return [{"gene": symbol, **scoring.locus_scores(group)} for symbol, group in groups]
 
 
-def agreement(condition: str, symbol: str, shortlist: pd.Series) -> dict[str, object]:
-    """Compares a hotspot's shortlist with that of the mean over the loci at its proven gene.
+def agreement(condition: str, hotspot: pd.Series, shortlist: pd.Series) -> dict[str, object]:
+    """Compares a hotspot with the largest group of shared loci within 50 kb of it.
 
-    `overlap` is the share of the genes on either list that are on both.
+    `overlap` is the share of the genes on either shortlist that are on both.
     """
-    loci, genes = every_transcript(condition)
-    loci_shortlist = set(scoring.mean_shortlist(loci_near(loci, symbol), genes))
-    on_both = loci_shortlist.intersection(shortlist)
+    result = every_transcript(condition)
+    linked = result.groups[result.groups["chromosome"] == hotspot["chromosome"]]
+    gaps = (linked["position"] - hotspot["position"]).abs()
+    if not (gaps <= NEAR).any():
+        return {}
+    row = linked["distant"][gaps <= NEAR].idxmax()
+    genes = result.group_genes[result.group_genes["group"] == linked["group"][row]]
+    groups_shortlist = set(genes["gene"][genes["shortlisted"]])
+    on_both = groups_shortlist.intersection(shortlist)
     return {
-        "loci's shortlist": len(loci_shortlist),
+        "kb to the group": gaps[row] / 1000,
+        "p_chance": linked["p_chance"][row],
+        "group's shortlist": len(groups_shortlist),
         "on both": len(on_both),
-        "overlap": len(on_both) / len(loci_shortlist.union(shortlist)),
+        "overlap": len(on_both) / len(groups_shortlist.union(shortlist)),
     }
 
 
@@ -101,7 +107,7 @@ def drivers(condition: str, compare_with_targets: bool) -> list[dict[str, object
                 "p_best": genes["p_causal"].max(),
             }
             if compare_with_targets:
-                row |= agreement(condition, known.symbol, shortlist)
+                row |= agreement(condition, hotspots.loc[gaps.idxmin()], shortlist)
         rows.append(row)
     return rows
 

@@ -10,9 +10,10 @@ import pandas as pd
 
 import causeqtl as cq
 from causeqtl.execution.runtime import one_blas_thread
-from mediation import CALL, calibration_error, lod_drops
+from mediation import calibration_error, lod_drops
 from support.planted.mediators import load
 from support.planted.routes import ROUTES, THROUGH_EXPRESSION, outcome, plant_gene
+from support.planted.scoring import CALL
 from support.timing import THREADS, show
 
 

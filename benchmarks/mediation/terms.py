@@ -23,13 +23,14 @@ from threadpoolctl import threadpool_limits
 import causeqtl as cq
 from causeqtl.mapping.examining import Kept, examine
 from designs import QUIET, in_ethanol, plant_hidden_factors
-from mediation import CALL, DESIGNS
+from mediation import DESIGNS
 from support.planted import gwas
 from support.planted.layers import plant_layers, plant_unseen
 from support.planted.mediators import Scenario, load, plant
 from support.planted.proven import proven_genes, yeast_in
 from support.planted.routes import ROUTES, THROUGH_EXPRESSION, plant_gene, study_around
 from support.removals import OF_A_GWAS, OF_A_MEASURED_TRAIT, REMOVALS
+from support.planted.scoring import CALL
 from support.timing import THREADS, show
 
 PARTS = [
