@@ -39,7 +39,7 @@ def rounded_heritabilities(genome: Genome, traits: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Scanned:
-    """This is what a scan gives, for one block of loci or for all."""
+    """A scan gives one of these, for one block of loci or for all."""
 
     lods: Floats  # (traits, loci)
     maxima: Floats  # (classes, shuffles): the highest LOD of each shuffle
@@ -52,7 +52,7 @@ class Scanned:
 
 @dataclass(frozen=True)
 class Progress:
-    """This is the checkpoint of one batch of traits: its scans so far, or at last its tables."""
+    """The checkpoint of a batch of traits holds its scans so far, or at last its tables."""
 
     scans: dict[int, dict[int, Scanned]] = field(default_factory=dict)  # by scan, then by block
     tables: dict[int, np.ndarray] = field(default_factory=dict)
@@ -77,7 +77,7 @@ class _Group:
 
 
 class Responses:
-    """These are the traits and the shuffles of one scan: all that its tasks share.
+    """All tasks of one scan share its traits and their shuffles.
 
     They hold no genotypes but the kinship's, so that they are small enough to send to a cluster.
     """

@@ -32,7 +32,7 @@ _TIE_BREAKING_SAMPLES = 8
 
 @dataclass(frozen=True)
 class Shuffles:
-    """These are the residuals that are shuffled for one class of traits, and how."""
+    """One class of traits shares these residuals, and the orders that shuffle them."""
 
     residuals: Floats  # by sample; free of the covariates and of the kinship
     strata: Indices  # each sample stays in its stratum

@@ -23,7 +23,7 @@ BYTES_PER_VALUE = 24  # of the study, in each process
 
 
 class _Work(NamedTuple):
-    """This is what all batches of one preparation share."""
+    """All batches of one preparation share these."""
 
     plan: Plan
     profile_points: int

@@ -16,7 +16,7 @@ from causeqtl.study import Study
 
 @dataclass(frozen=True)
 class ChosenTraits:
-    """These are the traits of a run. An unusable one is refused if named, and else left out."""
+    """A run maps these traits. An unusable one is refused if named, and else left out."""
 
     traits: list[Trait]
     are_named: bool

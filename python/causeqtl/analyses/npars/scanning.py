@@ -62,7 +62,7 @@ class Batch:
 
 @dataclass(frozen=True)
 class Shuffled:
-    """This is the checkpoint of the permutation rounds."""
+    """A killed run resumes its permutation rounds from here."""
 
     rounds: int = 0  # that are in the tallies
     tallies: dict[int, Tally] = field(default_factory=dict)  # by trait
@@ -73,7 +73,7 @@ _UNSTARTED = Batch(np.empty(0, np.intp), np.array(-np.inf))
 
 
 class Scans:
-    """These are the scan of all triplets of some traits, and the scans of their shuffles."""
+    """Scans all triplets of some traits, and then those of their shuffles."""
 
     def __init__(
         self,

@@ -88,7 +88,7 @@ class Shared:
 
 @dataclass(frozen=True)
 class Near:
-    """These are the genes whose window reaches into one block, with the traits."""
+    """A block is scanned with the traits, and the genes whose window reaches into it."""
 
     rows: Indices  # among all genes
     genes: Floats
@@ -116,7 +116,7 @@ class Near:
 
 
 class BlockScan(NamedTuple):
-    """This is what the scan of one block gives."""
+    """The scan of one block gives these, to be merged with the other blocks'."""
 
     best: Floats  # (traits, genes): the highest evidence
     keys: Floats  # (traits, genes): the highest value by which triplets are ranked
