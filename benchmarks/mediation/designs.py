@@ -21,9 +21,9 @@ from support.planted.layers import plant_layers, plant_unseen
 from support.planted.mediators import Cohort, load, standard
 from support.planted.proven import yeast_in
 from support.planted.routes import PlantedGene, outcome
+from support.planted.scoring import CALL
 from support.populations.bred import AUTOSOMES, Map, people
 from support.populations.designs import with_factors
-from support.planted.scoring import CALL
 from support.timing import THREADS, run_r, show
 
 QUIET = {"threads": 1, "progress": False}

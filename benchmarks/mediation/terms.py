@@ -29,8 +29,8 @@ from support.planted.layers import plant_layers, plant_unseen
 from support.planted.mediators import Scenario, load, plant
 from support.planted.proven import proven_genes, yeast_in
 from support.planted.routes import ROUTES, THROUGH_EXPRESSION, plant_gene, study_around
-from support.removals import OF_A_GWAS, OF_A_MEASURED_TRAIT, REMOVALS
 from support.planted.scoring import CALL
+from support.removals import OF_A_GWAS, OF_A_MEASURED_TRAIT, REMOVALS
 from support.timing import THREADS, show
 
 PARTS = [
