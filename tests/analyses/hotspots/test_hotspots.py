@@ -121,6 +121,13 @@ def test_it_is_saved_drawn_and_exported(effect, tmp_path):
     assert loaded.to_networkx().has_node("E21") == (effect > 0)
 
 
+def test_the_figure_names_no_gene_that_is_probably_wrong():
+    result = run(cross(0, 0.6))
+    result.drivers["p_causal"] *= 0.4
+    result.hotspots["shortlist"] = 7
+    assert [text.get_text() for text in result.plot().axes[0].texts] == ["one of 7"]
+
+
 def test_it_needs_positions():
     with pytest.raises(cq.InputError, match="needs chromosomes and positions"):
         cq.hotspots(cq.Study(FRAMES["genotypes"], FRAMES["expression"]))

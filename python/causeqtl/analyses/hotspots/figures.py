@@ -9,8 +9,8 @@ from causeqtl.render import style
 from causeqtl.render.genome import along_genome, eqtl_map
 from causeqtl.results.result import Result
 
-# Only so many of the largest hotspots have their driver named, since more names would overlap.
-MOST_NAMED = 12
+# Only so many of the largest hotspots are labelled, since more labels would overlap.
+MOST_LABELLED = 12
 
 
 def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figure:
@@ -29,23 +29,29 @@ def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figur
             hotspot_places, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot"
         )
         style.legend(figure)
-    _name_drivers(axes, hotspots, hotspot_places, best.head(MOST_NAMED))
+    _label_largest(axes, hotspots, hotspot_places, best)
     axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))  # leaves room for the names
     style.name_axes(axes, axis_name, f"Distant genes at LOD {target_lod:g}")
     return figure
 
 
-def _name_drivers(
+def _label_largest(
     axes: Axes, hotspots: pd.DataFrame, places: Floats, drivers: pd.DataFrame
 ) -> None:
-    """Writes a name and a probability above each hotspot that has one of the `drivers`."""
+    """Writes above a hotspot its one of the `drivers`, or else the length of its shortlist."""
     text_style = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
-    for row, place in zip(hotspots.itertuples(), places, strict=True):
-        if row.hotspot in drivers.index:
-            name, p_causal = drivers.loc[row.hotspot, ["name", "p_causal"]]
+    largest = hotspots.head(MOST_LABELLED).to_dict("records")
+    for hotspot, place in zip(largest, places[:MOST_LABELLED], strict=True):
+        shortlist = hotspot.get("shortlist", 0)  # results of format 2 have none
+        if hotspot["hotspot"] in drivers.index:
+            name, p_causal = drivers.loc[hotspot["hotspot"], ["name", "p_causal"]]
             # No probability is rounded up to certainty.
             text = f"{style.label(name)} {min(p_causal, 0.99):.2f}"
-            axes.annotate(text, (place, row.targets), (0, 5), **text_style)
+        elif shortlist > 1:
+            text = f"one of {shortlist}"
+        else:
+            continue
+        axes.annotate(text, (place, hotspot["targets"]), (0, 5), **text_style)
 
 
 def draw_eqtls(result: Result) -> Figure:

@@ -21,8 +21,8 @@ from causeqtl.results.wording.genes import (
 from causeqtl.results.wording.loci import extent, genome_wide, location
 
 HOTSPOTS_DESCRIBED = 20
-# The likeliest driver is named if its probability is at least this.
-FAINTEST = 0.05
+# A name on a figure reads as an answer, so it needs to be likelier than all others together.
+NAMED_ABOVE = 0.5
 
 
 class HotspotResult(Result):
@@ -107,7 +107,7 @@ class HotspotResult(Result):
         return Answer(genes, self.dropped, self.run["counts"])
 
     def likeliest_drivers(self) -> pd.DataFrame:
-        """Gives each hotspot's likeliest driver, with its `name` and its `p_causal`."""
+        """Gives the `name` and `p_causal` of each driver that is more likely than not."""
         best = self.drivers.drop_duplicates("hotspot")
         symbols = best.get("symbol", best["gene"])
         has_symbol = symbols.notna() & (symbols != "")
@@ -115,7 +115,7 @@ class HotspotResult(Result):
             p_causal=best.get("p_causal", best["probability"]),
             name=symbols.where(has_symbol, best["gene"]),
         )
-        return named[named["p_causal"] >= FAINTEST].set_index("hotspot")
+        return named[named["p_causal"] > NAMED_ABOVE].set_index("hotspot")
 
     def summary(self) -> str:
         counts = self.run["counts"]
