@@ -8,9 +8,10 @@ import pandas as pd
 import pytest
 
 import causeqtl as cq
-from causeqtl.analyses.mediation import batches
+from causeqtl.analyses.mediation import batches, gathering
 from causeqtl.mapping import loci as mapping
 from support.assertions import assert_same_tables, assert_saved
+from support.breeding import on_a_map
 from support.mice import MARKERS, PLACES, Mice, mediate
 from support.paths import ROOT
 from support.populations import POPULATIONS, plant
@@ -117,6 +118,25 @@ def test_the_false_discovery_rate_holds_over_null_and_planted_traits():
         is_true = loci["trait"].isin(traits.columns[:20]) & (loci["chromosome"] == "1")
         false, passing = false + (~is_true).sum(), passing + len(loci)
     assert passing >= 55 and false <= 0.2 * passing
+
+
+def test_local_and_distant_loci_each_have_their_own_q_values():
+    loci = pd.DataFrame({"local": [True, True, True, False, False]})
+    p_values = np.array([1e-9, 1e-9, 1e-9, 1e-4, 0.02])
+    # Of 100 traits, the local list had 103 searches and the distant one 102.
+    expected = [103e-9 / 3] * 3 + [102e-4, 1]
+    np.testing.assert_allclose(gathering._q_values(loci, p_values, 100), expected)
+
+
+def test_distant_loci_do_not_pass_on_the_strength_of_local_ones():
+    mice = Mice.bred(0, 150)
+    at = np.arange(150) % 30  # all genes are on the first chromosome
+    genes = mice.random.normal(size=(150, 150)) + mice.genotypes.to_numpy()[:, at]
+    study = on_a_map(mice.genotypes.to_numpy(), "123", genes, at)
+    loci = mediate(study, every="expression", permutations=500).loci
+    by_chance = loci[loci["chromosome"] != "1"]
+    assert len(by_chance) >= 3 and (by_chance["q_value"] <= 0.1).sum() <= 1
+    assert (loci.query("local")["q_value"] <= 0.1).sum() >= 140
 
 
 def test_columns_that_are_no_traits_are_listed_and_named_ones_refused():

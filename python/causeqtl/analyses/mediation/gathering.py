@@ -48,9 +48,10 @@ def compared(tables: Tables, groups: Sequence[Group], chromosomes: pd.DataFrame)
     """Adds the false discovery rates over all traits, and the loci that they share."""
     loci = tables["loci"]
     p_values = loci.pop("p_extended") if "p_extended" in loci else loci["p_fwer"]
-    searches = len(tables["traits"]) + len(loci)  # one for each trait, and one after each locus
     after_p_fwer = list(loci).index("p_fwer") + 1
-    loci.insert(after_p_fwer, "q_value", _benjamini_hochberg(p_values.to_numpy(), searches))
+    loci.insert(
+        after_p_fwer, "q_value", _q_values(loci, p_values.to_numpy(), len(tables["traits"]))
+    )
 
     passing = passing_loci(loci.assign(p_value=p_values))
     credible = tables["credible_sets"]
@@ -85,6 +86,21 @@ def gathered(
 
 def _common_lines(accounts: Sequence[Run], key: str) -> list[str]:
     return [line for line in accounts[0][key] if all(line in account[key] for account in accounts)]
+
+
+def _q_values(loci: pd.DataFrame, p_values: Floats, trait_count: int) -> Floats:
+    """Gives local loci and distant ones each a false discovery rate of their own.
+
+    Local QTLs are many and strong. In one list with them, a tenth of that list could be false, and
+    nearly all of those would be distant.
+    """
+    is_local = loci["local"].to_numpy(bool) if "local" in loci else np.zeros(len(loci), bool)
+    rates = np.empty(len(loci))
+    for in_list in (is_local, ~is_local):
+        # Every trait was searched for a locus of this kind, and once more after each that it has.
+        searches = trait_count + int(in_list.sum())
+        rates[in_list] = _benjamini_hochberg(p_values[in_list], searches)
+    return rates
 
 
 def _benjamini_hochberg(p_values: Floats, tests: int) -> Floats:

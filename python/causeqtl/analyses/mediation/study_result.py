@@ -37,7 +37,8 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             TableSpec(),
         ),
         "loci": TableSpec(
-            "Each trait's loci. q_value is the false discovery rate over all traits.",
+            "Each trait's loci. q_value is the false discovery rate over all traits, for local "
+            "and distant loci apart.",
             "lod",
             leading="trait locus chromosome position lod q_value local best_gene p_best shortlist",
         ),
@@ -220,7 +221,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
     def methods(self) -> Methods:
         sentences = [
             "False discovery rates over all traits are Benjamini and Hochberg's, from the loci's "
-            "genome-wide p-values."
+            "genome-wide p-values, with any local loci as a list of their own."
         ]
         if len(self.tables.get("groups", ())):
             sentences.append(
