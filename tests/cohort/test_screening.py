@@ -5,7 +5,7 @@ import pytest
 
 import causeqtl as cq
 from causeqtl.cohort import events
-from causeqtl.cohort.checks.library_sizes import size_factors
+from causeqtl.cohort.checks import library_sizes
 from support.breeding import cohort_of, f2, gametes, on_a_map, prepared
 from support.populations import POPULATIONS, plant
 from support.studies import from_folder
@@ -138,6 +138,10 @@ def test_real_studies_keep_their_samples(folder, wrong, data):
     assert lost(cohort_of(study, drop_duplicates=False)) == sorted([*wrong, *study.dropped["id"]])
 
 
+def size_factors(counts):
+    return library_sizes.size_factors(counts, lambda: np.empty((0, counts.shape[1])))
+
+
 def counts_of(random, spread=0.7, level=5, genes=200):
     depths = np.exp(random.normal(0, spread, 100))
     rates = np.exp(random.normal(level, 1, (genes, 1)) + random.normal(0, 0.4, (genes, 100)))
@@ -175,6 +179,22 @@ def test_genes_and_a_gene_that_is_the_trait_are_scaled_alike():
     np.testing.assert_allclose(scaled.phenotypes.values[0], expected["g0"])
     (raw,) = prepared(study, transform="none", scale_counts=False)
     np.testing.assert_array_equal(raw.genes.values.T, study.expression[raw.genes.ids])
+
+
+@pytest.mark.parametrize(
+    ("genes", "raised", "spread", "level"),
+    [(60, 24, 0, 6), (60, 40, 0, 6), (60, 24, 0.7, 6), (500, 100, 0.3, 6), (100, 40, 0.5, 1.5)],
+)
+def test_size_factors_carry_no_locus_to_the_genes_that_it_leaves(genes, raised, spread, level):
+    random = np.random.default_rng(0)
+    calls, log_depths = f2(random, 250, 8, 20, 5), random.normal(0, spread, (250, 1))
+    logs = random.normal(level, 0.25, (250, genes)) + log_depths
+    logs[:, :raised] += 0.5 * (calls[:, [30]] - 1)
+    cohort = cohort_of(on_a_map(calls, CHROMOSOMES, random.poisson(np.exp(logs))))
+    others = cohort.expression(np.arange(raised, genes))
+    z_scores = np.corrcoef(calls[cohort.rows, 30], others)[0, 1:] * np.sqrt(250)
+    assert abs(z_scores.mean()) < 0.6
+    assert (cohort.size_factors is None) == (spread == 0)
 
 
 def test_ages_and_litter_sizes_are_slopes():

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from causeqtl.cohort.checks.lines import Lines, find_lines
 from causeqtl.cohort.checks.local_eqtls import MOST_GENES
 from causeqtl.cohort.checks.mix_ups import find_mix_ups
 from causeqtl.cohort.events import Event
+from causeqtl.cohort.panel import draw_panel, standardised
 from causeqtl.cohort.selection import Selection
 from causeqtl.data import positions
 from causeqtl.data.covariates import as_categories
@@ -27,6 +29,7 @@ from causeqtl.stats.ranks import rank_normalise
 from causeqtl.study import Study
 
 GENES_FOR_CODES = 5000  # the most genes on which a covariate's whole numbers are tested
+CALLS_FOR_DEPTHS = 5_000_000  # the most that size factors are compared with, to bound the work
 # A gene that is tied or missing in more of the samples is left out of the checks, since its tests
 # would rest on a few samples.
 MOST_TIED = 0.5
@@ -106,11 +109,16 @@ def _size_factors_by_layer(study: Study, traits: Sequence[Trait]) -> dict[str, F
     by_layer = {}
     for name in dict.fromkeys([*study.layer_names, *trait_layers]):
         layer = study.layers[name]
-        factors = size_factors(layer.values)
+        factors = size_factors(layer.values, partial(_spread_markers, study, layer.samples))
         if factors is not None:
             by_layer[name] = np.ones(len(study.samples))
             by_layer[name][layer.samples] = factors
     return by_layer
+
+
+def _spread_markers(study: Study, samples: Indices) -> Floats:
+    """Reads standardised (markers, samples) from all over the genome."""
+    return standardised(draw_panel(study, samples, CALLS_FOR_DEPTHS // len(samples)).dosages)
 
 
 def _screen_layer(

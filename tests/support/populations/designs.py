@@ -108,6 +108,14 @@ def _weakening_diet(random: Random, population: Population, inputs: Inputs) -> I
     return inputs | {"expression": weakened, "covariates": covariates}
 
 
+def _counts_with_a_hotspot(random: Random, population: Population, inputs: Inputs) -> Inputs:
+    """Counts the genes at unequal depths. One variant raises two fifths of them."""
+    logs = 6 + 0.25 * inputs["expression"] + random.normal(0, 0.3, (len(population.samples), 1))
+    hotspot = standard(population.variants[:, [random.integers(len(population.places))]])
+    logs.iloc[:, : 2 * logs.shape[1] // 5] += 0.35 * hotspot
+    return inputs | {"expression": np.exp(logs).apply(random.poisson)}
+
+
 def _measured(breed: Callable[[int], Population], design: Design, seed) -> Population:
     return replace(breed(seed), design=design)
 
@@ -126,4 +134,7 @@ DESIGNS: dict[str, Callable[[int], Population]] = {
     "four-way cross": four_way_cross,
     "strains, 20 mice each": large_strain_panel,
     "F2, a diet weakens eQTLs": partial(_measured, _F2, Design(_weakening_diet)),
+    "F2, counts with a hotspot": partial(
+        _measured, _F2, Design(_counts_with_a_hotspot, has_hotspot=True)
+    ),
 }

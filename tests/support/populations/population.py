@@ -20,6 +20,7 @@ class Design:
     for_mediate: dict[str, object] = field(default_factory=dict)
     for_hotspots: dict[str, object] = field(default_factory=dict)
     needs_safeguards: bool = False
+    has_hotspot: bool = False  # a true one, so that only a second is false
 
 
 @dataclass(frozen=True)

@@ -33,9 +33,10 @@ def trial(name: str, seed: int) -> dict[str, float | None]:
     unguarded = None if hazard else _loci_near(typed, cq.mediate(study, **options, **UNGUARDED))
     counts, given = without_locus.run["counts"], null.covariates.nunique().sum()
     dropped = (without_locus.dropped["kind"] == "sample").sum()
+    hotspots = cq.hotspots(null, **seeded, **design.for_hotspots).hotspots
     return {
         "false locus": len(without_locus.loci) > 0,
-        "false hotspot": len(cq.hotspots(null, **seeded, **design.for_hotspots).hotspots) > 0,
+        "false hotspot": len(hotspots) > int(design.has_hotspot),
         "samples dropped": dropped,
         "covariates added": max(counts["covariate_terms"] - given + null.covariates.shape[1], 0),
         "power": len(found) > 0,

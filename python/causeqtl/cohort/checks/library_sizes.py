@@ -1,8 +1,11 @@
 """Raw counts, in which a sample's depth of sequencing would pass for the biology of every gene."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from causeqtl.base.arrays import Floats
+from causeqtl.cohort.checks.depth_and_loci import shared_loci, without_loci
 
 FEWEST_GENES = 20
 MOST_GENES = 2000  # the most abundant, which say most about the depth
@@ -15,8 +18,11 @@ LEAST_SPREAD_OF_FRACTIONS = 0.15
 CLEAR = 2  # the standard deviation must also be this many times the error of one sample's log depth
 
 
-def size_factors(values: Floats) -> Floats | None:
-    """Gives each sample's depth against the usual one, if (genes, samples) are unscaled counts."""
+def size_factors(values: Floats, read_markers: Callable[[], Floats]) -> Floats | None:
+    """Gives each sample's depth against the usual one, if (genes, samples) are unscaled counts.
+
+    `read_markers` gives standardised (markers, samples), and is called only for such counts.
+    """
     if len(values) < FEWEST_GENES or np.fmin.reduce(values, axis=None) < 0:
         return None
     means = _gene_means(values)
@@ -38,10 +44,17 @@ def size_factors(values: Floats) -> Floats | None:
     # Estimates from two halves of the genes differ by twice the error of the estimate from all.
     error = np.log(estimate_depths(counts[::2]) / estimate_depths(counts[1::2])).std() / 2
     least_spread = LEAST_SPREAD_OF_COUNTS if are_whole else LEAST_SPREAD_OF_FRACTIONS
-    if log_depths.std() < max(least_spread, CLEAR * error):  # as after scaling by size factors
+    clear_spread = max(least_spread, CLEAR * error)
+    if log_depths.std() < clear_spread:  # as after scaling by size factors
         return None
     if np.log(_by_totals(values)).std() < least_spread:  # as in counts per million
         return None
+
+    loci = shared_loci(counts, log_depths, read_markers())
+    (unexplained,) = loci.projected(log_depths[np.newaxis] - log_depths.mean())
+    if unexplained.std() < clear_spread:  # the samples differ by their genotypes, not in depth
+        return None
+    log_depths = without_loci(counts, log_depths, loci)
     return np.asarray(np.exp(log_depths - log_depths.mean()))
 
 
