@@ -3,6 +3,9 @@
 import re
 import signal
 import subprocess
+import sysconfig
+import venv
+from pathlib import Path
 
 import pytest
 
@@ -24,6 +27,50 @@ def test_r_cmd_check_passes(rscript, tmp_path):
     report = run("R", "CMD", "check", "--no-manual", archive, cwd=tmp_path, env=environment)
     assert "WARNING" not in report, report
     assert "FAIL 0" in (tmp_path / "causeqtl.Rcheck" / "tests" / "testthat.Rout").read_text()
+
+
+@pytest.fixture
+def project(tmp_path):
+    """Options that run R in a folder with an empty .venv, once cq_install has been run."""
+    installed = tmp_path / "environments" / "r-causeqtl"
+    venv.create(installed, symlinks=True)
+    (packages,) = installed.glob("lib/*/site-packages")
+    lines = [
+        str(Path(cq.__file__).parents[1]),
+        f"import site; site.addsitedir({sysconfig.get_path('purelib')!r})",
+    ]
+    (packages / "ours.pth").write_text("\n".join(lines))
+    venv.create(tmp_path / "project" / ".venv", symlinks=True)
+    choices = ("RETICULATE_", "VIRTUAL_ENV", "PYTHONPATH")
+    variables = {name: value for name, value in ENVIRONMENT.items() if not name.startswith(choices)}
+    variables |= {"WORKON_HOME": str(installed.parent), "RETICULATE_USE_MANAGED_VENV": "no"}
+    return {"cwd": tmp_path / "project", "env": variables}
+
+
+def test_a_projects_venv_without_causeqtl_is_passed_over(rscript, project):
+    code = 'simulated <- cq_simulate("two_path"); cat(reticulate::py_config()$python)'
+    assert "r-causeqtl" in run(*rscript, code, **project)
+
+
+def test_a_python_that_was_asked_for_is_kept_and_named(rscript, project):
+    code = (
+        'reticulate::use_virtualenv("./.venv", required = TRUE); '
+        'cat(tryCatch(cq_simulate("two_path"), error = conditionMessage))'
+    )
+    message = run(*rscript, code, **project)
+    assert ".venv" in message and "cq_install" not in message
+
+
+def test_the_installed_wheel_is_declared_to_a_reticulate_that_asks(rscript, project, tmp_path):
+    wheels = tmp_path / "environments" / "r-causeqtl" / "causeqtl-wheel"
+    wheels.mkdir()
+    (wheels / "causeqtl-1.0-cp311-cp311-linux_x86_64.whl").touch()
+    code = (
+        'if (packageVersion("reticulate") < "1.41") cat("too old") else '
+        'cat(unlist(reticulate::py_require()[c("packages", "python_version")]))'
+    )
+    declared = run(*rscript, code, **project)
+    assert declared == "too old" or declared.endswith("linux_x86_64.whl 3.11")
 
 
 def test_r_gets_pythons_tables_and_deal_our_score(rscript, data, deal, tmp_path):
