@@ -22,6 +22,7 @@ from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
 from causeqtl.formats.annotation.features import parent_genes
 from causeqtl.formats.covariates import typed_columns
+from causeqtl.formats.genotypes.hemizygous import with_one_copy_doubled
 from causeqtl.formats.inputs import InputReader, Inputs
 from causeqtl.formats.traits import read_trait
 
@@ -61,6 +62,9 @@ class Study:
         notes = list(self.roster.notes)
         markers, genes = in_a_shared_unit(markers, genes)
         self.markers, self.annotation = reconciled(markers, genes, notes)
+        if self.cross is None:  # a cross's design says how X is coded
+            statements = [self.covariates, self.stated_sex]
+            self.loci = with_one_copy_doubled(self.loci, self.markers, statements, notes)
         # The annotation lists the measured features first, and then the genes that no layer has.
         first_ids, *other_ids = (layer.ids for layer in self.layers.values())
         feature_count = first_ids.append(other_ids).nunique()
