@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple, TypeAlias
 
+from causeqtl.data.covariates import Categories
+
 
 class ReplicatesAveraged(NamedTuple):
     """The samples that share a genotype were replaced by their mean."""
@@ -84,7 +86,7 @@ class FamilyMeansRemoved(NamedTuple):
 class CovariatesUsed(NamedTuple):
     """The samples were adjusted for covariates: those given, and any that the checks added."""
 
-    given: dict[str, list[str]]  # each one's categories; none for a number
+    given: dict[str, Categories]
     added: list[str]  # sex, and the direction of a cross
     from_genotypes: bool  # the added ones were read from the X chromosome, and not from the files
 

@@ -25,7 +25,7 @@ from causeqtl.cohort.events import Event
 from causeqtl.cohort.panel import Panel
 from causeqtl.cohort.screening import Screening
 from causeqtl.cohort.selection import Selection
-from causeqtl.data.covariates import categories_of
+from causeqtl.data.covariates import Categories
 from causeqtl.data.dropped import Dropped
 from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import Runtime
@@ -315,7 +315,7 @@ def _model(
     sex_columns = {name: column.set_axis(line_ids) for name, column in sex.columns.items()}
     design, added = with_covariates(design, pd.DataFrame(sex_columns, line_ids), Dropped())
     if given or added or differing:
-        levels = {name: categories_of(sample_covariates[name]) for name in [*given, *differing]}
+        levels = {name: Categories.of(sample_covariates[name]) for name in [*given, *differing]}
         happened.append(events.CovariatesUsed(levels, list(added), sex.from_genotypes))
     needed = FEWEST_SAMPLES + design.terms
     require_samples(line_count, f"must carry {design.terms} covariate terms", needed)

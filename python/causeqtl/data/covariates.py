@@ -3,11 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import examples
+from causeqtl.data.classes import FEWEST_SUMMARISED
 
 MOST_CODED_LEVELS = 16  # more whole numbers are codes only if they count up without gaps
 SAMPLES_PER_CODE = 3  # whole numbers that repeat less often, on average, are measurements
@@ -50,23 +52,44 @@ def categories_of(column: pd.Series) -> list[str]:
     return [] if column.dtype == float else sorted(column.dropna().unique())
 
 
-def describe_covariate(name: str, levels: list[str]) -> str:
-    if not levels:
+def named_categories(column: pd.Series) -> list[str]:
+    """Lists the categories that a result may name. A rare one, such as a diagnosis, is personal."""
+    sizes = column.value_counts()
+    return [level for level in categories_of(column) if sizes[level] >= FEWEST_SUMMARISED]
+
+
+class Categories(NamedTuple):
+    """A result says this much of a covariate's categories. A numeric covariate has none."""
+
+    total: int
+    named: list[str]
+
+    @classmethod
+    def of(cls, column: pd.Series) -> "Categories":
+        return cls(len(categories_of(column)), named_categories(column))
+
+
+def describe_covariate(name: str, categories: Categories) -> str:
+    if not categories.total:
         return f"{name} as a number"
-    description = f"{name} as {len(levels):,} categories"
-    if len(levels) <= _MOST_LISTED_LEVELS:
-        description += f" ({examples(levels)})"
-    return description
+    description = f"{name} as {categories.total:,} categories"
+    if categories.total > _MOST_LISTED_LEVELS or not categories.named:
+        return description
+    listed = examples(categories.named)
+    rare_count = categories.total - len(categories.named)
+    if rare_count:
+        listed += f", and {rare_count} with under {FEWEST_SUMMARISED} samples"
+    return f"{description} ({listed})"
 
 
 def describe_default(name: str, column: pd.Series) -> str:
     """Says how the analyses take a covariate by default."""
     if not may_be_codes(column):
-        return describe_covariate(name, categories_of(column))
+        return describe_covariate(name, Categories.of(column))
     if has_cheap_categories(column):
-        return describe_covariate(name, categories_of(as_categories(column)))
+        return describe_covariate(name, Categories.of(as_categories(column)))
     return (
-        f"{describe_covariate(name, [])}, or as {column.nunique():,} categories if those explain "
+        f"{name} as a number, or as {column.nunique():,} categories if those explain "
         "more of the expression or the trait"
     )
 

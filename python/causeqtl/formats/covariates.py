@@ -5,7 +5,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import examples
-from causeqtl.data.covariates import SEX_COLUMN, merge_spellings
+from causeqtl.data.covariates import SEX_COLUMN, merge_spellings, named_categories
 from causeqtl.formats.genes import distinct_names
 from causeqtl.formats.tables.grid import Grid, refuse_missing_codes
 
@@ -54,4 +54,7 @@ def merge_categories(table: pd.DataFrame, notes: list[str]) -> None:
     """Merge, in place, the categories of each covariate that differ only in their spelling."""
     for name in table.select_dtypes(exclude=float):
         table[name], merged = merge_spellings(table[name])
-        notes += [f"in {name}, took {examples(words)} for one category" for words in merged]
+        named = named_categories(table[name])
+        for words in merged:
+            spellings = examples(words) if words[0] in named else f"{len(words)} rare spellings"
+            notes.append(f"in {name}, took {spellings} for one category")

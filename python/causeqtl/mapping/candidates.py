@@ -7,11 +7,13 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.genome import Genome, linkage_of
+from causeqtl.data.genome_map import SAME_LOCUS
+from causeqtl.data.positions import CIS_WINDOWS
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.profiles import adjusted
-from causeqtl.mapping.sides import LayerSides
+from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.position import Candidates, log_places
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.scan import Scan
@@ -56,6 +58,36 @@ def genes_near(genome: Genome, pool: GenePool, lead: int, span: tuple[float, flo
     is_near &= placement.starts <= end + placement.reach
     near = np.flatnonzero(is_near)
     return near[np.argsort(placement.starts[near], kind="stable")]
+
+
+def is_local_to(
+    gene: int, pool: GenePool, trait: TraitSide, lead: int, span: tuple[float, float]
+) -> bool:
+    """Says whether a locus of a gene's feature is that gene's local QTL. No gene is given as -1.
+
+    An interval misses its variant now and then. So a locus is also local if its lead lies in the
+    gene's customary cis window, or is one signal with the variant that is nearest to the gene.
+    """
+    side = trait.side
+    genome = side.genome
+    if gene < 0 or not is_placed(genome, pool, lead):
+        return False
+    if gene in genes_near(genome, pool, lead, span):
+        return True
+    place = pool.placement.take(np.array([gene]))
+    if not place.on(genome.map.chromosomes[lead]).item():
+        return False
+    if place.distances(genome.map.positions[lead]).item() <= CIS_WINDOWS.get(place.unit or "", 0):
+        return True
+
+    chromosome = genome.map.beside(lead)
+    distances = place.distances(genome.map.positions[chromosome])
+    nearest = np.nanargmin(distances)
+    if distances[nearest] > place.far:
+        return False
+    lead_basis, nearest_basis = side.bases([lead, chromosome[nearest]], side.plain)
+    (linkage,) = linkage_of(lead_basis, nearest_basis[np.newaxis], side.plain, trait.tested)
+    return bool(linkage >= SAME_LOCUS)
 
 
 def competitors(

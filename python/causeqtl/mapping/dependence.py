@@ -9,7 +9,7 @@ from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.cohort.covariates import terms_of
 from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.columns import joined, one_row
-from causeqtl.data.covariates import categories_of
+from causeqtl.data.covariates import categories_of, named_categories
 from causeqtl.mapping.sides import Side
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.outliers import clipped
@@ -197,13 +197,19 @@ def _groups(covariate: pd.Series) -> list[_Group]:
             _Group("at its mean", len(values), np.ones(len(values))),
             _Group("per unit", len(values), values - values.mean()),
         ]
-    members_of = {level: (covariate == level).to_numpy() for level in categories_of(covariate)}
+    named = named_categories(covariate)
+    groups = [_category(level, covariate == level) for level in named]
+    # Rare categories come last, since a place in the alphabet would hint at a name.
+    rare = [level for level in categories_of(covariate) if level not in named]
+    for number, level in enumerate(rare, 1):
+        groups.append(_category(f"(rare category {number})", covariate == level))
     if covariate.isna().any():
-        members_of["unknown"] = covariate.isna().to_numpy()
-    return [
-        _Group(level, int(members.sum()), members.astype(float))
-        for level, members in members_of.items()
-    ]
+        groups.append(_category("(missing)", covariate.isna()))
+    return groups
+
+
+def _category(name: str, members: pd.Series) -> _Group:
+    return _Group(name, int(members.sum()), members.to_numpy(float))
 
 
 def shown_terms(side: Side, lead: int, trait: Floats, table: Columns) -> Terms:

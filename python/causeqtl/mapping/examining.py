@@ -8,7 +8,7 @@ import numpy as np
 from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.data.columns import length, one_row
 from causeqtl.data.traits import Family, Trait
-from causeqtl.mapping.candidates import genes_near
+from causeqtl.mapping.candidates import is_local_to
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.figure_tables import (
@@ -83,7 +83,7 @@ def examine(
         interactions["standard_error"] *= effects.per_linear_unit
 
     placed = place_peak(trait_side, peak, scanned.lods)
-    is_local = pool.gene_of(trait) in genes_near(genome, pool, peak.lead, placed.location.span)
+    is_local = is_local_to(pool.gene_of(trait), pool, trait_side, peak.lead, placed.location.span)
     row = place_columns(genome, peak, placed.location) | {"local": is_local}
     row |= _strength_columns(scanned, peak, effects)
     tables = {

@@ -4,6 +4,7 @@ import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats
 from causeqtl.cohort.genome import Genome
+from causeqtl.cohort.placement import STRONG_LOD
 from causeqtl.data.columns import joined, length, rows_of
 from causeqtl.mapping.conditioning import contenders, feature_lods
 from causeqtl.mapping.intervals import Location
@@ -125,6 +126,9 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
     responds = np.abs(judgement.expression.z_scores[features]) >= RESPONDING_Z
     responds &= lods[:local_count] >= RESPONDING_LOD
     verdicts[responds & (verdicts == NO_EQTL)] = "responds to the trait"
+    # The model also counts a gene as having no eQTL of its own if the locus changes it from afar.
+    is_changed = lods[:local_count] >= STRONG_LOD
+    verdicts[is_changed & (verdicts == NO_EQTL)] = "target of the locus"
 
     def padded(of_local: np.ndarray, of_distant: object) -> np.ndarray:
         return np.concatenate([of_local, np.full(len(lowest_distant), of_distant, of_local.dtype)])

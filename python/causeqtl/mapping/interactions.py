@@ -17,16 +17,18 @@ from causeqtl.stats.scan import Scan
 LEVEL = 0.01
 
 
-def with_interactions(side: Side, lead: int, responses: Floats) -> Adjustment:
+def with_interactions(side: Side, lead: int, traits: Floats, genes: Floats) -> Adjustment:
     """Adds to a side's adjustment each further term of a lead that any response shows.
 
-    The `responses` are any trait and then the candidate genes, as complete (rows, samples). The
-    terms are made orthogonal to the lead, so that its own effects stay as they are.
+    The responses are the trait and the candidate genes, each as complete (rows, samples), with no
+    rows if this side lacks them. The terms are made orthogonal to the lead, so that its own effects
+    stay as they are.
     """
     genome = side.genome
     locus = mean_filled(genome.matrices([lead])[0])[np.newaxis]
-    is_first = np.arange(len(responses)) == 0
-    levels = LEVEL / np.where(is_first, 1, len(responses))
+    responses = np.vstack([traits, genes])
+    is_trait = np.arange(len(responses)) < len(traits)
+    levels = LEVEL / np.where(is_trait, 1, len(responses))
 
     adjustment = side.adjustment
     for term, term_coding in _further_terms(genome, locus):

@@ -89,17 +89,18 @@ class _Reader:
         genes = np.nan_to_num(self.layer.features.residuals[self.rows])
         with_both = None
         if overlap is not None:
-            responses = np.vstack([trait[:, overlap.in_trait], genes[:, overlap.in_layer]])
-            with_both = with_interactions(overlap.side, lead, responses)
+            with_both = with_interactions(
+                overlap.side, lead, trait[:, overlap.in_trait], genes[:, overlap.in_layer]
+            )
 
-        def adjustment_of(side: Side, responses: Floats) -> Adjustment:
+        def adjustment_of(side: Side, its_traits: Floats, its_genes: Floats) -> Adjustment:
             if overlap is not None and with_both is not None and side is overlap.side:
                 return with_both
-            return with_interactions(side, lead, responses)
+            return with_interactions(side, lead, its_traits, its_genes)
 
         return _Adjustments(
-            with_trait=adjustment_of(self.trait.side, trait),
-            with_genes=adjustment_of(self.layer.whole, genes),
+            with_trait=adjustment_of(self.trait.side, trait, its_genes=trait[:0]),
+            with_genes=adjustment_of(self.layer.whole, its_traits=genes[:0], its_genes=genes),
             with_both=with_both,
         )
 

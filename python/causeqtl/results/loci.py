@@ -119,6 +119,7 @@ class LocusResult(Result):
         from causeqtl.render.by_gene import draw_classes, genotype_axis_name
         from causeqtl.render.style import PLAIN, gene_label, label
 
+        locus = self._checked_locus(locus)
         summary = self._rows_to_draw("gene_summary", locus)
         counted_allele = self.loci.iloc[locus - 1].get("counted_allele")
         feature = self._feature_to_draw(summary, locus, gene)
@@ -151,6 +152,7 @@ class LocusResult(Result):
         from causeqtl.render.by_gene import draw_drops
         from causeqtl.render.style import PLAIN, label
 
+        locus = self._checked_locus(locus)
         drops = self._rows_to_draw("drops", locus)
         features = self._rows_at("mediators", locus)
         candidates = features.loc[features["local"], "gene"]
@@ -179,7 +181,7 @@ class LocusResult(Result):
 
     def _rows_to_draw(self, name: str, locus: int) -> pd.DataFrame:
         """Gives a table's rows at a locus, or says why there are none."""
-        rows = self._rows_at(name, self._checked_locus(locus))
+        rows = self._rows_at(name, locus)
         if rows.empty:
             raise InputError(
                 f"This result cannot draw that for locus {locus}. It needs a measured "
