@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
+from causeqtl.cohort.checks.builds import refuse_another_build
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data import positions
 from causeqtl.data.genome_map import GenomeMap
@@ -89,6 +90,9 @@ def place_genes(prepared: Prepared, window: float | None, rows: Indices | None =
         middles = (spans.starts + spans.ends) / 2
         mapped = _on_the_map(middles, spans.chromosomes, peaks, study)
         spans = positions.Spans(spans.chromosomes, mapped, mapped)
+    else:
+        harmless = WIDEST_SCALE[unit] if window is None else window
+        refuse_another_build(spans, peaks, study.markers, harmless)
 
     if window is not None:
         scale = window / SCALES_IN_REACH
