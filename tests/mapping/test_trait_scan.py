@@ -48,7 +48,7 @@ def test_the_shuffles_maxima_equal_scanning_each_shuffle():
     dosages = pd.DataFrame(prepared.genome.matrices(np.arange(700))[:, 0].T)
     dosages = dosages.fillna(dosages.mean())
     dosages -= dosages.groupby(prepared.strata).transform("mean")
-    responses = shuffles.responses(prepared.cohort.design)
+    responses = shuffles.responses(prepared.cohort.design, kinship=None)
     in_first_batch = prepared.strata == 0
     assert in_first_batch.sum() == 40
     for maximum, shuffled in zip(maxima, responses, strict=True):

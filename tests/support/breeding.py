@@ -21,6 +21,21 @@ def f2(random, *shape):
     return gametes(random, *shape) + gametes(random, *shape)
 
 
+def sibships(random, families, size, chromosomes, markers):
+    """Draws the calls of sibships whose parents are unrelated, and each sample's family.
+
+    The markers are 1 cM apart, and many have a rare allele.
+    """
+    family = np.arange(families).repeat(size)
+    frequencies = random.beta(0.8, 0.8, chromosomes * markers).clip(0.05, 0.95)
+    calls = np.zeros((len(family), len(frequencies)))
+    for _parent in range(2):
+        first, second = random.random((2, families, len(frequencies))) < frequencies
+        takes_first = gametes(random, len(family), chromosomes, markers, 1)
+        calls += np.where(takes_first, first[family], second[family])
+    return calls, family
+
+
 def on_a_map(calls, chromosomes, genes=None, at=None, traits=None, covariates=None):
     """Makes a study whose SNPs fill these chromosomes evenly, with genes `at` those SNPs."""
     random, (samples, snps) = np.random.default_rng(0), calls.shape

@@ -108,6 +108,10 @@ class ThresholdRaised(NamedTuple):
     """The threshold was multiplied by the inflation of the trait's tests."""
 
 
+class TestedWithChromosome(NamedTuple):
+    """Scans left their chromosome out of the kinship, but peaks were tested with it in."""
+
+
 class ChromosomeKeptIn(NamedTuple):
     """The scanned chromosome stayed in the kinship, since leaving it out inflated the tests."""
 
@@ -170,7 +174,12 @@ class TraitIsCount(NamedTuple):
 Relatedness: TypeAlias = FamilyMeansRemoved | KinshipUsed | GenotypesAsBlocks
 ForTriplets: TypeAlias = TiesSpread | SpreadsEqualised | CopiesBlurred
 ForShuffles: TypeAlias = (
-    ChromosomeLeftOut | ChromosomeKeptIn | ThresholdRaised | ShufflesStratified | CallsFilled
+    ChromosomeLeftOut
+    | ChromosomeKeptIn
+    | ThresholdRaised
+    | TestedWithChromosome
+    | ShufflesStratified
+    | CallsFilled
 )
 OfSamples: TypeAlias = ReplicatesAveraged | MappedApart | InLayer
 OfInputs: TypeAlias = CovariatesUsed | CovariatesInPart | TraitIsBinary | TraitIsCount | NoDominance

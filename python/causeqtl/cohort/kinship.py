@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structured_halves
 from causeqtl.cohort.events import GenotypesAsBlocks, KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
@@ -45,6 +45,7 @@ class Kinship:
     parts: Indices  # the part of the genome that each of those SNPs lies in
     leaves_out: bool = False  # a scan leaves out the part that it scans
     asked_for: bool = False  # by the user, and not by the structure in the genotypes
+    tests_with_whole: bool = False  # a scan's peaks are tested with their own part kept in
     # Each part's share of the matrix, if that has more markers than `genotypes`.
     shares: Mapping[int, Floats] = field(default_factory=dict)
     _models: dict[int, MixedModel] = field(default_factory=dict)
@@ -112,14 +113,13 @@ class Kinship:
         """Gives the inflation λ of each trait's χ² tests, when each scan lacks its chromosome.
 
         If the other chromosomes have too few markers to describe the relatives, some confounding
-        stays. The chromosome with the most signal does not count, as a real QTL may be there.
+        stays.
         """
         parts = np.setdiff1d(self.parts, WHOLE).tolist()
         snps_by_part = [
             self.plain.rows(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
             for part in parts
         ]
-        part_of_snp = np.repeat(np.arange(len(parts)), list(map(len, snps_by_part)))
         if not self._can_keep_all:
             self.model()  # is decomposed here once, and not by each thread
         if residuals.shape[1] < FEWEST_FOR_THREADS:
@@ -129,14 +129,12 @@ class Kinship:
             return self.for_scan(part).explained(snps, traits)
 
         inflations = np.empty(len(residuals))
-        for block in blocks(len(residuals), len(part_of_snp)):
+        for block in blocks(len(residuals), sum(map(len, snps_by_part))):
             traits = self.plain.rows(residuals[block])
             with threaded(threads) as thread_map:
                 by_part = list(thread_map(explained, parts, snps_by_part, [traits] * len(parts)))
-            strongest_part = np.argmax([shares.mean(axis=1) for shares in by_part], axis=0)
-            counted = part_of_snp != strongest_part[:, np.newaxis]
-            chi_squares = self.plain.degrees_of_freedom * np.hstack(by_part)
-            inflations[block] = _robust_inflations(chi_squares, counted)
+            chi_squares = [self.plain.degrees_of_freedom * shares for shares in by_part]
+            inflations[block] = _robust_inflations(chi_squares)
         return inflations
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
@@ -146,17 +144,19 @@ class Kinship:
         return _as_parts(chromosome_numbers(cohort.study.markers)[snps], cohort)
 
 
-def _robust_inflations(chi_squares: Floats, counted: Mask) -> Floats:
-    """Estimates each trait's inflation from the `counted` ones of its (traits, SNPs) χ² tests.
+def _robust_inflations(chi_squares_by_part: list[Floats]) -> Floats:
+    """Estimates each trait's inflation from its χ² tests, which are (traits, SNPs) in each part.
 
-    It is their mean, with each capped so that real QTLs weigh little. The cap grows with the
-    inflation, so the two are found in turns.
+    It is the median of the parts' means, since confounding raises all parts and real QTLs only
+    some. Each test is capped too. The cap grows with the inflation, so the two are found in turns.
     """
-    counted_squares = np.where(counted, chi_squares, 0)
-    inflations = np.ones(len(chi_squares))
+    inflations = np.ones(len(chi_squares_by_part[0]))
     for _ in range(_CAPPING_ROUNDS):
-        capped = np.minimum(counted_squares, _CAP * inflations[:, np.newaxis])
-        inflations = capped.sum(axis=1) / counted.sum(axis=1) / _CAPPED_MEAN
+        caps = _CAP * inflations[:, np.newaxis]
+        means = [np.minimum(chi_squares, caps).mean(axis=1) for chi_squares in chi_squares_by_part]
+        # Of only two parts, the median would be half the one with a QTL.
+        second_highest = np.sort(means, axis=0)[-2]
+        inflations = np.minimum(np.median(means, axis=0), second_highest) / _CAPPED_MEAN
     return inflations
 
 

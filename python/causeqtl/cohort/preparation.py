@@ -294,7 +294,11 @@ def _by_safeguards(prepared: Prepared, checks: list[TraitChecks]) -> list[Prepar
         group.cohort.events.extend(safeguards.events)
         kinship = group.genome.kinship
         if kinship is not None:
-            kinship = replace(kinship, leaves_out=safeguards.leaves_out)
+            kinship = replace(
+                kinship,
+                leaves_out=safeguards.leaves_out,
+                tests_with_whole=safeguards.tests_with_whole,
+            )
         genome = replace(group.genome, fills=safeguards.fills, kinship=kinship)
         inflations = {prepared.traits[number].name: checks[number].inflation for number in numbers}
         groups.append(

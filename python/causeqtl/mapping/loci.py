@@ -22,6 +22,7 @@ from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.scanning import Responses, Scanner, rounded_heritabilities
 from causeqtl.mapping.search import SMALL_GENOME, Search, search_together
 from causeqtl.mapping.shuffles import Null, Shuffles, share_shuffles
+from causeqtl.mapping.sides import NO_LOCI
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.error_rates import p_fwer
 from causeqtl.stats.peaks import highest
@@ -202,7 +203,8 @@ def _named_peak(search: Search, significant: list[Peak], place: Indices) -> Peak
     ranks = search.scanned.prepared.genome.map.ranks[place]
     best = highest(lods[np.newaxis], ranks).item()
     lead = int(place[best])
-    lod = max([lods[best], *(peak.lod for peak in significant if peak.lead == lead)])
+    (tested_alone,) = search.scanned.tested_lods(NO_LOCI, place[[best]])
+    lod = max([tested_alone, *(peak.lod for peak in significant if peak.lead == lead)])
     return Peak(lead, lod, float(p_fwer(search.null.maxima, lod)), is_named=True)
 
 

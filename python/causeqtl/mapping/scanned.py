@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.cohort.kinship import WHOLE
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.unusable import Unusable
 from causeqtl.mapping.pool import Features, GenePool
@@ -48,9 +49,19 @@ class ScannedTrait:
 
     def lods_beyond(self, leads: Indices, loci: Indices) -> Floats:
         """Gives the trait's exact LOD at some loci, with the leads held fixed."""
+        return self._lods(leads, loci, self.prepared.genome.parts[loci])
+
+    def tested_lods(self, leads: Indices, loci: Indices) -> Floats:
+        """Gives those LODs under the kinship with which loci are tested."""
+        kinship = self.prepared.genome.kinship
+        if kinship is not None and kinship.tests_with_whole:
+            return self._lods(leads, loci, np.full(len(loci), WHOLE))
+        return self.lods_beyond(leads, loci) if len(leads) else self.refit(loci)
+
+    def _lods(self, leads: Indices, loci: Indices, parts: Indices) -> Floats:
+        """Fits each locus under the kinship that lacks its one of the `parts`."""
         genome = self.prepared.genome
         held = genome.matrices(leads)
-        parts = genome.parts[loci]
         lods = np.zeros(len(loci))
         for part in np.unique(parts).tolist():
             adjustment = self.model.adjustment(part).holding(held, genome.coding)

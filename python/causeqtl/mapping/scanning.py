@@ -103,7 +103,7 @@ class Responses:
     @cached_property
     def _shuffled(self) -> dict[int, Scan]:
         return {
-            number: Scan(shuffles.responses(self.plain.design))
+            number: Scan(shuffles.responses(self.plain.design, self.kinship))
             for number, shuffles in enumerate(self.shuffles)
             if shuffles.count
         }

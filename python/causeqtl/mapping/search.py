@@ -116,13 +116,13 @@ class Search:
     def _tested_lods(self, leads: Indices, loci: Indices) -> Floats:
         """Gives the exact LODs by which these loci are tested, once the leads have been found."""
         if not len(leads) or not len(loci):
-            return self.scanned.refit(loci)
-        lods = self.scanned.lods_beyond(leads, loci)
+            return self.scanned.tested_lods(NO_LOCI, loci)
+        lods = self.scanned.tested_lods(leads, loci)
         # Holding a lead on another chromosome costs a little by chance, which must not lose a real
         # peak. So there a locus keeps its LOD alone, unless the leads explain half of that.
         chromosomes = self.scanned.prepared.genome.map.chromosomes.codes
         is_elsewhere = ~np.isin(chromosomes[loci], chromosomes[leads])
-        alone = self.scanned.refit(loci[is_elsewhere])
+        alone = self.scanned.tested_lods(NO_LOCI, loci[is_elsewhere])
         beyond = lods[is_elsewhere]
         lods[is_elsewhere] = np.where(beyond > alone / 2, np.maximum(alone, beyond), beyond)
         return lods

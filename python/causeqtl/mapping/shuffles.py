@@ -1,8 +1,8 @@
 """The shuffles that give traits their genome-wide thresholds, and which traits can share them.
 
-The highest LOD that chance gives depends on how a trait's residuals are distributed, and not on
-which sample has which. So traits are put in classes by that distribution, and each class is
-shuffled once.
+The highest LOD that chance gives depends on how a trait's residuals are distributed, and on how
+alike relatives are, but not on which sample has which. So traits are put in classes by those, and
+each class is shuffled once.
 """
 
 from dataclasses import dataclass
@@ -12,11 +12,12 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.genome import Genome
-from causeqtl.cohort.kinship import WHOLE
+from causeqtl.cohort.kinship import WHOLE, Kinship
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.error_rates import FWER_LEVEL, log_fitted_tail, p_fwer
-from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, shuffled_orders
+from causeqtl.stats.relatives.mixed_model import HERITABILITIES
+from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, ranked_orders, shuffled_orders
 
 # Residuals count as normal if their skewness and kurtosis are this near those of normal scores.
 MOST_SKEWNESS = 0.3
@@ -25,6 +26,9 @@ NORMAL_KURTOSIS = 3
 # Normal traits share their shuffles whatever their heritability. In simulated outbred mice and
 # diverse panels, the error rate of one threshold stayed within 0.043 to 0.055 from 0 to 0.95.
 SHARED_HERITABILITY = 0.5
+# In simulated sibships, the threshold of a mostly zero trait rose by about a tenth over the whole
+# range of its liability's heritability. So a few steps of that tell its classes apart.
+LIABILITY_STEPS = 2
 FEW_STRATA = 3  # among so few, such as the sexes, it matters which has the widest spread
 ANCHOR = FWER_LEVEL  # the tail is fitted to this share of the shuffles, those above the threshold
 _TIE_BREAKING_SAMPLES = 8
@@ -34,16 +38,29 @@ _TIE_BREAKING_SAMPLES = 8
 class Shuffles:
     """One class of traits shares these residuals, and the orders that shuffle them."""
 
-    residuals: Floats  # by sample; free of the covariates and of the kinship
+    residuals: Floats  # by sample; free of the covariates, and ascending within each stratum
     strata: Indices  # each sample stays in its stratum
     heritability: float  # at which the loci are adjusted for the kinship
+    liability_heritability: float  # how alike the shuffles keep relatives; at 0, not at all
     count: int
     seed: int
 
-    def responses(self, design: Design) -> Floats:
-        """Draws the shuffles, as (shuffles, samples) of unit length without the covariates."""
-        orders = shuffled_orders(np.random.default_rng(self.seed), self.strata, self.count)
-        return unit_rows(design.projected(self.residuals[orders]))
+    def responses(self, design: Design, kinship: Kinship | None) -> Floats:
+        """Draws the shuffles, as (shuffles, samples) of unit length, adjusted as a trait is.
+
+        Whitening makes relatives uncorrelated, but only in a normal trait independent. In any other
+        the extreme values still gather in some families, as rare alleles do. So its values are
+        dealt in the order of a heritable normal liability, and each such shuffle is whitened.
+        """
+        random = np.random.default_rng(self.seed)
+        if kinship is None or self.liability_heritability == 0:
+            orders = shuffled_orders(random, self.strata, self.count)
+            return unit_rows(design.projected(self.residuals[orders]))
+        model = kinship.model(WHOLE)
+        noise = random.standard_normal((self.count, len(self.strata)))
+        liabilities = model.correlated(noise, self.liability_heritability)
+        orders = ranked_orders(liabilities, self.strata)
+        return unit_rows(model.decorrelated(design.projected(self.residuals[orders])))
 
 
 @dataclass(frozen=True)
@@ -88,6 +105,7 @@ class _Class(NamedTuple):
     kurtosis_step: int = 0  # in doublings of a normal distribution's
     spread_step: int = 0  # of the widest stratum, in half doublings of the variance; 0 if equal
     widest_stratum: int = 0
+    liability_step: int = 0  # of the liability's heritability, from 0 to LIABILITY_STEPS
     phenotype: int = -1  # the number of the one phenotype in the class, if it is kept apart
 
 
@@ -102,8 +120,9 @@ def share_shuffles(
     """
     residuals = prepared.cohort.adjustment.unit(prepared.phenotypes.values)
     whitened = _whitened(prepared, heritabilities)
+    of_liabilities = _liability_heritabilities(residuals, heritabilities)
     members_by_class: dict[_Class, list[int]] = {}
-    for number, key in enumerate(_classes(residuals, whitened, prepared.strata)):
+    for number, key in enumerate(_classes(residuals, whitened, prepared.strata, of_liabilities)):
         is_kept_apart = not key.is_normal and prepared.traits[number].feature is None
         its_class = key._replace(phenotype=number) if is_kept_apart else key
         members_by_class.setdefault(its_class, []).append(number)
@@ -116,12 +135,14 @@ def share_shuffles(
             shuffled = _normal_scores(len(prepared.strata))
             strata = np.zeros_like(prepared.strata)  # they do not differ, so they need not be kept
             heritability = 0.0 if prepared.genome.kinship is None else SHARED_HERITABILITY
+            of_liability = 0.0  # the scores stand for a normal trait that is whitened already
         else:
             typical = members[_most_typical(residuals[members])]
-            shuffled = _sorted_within(whitened[typical], prepared.strata)
+            shuffled = _sorted_within(residuals[typical], prepared.strata)
             strata = prepared.strata
             heritability = float(heritabilities[typical])
-        shuffles.append(Shuffles(shuffled, strata, heritability, count, seed))
+            of_liability = float(of_liabilities[typical])
+        shuffles.append(Shuffles(shuffled, strata, heritability, of_liability, count, seed))
     return shuffles, class_of_trait
 
 
@@ -137,7 +158,22 @@ def _whitened(prepared: Prepared, heritabilities: Floats) -> Floats:
     return whitened
 
 
-def _classes(residuals: Floats, whitened: Floats, strata: Indices) -> list[_Class]:
+def _liability_heritabilities(residuals: Floats, heritabilities: Floats) -> Floats:
+    """Gives the heritability of a normal liability that would rank the samples as each trait does.
+
+    A trait keeps the share r² of it, for its correlation r with its normal scores. For a binary
+    trait that is the formula of Dempster and Lerner (1950).
+    """
+    scores = _normal_scores(residuals.shape[1])
+    kept_shares = (np.sort(residuals, axis=1) * scores).sum(axis=1) ** 2
+    of_liabilities = np.zeros_like(heritabilities)  # where the residuals are all zero
+    np.divide(heritabilities, kept_shares, out=of_liabilities, where=kept_shares > 0)
+    return np.asarray(np.minimum(of_liabilities, HERITABILITIES[-1]))
+
+
+def _classes(
+    residuals: Floats, whitened: Floats, strata: Indices, liability_heritabilities: Floats
+) -> list[_Class]:
     """Classes the traits by their residuals, which are (traits, samples) of unit length."""
     kurtoses = _moments(residuals, 4)
     kurtosis_of_scores = _moments(_normal_scores(len(strata))[np.newaxis], 4)
@@ -155,9 +191,14 @@ def _classes(residuals: Floats, whitened: Floats, strata: Indices) -> list[_Clas
         else:
             # No distribution has a kurtosis below 1, but residuals that are all zero would.
             kurtosis_step = round(np.log2(max(kurtoses[trait], 1) / NORMAL_KURTOSIS))
-            classes.append(
-                _Class(False, kurtosis_step, int(spread_steps[trait]), int(widest_strata[trait]))
+            its_class = _Class(
+                is_normal=False,
+                kurtosis_step=kurtosis_step,
+                spread_step=int(spread_steps[trait]),
+                widest_stratum=int(widest_strata[trait]),
+                liability_step=round(LIABILITY_STEPS * liability_heritabilities[trait]),
             )
+            classes.append(its_class)
     return classes
 
 

@@ -48,6 +48,17 @@ def shuffled_orders(random: np.random.Generator, strata: Indices, count: int) ->
     return np.argsort(random.random((count, len(strata))) + strata, axis=1)[:, places]
 
 
+def ranked_orders(liabilities: Floats, strata: Indices) -> Indices:
+    """Gives the permutations that deal values in the order of (rows, samples) liabilities.
+
+    The values must ascend within each stratum, and each stays in its stratum.
+    """
+    lowest_first = np.lexsort((liabilities, np.broadcast_to(strata, liabilities.shape)))
+    orders = np.empty_like(lowest_first)
+    np.put_along_axis(orders, lowest_first, np.argsort(strata, kind="stable"), axis=1)
+    return orders
+
+
 def equalise_spreads(rows: Floats, strata: Indices) -> Mask:
     """Scales the strata of (rows, samples) to one standard deviation, in place.
 

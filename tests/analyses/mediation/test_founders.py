@@ -33,6 +33,11 @@ def test_the_outbred_peak_is_that_of_qtl2(kinship, lod, outbred):
     assert locus["lod"] == pytest.approx(lod, abs=0.01)
 
 
+def test_inflated_peaks_are_tested_with_their_chromosome_in_the_kinship(outbred):
+    loci = cq.mediate(outbred, transform="none", kinship=True).loci
+    assert loci["lod_tested"].tolist() == pytest.approx([9.031], abs=0.01)
+
+
 def test_founders_are_refused_where_snps_are_needed(outbred, data):
     for analysis in (cq.npars, cq.network):
         with pytest.raises(cq.InputError, match=r"Use cq\.mediate"):
@@ -112,10 +117,16 @@ def test_founders_are_scanned_without_their_chromosome_only_among_many(chromosom
     monkeypatch.setattr(bred, "AUTOSOMES", tuple(map(str, range(1, chromosomes + 1))))
     monkeypatch.setattr("causeqtl.cohort.kinship.Kinship.inflations", lambda *_: [1.08])
     study = plant(bred.outbred(0, step=20), 0, genes=2).study
-    found, asked = (cq.mediate(study, permutations=99, kinship=own) for own in (None, True))
-    assert ("keep their own chromosome" in found.summary()) == (chromosomes == 5)
-    raised, plain = (own.run["counts"]["lod_threshold"] for own in (found, asked))
-    assert chromosomes == 5 or raised == pytest.approx(1.08 * plain)
+    by_default = cq.mediate(study, permutations=99)
+    asked = cq.mediate(study, permutations=99, kinship=True)
+    assert ("keep their own chromosome" in by_default.summary()) == (chromosomes == 5)
+
+    monkeypatch.setattr("causeqtl.cohort.kinship.Kinship.inflations", lambda *_: [1.0])
+    plain = cq.mediate(study, permutations=99, kinship=True).run["counts"]["lod_threshold"]
+    assert ("tested with their chromosome" in asked.summary()) == (chromosomes == 5)
+    if chromosomes == 19:
+        assert by_default.run["counts"]["lod_threshold"] == pytest.approx(1.08 * plain)
+        assert asked.run["counts"]["lod_threshold"] == pytest.approx(1.08 * plain)
 
 
 def test_the_kinship_of_founders_has_every_marker_however_many_there_are(monkeypatch):

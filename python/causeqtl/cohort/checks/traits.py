@@ -36,6 +36,7 @@ class TraitChecks:
     strata: Indices  # by sample
     fills: Calls  # by locus
     leaves_out: bool  # the kinship lacks the chromosome that is being scanned
+    tests_with_whole: bool  # but it has that chromosome when a peak is tested
     inflation: float  # by which the LODs of its shuffles are multiplied
     events: list[Event]
 
@@ -49,6 +50,7 @@ class _KinshipUse(NamedTuple):
     leaves_out: bool
     events: list[Event]
     inflation: float = 1
+    tests_with_whole: bool = False
 
 
 def require_variation(trait: Trait, cohort: Cohort) -> None:
@@ -88,7 +90,7 @@ def check_traits(
     cohort = genome.cohort
     residuals = cohort.residuals(phenotypes.values)
     fills_by_trait = _fills(genome, settings, residuals, missing, cross)
-    kinship_uses = _kinship_uses(genome, residuals)
+    kinship_uses = _kinship_uses(genome, residuals, has_structure=halves is not None)
 
     has_families = bool(len(cohort.design.families))
     groups = cohort.design.groups
@@ -109,7 +111,11 @@ def check_traits(
         filled_loci = int((fills != MISSING_CALL).sum())
         if filled_loci:
             happened.append(events.CallsFilled(filled_loci))
-        checks.append(TraitChecks(strata, fills, use.leaves_out, use.inflation, happened))
+        checks.append(
+            TraitChecks(
+                strata, fills, use.leaves_out, use.tests_with_whole, use.inflation, happened
+            )
+        )
     return checks
 
 
@@ -134,24 +140,30 @@ def _fills(
     return cautious_fills(read, missing, residuals)
 
 
-def _kinship_uses(genome: Genome, residuals: Floats) -> list[_KinshipUse]:
-    """Says for each trait whether the kinship lacks the scanned chromosome, and at what cost."""
+def _kinship_uses(genome: Genome, residuals: Floats, has_structure: bool) -> list[_KinshipUse]:
+    """Says for each trait whether the kinship lacks the scanned chromosome, and at what cost.
+
+    Shuffles do not show the inflation that this causes. A slight one raises the threshold, and
+    with a greater one the peaks are tested under the whole kinship.
+    """
     kinship = genome.kinship
     if kinship is None or not kinship.leaves_out:
         return [_KinshipUse(False, []) for _ in residuals]
+    if not has_structure:  # the chromosomes are independent, so none stands in for the others
+        return [_KinshipUse(True, [events.ChromosomeLeftOut(None)]) for _ in residuals]
     by_founder = genome.coding.by_founder
     has_few_chromosomes = by_founder and len(np.unique(kinship.parts)) < FEWEST_CHROMOSOMES
     uses = []
     for inflation in kinship.inflations(residuals, genome.cohort.runtime.threads):
-        if kinship.asked_for:
-            # Rounded up, so that traits can still share their scans.
-            shown = float(np.ceil(10 * inflation)) / 10 if inflation > MOST_INFLATION else None
-            uses.append(_KinshipUse(True, [events.ChromosomeLeftOut(shown)]))
-        elif has_few_chromosomes or inflation > MOST_INFLATION:
-            uses.append(_KinshipUse(False, [events.ChromosomeKeptIn()]))
-        elif by_founder:
+        is_high = inflation > MOST_INFLATION
+        if not (has_few_chromosomes or is_high):
             raised: list[Event] = [events.ChromosomeLeftOut(None), events.ThresholdRaised()]
             uses.append(_KinshipUse(True, raised, max(inflation, 1)))
+        elif kinship.asked_for:  # the LODs that are shown stay those of qtl2's "loco"
+            # Rounded up, so that traits can still share their scans.
+            shown = float(np.ceil(10 * inflation)) / 10 if is_high else None
+            tested: list[Event] = [events.ChromosomeLeftOut(shown), events.TestedWithChromosome()]
+            uses.append(_KinshipUse(True, tested, tests_with_whole=True))
         else:
-            uses.append(_KinshipUse(True, [events.ChromosomeLeftOut(None)]))
+            uses.append(_KinshipUse(False, [events.ChromosomeKeptIn()]))
     return uses

@@ -82,11 +82,12 @@ def sentence(event: events.Event) -> str:
         case events.ChromosomeLeftOut(inflation):
             return (
                 "A scan leaves out its own chromosome. That inflates the tests up to "
-                f"{inflation:.1f}-fold; without the setting kinship, the chromosome stays in and "
-                "p_fwer holds."
+                f"{inflation:.1f}-fold; without the setting kinship, the chromosome stays in."
             )
         case events.ThresholdRaised():
-            return "Its threshold is raised by any inflation of the trait's tests."
+            return "The threshold for loci is raised by any inflation of the trait's tests."
+        case events.TestedWithChromosome():
+            return "Loci are tested with their chromosome in the kinship, which gives lod_tested."
         case events.ChromosomeKeptIn():
             return "Scans keep their own chromosome in it: without that, tests would be inflated."
         case events.ShufflesStratified():

@@ -46,12 +46,12 @@ def extent(start: float, end: float, unit: str | None) -> str:
 
 
 def strength(locus: Any) -> str:
-    """Words a locus's LOD and, if it differs, its LOD with the other loci held fixed."""
+    """Words a locus's LOD and, if it differs, the LOD by which it was tested."""
     lod = f"{locus.lod:.1f}"
     lod_tested = f"{getattr(locus, 'lod_tested', locus.lod):.1f}"
     if lod_tested == lod:
         return f"LOD {lod}"
-    return f"LOD {lod} ({lod_tested} beyond other loci)"
+    return f"LOD {lod} ({lod_tested} as tested)"
 
 
 def genome_wide(p_fwer: float, shuffles: int) -> str:

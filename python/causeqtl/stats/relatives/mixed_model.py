@@ -144,6 +144,11 @@ class MixedModel:
         changes = self.on_samples(np.subtract(changes, along, out=changes))
         return np.asarray(np.add(residuals, changes, out=changes))
 
+    def correlated(self, noise: Floats, heritability: float) -> Floats:
+        """Gives independent (rows, samples) the covariance V, up to a factor."""
+        changes = self.along(noise) * (1 / self.shrinkage(heritability) - 1)
+        return np.asarray(noise + self.on_samples(changes))
+
     def explained(self, snps: Floats, residuals: Floats) -> Floats:
         """Gives the share of each row that each SNP explains, at the row's own heritability.
 
