@@ -1,7 +1,7 @@
 """All traits of a study in one run, against qtl2's bare scan and against one trait at a time.
 
 python whole_study.py [--threads N] [--markers M] [--transcripts T] [yeast] [mice] [bxd] [fdr]
-[relatives]. qtl2 runs in the Rscript that RSCRIPT names.
+[distant] [nulls] [relatives]. qtl2 runs in the Rscript that RSCRIPT names.
 """
 
 import argparse
@@ -9,14 +9,15 @@ import os
 import resource
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import causeqtl as cq
-from support.breeding import gametes
+from support.breeding import f2, gametes, on_a_map, sibships
 from support.paths import data_folder
 from support.planted.mediators import standard
 from support.populations.bred import Map
@@ -24,6 +25,7 @@ from support.studies import from_folder
 from support.timing import run_r, show, show_machine
 
 MICE, FOUNDERS, CHROMOSOMES, COMPARED = 500, 8, 20, 6
+KINDS = ("normal", "binary", "mostly zero", "wider in males")
 # It reads (samples, columns, markers) probabilities, and prints its seconds and each trait's peak.
 # Its kinships are those of calc_kinship(probs, "loco"), which would take minutes.
 SCAN1 = """
@@ -151,6 +153,76 @@ def fdr(threads: int) -> dict[str, object]:
     return {"loci at q ≤ 0.1": passing, "false": false, "FDR": false / passing}
 
 
+def of_kind(kind: str, values: np.ndarray, is_male: np.ndarray) -> np.ndarray:
+    """Turns normal (samples, traits) into one of the KINDS."""
+    if kind == "binary":
+        return 1.0 * (values > np.quantile(values, 0.85, axis=0))
+    if kind == "mostly zero":
+        return np.maximum(values - np.quantile(values, 0.9, axis=0), 0)
+    if kind == "wider in males":
+        return values * (1 + 0.5 * is_male[:, np.newaxis])
+    return values
+
+
+def distant_loci(population: str, kind: str, seed: int, threads: int) -> pd.DataFrame:
+    """Maps 300 transcripts, of which 180 have a local eQTL and 40 one on another chromosome.
+
+    It gives the distant loci at q ≤ 0.1. One is `true` if it is on the planted chromosome.
+    """
+    random = np.random.default_rng(seed)
+    genes = random.normal(size=(300, 300))
+    if population == "F2":
+        calls = f2(random, 300, 10, 100, 1)
+    else:
+        calls, family = sibships(random, 60, 5, 10, 100)
+        genes += 0.6 * random.normal(size=genes.shape)[family]
+    common = np.flatnonzero(calls.std(axis=0) > 0.5)
+    at = random.choice(common, 300)
+    genes[:, :180] += 0.6 * standard(calls[:, at[:180]])
+    targets = random.choice(300, 40, replace=False)
+    sources = np.array(
+        [random.choice(common[common // 100 != at[gene] // 100]) for gene in targets]
+    )
+    genes[:, targets] += random.uniform(0.4, 0.9, 40) * standard(calls[:, sources])
+
+    is_male = np.arange(300) % 2 == 0
+    sex = {"sex": np.where(is_male, "male", "female")}
+    study = on_a_map(calls, range(1, 11), of_kind(kind, genes, is_male), at, covariates=sex)
+    results = cq.mediate(study, every="expression", threads=threads, seed=seed)
+    loci = results.loci.query("q_value <= 0.1 and not local")
+    planted = pd.Series(sources // 100 + 1, study.gene_ids[targets])
+    return loci.assign(true=loci["trait"].map(planted) == loci["chromosome"].astype(int))
+
+
+def distant(threads: int, studies: int) -> Iterator[dict[str, object]]:
+    """Gives the false discovery rate of distant loci, beside many local eQTLs."""
+    for population, kind in product(("F2", "sibships"), KINDS):
+        loci = pd.concat(distant_loci(population, kind, seed, threads) for seed in range(studies))
+        false_count = (~loci["true"]).sum()
+        row = {"population": population, "traits": kind, "distant at q ≤ 0.1": len(loci)}
+        yield row | {"false": false_count, "FDR": false_count / max(len(loci), 1)}
+
+
+def null_share(kind: str, family_sd: float, kinship: bool | None, seed: int, threads: int) -> float:
+    """Gives the share of 250 null traits of 60 sibships that have a locus."""
+    random = np.random.default_rng(seed)
+    calls, family = sibships(random, 60, 5, 10, 100)
+    values = random.normal(size=(300, 250)) + family_sd * random.normal(size=(60, 250))[family]
+    values = of_kind(kind, values, is_male=np.arange(300) % 2 == 0)
+    traits = {f"y{number}": trait for number, trait in enumerate(values.T)}
+    study = on_a_map(calls, range(1, 11), traits=traits)
+    results = cq.mediate(study, kinship=kinship, threads=threads, seed=seed)
+    return results.loci["trait"].nunique() / len(traits)
+
+
+def nulls(threads: int, studies: int) -> Iterator[dict[str, object]]:
+    """Gives the share of null traits with a locus, among sibships that resemble each other."""
+    for kind, family_sd, kinship in product(("normal", "mostly zero"), (0.8, 1.5), (None, True)):
+        shares = [null_share(kind, family_sd, kinship, seed, threads) for seed in range(studies)]
+        row = {"traits": kind, "SD of families": family_sd, "kinship": str(kinship)}
+        yield row | {"with a locus": np.mean(shares)}
+
+
 def relatives(threads: int, samples: int = 5000) -> dict[str, object]:
     random, shape = np.random.default_rng(0), (CHROMOSOMES, 300, 1)
     parents = ([gametes(random, samples // 5, *shape).repeat(5, 0) for _ in "ab"] for _ in "ab")
@@ -171,7 +243,9 @@ def relatives(threads: int, samples: int = 5000) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["yeast", "mice", "bxd", "fdr", "relatives"])
+    all_parts = ["yeast", "mice", "bxd", "fdr", "relatives", "distant", "nulls"]
+    parser.add_argument("parts", nargs="*", default=all_parts)
+    parser.add_argument("--studies", type=int, default=4)
     parser.add_argument("--threads", type=int, default=2)
     parser.add_argument("--markers", type=int, default=5000)
     parser.add_argument("--transcripts", type=int, default=2000)
@@ -181,3 +255,7 @@ if __name__ == "__main__":
         if work.__name__ in given.parts:
             sizes = (given.markers, given.transcripts) * (work is mice)
             show(f"{work.__name__}, {given.threads} threads", [work(given.threads, *sizes)])
+    for rates in (distant, nulls):
+        if rates.__name__ in given.parts:
+            rows = list(rates(given.threads, given.studies))
+            show(f"{rates.__name__}, {given.studies} studies a row", rows)
