@@ -186,3 +186,15 @@ def with_other_targets(alone, crowd, priors):
     sharpened = of_genes**priors.crowd_worth
     sharpened *= of_genes.sum() / sharpened.sum()
     return (alone + (total - 1) * mean * sharpened / of_genes) / total
+
+
+def trust(layer, candidates):
+    """Gives q, from the likelihoods of (genes, EFFECT_SDS) along the genome and at the locus."""
+
+    def factor(gene):
+        return gene[1:].mean() / gene[0]
+
+    shares = [0.5**power for power in range(1, 9)]
+    terms = [s * np.prod([1 - s + s * factor(gene) for gene in layer]) for s in shares]
+    of_candidates = np.mean([factor(gene) for gene in candidates])
+    return min(sum(terms) / sum(shares) * max(of_candidates, 1), 1)

@@ -19,6 +19,7 @@ from causeqtl.mapping.locus import Curves, JudgedTarget
 from causeqtl.mapping.profiles import Profiles, ReferenceFeatures, skews, tamed
 from causeqtl.mediation.likelihoods import eqtl_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
+from causeqtl.mediation.pairing import log_pairing_factor
 from causeqtl.mediation.position import log_places
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan
@@ -38,6 +39,7 @@ class Features:
     genes: Indices  # the gene of each, in the pool
     profiles: Profiles
     eqtls: Mixture  # the layer's distribution of local effects
+    log_pairing: float  # the log Bayes factor that it has any local eQTLs
 
     @property
     def name(self) -> str:
@@ -154,9 +156,11 @@ def _features(layer: Prepared, genes: Indices, placement: Placement) -> Features
     for block in blocks(*residuals.shape):
         residuals[block] = tamed(layer, layer.cohort.expression(layer.genes.rows[block]))
     with one_blas_thread():
-        eqtls = _local_effects(genome_of_layer(layer), placement.take(genes), residuals)
+        likelihoods = _local_likelihoods(genome_of_layer(layer), placement.take(genes), residuals)
+        eqtls = Mixture.fitted(likelihoods, EFFECT_SDS)
     profiles = Profiles(layer.cohort, layer.genes.values, residuals)
-    return Features(layer, layer.genes.ids.to_numpy(object), genes, profiles, eqtls)
+    ids = layer.genes.ids.to_numpy(object)
+    return Features(layer, ids, genes, profiles, eqtls, log_pairing_factor(likelihoods))
 
 
 def genome_of_layer(layer: Prepared) -> Genome:
@@ -167,8 +171,8 @@ def genome_of_layer(layer: Prepared) -> Genome:
     return replace(genome, fills=np.full(len(genome), MISSING_CALL, np.int8))
 
 
-def _local_effects(genome: Genome, placement: Placement, residuals: Floats) -> Mixture:
-    """Learns how large local eQTLs are, from genes spread evenly over the genome."""
+def _local_likelihoods(genome: Genome, placement: Placement, residuals: Floats) -> Floats:
+    """Says how large the local eQTLs of evenly spread genes may be, as (genes, EFFECT_SDS)."""
     ranges = genome.map.ranges(placement, placement.reach)
     genes = np.flatnonzero(ranges[:, 0] < ranges[:, 1])
     # By their skew where places tie, so that names play no part.
@@ -182,7 +186,7 @@ def _local_effects(genome: Genome, placement: Placement, residuals: Floats) -> M
         likelihoods.append(
             _size_likelihoods(genome, placement.take(rows), ranges[rows], residuals[rows])
         )
-    return Mixture.fitted(np.vstack(likelihoods), EFFECT_SDS)
+    return np.vstack(likelihoods)
 
 
 def _size_likelihoods(

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Columns, Floats, Indices
-from causeqtl.cohort.events import InLayer, NoLocalEqtls
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.samples import Cohort
@@ -17,6 +16,7 @@ from causeqtl.mapping.examining import ExaminedLocus
 from causeqtl.mapping.figure_tables import thinned
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mapping.pool import GenePool
+from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, layout, numbered, without_rows
 from causeqtl.stats.effects import GENE_COLUMNS
@@ -189,15 +189,12 @@ def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
     """Gives what run.json says of the genes that could compete."""
     study = prepared.cohort.study
     is_placed = pool.placement.placed
-    events = [
-        event.event if isinstance(event, InLayer) else event for event in prepared.cohort.events
-    ]
-    layers_without_eqtls = sum(isinstance(event, NoLocalEqtls) for event in events)
+    log_pairing = max(features.log_pairing for features in pool.layers)
     return {
         "unit": pool.placement.unit,
         "reach": pool.placement.reach if is_placed.any() else None,
         "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),
         "pools_targets": True,  # which results of formats 1 to 3 did not
-        "pairing_in_doubt": layers_without_eqtls == len(pool.layers),
+        "pairing_in_doubt": bool(log_pairing < np.log(1 - CALL)),
     }

@@ -53,7 +53,9 @@ def mediated(seed):
 
 @pytest.fixture(scope="module")
 def coding():
+    """Two genes on other chromosomes have local eQTLs, which show that the samples are matched."""
     calls, x, genes, noise = cross(0)
+    genes[:, [30, 55]] += calls[:, [62, 112]]
     return calls, genes, x + noise
 
 

@@ -140,7 +140,9 @@ def a_gene_that_responds_to_the_trait_as_others_do_is_not_called(seed):
 def of_two_genes_without_an_eqtl_the_one_that_goes_with_the_trait_leads(seed):
     mice = Mice.bred(seed)
     g0, in_trait = noises(mice, 2)
-    result = judged(mice, mice.layer(g0), mice.x + 0.4 * g0 + in_trait, side_by_side())
+    layer = mice.layer(g0)
+    layer["g30"] += mice.genotypes["m60"]  # a local eQTL elsewhere shows that the samples match
+    result = judged(mice, layer, mice.x + 0.4 * g0 + in_trait, side_by_side())
     assert gene(result)["p_causal"] > 5 * gene(result, NEIGHBOUR)["p_causal"]
 
 

@@ -31,8 +31,9 @@ from causeqtl.mapping.judging import judge_locus
 from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sides import LayerSides
-from causeqtl.mapping.weighing import WeighedLocus
+from causeqtl.mapping.weighing import WeighedLocus, log_trusts
 from causeqtl.mediation.kinds import Coincidences, learnt_kinds
+from causeqtl.mediation.pairing import as_far_as_trusted
 from causeqtl.mediation.position import by_position
 from causeqtl.stats.effects import ratio_intervals
 from causeqtl.stats.scan import PER_LOD
@@ -90,6 +91,7 @@ class ComparedLocus:
     locus: Locus
     rivals: Competitors
     coincidences: Coincidences
+    log_trusts: Floats  # of each of the candidates' features
 
     @classmethod
     def of(
@@ -100,12 +102,13 @@ class ComparedLocus:
         layers = [LayerSides.without_trait(features, left_out) for features in pool.layers]
         rivals = competitors(genome, pool, locus, layers)
         compared = coincidences(signals.trait, locus.variants, rivals)
-        return cls(signals, locus, _unread(rivals), Coincidences(rivals.candidates, compared))
+        of_locus = Coincidences(rivals.candidates, compared)
+        return cls(signals, locus, _unread(rivals), of_locus, log_trusts(locus, rivals))
 
     def examined(self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats) -> ExaminedLocus:
         locus = self.locus
         position = by_position(self.rivals.candidates, locus.log_likelihoods)
-        expression = self.coincidences.evidence(position, kinds)
+        expression = as_far_as_trusted(self.coincidences.evidence(position, kinds), self.log_trusts)
         judged = judge_locus(WeighedLocus(locus, _unread(self.rivals), position, expression), pool)
 
         genes = gene_table(pool, judged)

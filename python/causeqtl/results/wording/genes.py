@@ -98,11 +98,12 @@ class Answer:
         """Says whether the locus acts through expression, and what could not be looked at."""
         if mediator := self.mediator:
             return self._mediation_sentences(mediator)
-        if self.counts.get("pairing_in_doubt"):
-            return ["Its route is undecided: without local eQTLs, the samples may be mismatched."]
         left_out = self._left_out()
         if shared_variant := self._one_shared_variant():
             return shared_variant + left_out
+        if self.counts.get("pairing_in_doubt"):
+            doubt = "Its route is undecided: without local eQTLs, the samples may be mismatched."
+            return [doubt, *left_out]
         if left_out:
             return ["Its route is undecided.", *left_out]
         if self.genes.empty:
