@@ -54,11 +54,16 @@ def beside_a_trait(alone: Causes, crowd: Crowd) -> Pooled:
 
 def of_a_hotspot(crowd: Crowd) -> Pooled:
     """Gives a hotspot the cause that its average target would get. It has none of its own."""
+    return Pooled(_sharpened(agreed_causes(crowd)), 1.0)
+
+
+def agreed_causes(crowd: Crowd) -> Causes:
+    """Averages the targets' posteriors. One that has a cause of its own counts for little."""
     average_target = _mean(crowd, crowd.counts)
     agreeing = crowd.counts * _overlaps(average_target, crowd) ** 2
     if not agreeing.any():  # no target has a candidate gene
-        return Pooled(average_target, 1.0)
-    return Pooled(_sharpened(_mean(crowd, agreeing)), 1.0)
+        return average_target
+    return _mean(crowd, agreeing)
 
 
 def _overlaps(alone: Causes, crowd: Crowd) -> Floats:

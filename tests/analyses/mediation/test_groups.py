@@ -91,7 +91,12 @@ def test_a_group_lies_at_its_median_peak_and_has_the_mean_of_its_genes(results):
     assert group["position"] == members["position"].median() == pytest.approx(45, abs=2)
     assert (group["traits"], group["distant"]) == (9, 8)
     genes = results.genes.merge(members[["trait", "locus"]])
-    means = genes.groupby("gene")["p_causal"].sum() / genes["trait"].nunique()
+    by_trait = genes.pivot(index="trait", columns="gene", values="p_causal").fillna(0)
+    lods = members.set_index("trait")["lod"][by_trait.index]
+    by_lod = lods @ by_trait / lods.sum()
+    overlaps = np.sqrt(by_trait * by_lod).sum(axis=1) / np.sqrt(by_trait.sum(axis=1) * by_lod.sum())
+    weights = lods * overlaps**2
+    means = weights @ by_trait / weights.sum()
     group_genes = results.group_genes.query("group == 1").set_index("gene")
     assert group_genes["p_causal"].to_dict() == pytest.approx(means.to_dict())
     assert (group["best_gene"], group["p_best"]) == ("g0", group_genes["p_causal"].iloc[0])

@@ -39,10 +39,11 @@ def test_a_hotspot_has_the_shortlist_of_its_targets(everything):
     found = cq.hotspots(SYSTEM.study(), permutations=99)
     outcomes = scoring.hotspot_outcomes(SYSTEM, found.hotspots, found.targets, found.drivers)
     assert len(outcomes) >= 2 and outcomes["listed"].all() and not outcomes["repeats"].any()
-    loci = everything.loci[everything.loci["chromosome"] == found.hotspots["chromosome"][0]]
-    loci = loci[loci["trait"].isin(found.targets.query("hotspot == 1")["gene"])]
+    shared = everything.shared[everything.shared["chromosome"] == found.hotspots["chromosome"][0]]
+    members = shared[shared["trait"].isin(found.targets.query("hotspot == 1")["gene"])]
+    genes = everything.group_genes[everything.group_genes["group"] == members["group"].mode()[0]]
     of_hotspot = set(found.drivers.query("hotspot == 1 and shortlisted")["gene"])
-    of_traits = set(scoring.mean_shortlist(loci, everything.genes))
+    of_traits = set(genes["gene"][genes["shortlisted"]])
     assert len(of_hotspot & of_traits) >= 0.6 * len(of_hotspot | of_traits)
 
 

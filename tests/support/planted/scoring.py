@@ -31,12 +31,6 @@ def shortlist_of(p_causal: pd.Series) -> pd.Index:
     return descending.index[: descending.cumsum().searchsorted(enough) + 1]
 
 
-def mean_shortlist(loci: pd.DataFrame, genes: pd.DataFrame) -> pd.Index:
-    """Gives the shortlist of the mean `p_causal` over these loci, from a result's `genes`."""
-    candidates = genes.merge(loci[LOCUS_KEY])
-    return shortlist_of(candidates.groupby("gene")["p_causal"].sum() / len(loci))
-
-
 def locus_outcomes(
     loci: pd.DataFrame, genes: pd.DataFrame, true_genes: list[list[str]]
 ) -> pd.DataFrame:

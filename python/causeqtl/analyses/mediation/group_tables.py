@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.analyses.mediation.coincidences import p_chance
+from causeqtl.mediation.crowd import Crowd, agreed_causes
 from causeqtl.mediation.model import shortlisted
 from causeqtl.results.layouts import from_rows, layout
 
@@ -32,7 +33,7 @@ def group_tables(
     )
 
     if "genes" in tables:
-        genes = _mean_genes(shared, tables["genes"])
+        genes = _group_genes(shared, tables["genes"])
     else:  # results of format 2 have none
         genes = from_rows(_GROUP_GENES, [])
     best = genes.drop_duplicates("group").set_index("group").reindex(groups["group"])
@@ -60,25 +61,36 @@ def _is_distant(loci: pd.DataFrame) -> pd.Series:
     return ~loci["local"]
 
 
-def _mean_genes(shared: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
-    """Averages p_causal over each group's judged loci, and puts its likeliest gene first.
+def _of_one_group(candidates: pd.DataFrame) -> pd.DataFrame:
+    """Averages over a group's judged loci, as a hotspot does over its targets.
 
-    A gene counts as 0 at a locus where it is no candidate.
+    Each locus has heard the others already, so the mean is not sharpened again.
     """
-    candidates = genes.merge(shared[[*LOCUS, "group"]], on=LOCUS)
-    judged_loci = candidates.groupby("group")["trait"].transform("nunique")
-    candidates["p_causal"] /= judged_loci
-    by_gene = candidates.groupby(["group", "gene"], as_index=False)
-    means = by_gene["p_causal"].sum()
+    # A gene counts as 0 at a locus where it is no candidate.
+    by_gene = candidates.pivot(index=["trait", "locus_lod"], columns="gene", values="p_causal")
+    probabilities = by_gene.fillna(0).to_numpy()
+    crowd = Crowd(
+        probabilities=probabilities[:, np.newaxis, :],
+        held=probabilities.sum(axis=1),
+        counts=by_gene.index.get_level_values("locus_lod").to_numpy(),
+        beyond_trait=np.ones(len(by_gene)),
+    )
+    (p_causal,) = np.exp(agreed_causes(crowd).log_routes)
+    columns = {"gene": by_gene.columns, "p_causal": p_causal, "shortlisted": shortlisted(p_causal)}
+    return pd.DataFrame(columns)
 
-    is_shortlisted = np.zeros(len(means), bool)
-    probabilities = means["p_causal"].to_numpy()
-    for rows in means.groupby("group").indices.values():
-        is_shortlisted[rows] = shortlisted(probabilities[rows])
-    means["shortlisted"] = is_shortlisted
+
+def _group_genes(shared: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """Lists the candidates of each group, with its likeliest gene first."""
+    members = shared[[*LOCUS, "group"]].assign(locus_lod=shared["lod"])
+    candidates = genes.merge(members, on=LOCUS)
+    if candidates.empty:
+        return from_rows(_GROUP_GENES, [])
+    by_group = {group: _of_one_group(rows) for group, rows in candidates.groupby("group")}
+    judged = pd.concat(by_group, names=["group"]).reset_index("group")
 
     labels = candidates.filter(["gene", "symbol", "gene_chromosome", "gene_position"])
-    labelled = means.merge(labels.drop_duplicates("gene"), on="gene")
+    labelled = judged.merge(labels.drop_duplicates("gene"), on="gene")
     if "symbol" in labelled:
         labelled.insert(2, "symbol", labelled.pop("symbol"))
     return labelled.sort_values(

@@ -47,7 +47,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             "gathered them."
         ),
         "group_genes": TableSpec(
-            "Each candidate's probability of being the gene, as a mean over a group's loci.",
+            "Each candidate's probability of being the gene, pooled over a group's loci.",
             "p_causal",
             leading="group symbol gene p_causal shortlisted",
         ),
