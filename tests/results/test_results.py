@@ -116,6 +116,7 @@ def test_no_connected_triplet_gives_empty_tables_and_says_so(result, tmp_path):
         *(f"format-1/{analysis}" for analysis in ("npars", "network", "search")),
         *(f"format-2/{analysis}" for analysis in ("npars", "mediation", "hotspots")),
         *(f"format-3/{analysis}" for analysis in ("mediation", "study", "hotspots")),
+        *(f"format-4/{analysis}" for analysis in ("study", "hotspots")),
     ],
 )
 def test_folders_of_every_format_still_open(name, tmp_path):
