@@ -1,6 +1,6 @@
 """The default network method where its model is wrong: nonlinear kinetics, DREAM4, real crosses.
 
-Arguments choose the parts: nonlinear, dream, crosses, perturbations, memory.
+Arguments choose the parts: nonlinear, systems, dream, crosses, perturbations, memory.
 """
 
 import sys
@@ -12,11 +12,15 @@ import pandas as pd
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
 from support.paths import data_folder
+from support.planted.system import draw_system, yeast_map
 from support.timing import THREADS, peak_megabytes, show, show_machine
 
 SEEDS = range(2000, 2004)
 PAIR = ["source", "target"]
 RESAMPLES = 2000
+SYSTEM_SEEDS = range(6)
+SYSTEM_SAMPLES = 400
+SURE = 0.8
 PAIRS_JUDGED, RESPONSE = 100, np.log2(1.5)
 
 
@@ -67,6 +71,31 @@ def nonlinear() -> None:
         ["factors", np.minimum(pairs["probability"] * 5, 4).astype(int).to_numpy()]
     )
     show("Calibration", bins[["probability", "true"]].mean().reset_index())
+
+
+def systems() -> None:
+    """Counts the sure edges that are true, where pathways and some genes are unmeasured."""
+    rows = []
+    for seed in SYSTEM_SEEDS:
+        system = draw_system(yeast_map(), SYSTEM_SAMPLES, seed)
+        truth = pd.DataFrame(sorted(system.edges), columns=PAIR)
+        truth = truth[truth.isin(set(system.expression)).all(axis=1)]
+        result = fit(system.study())
+        sure = directed(result).query("probability > @SURE")
+        is_true = are_in(sure, truth)
+        rows.append(
+            {
+                "seed": seed,
+                "AUPR": aupr(result.candidates, truth),
+                "true": is_true.sum(),
+                "false": (~is_true).sum(),
+                "share true": is_true.mean(),
+                "stated": sure["probability"].mean(),
+                "unknown regulators": (result.nodes["kind"] == "unknown").sum(),
+            }
+        )
+        print(rows[-1], file=sys.stderr, flush=True)
+    show(f"Whole transcriptomes: directed edges above {SURE}", rows)
 
 
 def given_networks() -> None:
@@ -203,7 +232,7 @@ def memory() -> None:
 
 if __name__ == "__main__":
     show_machine()
-    parts = {"nonlinear": nonlinear, "dream": given_networks, "crosses": crosses}
-    parts |= {"perturbations": perturbations, "memory": memory}
+    parts = {"nonlinear": nonlinear, "systems": systems, "dream": given_networks}
+    parts |= {"crosses": crosses, "perturbations": perturbations, "memory": memory}
     for part in sys.argv[1:] or parts:
         (parts | {"many_genes": many_genes})[part]()

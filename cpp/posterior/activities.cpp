@@ -5,6 +5,7 @@
 #include "common/cholesky.hpp"
 #include "posterior/fit.hpp"
 #include "posterior/moves.hpp"
+#include "posterior/unknown.hpp"
 
 namespace causeqtl {
 namespace {
@@ -21,8 +22,11 @@ class Activities {
   void redraw(int gene, bool hubs) {
     const bool is_hub = hubs && state_.graph.children(gene).size() >= kHubTargets;
     const int local = state_.evidence.local[gene];
+    state_.unknown_regulators[gene].reset();
     if (local == kNone && !is_hub && state_.mrna_weights[gene] == 1) return;
     const double precision = fit_.estimate_activity(gene, estimate_);
+    const bool may_stand_in = is_hub && state_.has_variants;
+    if (may_stand_in && draw_unknown_regulator(state_, fit_, gene, estimate_, precision)) return;
     expand(own_, state_.mrna(gene));
     expand(variant_, local);
     if (is_hub) lean_on_parents(gene);

@@ -11,7 +11,8 @@ namespace causeqtl {
 
 constexpr int kSweepsPerRound = 2;
 
-// Sums over the visited networks that have the edge.
+// Sums over the visited networks that have the edge. The genes are numbered first, then the SNPs,
+// and then the unknown regulators, each by the gene that stands in for it.
 struct Tally {
   int source, target, visits;
   double weight, square;  // of the source's mRNA or the SNP; the square includes its variance

@@ -13,6 +13,7 @@ class Fit {
   explicit Fit(State& state);
 
   double weight(int source, int target) const;
+  double variance(int gene) const { return variances_[gene]; }  // of one sample's residual
   const double* residual(int gene) const { return residuals_[gene]; }
 
   // What a regulator's targets say of its activity, `except` one of them. Returns its precision.

@@ -4,12 +4,13 @@
 
 #include "posterior/fit.hpp"
 #include "posterior/moves.hpp"
+#include "posterior/signal.hpp"
 
 namespace causeqtl {
 namespace {
 
 constexpr std::size_t kUnderQtl = 3, kAnywhere = 2;  // how many heirs of each kind are tried
-constexpr double kLeastLikeness = 0.2, kQtlChiSquare = 10, kLeastMrnaWeight = 0.3;
+constexpr double kLeastLikeness = 0.2, kQtlChiSquare = 10;
 
 // One account of a hub and another gene: the owner regulates the hub's targets, and the other
 // gene either is one of them or regulates the owner.
@@ -101,52 +102,37 @@ class Handover {
 
   // The variables are the pool of both genes' parents, the two mRNAs, and the signal.
   Account account(int owner, int other, int hub) {
-    std::vector<int> pool;
-    for (const int gene : {owner, other}) {
-      for (const int parent : state_.graph.parents(gene)) pool.push_back(parent);
-      pool.push_back(state_.evidence.local[gene]);
-    }
-    std::sort(pool.begin(), pool.end());
-    pool.erase(std::unique(pool.begin(), pool.end()), pool.end());
-    for (const int gone : {kNone, owner, other})
-      pool.erase(std::remove(pool.begin(), pool.end(), gone), pool.end());
+    const std::vector<int> pool = pool_of(state_, {owner, other});
     const int of_owner = static_cast<int>(pool.size()), of_other = of_owner + 1;
     const int of_signal = of_owner + 2;
-    const Sweep start = gram(pool, owner, other);
+    std::vector<int> members = pool;
+    members.insert(members.end(), {mrnas_[owner], mrnas_[other]});
+    const Sweep start = with_signal(state_, members, signal_[0]);
 
     Account best;
-    for (const bool is_target : {true, false}) {
+    // The signal has the targets' noise. So where the owner's mRNA is the whole activity, another
+    // target follows that mRNA more closely than it follows the signal.
+    for (const int cause : {of_signal, of_owner, of_other}) {
+      const bool is_target = cause != of_other;
+      const int regulator_of_other = cause == of_owner ? owner : kNone;
       Account next{0, is_target, {}, {}};
       Sweep owners = start, others = start;
-      const int forced = is_target ? of_signal : of_other;
-      (is_target ? others : owners).toggle(forced);
+      (is_target ? others : owners).toggle(cause);
       next.score += choose(owners, of_owner, owner, pool, is_target ? kNone : other) +
-                    choose(others, of_other, other, pool, kNone) +
-                    signal_score(start, owners, pool, owner);
+                    choose(others, of_other, other, pool, regulator_of_other) +
+                    signal_score(state_, start, owners, pool, owner);
       const int size = static_cast<int>(state_.graph.children(hub).size());
       const int rest = other == hub ? 0 : state_.targets(other);
       next.score -= state_.price_with(hub, is_target ? size : rest);
       for (int i = 0; i < of_owner; ++i) {
         if (owners.has(i)) next.owner_parents.push_back(pool[i]);
-        if (others.has(i)) next.other_parents.push_back(pool[i]);
+        const bool is_coding = cause == of_owner && pool[i] == state_.evidence.local[owner] &&
+                               !state_.is_given(pool[i], other);
+        if (others.has(i) && !is_coding) next.other_parents.push_back(pool[i]);
       }
       if (next.score > best.score) best = std::move(next);
     }
     return best;
-  }
-
-  Sweep gram(std::vector<int> members, int owner, int other) const {
-    members.insert(members.end(), {mrnas_[owner], mrnas_[other]});
-    const std::size_t last = members.size(), size = last + 1;
-    std::vector<double> cells(size * size, 1);
-    for (std::size_t i = 0; i < size; ++i) {
-      const std::int16_t* probe = i < last ? state_.rows[members[i]] : signal_[0];
-      state_.rows.products(probe, members.data(), last, &cells[i * size]);
-    }
-    for (std::size_t i = 0; i < last; ++i) cells[i * size + last] = cells[last * size + i];
-    Sweep sweep;
-    sweep.reset(std::move(cells), static_cast<int>(size));
-    return sweep;
   }
 
   // The local variant of a `regulator` stands for its coding effect, so costs only BIC's share.
@@ -156,40 +142,13 @@ class Handover {
       if (state_.is_given(pool[i], gene)) {
         if (sweep.can_toggle(i)) sweep.toggle(i);
       } else if (regulator != kNone && pool[i] == state_.evidence.local[regulator]) {
-        prices[i] = share();
+        prices[i] = state_.weight_price();
       } else if (state_.may_regulate(pool[i], gene)) {
         prices[i] = state_.price(pool[i], gene);
       }
     }
     return sweep.select(response, state_.evidence.samples, prices);
   }
-
-  // How well the owner's mRNA, local variant and parents' prediction explain the signal.
-  double signal_score(const Sweep& start, const Sweep& owners, const std::vector<int>& pool,
-                      int owner) const {
-    const int size = start.size(), of_owner = static_cast<int>(pool.size());
-    std::vector<std::vector<double>> parts(4, std::vector<double>(size));
-    parts[0][of_owner] = parts[3][size - 1] = 1;
-    for (int i = 0; i < size; ++i) {
-      parts[1][i] = i < of_owner && pool[i] == state_.evidence.local[owner];
-      parts[2][i] = owners.has(i) ? owners.weight(of_owner, i) : 0;
-    }
-    std::vector<double> cells(16);
-    for (int cell = 0; cell < 16; ++cell) {
-      for (int i = 0; i < size; ++i) {
-        for (int j = 0; j < size && parts[cell / 4][i] != 0; ++j)
-          cells[cell] += parts[cell / 4][i] * start(i, j) * parts[cell % 4][j];
-      }
-    }
-    Sweep sweep;
-    sweep.reset(std::move(cells), 4);
-    sweep.toggle(0);
-    const bool leans = sweep(2, 3) * sweep.weight(3, 0) > 0;
-    return sweep.select(3, state_.evidence.samples,
-                        {INFINITY, share(), leans ? share() : INFINITY, INFINITY});
-  }
-
-  double share() const { return std::log(state_.evidence.samples) / 2; }
 
   void join(int source, int target) {
     if (state_.may_regulate(source, target) && !state_.graph.has(source, target) &&
@@ -200,6 +159,7 @@ class Handover {
   void carry_out(Plan& plan) {
     const int hub = plan.hub, heir = plan.heir;
     for (const int gene : {hub, heir}) {
+      state_.unknown_regulators[gene].reset();
       for (const int parent : std::vector<int>(state_.graph.parents(gene))) {
         if (!state_.is_given(parent, gene)) state_.unlink(parent, gene);
       }

@@ -17,7 +17,7 @@ void redraw_parents(State& state);
 void reverse_edges(State& state, bool exact);
 
 // Each regulator's activity is drawn from what its targets say of it. With `hubs`, those of hubs
-// may go beyond their mRNA and local variant.
+// may go beyond their mRNA and local variant, or be that of an unknown regulator.
 void redraw_activities(State& state, bool hubs);
 
 // A hub may be a stand-in: a target that measures the true regulator better than that one's own

@@ -13,14 +13,17 @@ constexpr double kLocalOdds = 1.0 / 3;
 
 State::State(const Evidence& evidence, std::uint64_t seed)
     : evidence(evidence),
+      has_variants(std::any_of(evidence.local.begin(), evidence.local.end(),
+                               [](int local) { return local != kNone; })),
       random(seed),
       graph(shuffled_genes()),
       rows(evidence.rows),
       mrna_weights(evidence.genes, 1.0),
+      unknown_regulators(evidence.genes),
       candidates(evidence.genes),
       targets_(evidence.genes + evidence.snps) {
   // A source has d targets with a chance that falls as (1 + d)^-2, and any d are equally likely.
-  const double share = std::log(evidence.samples) / 2;
+  const double share = weight_price();
   for (const int snp : {0, 1}) {
     const int room = evidence.genes - 1 + snp;
     for (int d = 0; d <= evidence.genes; ++d) {
@@ -54,9 +57,9 @@ void State::unlink(int source, int target) {
   count(source, target, -1);
 }
 
-void State::regress(int gene, Sweep& sweep) {
-  members_ = graph.parents(gene);
-  members_.push_back(mrna(gene));
+void State::regress(int row, const std::vector<int>& parents, Sweep& sweep) {
+  members_ = parents;
+  members_.push_back(row);
   sweep.reset(rows, members_);
   for (int parent = 0; parent + 1 < sweep.size(); ++parent) {
     if (sweep.can_toggle(parent)) sweep.toggle(parent);

@@ -15,7 +15,7 @@ from matplotlib.textpath import text_to_path
 from causeqtl.base.arrays import Floats
 from causeqtl.render import layout, style
 
-_FILLS = {"snp": "#F7DFAA", "discrete": "#F7DFAA", "phenotype": "#A8E0D0"}
+_FILLS = {"snp": "#F7DFAA", "discrete": "#F7DFAA", "phenotype": "#A8E0D0", "unknown": "#E6E6E6"}
 _GENE_FILL = "#CDE8F8"
 _OUTLINE = "#333333"
 # The colour and the dashes of an edge, by its sign.
@@ -106,9 +106,10 @@ def _edge_labels(edges: pd.DataFrame, signs: list[int]) -> _EdgeLabels:
     """Labels the edges with the most telling of the columns that their table has."""
     if "bootstrap" in edges and edges["bootstrap"].notna().any():
         shares = np.where(edges["directed"], edges["bootstrap_directed"], edges["bootstrap"])
-        texts = [f"in {share:.0%}" for share in shares]
+        # An edge of an unknown regulator has no share.
+        texts = ["" if np.isnan(share) else f"in {share:.0%}" for share in shares]
         meaning = "Labels: the share of resamples with that edge; not an effect."
-        return _EdgeLabels(texts, shares, meaning)
+        return _EdgeLabels(texts, np.nan_to_num(shares), meaning)
     if "probability" in edges:
         probabilities = edges["probability"].to_numpy()
         texts = [f"P {min(probability, 0.99):.2f}" for probability in probabilities]

@@ -12,7 +12,7 @@ from causeqtl.base.errors import InputError
 from causeqtl.base.text import printable
 
 _GRAPHML_TYPES = {bool: "boolean", int: "long", float: "double", str: "string"}
-_SHAPES = {"snp": "box", "discrete": "box", "phenotype": "doubleoctagon"}
+_SHAPES = {"snp": "box", "discrete": "box", "phenotype": "doubleoctagon", "unknown": "diamond"}
 
 
 def to_networkx(nodes: pd.DataFrame, edges: pd.DataFrame) -> Any:

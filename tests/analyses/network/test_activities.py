@@ -30,3 +30,11 @@ def test_a_target_that_stands_in_for_a_hub_hands_it_over():
         own = cq.network(study).candidates.query("source == @REGULATOR")
         shares.append(own["probability"].sum() / len(target_noise))
     assert np.mean(shares) > 0.7
+
+
+def test_a_hub_is_not_handed_over_to_a_target_that_nearly_copies_it():
+    target_noise = [0.1] * 12
+    for replicate in range(3):
+        study = one_regulator([SEED, replicate], target_noise)
+        from_regulator = cq.network(study).candidates.query("source == @REGULATOR")
+        assert from_regulator["probability"].mean() > 0.97

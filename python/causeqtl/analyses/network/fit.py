@@ -60,7 +60,8 @@ def fit_network(
     if runtime.unconverged:
         warnings.warn(unconverged_warning(runtime.unconverged), RuntimeWarning, stacklevel=4)
 
-    edges = system.edge_table(columns, genes_on_the_map(prepared), settings.cis_window)
+    on_map = genes_on_the_map(prepared)
+    edges = system.edge_table(columns, fitted.unknown_edges, on_map, settings.cis_window)
     tables = {"nodes": system.node_table(edges), "edges": edges, **study_tables(prepared.cohort)}
     if fitted.candidates is not None:
         tables["candidates"] = system.candidate_table(fitted.candidates)

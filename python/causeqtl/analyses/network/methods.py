@@ -40,7 +40,8 @@ def _how_edges_were_chosen(run: Run) -> str:
         return (
             "Each edge's probability is its share of the acyclic structural equation models [1] "
             f"visited by {run['counts'].get('chains')} independent Markov chains, in which a "
-            "regulator's activity may differ from its mRNA level. We report edges with a "
+            "regulator's activity may differ from its mRNA level, and a module of genes may have "
+            "an unmeasured regulator. We report edges with a "
             f"probability of at least {PROBABLE}."
         )
     if settings["method"] == "likelihood":

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl import _core
+from causeqtl.analyses.network import unknown
 from causeqtl.analyses.network.settings import ONE_WAY, PROBABLE, NetworkSettings
 from causeqtl.analyses.network.variables import FittedNetwork, LinearSystem
 from causeqtl.base.arrays import Columns, Floats, Indices, SnpLists
@@ -30,14 +31,15 @@ class Tally:
 
     # The numbers of the finished chains.
     chains: Indices = field(default_factory=lambda: np.empty(0, np.intp))
-    # The edges as source × genes + target, in ascending order.
+    # The edges as source × nodes + target, in ascending order. The nodes are the genes, the SNPs,
+    # and for each gene the unknown regulator that it may stand in for.
     keys: Indices = field(default_factory=lambda: np.empty(0, np.int64))
     # For each edge, the visits of the even and of the odd chains, and then _SUMS.
     sums: Indices = field(default_factory=lambda: np.empty((0, 2 + len(_SUMS)), np.int64))
 
-    def with_chain(self, number: int, edges: Columns, genes: int) -> "Tally":
+    def with_chain(self, number: int, edges: Columns, nodes: int) -> "Tally":
         """Adds the edges that one more chain has visited."""
-        chain_keys = edges["source"].astype(np.int64) * genes + edges["target"]
+        chain_keys = edges["source"].astype(np.int64) * nodes + edges["target"]
         ordered = np.sort(chain_keys)
         places = self.keys.searchsorted(ordered)
         is_new = np.append(self.keys, -1)[places] != ordered
@@ -103,7 +105,7 @@ def posterior(
         for batch, chains in engine.run(run_chains, Problem.of(system), tasks, stage, len(batches)):
             tally = saved.state
             for number, edges in zip(batch, chains, strict=True):
-                tally = tally.with_chain(number, edges, genes)
+                tally = tally.with_chain(number, edges, system.first_unknown + genes)
             saved.update(tally)
     counted_rounds = rounds - rounds // 2  # the first half is burn-in
     fitted = _summarised(saved.state, counted_rounds * _core.SWEEPS_PER_ROUND, system)
@@ -142,15 +144,18 @@ def run_chains(
 def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> FittedNetwork:
     """Gives the probable edges and the candidates, and counts how far the chains agree."""
     networks_by_half = np.bincount(tally.chains % 2) * networks_per_chain
-    visited = _visited_edges(tally, networks_by_half.sum(), len(system.genes.ids))
-    from_snp = visited["from_snp"].to_numpy()
-    among_genes = visited[~from_snp]
-    eqtls = _by_locus(visited[from_snp], system.snps.values)
+    genes = len(system.genes.ids)
+    visited = _visited_edges(tally, networks_by_half.sum(), system.first_unknown + genes)
+    joins_genes = ((visited["source"] < genes) & (visited["target"] < genes)).to_numpy()
+    has_unknown = visited[["source", "target"]].max(axis=1) >= system.first_unknown
+    among_genes = visited[joins_genes].assign(from_snp=False)
+    eqtls = _by_locus(visited[~joins_genes & ~has_unknown], system)
+    eqtls = eqtls.assign(source=eqtls["source"] - genes, from_snp=True)
     edges = pd.concat([eqtls.assign(directed=True), _probable(among_genes)])
     candidates = among_genes[among_genes["probability"] > LISTED]
 
     def pairs_of_half(half: int) -> set[frozenset[int]]:
-        probabilities = tally.sums[~from_snp, half] / networks_by_half[half]
+        probabilities = tally.sums[joins_genes, half] / networks_by_half[half]
         probable = _probable(among_genes.assign(probability=probabilities))
         return {frozenset(ends) for ends in probable[["source", "target"]].to_numpy()}
 
@@ -159,6 +164,7 @@ def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> 
     return FittedNetwork(
         edges={name: column.to_numpy() for name, column in edges.items()},
         candidates=candidates[["source", "target", "probability"]],
+        unknown_edges=_probable_of_unknown(visited[has_unknown], system),
         counts={
             "edges_of_either_half": len(of_even_chains | of_odd_chains),
             "edges_of_both_halves": len(of_even_chains & of_odd_chains),
@@ -166,17 +172,25 @@ def _summarised(tally: Tally, networks_per_chain: int, system: LinearSystem) -> 
     )
 
 
-def _visited_edges(tally: Tally, networks: int, genes: int) -> pd.DataFrame:
+def _probable_of_unknown(visited: pd.DataFrame, system: LinearSystem) -> pd.DataFrame:
+    """Lists the probable edges from and to unknown regulators."""
+    genes = len(system.genes.ids)
+    edges = unknown.merged_across_chains(visited, genes, system.first_unknown)
+    from_snp = edges["source"].between(genes, system.first_unknown, inclusive="left")
+    qtls = _by_locus(edges[from_snp], system).assign(directed=True)
+    probable = pd.concat([qtls, _probable(edges[~from_snp])])
+    return unknown.numbered_by_size(probable, system.first_unknown)
+
+
+def _visited_edges(tally: Tally, networks: int, nodes: int) -> pd.DataFrame:
     """Lists the tally's edges, with their means over those of the `networks` that have them."""
     visits = tally.sums[:, :2].sum(axis=1)
-    source, target = np.divmod(tally.keys, genes)
-    from_snp = source >= genes  # the core numbers the SNPs after the genes
+    source, target = np.divmod(tally.keys, nodes)
     weight, square, gain = tally.sums[:, 2:].T * _STEP / visits
     return pd.DataFrame(
         {
-            "source": np.where(from_snp, source - genes, source),
+            "source": source,
             "target": target,
-            "from_snp": from_snp,
             "weight": weight,
             "standard_error": np.sqrt(np.maximum(square - weight**2, 0)),
             "gain": gain,
@@ -204,10 +218,11 @@ def _probable(edges: pd.DataFrame) -> pd.DataFrame:
     return probable[edges.columns].assign(probability=probability, directed=directed)
 
 
-def _by_locus(eqtls: pd.DataFrame, snps: Floats) -> pd.DataFrame:
+def _by_locus(eqtls: pd.DataFrame, system: LinearSystem) -> pd.DataFrame:
     """Lists the probable eQTLs, each by its likeliest SNP, with the probability of all in LD."""
     eqtls = eqtls.sort_values(["target", "probability"], ascending=[True, False], kind="stable")
-    sources = eqtls["source"].to_numpy()
+    snps = system.snps.values
+    sources = eqtls["source"].to_numpy() - len(system.genes.ids)
     shares = eqtls["probability"].to_numpy()
     totals = np.zeros(len(eqtls))
     with one_blas_thread():

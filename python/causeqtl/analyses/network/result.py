@@ -76,25 +76,35 @@ class NetworkResult(Result):
         targets = edges["source"].value_counts().sort_index()
         return targets[targets > 1].sort_values(ascending=False, kind="stable").head(HUBS_SHOWN)
 
+    def _module_sizes(self) -> pd.Series:
+        """Counts the targets of each unknown regulator, from the largest module down."""
+        regulators = self.nodes.loc[self.nodes["kind"] == "unknown", "node"]
+        return self.edges["source"].value_counts().reindex(regulators)
+
     def findings(self) -> Findings:
         gene_edges = self.edges.query("kind == 'gene'")
+        eqtls = self.edges.query("kind == 'eqtl'")
+        modules = self._module_sizes()
         hubs = self.hubs().index
         sentences = [
             f"Among {counted(self.run['counts']['genes'], 'gene')}, the network has "
             f"{counted(len(gene_edges), 'edge')} between genes, and "
-            f"{counted(len(self.edges) - len(gene_edges), 'eQTL')}."
+            f"{counted(len(eqtls), 'eQTL')}."
         ]
         if len(gene_edges):
             sentences.append(f"The data direct {gene_edges['directed'].sum():,} of those edges.")
         if "probability" in self.edges and len(self.edges):
             sentences.append(f"Each has a probability of at least {PROBABLE}.")
+        if len(modules):
+            sentences.append(_modules_in_words(modules))
         if len(hubs):
             sentences.append("These genes have the most targets.")
-        cards = [self._card(number, gene) for number, gene in enumerate(hubs, 1)]
+        regulators = [*hubs, *modules.index[:HUBS_SHOWN]]
+        cards = [self._card(number, node) for number, node in enumerate(regulators, 1)]
         return Findings(sentences, cards)
 
     def _card(self, number: int, gene: str) -> Card:
-        """Presents one hub, with its targets, its eQTLs and its regulators."""
+        """Presents one hub or unknown regulator, with its targets, its eQTLs and its regulators."""
         nodes = self.nodes.assign(gene=self.nodes["node"], snp=self.nodes["node"]).set_index("node")
 
         def name(node: str) -> str:
@@ -104,14 +114,18 @@ class NetworkResult(Result):
         edges = self.edges.query("directed")
         outgoing = strongest_first(edges[edges["source"] == gene])
         incoming = edges[edges["target"] == gene]
-        eqtls = incoming.query("kind == 'eqtl'")["source"]
-        regulators = incoming.query("kind == 'gene'")["source"]
+        from_snp = incoming["source"].map(nodes["kind"]) == "snp"
+        eqtls = incoming.loc[from_snp, "source"]
+        regulators = incoming.loc[~from_snp, "source"]
         facts = {
             "Its eQTLs": ", ".join(map(name, eqtls)) or "None found.",
             "Its regulators": ", ".join(map(name, regulators)) or "None found.",
         }
         rows = _target_rows(outgoing.head(TARGETS_LISTED), name)
         sentences = [f"It is placed upstream of {counted(len(outgoing), 'gene')}."]
+        if nodes.loc[gene, "kind"] == "unknown":
+            sentences.append("They vary together, but no measured gene is shown to be the cause.")
+            return Card(f"hub{number}", name(gene), "undecided", sentences, facts, rows)
         if len(eqtls):
             return Card(f"hub{number}", name(gene), "found", sentences, facts, rows)
         sentences.append("No eQTL supports that, so it may only be the best marker of their cause.")
@@ -154,7 +168,7 @@ class NetworkResult(Result):
             f"Regulatory network by {self.run['settings']['method']}: "
             f"{counted(len(gene_edges), 'gene → gene edge')} and {counted(len(eqtls), 'eQTL')}."
         ]
-        undirected = (~self.edges["directed"]).sum()
+        undirected = (~gene_edges["directed"]).sum()
         if undirected:
             lines.append(f"The data cannot direct {undirected:,} of the gene edges.")
         if self.agreement:
@@ -165,6 +179,9 @@ class NetworkResult(Result):
                 symbols = self.nodes.set_index("node").get("symbol", {})
                 hubs = [f"{symbols.get(node) or node} ({count})" for node, count in targets.items()]
                 lines.append(f"{noun} with the most targets: {', '.join(hubs)}")
+        modules = self._module_sizes()
+        if len(modules):
+            lines.append(_modules_in_words(modules))
         if unconverged := self.run["counts"]["unconverged_fits"]:
             lines.append(unconverged_warning(unconverged))
         return lines
@@ -193,6 +210,12 @@ class NetworkResult(Result):
         if lacking := counts["genes_without_candidates"]:
             lines.append(f"No position, or no SNP in the cis window: {counted(lacking, 'gene')}.")
         return lines
+
+
+def _modules_in_words(sizes: pd.Series) -> str:
+    modules = counted(len(sizes), "module")
+    largest = counted(sizes.max(), "gene")
+    return f"The regulator is unknown for {modules}, of up to {largest}."
 
 
 def _target_rows(edges: pd.DataFrame, name: Callable[[str], str]) -> list[list[str]]:

@@ -19,6 +19,8 @@ class FittedNetwork:
 
     edges: Columns
     candidates: pd.DataFrame | None = None
+    # The edges from and to unknown regulators. Genes, SNPs and those are numbered in one series.
+    unknown_edges: pd.DataFrame | None = None
     counts: dict[str, int] = field(default_factory=dict)
 
 
@@ -69,6 +71,11 @@ class LinearSystem:
         return len(self.cohort.rows) - self.cohort.design.terms - self.factors
 
     @property
+    def first_unknown(self) -> int:
+        """Gives the number of the first unknown regulator, as those follow the genes and SNPs."""
+        return len(self.genes.ids) + len(self.snps.ids)
+
+    @property
     def given_eqtls(self) -> SnpLists:
         """Lists each gene's given eQTLs, which are none if they are to be searched for."""
         return self.eqtls or [[] for _ in range(len(self.genes.ids))]
@@ -94,24 +101,45 @@ class LinearSystem:
         return replace(self, genes=self.genes.resampled(samples), snps=self.snps.resampled(samples))
 
     def node_table(self, edges: pd.DataFrame) -> pd.DataFrame:
-        """Lists every gene that was fitted, and the SNPs that have an edge."""
+        """Lists every gene that was fitted, and the SNPs and unknown regulators with an edge."""
         snps = self.snps.ids[self.snps.ids.isin(edges["source"])]
-        kinds = ["snp"] * len(snps) + ["gene"] * len(self.genes.ids)
-        nodes = pd.DataFrame({"node": snps.append(self.genes.ids), "kind": kinds})
+        names = _unknown_names(len(self.genes.ids))
+        ends = edges.loc[edges["kind"] == "unknown", "source"]
+        unknown = names[names.isin(ends)]
+        kinds = ["snp"] * len(snps) + ["gene"] * len(self.genes.ids) + ["unknown"] * len(unknown)
+        nodes = pd.DataFrame({"node": snps.append([self.genes.ids, unknown]), "kind": kinds})
         return labels.with_node_labels(self.cohort, nodes)
 
     def edge_table(
-        self, edges: Columns, on_map: pd.DataFrame, window: float | None
+        self,
+        edges: Columns,
+        unknown_edges: pd.DataFrame | None,
+        on_map: pd.DataFrame,
+        window: float | None,
     ) -> pd.DataFrame:
         """Lists the edges with weights in the input's units, the eQTLs first."""
-        sources = self.source_numbers(edges)
-        scales = np.concatenate([self.genes.scales, self.snps.scales])
-        to_input_units = scales[edges["target"]] / scales[sources]
+        kinds = np.where(edges["from_snp"], "eqtl", "gene")
+        numbered = pd.DataFrame(edges).assign(source=self.source_numbers(edges), kind=kinds)
+        if unknown_edges is not None and len(unknown_edges):
+            numbered = pd.concat(
+                [numbered, unknown_edges.assign(kind="unknown")], ignore_index=True
+            )
+        table = self._named(numbered).sort_values(["kind", "target", "source"], ignore_index=True)
+        return labels.with_edge_labels(self.cohort, on_map, table, window)
+
+    def _named(self, edges: pd.DataFrame) -> pd.DataFrame:
+        """Names the ends of edges. An unknown regulator's unit is its standard deviation."""
+        genes = len(self.genes.ids)
+        names = self.genes.ids.append([self.snps.ids, _unknown_names(genes)])
+        scales = np.concatenate([self.genes.scales, self.snps.scales, np.ones(genes)])
+        sources = edges["source"].to_numpy()
+        targets = edges["target"].to_numpy()
+        to_input_units = scales[targets] / scales[sources]
         table = pd.DataFrame(
             {
-                "source": self.genes.ids.append(self.snps.ids)[sources],
-                "target": self.genes.ids[edges["target"]],
-                "kind": np.where(edges["from_snp"], "eqtl", "gene"),
+                "source": names[sources],
+                "target": names[targets],
+                "kind": edges["kind"],
                 "weight": edges["weight"] * to_input_units,
                 "directed": edges["directed"],
             }
@@ -121,8 +149,7 @@ class LinearSystem:
         for measure in _MEASURES:
             if measure in edges:
                 table[measure] = edges[measure]
-        table = table.sort_values(["kind", "target", "source"], ignore_index=True)
-        return labels.with_edge_labels(self.cohort, on_map, table, window)
+        return table
 
     def candidate_table(self, pairs: pd.DataFrame) -> pd.DataFrame:
         """Lists the candidate edges by name, the likeliest first."""
@@ -130,6 +157,10 @@ class LinearSystem:
         table = pairs.assign(source=ids[pairs["source"]], target=ids[pairs["target"]])
         order = ["probability", "source", "target"]
         return table.sort_values(order, ascending=[False, True, True], ignore_index=True)
+
+
+def _unknown_names(count: int) -> pd.Index:
+    return pd.Index([f"unknown regulator {number + 1}" for number in range(count)])
 
 
 def strongest_first(edges: pd.DataFrame) -> pd.DataFrame:
