@@ -33,8 +33,11 @@ def test_whatever_is_left_out_is_listed_and_changes_nothing_else(frames):
     frames["covariates"].loc["S03", "site"] = None
 
     result = cq.npars(cq.Study(**frames))
-    # The genes that were left out may still be behind a locus.
-    assert_same_tables(result, clean, skip=["dropped", "loci", "genes", "mediators"])
+    # The genes that were left out may still be behind a locus, and S02, which lacks only the
+    # trait, still shows how its layer's genes behave.
+    assert_same_tables(result, clean, skip=["dropped", "loci", "genes", "mediators", "drops"])
+    drops, clean_drops = (one.tables["drops"].sort_values("gene") for one in (result, clean))
+    np.testing.assert_allclose(drops["lod"], clean_drops["lod"], atol=0.05)
     pd.testing.assert_series_equal(result.loci["lod"], clean.loci["lod"])
     np.testing.assert_allclose(result.genes["p_causal"], clean.genes["p_causal"], rtol=0.1)
     assert reasons(result, "sample") == {

@@ -32,7 +32,7 @@ def assert_cards_are_their_plots(result):
         assert [f"{y:.1f}" for _, y in marks] == stated
         assert np.isclose(drawn[trait], marks[0]).all(axis=1).any()  # it lies on the curve
         assert marks[-1][1] >= drawn["genome-wide threshold"][0, 1]
-        assert card.rows[1][1] in below.texts[0].get_text()
+        assert card.rows[1][1].replace("over ", ">") in below.texts[0].get_text()
 
 
 def test_a_cards_numbers_are_its_plots(result):
