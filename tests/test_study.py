@@ -20,6 +20,9 @@ def reasons(result, kind):
 
 def test_whatever_is_left_out_is_listed_and_changes_nothing_else(frames):
     clean = cq.npars(cq.Study(**{role: frame.iloc[3:] for role, frame in frames.items()}))
+    frames["phenotypes"].loc["S02"] = np.nan
+    kept = {role: frame.drop(["S01", "S03"]) for role, frame in frames.items()}
+    with_s02 = cq.npars(cq.Study(**kept))
     rare = (np.arange(70) == 9).astype(float)
     gappy = np.where(np.arange(70) % 2, np.nan, np.arange(70) % 3)
     for name, values in {"A_rare": rare, "A_mono": 1.0, "A_gappy": gappy}.items():
@@ -29,15 +32,16 @@ def test_whatever_is_left_out_is_listed_and_changes_nothing_else(frames):
         frames["expression"].insert(0, name, values)
     frames["covariates"] = frames["covariates"].assign(months=12 * age, lab="same")
     frames["genotypes"] = frames["genotypes"].drop("S01")
-    frames["phenotypes"].loc["S02"] = np.nan
     frames["covariates"].loc["S03", "site"] = None
 
     result = cq.npars(cq.Study(**frames))
-    # The genes that were left out may still be behind a locus, and S02, which lacks only the
-    # trait, still shows how its layer's genes behave.
-    assert_same_tables(result, clean, skip=["dropped", "loci", "genes", "mediators", "drops"])
-    drops, clean_drops = (one.tables["drops"].sort_values("gene") for one in (result, clean))
-    np.testing.assert_allclose(drops["lod"], clean_drops["lod"], atol=0.05)
+    # The genes that were left out may still be behind a locus.
+    judged = ["dropped", "loci", "genes", "mediators"]
+    assert_same_tables(result, with_s02, skip=judged)
+    # S02 lacks only the trait, so it still counts in the figures of genes.
+    assert_same_tables(
+        result, clean, skip=[*judged, "curves", "drops", "gene_summary", "gene_data"]
+    )
     pd.testing.assert_series_equal(result.loci["lod"], clean.loci["lod"])
     np.testing.assert_allclose(result.genes["p_causal"], clean.genes["p_causal"], rtol=0.1)
     assert reasons(result, "sample") == {
