@@ -67,7 +67,7 @@ def _of_one_group(candidates: pd.DataFrame) -> pd.DataFrame:
     Each locus has heard the others already, so the mean is not sharpened again.
     """
     # A gene counts as 0 at a locus where it is no candidate.
-    by_gene = candidates.pivot(index=["trait", "locus_lod"], columns="gene", values="p_causal")
+    by_gene = candidates.pivot(index=[*LOCUS, "locus_lod"], columns="gene", values="p_causal")
     probabilities = by_gene.fillna(0).to_numpy()
     crowd = Crowd(
         probabilities=probabilities[:, np.newaxis, :],

@@ -17,7 +17,7 @@ from causeqtl.mapping.gwas.regions import CORE, REGION, GwasLocus
 MHC_CHROMOSOME = "6"
 MHC_START = 25e6
 MHC_END = 34e6
-# An ID no longer than this, such as "." or "#NA", is taken for a missing one.
+# An ID of at most this length, such as "." or "#NA", is taken for a missing one.
 _LONGEST_PLACEHOLDER = 3
 
 
