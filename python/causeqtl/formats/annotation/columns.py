@@ -39,6 +39,7 @@ _SYMBOL = (
     "ucscrefgenename",
 )
 _GENE_ID = ("geneid", "ensemblgeneid", "genestableid", "gene")  # the gene of a probe or protein
+_BIOTYPE = ("biotype", "genebiotype", "genetype")
 _END = ("end", "right", "stop", "endposition", "s2")
 _START = (
     "position",
@@ -232,6 +233,8 @@ class _Columns:
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     """Convert text records to the columns chromosome, symbol, gene_id, position, end and unit.
 
+    A gene may also have a biotype and a coding_length.
+
     Physical positions are converted to base pairs. A genetic map beside them is kept in a further
     column, for `in_a_shared_unit`.
     """
@@ -244,6 +247,10 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
         table["symbol"] = first_symbols.mask(symbols.isin(_BLANK))
     if (gene_ids := columns.find(_GENE_ID)) is not None:
         table["gene_id"] = gene_ids.mask(gene_ids.isin(_BLANK))
+    if (biotypes := columns.find(_BIOTYPE)) is not None:
+        table["biotype"] = biotypes.mask(biotypes.isin(_BLANK))
+    if (coding_lengths := columns.find(["codinglength"])) is not None:
+        table["coding_length"] = _positions(coding_lengths, source)
     for allele in _ALLELES:
         if (letters := columns.find([_plain(allele)])) is not None:
             table[allele] = letters.mask(letters.isin(_BLANK))
