@@ -17,6 +17,7 @@ from causeqtl.data.covariates import describe_default
 from causeqtl.data.dropped import Dropped, closing_lines
 from causeqtl.data.layers import Measurements
 from causeqtl.data.loci import AS_SNP
+from causeqtl.data.sequence import SequenceVariants
 from causeqtl.data.traits import Trait
 from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
@@ -74,6 +75,11 @@ class Study:
         self._rename_snps_called_as_genes(notes)
 
         provenance = reader.provenance(self.loci)
+        self.variants: SequenceVariants | None = None
+        if reader.variants is not None:
+            self.variants = reader.variants.read(
+                self.markers, self.annotation, self.loci.coding, self.genotyped, provenance
+            )
         self.inputs = provenance.inputs
         self.notes = provenance.notes + notes
 
@@ -146,9 +152,9 @@ class Study:
     def reading(self) -> str:
         """Describe what was read, matched and dropped."""
         lines = [
-            f"Read the {role} ({record['name']}): {record['size']}."
+            f"Read the {role} ({record['name']}): {extent}."
             for role, record in self.inputs.items()
-            if "size" in record
+            if (extent := record.get("size") or record.get("contents"))
         ]
         genotype_count = self.roster.genotype_ids.nunique()
         shared = f", of {genotype_count:,} genotypes" if genotype_count < len(self.samples) else ""

@@ -18,6 +18,7 @@ from causeqtl.data.loci import Loci
 from causeqtl.formats.annotating import annotated, annotation_records, gene_annotation
 from causeqtl.formats.annotation.columns import genetic_positions
 from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
+from causeqtl.formats.consequences.opening import VariantInputs
 from causeqtl.formats.covariates import covariate_table, merge_categories, zero_sex_as_missing
 from causeqtl.formats.crosses.design import design_levels, is_male, is_reverse
 from causeqtl.formats.crosses.qtl2 import design_role
@@ -34,13 +35,14 @@ from causeqtl.formats.samples.matching import (
 )
 from causeqtl.formats.samples.roster import match_samples
 from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import Grid, check_labels, refuse_missing_codes, text_index
 from causeqtl.formats.tables.plink import PLINK_MISSING
 
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _COLUMN_KINDS = {"genotypes": "SNP", "phenotypes": "phenotype", "covariates": "covariate"}
 _OF_SAMPLES = ("phenotypes", "covariates")
-_OPTIONAL = (*_OF_SAMPLES, "markers", "genes", "sample_map")
+_OPTIONAL = (*_OF_SAMPLES, "markers", "genes", "sample_map", "variants")
 
 
 @settings
@@ -71,6 +73,14 @@ class Inputs:
         About("Gene annotation: ID first, then any of chromosome, position and symbol."),
     ] = None
     _: KW_ONLY
+    variants: Annotated[
+        TableLike | Sequence[TableLike] | None,
+        About(
+            "Sequence variants and their consequences, for `mediate`: a VCF or table of VEP, "
+            "SnpEff or bcftools csq, a plain table, or qtl2's SQLite file. A list may add a VCF of "
+            "the parents or founders."
+        ),
+    ] = None
     covariate_columns: Annotated[
         Names | None,
         About(
@@ -106,7 +116,9 @@ class InputReader:
     def __init__(self, inputs: Inputs) -> None:
         layers = named_layers(inputs.expression)
         self._layers = list(layers)
-        self._sources = _locate_sources(inputs, layers)
+        tables = _chosen_tables(inputs, layers)
+        self.variants = VariantInputs(tables.pop("variants")) if "variants" in tables else None
+        self._sources = _locate_sources(tables, layers)
         self._merges_spellings = inputs.merge_spellings
         self._file = self._sources["genotypes"].genotype_file()
         file_samples = None if self._file is None else self._file.samples
@@ -316,14 +328,18 @@ class InputReader:
         return provenance
 
 
-def _locate_sources(inputs: Inputs, layers: Mapping[str, object]) -> dict[str, Source]:
+def _chosen_tables(inputs: Inputs, layers: Mapping[str, object]) -> dict[str, Table]:
+    """Pair each input with its reading options, by its role or, for a layer, by its name."""
+    given = {"genotypes": inputs.genotypes, **layers}
+    given |= {role: getattr(inputs, role) for role in _OPTIONAL}
+    return with_choices(given, layers, inputs.read, inputs.covariate_columns)
+
+
+def _locate_sources(tables: Mapping[str, Table], layers: Mapping[str, object]) -> dict[str, Source]:
     """Make a Source of each input, by its role or, for a layer, by its name.
 
     A cross that is given as the genotypes also serves as the phenotypes and markers, by default.
     """
-    given = {"genotypes": inputs.genotypes, **layers}
-    given |= {role: getattr(inputs, role) for role in _OPTIONAL}
-    tables = with_choices(given, layers, inputs.read, inputs.covariate_columns)
     sources = {}
     for role, table in tables.items():
         sources[role] = Source(EXPRESSION, table, role) if role in layers else Source(role, table)

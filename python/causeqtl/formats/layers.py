@@ -10,7 +10,15 @@ from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.layers import EXPRESSION
 
-_OTHER_INPUTS = ("genotypes", "phenotypes", "covariates", "markers", "genes", "sample_map")
+_OTHER_INPUTS = (
+    "genotypes",
+    "phenotypes",
+    "covariates",
+    "markers",
+    "genes",
+    "sample_map",
+    "variants",
+)
 
 
 def named_layers(given: object) -> dict[str, object]:

@@ -1,6 +1,7 @@
 """Standardise the names of chromosomes, so that markers and genes share them."""
 
 import re
+from collections.abc import Sequence
 
 import pandas as pd
 
@@ -72,6 +73,16 @@ def reconciled(
             "Give both the same names. If no gene lies near these SNPs, leave out its positions."
         )
     return markers, genes
+
+
+def as_named_in(markers: pd.DataFrame, written: Sequence[str]) -> dict[str, str]:
+    """Map another input's names of chromosomes to the markers', or else to their standard form."""
+    standard = [_plain(name) or name for name in written]
+    names = set(standard)
+    typed = _names(markers)
+    to_roman = {number: numeral for numeral, number in _arabic(typed, names).items()}
+    renaming = _plink_codes(names, markers) | _arabic(names, typed) | to_roman
+    return {old: renaming.get(new, new) for old, new in zip(written, standard, strict=True)}
 
 
 def _names(table: pd.DataFrame) -> set[str]:

@@ -353,3 +353,18 @@ def _positions(column: pd.Series, source: str) -> pd.Series:
             f"{column[is_wrong].iloc[0]!r}, which is not a plain number."
         )
     return values
+
+
+def columns_by_role(header: Iterable[str]) -> dict[str, list[int]]:
+    """List the columns that may hold the chromosome, a physical position or the symbol, best first.
+
+    A start comes after a position in any unit, since it may be that of a gene beside a variant.
+    """
+    units = [suffix for suffix, scale in _SCALES.items() if scale.unit != "cM"]
+    places = [name + unit for name in ("", *_START) for unit in units if name + unit]
+    plain = [_plain(name) for name in header]
+    roles = {"chromosome": _CHROMOSOME, "position": places, "symbol": _SYMBOL}
+    return {
+        role: [plain.index(name) for name in names if name in plain]
+        for role, names in roles.items()
+    }

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
+from typing import BinaryIO
 
 from causeqtl.formats.tables.grid import check_labels, text_index
 
@@ -19,8 +20,8 @@ _FIXED_COLUMNS = 9  # those before the first sample
 _CONTIG_NAME = re.compile(rb'[^\s,<>="#\0][^\s,<>"\0]*')
 
 
-def survey(path: Path, source: str) -> tuple[int | None, list[str]]:
-    """Check a file, and return its number of records and its contigs. BCF gives None and none."""
+def check_end(path: Path) -> None:
+    """Refuse a file of bgzip that was cut between blocks."""
     with path.open("rb") as stream:
         start = stream.read(len(_BGZIP_END))
         stream.seek(-len(start), os.SEEK_END)
@@ -28,7 +29,19 @@ def survey(path: Path, source: str) -> tuple[int | None, list[str]]:
         is_bgzip = start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC"
         if is_bgzip and stream.read() != _BGZIP_END:
             raise ValueError("bgzip's end marker is missing")
-    with gzip.open(path) if start.startswith(_GZIP_START) else path.open("rb") as lines:
+
+
+def opened(path: Path) -> BinaryIO | gzip.GzipFile:
+    """Open a file, unpacking it if it is gzip, whatever its name."""
+    with path.open("rb") as stream:
+        is_gzip = stream.read(len(_GZIP_START)) == _GZIP_START
+    return gzip.open(path) if is_gzip else path.open("rb")
+
+
+def survey(path: Path, source: str) -> tuple[int | None, list[str]]:
+    """Check a file, and return its number of records and its contigs. BCF gives None and none."""
+    check_end(path)
+    with opened(path) as lines:
         signature = lines.read(len(_VCF_START))
         if signature.startswith(b"BCF"):
             return None, []
