@@ -9,10 +9,11 @@ from scipy.stats import norm
 
 import causeqtl as cq
 from causeqtl.formats.sources import Source
-from causeqtl.formats.summaries import streaming
+from causeqtl.formats.summaries import layouts, streaming
 from causeqtl.formats.summaries.statistics import SummaryFile
 from causeqtl.mapping.gwas.matching import match
-from support.gwas_files import LAYOUTS, as_written, made_up, study
+from support.gwas_files import made_up, study
+from support.gwas_layouts import PROGRAMS, WITHOUT_FREQUENCIES, as_written
 
 GWAS = made_up()[1]
 Z = (GWAS["beta"] / GWAS["standard_error"]).to_numpy()
@@ -33,11 +34,56 @@ def saved(tmp_path):
     return save
 
 
-@pytest.mark.parametrize("program", LAYOUTS)
+@pytest.mark.parametrize("program", PROGRAMS)
 def test_each_programs_layout_gives_the_z_of_the_counted_allele(saved, program):
-    table = matched(saved(as_written(GWAS, program), "gwas.gz")).table
+    path = saved(as_written(GWAS, program, rounded=False), "gwas.gz")
+    table = matched(cq.Table(path, strand="forward")).table
     np.testing.assert_allclose(table["z"], Z, 1e-6, 1e-8)
-    np.testing.assert_allclose(table["frequency"], GWAS["effect_allele_frequency"], 1e-6)
+    frequencies = np.nan if program in WITHOUT_FREQUENCIES else GWAS["effect_allele_frequency"]
+    np.testing.assert_allclose(table["frequency"], frequencies, 1e-6)
+    assert SummaryFile(Source("gwas", path), None).layout == PROGRAMS[program].layout
+
+
+def test_every_layout_is_written():
+    headers = [program.header.split() for program in PROGRAMS.values()]
+    fitted = [layouts.layout_of(header) for header in headers]
+    assert [layout.name for layout in layouts.LAYOUTS if layout not in fitted] == []
+
+
+def findings(gwas):
+    """Gives the loci, and the z-score of every variant."""
+    table = cq.Table(gwas, strand="forward")
+    return cq.mediate(study(), gwas=table, threads=1).loci, matched(table).table["z"]
+
+
+@pytest.fixture(scope="module")
+def of_a_large_study():
+    """A GWAS whose errors, near 0.003, suffer from rounding, and whose alleles are in any order."""
+    gwas = GWAS.assign(beta=GWAS["beta"] / 3, standard_error=GWAS["standard_error"] / 3)
+    swapped = gwas.assign(
+        effect_allele=gwas["other_allele"],
+        other_allele=gwas["effect_allele"],
+        beta=-gwas["beta"],
+        effect_allele_frequency=1 - gwas["effect_allele_frequency"],
+    )
+    is_swapped = np.random.default_rng(0).random(len(gwas)) < 0.5
+    gwas = pd.concat([gwas[~is_swapped], swapped[is_swapped]])
+    return gwas, findings(gwas)
+
+
+@pytest.mark.parametrize(
+    "program", [name for name in PROGRAMS if "Pan-UKB" not in name] + ["Pan-UKB, EUR"]
+)
+def test_each_programs_rounding_gives_the_same_loci_leads_and_signs(
+    saved, of_a_large_study, program
+):
+    gwas, (expected_loci, expected_z) = of_a_large_study
+    loci, z = findings(saved(as_written(gwas, program)))
+    assert list(loci["snp"]) == list(expected_loci["snp"]) == ["rs91", "rs10"]
+    np.testing.assert_allclose(loci["lod"], expected_loci["lod"], 2e-3)
+    is_clear = np.abs(expected_z) > 1
+    np.testing.assert_allclose(z[is_clear], expected_z[is_clear], atol=0.03)
+    np.testing.assert_allclose(z, expected_z, atol=0.25)  # an effect may be rounded to 0
 
 
 SAVED = {
@@ -61,21 +107,11 @@ def test_a_file_as_users_save_it_gives_the_clean_result(saved, way, monkeypatch)
 def test_frames_workbooks_and_stated_roles(tmp_path):
     GWAS.to_excel(tmp_path / "gwas.xlsx", index=False)
     unnamed = GWAS.rename(columns={"effect_allele": "A2", "other_allele": "A1"})
-    with pytest.raises(cq.InputError, match=r"which allele the effects are of.*roles="):
+    with pytest.raises(cq.InputError, match=r"(?s)which allele the effects are of.*roles="):
         matched(unnamed)
     stated = cq.Table(unnamed, roles={"effect_allele": "A2", "other_allele": "A1"})
     for given in (GWAS.set_index("rsid").iloc[:, 2:], tmp_path / "gwas.xlsx", stated):
         np.testing.assert_allclose(matched(given).table["z"], Z)
-
-
-def test_p_values_that_underflow_and_effects_that_are_rounded(saved):
-    text = "rsid ea oa beta p\nrs0 A G -0.2 2.5e-400\nrs1 C T 0.1 0\nrs2 G A 0.1 1e-20\n"
-    found = matched(saved(text))
-    logs = norm.logsf(np.abs(found.table["z"])) + np.log(2)
-    np.testing.assert_allclose(logs, [np.log(2.5) - 400 * np.log(10), np.log(1e-20)])
-    assert found.table["z"][0] < 0 and found.left_out == {"without a result": 1}
-    coarse = pd.DataFrame({"rsid": ["rs0"], "ea": "A", "oa": "G", "b": 0.031, "se": 0.0024})
-    assert matched(coarse.assign(p=2 * norm.sf(13.1))).table["z"][0] == pytest.approx(13.1)
 
 
 def test_other_alleles_and_repeats_are_counted():
@@ -104,6 +140,9 @@ def test_other_alleles_and_repeats_are_counted():
         (lambda g: g.assign(effect_allele=1, other_allele=2), "alleles that are written"),
         (lambda g: g.assign(beta=np.exp(g["beta"])), "role odds_ratio"),
         (lambda g: g.assign(p_value=-np.log10(g["p_value"])), "role log10_p"),
+        (lambda g: g.assign(test="DOM"), "no additive test, only 'DOM'"),
+        (lambda g: g.assign(beta=np.nan), "no row that can be used: 120 without a result"),
+        (lambda g: pd.concat([g, g.assign(beta=-g["beta"])]), "twice or more.*several traits"),
         (lambda g: g.assign(beta="high"), "'beta' has the text 'high'"),
         (lambda g: g.drop(columns=["standard_error", "p_value"]), "standard_error, or their p"),
     ],
@@ -113,15 +152,65 @@ def test_a_fault_is_refused_with_its_cause(change, message):
         matched(change(GWAS))
 
 
-def test_the_remedies_work():
-    for changed, roles in (
-        ({"base_pair_location": 5}, "position="),
-        ({"beta": np.exp(GWAS["beta"])}, "odds_ratio=beta"),
-        ({"p_value": -np.log10(GWAS["p_value"])}, "log10_p=p_value"),
-    ):
-        np.testing.assert_allclose(
-            matched(cq.Table(GWAS.assign(**changed), roles=roles)).table["z"], Z
-        )
+def test_a_gwas_in_several_files_of_any_layouts(saved, tmp_path):
+    first = saved(as_written(GWAS[:60], "regenie", rounded=False), "height_chr5.txt")
+    second = saved(as_written(GWAS[60:], "fastGWA", rounded=False), "height_chr6.txt")
+    saved("Finished", "height_chr6.log")
+    for given in (str(tmp_path / "height_*"), [second, first]):
+        np.testing.assert_allclose(matched(given).table["z"], Z)
+        assert SummaryFile(Source("gwas", given), None).trait == "height"
+    with pytest.raises(cq.InputError, match="No file of gwas matches"):
+        matched(str(tmp_path / "weight*"))
+
+
+@pytest.mark.parametrize(
+    ("program", "passed", "failed"),
+    [
+        ("regenie", " NA\n", " TEST_FAIL\n"),
+        ("PLINK 2", "\t.\n", "\tUNFINISHED\n"),
+        ("the Neale lab", "false", "true"),
+        ("Pan-UKB, EUR", "false", "true"),
+        ("GWAS-SSF", "\t10\t", "\t15\t"),
+        ("GWAS-VCF", "PASS", "LowInfo"),
+    ],
+)
+def test_a_row_that_its_program_rejects_is_left_out_and_counted(saved, program, passed, failed):
+    text = as_written(GWAS, program)
+    clean = matched(saved(text))
+    found = matched(saved(text.replace(passed, failed, 1)))
+    np.testing.assert_array_equal(found.table["z"], clean.table["z"][1:])
+    assert (found.left_out - clean.left_out).total() == 1
+
+
+def test_an_unknown_layout_is_not_taken_for_metal():
+    renamed = {"rsid": "MarkerName", "other_allele": "Allele1", "effect_allele": "Allele2"}
+    columns = [*renamed.values(), "beta", "standard_error", "p_value"]
+    with pytest.raises(cq.InputError, match="which allele the effects are of"):
+        matched(GWAS.rename(columns=renamed)[columns])
+
+
+def test_naming_one_populations_effects_chooses_all_its_columns(saved):
+    text = as_written(GWAS, "Pan-UKB, AFR", rounded=False).replace("_OTH", "_EUR")
+    found = matched(cq.Table(saved(text), roles={"beta": "beta_AFR"}))
+    np.testing.assert_allclose(found.table["z"], Z)
+
+
+def test_effects_are_log_odds_only_if_the_file_shows_cases(saved):
+    def has_log_odds(program):
+        file = SummaryFile(Source("gwas", saved(as_written(GWAS, program))), None)
+        list(file)
+        return file.has_log_odds
+
+    assert all(map(has_log_odds, ["FinnGen", "daner", "SAIGE", "PLINK 2, logistic"]))
+    assert not any(map(has_log_odds, ["GWAS-SSF", "the Neale lab", "GWAS-VCF"]))
+
+
+def test_one_allele_is_matched_on_either_strand_but_not_to_an_indel_by_chance():
+    one = GWAS.assign(other_allele="NA")
+    one.loc[[0, 9], "effect_allele"] = ["T", "A"]  # at A/G, and at T/TGA
+    found = matched(one)
+    np.testing.assert_allclose(found.table["z"], np.delete(Z, 9))
+    assert found.table["ambiguous"].sum() == 24
 
 
 def test_a_truncated_file_and_a_gwas_given_as_phenotypes(saved):
@@ -136,10 +225,10 @@ def test_a_truncated_file_and_a_gwas_given_as_phenotypes(saved):
     [
         ("glucose_FUSION.txt.gz", 2293, "T", -0.539),
         ("gwasvcf_chr1.vcf.gz", 92, "C", -0.467),
-        ("polyfun_chr22.bolt.gz", 2608, "G", 2.553),
+        ("polyfun_chr22.bolt.gz", 2608, "G", 7.38818**0.5),
         ("sle_bentham2015_three_loci.tsv.gz", 1990, "T", 3.380),
         ("toy.regenie", 1000, "1", 0.337),
-        ("toy_gwas_ssf.tsv", 5, "A", -2.061),
+        ("toy_gwas_ssf.tsv", 5, "A", norm.ppf(0.1 / 2)),
         ("toy_saige.txt", 32, "C", -0.084),
         ("ukb_height_chr22.fastGWA.gz", 15935, "A", -0.806),
     ],

@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -26,8 +26,9 @@ from causeqtl.formats.tables.grid import Grid
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 
 _BYTES_PER_READ = 1 << 20
-# These files lie beside the genotypes, so a pattern may match them too.
-_COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst")
+_SUMMARIES = ("gwas",)  # the roles whose inputs are summary statistics
+# These files lie beside genotypes or a GWAS, so a pattern may match them too.
+_COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst", ".id", ".ids", ".info", ".index", ".yaml")
 # What to do about each format that is not read.
 _TO_CONVERT = {
     ".xls": "Save it as .xlsx or CSV.",
@@ -69,11 +70,13 @@ class Source:
         self.traits: Grid | None = None  # that came with the genotypes of an R/qtl cross
         self.cross: Cross | None = None
         self._files: list[Path] = []
-        self._parts: list[Source] = []  # if the genotypes are in several files
+        self._parts: list[Source] = []  # if the input is in several files
         self.anndata: Grid | None = None  # the values, once an AnnData has been read
-        paths = _several_paths(self.given) if role == "genotypes" else []
+        paths = _several_paths(self.given, role) if role in ("genotypes", *_SUMMARIES) else []
         if len(paths) > 1:
-            self._parts = [Source(role, path) for path in paths]
+            self._parts = [Source(role, replace(self.choices, path=path)) for path in paths]
+            for part in self._parts:
+                part.notes = self.notes
             self._files = [file for part in self._parts for file in part._files]
             self.name = f"{self._parts[0].name}, with {len(paths) - 1} more,"
         elif paths:
@@ -84,6 +87,8 @@ class Source:
             self._take_object(self.given)
         if self.choices.sheet is not None and not self.has_suffix(*containers.WORKBOOKS):
             raise InputError(f"{self.name} is no workbook, so it has no sheet.")
+        if self.choices.strand is not None and role not in _SUMMARIES:
+            raise InputError(f"{self.name} is no GWAS, so it takes no strand.")
 
     def _take_object(self, given: Any) -> None:
         if isinstance(given, pd.Series):
@@ -132,6 +137,11 @@ class Source:
     def path(self) -> Path | None:
         return self._files[0] if self._files else None
 
+    @property
+    def parts(self) -> list["Source"]:
+        """Return a Source for each of the input's files, or else the input alone."""
+        return self._parts or [self]
+
     def has_suffix(self, *suffixes: str) -> bool:
         return bool(self._files) and self._files[0].name.lower().endswith(suffixes)
 
@@ -158,7 +168,6 @@ class Source:
     def _several_files(self) -> SeveralFiles:
         files = []
         for part in self._parts:
-            part.notes = self.notes
             file = part.genotype_file()
             if file is None:
                 raise InputError(
@@ -247,27 +256,31 @@ def _kinship_files(path: Path) -> list[Path]:
     return [Path(f"{prefix}.bin"), Path(f"{prefix}.id")]
 
 
-def _several_paths(given: object) -> list[Path]:
-    """Expand a list, or a pattern such as chr*.vcf.gz, into the paths of genotype files.
+def _several_paths(given: object, role: str) -> list[Path]:
+    """Expand a list, or a pattern such as chr*.vcf.gz, into the paths of an input's files.
 
-    A pattern gives one path for each set of PLINK files. Anything else gives an empty list.
+    A pattern gives one path for each set of PLINK's genotypes. Anything else gives an empty list.
     """
     if isinstance(given, list | tuple):
         if not given or not all(isinstance(path, str | os.PathLike) for path in given):
-            raise InputError("A list of genotypes must hold one or more paths.")
+            raise InputError(f"A list of {role} must hold one or more paths.")
         paths = []
         for path in given:
-            paths += _several_paths(path) or [Path(path)]
+            paths += _several_paths(path, role) or [Path(path)]
         return paths
     if not isinstance(given, str | os.PathLike):
         return []
+
+    def main_file(path: Path) -> Path:
+        return _genotype_files(path)[0] if role == "genotypes" else path
+
     pattern = Path(given).expanduser()
-    if _genotype_files(pattern)[0].exists() or not re.search(r"[*?\[]", str(pattern)):
+    if main_file(pattern).exists() or not re.search(r"[*?\[]", str(pattern)):
         return []
     matches = map(Path, glob.glob(str(pattern)))  # noqa: PTH207
-    main_files = {_genotype_files(path)[0] for path in matches if path.suffix not in _COMPANIONS}
+    main_files = {main_file(path) for path in matches if path.suffix not in _COMPANIONS}
     if not main_files:
-        raise InputError(f"No file of genotypes matches {pattern}.")
+        raise InputError(f"No file of {role} matches {pattern}.")
     return sorted(main_files, key=lambda path: natural_order(str(path)))
 
 

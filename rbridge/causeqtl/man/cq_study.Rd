@@ -28,7 +28,7 @@ cq_simulate(...)
 \item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
 \code{markers} and \code{genes}; \code{covariate_columns}, to take covariates from the traits' sheet;
 \code{sample_map}, to pair two kinds of ID, such as strains and their mice. For \code{cq_table}: \code{id_column}, \code{samples_in},
-\code{sheet}, \code{columns} and \code{categories}. For \code{cq_simulate}: \code{scenario}, \code{samples},
+\code{sheet}, \code{columns}, \code{categories}, \code{roles} (a named list) and, for a GWAS, \code{strand}. For \code{cq_simulate}: \code{scenario}, \code{samples},
 \code{seed} and the scenario's settings.}
 }
 \value{\code{cq_study} returns a study, and \code{cq_table} an input for it.

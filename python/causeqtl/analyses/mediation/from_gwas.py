@@ -62,7 +62,7 @@ def map_gwas(
     genome = prepared.genome
     cohort = prepared.cohort
     pool = GenePool.of(prepared, settings.cis_window)
-    gwas = harmonise(matches, genome, file.source.name)
+    gwas = harmonise(matches, genome, file.source)
     tops = matches.tops
     chromosome_codes = matches.chromosome_codes
     del matches  # it has a row for each variant
@@ -94,6 +94,7 @@ def map_gwas(
         "left_out": dict(gwas.left_out + Counter(regions.dropped.values())),
         "fst": gwas.fst,
         "layout": file.layout,
+        "remarks": file.remarks + gwas.remarks,
         "log_odds": file.has_log_odds,
         "mediated": float(kinds[MEDIATED].sum()),
     }

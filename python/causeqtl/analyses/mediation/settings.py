@@ -1,11 +1,12 @@
 """The settings of `mediate`."""
 
+from collections.abc import Sequence
 from dataclasses import KW_ONLY
 from typing import Annotated
 
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
-from causeqtl.base.settings import About, Names, Seed, settings
+from causeqtl.base.settings import About, FilePath, Names, Seed, settings
 from causeqtl.cohort.settings import TraitMapping
 from causeqtl.formats.sources import TableLike
 from causeqtl.mapping.loci import SHUFFLES
@@ -28,10 +29,10 @@ class MediationSettings(TraitMapping, Saving):
     ] = None
     _: KW_ONLY
     gwas: Annotated[
-        TableLike | None,
+        TableLike | Sequence[FilePath] | None,
         About(
-            "The trait as the summary statistics of a GWAS of other people. The phenotype is then "
-            "only its name.",
+            "The trait as the summary statistics of a GWAS of other people: a table, or a list or "
+            "pattern of files. The phenotype is then only its name.",
             recorded=False,
         ),
     ] = None

@@ -23,6 +23,8 @@ class Table:
         columns: Read only these traits, covariates, genes or SNPs.
         categories: Covariates that are categories, although they hold numbers.
         roles: Which column is which, such as {"effect_allele": "A1"} for a GWAS.
+        strand: forward, if a GWAS and the genotypes both give alleles on the forward strand. A/T
+            and C/G variants are then matched by their letters.
 
     Example:
         >>> simulated = cq.simulate("two_path", samples=100)
@@ -40,10 +42,13 @@ class Table:
     columns: Names | None = None
     categories: Names | None = None
     roles: Mapping[str, str] | Names | None = None
+    strand: Literal["forward"] | None = None
 
     def __post_init__(self) -> None:
         if self.samples_in is not None:
             checks.choice("samples_in", self.samples_in, ("rows", "columns"))
+        if self.strand is not None:
+            checks.choice("strand", self.strand, ("forward",))
         if isinstance(self.path, Table):
             raise InputError("A Table takes a file or a data frame, not another Table.")
 

@@ -1,5 +1,7 @@
 """Whether the two alleles of a row of a GWAS are those of a SNP, and in which order."""
 
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -16,12 +18,27 @@ _INSERTION = 0
 _DELETION = 1
 _UNKNOWN_WORD = -1  # a word of the GWAS that spells no allele of the study
 _NO_SPELLING = -2  # equals no word of the GWAS, not even an unknown one
+# Of the ways to spell an allele: as written, complemented, reverse-complemented, and as I or D.
+_COMPLEMENTED = slice(1, 3)
+
+
+class Orientation(NamedTuple):
+    """Marks the pairs whose effect allele may be the counted one, and may be the other.
+
+    Both marks are set for an A/T or C/G variant of unknown strand.
+    """
+
+    may_be_same: Mask
+    may_be_swapped: Mask
+    needs_other_strand: Mask  # its alleles fit only as their complements
 
 
 class Alleles:
     """The ways in which a GWAS may spell each SNP's counted allele and its other allele."""
 
-    def __init__(self, markers: pd.DataFrame) -> None:
+    def __init__(self, markers: pd.DataFrame, is_forward: bool) -> None:
+        """With `is_forward`, the GWAS and the study are said to be on the same strand."""
+        self._is_forward = is_forward
         if not {"counted_allele", "other_allele"} <= set(markers):
             raise InputError(
                 "A GWAS can be matched only to genotypes whose alleles are known. Give them as VCF "
@@ -42,15 +59,14 @@ class Alleles:
         # The word for each allele as written, complemented and reverse-complemented: (3, alleles).
         self._spellings = word_numbers[2:].reshape(3, -1)
 
-    def orient(self, batch: Statistics, rows: Indices, snps: Indices) -> tuple[Mask, Mask]:
-        """Marks the pairs whose effect allele may be the counted one, and may be the other.
+    def orient(self, batch: Statistics, rows: Indices, snps: Indices) -> Orientation:
+        """Compares the alleles of each pair: one of the batch's `rows`, with one of the `snps`.
 
-        A pair is one of the `rows` of the batch, with one of the `snps` of the study. Both marks
-        are set for an A/T or C/G variant, whose strand cannot be told from its alleles.
+        If a row names no other allele, its effect allele alone must fit.
         """
+        lacks_other = np.asarray(pc.equal(batch.other_alleles.take(rows), ""))
         effect_words = self._word_numbers(batch.effect_alleles.take(rows))
         other_words = self._word_numbers(batch.other_alleles.take(rows))
-        given = np.array([effect_words, other_words])
 
         codes = self._codes[:, snps]
         extra_length = self._lengths[codes] - self._lengths[codes[::-1]]
@@ -58,13 +74,30 @@ class Alleles:
             [extra_length > 0, extra_length < 0], [_INSERTION, _DELETION], _NO_SPELLING
         )
         spellings = np.array([*self._spellings[:, codes], as_indel])  # (ways, 2, pairs)
-        # Both alleles must fit, and be spelt in the same way.
-        may_be_same = (spellings == given).all(axis=1).any(axis=0)
-        may_be_swapped = (spellings == given[::-1]).all(axis=1).any(axis=0)
-        return may_be_same, may_be_swapped
+        # One base of an indel is not complemented, since it would then fit any SNP there.
+        spellings[_COMPLEMENTED, :, lacks_other & (extra_length[0] != 0)] = _NO_SPELLING
+
+        # Both alleles must fit, and be spelt in the same way. These are (ways, pairs).
+        is_same = (spellings[:, 0] == effect_words) & (
+            (spellings[:, 1] == other_words) | lacks_other
+        )
+        is_swapped = (spellings[:, 1] == effect_words) & (
+            (spellings[:, 0] == other_words) | lacks_other
+        )
+        fits = is_same | is_swapped
+        fits_as_written = np.delete(fits, _COMPLEMENTED, axis=0).any(axis=0)
+        if self._is_forward:
+            is_same[_COMPLEMENTED, fits_as_written] = False
+            is_swapped[_COMPLEMENTED, fits_as_written] = False
+        return Orientation(
+            may_be_same=is_same.any(axis=0),
+            may_be_swapped=is_swapped.any(axis=0),
+            needs_other_strand=fits.any(axis=0) & ~fits_as_written,
+        )
 
     def _word_numbers(self, alleles: pa.Array) -> np.ndarray:
-        return np.asarray(pc.index_in(alleles, self._words).fill_null(_UNKNOWN_WORD))
+        numbers = np.asarray(pc.index_in(alleles, self._words).fill_null(_UNKNOWN_WORD))
+        return np.where(np.asarray(pc.equal(alleles, "")), _UNKNOWN_WORD, numbers)
 
 
 def _coded(column: pd.Series) -> tuple[list[str], np.ndarray]:

@@ -5,11 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices, Mask
-from causeqtl.base.errors import InputError
+from causeqtl.base.arrays import Columns, Floats, Indices, Mask
+from causeqtl.base.errors import InputError, counted
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import rows_of
 from causeqtl.data.loci import as_dosages, blocks
+from causeqtl.formats.sources import Source
+from causeqtl.formats.summaries.columns import call_with
+from causeqtl.formats.summaries.strength import CONTRADICTING_FACTOR
 from causeqtl.mapping.gwas.matching import Matches
 
 # As is customary, the two frequencies tell the strand of an A/T or C/G variant if both are this far
@@ -21,6 +24,10 @@ MOST_FREQUENCY_GAP = 0.2
 MOST_FST = 0.03
 # The Fst that is assumed if the GWAS gives no frequencies.
 FST_IF_UNKNOWN = 0.002
+# An effect over a z-score of this size or more gives an error that rounding has hardly moved.
+_LEAST_TELLING_Z = 1
+
+_UNKNOWN_STRAND = "A/T or C/G of unknown strand"
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class Gwas:
     fst: float | None  # between the GWAS and the study
     mismatch: float  # the variance of the difference between their correlations of two variants
     left_out: Counter[str]  # the numbers of rows, by reason
+    remarks: list[str]  # sentences on what else the user should know
 
     @property
     def known(self) -> Mask:
@@ -41,7 +49,7 @@ class Gwas:
         return ~np.isnan(self.z)
 
 
-def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
+def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
     """Leaves out what cannot be turned to the counted allele, and refuses another ancestry."""
     is_analysed = np.isin(matches.table["snp"], genome.rows[~genome.between])
     table = rows_of(matches.table, is_analysed)
@@ -68,32 +76,81 @@ def harmonise(matches: Matches, genome: Genome, source: str) -> Gwas:
     is_strand_clear = from_half > CLEAR_OF_HALF + 1e-6
     allowed_gap = MOST_FREQUENCY_GAP + 1 / np.sqrt(samples)
     is_far_apart = np.abs(study_frequencies - gwas_frequencies) > allowed_gap
+    frequencies = np.where(np.isnan(gwas_frequencies), study_frequencies, gwas_frequencies)
+    factors = _factors_beyond_bounds(table, frequencies)
     failures = {
-        "A/T or C/G of unknown strand": is_ambiguous & ~is_strand_clear,
+        _UNKNOWN_STRAND: is_ambiguous & ~is_strand_clear,
         "with a frequency unlike the study's": is_far_apart,
+        "with a p-value of 0 or at a floor, which their effects do not bear out": np.isnan(factors),
     }
     kept = np.ones(len(loci), bool)
     for reason, failed in failures.items():
         left_out[reason] = int((kept & failed).sum())
         kept &= ~failed
     if not kept.any():
-        raise InputError(f"{source} shares no variant that can be used with the study.")
+        reasons = "; ".join(f"{count:,} {reason}" for reason, count in (+left_out).items())
+        raise InputError(
+            f"{source.name} shares no variant that can be used with the study: {reasons}."
+        )
 
     def by_locus(values: Floats) -> Floats:
         column = np.full(len(genome), np.nan)
         column[loci[kept]] = values[kept]
         return column
 
-    frequencies = np.where(np.isnan(gwas_frequencies), study_frequencies, gwas_frequencies)
     return Gwas(
-        z=by_locus(np.where(is_turned, -table["z"], table["z"])),
-        errors=by_locus(table["error"]),
+        z=by_locus(np.where(is_turned, -table["z"], table["z"]) * factors),
+        errors=by_locus(table["error"] / factors),
         sizes=by_locus(table["size"]),
         frequencies=by_locus(frequencies),
         fst=fst,
         mismatch=_mismatch(samples, FST_IF_UNKNOWN if fst is None else fst),
         left_out=+left_out,  # without the reasons that no row had
+        remarks=_remarks(int((kept & table["is_bound"]).sum()), left_out[_UNKNOWN_STRAND]),
     )
+
+
+def _factors_beyond_bounds(table: Columns, frequencies: Floats) -> Floats:
+    """Gives the factor by which each z-score exceeds its bound: 1 where it is no mere bound.
+
+    A variant whose p-value was cut off, and that has no standard error, is given that of other
+    variants of its frequency and sample size. The factor is NaN if its effect is then too small.
+    """
+    is_bound = table["is_bound"]
+    factors = np.where(is_bound, np.nan, 1.0)
+    sizes = np.where(table["size"] > 0, table["size"], np.nan)
+    if not np.isnan(sizes).all():
+        sizes = np.nan_to_num(sizes, nan=float(np.nanmedian(sizes)))
+    information = np.nan_to_num(sizes, nan=1) * frequencies * (1 - frequencies)
+    has_error = (table["error"] > 0) & (information > 0)
+    is_telling = has_error & ~is_bound & (np.abs(table["z"]) > _LEAST_TELLING_Z)
+    estimated = has_error & is_bound
+    if not estimated.any() or not is_telling.any():
+        return factors
+    # The slope is -1/2 for effects per allele, and 0 for effects per SD of genotype.
+    log_information = np.log(information[is_telling])
+    centre = log_information.mean()
+    design = np.column_stack([np.ones(len(log_information)), log_information - centre])
+    (level, slope), *_ = np.linalg.lstsq(design, np.log(table["error"][is_telling]), rcond=1e-6)
+    errors = np.exp(level + slope * (np.log(information[estimated]) - centre))
+    ratios = table["error"][estimated] / errors
+    factors[estimated] = np.where(ratios * CONTRADICTING_FACTOR > 1, np.maximum(ratios, 1), np.nan)
+    return factors
+
+
+def _remarks(estimated: int, of_unknown_strand: int) -> list[str]:
+    remarks = []
+    if estimated:
+        remarks.append(
+            f"For {counted(estimated, 'variant')} with a p-value of 0 or at a floor, and no "
+            "standard error, the strength was estimated from the effect and the allele frequency."
+        )
+    if of_unknown_strand:
+        remarks.append(
+            "If the GWAS and the genotypes are both on the forward strand, "
+            'cq.Table(…, strand="forward") (--read gwas.strand=forward) keeps A/T and C/G variants.'
+        )
+    return remarks
 
 
 def _mismatch(samples: int, fst: float) -> float:
@@ -114,7 +171,7 @@ def _frequencies(genome: Genome, loci: Indices) -> Floats:
     return frequencies
 
 
-def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: str) -> float:
+def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: Source) -> float:
     """Gives the Fst between two sets of allele frequencies, or says why it is too high."""
     fst = _hudson_fst(in_study, in_gwas, samples)
     if fst <= MOST_FST:
@@ -123,14 +180,14 @@ def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: str) -
     if are_all_minor or _hudson_fst(in_study, 1 - in_gwas, samples) < fst:
         allele = "minor" if are_all_minor else "other"
         raise InputError(
-            f"{source} has frequencies that fit its {allele} allele, not its effect allele. Check "
-            "which allele is the effect's. If that is right, give cq.Table(…, "
-            'roles={"frequency": ""}) (--read gwas.roles=frequency=).'
+            f"{source.name} has frequencies that fit its {allele} allele, not its effect allele. "
+            "Check which allele is the effect's. If that is right, give it as"
+            f"{call_with(source, {'frequency': ''})}"
         )
     raise InputError(
-        f"{source} is of an ancestry too far from the study's: their allele frequencies differ by "
-        f"an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand for its "
-        "own; use a GWAS of like people."
+        f"{source.name} is of an ancestry too far from the study's: their allele frequencies "
+        f"differ by an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand "
+        "for its own; use a GWAS of like people."
     )
 
 

@@ -15,6 +15,8 @@ from causeqtl.data.columns import joined, rows_of
 from causeqtl.data.loci import blocks
 from causeqtl.data.positions import unit_of
 from causeqtl.formats.annotation.chromosomes import chromosome_names
+from causeqtl.formats.sources import Source
+from causeqtl.formats.summaries.columns import call_with
 from causeqtl.formats.summaries.statistics import Statistics, SummaryFile
 from causeqtl.mapping.gwas.alleles import Alleles
 from causeqtl.study import Study
@@ -25,6 +27,9 @@ SIGNIFICANT = 5.4513
 BIN = 100_000
 # Two arrays of different makers share about a fifth of their variants, and two builds none.
 LEAST_OVERLAP = 0.1
+# Of a GWAS that is said to be on the forward strand, at most this share may fit only the other. A
+# few do by chance, where a site has a third allele and the file names only one.
+MOST_ON_OTHER_STRAND = 0.05
 # The key of a place is its chromosome's code times this, plus its position.
 _KEYS_PER_CHROMOSOME = 1 << 32
 _NO_ID = ("", ".", "NA", "#NA")
@@ -36,7 +41,7 @@ class Matches:
     """The rows of a GWAS that are SNPs of the study, and what became of the others."""
 
     # `snp` is a row of the study. `z` and `frequency` are of its counted allele, unless the strand
-    # leaves that `ambiguous`. There are also `error` and `size`.
+    # leaves that `ambiguous`. There are also `error`, `size`, and `is_bound` of `ZScores`.
     table: Columns
     # The strongest significant variant of each BIN, matched or not, the strongest first. It has its
     # `id`, `chromosome`, `position` and absolute `z`. `snp` is its row of the study, and `on_map`
@@ -48,15 +53,21 @@ class Matches:
 
 def match(file: SummaryFile, study: Study) -> Matches:
     """Matches by position and alleles, or else by ID and alleles. Row order plays no part."""
-    matcher = _Matcher(study)
+    matcher = _Matcher(study, is_forward=file.source.choices.strand == "forward")
     for batch in file:
         matcher.add(batch)
     table = joined(matcher.tables)
     matcher.tables.clear()  # so that the rows are not held twice
-    matcher.require_overlap(len(table["snp"]), file.source.name)
+    matcher.require_overlap(len(table["snp"]), file.source)
+    matcher.require_stated_strand(len(table["snp"]), file.source.name)
 
     table = rows_of(table, np.lexsort((table["size"], table["z"], table["snp"])))
     is_repeat, is_disputed = _repeats(table)
+    if 2 * is_disputed.sum() > len(is_disputed):
+        raise InputError(
+            f"{file.source.name} lists most variants twice or more, with different results. It may "
+            "hold several traits or tests: give the rows of one."
+        )
     left_out = file.left_out + matcher.left_out
     left_out["listed twice with different results"] = int(is_disputed.sum())
     left_out["repeats of another row"] = int((is_repeat & ~is_disputed).sum())
@@ -126,10 +137,11 @@ class _Moved(NamedTuple):
 class _Matcher:
     """Matches a GWAS a batch at a time, and keeps the counts that explain a poor overlap."""
 
-    def __init__(self, study: Study) -> None:
+    def __init__(self, study: Study, is_forward: bool) -> None:
         markers = study.markers
         self._study = study
-        self._alleles = Alleles(markers)
+        self._alleles = Alleles(markers, is_forward)
+        self._is_forward = is_forward
         if unit_of(markers) != "bp":
             raise InputError("With a GWAS, the SNPs need positions in base pairs: give `markers`.")
 
@@ -152,6 +164,7 @@ class _Matcher:
         self._gwas_chromosomes: set[str] = set()
         self._gwas_bins: Counter[int] = Counter()
         self._unplaced_count = 0
+        self._other_strand_count = 0
         self._moved_count = 0
         self._first_moved: _Moved | None = None
 
@@ -184,16 +197,25 @@ class _Matcher:
         self.left_out["not in the study"] += int((is_unmatched & ~had_candidate).sum())
         self.tops.append(_tops_of(batch, places, snp_of_row))
 
-    def require_overlap(self, matched: int, source: str) -> None:
+    def require_stated_strand(self, matched: int, source: str) -> None:
+        if self._is_forward and self._other_strand_count > MOST_ON_OTHER_STRAND * matched:
+            raise InputError(
+                f"{source} is said to be on the forward strand, but {self._other_strand_count:,} "
+                f"of {matched:,} variants have the study's alleles only on the other. Leave out "
+                "its strand."
+            )
+
+    def require_overlap(self, matched: int, gwas: Source) -> None:
         """Refuses a GWAS that fits the study's variants too poorly, naming the likeliest cause."""
+        source = gwas.name
         if self._first_moved is not None and 2 * self._moved_count > matched:
             name, in_gwas, in_study = self._first_moved
             is_off_by_one = abs(in_gwas - in_study) == 1
             cause = "positions that count from 0" if is_off_by_one else "another genome build"
             raise InputError(
                 f"{source} seems to have {cause}: {name} lies at {in_gwas:,} there, and at "
-                f"{in_study:,} in the study. Lift it over or, to match by ID alone, give "
-                'cq.Table(…, roles={"position": ""}) (--read gwas.roles=position=).'
+                f"{in_study:,} in the study. Lift it over or, to match by ID alone, give it as"
+                f"{call_with(gwas, {'position': ''})}"
             )
         # In each bin, no more variants can match than the sparser of the two has.
         possible_by_place = (_count_by_bin(self._study_keys) & self._gwas_bins).total()
@@ -235,8 +257,8 @@ class _Matcher:
 
     def _keep_fitting(self, batch: Statistics, candidates: _Pairs) -> _Pairs:
         """Stores and returns the pairs whose alleles fit, turned to the counted allele."""
-        may_be_same, may_be_swapped = self._alleles.orient(batch, candidates.rows, candidates.snps)
-        fits = may_be_same | may_be_swapped
+        orientation = self._alleles.orient(batch, candidates.rows, candidates.snps)
+        fits = orientation.may_be_same | orientation.may_be_swapped
         # An insertion and a deletion at one place can have the same two alleles. A row that fits
         # several SNPs is matched to none.
         fits_by_row = np.bincount(candidates.rows[fits], minlength=len(batch.z))
@@ -244,7 +266,8 @@ class _Matcher:
 
         rows = candidates.rows[fits]
         snps = candidates.snps[fits]
-        is_same = may_be_same[fits]
+        self._other_strand_count += int(orientation.needs_other_strand[fits].sum())
+        is_same = orientation.may_be_same[fits]
         frequencies = batch.frequencies[rows]
         self.tables.append(
             {
@@ -253,7 +276,8 @@ class _Matcher:
                 "error": batch.errors[rows].astype(np.float32),
                 "size": batch.sizes[rows].astype(np.float32),
                 "frequency": np.where(is_same, frequencies, 1 - frequencies).astype(np.float32),
-                "ambiguous": is_same & may_be_swapped[fits],
+                "ambiguous": is_same & orientation.may_be_swapped[fits],
+                "is_bound": batch.is_bound[rows],
             }
         )
         return _Pairs(rows, snps)

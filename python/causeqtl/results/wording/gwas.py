@@ -24,7 +24,7 @@ def matching_sentences(account: Mapping[str, Any]) -> list[str]:
         ancestry = (
             f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
         )
-    return [usage, ancestry]
+    return [usage, *account["remarks"], ancestry]
 
 
 def cautions(locus: Any) -> list[str]:
