@@ -155,6 +155,8 @@ def test_plink_2s_other_models_are_refused_and_its_additive_one_is_read(tmp_path
 
     for model, named in (("interaction", "ADDxage"), ("genotypic", "DOMDEV"), ("dominant", "DOM")):
         assert re.search(f"'{named}'.*additive model.*run it again", refusal(glm(model)))
-    found = cq.mediate(study(), gwas=cq.Table(glm(), strand="forward"))
-    assert list(found.loci["snp"]) == ["rs91"] and found.loci["effect"][0] == pytest.approx(-1, 0.2)
+    found = cq.mediate(study(), gwas=cq.Table(path := glm(), strand="forward"))
+    lead = pd.read_table(path).query("ID == 'rs91' and TEST == 'ADD'").iloc[0]
+    assert list(found.loci["snp"]) == ["rs91"]
+    assert found.loci["effect"][0] == pytest.approx(-abs(lead["BETA"]))
     assert "strand" not in found.summary()

@@ -48,6 +48,7 @@ class Statistics(NamedTuple):
     sizes: Floats
     frequencies: Floats
     z: Floats
+    effects: Floats
     errors: Floats
     is_bound: Mask
 

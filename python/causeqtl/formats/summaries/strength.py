@@ -126,11 +126,13 @@ class Strengths(NamedTuple):
         implied_errors = self.effects.over(sizes)
         has_effect = implied_errors.values > 0
         errors = self.errors.replaced(has_effect, self.errors.sharpened_by(implied_errors))
-        return ZScores(z, errors.values, is_bound)
+        effects = np.where(np.isnan(self.effects.values), z * errors.values, self.effects.values)
+        return ZScores(z, effects, errors.values, is_bound)
 
 
 class ZScores(NamedTuple):
     z: Floats
+    effects: Floats  # as written, which need not be z times the error
     errors: Floats  # the standard errors of the effects
     is_bound: Mask  # the true z is further from 0, and the true error smaller by as much
 

@@ -122,7 +122,7 @@ class ComparedLocus:
             "lod": gwas.z[locus.lead] ** 2 / PER_LOD,
             "lod_tested": peak.lod,
             "local": False,
-            "effect": gwas.z[locus.lead] * gwas.errors[locus.lead],
+            "effect": gwas.effects[locus.lead],
             "standard_error": gwas.errors[locus.lead],
         }
         lods = gwas.z[locus.variants] ** 2 / PER_LOD
@@ -163,6 +163,6 @@ def _effects_on_trait(gwas: Gwas, mediators: Columns) -> Columns:
     errors = gwas.errors[mediators["variant"]]
     eqtl_errors = (mediators["eqtl_effect_high"] - mediators["eqtl_effect"]) / NORMAL_QUANTILE
     covariances = np.array([errors**2, np.zeros(len(errors)), eqtl_errors**2])
-    on_trait = gwas.z[mediators["variant"]] * errors
+    on_trait = gwas.effects[mediators["variant"]]
     intervals = ratio_intervals(on_trait, mediators["eqtl_effect"], covariances, NORMAL_QUANTILE)
     return dict(zip(("effect", "effect_low", "effect_high"), intervals, strict=True))

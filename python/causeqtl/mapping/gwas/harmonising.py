@@ -35,6 +35,7 @@ class Gwas:
     """A GWAS on the study's genome. Arrays have an entry for each locus, NaN if it has none."""
 
     z: Floats  # of the counted allele
+    effects: Floats  # of the counted allele, as the file has them
     errors: Floats  # the standard errors of the effects
     sizes: Floats  # the numbers of samples
     frequencies: Floats  # in the GWAS, or else in the study
@@ -100,6 +101,7 @@ def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
 
     return Gwas(
         z=by_locus(np.where(is_turned, -table["z"], table["z"]) * factors),
+        effects=by_locus(np.where(is_turned, -table["effect"], table["effect"])),
         errors=by_locus(table["error"] / factors),
         sizes=by_locus(table["size"]),
         frequencies=by_locus(frequencies),

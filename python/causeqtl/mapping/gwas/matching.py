@@ -40,8 +40,8 @@ _OTHER_ALLELES = "with other alleles than the study's"
 class Matches:
     """The rows of a GWAS that are SNPs of the study, and what became of the others."""
 
-    # `snp` is a row of the study. `z` and `frequency` are of its counted allele, unless the strand
-    # leaves that `ambiguous`. There are also `error`, `size`, and `is_bound` of `ZScores`.
+    # `snp` is a row of the study. `z`, `effect` and `frequency` are of its counted allele, unless
+    # the strand leaves that `ambiguous`. There are also `error`, `size`, and `is_bound`.
     table: Columns
     # The strongest significant variant of each BIN, matched or not, the strongest first. It has its
     # `id`, `chromosome`, `position` and absolute `z`. `snp` is its row of the study, and `on_map`
@@ -273,6 +273,7 @@ class _Matcher:
             {
                 "snp": snps.astype(np.int32),
                 "z": np.where(is_same, 1, -1) * batch.z[rows],
+                "effect": (np.where(is_same, 1, -1) * batch.effects[rows]).astype(np.float32),
                 "error": batch.errors[rows].astype(np.float32),
                 "size": batch.sizes[rows].astype(np.float32),
                 "frequency": np.where(is_same, frequencies, 1 - frequencies).astype(np.float32),
