@@ -11,6 +11,7 @@ import pandas as pd
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.cohort.crosses.imputation import NO_SITE, Imputed
 from causeqtl.cohort.kinship import WHOLE, Kinship
+from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import Coding, Terms
 from causeqtl.data.genome_map import GenomeMap
@@ -25,6 +26,9 @@ VALUES_PER_PIECE = 1 << 18  # of loci that are read at once; they stay in a proc
 FEWEST_LOCI_PER_PIECE = 32
 MOST_EXACT_BYTES = 1 << 29  # of loci that are kept in double precision
 MOST_KEPT_BYTES = 3 << 29  # of loci that are kept at all, in single precision
+# These bound the work: so many of the loci's columns are read, and so many then stand for all.
+COLUMNS_READ = 200
+TYPICAL_COLUMNS = 12
 
 
 class Stretch(NamedTuple):
@@ -117,7 +121,7 @@ class Genome:
         genome = replace(self, terms=terms)
         # The map and the adjustments do not depend on the coding, and are costly to make again.
         for name, value in vars(self).items():
-            if name not in ("terms", "coding", "_kept"):
+            if name not in ("terms", "coding", "typical_columns", "_kept"):
                 vars(genome)[name] = value
         return genome
 
@@ -245,6 +249,16 @@ class Genome:
         """Gives the natural logarithms of the p-values of LODs, each as a test of one locus."""
         spare = self.cohort.design.degrees_of_freedom
         return log_pointwise_p(lods, len(self.cohort.rows), spare, self.coding.rank)
+
+    @cached_property
+    def typical_columns(self) -> Floats:
+        """Picks (columns, samples) of the loci's bases, from common alleles to the rarest."""
+        loci = evenly(self.map.order, max(COLUMNS_READ // self.coding.rank, 1))
+        bases = self.bases(np.sort(loci), self.cohort.adjustment)
+        columns = bases.reshape(-1, bases.shape[2])
+        by_kurtosis = np.argsort((columns**4).sum(axis=1), kind="stable")
+        picked = np.linspace(0, len(columns) - 1, TYPICAL_COLUMNS).round().astype(np.intp)
+        return np.asarray(columns[by_kurtosis[picked]])
 
     def linkage(self, lead: int, others: Indices, adjustment: Adjustment, trait: Floats) -> Floats:
         """Gives the share of the lead's effect on a trait that each other locus can reproduce.

@@ -23,7 +23,7 @@ from causeqtl.stats import peaks
 from causeqtl.stats.adjustment import mean_filled
 from causeqtl.stats.components import SAMPLES_PER_COMPONENT
 from causeqtl.stats.effects import least_squares
-from causeqtl.stats.error_rates import p_fwer, passing_level
+from causeqtl.stats.error_rates import FWER_LEVEL, p_fwer, passing_level
 
 MARGIN = 0.8  # a scan is taken to give at least this share of an exact LOD
 # On a lead's chromosome it gives 1 - r² of that, and peaks with r² above 0.5 are one locus.
@@ -41,6 +41,10 @@ class Search:
     null: Null
     heritability: float  # at which the trait is scanned
     peaks: list[Peak] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        # The shuffles may be those of a whole class, but the tail beyond them is the trait's.
+        self.null = self.null.of_trait(self.scanned.prepared.genome, self.scanned.model.values)
 
     @property
     def leads(self) -> Indices:
@@ -65,8 +69,8 @@ class Search:
         ranks = self.scanned.prepared.genome.map.ranks
         room = self._most_peaks() - len(self.peaks)
         new = peaks.find_peaks(test, 1, ranks, room, contenders=0)
-        for lead, lod, p_value in zip(new.loci[0], new.strengths[0], new.p_fwer[0], strict=True):
-            self.peaks.append(Peak(int(lead), float(lod), float(p_value)))
+        for lead in new.loci[0].tolist():
+            self.peaks.append(self._next_peak(lead, threshold))
         self.scanned.refit(self.leads)
         return 0 < new.loci.size < room
 
@@ -79,6 +83,15 @@ class Search:
         adjusted_trait = adjustment.rows(values[np.newaxis])
         slopes, _ = least_squares(adjustment.rows(columns)[np.newaxis], adjusted_trait[np.newaxis])
         return np.asarray(values - slopes[0, 0] @ columns)
+
+    def _next_peak(self, lead: int, threshold: float) -> Peak:
+        """Rates a lead by its LOD beyond the peaks so far, since the shuffles allow for one try.
+
+        If only its LOD alone passed, it counts as passing barely.
+        """
+        lods = np.maximum(self.scanned.tested_lods(self.leads, np.array([lead])), threshold)
+        p_value = min(p_fwer(self.null.maxima, lods).item(), FWER_LEVEL)
+        return Peak(lead, lods.item(), p_value)
 
     def _most_peaks(self) -> int:
         most_terms = self.scanned.model.plain.degrees_of_freedom // SAMPLES_PER_COMPONENT

@@ -5,7 +5,7 @@ alike relatives are, but not on which sample has which. So traits are put in cla
 each class is shuffled once.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from causeqtl.cohort.kinship import WHOLE, Kinship
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.error_rates import FWER_LEVEL, log_fitted_tail, p_fwer
+from causeqtl.stats.large_deviations import tail_exponents
 from causeqtl.stats.relatives.mixed_model import HERITABILITIES
 from causeqtl.stats.shuffles import UNEQUAL, equalise_spreads, ranked_orders, shuffled_orders
 
@@ -68,6 +69,12 @@ class Null:
     """A null is the distribution of a trait's highest LOD by chance."""
 
     maxima: Floats  # the highest LOD of each shuffle
+    residuals: Floats | None = None  # the trait's, of unit length; None stands for normal ones
+
+    def of_trait(self, genome: Genome, values: Floats) -> "Null":
+        """Gives the null whose tail suits the distribution of these values."""
+        residuals = genome.cohort.adjustment.unit(values[np.newaxis])
+        return self if _have_normal_shape(residuals)[0] else replace(self, residuals=residuals[0])
 
     def p_extended(self, genome: Genome, lods: Floats) -> Floats:
         """Gives p_fwer, and beyond the highest shuffle extends it by a fitted tail.
@@ -75,27 +82,29 @@ class Null:
         Without that, a few true loci among thousands of traits could not pass.
         """
         p_values = p_fwer(self.maxima, lods)
-        if not len(self.maxima):
+        beyond = lods > self.maxima.max(initial=0)
+        if not len(self.maxima) or not beyond.any():
             return p_values
-        beyond = lods > self.maxima.max()
         anchor = np.quantile(self.maxima, [1 - ANCHOR], method="lower")
         highest = self.maxima[self.maxima >= anchor]
-        log_p_values = log_fitted_tail(
-            p_at_start=p_fwer(self.maxima, anchor).item(),
-            shuffled_excesses=_rarities(genome, highest) - _rarities(genome, anchor),
-            excesses=_rarities(genome, lods[beyond]) - _rarities(genome, anchor),
-        )
+        rarities = self._rarities(genome, np.concatenate([anchor, highest, lods[beyond]]))
+        shuffled_excesses, excesses = np.split(rarities[1:] - rarities[0], [len(highest)])
+        p_at_anchor = p_fwer(self.maxima, anchor).item()
+        log_p_values = log_fitted_tail(p_at_anchor, shuffled_excesses, excesses)
         p_values[beyond] = np.minimum(p_values[beyond], np.exp(log_p_values))
         return p_values
 
-
-def _rarities(genome: Genome, lods: Floats) -> Floats:
-    """Gives -log p of high LODs over the whole genome for a normal trait, up to a constant.
-
-    The chance that a genome's highest LOD exceeds t falls as t times that at one locus (Lander and
-    Botstein 1989).
-    """
-    return np.asarray(-np.log(lods) - genome.log_p_values(lods))
+    def _rarities(self, genome: Genome, lods: Floats) -> Floats:
+        """Gives -log p of high LODs over the whole genome by theory, up to a constant."""
+        if self.residuals is None:
+            # The chance that a genome's highest LOD exceeds t falls as t times that at one locus
+            # (Lander and Botstein 1989).
+            return np.asarray(-np.log(lods) - genome.log_p_values(lods))
+        explained = 1 - 10 ** (-2 * lods / len(self.residuals))
+        z_scores = np.sqrt(explained * genome.cohort.design.degrees_of_freedom)
+        exponents = tail_exponents(self.residuals, genome.typical_columns, z_scores)
+        # As in the tail of χ², each further column of a locus multiplies p by the exponent's root.
+        return np.asarray(exponents - (genome.coding.rank - 1) / 2 * np.log1p(exponents))
 
 
 class _Class(NamedTuple):
@@ -176,14 +185,9 @@ def _classes(
 ) -> list[_Class]:
     """Classes the traits by their residuals, which are (traits, samples) of unit length."""
     kurtoses = _moments(residuals, 4)
-    kurtosis_of_scores = _moments(_normal_scores(len(strata))[np.newaxis], 4)
     spread_steps, widest_strata = _unequal_spreads(residuals, strata)
-    are_normal = (
-        (np.abs(_moments(residuals, 3)) <= MOST_SKEWNESS)
-        & (np.abs(kurtoses - kurtosis_of_scores) <= MOST_EXCESS_KURTOSIS)
-        & (spread_steps == 0)
-        & ~_have_unequal_means(whitened, strata)
-    )
+    strata_differ = (spread_steps != 0) | _have_unequal_means(whitened, strata)
+    are_normal = _have_normal_shape(residuals) & ~strata_differ
     classes = []
     for trait, is_normal in enumerate(are_normal):
         if is_normal:
@@ -200,6 +204,14 @@ def _classes(
             )
             classes.append(its_class)
     return classes
+
+
+def _have_normal_shape(residuals: Floats) -> Mask:
+    """Marks the rows whose skewness and kurtosis are near those of normal scores."""
+    scores = _normal_scores(residuals.shape[1])
+    excess_kurtoses = _moments(residuals, 4) - _moments(scores[np.newaxis], 4)
+    is_symmetric = np.abs(_moments(residuals, 3)) <= MOST_SKEWNESS
+    return np.asarray(is_symmetric & (np.abs(excess_kurtoses) <= MOST_EXCESS_KURTOSIS))
 
 
 def _moments(rows: Floats, power: int) -> Floats:

@@ -32,9 +32,9 @@ def p_fwer(
 def log_fitted_tail(p_at_start: float, shuffled_excesses: Floats, excesses: Floats) -> Floats:
     """Gives the log probability that chance passes the start of a tail by each of the `excesses`.
 
-    Excesses are in units of -log p under normal theory, so a normal trait's are exponential with
-    mean 1. The shuffles' excesses include the start's, which is 0. If their mean is larger, as when
-    a few extreme samples can share a rare allele, the tail is a generalised Pareto distribution
+    Excesses are in units of -log p by theory, so where that holds they are exponential with mean 1.
+    The shuffles' excesses include the start's, which is 0. If their mean is larger, as when a few
+    extreme relatives can share a rare allele, the tail is a generalised Pareto distribution
     that follows the theory at p = 1 and grows heavier from there. It is never taken to be lighter.
     """
     log_p_at_start = np.log(p_at_start)
