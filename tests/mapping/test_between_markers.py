@@ -91,10 +91,11 @@ def test_nothing_else_is_taken_for_a_cross(kind):
     assert genome_of(gappy(calls, 0.05), population.markers).imputed is None
 
 
-@pytest.mark.parametrize("step", [0.5, 2, 10])
-def test_a_four_way_cross_is_not_taken_for_one_of_two_parents(step):
+@pytest.mark.parametrize("step", [0.5, 2, 10, 20])
+@pytest.mark.parametrize("parents", [(1, 2), (1,), (2,)])
+def test_a_four_way_cross_is_not_taken_for_one_of_two_parents(step, parents):
     for seed in range(4):
-        population = four_way_cross(seed, step=step)
+        population = four_way_cross(seed, step=step, parents=parents)
         assert genome_of(gappy(population.genotypes, 0.02), population.markers).imputed is None
 
 

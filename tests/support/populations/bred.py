@@ -78,12 +78,13 @@ def haploids(seed, *, step=DENSE, unit="bp", samples=SAMPLES) -> Population:
     return genome.population(2 * genome.gametes(random, samples))
 
 
-def four_way_cross(seed, *, step=2, samples=SAMPLES) -> Population:
-    """Breeds (A × B) × (C × D). A variant segregates from the mother, the father or both."""
+def four_way_cross(seed, *, step=2, samples=SAMPLES, parents=(1, 2)) -> Population:
+    """Breeds (A × B) × (C × D). A variant segregates from one of these numbers of `parents`."""
     random = np.random.default_rng(seed)
     genome = Map.drawn(random, AUTOSOMES, step, "cM")
     patterns = np.array(list(product((0, 1), repeat=4)))
-    segregating = patterns[(patterns[:, 0] != patterns[:, 1]) | (patterns[:, 2] != patterns[:, 3])]
+    heterozygous_parents = (patterns[:, ::2] != patterns[:, 1::2]).sum(axis=1)
+    segregating = patterns[np.isin(heterozygous_parents, parents)]
     founders = random.choice(segregating, len(genome.typed)).T
     maternal = np.where(genome.gametes(random, samples), founders[0], founders[1])
     paternal = np.where(genome.gametes(random, samples), founders[2], founders[3])

@@ -39,7 +39,10 @@ FEWEST_PAIRS = 5  # of markers, to judge by
 LEAST_LINKAGE = 2.5  # the correlation of neighbours, in standard errors
 MOST_UNEVEN = 1.5  # the change in frequency between neighbours, in standard errors
 MOST_DISTORTION = 0.1  # of an allele's frequency from ½, beyond its standard error
-MOST_MEMORY = 0.1  # the excess of correlation across a marker that 2.5% of wrong calls would give
+MOST_WRONG = 0.025  # the share of the calls that may be errors
+MOST_MEMORY = 4 * MOST_WRONG  # the excess of correlation across a marker that those would give
+# Faulty markers may make this share of neighbours unlike. A four-way cross has about four in nine.
+MOST_UNLIKE = 1 / 8
 MOST_STRETCH = 1.6  # of a map that is trusted; that of R/qtl's hyper is 1.4 times too short
 
 
@@ -93,7 +96,8 @@ def find_cross(cohort: Cohort, snps: Indices, missing: Indices) -> Cross | None:
     is_declared = chain is not None
     if chain is None:
         chain = _likeliest_chain(calls)
-        if not (_segregates(chain, probes) and _decays(probes) and _has_one_chain(probes)):
+        is_a_cross = _segregates(chain, probes) and _decays(probes)
+        if not (is_a_cross and _has_one_chain(probes) and _neighbours_are_alike(probes)):
             return None
     cross = Cross(
         chain=chain,
@@ -174,7 +178,7 @@ def _segregates(chain: Chain, probes: list[_Probes]) -> bool:
     if sum(map(len, frequency_steps)) < FEWEST_PAIRS:
         return False
     # A backcross has only one of the homozygotes, so the other must be as rare as wrong calls.
-    if chain == BACKCROSS and _median(rarer_homozygotes) > MOST_MEMORY / 4:
+    if chain == BACKCROSS and _median(rarer_homozygotes) > MOST_WRONG:
         return False
     return (
         _median(excess_distortions) <= MOST_DISTORTION and _median(frequency_steps) <= MOST_UNEVEN
@@ -235,6 +239,31 @@ def _has_one_chain(probes: list[_Probes]) -> bool:
         excesses.append(np.abs(across - adjacent[1:] * adjacent[:-1]) - standard_errors)
     bypassed = np.concatenate(excesses) > MOST_MEMORY
     return bool(bypassed.sum() <= len(bypassed) / 4)
+
+
+def _neighbours_are_alike(probes: list[_Probes]) -> bool:
+    """Says whether nearly all neighbours show the same meioses, which even a sparse map tells.
+
+    In a four-way cross, a marker that shows both parents' meioses has three genotypes, and one that
+    shows one parent's has two. A mother's marker is not linked to a father's at all.
+    """
+    differ_in_genotypes = []
+    strengths = []
+    upper_bounds = []  # of those correlations
+    for calls, _ in probes:
+        rarer = genotype_shares(calls).rarer_homozygote
+        has_three = rarer > 1 / 8
+        has_two = rarer <= MOST_WRONG
+        differ_in_genotypes.append(has_three[1:] & has_two[:-1] | has_two[1:] & has_three[:-1])
+        correlations, samples = linkage_at(calls, 1)
+        strengths.append(np.abs(correlations))
+        upper_bounds.append(np.abs(correlations) + 1 / np.sqrt(np.maximum(samples, 1)))
+    # A wide gap unlinks neighbours too, so only those that are at most the usual gap apart count.
+    gaps = np.concatenate([np.abs(np.diff(places)) for _, places in probes])
+    are_unlinked = np.concatenate(upper_bounds) < _median(strengths) / 2
+    are_near = gaps <= np.median(gaps)
+    shares = np.concatenate(differ_in_genotypes).mean(), are_unlinked[are_near].mean()
+    return bool(max(shares) <= MOST_UNLIKE)
 
 
 def _fitted_to_map(cross: Cross, probes: list[_Probes], in_centimorgans: bool) -> Cross:
