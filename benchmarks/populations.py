@@ -23,13 +23,14 @@ if __name__ == "__main__":
     parser.add_argument("rows", nargs="*", help=f"parts of the names of: {'; '.join(available)}")
     parser.add_argument("--studies", type=int, default=200, help="of each kind, in each row")
     parser.add_argument("--seed", type=int, default=1000)
+    parser.add_argument("--workers", type=int, help="processes; by default, one for each core")
     given = parser.parse_args()
     names = [name for name in available if any(part in name for part in given.rows or [""])]
     if not names:
         parser.error("no population has such a name")
 
     trials = {}
-    with ProcessPoolExecutor(initializer=threadpool_limits, initargs=(1,)) as pool:
+    with ProcessPoolExecutor(given.workers, initializer=threadpool_limits, initargs=(1,)) as pool:
         for name in names:
             own = pool.map(partial(trial, name), seeds(name, given.seed, given.studies))
             trials[name] = pd.DataFrame(own, dtype=float)

@@ -5,7 +5,7 @@ import pytest
 
 from causeqtl.cohort.checks.duplicates import duplicate_sets
 from causeqtl.cohort.panel import Panel, common_rows
-from support.breeding import f2, gametes
+from support.breeding import f2, gametes, sibships
 from support.populations import POPULATIONS, plant
 
 
@@ -79,6 +79,15 @@ def test_littermates_that_share_a_chromosome_are_distinct(shape):
     ]
     assert sets_of(np.vstack(litters), shape[0]) == []
     assert sets_of(np.vstack(litters), shape[0], mapped=False) == []
+
+
+def test_the_closest_of_many_siblings_are_distinct_and_a_duplicate_among_them_is_not():
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        calls, _ = sibships(random, 10, 10, 10, 12)
+        assert sets_of(calls, 10) == []
+        calls[1] = miscalled(random, calls[0], 0.01)
+        assert sets_of(calls, 10) == [[0, 1]]
 
 
 def test_unlike_samples_are_not_chained_through_a_third():

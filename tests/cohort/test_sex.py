@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support.breeding import cohort_of, f2, gametes, on_a_map
+from support.breeding import advanced_intercross, cohort_of, f2, gametes, on_a_map
 
 NAMES = [1, 2, 3, 4, "X"]
 
@@ -62,6 +62,12 @@ def test_two_sexes_are_told_apart_or_else_x_is_left_out(kind, males):
         ) == ["one X" if number < 150 * males else "two X" for number in range(150)]
     else:
         assert (cohort.design.terms, len(cohort.confounded_snps)) == (0, 60)
+
+
+def test_related_females_that_lack_a_genotype_along_x_are_no_males():
+    for seed in range(15):
+        calls = advanced_intercross(np.random.default_rng(seed), 100, 10, 20, 4)
+        assert cohort_of(on_a_map(calls, [*range(1, 10), "X"]), kinship=False).design.terms == 0
 
 
 def test_a_roman_ten_is_no_sex_chromosome():

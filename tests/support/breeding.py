@@ -21,6 +21,17 @@ def f2(random, *shape):
     return gametes(random, *shape) + gametes(random, *shape)
 
 
+def advanced_intercross(random, count, *shape, generations=8, breeders=40):
+    """Draws the calls of an F2's descendants, bred at random in a small colony."""
+    haplotypes = np.array([gametes(random, breeders, *shape) for _ in range(2)])
+    for size in [breeders] * (generations - 1) + [count]:
+        parents = random.integers(breeders, size=(2, size))
+        haplotypes = np.array(
+            [np.where(gametes(random, size, *shape), *haplotypes[:, parent]) for parent in parents]
+        )
+    return haplotypes.sum(axis=0)
+
+
 def sibships(random, families, size, chromosomes, markers):
     """Draws the calls of sibships whose parents are unrelated, and each sample's family.
 

@@ -156,8 +156,8 @@ class TraitPreparation(Preparation):
     check_missing_calls: Annotated[
         bool,
         About(
-            "Where a SNP's calls are missing more at one end of the trait, fill them in the way "
-            "that most weakens its association.",
+            "Where calls of one genotype fail more at one end of the trait, fill them in the way "
+            "that most weakens the SNP's association.",
             published=False,
         ),
     ] = True

@@ -30,8 +30,11 @@ class Chance(NamedTuple):
 
 
 def just_beyond(limits: Indices) -> Indices:
-    """Gives for each limit on the differences the end of the gap that should follow it."""
-    return limits + limits // 2 + 1
+    """Gives for each limit on the differences the end of the gap that should follow it.
+
+    The closest two of many siblings can stand out from the rest, but not by a factor of two.
+    """
+    return 2 * limits + 1
 
 
 def chance_matches(genotypes: Genotypes) -> Chance:

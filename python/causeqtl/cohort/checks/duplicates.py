@@ -106,10 +106,12 @@ def _best_limit(observed: Indices, expected: Floats, limits: Indices) -> int | N
     are of the pairs with up to 0, 1, 2... differences.
     """
     known_expected = np.where(np.isfinite(expected), expected, 0)
-    gap_ends = just_beyond(limits)
-    observed_in_gap = observed[gap_ends] - observed[limits]
-    expected_in_gap = np.maximum(known_expected[gap_ends] - known_expected[limits], 0)
-    excess_in_gap = np.maximum(observed_in_gap - expected_in_gap, 0)
+    # Far pairs are not all listed, so the excess in a gap is taken at its highest.
+    excess_in_gap = np.zeros(len(limits))
+    for limit, end in zip(limits, just_beyond(limits), strict=True):
+        observed_in_gap = observed[limit : end + 1] - observed[limit]
+        expected_in_gap = np.maximum(known_expected[limit : end + 1] - known_expected[limit], 0)
+        excess_in_gap[limit] = (observed_in_gap - expected_in_gap).max()
     excess_below = observed[limits] - known_expected[limits]
     is_clear = _exceeds_chance(observed[limits], expected[limits])
     gains = np.where(is_clear, excess_below - excess_in_gap, 0)

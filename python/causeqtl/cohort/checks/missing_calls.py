@@ -1,8 +1,11 @@
-"""Genotype calls whose absence depends on the trait.
+"""Genotype calls whose absence depends on both the trait and the genotype.
 
 If heterozygotes fail where the trait is high, the calls that remain are associated with it, and no
 shuffle mends that. The missing calls of such a SNP are taken to be whichever genotype makes its
 association weakest; they stay missing if that is weaker still.
+
+Calls also fail more at one end of a trait if the cases were typed on another array, or had poorer
+DNA. That loses all genotypes alike, so it does no harm, and nothing is filled.
 """
 
 from collections.abc import Callable, Iterator
@@ -11,9 +14,16 @@ import numpy as np
 
 from causeqtl.base.arrays import Calls, Floats, Indices, Mask
 from causeqtl.data.loci import MISSING_CALL, Values, as_calls, blocks
+from causeqtl.stats.adjustment import mean_filled
 
 FALSE_DISCOVERY_RATE = 0.05
 FEWEST_MISSING = 3
+# The calls that remain must follow the trait by so many standard errors: p = 0.001 over two tests.
+# A lone SNP at which failed calls could fake a locus is beyond that.
+CLEAR = 3.5
+# They must also shift by this much for each call that is missing. Losing only heterozygotes gives
+# at least ½, and a difference in ancestry between batches far less.
+LEAST_SHIFT = 0.2
 
 
 def cautious_fills(
@@ -53,14 +63,42 @@ def _fills(
 
     for trait, sums in zip(traits, sums_at_missing, strict=True):
         p_values = 2 * ndtr(-np.abs(sums) / standard_errors)
-        suspects = tested[_discoveries(p_values)]
-        # All traits without a suspect SNP share one array.
-        fills = unfilled.copy() if len(suspects) else unfilled
+        is_suspect = _discoveries(p_values)
+        suspects = tested[is_suspect]
+        if not _lose_one_genotype(read, suspects, sums[is_suspect], trait):
+            yield unfilled  # all such traits share this one array
+            continue
+        fills = unfilled.copy()
         for block in blocks(len(suspects), sample_count):
-            values = read(suspects[block])
-            calls = as_calls(np.where(values < MISSING_CALL, np.rint(values), np.nan))
-            fills[suspects[block]] = _weakest_fills(calls, trait)
+            fills[suspects[block]] = _weakest_fills(_hard_calls(read(suspects[block])), trait)
         yield fills
+
+
+def _hard_calls(values: Values) -> Calls:
+    return as_calls(np.where(values < MISSING_CALL, np.rint(values), np.nan))
+
+
+def _lose_one_genotype(
+    read: Callable[[Indices], Values], suspects: Indices, sums_at_missing: Floats, trait: Floats
+) -> bool:
+    """Says whether heterozygotes, or rarer alleles, shift at the end of the trait that loses calls.
+
+    The suspect SNPs are pooled within each sample, so LD between them does not add evidence.
+    """
+    if not len(suspects):
+        return False
+    excesses = np.zeros((2, len(trait)))  # each sample's, of heterozygotes and of rarer alleles
+    for block in blocks(len(suspects), len(trait)):
+        calls = _hard_calls(read(suspects[block]))
+        dosages = mean_filled(np.where(calls == MISSING_CALL, np.nan, calls))
+        heterozygous = mean_filled(np.where(calls == MISSING_CALL, np.nan, calls == 1))
+        rarer_alleles = np.where(dosages.mean(axis=1, keepdims=True) > 1, 2 - dosages, dosages)
+        shares = np.array([heterozygous, rarer_alleles])
+        excesses += np.sign(sums_at_missing[block]) @ (shares - shares.mean(axis=2, keepdims=True))
+    shifts = np.abs(excesses @ trait)
+    is_clear = shifts > CLEAR * np.linalg.norm(excesses, axis=1)
+    is_large = shifts > LEAST_SHIFT * np.abs(sums_at_missing).sum()
+    return bool((is_clear & is_large).any())
 
 
 def _discoveries(p_values: Floats) -> Mask:

@@ -17,6 +17,7 @@ PANEL_SIZE = 500
 MOST_OF_USUAL_SHARE = 0.2
 MOST_MISTAKEN = 0.01  # the chance that two X chromosomes look like one
 BEYOND_DOUBT = 1e-6  # the same, with room for the error of that estimate in a cross
+LEVEL = 0.001  # that chance makes so many samples look as if they had one
 CLEAR_DEFICIT = 0.2  # of heterozygotes, against Hardy and Weinberg
 INBRED = 0.8  # a deficit beyond which the heterozygotes may be miscalls
 
@@ -98,8 +99,8 @@ def _single_x(calls: Floats, autosomes: Floats, chromosomes: Indices) -> Mask | 
             continue
         if _lack_it_on_autosomes(has_one_x, autosomes, absent_call):
             continue
-        # If as many samples lack the call on a typical autosome, the proof must be stronger.
-        is_unusual = has_one_x.mean() > 2 * _usually_lacking(autosomes, chromosomes, absent_call)
+        # Unless far fewer samples lack the call on every autosome, the proof must be stronger.
+        is_unusual = _outnumber_autosomes(has_one_x, autosomes, chromosomes, absent_call)
         level = MOST_MISTAKEN if is_unusual else BEYOND_DOUBT
         if _is_unlikely_to_miss(usual_share, _independent_snps(two_x_calls), level):
             return _widened(has_one_x, _call_shares(calls, absent_call))
@@ -125,13 +126,21 @@ def _pairs_like_autosomes(x_calls: Floats, autosomes: Floats) -> bool:
     return x_deficit < INBRED and abs(x_deficit - inbreeding) < CLEAR_DEFICIT
 
 
-def _usually_lacking(autosomes: Floats, chromosomes: Indices, absent_call: int) -> float:
-    """Gives the share of the samples that lack a call on the median autosome, or 0 without any."""
-    shares = []
+def _outnumber_autosomes(
+    has_one_x: Mask, autosomes: Floats, chromosomes: Indices, absent_call: int
+) -> bool:
+    """Says whether the marked samples are clearly over twice those that lack a call on an autosome.
+
+    Among relatives or with few markers, any chromosome can look as if some samples had one copy.
+    """
+    from scipy.special import bdtrc
+
+    shares = [MOST_MISTAKEN]
     for chromosome in np.unique(chromosomes):
         lacking, _ = _lacking(autosomes[chromosomes == chromosome], absent_call)
         shares.append(lacking.mean())
-    return float(np.median(shares)) if shares else 0.0
+    by_chance = min(2 * max(shares), 1)
+    return bool(bdtrc(has_one_x.sum() - 1, len(has_one_x), by_chance) < LEVEL)
 
 
 def _widened(has_one_x: Mask, shares: Floats) -> Mask:
