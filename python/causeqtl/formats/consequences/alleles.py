@@ -1,10 +1,9 @@
 """Hold what a file says of one allele, and find the same allele as other files write it."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from os.path import commonprefix
 from typing import NamedTuple, Protocol, TypeAlias
 
-from causeqtl.formats.consequences.terms import Effect
+from causeqtl.formats.consequences.terms import Effect, trimmed
 
 # A lineage is a parent, a founder or all of a study's samples, and lists the strains that stand
 # for it. The reference genome lists none.
@@ -56,19 +55,6 @@ class VariantFile(Protocol):
     has_consequences: bool
 
     def regions(self, lineages: Lineages) -> Regions: ...
-
-
-def trimmed(position: int, reference: str, alternative: str) -> tuple[int, str, str]:
-    """Remove the bases that two alleles share, from the start and then from the end."""
-    leading = len(commonprefix([reference, alternative]))  # noqa: RUF071
-    reference = reference[leading:]
-    alternative = alternative[leading:]
-    trailing = len(commonprefix([reference[::-1], alternative[::-1]]))  # noqa: RUF071
-    return (
-        position + leading,
-        reference[: len(reference) - trailing],
-        alternative[: len(alternative) - trailing],
-    )
 
 
 def without_first_base(alternative: str) -> str:

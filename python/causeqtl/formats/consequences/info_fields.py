@@ -5,13 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from causeqtl.formats.consequences.alleles import trimmed, without_first_base
+from causeqtl.formats.consequences.alleles import without_first_base
 from causeqtl.formats.consequences.terms import (
     Effect,
     change_of_bcftools,
     change_of_hgvs,
     change_of_residues,
     effect,
+    trimmed,
 )
 
 # The first fields of SnpEff's ANN, which its standard fixes, under VEP's names for them.
@@ -108,12 +109,39 @@ class BcftoolsFields:
             found = effect(gene, "", terms, change_of_bcftools(residues, terms), biotype)
             if found is None:
                 continue
-            base_changes = bases.split("+")
-            found = found._replace(is_joint=len(base_changes) > 1)
+            if "+" in bases:
+                found = found._replace(joint_changes=tuple(bases.split("+")))
             for of_allele, allele in zip(effects, site.alternatives, strict=True):
-                if not bases or f"{site.position}{site.reference}>{allele}" in base_changes:
+                if not bases or bases == _base_change(site.position, site.reference, allele):
                     of_allele.append(found)
+                else:
+                    of_allele += part_in([found], site.position, site.reference, allele)
         return Stated(effects, tuple(joint_at))
+
+
+def _base_change(position: int, reference: str, alternative: str) -> str:
+    return f"{position}{reference}>{alternative}"
+
+
+def part_in(
+    effects: Sequence[Effect], position: int, reference: str, alternative: str
+) -> list[Effect]:
+    """List what an allele does as a part of any of these joint effects.
+
+    A frameshift is joint with every SNP that follows it, of which nothing more is then known.
+    """
+    base_change = _base_change(position, reference, alternative)
+    parts = []
+    for joint in effects:
+        if base_change not in joint.joint_changes:
+            continue
+        sides = [change.lstrip("0123456789").split(">") for change in joint.joint_changes]
+        has_indel = any(len(side[0]) != len(side[-1]) for side in sides)
+        if has_indel and len(reference) == len(alternative):
+            parts.append(Effect(joint.gene, joint.symbol, "coding_sequence_variant", "", False))
+        else:
+            parts.append(joint)
+    return parts
 
 
 def declared_fields(descriptions: Mapping[str, str]) -> list[NamedFields | BcftoolsFields]:

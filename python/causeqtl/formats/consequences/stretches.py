@@ -21,6 +21,7 @@ from causeqtl.formats.consequences.alleles import (
     grouped,
 )
 from causeqtl.formats.consequences.genes import GeneIndex
+from causeqtl.formats.consequences.info_fields import part_in
 from causeqtl.formats.consequences.terms import Effect
 
 # Files are read a tile at a time, and the latest tiles are kept, since loci overlap.
@@ -49,7 +50,9 @@ class MatchedFile:
         effects = list(allele.effects)
         for position in allele.joint_at:
             for partner in self.regions.read(chromosome, position, position):
-                effects += [effect for effect in partner.effects if effect.is_joint]
+                effects += part_in(
+                    partner.effects, allele.position, allele.reference, allele.alternative
+                )
         return allele._replace(effects=tuple(effects))
 
 

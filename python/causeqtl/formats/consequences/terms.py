@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from os.path import commonprefix
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -117,7 +118,7 @@ class Effect(NamedTuple):
     term: str
     change: str
     changes_protein: bool
-    is_joint: bool = False  # if it takes this allele and others of its haplotype
+    joint_changes: tuple[str, ...] = ()  # of bases, as 101A>G, if it takes several on a haplotype
 
     @property
     def breaks_protein(self) -> bool:
@@ -169,6 +170,19 @@ def _gravest(written: str, biotype: str) -> tuple[str, bool]:
     return term, term in (*_BREAKING, *_ALTERING)
 
 
+def trimmed(position: int, reference: str, alternative: str) -> tuple[int, str, str]:
+    """Remove the bases or residues that two alleles share, from the start and then the end."""
+    leading = len(commonprefix([reference, alternative]))  # noqa: RUF071
+    reference = reference[leading:]
+    alternative = alternative[leading:]
+    trailing = len(commonprefix([reference[::-1], alternative[::-1]]))  # noqa: RUF071
+    return (
+        position + leading,
+        reference[: len(reference) - trailing],
+        alternative[: len(alternative) - trailing],
+    )
+
+
 def change_of_residues(place: str, residues: str) -> str:
     """Write VEP's Protein_position and Amino_acids, such as 791 and I/S, as I791S."""
     number = re.match(r"\d+", place)
@@ -177,9 +191,15 @@ def change_of_residues(place: str, residues: str) -> str:
         return ""
     if after.endswith("X"):
         return f"{before[:1]}{number[0]}fs"
-    if not before:
+    if not before:  # VEP gives the residues on either side
         return f"{number[0]}ins{_abridged(after)}"
-    return f"{_abridged(before)}{number[0]}{_abridged(after) or 'del'}"
+    first, lost, gained = trimmed(int(number[0]), before, after)
+    if not lost:
+        return f"{first - 1}ins{_abridged(gained)}" if gained else ""
+    if not gained:
+        return f"{_abridged(lost)}{first}del"
+    kind = "" if len(lost) == len(gained) else "delins"
+    return f"{_abridged(lost)}{first}{kind}{_abridged(gained)}"
 
 
 def change_of_bcftools(written: str, terms: str) -> str:
@@ -195,6 +215,8 @@ def change_of_hgvs(written: str) -> str:
     """Write a change such as ENSP01:p.Ile791Ser as I791S."""
     change = unquote(written).rpartition("p.")[2] if "p." in written else written
     change = _RESIDUE.sub(lambda match: _LETTERS[match[0]], change.strip("()"))
+    if change in ("?", "0", "0?", "="):  # unknown, no protein, or the same
+        return ""
     return re.sub(r"(?<=\d)[A-Z]?fs.*", "fs", change)
 
 
