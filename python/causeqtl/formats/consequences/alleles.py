@@ -74,12 +74,12 @@ def grouped(alleles: Iterable[Allele]) -> list[list[Allele]]:
     by_spelling = _by_spelling(hosts.values()) if guests else {}
     for guest in guests:
         is_structural = guest.alternative in _SYMBOLIC_IN_VEP.values()
-        end = 0 if is_structural or guest.end == guest.position else guest.end
+        end = 0 if is_structural or not guest.alternative else guest.end
         groups = by_spelling.get((guest.position, end, guest.alternative), [])
         namesakes = [group for group in groups if guest.id and group[0].id == guest.id]
-        if guest.alternative:
-            groups = (namesakes or groups)[:1]
-        for group in namesakes or groups or [hosts.setdefault(_identity(guest), [])]:
+        groups = namesakes or groups or [hosts.setdefault(_identity(guest), [])]
+        # A row that states no allele is of every allele at its place.
+        for group in groups[:1] if guest.alternative else groups:
             group.append(guest)
     return list(hosts.values())
 
@@ -112,20 +112,21 @@ def _by_spelling(groups: Iterable[list[Allele]]) -> dict[tuple[int, int, str], l
 
 
 def _spellings(allele: Allele) -> Iterator[tuple[int, int, str]]:
-    """Yield an allele's start, end and letters as tables write them. One base has the end 0."""
+    """Yield an allele's start, end and letters as tables write them. An end of 0 is not stated."""
     position, _, _, reference, alternative = allele[:5]
-    yield position, 0, alternative
-    yield position, 0, ""
+    last_base = position + len(reference) - 1
     if alternative.startswith("<"):
         yield position + 1, 0, without_first_base(alternative)
         yield position, 0, without_first_base(alternative)
-    elif len(reference) > 1 or len(alternative) > 1:
-        yield _located(position, reference, alternative)
+    elif len(reference) != len(alternative) and reference[:1] == alternative[:1]:
+        yield _located(position + 1, reference[1:], alternative[1:])
+        # VEP's web site drops the first base of the allele, but not of the location.
+        yield position, last_base, without_first_base(alternative)
+    yield position, last_base, alternative
+    yield position, 0, alternative
+    yield position, 0, ""
+    if len(reference) > 1 or len(alternative) > 1:
         yield _located(*trimmed(position, reference, alternative))
-        if reference[:1] == alternative[:1]:
-            yield _located(position + 1, reference[1:], alternative[1:])
-            # VEP's web site drops the first base of the allele, but not of the location.
-            yield _located(position, reference, alternative[1:])
 
 
 def _located(position: int, reference: str, alternative: str) -> tuple[int, int, str]:

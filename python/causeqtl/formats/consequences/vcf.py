@@ -28,7 +28,7 @@ from causeqtl.formats.consequences.info_fields import (
 )
 from causeqtl.formats.consequences.stored import StoredRegions
 from causeqtl.formats.genotypes.variants import fails
-from causeqtl.formats.genotypes.vcf_structure import check_end, survey
+from causeqtl.formats.genotypes.vcf_structure import check_end, is_index_of, survey
 
 # These stand for a deletion that another record has, or for any allele that was not seen.
 NO_VARIANTS = {"*", "<*>", "<NON_REF>", "<X>", "."}
@@ -42,9 +42,16 @@ class VcfVariants:
         # An absolute path, so that htslib cannot take the name for a URL.
         self._path = path.absolute()
         self._source = source
-        self._is_indexed = any(Path(f"{path}.{kind}").is_file() for kind in ("tbi", "csi"))
+        indexes = [index for kind in ("tbi", "csi") if (index := Path(f"{path}.{kind}")).is_file()]
+        self._is_indexed = bool(indexes)
         with reading(source):
             check_end(path)
+            for index in indexes:
+                if not is_index_of(path, index):
+                    raise InputError(
+                        f"{source} does not fit its index, {index.name}. Remove that, and make it "
+                        "again with bcftools index."
+                    )
             self._count, self._contigs = (None, []) if self._is_indexed else survey(path, source)
         with _opened(self._path, source) as file:
             declared = [line.info() for line in file.header_iter()]
