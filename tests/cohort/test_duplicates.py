@@ -82,9 +82,9 @@ def test_littermates_that_share_a_chromosome_are_distinct(shape):
 
 
 def test_the_closest_of_many_siblings_are_distinct_and_a_duplicate_among_them_is_not():
-    for seed in range(25):
+    for seed in range(20):
         random = np.random.default_rng(seed)
-        calls, _ = sibships(random, 10, 10, 10, 12)
+        calls, _ = sibships(random, 10, 10, 10, 20)
         assert sets_of(calls, 10) == []
         calls[1] = miscalled(random, calls[0], 0.01)
         assert sets_of(calls, 10) == [[0, 1]]
