@@ -136,6 +136,16 @@ def test_two_of_qtl2s_founders_may_be_the_parents(tmp_path):
     read = study(cq.Table(path, columns=["A/J", "CAST"]))
     differing = [r.id for r in made if r.chromosome == "1" and r.alleles[0] != r.alleles[5]]
     assert list(read.variants.between("1", 0, 2e6).ids) == differing
+    # The reference is C57BL/6J, and not the first of qtl2's alleles.
+    differing = [r.id for r in made if r.chromosome == "1" and r.alleles[0] != r.alleles[1]]
+    assert list(study(cq.Table(path, columns="A_J")).variants.between("1", 0, 2e6).ids) == differing
+
+
+def test_a_two_is_a_second_allele_only_in_a_row_that_has_one():
+    table = pd.DataFrame({"chr": 1, "pos": [959_100, 959_200], "ref": "A", "alt": ["G", "G,T"]})
+    table[CC] = [[1, 1, 0, 0, 0, 0, 0, 0], [0, 0, 1, 2, 0, 0, 0, 0]]
+    splits = study(table.assign(transcripts=2), LETTERS).variants.between("1", 0, 2e6).splits
+    assert [np.flatnonzero(split == 1).tolist() for split in splits] == [[0, 1], [2], [3]]
 
 
 def saved_vcf(folder, lines, key="CSQ", **options):

@@ -39,7 +39,6 @@ def test_many_strains_need_the_parents_named(tmp_path):
     differing = where(FOUNDERS, FOUNDERS["A_J"] != FOUNDERS["WSB_EiJ"])
     assert places(study(cq.Table(path, columns=["A_J", "WSB/EiJ"]))) == differing
     assert places(study([path], read="variants.columns=A_J+WSB_EiJ")) == differing
-    assert places(study(cq.Table(path, columns="A_J"))) == where(FOUNDERS, FOUNDERS["A_J"] == 1)
     assert places(study(cq.Table(path, columns="none"))) == where(FOUNDERS, True)
     assert "Did you mean 'PWK_PhJ'" in refusal(cq.Table(path, columns=["A_J", "PWK_Ph"]))
     assert "different strains" in refusal(cq.Table(path, columns=["A_J", "AJ"]))

@@ -81,7 +81,7 @@ def as_named_in(markers: pd.DataFrame, written: Sequence[str]) -> dict[str, str]
     names = set(standard)
     typed = _names(markers)
     to_roman = {number: numeral for numeral, number in _arabic(typed, names).items()}
-    renaming = _plink_codes(names, markers) | _arabic(names, typed) | to_roman
+    renaming = to_roman or _plink_codes(names, markers) | _arabic(names, typed)
     return {old: renaming.get(new, new) for old, new in zip(written, standard, strict=True)}
 
 

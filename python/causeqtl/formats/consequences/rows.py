@@ -144,14 +144,18 @@ class Strains:
     def reader(self, lineages: Lineages) -> "RowReader":
         wanted = {strain for lineage in lineages for strain in lineage}
         names = [name for name in self._columns if name in wanted]
-        by_sdp = not names and bool(wanted.intersection(self._letters))
+        has_letter = [not set(self._letters).isdisjoint(lineage) for lineage in lineages]
+        by_sdp = any(has_letter) and (all(has_letter) or not names)
+        roles = self._layout.roles
+        numbering: calls.Numbering = "from one"
         if by_sdp:
             names = list(self._letters)
-        roles = self._layout.roles
-        call_columns = [roles["sdp"]] if by_sdp else [self._columns[name] for name in names]
-        numbering: calls.Numbering = "from one"
-        if "sdp" not in roles:
-            numbering = calls.numbering_of(self._numbers(self._columns), len(self._columns))
+            call_columns = [roles["sdp"]]
+        else:
+            call_columns = [self._columns[name] for name in names]
+            numbers = self._numbers(names)
+            if "sdp" not in roles or 0 in numbers:
+                numbering = calls.numbering_of(numbers, len(names))
         members = [[names.index(name) for name in lineage if name in names] for lineage in lineages]
         columns = [*map(roles.get, _CELLS), *call_columns]
         return RowReader(self._layout.source, columns, names, members, numbering, by_sdp)

@@ -11,10 +11,11 @@ from causeqtl.formats.consequences.alleles import Lineages
 
 REFERENCE = "reference"
 NO_STRAINS = "none"
-# The founders of the Collaborative Cross in the order of their letters, and then DBA/2J.
+# The founders of the Collaborative Cross in the order of their letters, and then DBA/2J. Where a
+# file has C57BL/6J, that is its reference: qtl2's first allele is only the commonest.
 _MICE = (
     "A/J",
-    "C57BL/6J B6 B6J C57BL/6 C57",
+    f"C57BL/6J B6 B6J C57BL/6 C57 {REFERENCE}",
     "129S1/SvImJ 129S1 129",
     "NOD/ShiLtJ NOD/LtJ NOD",
     "NZO/HlLtJ NZO/HILtJ NZO/H1LtJ NZO",
@@ -24,7 +25,6 @@ _MICE = (
     "DBA/2J D2 DBA/2",
 )
 _CC_LETTERS = ascii_uppercase[:8]
-_MOUSE_REFERENCE = "c57bl6j"
 
 
 def _plain(name: str) -> str:
@@ -55,7 +55,7 @@ def _lineage(name: str, strains: Sequence[str], by_letter: bool = False) -> list
         namesakes = [strain for strain in strains if spelling(strain) == spelling(name)]
         if namesakes:
             return namesakes
-    return [] if usual(name) in (REFERENCE, _MOUSE_REFERENCE) else None
+    return [] if usual(name) == usual(REFERENCE) else None
 
 
 def _named(name: str, strains: Sequence[str], source: str) -> list[str]:
@@ -138,7 +138,7 @@ def of_parents(
         return []
     lineages = [_named(name, strains, source) for name in named or strains]
     if len(lineages) == 1:
-        lineages.append([])
+        lineages.append(_named(REFERENCE, strains, source))
     *others, last = names = [_described(lineage) for lineage in lineages]
     if len(set(names)) < len(names):
         raise InputError(f"{source}: the parents must be different strains, not {examples(names)}.")

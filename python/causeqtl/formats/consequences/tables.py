@@ -33,7 +33,14 @@ class TableVariants:
     def _first_cells(self) -> dict[int, Counter[str]]:
         """Count the values of each column that has no role, in the first batch of rows."""
         columns = {str(column): column for column in self._layout.other_columns}
-        batch = next(self._stream.batches(columns), {}) if columns else {}
+        if not columns:
+            return {}
+        if "alt" in self._layout.roles:
+            columns["alt"] = self._layout.roles["alt"]
+        batch = next(self._stream.batches(columns), {})
+        if "alt" in batch:  # a 2 may be the second of several ALT alleles, and not two copies
+            has_one = pc.invert(pc.match_substring(_text(batch.pop("alt")), ","))
+            batch = {name: cells.filter(has_one) for name, cells in batch.items()}
         return {int(name): Counter(_text(cells).to_pylist()) for name, cells in batch.items()}
 
     def regions(self, lineages: Lineages) -> Regions:
@@ -49,9 +56,11 @@ class TableVariants:
         wanted = {role: roles[role] for role in place_roles}
         wanted |= {str(column): column for column in columns if column is not None}
         unplaced_count = 0
+        first_row = 1
         for batch in self._stream.batches(wanted):
             batch = {name: _text(cells) for name, cells in batch.items()}
-            places = self._positions(batch) if has_positions else self._locations(batch)
+            places = self._positions(batch, first_row) if has_positions else self._locations(batch)
+            first_row += len(places)
             cells = [repeat("") if n is None else batch[str(n)].to_pylist() for n in columns]
             is_placed = (places["chromosome"].notna() & (places["position"] > 0)).tolist()
             rows = zip(
@@ -69,12 +78,12 @@ class TableVariants:
         if unplaced_count:
             self._source.notes.append(f"left out {counted(unplaced_count, 'row')} without a place")
 
-    def _positions(self, batch: Batch) -> pd.DataFrame:
+    def _positions(self, batch: Batch, first_row: int) -> pd.DataFrame:
         """Read the chromosomes, and the positions in base pairs, as any annotation's are."""
         name = self._layout.position_name
         chromosomes = batch["chromosome"].to_pylist()
         written = {"chromosome": chromosomes, name: batch["position"].to_pylist()}
-        labels = [f"a variant on {chromosome}" for chromosome in chromosomes]
+        labels = [f"row {first_row + row}" for row in range(len(chromosomes))]
         places = standardise(pd.DataFrame(written, labels, dtype=object), self._source.name)
         places = places.reindex(columns=["chromosome", "position", "end", "unit"])
         if (places["unit"] == "unknown").any():  # as qtl2's functions return them
