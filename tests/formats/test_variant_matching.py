@@ -143,6 +143,10 @@ def test_other_chromosomes_are_refused_or_noted():
     account = study(pd.concat([TABLE[TABLE["chr"] == "1"], scaffold])).account()
     assert "no marker lies on the chromosomes 'UN7'" in account
     assert "none lies on the chromosomes '2'" in account
+    # A file for each chromosome may include one that has neither markers nor known genes.
+    untyped = TABLE.iloc[:9].assign(chr="Y", gene="SRY")
+    assert listed(study([TABLE, untyped])) == listed(study(TABLE))
+    assert "on chromosome 'B'" in refusal([TABLE[:9], TABLE[TABLE["chr"] == "2"].assign(chr="B")])
 
 
 @pytest.mark.parametrize("shift", [-800, 3000, 2_000_000])
@@ -172,8 +176,11 @@ def test_markers_show_another_build_by_their_ids_or_alleles():
         TABLE, genotypes=calls, markers=moved
     )
     unnamed = TABLE.drop(columns="id")
-    study(unnamed, genotypes=calls.replace({0: "CC", 2: "TT"}), markers=markers)  # the other strand
-    other = calls.replace({0: "AA", 2: "TT"})
+    letters = calls.replace({0: "AA", 2: "GG"})
+    letters.iloc[:, ::2] = calls.iloc[:, ::2].replace({0: "TT", 2: "CC"})  # the other strand
+    study(unnamed, genotypes=letters, markers=markers)
+    study(unnamed, genotypes=calls.replace({0: "AA", 2: "CC"}), markers=markers)  # two parents
+    other = letters.replace({"GG": "TT", "CC": "GG"})
     assert "have other alleles" in refusal(unnamed, genotypes=other, markers=markers)
 
 

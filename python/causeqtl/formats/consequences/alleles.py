@@ -37,6 +37,11 @@ class Allele(NamedTuple):
     passes: bool = True  # the FILTER
     joint_at: tuple[int, ...] = ()  # the positions of the records that hold its joint effects
 
+    @property
+    def site(self) -> tuple[int, int, str, str, str]:
+        """Give what the rows of one allele have in common, in the order by which they sort."""
+        return self.position, self.end, self.id, self.reference, self.alternative
+
 
 class Regions(Protocol):
     """Regions give the alleles of one file by place."""
@@ -86,9 +91,9 @@ def grouped(alleles: Iterable[Allele]) -> list[list[Allele]]:
 
 def _identity(allele: Allele) -> tuple[object, ...]:
     """Give a key that all records of a variant share, as far as they state its alleles."""
-    position, end, name, reference, alternative, calls = allele[:6]
+    position, end, name, reference, alternative = allele.site
     if not (reference and alternative):
-        return position, end, name, alternative, calls
+        return position, end, name, alternative, allele.calls
     if len(reference) == len(alternative) == 1 and _NO_BASES not in (reference, alternative):
         return position, reference, alternative
     if end:
@@ -113,7 +118,7 @@ def _by_spelling(groups: Iterable[list[Allele]]) -> dict[tuple[int, int, str], l
 
 def _spellings(allele: Allele) -> Iterator[tuple[int, int, str]]:
     """Yield an allele's start, end and letters as tables write them. An end of 0 is not stated."""
-    position, _, _, reference, alternative = allele[:5]
+    position, _, _, reference, alternative = allele.site
     last_base = position + len(reference) - 1
     if alternative.startswith("<"):
         yield position + 1, 0, without_first_base(alternative)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.errors import InputError, counted, examples
+from causeqtl.base.text import natural_order
 from causeqtl.data import positions
 from causeqtl.formats.consequences.alleles import MOST_SHARED_BASES, Allele, grouped
 from causeqtl.formats.consequences.genes import GeneIndex
@@ -19,6 +20,7 @@ from causeqtl.formats.consequences.terms import RANKS, WITHIN_GENE
 # others at this many.
 _PLACES = 40
 _ALLELES_AT_A_PLACE = 1000
+_ALLELES_AT_A_TIME = 100_000
 _MOST_CHROMOSOMES = 200
 _SOUGHT_ALLELES = 100
 HARDLY_ANY = 0.1  # of the genes that could have matched
@@ -36,6 +38,7 @@ MOST_OTHER_ALLELES = 1 / 3
 # The founders of the Collaborative Cross have a given allele by chance at 0.5% of all bases.
 FEWEST_JOINED = 0.02
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
+_SAME_NAMES = "Give the variants the markers' names for the chromosomes."
 _SAME_BUILD = "Give `variants`, `genes` and `markers` on one build."
 
 
@@ -59,19 +62,15 @@ class Examination:
         self._names: dict[tuple[str, str], list[int]] = {}
         self._covered: set[int] = set()  # the genes that hold a variant with any effect
         self._coding: dict[int, list[tuple[str, int]]] = defaultdict(list)  # places, by gene
-        self._matched_by_chromosome: dict[str, set[int]] = defaultdict(set)
+        # For each chromosome without markers, where the annotation has the genes on it.
+        self._homes: dict[str, Counter[str]] = defaultdict(Counter)
         self._marker_shifts: list[float] = []
         self._marker_agreements: list[bool] = []
-        for chromosome in islice(self._chromosomes_by_preference(), self._chromosome_limit()):
+        typed_first = sorted(file.written_as, key=lambda name: name not in self._study_chromosomes)
+        for chromosome in typed_first[: _MOST_CHROMOSOMES if file.regions.is_indexed else None]:
             alleles = self._alleles(chromosome)
-            while batch := list(islice(alleles, 100_000)):
+            while batch := list(islice(alleles, _ALLELES_AT_A_TIME)):
                 self._examine(chromosome, batch)
-
-    def _chromosomes_by_preference(self) -> list[str]:
-        return sorted(self.file.written_as, key=lambda name: name not in self._study_chromosomes)
-
-    def _chromosome_limit(self) -> int | None:
-        return _MOST_CHROMOSOMES if self.file.regions.is_indexed else None
 
     def _alleles(self, chromosome: str) -> Iterator[Allele]:
         """Yield a chromosome's alleles: of an indexed file, its first and those at a few genes."""
@@ -95,24 +94,26 @@ class Examination:
         alleles = [allele for allele in batch if allele.passes]
         self.failed_count += len(batch) - len(alleles)
         # A table has a row for each transcript or gene of an allele.
-        self.allele_count += len({allele[:5] for allele in alleles})
-        changing = {a[:5] for a in alleles if any(effect.changes_protein for effect in a.effects)}
+        self.allele_count += len({allele.site for allele in alleles})
+        effects = [(allele, effect) for allele in alleles for effect in allele.effects]
+        changing = {allele.site for allele, effect in effects if effect.changes_protein}
         self.changing_count += len(changing)
-        for allele in alleles:
-            for effect in allele.effects:
-                self._terms[effect.term] += 1
-                name = (effect.gene, effect.symbol)
-                if name not in self._names:
-                    self._names[name] = self._genes.named(*name)
-                if self._names[name]:
-                    gene = self._genes.nearest(self._names[name], chromosome, allele.position)
-                    self._matched_by_chromosome[chromosome].add(gene)
-                    if effect.term in WITHIN_GENE:
-                        self._coding[gene].append((chromosome, allele.position))
-        if chromosome in self._study_chromosomes:
-            self.sought += [(chromosome, allele) for allele in _spread(alleles, _SOUGHT_ALLELES)]
-            self._find_covered_genes(chromosome, alleles)
-            self._compare_markers(chromosome, alleles)
+        if chromosome not in self._study_chromosomes:
+            for name in {(effect.gene, effect.symbol) for _, effect in effects}:
+                homes = self._genes.spans.chromosomes[self._genes.named(*name)]
+                self._homes[chromosome].update(homes)
+            return
+        for allele, effect in effects:
+            self._terms[effect.term] += 1
+            name = (effect.gene, effect.symbol)
+            if name not in self._names:
+                self._names[name] = self._genes.named(*name)
+            if self._names[name] and effect.term in WITHIN_GENE:
+                gene = self._genes.nearest(self._names[name], chromosome, allele.position)
+                self._coding[gene].append((chromosome, allele.position))
+        self.sought += [(chromosome, allele) for allele in _spread(alleles, _SOUGHT_ALLELES)]
+        self._find_covered_genes(chromosome, alleles)
+        self._compare_markers(chromosome, alleles)
 
     def _find_covered_genes(self, chromosome: str, alleles: list[Allele]) -> None:
         places = np.sort([allele.position for allele in alleles if allele.effects])
@@ -124,15 +125,16 @@ class Examination:
     def _compare_markers(self, chromosome: str, alleles: list[Allele]) -> None:
         """Compare the SNPs with the markers that have their IDs, or their places."""
         snps = pd.DataFrame(
-            [a[:5] for a in alleles if len(a.reference) < 2 and len(a.alternative) < 2],
-            columns=Allele._fields[:5],
+            [a.site for a in alleles if len(a.reference) < 2 and len(a.alternative) < 2],
+            columns=["position", "end", "id", "reference", "alternative"],
         )
         snps = snps[snps["alternative"] != "-"].drop_duplicates()
         markers = self._markers[self._markers["chromosome"] == chromosome]
         named = snps[snps["id"].isin(markers.index) & ~snps["id"].map(str.isdecimal).astype(bool)]
         shifts = named["position"].to_numpy(float) - markers["position"][named["id"]].to_numpy()
         self._marker_shifts += np.abs(shifts).tolist()
-        if "counted_allele" not in markers or "other_allele" not in markers:
+        pairs = markers.reindex(columns=["counted_allele", "other_allele"]).drop_duplicates()
+        if len(pairs) < 2:  # one pair for all markers, such as A and C, names parents and no bases
             return
         spelt = snps[snps["reference"].isin([*"ACGT"]) & snps["alternative"].isin([*"ACGT"])]
         spelt = spelt[spelt["position"].isin(markers["position"])]
@@ -146,7 +148,7 @@ class Examination:
                 known = letters_at[int(position)]
                 self._marker_agreements.append(set(letters) <= known or other_strand <= known)
 
-    def check(self, has_consequences: bool, notes: list[str]) -> None:
+    def check(self, notes: list[str]) -> None:
         """Refuse the file if it does not fit the study, and note what will not be used."""
         if not self.allele_count:
             cause = " that passed the FILTER" if self.failed_count else ""
@@ -156,10 +158,9 @@ class Examination:
             notes.append(
                 f"left out {counted(self.failed_count, 'allele')}{self._among} that failed FILTER"
             )
-        if has_consequences:
-            self._check_terms(notes)
-            self._check_genes(notes)
-            self._check_spans(notes)
+        self._check_terms(notes)
+        self._check_genes(notes)
+        self._check_spans(notes)
         self._check_markers()
 
     @property
@@ -171,24 +172,15 @@ class Examination:
         return ", in a sample," if self.file.regions.is_indexed else ""
 
     def _check_chromosomes(self, notes: list[str]) -> None:
-        others = sorted(self.chromosomes - self._study_chromosomes)
-        remedy = "Give the variants the markers' names for the chromosomes."
-        if len(others) == len(self.chromosomes):
-            raise InputError(
-                f"{self.source} shares no chromosome with the markers: it has {examples(others)}, "
-                f"and they have {examples(sorted(self._study_chromosomes))}. {remedy}"
-            )
-        for chromosome in others:
-            homes = Counter(
-                self._genes.spans.chromosomes[list(self._matched_by_chromosome[chromosome])]
-            )
+        for chromosome, homes in self._homes.items():
             for home, count in homes.most_common(1):
                 is_lacking = home in self._study_chromosomes and home not in self.chromosomes
                 if is_lacking and 2 * count > homes.total():
                     raise InputError(
                         f"{self.source} puts on chromosome {chromosome!r} the genes that the study "
-                        f"has on {home!r}. {remedy}"
+                        f"has on {home!r}. {_SAME_NAMES}"
                     )
+        others = sorted(self.chromosomes - self._study_chromosomes)
         if others:
             notes.append(f"no marker lies on the chromosomes {examples(others)}")
 
@@ -274,6 +266,22 @@ class Examination:
             )
 
 
+def check_coverage(
+    examinations: Sequence[Examination], markers: pd.DataFrame, source: str, notes: list[str]
+) -> None:
+    """Refuse files that share no chromosome with the markers, and note those that they lack."""
+    listed = set().union(*(examination.chromosomes for examination in examinations))
+    typed = sorted(markers["chromosome"].dropna().unique(), key=natural_order)
+    lacking = [chromosome for chromosome in typed if chromosome not in listed]
+    if listed and lacking == typed:
+        raise InputError(
+            f"{source} shares no chromosome with the markers: it has {examples(sorted(listed))}, "
+            f"and they have {examples(typed)}. {_SAME_NAMES}"
+        )
+    if lacking:
+        notes.append(f"none lies on the chromosomes {examples(lacking, 8)}")
+
+
 def check_joining(
     consequences: Examination, calls: Sequence[MatchedFile], notes: list[str]
 ) -> None:
@@ -289,8 +297,9 @@ def check_joining(
     if len(sought) - len(lacking) < FEWEST_JOINED * len(sought):
         raise InputError(
             f"{consequences.source} lists other variants than the strains have, such as "
-            f"{examples(lacking[:3])}. They are matched by place and allele, so the files must be "
-            "on one genome build, and a table of strains needs the columns ref and alt."
+            f"{examples(lacking[:3])}. They are matched by place and allele, so the files need "
+            "one genome build and the same names of chromosomes, and a table of strains needs the "
+            "columns ref and alt."
         )
     if lacking:
         notes.append(

@@ -8,14 +8,13 @@ from typing import Any
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.errors import InputError, counted, examples, reading
-from causeqtl.base.text import natural_order
+from causeqtl.base.errors import InputError, counted, reading
 from causeqtl.data import positions
 from causeqtl.data.coding import Coding
 from causeqtl.formats.annotation.chromosomes import as_named_in
 from causeqtl.formats.consequences import sqlite, strains
 from causeqtl.formats.consequences.alleles import Lineages, Regions, VariantFile
-from causeqtl.formats.consequences.checks import Examination, check_joining
+from causeqtl.formats.consequences.checks import Examination, check_coverage, check_joining
 from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.formats.consequences.rows import ROLES
 from causeqtl.formats.consequences.stretches import MatchedFile, StudyVariants
@@ -60,7 +59,7 @@ class VariantInputs:
         _require_base_pairs(markers, annotation)
         founders = list(coding.columns) if coding.by_founder else []
         self._check_roles(founders)
-        named = [*self._named, *(self._roles[name] for name in founders if name in self._roles)]
+        named = [*self._named, *(self._roles.get(name, name) for name in founders)]
         files = [_variant_file(source, named, len(founders)) for source in self._sources]
         notes: list[str] = []
         lineages = self._lineages(files, founders, samples, markers, notes)
@@ -75,20 +74,18 @@ class VariantInputs:
         matched = _matched([file.regions(lineages) for file in files], markers)
         genes = GeneIndex(annotation)
         with_calls = [file for file, gives in zip(matched, has_calls, strict=True) if gives]
-        examinations = []
-        for number, source in enumerate(self._sources):
-            examination = Examination(matched[number], source.name, genes, markers)
-            examination.check(files[number].has_consequences, source.notes)
+        examinations = [
+            Examination(file, source.name, genes, markers)
+            for file, source in zip(matched, self._sources, strict=True)
+        ]
+        check_coverage(examinations, markers, self._name, notes)
+        for number, examination in enumerate(examinations):
+            file_notes = self._sources[number].notes
+            examination.check(file_notes)
             if with_calls and not has_calls[number]:
-                check_joining(examination, with_calls, source.notes)
-            examinations.append(examination)
+                check_joining(examination, with_calls, file_notes)
         if not (founders or any(examination.names_genes for examination in examinations)):
             raise _without_consequences(self._name)
-
-        covered = set().union(*(examination.chromosomes for examination in examinations))
-        lacking = sorted(set(markers["chromosome"].dropna().unique()) - covered, key=natural_order)
-        if lacking:
-            notes.append(f"none lies on the chromosomes {examples(lacking, 8)}")
         self._record(examinations, notes, provenance)
         return StudyVariants(matched, genes, len(lineages), coding.by_founder)
 

@@ -33,6 +33,7 @@ _NAMES = {
     "extra": "extra",
     "sdp": "sdp",
 }
+_OF_VEP = {"location", "allele", "feature"}
 _UNITS = ("bp", "kb", "Mb")
 ROLES = ("chromosome", "position", *_UNITS, "symbol", *_NAMES)
 # A row comes with these cells in this order, and then with the strains' calls.
@@ -62,9 +63,7 @@ class Layout:
         self.header = list(header)
         self.source = source
         plain = [_plain(name) for name in header]
-        self.is_vep = {"location", "allele", "feature"} <= set(
-            plain
-        ) or "uploadedvariation" in plain
+        self.is_vep = "uploadedvariation" in plain or _OF_VEP.issubset(plain)
         self.roles: dict[str, int] = {}
         for role, name in stated.items():
             if role in ROLES:

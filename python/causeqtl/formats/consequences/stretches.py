@@ -115,7 +115,7 @@ class StudyVariants:
         reach = (max(start - MOST_SHARED_BASES, 0), min(end + MOST_SHARED_BASES, LAST_BASE))
         groups = grouped(allele for file in self._files for allele in file.read(chromosome, *reach))
         groups = [group for group in groups if start <= group[0].position <= end]
-        groups.sort(key=lambda group: group[0][:5])
+        groups.sort(key=lambda group: group[0].site)
         ids = _ids(groups, chromosome)
         calls = self._calls(groups)
         kept = np.flatnonzero(self._segregate(calls))
