@@ -70,3 +70,21 @@ test_that("a cross of R/qtl keeps its genotypes, X included", {
   again <- cq_study(as_factors, genes_of(seq_len(200)))
   expect_identical(cq_call("genotypes", again), cq_call("genotypes", study))
 })
+
+test_that("variants come as a list of data frames, with the parents named", {
+  needs("python", cq_available())
+  tables <- cq_simulate("two_path", samples = 50)
+  markers <- data.frame(id = names(tables$genotypes), chr = 1, bp = seq_along(tables$genotypes))
+  genes <- data.frame(id = names(tables$expression), chr = 1, start = 1, end = 2e5)
+  sites <- data.frame(chr = 1, pos = c(1e5, 100010), ref = "A", alt = "G")
+  effects <- cbind(sites, gene = genes$id[1], consequence = c("missense_variant", "intron_variant"))
+  strains <- cbind(sites, B6 = 0, CAST = 1, PWK = c(1, NA))
+  study_of <- function(variants) {
+    cq_study(tables$genotypes, tables$expression, markers = markers, genes = genes, variants = variants)
+  }
+  expect_error(study_of(list(effects, strains)), "Name the two parents", class = "causeqtl_error")
+  study <- study_of(list(effects, cq_table(strains, columns = c("B6", "CAST"))))
+  account <- causeqtl:::cq_call("account", study)
+  expect_match(account, "2 alleles, 1 of which change a protein")
+  expect_match(account, "differ between B6 and CAST")
+})
