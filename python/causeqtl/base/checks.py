@@ -39,6 +39,8 @@ def names(value: object) -> list[str]:
 
 def identifier(value: object) -> str:
     """Writes an ID as text. Spreadsheets and R turn the ID 12 into 12.0."""
+    if type(value) is str:
+        return value.strip()
     if isinstance(value, float | np.floating):
         if np.isnan(value):
             return ""

@@ -1,5 +1,6 @@
 """Merge the inputs `markers` and `genes` into the annotation that came with the data."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
@@ -15,6 +16,7 @@ from causeqtl.formats.tables.grid import text_index
 from causeqtl.formats.tables.identifiers import column_position
 
 _VERSIONED = r"(?:ENS[A-Z]*|[NX][MRP]_)\d+(?:\.\d+)?$"  # Ensembl's and RefSeq's IDs
+_BUILD_IN_NAME = re.compile(r"_(hg\d+|mm\d+|GRC[hm]\d+)\b")
 
 
 def gene_annotation(
@@ -28,7 +30,7 @@ def gene_annotation(
     if source is None:
         return _joined([table.set_axis(ids[layer]) for layer, table in layer_tables.items()])
     records = annotation_records(source)
-    keys = {layer: _listed_as(table, records) for layer, table in layer_tables.items()}
+    keys = {layer: _listed_as(table, records, source) for layer, table in layer_tables.items()}
     described = _described_layers(keys, records)
     tables = []
     for layer, table in layer_tables.items():
@@ -52,17 +54,29 @@ def _described_layers(keys: Mapping[str, pd.Index], records: pd.DataFrame) -> li
     return described or list(keys)
 
 
-def _listed_as(features: pd.DataFrame, records: pd.DataFrame) -> pd.Index:
-    """Give the names by which the records list the features: by any version, or else by symbol."""
+def _listed_as(features: pd.DataFrame, records: pd.DataFrame, source: Source) -> pd.Index:
+    """Give the names by which the records list the features: by any version, or else by symbol.
+
+    UniProt's IDs come first, if an export gives them: an assay's name may be another gene's symbol.
+    """
     ids = features.index
     if ids.str.match(_VERSIONED).any():
         ids = _in_listed_versions(ids, records)
     if "symbol" not in features or features["symbol"].isna().all():
         return ids
     symbols = text_index(features["symbol"].where(features["symbol"].notna(), ids))
-    if _most_in_a_column(symbols, records) > 2 * _most_in_a_column(ids, records):
-        return symbols
-    return ids
+    by_id = _most_in_a_column(ids, records)
+    by_symbol = _most_in_a_column(symbols, records)
+    if "uniprot" in features:
+        accessions = text_index(features["uniprot"].dropna())
+        if 2 * _most_in_a_column(accessions, records) >= max(by_id, by_symbol, 1):
+            return text_index(features["uniprot"].where(features["uniprot"].notna(), ids))
+        if by_id and (symbols == ids).any():
+            source.notes.append(
+                "took the assays' names for symbols, which some are not (Olink's TF is the gene "
+                "F3); with a column of UniProt IDs, they would be placed by those"
+            )
+    return symbols if by_symbol > 2 * by_id else ids
 
 
 def _in_listed_versions(ids: pd.Index, records: pd.DataFrame) -> pd.Index:
@@ -114,10 +128,33 @@ def annotation_records(source: Source) -> pd.DataFrame:
     for role, name in roles.items():
         names[column_position(header, name, source.name)] = role
     records = records.set_axis(names, axis=1)
+    _note_build(records, source)
     if choices.columns is None:
         return records
     wanted = [*records.columns[:1], choices.id_column, *checks.names(choices.columns)]
     return records.loc[:, records.columns.isin(wanted)]
+
+
+def _note_build(records: pd.DataFrame, source: Source) -> None:
+    """Name the genome build of the positions that are read, where a manifest of Illumina's does."""
+    stated_columns = " ".join(source.choices.stated_roles.values())
+    if stated := _BUILD_IN_NAME.search(stated_columns):
+        source.notes.append(f"its positions are on the genome build {stated[1]}")
+        return
+    is_build = records.columns.str.fullmatch(r"(?i)genome.?build")
+    builds = set(records.loc[:, is_build].to_numpy().ravel()) - {"", "0", "NA"}
+    if not builds:
+        return
+    note = f"its positions are on the genome build {' and '.join(sorted(builds))}"
+    for start in records.columns[records.columns.str.match("Start_")]:
+        chromosome = start.replace("Start", "CHR")
+        if chromosome in records:
+            note += (
+                f"; for those on {start.removeprefix('Start_')}, give cq.Table(…, roles="
+                f'{{"chromosome": "{chromosome}", "position": "{start}"}}) (--read '
+                f"{source.title}.roles=chromosome={chromosome}+position={start})"
+            )
+    source.notes.append(note)
 
 
 def _with_other_genes(

@@ -13,19 +13,23 @@ from causeqtl.formats.crosses.qtl2_files import MAP_UNITS
 from causeqtl.formats.genotypes import breeding
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.layouts import are_summary_statistics
-from causeqtl.formats.tables import containers, exports, expression, plink
+from causeqtl.formats.tables import containers, exports, expression, plink, stacked
 from causeqtl.formats.tables.data_frames import frame_grid
-from causeqtl.formats.tables.delimited import DelimitedFile, Lines, read_lines
+from causeqtl.formats.tables.delimited import DelimitedFile, read_lines
 from causeqtl.formats.tables.grid import Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
+from causeqtl.formats.tables.splitting import Lines
 
 _BY_FIRST_LINES = {
     r"#1\.[23]\b": expression.gct,
+    r"(?s)\^(DATABASE|SERIES)\b(?!.*\^DATASET)": expression.refuse_family_soft,
     r"!Series_|!series_matrix_table_begin": expression.series_matrix,
     r"(?i)<(Numeric|Marker|Phenotype|Trait|Covariate)>": breeding.tassel,
     r"(\"?#.*\n)*@(name|type|mat|pat)\s*:": breeding.genenetwork,
 }
 _BY_HEADER = (exports.read, plink.read, expression.read, breeding.read)
+# These readers heed the user's id_column. Beside it, the others give way to a plain table.
+_HEEDING_ID_COLUMN = (exports.read, expression.read)
 _NO_SAMPLES = text_index([])
 # A format's signature is sought in the beginnings of its first lines.
 _SIGNATURE_LINES = 60
@@ -64,7 +68,7 @@ def _grid(source: Source, sheet: Sheet) -> Grid:
 
     lines = _lines(source) if cells is None else cells.lines
     stacked_notes: list[str] = []
-    grid = exports.read_stacked(lines, replace(sheet, notes=stacked_notes))
+    grid = stacked.read(lines, replace(sheet, notes=stacked_notes))
     if grid is not None:
         # A stacked table has no plain header, so any notes on a workbook's header are dropped.
         source.notes[earlier_notes:] = stacked_notes
@@ -109,8 +113,8 @@ def _grid_by_header(source: Source, sheet: Sheet) -> Grid:
     if isinstance(sheet.cells, DelimitedFile) and rqtl.is_cross(sheet.cells):
         calls, traits = rqtl.read(sheet)
         return _part_of_cross(source, calls, traits)
-    if sheet.header and source.choices.id_column is None:
-        for reader in _BY_HEADER:
+    if sheet.header:
+        for reader in _BY_HEADER if source.choices.id_column is None else _HEEDING_ID_COLUMN:
             grid = reader(sheet)
             if grid is not None:
                 return grid

@@ -8,7 +8,7 @@ from urllib.parse import unquote
 import pandas as pd
 
 from causeqtl.base.errors import InputError
-from causeqtl.formats.tables.delimited import Lines
+from causeqtl.formats.tables.splitting import Lines
 
 # The nine columns of GTF and GFF3. The source, score, strand and phase are not captured.
 FEATURE = re.compile(

@@ -3,7 +3,8 @@
 import pandas as pd
 
 from causeqtl.formats.annotation.gene_models import FEATURE, read_genes
-from causeqtl.formats.tables.delimited import BLANKS, DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import DelimitedFile
+from causeqtl.formats.tables.splitting import BLANKS, Lines
 
 _REMARKS = ("#", "track ", "browser ")
 # The columns of a map or bim file, by their number.

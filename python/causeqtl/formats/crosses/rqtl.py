@@ -13,10 +13,11 @@ from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
 from causeqtl.formats.tables.containers import sheet_of_cells
 from causeqtl.formats.tables.declared import how_to_say
-from causeqtl.formats.tables.delimited import DelimitedFile, Lines, leading_blanks
+from causeqtl.formats.tables.delimited import DelimitedFile, leading_blanks
 from causeqtl.formats.tables.grid import Grid, text_index
 from causeqtl.formats.tables.identifiers import ID_COLUMN, are_whole, column_position, labels_of
 from causeqtl.formats.tables.raw import Sheet
+from causeqtl.formats.tables.splitting import Lines
 
 _POSITION = re.compile(r"-?[\d.,]+([eE][-+]?\d+)?")
 _CHROMOSOME = re.compile(r"(chr|lg)?(\d{1,2}[A-Z]?|[IVXYZW]+|MT?|un)", re.IGNORECASE)

@@ -8,9 +8,10 @@ import numpy as np
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
-from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile
 from causeqtl.formats.tables.grid import NO_WORD, Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
+from causeqtl.formats.tables.splitting import Lines
 
 IUPAC = {
     **{base: base * 2 for base in "ACGT"},
@@ -159,7 +160,7 @@ def refuse_without_ids(file: DelimitedFile) -> None:
 
 def _is_bimbam_row(cells: list[str]) -> bool:
     """Say whether a row has an ID, two alleles and then a dosage."""
-    has_alleles = all(re.fullmatch(r"[ACGTDI0-]+", cell) for cell in cells[1:3])
+    has_alleles = all(re.fullmatch(r"[ACGTDI0-]+|[A-Z]", cell) for cell in cells[1:3])
     return has_alleles and cells[1].isalpha() and bool(NUMBER.fullmatch(cells[3]))
 
 

@@ -15,9 +15,10 @@ from causeqtl.formats.samples.roster import Roster
 from causeqtl.formats.sources import Provenance, Source, TableLike
 from causeqtl.formats.tables.containers import PARQUET, WORKBOOKS
 from causeqtl.formats.tables.data_frames import frame_grid
-from causeqtl.formats.tables.delimited import BLANKS, NUMBER, DelimitedFile, read_lines
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, read_lines
 from causeqtl.formats.tables.grid import Grid, check_labels
 from causeqtl.formats.tables.plink import sample_ids
+from causeqtl.formats.tables.splitting import BLANKS
 
 
 def read_families(

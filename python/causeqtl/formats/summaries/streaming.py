@@ -14,7 +14,8 @@ from causeqtl.base.errors import InputError, reading
 from causeqtl.formats.readers import frame_or_workbook
 from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.data_frames import has_automatic_index, without_r_missing
-from causeqtl.formats.tables.delimited import BLANKS, CONTENT, DelimitedFile, decoded, lines_of
+from causeqtl.formats.tables.delimited import CONTENT, DelimitedFile, decoded, lines_of
+from causeqtl.formats.tables.splitting import BLANKS
 
 Batch = dict[str, pa.Array]  # the cells of some rows, by role, as text or as numbers
 HEAD_BYTES = 1 << 21  # the start of a file, from which its layout is found
@@ -86,13 +87,13 @@ class TextStream:
                 yield {role: table[name].combine_chunks() for role, name in names.items()}
 
     def _tidied(self, block: str) -> str:
-        """Trim a block's ends. Where blanks separate cells, leave one space, as Arrow needs."""
+        """Where blanks separate cells, leave one space between them, as Arrow needs."""
         if self._file.separator != BLANKS:
-            return block.strip("\n")
+            return block
         # These searches are much faster than the substitution, which most files do not need.
         if any(blanks in block for blanks in ("  ", "\t", " \n", "\n ")):
             block = _SURPLUS_BLANKS.sub("", block).replace("\t", " ")
-        return block.strip("\n ")
+        return block.strip(" ") or "\n"
 
     def _parsed(self, block: str, wanted: list[str]) -> pa.Table:
         """Split whole lines into the `wanted` columns of text, refusing a row of another width."""
@@ -106,7 +107,7 @@ class TextStream:
             return "skip"
 
         table = pyarrow.csv.read_csv(
-            pa.py_buffer(block.encode() + b"\n"),
+            pa.py_buffer(block.encode()),
             pyarrow.csv.ReadOptions(use_threads=False, column_names=list(map(str, range(width)))),
             pyarrow.csv.ParseOptions(delimiter=file.separator, invalid_row_handler=set_aside),
             pyarrow.csv.ConvertOptions(

@@ -47,8 +47,12 @@ def frame_grid(values: pd.DataFrame, rows: pd.Index, source: str) -> Grid:
     # A table may have a million columns, but it has few types.
     numeric_types = {dtype for dtype in set(values.dtypes) if pd.api.types.is_numeric_dtype(dtype)}
     is_numeric = np.array([dtype in numeric_types for dtype in values.dtypes], dtype=bool)
-    numbers = np.empty(values.shape, order="F")
-    numbers[:, is_numeric] = values.iloc[:, is_numeric].to_numpy(dtype=float, na_value=np.nan)
+    # Text comes first as a rule. The numbers are then a slice, which copies nothing.
+    text_count = len(is_numeric) - is_numeric.sum()
+    numeric_columns = slice(text_count, None) if is_numeric[text_count:].all() else is_numeric
+    numeric = values.iloc[:, numeric_columns].to_numpy(dtype=float, na_value=np.nan)
+    numbers = np.empty_like(numeric, shape=values.shape)  # the same order spares a transposition
+    numbers[:, numeric_columns] = numeric
     numbers[numbers == R_INTEGER_NA] = np.nan
 
     book = WordBook()

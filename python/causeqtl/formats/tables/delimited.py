@@ -1,11 +1,9 @@
-"""Find the encoding, separator and header of a delimited text file, and split it with pandas."""
+"""Find the encoding, separator and header of a delimited text file, and split it into cells."""
 
 import csv
 import gzip
-import io
 import re
 import unicodedata
-import warnings
 import zipfile
 from collections import Counter
 from collections.abc import Collection
@@ -16,27 +14,20 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from causeqtl.base.errors import InputError, counted, reading
+from causeqtl.base.errors import InputError, reading
 from causeqtl.base.limits import require_table_memory
 from causeqtl.formats.tables.grid import ANY_MISSING
 from causeqtl.formats.tables.identifiers import ID_COLUMN
+from causeqtl.formats.tables.splitting import BLANKS, END, Lines, Splitter, with_single_spaces
 
-Lines = list[tuple[int, str]]  # each line with its number in the file
-
-BLANKS = " "  # any run of spaces and tabs
 # On a tie the earlier wins: a file of semicolons may also have a decimal comma in every cell.
 SEPARATORS = ("\t", ";", ",", "|", BLANKS)
 LINES_EXAMINED = 40
 NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 CONTENT = re.compile(r'[^\s,;|"]')  # a line without such a character is blank
 _QUOTED = re.compile(r'"[^"]*"')
-_PLAIN_CELL = re.compile(r'("?)[^"]*\1')  # a cell that is quoted whole, or not at all
 _COMMENT = re.compile(r"#(#|\s|$)")  # unlike a header's first cell, such as #CHROM
-_COMMON_MISSING = ["", "NA", "NaN", "nan", "."]
 _GZIP_SIGNATURE = b"\x1f\x8b"
-# pandas pads a short row without a word. So we end each line with a further cell, of this character
-# and the line's number, and then see in which column that cell lands.
-_END = "\x01"
 
 
 def read_lines(path: Path | zipfile.Path, source: str) -> Lines:
@@ -54,7 +45,7 @@ def decoded(data: bytes, source: str) -> tuple[str, str | None]:
 
     decoding = UnicodeDammit(data or b"\n", user_encodings=["utf-8", "windows-1252", "latin-1"])
     text = decoding.unicode_markup or ""
-    if "\0" in text or _END in text:
+    if "\0" in text or END in text:
         is_gzip = data.startswith(_GZIP_SIGNATURE)
         remedy = "It is gzip: end its name in .gz." if is_gzip else "Save it as CSV."
         raise InputError(f"{source} is not text, nor a format that its name tells. {remedy}")
@@ -63,7 +54,9 @@ def decoded(data: bytes, source: str) -> tuple[str, str | None]:
 
 def lines_of(text: str) -> Lines:
     """Return the lines that are not blank, each with its line number."""
-    text = unicodedata.normalize("NFC", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = unicodedata.normalize("NFC", text)
+    if "\r" in text:
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
     numbered = enumerate(text.split("\n"), 1)
     return [(number, line) for number, line in numbered if CONTENT.search(line)]
 
@@ -128,132 +121,10 @@ class DelimitedFile:
         if not self._body or not width:
             raise InputError(f"{self.source} has a header but no rows.")
         require_table_memory(self.source, len(self._body), width)
-        table_columns = range(self.margin, self.margin + width)
-        if text is None:
-            text_columns = set(table_columns)
-        else:
-            text_columns = {self.margin + position for position in text if position < width}
-        label_count = len(text_columns)
-        if self.margin == 0 and text_columns == set(range(label_count)) and label_count < width:
-            with suppress(ValueError):  # pandas takes anything irregular, and can say what it is
-                return self._plain_numbers(label_count)
-        cells = self._split(numeric=set(table_columns) - text_columns)
-        outside_columns = [column for column in cells.columns if column not in table_columns]
-        self._check_widths(cells, outside_columns)
-        for column in outside_columns:
-            del cells[column]
-        for column in text_columns:
-            cells[column] = self._tidied(cells[column])
+        is_text = np.full(width, True) if text is None else np.isin(range(width), list(text))
+        cells = Splitter(self.source, self.separator, self.margin, width).frame(self._body, is_text)
         cells.columns = self.header
         return cells
-
-    def _plain_numbers(self, label_count: int) -> pd.DataFrame:
-        """Read a table of `label_count` columns of text, followed only by numbers.
-
-        For speed, Arrow parses all the numbers as one long column. A row that is irregular in any
-        way raises ValueError.
-        """
-        import pyarrow.csv
-
-        number_count = len(self.header) - label_count
-        rows = [line.split(self.separator, label_count) for _, line in self._body]
-        # Arrow must own this buffer. If one of its threads released Python's memory as the program
-        # ends, the program would abort.
-        one_per_line = pyarrow.BufferOutputStream()
-        for *labels, number_text in rows:
-            has_plain_labels = len(labels) == label_count and all(
-                map(_PLAIN_CELL.fullmatch, labels)
-            )
-            if not has_plain_labels or number_text.count(self.separator) != number_count - 1:
-                raise ValueError
-            one_per_line.write((number_text.replace(self.separator, "\n") + "\n").encode())
-        values = pyarrow.csv.read_csv(
-            one_per_line.getvalue(),
-            pyarrow.csv.ReadOptions(column_names=["value"]),
-            pyarrow.csv.ParseOptions(quote_char=False, ignore_empty_lines=False),
-            pyarrow.csv.ConvertOptions(column_types={"value": "f8"}, null_values=_COMMON_MISSING),
-        )["value"]
-        numbers = pd.DataFrame(values.to_numpy().reshape(len(rows), number_count), copy=False)
-        unquoted = [[label.strip('"').strip() for label in row[:label_count]] for row in rows]
-        names = pd.DataFrame(unquoted, dtype=object)
-        return pd.concat([names, numbers], axis=1).set_axis(self.header, axis=1)
-
-    def _split(self, numeric: set[int]) -> pd.DataFrame:
-        """Split the rows with pandas, each with its end cell. Only `numeric` columns are parsed."""
-        separator = self.separator
-        if separator == BLANKS:
-            widest_row = max(len(line.split()) for _, line in self._body)
-        else:
-            widest_row = max(line.count(separator) + 1 for _, line in self._body)
-        columns = range(max(widest_row, self.margin + len(self.header)) + 1)
-        require_table_memory(self.source, len(self._body), len(columns))
-        text_columns = [column for column in columns if column not in numeric]
-        marked = io.BytesIO()
-        for number, line in self._body:
-            marked.write(f"{line}{separator}{_END}{number}\n".encode())
-        marked.seek(0)
-        try:
-            with warnings.catch_warnings():
-                # It warns of rows that are too long, which the end cells reveal as well.
-                warnings.simplefilter("ignore", pd.errors.ParserWarning)
-                return pd.read_csv(
-                    marked,
-                    sep=r"\s+" if separator == BLANKS else separator,
-                    names=columns,
-                    index_col=False,
-                    dtype=dict.fromkeys(text_columns, object),
-                    na_values=dict.fromkeys(numeric, _COMMON_MISSING),
-                    keep_default_na=False,
-                    skipinitialspace=True,
-                    low_memory=False,
-                ).fillna(dict.fromkeys(text_columns, ""))
-        except (pd.errors.ParserError, OverflowError):
-            for number, line in self._body:
-                if line.count('"') % 2:
-                    raise self._unclosed_quote(number) from None
-            raise InputError(f"{self.source}: it is no table.") from None
-
-    def _unclosed_quote(self, line: int | str) -> InputError:
-        return InputError(f"{self.source}: a quote on line {line} is never closed.")
-
-    def _tidied(self, column: pd.Series) -> pd.Series:
-        """Strip a text column, and join the lines of any quoted cell that spans several.
-
-        A cell that has absorbed whole rows is refused, because its quote was never closed.
-        """
-        for cell in column[column.str.contains(_END, regex=False)]:
-            if cell.count(self.separator) >= cell.count(_END) + len(self.header) - 1:
-                raise self._unclosed_quote(cell.partition(_END)[2].partition("\n")[0])
-        return column.str.replace(f".{_END}\\d+\n", " ", regex=True).str.strip().astype(object)
-
-    def _check_widths(self, cells: pd.DataFrame, outside_columns: list[int]) -> None:
-        """Refuse a row that ends within the table, or that has a value to either side of it."""
-        # The first characters suffice. Uncut, every cell would take the memory of the longest.
-        outside = cells[outside_columns].to_numpy("U8")
-        is_end = np.char.startswith(outside, _END)
-        is_filled = np.char.strip(outside) != ""
-        is_short = ~is_end[:, self.margin :].any(axis=1)
-        is_long = (is_filled & ~is_end).any(axis=1)
-        is_wrong = is_short | is_long
-        if is_wrong.any():
-            raise self._wrong_width([str(cell) for cell in cells.iloc[is_wrong.argmax()]])
-
-    def _wrong_width(self, cells: list[str]) -> InputError:
-        line = "a line"
-        cell_count = len(cells) - self.margin
-        for position, cell in enumerate(cells):
-            if cell.startswith(_END):
-                line = f"line {cell.removeprefix(_END)}"
-                cell_count = position - self.margin
-                break
-        if cell_count < len(self.header):
-            cause = "The file may be truncated; write NA for missing values."
-        else:
-            cause = "A column may lack a name, or a cell may hold the separator without quotes."
-        return InputError(
-            f"{self.source}: {line} has {counted(cell_count, 'cell')}, but the header calls for "
-            f"{len(self.header):,}. {cause}"
-        )
 
 
 def _without_many_remarks(lines: Lines, notes: list[str]) -> Lines:
@@ -272,7 +143,7 @@ def _without_many_remarks(lines: Lines, notes: list[str]) -> Lines:
 def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list[int]]:
     """Split lines into rows of cells, and count the lines consumed by the end of each row."""
     if separator == BLANKS:
-        texts = [" ".join(line.split()) for line in lines]
+        texts = list(map(with_single_spaces, lines))
     else:
         texts = [line + " " for line in lines]  # a blank joins the lines of a quoted cell
     reader = csv.reader(texts, delimiter=separator, skipinitialspace=True)
@@ -280,7 +151,7 @@ def _first_rows(lines: list[str], separator: str) -> tuple[list[list[str]], list
     row_ends = []
     with suppress(csv.Error):  # raised for a cell of implausible length
         for cells in reader:
-            rows.append([cell.strip() for cell in cells])
+            rows.append(list(map(str.strip, cells)))
             row_ends.append(reader.line_num)
     if not rows:
         return [[]], [len(lines)]
@@ -339,9 +210,23 @@ def _locate_header(rows: list[list[str]]) -> _Header:
         is_mostly_filled = 2 * sum(cell != "" for cell in cells) >= width
         # A title with a comma in it can be just as wide as a narrow table.
         is_title = has_names_below and ID_COLUMN.fullmatch(below[0]) is not None
-        if fits_table and is_mostly_filled and not is_title:
+        if fits_table and is_mostly_filled and not is_title and not _is_made_up(rows[position:]):
             return _Header(position, lacks_corner=False)
     return _Header(0, lacks_corner=False)
+
+
+def _is_made_up(rows: list[list[str]]) -> bool:
+    """Say whether the first row is R's V1, V2, …, above a header that R took for a row of data.
+
+    That header shows itself by a name at the top of a column of numbers.
+    """
+    first_row, *below = rows
+    if first_row != [f"V{number}" for number in range(1, len(first_row) + 1)] or len(below) < 3:
+        return False
+    return _are_names(below[0]) and any(
+        not NUMBER.fullmatch(name) and all(map(NUMBER.fullmatch, cells))
+        for name, *cells in zip(*below, strict=False)
+    )
 
 
 def _has_number(cells: list[str]) -> bool:

@@ -11,14 +11,15 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError, examples
 from causeqtl.formats.annotation.columns import standardise
-from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile
 from causeqtl.formats.tables.grid import Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
+from causeqtl.formats.tables.splitting import Lines
 
 _FEATURECOUNTS = ["GENEID", "CHR", "START", "END", "STRAND", "LENGTH"]
 # The end of the name of an alignment or of a mass spectrometer's run, after the sample's ID.
 _FILE_ENDING = re.compile(
-    r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(?i:[bs]am|cram|raw|d|mzml|wiff|dia)$"
+    r"([._]?Aligned.*|[._](sorted|sort|dedup))?\.(?i:[bs]am|cram|raw|d|mzml|wiff|dia|htrms)$"
 )
 
 
@@ -146,6 +147,13 @@ def gct(lines: Lines, sheet: Sheet) -> Grid:
         symbols = descriptions.mask(descriptions.str.contains(" |^na$"), "")
         fields = fields.assign(symbol=symbols.array)
     return replace(grid, annotation=standardise(fields, source)).oriented("columns")
+
+
+def refuse_family_soft(lines: Lines, sheet: Sheet) -> Grid:
+    raise InputError(
+        f"{sheet.source} is a GEO series in SOFT, which has a table for each sample. Give its "
+        "series matrix instead. This file can serve as `genes`, since it lists the probes."
+    )
 
 
 def series_matrix(lines: Lines, sheet: Sheet) -> Grid:

@@ -37,7 +37,7 @@ def possible_ids(header: list[str], narrow: bool, chosen: str | None) -> list[in
 
 
 def labels_of(column: pd.Series) -> pd.Index:
-    return pd.Index([identifier(cell) for cell in column], dtype=object)
+    return pd.Index(list(map(identifier, column.tolist())), dtype=object)
 
 
 def are_whole(labels: pd.Index) -> bool:

@@ -8,9 +8,10 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.formats.annotation.columns import ALSO_IN_CM, standardise
-from causeqtl.formats.tables.delimited import BLANKS, NUMBER, DelimitedFile, Lines
+from causeqtl.formats.tables.delimited import NUMBER, DelimitedFile
 from causeqtl.formats.tables.grid import NO_WORD, Grid, text_index
 from causeqtl.formats.tables.raw import Sheet
+from causeqtl.formats.tables.splitting import BLANKS, Lines
 
 PLINK_MISSING = -9
 FAM_COLUMNS = ["FID", "IID", "PAT", "MAT", "SEX", "PHENOTYPE"]

@@ -75,11 +75,14 @@ class Sheet:
     def parted(self, labels: int, ids: int) -> tuple[Grid, pd.DataFrame]:
         """Split a table of known layout into its values and its first `labels` columns, as text.
 
-        The rows of both are labelled by the leading column at the position `ids`.
+        The rows of both are labelled by the leading column at the position `ids`, or by the one
+        that the user chose.
         """
         end = self.start + labels
         frame = self.frame(range(end))
         leading = data_frames.frame_records(frame.iloc[:, self.start : end])
+        if self.choices.id_column in leading:
+            ids = list(leading.columns).index(self.choices.id_column)
         rows = labels_of(leading.iloc[:, ids])
         return self.grid(frame.iloc[:, end:], rows), leading.set_axis(rows)
 
@@ -109,7 +112,7 @@ class Sheet:
         if id_column > self.start and chosen is None:
             self.notes.append(f"took the sample IDs from the column {header[id_column]!r}")
         if id_column == 0:
-            values = frame.iloc[:, 1:]  # a slice copies nothing
+            values = frame.iloc[:, 1:]
         else:
             values = frame.iloc[:, np.setdiff1d(np.arange(self.start, len(header)), id_column)]
         return replace(self.grid(values, columns[id_column]), corner=header[id_column])

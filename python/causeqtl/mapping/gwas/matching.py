@@ -109,8 +109,11 @@ class _Index:
 
     def pairs(self, keys: np.ndarray, rows: Indices) -> _Pairs:
         """Pairs each of these `rows` of a GWAS with every SNP of the study that has its key."""
-        firsts = self._sorted_keys.searchsorted(keys, "left")
-        counts = self._sorted_keys.searchsorted(keys, "right") - firsts
+        by_key = keys.argsort()  # keys in order are found several times faster
+        firsts = np.empty(len(keys), np.intp)
+        counts = np.empty(len(keys), np.intp)
+        firsts[by_key] = self._sorted_keys.searchsorted(keys[by_key], "left")
+        counts[by_key] = self._sorted_keys.searchsorted(keys[by_key], "right") - firsts[by_key]
         pairs_before = counts.cumsum() - counts
         number_within_row = np.arange(counts.sum()) - pairs_before.repeat(counts)
         return _Pairs(rows.repeat(counts), self._order[firsts.repeat(counts) + number_within_row])
