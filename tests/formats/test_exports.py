@@ -69,7 +69,12 @@ def tmt_integrator():
 
 
 def spectronaut_long():
-    rows = long("R.FileName", "PG.ProteinGroups", "PG.Quantity", VALUES.fillna("Filtered"))
+    rows = long(
+        "R.FileName",
+        "PG.ProteinGroups",
+        "PG.Quantity",
+        VALUES.map(lambda value: "Filtered" if np.isnan(value) else value),
+    )
     rows["PG.Genes"] = rows["PG.ProteinGroups"].map(dict(zip(IDS, SYMBOLS, strict=True)))
     rows = rows.assign(**{"PG.Qvalue": 0.001, "EG.IsDecoy": False})
     decoys = rows.assign(**{"PG.Quantity": 5, "EG.IsDecoy": True})
@@ -78,7 +83,9 @@ def spectronaut_long():
 
 
 def spectronaut_wide():
-    values = VALUES.T.fillna("Filtered").reset_index(drop=True)
+    values = VALUES.T.map(lambda value: "Filtered" if np.isnan(value) else value).reset_index(
+        drop=True
+    )
     values.columns = [f"[{run}] {name}.raw.PG.Quantity" for run, name in enumerate(SAMPLES, 1)]
     return tsv(values, **{"PG.ProteinGroups": IDS, "PG.Genes": SYMBOLS})
 

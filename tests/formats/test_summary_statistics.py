@@ -94,6 +94,9 @@ SAVED = {
     "Windows": ("\ufeff" + TEXT.replace("\n", "\r\n")).encode(),
     "UTF-16": TEXT.encode("utf-16"),
     "upper case and chr": TEXT.upper().replace("\n5", "\nchr5").replace("RS", "rs"),
+    "thousands": GWAS.assign(
+        base_pair_location=GWAS["base_pair_location"].map("{:,}".format)
+    ).to_csv(index=False),
     "joined files": TEXT + TEXT,
 }
 

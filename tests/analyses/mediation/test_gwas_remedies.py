@@ -33,6 +33,7 @@ FAULTS = {
     "ln p as log10 p": GWAS.drop(columns="p_value").assign(log10p=np.log(P)),
     "p as log10 p": GWAS.rename(columns={"p_value": "log10p"}),
     "p of another test": GWAS.assign(p_value=np.linspace(0.9, 1, len(P))),
+    "percentages": GWAS.assign(effect_allele_frequency=100 * FREQUENCY),
     "the other allele's frequency": GWAS.assign(effect_allele_frequency=1 - FREQUENCY),
 }
 
@@ -113,6 +114,13 @@ def test_a_stated_strand_keeps_at_and_cg_variants_unless_it_is_false(expected):
     assert_same_loci(turned, expected)
     with pytest.raises(cq.InputError, match="takes no strand"):
         cq.Study(**INPUTS | {"genes": cq.Table(GENES, strand="forward")})
+
+
+def test_a_role_that_no_name_suggests_is_left_to_fill_in(expected, tmp_path):
+    renamed = GWAS.rename(columns={"effect_allele": "x", "beta": "y"})
+    renamed.to_csv(tmp_path / "height.csv", index=False)
+    call = shown(refusal(tmp_path / "height.csv"), r"(?=cq\.Table)")
+    assert_same_loci(eval(call.replace("COLUMN", "x", 1).replace("COLUMN", "y")), expected)
 
 
 def test_remedies_that_change_the_file_or_the_call(expected, tmp_path):

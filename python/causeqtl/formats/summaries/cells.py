@@ -13,6 +13,8 @@ from causeqtl.formats.summaries.streaming import Batch
 from causeqtl.formats.tables.grid import ANY_MISSING
 
 _MISSING = pa.array(sorted(ANY_MISSING))
+_WHOLE_NUMBERS = ("position", "n", "cases", "controls")
+_IN_THOUSANDS = "^[1-9]\\d{0,2}([,. \xa0]\\d{3})+$"
 _BELOW_A_LIMIT = r"^<\s*[.\d].*"  # a p-value such as <2.2e-16, which says no more than 0 does
 
 
@@ -62,8 +64,12 @@ class Cells:
         try:
             return np.asarray(self.batch[role].cast(pa.float64()))
         except pa.ArrowInvalid:  # only then is the text tidied, which is slow
-            text = pc.replace_substring(self.text(role), ",", ".")
-            text = pc.replace_substring(text, "−", "-")
+            text = self.text(role)
+        if role in _WHOLE_NUMBERS:
+            digits = pc.replace_substring_regex(text, r"\D", "")
+            text = pc.if_else(pc.match_substring_regex(text, _IN_THOUSANDS), digits, text)
+        text = pc.replace_substring(text, ",", ".")
+        text = pc.replace_substring(text, "−", "-")
         if role == "p":
             text = pc.replace_substring_regex(text, _BELOW_A_LIMIT, "0")
         try:

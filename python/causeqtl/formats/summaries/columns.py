@@ -34,7 +34,7 @@ _HINTS = {
     ),
     "chromosome": (r"\w*chr\w*|contig",),
     "position": (r"(\w*_)?(pos|position|bp|location)(_\w*|\d*)|begin|start",),
-    "id": (r"(\w*_)?(rs|snp|marker|variant)\w*", r"\w*(id|name)"),
+    "id": (r"(db)?(rs|snp|marker|variant)\w*", r"\w*(id|name|snp)"),
     "standard_error": (r"(\w*_)?(se|std_?err\w*|sebeta|standard_error)(_\w*)?",),
     "odds_ratio": (r"(\w*_)?(or|odds)(_\w*)?",),
     "beta": (r"(\w*_)?(beta\w*|eff|effects?|est|estimate|slope|coef\w*)(_\w*|\d)?",),

@@ -69,11 +69,14 @@ class Faults:
                         f"If {column!r} holds {_MEANINGS[true_role]}, give it the role {true_role}:"
                         f"{call_with(self._source, {true_role: column})}"
                     )
+        if _is_no_share(cells, "frequency"):
+            unread = call_with(self._source, {"frequency": ""})
+            remedies.append(f"If it holds no frequencies, leave it unread:{unread}")
         if not remedies and _impossible_values(cells) is None:
             tests = filter(cells.__contains__, (*P_ROLES, "chi_square", "z"))
             unread = call_with(self._source, dict.fromkeys(tests, ""))
             remedies.append(f"If those tests are of something else, leave them unread:{unread}")
-        return InputError(f"{fault}. " + "\n".join(remedies))
+        return InputError((f"{fault}. " + "\n".join(remedies)).rstrip())
 
 
 def _is_sound(cells: Cells) -> bool:
@@ -86,10 +89,14 @@ def _is_poor(agreement: Agreement) -> bool:
     return 2 * agreement.contradicted > max(agreement.compared, _FEWEST_COMPARED)
 
 
+def _is_no_share(cells: Cells, role: str) -> bool:
+    return bool((np.abs(cells.numbers(role) - 0.5) > 0.5).any())
+
+
 def _impossible_values(cells: Cells) -> str | None:
     """Describe a column whose values cannot be of its role, if there is one."""
-    for role, what in (("p", "no p-value"), ("frequency", "not between 0 and 1")):
-        if (np.abs(cells.numbers(role) - 0.5) > 0.5).any():
+    for role, what in (("frequency", "not between 0 and 1"), ("p", "no p-value")):
+        if _is_no_share(cells, role):
             return cells.column_has(role, f"a value that is {what}")
     if (cells.numbers("odds_ratio") < 0).any():
         return cells.column_has("odds_ratio", "a negative value, which no odds ratio is")

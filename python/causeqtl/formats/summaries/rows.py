@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
+import pyarrow as pa
 
 from causeqtl.base.arrays import Mask
 from causeqtl.base.errors import InputError, examples
@@ -91,7 +92,7 @@ class Rows:
         return kept
 
     def _refuse_other_models(self, cells: Cells, is_data: Mask) -> None:
-        tests = cells.text("test").filter(is_data).unique().to_pylist()
+        tests = cells.text("test").filter(pa.array(is_data)).unique().to_pylist()
         self.other_tests.update(
             test for test in tests if test.upper() not in layouts.ADDITIVE_TESTS
         )

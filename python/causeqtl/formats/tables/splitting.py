@@ -96,7 +96,7 @@ class Splitter:
         strings = text.dictionary.to_numpy(zero_copy_only=False)[np.asarray(text.indices)]
         is_inside[text_cells] = False
         shape = (len(ends), self.width - text_cells.shape[1])
-        return strings.reshape(text_cells.shape), _values(cells.filter(is_inside), shape)
+        return strings.reshape(text_cells.shape), _values(cells.filter(pa.array(is_inside)), shape)
 
     def _cells(self, lines: Lines) -> pa.Array:
         """Return the cells of whole rows, unquoted and end to end."""
@@ -225,7 +225,7 @@ def _values(cells: pa.Array, shape: tuple[int, int]) -> _Values:
     mixed = None
     if is_word.any():
         mixed = numbers.astype(object)
-        mixed[is_word] = distinct.filter(is_word).to_numpy(zero_copy_only=False)
+        mixed[is_word] = distinct.filter(pa.array(is_word)).to_numpy(zero_copy_only=False)
         mixed = mixed[codes]
     return _Values(numbers[codes], is_word[codes].any(axis=0), mixed)
 
