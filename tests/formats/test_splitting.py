@@ -11,7 +11,7 @@ from causeqtl.formats.tables import splitting
 from causeqtl.formats.tables.delimited import DelimitedFile, lines_of
 
 NUMBERS = ["1", "-0.25", "+3.", ".5", "1e-3", " 7 ", "", "NA", "."]
-WORDS = ["AB", "a,b", "a;b\tc", 'say "no"', "two\nlines", "é", "1,5", "0/1"]
+WORDS = ["AB", "a,b", "a;b\tc", 'say, "no"', "two\nlines", "é", "1,5", "0/1"]
 
 
 def slowly(cell, is_text):

@@ -161,8 +161,14 @@ def test_plink_2s_other_models_are_refused_and_its_additive_one_is_read(tmp_path
         run(*line.split(), "--threads", 1, "--memory", 700, "--glm", *model, cwd=tmp_path)
         return tmp_path / "plink2.y.glm.linear"
 
+    def without_log(path):
+        return path.rename(tmp_path / "moved.txt")
+
     for model, named in (("interaction", "ADDxage"), ("genotypic", "DOMDEV"), ("dominant", "DOM")):
-        assert re.search(f"'{named}'.*additive model.*run it again", refusal(glm(model)))
+        assert re.search(
+            f"'{named}'.*additive model.*run it again", refusal(without_log(glm(model)))
+        )
+    assert "interaction' in plink2.log" in refusal(glm("hide-covar", "interaction"))
     found = cq.mediate(study(), gwas=cq.Table(path := glm(), strand="forward"))
     lead = pd.read_table(path).query("ID == 'rs91' and TEST == 'ADD'").iloc[0]
     assert list(found.loci["snp"]) == ["rs91"]

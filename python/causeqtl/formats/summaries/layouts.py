@@ -61,6 +61,7 @@ class Layout(NamedTuple):
     in_id: str = ""  # a regular expression for a variant's ID, whose groups are named after roles
     fields: Mapping[str, str] = {}  # the keys of each role, if a trait's values share one cell
     flags: tuple[Flag, ...] = ()
+    models_in_log: Mapping[str, str] = {}  # as OTHER_MODELS, by a pattern in its program's log
 
 
 _FAILED_TEST = "that their program marks as failed"
@@ -79,10 +80,13 @@ FLAGS = (
 )
 ADDITIVE_TESTS = ("ADD", "")
 # Beside a test that matches one of these, PLINK's ADD is not the variant's additive effect.
+_INTERACTION = "an interaction model, whose ADD is the effect where each covariate is 0"
 OTHER_MODELS = {
-    r"ADDx.+": "an interaction model, whose ADD is the effect where each covariate is 0",
+    r"ADDx.+": _INTERACTION,
     r"DOMDEV": "a genotypic model, whose ADD compares only the two homozygotes",
 }
+# With hide-covar, PLINK writes no row for an interaction, and only its log tells of one.
+_IN_PLINKS_LOG = {r"--(glm|linear|logistic) (.* )?interaction\b": _INTERACTION}
 
 _A1 = {"effect_allele": "A1", "other_allele": "A2"}
 _ALLELE_1_OF_2 = {"effect_allele": "Allele1", "other_allele": "Allele2"}
@@ -135,12 +139,14 @@ LAYOUTS = (
             "z": "T_STAT Z_STAT T_OR_F_STAT Z_OR_F_STAT",
             "frequency": "A1_FREQ",
         },
+        models_in_log=_IN_PLINKS_LOG,
     ),
     Layout(
         "PLINK 1.9",
         "SNP BP A1",
         {**_A1, "z": "STAT", "frequency": "F_U", "n": "NMISS"},
         one_of="NMISS F_U P(R)",
+        models_in_log=_IN_PLINKS_LOG,
     ),
     Layout(
         "regenie",

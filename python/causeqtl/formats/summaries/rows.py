@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -27,6 +28,8 @@ class Rows:
         self._stated_roles = gwas.choices.stated_roles
         header = self._stream.header
         self.layout = layouts.layout_of(header, self._stated_roles.values())
+        if file.path is not None:
+            self._refuse_models_in_log(file.path)
         described = header
         if self.layout.fields:  # the columns after the keys are traits, which may have any name
             keys = free_column(header, [self.layout.roles["format"]], (), gwas, "format")
@@ -99,10 +102,23 @@ class Rows:
         for pattern, model in layouts.OTHER_MODELS.items():
             for test in tests:
                 if re.fullmatch(pattern, test, re.IGNORECASE):
-                    raise InputError(
-                        f"{self._name} has the test {test!r}, so it is of {model}. A GWAS must be "
-                        "of the additive model alone: run it again with that."
-                    )
+                    raise self._other_model(f"the test {test!r}", model)
+
+    def _refuse_models_in_log(self, path: Path) -> None:
+        """Look for another model in any log beside the file that says that it wrote the file."""
+        parts = path.name.split(".")
+        logs = [path.with_name(".".join([*parts[:end], "log"])) for end in range(1, len(parts))]
+        for pattern, model in self.layout.models_in_log.items():
+            for log in filter(Path.is_file, logs):
+                text = log.read_text("utf-8", "replace")
+                if path.name.removesuffix(".gz") in text and (option := re.search(pattern, text)):
+                    raise self._other_model(f"{option[0]!r} in {log.name}", model)
+
+    def _other_model(self, sign: str, model: str) -> InputError:
+        return InputError(
+            f"{self._name} has {sign}, so it is of {model}. A GWAS must be of the additive model "
+            "alone: run it again with that."
+        )
 
     def _with_parts_of_ids(self, cells: Cells) -> Cells:
         """Take from each variant's ID what its layout puts there, and its place if it has none."""

@@ -55,15 +55,13 @@ def matching(patterns: Patterns, names: list[str]) -> dict[int, str]:
 
 def read(sheet: Sheet) -> Grid | None:
     """Read an export, or a table whose long form the user states, as (samples, features)."""
+    export: Export | None = None
     if sheet.choices.stated_roles:
         export = _stated_long_form(sheet)
-    elif sheet.role == "genotypes":
+    elif sheet.role != "genotypes":
+        export = next((known for known in EXPORTS if _fits(known, sheet.header)), None)
+    if export is None:
         return None
-    else:
-        fitting = (export for export in EXPORTS if _fits(export, sheet.header))
-        if (found := next(fitting, None)) is None:
-            return None
-        export = found
     if export.program:
         sheet.notes.append(f"read as an export of {export.program}")
     return _read_export(sheet, export)

@@ -74,14 +74,14 @@ _DIA_NN_FLAGS = (
 _FRAGPIPE_FLAGS = (Flag("protein|index", _DECOY, "(?:rev|contam)_.*"),)
 _SPECTRONAUT = Export(
     "Spectronaut",
-    features=("pg.proteingroups", "pg.proteinaccessions"),
+    features=("pg.protein.?groups", "pg.protein.?accessions"),
     values=("pg.quantity",),
     symbols=("pg.genes",),
-    samples=("r.filename",),
+    samples=("r.file.?name",),
     flags=(
-        Flag("eg.isdecoy", _DECOY, "1|true"),
-        Flag("pg.qvalue", _UNSURE, above=_LEVEL_IN_EXPERIMENT),
-        Flag("pg.qvalue..run.wise.", _UNSURE, above=_LEVEL_IN_RUN),
+        Flag("eg.is.?decoy", _DECOY, "1|true"),
+        Flag("pg.q.?value", _UNSURE, above=_LEVEL_IN_EXPERIMENT),
+        Flag("pg.q.?value..run.wise.", _UNSURE, above=_LEVEL_IN_RUN),
     ),
     zero_is_missing=True,
     missing_word="Filtered",
@@ -106,7 +106,7 @@ EXPORTS = (
         "FragPipe",
         features=("modified.sequence", "peptide.sequence", "protein.id"),
         values=(
-            "(.+).maxlfq(?:.razor)?.intensity",
+            "(.+).max.?lfq(?:.razor)?.intensity",
             "(.+).razor.intensity",
             "(.+)(?<!.unique)(?<!.total).intensity",
         ),

@@ -106,7 +106,8 @@ class Splitter:
         text = "".join(f"{line}\n{END}{number}\n" for number, line in lines)
         has_quotes = '"' in text
         if has_quotes and ' "' in text:  # Arrow takes a quote only as a cell's first character
-            text = re.sub(rf'(?m)(^|{re.escape(separator)}) +"', r'\1"', text)
+            padding = rf'(?:^|(?<={re.escape(separator)})) +(?=")'
+            text = re.sub(rf'(?m)("[^"]*")|{padding}', r"\1", text)  # quoted text is kept
         # Arrow must own this buffer. If one of its threads released Python's memory as the program
         # ends, the program would abort.
         stream = pa.BufferOutputStream()

@@ -77,13 +77,11 @@ class Alleles:
         # One base of an indel is not complemented, since it would then fit any SNP there.
         spellings[_COMPLEMENTED, :, lacks_other & (extra_length[0] != 0)] = _NO_SPELLING
 
+        as_effect = spellings == effect_words
+        as_other = (spellings == other_words) | lacks_other
         # Both alleles must fit, and be spelt in the same way. These are (ways, pairs).
-        is_same = (spellings[:, 0] == effect_words) & (
-            (spellings[:, 1] == other_words) | lacks_other
-        )
-        is_swapped = (spellings[:, 1] == effect_words) & (
-            (spellings[:, 0] == other_words) | lacks_other
-        )
+        is_same = as_effect[:, 0] & as_other[:, 1]
+        is_swapped = as_effect[:, 1] & as_other[:, 0]
         fits = is_same | is_swapped
         fits_as_written = np.delete(fits, _COMPLEMENTED, axis=0).any(axis=0)
         if self._is_forward:
