@@ -57,6 +57,12 @@ def test_yeast(data, tmp_path):
     assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
 
 
+def test_variants(data):
+    page = "docs/variants.md"
+    folder = data / "yeast_bloom2013"
+    assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=folder))
+
+
 @pytest.mark.skipif(not EXAMPLES.exists(), reason="needs qtltools-example")
 def test_gwas(data, tmp_path):
     shutil.unpack_archive(EXAMPLES, tmp_path, filter="data")

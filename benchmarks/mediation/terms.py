@@ -177,6 +177,8 @@ def measured_trial(plant_case: Callable[[], Case], terms: list[str]) -> list[dic
     scanned, trait, peak, others, _ = spy.call_args.args
     rows = []
     for term in terms:
+        for features in scanned.pool.layers:
+            features.judged_targets.clear()  # they were judged with another term removed
         with without(term):
             examined = examine(scanned, trait, peak, others, Kept(every_gene=False))
         genes = pd.DataFrame(examined.tables["genes"])

@@ -67,8 +67,8 @@ class Study:
             statements = [self.covariates, self.stated_sex]
             self.loci = with_one_copy_doubled(self.loci, self.markers, statements, notes)
         # The annotation lists the measured features first, and then the genes that no layer has.
-        first_ids, *other_ids = (layer.ids for layer in self.layers.values())
-        feature_count = first_ids.append(other_ids).nunique()
+        feature_ids = [layer.ids for layer in self.layers.values()]
+        feature_count = self.annotation.index[:0].append(feature_ids).nunique()
         self.genes = self.annotation.iloc[:feature_count]
         self.gene_ids = self.genes.index
         self.snps = self.loci.variants.index
@@ -98,7 +98,8 @@ class Study:
     def only(self, layer: str) -> "Study":
         """Return the study with one layer to analyse, whose features lead the annotation."""
         if layer not in self.layers:
-            raise InputError(f"layer is {layer!r}, but the study has {examples(self.layers, 20)}.")
+            present = examples(self.layers, 20) or "no expression"
+            raise InputError(f"layer is {layer!r}, but the study has {present}.")
         if self.layer_names == [layer]:
             return self
         feature_ids = self.layers[layer].ids
@@ -121,8 +122,10 @@ class Study:
 
     def with_layers(self) -> Mask:
         """Mark the samples that have any of the layers that are analysed."""
-        samples = [self.layers[name].samples for name in self.layer_names]
-        return np.isin(np.arange(len(self.samples)), np.concatenate(samples))
+        is_profiled = np.zeros(len(self.samples), bool)
+        for name in self.layer_names:
+            is_profiled[self.layers[name].samples] = True
+        return is_profiled
 
     @cached_property
     def parent_genes(self) -> pd.Index:
@@ -173,6 +176,8 @@ class Study:
     @property
     def expression(self) -> Any:
         """Return a copy of the expression as (its samples, genes); of layers, a dictionary."""
+        if not self.layers:
+            return pd.DataFrame(index=self.samples)
         tables = {
             name: pd.DataFrame(layer.values.T, self.samples[layer.samples], layer.ids, copy=True)
             for name, layer in self.layers.items()
@@ -281,6 +286,8 @@ class Study:
         genes = counted(len(self.gene_ids), "gene")
         if len(self.layer_names) > 1:
             genes += f" in {len(self.layer_names)} layers"
+        elif not self.layers:
+            genes = f"{counted(len(self.annotation), 'gene')} without expression"
         parts = [
             counted(len(self.samples), "sample"),
             counted(len(self.snps), "SNP"),

@@ -120,7 +120,7 @@ class Reference:
         linked *= self.c(j, v, *local, spread) / mixed(ev.a[j, v], *local, 1 / self.n)
 
         variant = ev.acting[v]
-        holders = sum(self.places[1, :, variant])
+        holders = sum(self.candidates.plausibilities * self.places[1, :, variant])
         holders += self.anywhere() / (1 - self.p.through_expression)
         bystander = self.p.bystanders * regulatory[variant] / holders * self.at_variant(j, v)
         bystander *= sum(self.h(j, v, kappa) for kappa in self.kappas)
@@ -138,8 +138,7 @@ class Reference:
         return (self.innocent(j, v) + self.innocent(j, v, self.p.loose_correlation**2)) / 2
 
     def anywhere(self):
-        unlisted = (1 - self.p.through_expression) * self.candidates.unlisted
-        return (self.p.unannotated + unlisted) / self.variants
+        return (self.p.unannotated + self.candidates.unlisted) / self.variants
 
     def probabilities(self):
         """Gives (candidates, routes), at a locus that is certainly real."""

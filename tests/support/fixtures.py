@@ -62,6 +62,12 @@ def small_blocks(monkeypatch):
     return shrink
 
 
+@pytest.fixture
+def toy_genome_is_whole(monkeypatch):
+    """Takes a made-up genome's few genes for all that it has, which no real genome's would be."""
+    monkeypatch.setattr("causeqtl.mapping.surroundings.WIDEST_GAP", {})
+
+
 @pytest.fixture(scope="module")
 def nonlinear():
     return cq.simulate("nonlinear", 300, genes=200, seed=1)

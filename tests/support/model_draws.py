@@ -10,7 +10,7 @@ from causeqtl.mediation.expression import Reading, expression_evidence
 from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.model import causes_alone, judge
-from causeqtl.mediation.position import Candidates, by_position, log_places
+from causeqtl.mediation.position import Candidates, Scales, by_position, log_places
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.design import unit_rows
 from causeqtl.stats.residuals import Residuals
@@ -87,7 +87,7 @@ def draw(seed, samples=150, elsewhere=60):
     random = np.random.default_rng(seed)
     x = 2 * gametes(random, samples, 1, VARIANTS, 3).T - 1
     starts = np.linspace(1, VARIANTS - 2, GENES)
-    places = np.exp(log_places(np.abs(starts[:, np.newaxis] - np.arange(VARIANTS)), 2))
+    places = np.exp(log_places(np.abs(starts[:, np.newaxis] - np.arange(VARIANTS)), Scales(1, 4)))
     gene, through_expression = random.integers(GENES), random.random() < PRIORS.through_expression
     acting = random.choice(VARIANTS, p=places[int(not through_expression), gene])
     noise, genes = random.normal(size=samples), random.normal(size=(MEASURED + elsewhere, samples))
@@ -101,6 +101,8 @@ def draw(seed, samples=150, elsewhere=60):
             a = random.normal(0, random.choice(EFFECT_SDS, p=EQTLS.weights))
             at = random.choice(VARIANTS, p=places[0, j])
         genes[j] = a * x[at] + rho * noise + np.sqrt(1 - rho**2) * genes[j]
-    candidates = Candidates(np.arange(MEASURED), np.log(places), np.ones(GENES), 0.0)
+    candidates = Candidates(
+        np.arange(MEASURED), np.log(places), np.ones(GENES), np.ones(GENES), 0.0
+    )
     trait = B * x[acting] + noise
     return Draw(x[:, np.newaxis], trait, genes, candidates, gene, through_expression)

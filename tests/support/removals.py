@@ -10,7 +10,7 @@ from unittest.mock import patch
 
 import numpy as np
 
-from causeqtl.mapping import judging, readings
+from causeqtl.mapping import candidates, judging, measured, readings
 from causeqtl.mediation import (
     crowd,
     evidence,
@@ -103,8 +103,8 @@ def _switched_off_is_uncorrelated(mediator, ways):
 
 
 @_wrapping(explanations, "log_strength_densities")
-def _any_eqtl_is_strong_enough(log_strength_densities, measured, eqtls):
-    return log_strength_densities(replace(measured, b=np.zeros_like(measured.b)), eqtls)
+def _any_eqtl_is_strong_enough(log_strength_densities, seen, eqtls):
+    return log_strength_densities(replace(seen, b=np.zeros_like(seen.b)), eqtls)
 
 
 @_wrapping(Mixture, "size_biased")
@@ -133,9 +133,9 @@ def _all_of_a_residual_is_shared(summarise, data, *arguments):
 @_wrapping(expression, "summarise")
 def _any_pattern_fits(summarise, *arguments):
     """Takes the whole of a gene's effect as if it had the trait's pattern of founders."""
-    measured = summarise(*arguments)
-    whole = np.copysign(np.hypot(measured.a, measured.across), measured.a)
-    return replace(measured, rank=1, a=whole, across=np.zeros_like(whole))
+    seen = summarise(*arguments)
+    whole = np.copysign(np.hypot(seen.a, seen.across), seen.a)
+    return replace(seen, rank=1, a=whole, across=np.zeros_like(whole))
 
 
 @_wrapping(model, "gene_log_factors")
@@ -149,6 +149,11 @@ def _first_feature_decides(_, candidates, feature_log_factors):
 @_wrapping(crowd, "_overlaps")
 def _every_target_agrees(overlaps, *arguments):
     return np.ones_like(overlaps(*arguments))
+
+
+@_wrapping(measured, "denoised")
+def _the_trait_keeps_its_noise(denoised, trait, lead, layers):
+    return denoised(trait, lead, [])
 
 
 def _returning(owner, name, value):
@@ -174,6 +179,9 @@ OF_A_MEASURED_TRAIT = {
     "ceilings": _all_of_a_residual_is_shared,
     "cost of a wrong call": _returning(likelihoods, "wrong_call_cost", 0),
     "unannotated genes": partial(_prior, PRIORS, "unannotated", NEXT_TO_NOTHING),
+    "genes that a sparse list lacks": _returning(candidates, "_extent", 0.0),
+    "far variants": partial(_prior, PRIORS, "far", NEXT_TO_NOTHING),
+    "factors out of the trait": _the_trait_keeps_its_noise,
     "variants within a gene": partial(_prior, PRIORS, "within", NEXT_TO_NOTHING),
     "reading without factors": _returning(readings._Reader, "_without_factors", None),
     "reading by sensitivities": _returning(readings._Reader, "_sensitivities", 1.0),

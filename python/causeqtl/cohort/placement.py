@@ -1,6 +1,6 @@
 """Where the genes lie on the markers' map, and how far from a gene its eQTLs are in this study."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -30,6 +30,10 @@ class Placement(positions.Spans):
 
     scale: float  # an eQTL is e times less likely at each such distance from its gene
     unit: str | None
+    is_learnt: bool = False  # the scale, from this study's eQTLs
+    is_converted: bool = False  # the genes were given in another unit
+    # Three in four strong eQTLs lie further than this from their gene. On a true map it is small.
+    error: float = 0
 
     @property
     def reach(self) -> float:
@@ -42,8 +46,11 @@ class Placement(positions.Spans):
         return max(FAR.get(self.unit or "", np.inf), self.reach)
 
     def take(self, genes: Indices) -> "Placement":
-        return Placement(
-            self.chromosomes[genes], self.starts[genes], self.ends[genes], self.scale, self.unit
+        return replace(
+            self,
+            chromosomes=self.chromosomes[genes],
+            starts=self.starts[genes],
+            ends=self.ends[genes],
         )
 
     def joined(self, genes: Indices) -> "Placement":
@@ -61,12 +68,11 @@ class Placement(positions.Spans):
             }
         )
         spans = entries.groupby(genes).agg({"chromosome": "first", "start": "min", "end": "max"})
-        return Placement(
-            spans["chromosome"].to_numpy(object),
-            spans["start"].to_numpy(),
-            spans["end"].to_numpy(),
-            self.scale,
-            self.unit,
+        return replace(
+            self,
+            chromosomes=spans["chromosome"].to_numpy(object),
+            starts=spans["start"].to_numpy(),
+            ends=spans["end"].to_numpy(),
         )
 
 
@@ -94,12 +100,17 @@ def place_genes(prepared: Prepared, window: float | None, rows: Indices | None =
         harmless = WIDEST_SCALE[unit] if window is None else window
         refuse_another_build(spans, peaks, study.markers, harmless)
 
-    if window is not None:
-        scale = window / SCALES_IN_REACH
-    else:
-        distances = spans.distances(peaks)[spans.placed & ~np.isnan(peaks)]
-        scale = _learned_scale(distances, _widest_scale(study, unit), is_converted)
-    return Placement(spans.chromosomes, spans.starts, spans.ends, max(float(scale), 1e-9), unit)
+    distances = spans.distances(peaks)[spans.placed & ~np.isnan(peaks)]
+    is_learnt = window is None and len(distances) >= FEWEST_EQTLS
+    scale = _widest_scale(study, unit) if window is None else window / SCALES_IN_REACH
+    error = 0.0
+    if is_learnt:
+        scale = _learned_scale(distances, scale, is_converted)
+        error = min(float(np.quantile(distances, 0.25)), scale)
+    scale = max(float(scale), 1e-9)
+    return Placement(
+        spans.chromosomes, spans.starts, spans.ends, scale, unit, is_learnt, is_converted, error
+    )
 
 
 def _unplaced(gene_count: int, unit: str | None) -> Placement:
@@ -117,8 +128,6 @@ def _widest_scale(study: Study, unit: str) -> float:
 
 def _learned_scale(distances: Floats, widest: float, is_converted: bool) -> float:
     """Estimates the scale from the distances between genes and their strong local eQTLs."""
-    if len(distances) < FEWEST_EQTLS:
-        return widest
     upper_limit = 2 * widest if is_converted else widest  # converted positions have errors too
     return float(np.clip(1.2 * np.median(distances), widest / 50, upper_limit))
 

@@ -47,7 +47,8 @@ class Prepared:
     strata: Indices  # samples are shuffled within these
     near_copies: Mask  # for triplets: the genes that hardly differ from the one trait
     # If there are several layers, or one on other samples, each is prepared apart, and `genes` is
-    # empty. Such a layer has no traits; `shared` is its genome on the samples that have the trait.
+    # empty, as it is without any. Such a layer has no traits; `shared` is its genome on the samples
+    # that have the trait.
     apart: tuple["Prepared", ...] = ()
     shared: Genome | None = None
     samples_of: Mapping[str, Trait] = field(default_factory=dict)  # the traits before averaging
@@ -59,7 +60,7 @@ class Prepared:
 
     @property
     def layers(self) -> tuple["Prepared", ...]:
-        return self.apart or (self,)
+        return self.apart or ((self,) if len(self.genes) else ())
 
     def for_traits(self, numbers: list[int]) -> "Prepared":
         """Keeps some of the traits. What is then dropped or done is recorded for those alone."""
@@ -105,7 +106,7 @@ def prepare(
     """Prepares the study for each group of traits that can share scans; without traits, once."""
     if runtime.progress:
         runtime.say(selection.study.reading())
-    with runtime.stage("Checking the expression"), one_blas_thread():
+    with runtime.stage("Checking the samples"), one_blas_thread():
         screening = screen(selection, traits, runtime)
         groups = _grouped(selection, screening, traits, runtime)
 
@@ -137,14 +138,14 @@ class _Key(NamedTuple):
 def _grouped(
     selection: Selection, screening: Screening, traits: Sequence[Trait], runtime: Runtime
 ) -> dict[_Key, list[Trait]]:
-    has_several_layers = len(selection.study.layer_names) > 1
+    has_one_layer = len(selection.study.layer_names) == 1
     if not traits:
-        return {_Key(_Treatment(has_several_layers, ()), b""): []}
+        return {_Key(_Treatment(not has_one_layer, ()), b""): []}
     is_profiled = selection.study.with_layers()
     groups: dict[_Key, list[Trait]] = {}
     for trait in map(screening.scaled, traits):
         is_known = ~np.isnan(trait.values)
-        samples_differ = has_several_layers or bool((is_known != is_profiled).any())
+        samples_differ = not has_one_layer or bool((is_known != is_profiled).any())
         is_apart = selection.settings.takes_layers and samples_differ
         treatment = _Treatment(is_apart, screening.categories_for(trait, runtime))
         groups.setdefault(_Key(treatment, is_known.tobytes()), []).append(trait)
@@ -190,7 +191,8 @@ class _Preparer:
             return []
 
     def _cohort(self, trait: Trait | None) -> Cohort:
-        return gather_cohort(self.selection, self.screening, trait, not self._layers, self.runtime)
+        profiled = not self.treatment.is_apart
+        return gather_cohort(self.selection, self.screening, trait, profiled, self.runtime)
 
     def _cohorts(self, traits: list[Trait]) -> Iterator[tuple[Cohort, list[Trait]]]:
         """Gives the traits' cohort, or one for each way to weigh their replicates."""
@@ -218,7 +220,7 @@ class _Preparer:
                 yield trait
 
     def _genes(self, cohort: Cohort) -> Layer:
-        if not self._layers:
+        if not self.treatment.is_apart:
             return prepared_genes(self.selection, cohort, self.selection.genes)
         no_values = np.empty((0, len(cohort.rows)))
         return Layer(cohort.study.gene_ids[:0], self.selection.genes[:0], no_values, np.empty(0))

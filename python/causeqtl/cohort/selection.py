@@ -85,6 +85,11 @@ def select(study: Study, settings: Preparation) -> Selection:
 
 def _require_suitable(study: Study, settings: Preparation) -> None:
     """Refuses a study whose layers, genotypes or positions this analysis cannot take."""
+    if not study.layers and settings.needs_expression:
+        raise InputError(
+            "This analysis needs expression, and the study has none. cq.mediate (causeqtl "
+            "mediate) can name genes without it."
+        )
     if settings.layer is None and len(study.layer_names) > 1 and not settings.takes_layers:
         raise InputError(
             f"The study has the layers {examples(study.layers, 20)}, and this analysis takes one. "

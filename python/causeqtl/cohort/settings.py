@@ -37,6 +37,7 @@ class Preparation:
     takes_founders: ClassVar[bool] = False  # the dosages of several founders at each locus
     takes_weights: ClassVar[bool] = False  # for the means of replicates
     takes_layers: ClassVar[bool] = False  # several at once, each on its own samples
+    needs_expression: ClassVar[bool] = True
     maps_traits: ClassVar[bool] = False  # so it also scans between the markers of a cross
 
     _: KW_ONLY
@@ -199,4 +200,5 @@ class TraitMapping(LocusTerms, Judging, TraitPreparation):
     takes_founders: ClassVar[bool] = True
     takes_weights: ClassVar[bool] = True
     takes_layers: ClassVar[bool] = True
+    needs_expression: ClassVar[bool] = False
     maps_traits: ClassVar[bool] = True

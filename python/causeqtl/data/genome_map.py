@@ -62,6 +62,13 @@ class GenomeMap:
     def _codes_in_order(self) -> Indices:
         return np.asarray(self.chromosomes.codes[self.order], np.intp)
 
+    def usual_gap(self, loci: Indices) -> float:
+        """Gives the median distance between neighbours among these loci, or 0 if none has one."""
+        along_genome = loci[np.argsort(self.ranks[loci])]
+        gaps = np.diff(self.positions[along_genome])
+        gaps = gaps[(gaps > 0) & (np.diff(self.chromosomes.codes[along_genome]) == 0)]
+        return float(np.median(gaps)) if len(gaps) else 0.0
+
     def by_chromosome(self) -> dict[str, Indices]:
         """Lists, for each chromosome, its loci that have a position, in their order along it."""
         placed = self.order[~np.isnan(self.positions[self.order])]

@@ -9,7 +9,12 @@ import pandas as pd
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data import positions
-from causeqtl.formats.annotation.columns import other_genes, overridden, read_annotation
+from causeqtl.formats.annotation.columns import (
+    listed_genes,
+    other_genes,
+    overridden,
+    read_annotation,
+)
 from causeqtl.formats.readers import read_records
 from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.grid import text_index
@@ -27,6 +32,8 @@ def gene_annotation(
     For each layer, `layer_tables` has the annotation from its file, and `ids` has distinct names
     for those rows. `source` is the input `genes`, if there is one.
     """
+    if not layer_tables:
+        return pd.DataFrame(index=text_index([])) if source is None else _unmeasured(source)
     if source is None:
         return _joined([table.set_axis(ids[layer]) for layer, table in layer_tables.items()])
     records = annotation_records(source)
@@ -41,6 +48,13 @@ def gene_annotation(
         tables.append(table.set_axis(ids[layer]))
     measured = text_index([key for layer_keys in keys.values() for key in layer_keys]).unique()
     return _with_other_genes(_joined(tables), measured, source, records)
+
+
+def _unmeasured(source: Source) -> pd.DataFrame:
+    """Read every gene of an annotation, for a study that has no expression to name some."""
+    records = annotation_records(source)
+    ids = listed_genes(records, source.name, source.choices.id_column)
+    return annotated(pd.DataFrame(index=ids), source, records)
 
 
 def _described_layers(keys: Mapping[str, pd.Index], records: pd.DataFrame) -> list[str]:

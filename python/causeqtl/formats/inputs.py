@@ -55,12 +55,12 @@ class Inputs:
         ),
     ]
     expression: Annotated[
-        TableLike | Mapping[str, TableLike] | Sequence[FilePath],
+        TableLike | Mapping[str, TableLike] | Sequence[FilePath] | None,
         About(
             "A number for each sample and gene. Several layers or tissues are a dictionary of such "
-            "tables, or paths written as NAME=PATH."
+            "tables, or paths written as NAME=PATH. `mediate` can do without."
         ),
-    ]
+    ] = None
     phenotypes: Annotated[TableLike | None, About("One or more traits.")] = None
     covariates: Annotated[
         TableLike | None, About("Numeric or categorical columns to adjust for.")
@@ -372,15 +372,20 @@ def _read_grids(
     if "sample_map" in sources:
         sample_map = sample_names(read_records(sources["sample_map"]), sides, sources["sample_map"])
 
-    # The genotypes and the first layer settle, between them, which labels are the samples.
+    if not layers and "phenotypes" not in sources and genotypes.traits is None:
+        raise InputError("A study needs expression or phenotypes, beside its genotypes.")
+
+    # The genotypes and the first other table settle, between them, which labels are the samples.
     possible_ids = sides[0].append(sides[1:]).unique()
-    first_layer = _read_translated(sources[layers[0]], possible_ids, sample_map)
-    grids = samples_in_rows({"genotypes": genotype_grid, layers[0]: first_layer})
+    roles = [role for role in (*layers, *_OF_SAMPLES) if role in sources]
+    grids = {"genotypes": genotype_grid}
+    for role in roles[:1]:
+        grids[role] = _read_translated(sources[role], possible_ids, sample_map)
+        grids = samples_in_rows(grids)
     genotyped = grids["genotypes"].rows
     if genotypes.traits is not None:
-        grids["phenotypes"] = genotypes.traits
-    roles = [role for role in (*layers[1:], *_OF_SAMPLES) if role in sources]
-    others = {role: _read_translated(sources[role], genotyped, sample_map) for role in roles}
+        grids.setdefault("phenotypes", genotypes.traits)
+    others = {role: _read_translated(sources[role], genotyped, sample_map) for role in roles[1:]}
     grids |= samples_in_rows(others, genotyped)
 
     measured: list[str] = []

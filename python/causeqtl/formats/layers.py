@@ -26,6 +26,8 @@ def named_layers(given: object) -> dict[str, object]:
 
     A list has paths, each written as NAME=PATH or else named after its file.
     """
+    if given is None:
+        return {}
     if isinstance(given, Mapping):
         pairs = [(identifier(name), table) for name, table in given.items()]
     elif isinstance(given, list | tuple):

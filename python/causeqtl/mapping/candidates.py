@@ -13,8 +13,9 @@ from causeqtl.data.positions import CIS_WINDOWS
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.profiles import adjusted
+from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides, TraitSide
-from causeqtl.mediation.position import Candidates, log_places
+from causeqtl.mediation.position import PRODUCT, Candidates, Scales, log_places
 from causeqtl.mediation.priors import PRIORS
 from causeqtl.stats.scan import Scan
 
@@ -24,6 +25,7 @@ FAINTEST_EQTL = 2.0
 UNPLACED_CANDIDATES = 50
 # However few markers were typed, even a cross tells apart so many stretches of genome.
 FEWEST_LOCI = 200
+_NONE: Indices = np.empty(0, np.intp)  # all that a study without expression has of features
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class Competitors:
     feature_layers: Indices  # each feature's layer, among those
     feature_rows: Indices  # and its row there
     candidates: Candidates  # the same genes, as the model takes them
+    listed: ListedVariants | None  # if the study has `variants`
 
     def features_in(self, layer_number: int) -> Indices:
         return np.flatnonzero(self.feature_layers == layer_number)
@@ -49,13 +52,15 @@ def is_placed(genome: Genome, pool: GenePool, lead: int) -> bool:
     return bool(pool.placement.placed.any() and not np.isnan(genome.map.positions[lead]))
 
 
-def genes_near(genome: Genome, pool: GenePool, lead: int, span: tuple[float, float]) -> Indices:
+def genes_near(
+    genome: Genome, pool: GenePool, lead: int, span: tuple[float, float], reach: float
+) -> Indices:
     """Lists the genes within reach of a span on the lead's chromosome, in their order along it."""
     placement = pool.placement
     start, end = span
     is_near = placement.on(genome.map.chromosomes[lead])
-    is_near &= placement.ends >= start - placement.reach
-    is_near &= placement.starts <= end + placement.reach
+    is_near &= placement.ends >= start - reach
+    is_near &= placement.starts <= end + reach
     near = np.flatnonzero(is_near)
     return near[np.argsort(placement.starts[near], kind="stable")]
 
@@ -72,7 +77,7 @@ def is_local_to(
     genome = side.genome
     if gene < 0 or not is_placed(genome, pool, lead):
         return False
-    if gene in genes_near(genome, pool, lead, span):
+    if gene in genes_near(genome, pool, lead, span, pool.placement.reach):
         return True
     place = pool.placement.take(np.array([gene]))
     if not place.on(genome.map.chromosomes[lead]).item():
@@ -91,19 +96,23 @@ def is_local_to(
 
 
 def competitors(
-    genome: Genome, pool: GenePool, locus: Locus, layers: Sequence[LayerSides]
+    genome: Genome,
+    pool: GenePool,
+    locus: Locus,
+    layers: Sequence[LayerSides],
+    listed: ListedVariants | None,
 ) -> Competitors:
     """Gathers the genes near a locus, and those without a position whose expression it changes."""
-    near = genes_near(genome, pool, locus.lead, locus.location.span)
+    near = genes_near(genome, pool, locus.lead, locus.location.span, pool.surroundings.reach)
     changed = [_unplaced_with_eqtl(genome, pool, locus.lead, layer) for layer in layers]
-    unplaced = pd.unique(np.concatenate(changed))
+    unplaced = pd.unique(np.concatenate([_NONE, *changed]))
     genes = np.concatenate([near, unplaced])
 
     candidate_of_gene = np.full(len(pool.ids), -1)
     candidate_of_gene[genes] = np.arange(len(genes))
-    feature_layers = []
-    feature_rows = []
-    feature_genes = []
+    feature_layers = [_NONE]
+    feature_rows = [_NONE]
+    feature_genes = [_NONE]
     for number, layer in enumerate(layers):
         candidate_of_row = candidate_of_gene[layer.features.genes]
         rows = np.flatnonzero(layer.usable & (candidate_of_row >= 0))
@@ -116,20 +125,38 @@ def competitors(
     share_of_genome = 1 / max(len(genome), FEWEST_LOCI)
     anywhere = np.full((2, len(unplaced), len(locus.variants)), np.log(share_of_genome))
     places = np.concatenate([_log_places(genome, pool, near, locus.variants), anywhere], axis=1)
-    weights = pool.weights[genes]
+    plausibilities = pool.surroundings.plausibilities[genes]
+    places[PRODUCT] += np.log(pool.surroundings.product_sizes[genes])[:, np.newaxis]
+    if listed is not None:
+        places[PRODUCT] = listed.protein_changes(pool, genes).log_product_places(places[PRODUCT])
+        plausibilities = plausibilities * listed.gene_supports(pool, genes)
+
+    weights = plausibilities * pool.weights[genes]
     if is_placed(genome, pool, locus.lead):
         weights[len(near) :] *= PRIORS.unannotated
-        unlisted = 0.0
+        unlisted = pool.surroundings.unlisted_density * _extent(genome, locus.variants)
     else:
-        unlisted = (len(pool.ids) - len(genes)) * len(locus.variants) * share_of_genome
+        # The other genes show no eQTL here, so only their products are left.
+        by_chance = (len(pool.ids) - len(genes)) * len(locus.variants) * share_of_genome
+        unlisted = (1 - PRIORS.through_expression) * by_chance
+    candidates = Candidates(
+        np.concatenate(feature_genes), places, weights, plausibilities, unlisted
+    )
     return Competitors(
         genes=genes,
         near=near,
         layers=layers,
         feature_layers=np.concatenate(feature_layers),
         feature_rows=np.concatenate(feature_rows),
-        candidates=Candidates(np.concatenate(feature_genes), places, weights, unlisted),
+        candidates=candidates,
+        listed=listed,
     )
+
+
+def _extent(genome: Genome, variants: Indices) -> float:
+    """Gives the length of genome that some variants stand for."""
+    positions = genome.map.positions[variants]
+    return float(np.nanmax(positions) - np.nanmin(positions)) + genome.map.usual_gap(variants)
 
 
 def _unplaced_with_eqtl(genome: Genome, pool: GenePool, lead: int, layer: LayerSides) -> Indices:
@@ -151,7 +178,9 @@ def _unplaced_with_eqtl(genome: Genome, pool: GenePool, lead: int, layer: LayerS
 def _log_places(genome: Genome, pool: GenePool, genes: Indices, variants: Indices) -> Floats:
     """Says where the genes' regulatory and coding variants lie, as (2, genes, variants)."""
     positions = genome.map.positions[variants]
-    gaps = np.diff(np.unique(positions[~np.isnan(positions)]))
-    spacing = np.median(gaps) if len(gaps) else 0
+    # A marker stands for the stretch around it, so no scale is finer than their spacing.
+    spacing = genome.map.usual_gap(variants)
+    near, far = pool.surroundings.scales
+    scales = Scales(max(near, spacing), max(far, spacing))
     distances = pool.placement.take(genes).distances(positions[:, np.newaxis]).T
-    return log_places(np.nan_to_num(distances, nan=np.inf), max(pool.placement.scale, spacing))
+    return log_places(np.nan_to_num(distances, nan=np.inf), scales)

@@ -134,5 +134,6 @@ def _judge_target(features: Features, pool: GenePool, row: int, peak: int) -> Ju
     around = loci_around(side.genome, peak)
     lods[around] = side.scan(trait.tested).lods(side.bases(around))[:, 0]
     placed = place_peak(trait, Peak(peak, lods[peak], p_fwer=0), lods)
-    weighed = weigh_measured(trait, measured_locus(trait, placed, lods, pool), pool, [layer])
+    locus = measured_locus(trait, placed, lods, pool, [layer])
+    weighed = weigh_measured(trait, locus, pool, [layer])
     return JudgedTarget(weighed.locus, weighed.rivals.genes, np.exp(weighed.alone.log_routes))

@@ -35,6 +35,7 @@ from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.measured import measured_locus, place_peak
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
+from causeqtl.mapping.variant_tables import VARIANTS_LISTED, variant_tables
 from causeqtl.mapping.weighing import weigh_measured
 
 _UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0, "targets": 0}
@@ -45,6 +46,11 @@ class Kept(NamedTuple):
 
     points: int = CURVE_POINTS  # of its curves
     every_gene: bool = True  # each gene's drop in LOD, and the individuals' values of a few
+
+    @property
+    def variants(self) -> int:
+        """Gives the most sequence variants of each kind that it lists."""
+        return VARIANTS_LISTED if self.every_gene else VARIANTS_LISTED // 10
 
 
 ALL_KEPT = Kept()
@@ -98,19 +104,19 @@ def examine(
         for features in pool.layers
         if features.name != layer_of_trait
     ]
-    if layers:
-        locus = measured_locus(trait_side, placed, scanned.lods, pool)
+    if layers or (not pool.layers and len(pool.ids)):
+        locus = measured_locus(trait_side, placed, scanned.lods, pool, layers)
         judged = judge_locus(weigh_measured(trait_side, locus, pool, layers), pool)
         gene_tables, shown = _gene_tables(scanned, judged, effects, kept)
         tables |= gene_tables
         row |= best_of(tables["genes"]) | crowd_columns(judged)
-        curve_variants = locus.variants
+        curve = _trait_curve(scanned, trait_side, locus.variants)
+        tables |= variant_tables(pool, judged, tables["genes"], curve.lods, kept.variants)
     else:
         shown = []
         row |= _UNJUDGED
-        curve_variants = placed.linked
+        curve = _trait_curve(scanned, trait_side, placed.linked)
 
-    curve = _trait_curve(scanned, trait_side, curve_variants)
     tables["curves"] = curve_table(genome, peak.lead, curve, shown, kept.points)
     tables["founder_effects"] = founder_table(peak.lead, effects, shown)
     tables["loci"] = one_row(row)
@@ -147,6 +153,8 @@ def _gene_tables(
     """Gives the tables that speak of genes, and the features that the figures show."""
     genome = scanned.prepared.genome
     genes = gene_table(scanned.pool, judged)
+    if not judged.rivals.layers:
+        return {"genes": genes}, []
     mediators = mediator_table(genome, scanned.pool, judged)
     mediators |= gene_effects(judged, mediators, effects.trait)
     for name in ("effect", "effect_low", "effect_high"):

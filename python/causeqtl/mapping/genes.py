@@ -50,20 +50,21 @@ def gene_table(pool: GenePool, judged: JudgedLocus) -> Columns:
     rivals = judged.rivals
     judgement = judged.judgement
     genes = rivals.genes
-    p_by_layer = np.zeros((len(genes), len(rivals.layers)))
-    cells = (rivals.candidates.feature_genes, rivals.feature_layers)
+    # A gene that no layer measures is at 0 in all, and gets the empty name that comes first.
+    layer_names = np.array(["", *(layer.features.name for layer in rivals.layers)], object)
+    p_by_layer = np.zeros((len(genes), len(layer_names)))
+    cells = (rivals.candidates.feature_genes, rivals.feature_layers + 1)
     np.add.at(p_by_layer, cells, judgement.p_nearest)
-    layer_names = np.array([layer.features.name for layer in rivals.layers], object)
     measured = rivals.candidates.feature_counts > 0
     columns = {
         "owner": genes,
         "gene": pool.ids[genes],
         "labelled_by": pool.labelled_by[genes],
         "p_causal": judgement.p_causal,
-        "p_expression": judgement.p_expression,
+        "p_expression": judgement.p_expression if pool.layers else np.full(len(genes), np.nan),
         "shortlisted": judgement.shortlisted,
         "measured": measured,
-        "layer": np.where(measured, layer_names[p_by_layer.argmax(axis=1)], ""),
+        "layer": layer_names[p_by_layer.argmax(axis=1)],
         "p_layer": np.where(measured, p_by_layer.max(axis=1), np.nan),
         "p_shared": np.where(measured, judgement.p_shared, np.nan),
         "shared_signals": judgement.shared_signals,
@@ -74,14 +75,14 @@ def gene_table(pool: GenePool, judged: JudgedLocus) -> Columns:
 
 
 def best_of(genes: Columns) -> dict[str, object]:
-    """Gives what the row of a locus says of its table of genes."""
+    """Gives what the row of a locus says of its genes. Without expression, `p_none` is NaN."""
     return {
         "best_gene": next(iter(genes["gene"]), ""),
         "p_best": next(iter(genes["p_causal"]), np.nan),
         "shortlist": genes["shortlisted"].sum(),
         "candidates": genes["measured"].sum(),
         "unplaced": np.isnan(genes["map_start"]).sum(),
-        "p_none": max(1 - genes["p_expression"].sum(), 0),
+        "p_none": np.maximum(1 - genes["p_expression"].sum(), 0),
     }
 
 

@@ -1,5 +1,6 @@
 """The locus of a measured trait: its interval, its variants and their likelihoods."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +10,13 @@ from causeqtl.cohort.genome import Genome, linkage_of
 from causeqtl.cohort.panel import evenly
 from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.candidates import is_placed
+from causeqtl.mapping.denoising import denoised
 from causeqtl.mapping.intervals import Location, locate
 from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
-from causeqtl.mapping.sides import TraitSide
+from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
-from causeqtl.stats.scan import lod
+from causeqtl.stats.scan import Scan, lod
 
 # So many of the nearest variants, and of the strongest, are tested for LD with the lead.
 MOST_TRIED = 1500
@@ -57,17 +59,20 @@ def place_peak(trait: TraitSide, peak: Peak, lods: Floats) -> PlacedPeak:
     return PlacedPeak(peak, location, linked, correlated)
 
 
-def measured_locus(trait: TraitSide, placed: PlacedPeak, lods: Floats, pool: GenePool) -> Locus:
-    """Makes the locus at a placed peak."""
+def measured_locus(
+    trait: TraitSide, placed: PlacedPeak, lods: Floats, pool: GenePool, layers: Sequence[LayerSides]
+) -> Locus:
+    """Makes the locus at a placed peak. The layers serve only to take noise out of the trait."""
     side = trait.side
     variants = _variants(side.genome, pool, placed, lods)
     is_linked = np.isin(variants, placed.linked)
-    scan = side.scan(trait.tamed)
-    explained = scan.explained(side.bases(variants[is_linked]))[:, 0]
+    responses = [*side.scan(trait.tamed).responses, denoised(trait, placed.peak.lead, layers)]
+    bases = side.bases(variants[is_linked])
+    explained, of_denoised = Scan(np.array(responses)).explained(bases).T
     degrees_of_freedom = side.adjustment.degrees_of_freedom
 
     log_likelihoods = np.full(len(variants), -np.inf)
-    log_likelihoods[is_linked] = variant_log_likelihoods(explained, degrees_of_freedom)
+    log_likelihoods[is_linked] = variant_log_likelihoods(of_denoised, degrees_of_freedom)
     probability = locus_probability(
         explained, len(variants), degrees_of_freedom, side.genome.coding.rank, placed.peak.p_fwer
     )
@@ -97,7 +102,7 @@ def _variants(genome: Genome, pool: GenePool, placed: PlacedPeak, lods: Floats) 
         chromosome = genome.map.beside(lead)
         positions = genome.map.positions[chromosome]
         start, end = placed.location.span
-        margin = VARIANT_REACH * pool.placement.reach
+        margin = VARIANT_REACH * pool.surroundings.reach
         near = chromosome[(positions >= start - margin) & (positions <= end + margin)]
 
     genotypes_per_variant = genome.coding.width * len(genome.cohort.rows)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices, Mask
+from causeqtl.base.errors import InputError
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.panel import evenly
 from causeqtl.cohort.placement import Placement, place_genes
@@ -17,10 +18,11 @@ from causeqtl.data.traits import Trait
 from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.mapping.locus import Curves, JudgedTarget
 from causeqtl.mapping.profiles import Profiles, ReferenceFeatures, skews, tamed
+from causeqtl.mapping.surroundings import Surroundings
 from causeqtl.mediation.likelihoods import eqtl_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.pairing import log_pairing_factor
-from causeqtl.mediation.position import log_places
+from causeqtl.mediation.position import EXPRESSION, Scales, log_places
 from causeqtl.stats.adjustment import Adjustment
 from causeqtl.stats.scan import Scan
 
@@ -90,6 +92,7 @@ class GenePool:
     ids: np.ndarray
     labelled_by: np.ndarray  # for each gene, the ID of the row of the annotation that labels it
     placement: Placement
+    surroundings: Surroundings
     weights: Floats  # the user's priors, or 1
     layers: list[Features]
     genes_by_id: pd.Series  # the gene of each row of the annotation
@@ -97,7 +100,7 @@ class GenePool:
     @classmethod
     def of(cls, prepared: Prepared, window: float | None) -> "GenePool":
         """Places the genes, with the reach `window` if it is given, and learns their effects."""
-        largest = max(prepared.layers, key=lambda layer: layer.genes.values.size)
+        largest = max(prepared.layers, key=lambda layer: layer.genes.values.size, default=prepared)
         study = largest.cohort.study
         unmeasured_rows = np.setdiff1d(np.arange(len(study.annotation)), largest.genes.rows)
         rows = np.r_[largest.genes.rows, unmeasured_rows]
@@ -110,10 +113,21 @@ class GenePool:
         is_weighted = row_weights != 1
         weights[gene_of_row[is_weighted]] = row_weights[is_weighted]
 
+        if not prepared.layers and len(rows) and not placement.placed.any():
+            raise InputError(
+                "Without expression, genes are named by their positions. Give chromosomes and "
+                "positions in one unit, in `markers` and in `genes`."
+            )
+
+        annotation = study.annotation.iloc[rows]
+        if len(gene_ids) < len(rows):
+            annotation = annotation.groupby(gene_of_row).first()
+        surroundings = Surroundings.of(annotation, study.markers, placement, window)
+
         layers = []
         for layer in prepared.layers:
             genes = gene_of_row[row_ids.get_indexer(layer.genes.ids)]
-            layers.append(_features(layer, genes, placement))
+            layers.append(_features(layer, genes, placement, surroundings))
 
         _, first_rows = np.unique(gene_of_row, return_index=True)
         labelled_by = gene_ids.where(gene_ids.isin(row_ids), row_ids[first_rows])
@@ -121,6 +135,7 @@ class GenePool:
             ids=gene_ids.to_numpy(object),
             labelled_by=labelled_by.to_numpy(object),
             placement=placement,
+            surroundings=surroundings,
             weights=weights,
             layers=layers,
             genes_by_id=pd.Series(gene_of_row, row_ids),
@@ -151,7 +166,15 @@ class GenePool:
         return measured
 
 
-def _features(layer: Prepared, genes: Indices, placement: Placement) -> Features:
+def _features(
+    layer: Prepared, genes: Indices, placement: Placement, surroundings: Surroundings
+) -> Features:
+    if not placement.is_learnt:
+        # The customary distance is so wide that the variants tried would miss most eQTLs.
+        gap = layer.genome.map.usual_gap(np.arange(len(layer.genome)))
+        placement = replace(
+            placement, scale=min(placement.scale, max(surroundings.scales.near, gap))
+        )
     residuals = np.empty_like(layer.genes.values)
     for block in blocks(*residuals.shape):
         residuals[block] = tamed(layer, layer.cohort.expression(layer.genes.rows[block]))
@@ -203,7 +226,7 @@ def _size_likelihoods(
     explained = np.take_along_axis(at_all_loci, loci.searchsorted(tried), axis=1)
 
     distances = placement.distances(genome.map.positions[tried.T]).T
-    log_regulatory, _ = log_places(distances, placement.scale)
+    log_regulatory = log_places(distances, Scales(placement.scale, placement.scale))[EXPRESSION]
     return eqtl_likelihoods(
         explained, log_regulatory, adjustment.degrees_of_freedom, genome.coding.rank
     )

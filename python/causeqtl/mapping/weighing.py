@@ -12,6 +12,7 @@ from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.profiles import adjusted
 from causeqtl.mapping.readings import readings_of
+from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.crowd import Causes
 from causeqtl.mediation.expression import ExpressionEvidence, expression_evidence
@@ -40,7 +41,10 @@ def weigh_measured(
     trait: TraitSide, locus: Locus, pool: GenePool, layers: Sequence[LayerSides]
 ) -> WeighedLocus:
     """Weighs the genes at the locus of a measured trait, by these layers."""
-    rivals = competitors(trait.side.genome, pool, locus, layers)
+    listed = ListedVariants.at(trait.side.genome, pool, locus)
+    if listed is not None:
+        listed = listed.tested(trait, locus)
+    rivals = competitors(trait.side.genome, pool, locus, layers, listed)
     position = by_position(rivals.candidates, locus.log_likelihoods)
     readings = readings_of(trait, locus, rivals)
     expression = expression_evidence(readings, rivals.candidates, locus.log_likelihoods)

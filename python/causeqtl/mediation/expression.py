@@ -116,4 +116,4 @@ def _holders(candidates: Candidates) -> Floats:
     A variant that acts although it lies in no gene is the likelier to be some gene's eQTL.
     """
     unlisted = candidates.unlisted_per_variant / (1 - PRIORS.through_expression)
-    return np.asarray(candidates.places[PRODUCT].sum(axis=0) + unlisted)
+    return np.asarray(candidates.plausibilities @ candidates.places[PRODUCT] + unlisted)

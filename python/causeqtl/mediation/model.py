@@ -12,7 +12,7 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.mediation.crowd import Causes
 from causeqtl.mediation.expression import BYSTANDER, ExpressionEvidence
 from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group, probability_of
-from causeqtl.mediation.position import EXPRESSION, Candidates, Position
+from causeqtl.mediation.position import EXPRESSION, PRODUCT, Candidates, Position
 from causeqtl.mediation.priors import SHORTLIST
 
 # Where the candidates hold less than a shortlist should, it holds this share of what they do.
@@ -23,7 +23,9 @@ SHORTLIST_OF_THE_HELD = 0.95
 class Judgement:
     """A judgement holds the posterior probabilities at one locus."""
 
+    p_real: float  # that there is a locus
     p_causal: Floats  # by candidate
+    p_product: Floats  # the part of that which runs through its product
     p_expression: Floats  # the part of that which runs through its expression, as measured
     p_shared: Floats  # that the acting variant is its eQTL, whether or not it mediates
     shared_signals: Indices  # how many of the trait's signals its eQTLs then fall on
@@ -91,7 +93,9 @@ def judge(
     p_shared = p_expression + (p_real - p_expression) * p_bystander
     signals = _highest_by_gene(expression.signals, genes, len(candidates))
     return Judgement(
+        p_real=float(p_real),
         p_causal=p_causal,
+        p_product=p_routes[PRODUCT],
         p_expression=p_expression,
         p_shared=p_shared,
         shared_signals=np.where(p_shared > 0.5, signals, 0).astype(np.intp),

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,14 +15,22 @@ EXPRESSION = 0
 PRODUCT = 1
 
 
+class Scales(NamedTuple):
+    """A gene's near and far regulatory variants are e times rarer at each such distance from it."""
+
+    near: float
+    far: float
+
+
 @dataclass(frozen=True)
 class Candidates:
     """The candidates are the genes that may be behind a locus, measured or not."""
 
     feature_genes: Indices  # for each measured feature, such as a probe or a protein, its candidate
     log_places: Floats  # (routes, candidates, variants): log π and log π′
-    weights: Floats  # the user's, or 1
-    unlisted: float  # how many further genes are taken to lie here, when none has a position
+    weights: Floats  # their plausibilities, times any weights of the user's
+    plausibilities: Floats  # by their biotypes, and by how the founders split around them
+    unlisted: float  # the weight of the further genes that are taken to lie among these variants
 
     def __len__(self) -> int:
         return len(self.weights)
@@ -38,8 +47,7 @@ class Candidates:
     @property
     def unlisted_per_variant(self) -> float:
         """Gives A: the prior that a variant acts through a gene which is no candidate."""
-        by_chance = (1 - PRIORS.through_expression) * self.unlisted
-        return float((PRIORS.unannotated + by_chance) / self.log_places.shape[2])
+        return float((PRIORS.unannotated + self.unlisted) / self.log_places.shape[2])
 
     @cached_property
     def acting_prior(self) -> Floats:
@@ -52,7 +60,7 @@ class Candidates:
 class Position:
     """The weights that position alone gives, in logarithms."""
 
-    log_fits: Floats  # (routes, candidates), without the user's weights
+    log_fits: Floats  # (routes, candidates), without the genes' weights
     log_routes: Floats  # the same with them: log W and log W′
     log_unlisted: float  # log R, for the genes that are no candidates
 
@@ -69,14 +77,15 @@ def route_priors() -> Floats:
     return np.array([PRIORS.through_expression, 1 - PRIORS.through_expression])
 
 
-def log_places(distances: Floats, scale: float) -> Floats:
+def log_places(distances: Floats, scales: Scales) -> Floats:
     """Says where the variants of each route lie, from the distances of (genes, variants).
 
     The result is (routes, genes, variants). Each row's probabilities add up to 1.
     """
-    near = _log_falling(distances / scale)
-    inside = _log_falling(distances * PRIORS.steepness_within / scale)
-    return np.array([near, log_mixed(inside, near, PRIORS.within)])
+    near = _log_falling(distances / scales.near)
+    regulatory = log_mixed(_log_falling(distances / scales.far), near, PRIORS.far)
+    inside = _log_falling(distances * PRIORS.steepness_within / scales.near)
+    return np.array([regulatory, log_mixed(inside, regulatory, PRIORS.within)])
 
 
 def _log_falling(distances: Floats) -> Floats:

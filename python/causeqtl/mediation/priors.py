@@ -37,9 +37,29 @@ class Priors:
     # λ, the share that lie within the gene, of the variants whose action its measured expression
     # does not show. The others regulate it in another tissue. Chosen on planted loci.
     within: float = 0.9
-    # Those within a gene fall off with the distance from it this many times faster than its eQTLs
-    # do. Chosen on planted loci.
-    steepness_within: float = 12
+    # Those within a gene fall off with the distance from it this many times faster than its near
+    # regulatory variants do. Chosen on planted loci.
+    steepness_within: float = 3
+    # φ, the share of a gene's regulatory variants that lie far from it. Chosen on planted loci.
+    far: float = 0.4
+    # The weights of a non-coding gene and of a pseudogene or a prediction, against a protein's.
+    # Such genes are half of a mammal's GTF, and a few in a hundred of the genes that were proven.
+    non_coding: float = 0.1
+    pseudogene: float = 0.01
+    # The share of a product's weight that does not grow with its coding length, since a deletion or
+    # a transposon does not.
+    whatever_the_length: float = 0.25
+    # θ, the share of changed products whose variant is in the study's list. Of the thirteen genes
+    # that are known in a yeast cross, three differ by copy number or by a transposon, and are not.
+    listed: float = 0.75
+    # A variant that cuts a protein short counts as so many missense variants, of which about a
+    # third are found to do harm in scans of all mutations.
+    breaking: float = 3
+    # The average gene counts as having at least so many changes, so that a lone listed variant
+    # among many genes cannot take their whole weight.
+    fewest_changes: float = 0.5
+    # The share of unknown causes among founders that split them as no listed variant does.
+    several_alleles: float = 0.5
     # How many independent traits a crowd of targets is worth. Chosen on yeast's hotspots and on
     # simulated systems. With more, the neighbours of a cause get called.
     crowd_worth: float = 1.25

@@ -99,9 +99,14 @@ def draw_locus(
     interactions = tables.get("interactions")
     has_interactions = interactions is not None and len(_rows_at(interactions, locus.locus)) > 0
 
-    figure = style.Plot(figsize=(7.5, 5.6), dpi=200, layout="constrained")
-    above, middle, below = map(style.bare, figure.subplots(3, height_ratios=(5, 4, 4)))
-    middle.sharex(above)
+    # The genes' curves get a panel in the middle, if any gene was measured.
+    heights = (5, 4, 4) if len(looks) > 1 else (5, 4)
+    figure = style.Plot(figsize=(7.5, 0.43 * sum(heights)), dpi=200, layout="constrained")
+    *of_curves, below = map(style.bare, figure.subplots(len(heights), height_ratios=heights))
+    above = of_curves[0]
+    middle = of_curves[-1]
+    if middle is not above:
+        middle.sharex(above)
     if genes_are_placed:
         below.sharex(above)
 
@@ -116,14 +121,13 @@ def draw_locus(
         lead_place = places[(curve["snp"] == locus.snp).argmax()]
         _mark_peak(above, locus, locus.position / divisor if locus_is_placed else lead_place)
     if locus_is_placed:
-        for axes, name in ((above, "95% interval"), (middle, None)):
+        for axes, name in zip(of_curves, ("95% interval", None), strict=False):
             axes.axvspan(
                 locus.start / divisor, locus.end / divisor, color="#E4E4E4", zorder=0, label=name
             )
-    _finish_curves(above, "", "The trait's LOD")
-    _finish_curves(
-        middle, "" if locus_is_placed else "Variants in LD with the lead", "The genes' LODs"
-    )
+    for axes, name in zip(of_curves, ("The trait's LOD", "The genes' LODs"), strict=False):
+        needs_axis_name = axes is middle and not locus_is_placed
+        _finish_curves(axes, "Variants in LD with the lead" if needs_axis_name else "", name)
 
     measure = "Probability: the gene" if "p_causal" in genes else "Probability: mediates"
     if genes_are_placed:

@@ -1,6 +1,6 @@
 """What the results that have loci and mediators share."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, cast
 
 import pandas as pd
@@ -11,7 +11,7 @@ from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
-from causeqtl.results.wording.genes import chance
+from causeqtl.results.wording.genes import chance, has_expression
 from causeqtl.results.wording.loci import answer_at, peak_location
 
 if TYPE_CHECKING:
@@ -19,15 +19,20 @@ if TYPE_CHECKING:
 
 LOCUS_TABLES = {
     "loci": TableSpec(
-        "Each locus, with its likeliest gene. p_none is the probability that no measured "
-        "expression carries it.",
+        "Each locus, with its likeliest gene. Any p_none is the probability that nothing which "
+        "was measured mediates it.",
         leading="locus chromosome position lod p_fwer best_gene p_best shortlist p_none",
     ),
     "genes": TableSpec(
-        "Each candidate's probability of being the gene, and of being so through its expression.",
+        "Each candidate's probability of being the gene, with the evidence that the study has.",
         "p_causal",
         leading="locus symbol gene p_causal p_expression p_shared shortlisted measured "
-        "layer p_layer",
+        "layer p_layer protein_changes likeliest_changes",
+    ),
+    "variants": TableSpec(
+        "The likeliest of the listed sequence variants, and what each does to a gene.",
+        "probability",
+        leading="locus variant position symbol gene consequence protein_change lod probability",
     ),
     "mediators": TableSpec(
         "Each measured candidate's probability of mediating, and its likeliest explanation. "
@@ -50,6 +55,14 @@ LOCUS_TABLES = {
 }
 
 
+def locus_caption(counts: Mapping[str, Any]) -> str:
+    genes = " and with the likeliest genes (middle)" if has_expression(counts) else ""
+    return (
+        f"How strongly each marker is associated with the trait (top){genes}. Below: each "
+        "candidate gene in its place."
+    )
+
+
 class LocusResult(Result):
     """A result with the tables, plots and findings of a trait's loci."""
 
@@ -69,6 +82,11 @@ class LocusResult(Result):
     @property
     def mediators(self) -> pd.DataFrame:
         return self.tables["mediators"]
+
+    @property
+    def variants(self) -> pd.DataFrame:
+        """Lists each locus's likeliest sequence variants, if the study was given `variants`."""
+        return self.tables.get("variants", empty_tables()["variants"])
 
     @property
     def interactions(self) -> pd.DataFrame:
@@ -222,11 +240,7 @@ class LocusResult(Result):
     def _illustrations_on_card(self, locus: int) -> Iterator[Illustration]:
         card_key = f"locus{locus}"
         options = {"locus": locus}
-        caption = (
-            "How strongly each marker is associated with the trait (top) and with the "
-            "likeliest genes (middle). Below: each candidate gene in its place."
-        )
-        yield Illustration(caption, "locus", options, card_key)
+        yield Illustration(locus_caption(self.run["counts"]), "locus", options, card_key)
         if answer_at(self.tables, self.run["counts"], locus).mediator:
             if len(self._rows_at("gene_summary", locus)):
                 caption = "A mediator moves with the trait within each genotype too."

@@ -32,7 +32,12 @@ _OF_LOCI = {
     ),
     "genes": layout(
         "locus:int gene:text p_causal p_expression shortlisted:bool measured:bool layer:text "
-        "p_layer p_shared shared_signals:int map_start map_end labelled_by:text"
+        "p_layer p_shared shared_signals:int map_start map_end labelled_by:text protein_changes "
+        "likeliest_changes:text"
+    ),
+    "variants": layout(
+        "locus:int variant:text position gene:text labelled_by:text consequence:text "
+        "protein_change:text changes_protein:bool lod probability"
     ),
     "mediators": layout(
         "locus:int gene:text layer:text local:bool probability verdict:text lod_eqtl "
@@ -51,6 +56,7 @@ _OF_LOCI = {
     "founder_effects": layout("locus:int gene:text founder:text effect standard_error"),
 }
 _OF_LAYERS = ["layer", "p_layer"]  # only a study of several has these
+_OF_SEQUENCE = ["protein_changes", "likeliest_changes"]  # and only one with `variants` has these
 _OF_SCAN = {
     "profile": layout("snp:text chromosome:text position lod"),
     "quantiles": layout("expected observed"),
@@ -62,7 +68,7 @@ LOCUS_LAYOUTS = _OF_LOCI | _OF_SCAN
 
 def empty_tables() -> dict[str, pd.DataFrame]:
     """Gives the tables of a trait that was not scanned."""
-    optional = ["labelled_by", *_OF_LAYERS]
+    optional = ["labelled_by", *_OF_LAYERS, *_OF_SEQUENCE]
     return {
         name: frame(without_rows(columns)).drop(columns=optional, errors="ignore")
         for name, columns in LOCUS_LAYOUTS.items()
@@ -111,12 +117,27 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
     """Adds what the annotation says of the loci's markers and genes."""
     tables = dict(tables)
     for name in ("genes", "mediators", "drops"):
-        if len(cohort.study.layer_names) == 1:
+        if len(cohort.study.layer_names) < 2:
             tables[name] = tables[name].drop(columns=_OF_LAYERS, errors="ignore")
         tables[name] = labels.with_gene_labels(cohort, tables[name])
     peak_positions = tables["loci"]["position"]  # which may lie between the markers
     tables["loci"] = labels.with_snp_labels(cohort, tables["loci"]).assign(position=peak_positions)
+    if cohort.study.variants is None:
+        tables["genes"] = tables["genes"].drop(columns=_OF_SEQUENCE)
+    else:  # a locus without a position has no listed variants
+        unknown = {"protein_changes": 0, "likeliest_changes": ""}
+        tables["genes"] = tables["genes"].fillna(unknown).astype({"protein_changes": int})
+    tables["variants"] = _labelled_variants(cohort, tables["variants"], tables["loci"])
     return tables
+
+
+def _labelled_variants(cohort: Cohort, variants: pd.DataFrame, loci: pd.DataFrame) -> pd.DataFrame:
+    """Gives each variant its locus's chromosome, and its gene's symbol."""
+    keys = [name for name in ("trait", "locus") if name in variants]
+    chromosomes = variants[keys].merge(loci[[*keys, "chromosome"]], "left")["chromosome"]
+    variants = labels.with_gene_labels(cohort, variants)
+    variants.insert(list(variants).index("position"), "chromosome", chromosomes.astype(object))
+    return variants.drop(columns=["gene_chromosome", "gene_position"], errors="ignore")
 
 
 def profile_columns(
@@ -182,19 +203,24 @@ def _shared_samples(prepared: Prepared) -> int:
     if not prepared.traits:
         return 0
     rows = prepared.cohort.rows
-    return max(int(np.isin(layer.cohort.rows, rows).sum()) for layer in prepared.layers)
+    return max(
+        (int(np.isin(layer.cohort.rows, rows).sum()) for layer in prepared.layers), default=0
+    )
 
 
 def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
     """Gives what run.json says of the genes that could compete."""
     study = prepared.cohort.study
     is_placed = pool.placement.placed
-    log_pairing = max(features.log_pairing for features in pool.layers)
+    log_pairing = max((features.log_pairing for features in pool.layers), default=0)
     return {
         "unit": pool.placement.unit,
-        "reach": pool.placement.reach if is_placed.any() else None,
+        "reach": pool.surroundings.reach if is_placed.any() else None,
+        "annotation_is_sparse": bool(pool.surroundings.unlisted_density > 0),
+        "has_expression": bool(pool.layers),
+        "has_variants": study.variants is not None,
         "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),
-        "pools_targets": True,  # which results of formats 1 to 3 did not
+        "pools_targets": bool(pool.layers),  # which results of formats 1 to 3 did not
         "pairing_in_doubt": bool(log_pairing < np.log(1 - CALL)),
     }

@@ -16,7 +16,7 @@ files with \code{check.names = FALSE}, or R will alter names such as \code{HLA-D
 A study lives in Python and does not survive \code{saveRDS}; results do.
 }
 \usage{
-cq_study(genotypes, expression, ...)
+cq_study(genotypes, expression = NULL, ...)
 cq_table(path, ...)
 cq_simulate(...)
 }

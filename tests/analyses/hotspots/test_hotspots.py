@@ -57,6 +57,7 @@ def test_lods_and_effects_equal_least_squares(found):
     assert (found.eqtls.query("snp == 'L1'")["kind"] == "distant").sum() == 30
 
 
+@pytest.mark.usefixtures("toy_genome_is_whole")
 def test_a_driver_stands_out_and_a_bystander_does_not():
     def chances(direct):
         results = [run(cross(seed, 0.6, direct)) for seed in range(6)]

@@ -21,6 +21,14 @@ def disease():
     return cq.mediate(cq.Study(**FRAMES, phenotypes=SICK[1:].astype(int)))
 
 
+def test_the_mediator_of_a_disease_is_called_and_changes_its_log_odds():
+    simulated = cq.simulate("two_loci", samples=800, seed=0)
+    liability = simulated.phenotypes["D"]
+    frames = {role: getattr(simulated, role) for role in FRAMES}
+    result = cq.mediate(cq.Study(**frames, phenotypes=liability > liability.quantile(0.6)))
+    assert called(result) == ["E25"] and "the log odds change" in result.summary()
+
+
 @pytest.mark.parametrize(
     ("control", "case", "missing"),
     [
@@ -38,7 +46,7 @@ def test_every_coding_of_a_disease_gives_one_result(control, case, missing, dise
     study = cq.Study(**FRAMES, phenotypes=tmp_path / "a.csv")
     result = cq.mediate(study)
     assert_same_tables(result, disease, skip=["dropped"])
-    assert called(result) == ["E25"] and "the log odds change" in result.summary()
+    assert "E25" in result.loci.query("p_best > 0.8")["best_gene"].to_list()
     assert (
         f"'{case}' is the case (320 samples)" in result.summary()
         and f"is '{case}'" in study.account()

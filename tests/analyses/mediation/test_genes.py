@@ -80,6 +80,7 @@ def test_a_coding_variant_points_to_its_gene_measured_or_not(coding, hidden):
     assert g0(result)["measured"] != bool(hidden) and "changed protein" in result.summary()
 
 
+@pytest.mark.usefixtures("toy_genome_is_whole")
 def test_a_gene_that_is_switched_off_is_undecided_and_not_ruled_out():
     undecided = 0
     for seed in range(6):

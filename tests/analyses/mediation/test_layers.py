@@ -52,6 +52,7 @@ def test_without_a_shared_sample_a_gene_leads_but_is_no_mediator(tmp_path):
     assert_saved(tmp_path, result)
 
 
+@pytest.mark.usefixtures("toy_genome_is_whole")
 def test_no_one_shared_sample_moves_the_probabilities_far():
     counts = range(3, 12)  # the first that show a correlation at all are among these
     chances = np.zeros((8, len(counts)))

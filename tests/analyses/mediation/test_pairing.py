@@ -16,6 +16,7 @@ def mediated(seed):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.usefixtures("toy_genome_is_whole")
 def test_shuffled_samples_leave_the_route_open(seed):
     mice, expression, trait = mediated(seed)
     shuffled = expression.sample(frac=1, random_state=seed).set_axis(expression.index)

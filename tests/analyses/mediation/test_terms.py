@@ -3,6 +3,8 @@
 An expectation is a function of a seed. It makes up a study, and asserts what `mediate` says of it.
 """
 
+from unittest.mock import patch
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -228,11 +230,47 @@ def position_alone_does_not_call_a_lone_gene(seed):
     assert 0.5 < gene(result)["p_causal"] < 0.8
 
 
+def on_a_dense_map(seed, gene_offsets, effect, factor_sd=0):
+    """Analyses a locus among SNPs 4 kb apart. The first genes lie this far from its variant."""
+    random = np.random.default_rng(seed)
+    ids = [f"S{number}" for number in range(300)]
+    places = {"chr": np.repeat([1, 2], 100), "bp": 10**8 + 4000 * (np.arange(200) % 100)}
+    markers = pd.DataFrame(places).rename("m{}".format)
+    calls = pd.DataFrame(f2(random, 300, 2, 100, 6), ids, markers.index)
+    factor = factor_sd * random.normal(size=300)
+    layer = random.normal(size=(300, 100)) + np.outer(factor, random.normal(size=100))
+    nearby = markers["bp"]["m15"] + np.array(gene_offsets)
+    positions = [*nearby, *markers["bp"][len(nearby) : 100]]
+    chromosomes = np.where(np.arange(100) < len(nearby), 1, 2)
+    genes = pd.DataFrame({"chr": chromosomes, "bp": positions}).rename("g{}".format)
+    trait = (effect * calls["m15"] + factor + 0.3 * random.normal(size=300)).rename("y")
+    layer = pd.DataFrame(layer, ids, genes.index)
+    return at_locus(cq.Study(calls, layer, trait, markers=markers, genes=genes))
+
+
 @needs("variants within a gene")
 def a_sharp_locus_without_an_eqtl_points_to_the_gene_that_it_lies_in(seed):
-    mice = Mice.bred(seed, 500)
-    result = judged(mice, mice.layer(mice.noise()), 1.5 * mice.x + mice.noise())
-    assert gene(result)["p_causal"] > 4 * gene(result, NEIGHBOUR)["p_causal"]
+    result = on_a_dense_map(seed, [0, -20_000, 20_000], effect=0.5)
+    assert gene(result)["p_causal"] > 10 * gene(result, "g1")["p_causal"]
+
+
+@needs("far variants")
+def a_gene_that_an_enhancer_could_reach_stays_possible(seed):
+    assert gene(on_a_dense_map(seed, [0, 60_000], effect=0.5), "g1")["p_causal"] > 0.005
+
+
+@needs("factors out of the trait")
+def a_batch_in_the_trait_does_not_blur_its_place(seed):
+    result = on_a_dense_map(seed, 12_000 * np.arange(-4, 5), effect=1.1, factor_sd=3)
+    assert gene(result, "g4")["p_causal"] > 0.5
+
+
+@needs("genes that a sparse list lacks")
+def a_few_genes_are_not_taken_for_a_genome(seed):
+    mice = Mice.bred(seed)
+    with patch("causeqtl.mapping.surroundings.WIDEST_GAP", {"cM": 1.0}):
+        result = judged(mice, mice.layer(mice.noise()), mice.x + mice.noise())
+    assert result.genes["p_causal"].sum() < 0.5
 
 
 @needs("reading without factors")
@@ -445,6 +483,7 @@ def test_every_term_has_an_expectation():
 
 
 @pytest.mark.parametrize("term", EXPECTATIONS)
+@pytest.mark.usefixtures("toy_genome_is_whole")
 def test_the_expected_answer_needs_the_term(term):
     expectation = EXPECTATIONS[term]
     for seed in SEEDS:

@@ -93,7 +93,7 @@ def outcome(genes: pd.DataFrame, right: list[str]) -> dict[str, object]:
         "p_best": genes["p_causal"].max() if some else 0,
         "listed": genes["shortlisted"][is_right].any(),
         "shortlist": genes["shortlisted"].sum(),
-        "first by expression": some and is_right[genes["p_expression"].argmax()],
+        "first by expression": some and is_right[genes["p_expression"].fillna(0).argmax()],
         "p_expression": genes["p_expression"].max() if some else 0,
         "p_none": 1 - genes["p_expression"].sum(),
     }

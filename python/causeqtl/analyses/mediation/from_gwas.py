@@ -46,6 +46,8 @@ def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
     """Reads the GWAS's header, and records the file among the inputs."""
     if selection.study.loci.coding.by_founder:
         raise InputError("A GWAS needs the genotypes of SNPs, and these are founder haplotypes.")
+    if not selection.study.layers:
+        raise InputError("A GWAS is judged by the expression of a cohort, and the study has none.")
     name = None if settings.phenotype is None else str(settings.phenotype)
     file = SummaryFile(Source("gwas", settings.gwas), name)
     selection.provenance.add(file.source)

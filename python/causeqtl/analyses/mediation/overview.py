@@ -12,7 +12,7 @@ from causeqtl.data.positions import place_in_words
 from causeqtl.mediation.priors import CALL
 from causeqtl.results.parts import Card
 from causeqtl.results.wording.genes import annotation_advice, chance, gene_name, short_name
-from causeqtl.results.wording.loci import counted_loci
+from causeqtl.results.wording.loci import counted_loci, was_judged
 from causeqtl.stats.error_rates import FDR_LEVEL
 
 Tables = Mapping[str, pd.DataFrame]
@@ -37,7 +37,7 @@ def passing_loci(loci: pd.DataFrame) -> pd.DataFrame:
 def best_findings(loci: pd.DataFrame) -> pd.DataFrame:
     """Orders the passing loci whose genes were judged: first those with a call, then by LOD."""
     passing = passing_loci(loci)
-    judged = passing[passing["p_none"].notna()]
+    judged = passing[was_judged(passing)]
     called = judged["p_best"] > CALL if "p_best" in judged else judged["p_none"] < 1 - CALL
     return judged.assign(called=called).sort_values(
         ["called", "lod"], ascending=False, kind="stable"

@@ -10,6 +10,7 @@ from causeqtl.results.loci import LOCUS_TABLES, LocusResult
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots
 from causeqtl.results.wording.checks import preparation_sentences
+from causeqtl.results.wording.genes import has_expression
 from causeqtl.results.wording.loci import describe_loci, method_sentences
 
 
@@ -23,8 +24,8 @@ class MediationResult(LocusResult):
         **dict.fromkeys(("nodes", "edges", "chromosomes"), TableSpec()),
     }
     caution = (
-        "A probability weighs explanations of these data; it is no experiment. A gene that moves "
-        "closely with an unmeasured mediator can take its place."
+        "A probability weighs explanations of these data; it is no experiment. A gene that lies or "
+        "moves closely with the true one can take its place."
     )
 
     @property
@@ -33,9 +34,9 @@ class MediationResult(LocusResult):
 
     def summary(self) -> str:
         counts = self.run["counts"]
+        genes = f", with {counted(counts['genes'], 'gene')}," if has_expression(counts) else ""
         sizes = (
-            f"Scanned {counted(counts['snps'], 'marker')}, with "
-            f"{counted(counts['genes'], 'gene')}, on {counts['samples']:,} samples."
+            f"Scanned {counted(counts['snps'], 'marker')}{genes} on {counts['samples']:,} samples."
         )
         closing = [sizes, *self.account_lines()]
         return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])
@@ -57,15 +58,17 @@ class MediationResult(LocusResult):
 def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
     """Describes the methods of a run that `mapped` a trait or several, with `more` sentences."""
     counts = run["counts"]
-    opening = (
-        f"We mapped {mapped} with causeqtl {run['package_version']}, on {counts['samples']} "
-        f"samples, {counts['snps']} markers and {counts['genes']} genes."
-    )
-    cited = [FIELLER] if "gwas" in counts else [PERMUTATIONS, FIELLER]
-    effects = (
-        "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "
-        f"[{len(cited)}]."
-    )
+    sizes = f"{counts['samples']} samples and {counts['snps']} markers"
+    cited = [] if "gwas" in counts else [PERMUTATIONS]
+    effects = ""
+    if has_expression(counts):
+        sizes = f"{counts['samples']} samples, {counts['snps']} markers and {counts['genes']} genes"
+        cited.append(FIELLER)
+        effects = (
+            "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "
+            f"[{len(cited)}]."
+        )
+    opening = f"We mapped {mapped} with causeqtl {run['package_version']}, on {sizes}."
     return Methods(
         [opening, *preparation_sentences(run), *method_sentences(counts, 1), effects, *more],
         cited,

@@ -48,8 +48,8 @@ class MediationSettings(TraitMapping, Saving):
     cis_window: Annotated[
         float | None,
         About(
-            "Candidates lie this near a locus, in base pairs (or cM). By default it is learnt from "
-            "the study's own eQTLs.",
+            "Candidates lie this near a locus, in base pairs (or cM). By default it follows "
+            "from how closely the genes lie, and is about 500 kb in a mammal.",
             0,
         ),
     ] = None

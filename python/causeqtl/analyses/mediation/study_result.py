@@ -14,7 +14,7 @@ from causeqtl.base.arrays import Indices
 from causeqtl.base.errors import InputError, counted
 from causeqtl.data.dropped import closing_lines
 from causeqtl.results.folder import Run
-from causeqtl.results.loci import LOCUS_TABLES
+from causeqtl.results.loci import LOCUS_TABLES, locus_caption
 from causeqtl.results.parts import OVERVIEW, Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_card
@@ -55,6 +55,9 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         "genes": replace(
             LOCUS_TABLES["genes"],
             leading="trait locus symbol gene p_causal p_expression shortlisted layer",
+        ),
+        "variants": replace(
+            LOCUS_TABLES["variants"], leading=f"trait {LOCUS_TABLES['variants'].leading}"
         ),
         "traits": TableSpec(
             "Every trait that was mapped.", leading="trait symbol samples loci highest_lod"
@@ -213,7 +216,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             )
             yield Illustration(caption, "map", place=OVERVIEW)
         for number, (trait, locus) in enumerate(self._best):
-            caption = "The LODs of the trait and of the likeliest genes. Below: the candidates."
+            caption = locus_caption(self.run["counts"])
             yield Illustration(
                 caption, "locus", {"trait": trait, "locus": locus}, f"finding{number}"
             )

@@ -14,7 +14,7 @@ from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.samples.matching import mismatch_cause
 from causeqtl.formats.tables.delimited import NUMBER
 from causeqtl.formats.tables.grid import ANY_MISSING, text_index
-from causeqtl.formats.tables.identifiers import MATCHING, UNNAMED, are_whole
+from causeqtl.formats.tables.identifiers import MATCHING, UNNAMED, are_whole, column_position
 
 # Column names, in lower case and without punctuation, in order of preference.
 _CHROMOSOME = (
@@ -136,6 +136,27 @@ def other_genes(
     if ALSO_IN_CM in table:
         has_place = has_place | table[ALSO_IN_CM].notna()
     return table[has_place]
+
+
+def listed_genes(records: pd.DataFrame, source: str, id_column: str | None) -> pd.Index:
+    """List the genes of an annotation once each, by the chosen column or else the likeliest.
+
+    That is the column of gene IDs, or else the first that holds neither row numbers nor places.
+    """
+    if id_column is not None:
+        return _distinct_labels(records.iloc[:, column_position(list(records), id_column, source)])
+    gene_ids = _Columns(records).find(_GENE_ID)
+    if gene_ids is not None:
+        return _distinct_labels(gene_ids)
+    for name, column in records.items():
+        has_row_numbers = name in UNNAMED and are_whole(text_index(column))
+        if not has_row_numbers and not _SUGGESTS_A_PLACE.search(_plain(str(name))):
+            return _distinct_labels(column)
+    raise InputError(f"{source} has no column that names the genes. Add one, called gene.")
+
+
+def _distinct_labels(column: pd.Series) -> pd.Index:
+    return text_index(column[~column.str.casefold().isin(ANY_MISSING)]).unique()
 
 
 class _KeyColumn(NamedTuple):

@@ -30,7 +30,9 @@ from causeqtl.mapping.intervals import locate
 from causeqtl.mapping.judging import judge_locus
 from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
+from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides
+from causeqtl.mapping.variant_tables import variant_tables
 from causeqtl.mapping.weighing import WeighedLocus, log_trusts
 from causeqtl.mediation.kinds import Coincidences, learnt_kinds
 from causeqtl.mediation.pairing import as_far_as_trusted
@@ -100,7 +102,7 @@ class ComparedLocus:
         locus = gwas_locus(genome, signals, is_named)
         left_out = genome.left_out(locus.lead)
         layers = [LayerSides.without_trait(features, left_out) for features in pool.layers]
-        rivals = competitors(genome, pool, locus, layers)
+        rivals = competitors(genome, pool, locus, layers, ListedVariants.at(genome, pool, locus))
         compared = coincidences(signals.trait, locus.variants, rivals)
         of_locus = Coincidences(rivals.candidates, compared)
         return cls(signals, locus, _unread(rivals), of_locus, log_trusts(locus, rivals))
@@ -135,7 +137,7 @@ class ComparedLocus:
             "credible_sets": credible_table(genome, locus.location),
             "curves": curve_table(genome, locus.lead, curve, shown),
         }
-        return ExaminedLocus(peak, tables)
+        return ExaminedLocus(peak, tables | variant_tables(pool, judged, genes, lods))
 
     def _peak(self, gwas: Gwas) -> Peak:
         """Tests the lead by its own χ² if that passes and the region has no other locus."""

@@ -38,12 +38,12 @@ def locus_findings(
         return Findings(
             [
                 f"No locus for {trait} passes the genome-wide threshold of LOD {threshold:.1f}; "
-                f"the highest is {counts['highest_lod']:.1f}. So there is nothing to mediate."
+                f"the highest is {counts['highest_lod']:.1f}. So no gene was judged."
             ]
         )
     answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
     called = [answer.called for answer in answers if answer.called]
-    undecided = loci["p_none"].count() - len(called)
+    undecided = (loci.get("shortlist", loci["p_none"].notna()) > 0).sum() - len(called)
     sentences = [_opening(loci, threshold, trait)]
     sentences += [f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called]
     if undecided:

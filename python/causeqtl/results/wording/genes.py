@@ -14,6 +14,7 @@ from causeqtl.mediation.priors import CALL, SHORTLIST
 
 SHORTLIST_NAMED = 8  # the most genes that a sentence names
 GENES_LISTED = 6  # the most genes in a card's table
+CHANGES_NAMED = 3  # the most changes of proteins that a sentence names
 WORTH_NAMING = 0.1  # the least probability at which an undecided mediator is named
 _COLUMN_TITLES = {
     "p_causal": "Is the gene",
@@ -32,6 +33,10 @@ def short_name(row: Any) -> str:
     return str(getattr(row, "symbol", "") or row.gene)
 
 
+def has_expression(counts: Mapping[str, Any]) -> bool:
+    return bool(counts.get("has_expression", True))  # results of formats 1 to 3 always had some
+
+
 def chance(probability: float) -> str:
     """Writes a probability for a sentence, such as "0.42" or "over 0.99"."""
     return short_probability(probability).replace("<", "under ").replace(">", "over ")
@@ -47,6 +52,7 @@ class Answer:
     genes: pd.DataFrame  # with `p_expression`, and as a rule `p_causal`, `shortlisted`, `measured`
     dropped: pd.DataFrame
     counts: Mapping[str, Any]
+    variants: pd.DataFrame | None = None  # the likeliest first
 
     @property
     def _has_p_causal(self) -> bool:
@@ -94,8 +100,25 @@ class Answer:
             entries.append(f"and {len(shortlist) - SHORTLIST_NAMED} more")
         return f"Shortlist of {len(shortlist)}, among {len(self.genes):,}: {', '.join(entries)}."
 
+    def protein_changes(self) -> list[str]:
+        """Names the likeliest of the listed variants that change a shortlisted gene's protein."""
+        if self.variants is None or not self.counts.get("has_variants") or self.genes.empty:
+            return []
+        shortlist = self.genes.loc[self.genes["shortlisted"], "gene"]
+        is_named = self.variants["changes_protein"] & self.variants["gene"].isin(shortlist)
+        names = [
+            f"{short_name(row)} {row.protein_change or f'({row.consequence}, {row.variant})'} "
+            f"{short_probability(row.probability)}"
+            for row in self.variants[is_named].head(CHANGES_NAMED).itertuples()
+        ]
+        if not names:
+            return ["No listed variant that fits the trait changes a shortlisted protein."]
+        return [f"The likeliest changes of a protein: {', '.join(names)}."]
+
     def how(self) -> list[str]:
         """Says whether the locus acts through expression, and what could not be looked at."""
+        if not has_expression(self.counts):
+            return []
         if mediator := self.mediator:
             return self._mediation_sentences(mediator)
         left_out = self._left_out()
@@ -187,25 +210,46 @@ class Answer:
         if self.genes.empty:
             return []
         columns = [name for name in _COLUMN_TITLES if name in self.genes]
+        if not has_expression(self.counts):
+            columns = ["p_causal"]
+        has_changes = "protein_changes" in self.genes
         heading = f"The likeliest of {counted(len(self.genes), 'candidate')}"
         rows = [[heading, *(_COLUMN_TITLES[name] for name in columns)]]
+        if has_changes:
+            rows[0].append("Changes of its protein")
         for gene in self.genes.head(GENES_LISTED).itertuples():
             cells = [chance(getattr(gene, name)) for name in columns]
             if not getattr(gene, "measured", True):
                 # Only the first probability, that of being the gene, needs no expression.
                 cells[1:] = ["not measured"] * (len(cells) - 1)
+            if has_changes:
+                cells.append(_changes_in_words(gene))
             rows.append([gene_name(gene), *cells])
         return rows
 
 
+def _changes_in_words(gene: Any) -> str:
+    unnamed = gene.protein_changes - len(gene.likeliest_changes.split(", "))
+    if unnamed > 0:
+        return f"{gene.likeliest_changes} and {unnamed:,} more"
+    return gene.likeliest_changes or "none listed"
+
+
 def annotation_advice(counts: Mapping[str, Any]) -> list[str]:
     """Says how more annotation would sharpen the answer."""
+    if counts["reach"] is None and not has_expression(counts):
+        return ["No gene was judged: give the genes and their positions in `genes`."]
     if counts["reach"] is None:
         return [
             "Any gene could be a candidate: positions of SNPs and genes would sharpen the answer."
         ]
     advice = []
-    if counts.get("unmeasured_genes") == 0:
+    if counts.get("annotation_is_sparse"):
+        advice.append(
+            "The genes lie too far apart to be all that there are, so much of each locus goes to "
+            "those that are not listed. List them all in `genes`."
+        )
+    elif counts.get("unmeasured_genes") == 0:
         advice.append("Only measured genes competed. If others exist, list them all in `genes`.")
     if counts["unplaced_genes"]:
         advice.append(
@@ -219,10 +263,15 @@ def model_sentences(counts: Mapping[str, Any], near: str) -> list[str]:
     """Describes for a methods paragraph how the genes that lie `near` a locus were compared."""
     if "unmeasured_genes" not in counts:
         return [f"Genes {near} competed to mediate it in a Bayesian model, with calls at {CALL}."]
-    sentences = [
-        f"All annotated genes {near} competed in a Bayesian model, each through its expression or "
-        "its product. The genes elsewhere set the confounding to be expected."
-    ]
+    competed = f"All annotated genes {near} competed in a Bayesian model"
+    sentences = [f"{competed}, by the trait's likelihood where their variants would lie."]
+    if has_expression(counts):
+        sentences = [
+            f"{competed}, each through its expression or its product. The genes elsewhere set the "
+            "confounding to be expected."
+        ]
+    if counts.get("has_variants"):
+        sentences.append("A gene's product was weighed by the variants that change its protein.")
     if counts.get("pools_targets"):
         sentences.append("The evidence of each locus's distant targets was pooled.")
     sentences.append(

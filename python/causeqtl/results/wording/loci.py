@@ -20,6 +20,11 @@ def counted_loci(count: int) -> str:
     return "1 locus" if count == 1 else f"{count:,} loci"
 
 
+def was_judged(loci: Any) -> Any:
+    """Marks the loci whose genes were judged, in the table `loci` or in one row of it."""
+    return pd.notna(loci.p_none) | (getattr(loci, "shortlist", 0) > 0)
+
+
 def location(row: Any, unit: str | None) -> str:
     """Says where the SNP of a table's row lies."""
     where = place_in_words(row, unit)
@@ -77,7 +82,10 @@ def answer_at(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], loc
     genes = tables.get("genes")
     if genes is None:
         genes = tables["mediators"].query("local").rename(columns={"probability": "p_expression"})
-    return Answer(genes[genes["locus"] == locus], tables["dropped"], counts)
+    variants = tables.get("variants")
+    if variants is not None:
+        variants = variants[variants["locus"] == locus]
+    return Answer(genes[genes["locus"] == locus], tables["dropped"], counts, variants)
 
 
 def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
@@ -101,9 +109,9 @@ def verdict_sentences(locus: Any, answer: Answer) -> list[str]:
     sentences = []
     if getattr(locus, "local", False):
         sentences.append("It is local: the trait's own gene lies here.")
-    was_judged = not pd.isna(locus.p_none)
-    if was_judged:
-        sentences += answer.which() + answer.how() + other_targets(locus)
+    if was_judged(locus):
+        sentences += answer.which() + answer.protein_changes() + answer.how()
+        sentences += other_targets(locus)
     return sentences + cautions(locus)
 
 
@@ -127,7 +135,7 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
     if loci.empty:
         return [
             f"No locus passes the genome-wide threshold of LOD {threshold:.1f} (the highest is "
-            f"{counts['highest_lod']:.1f}), so there is nothing to mediate."
+            f"{counts['highest_lod']:.1f}), so no gene was judged."
         ]
     answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
     called = dict.fromkeys(gene_name(answer.called) for answer in answers if answer.called)

@@ -63,3 +63,29 @@ test_that("all traits give one result, which has each one's own", {
   expect_equal(results[["liver"]]$loci, cq_mediate(study, "liver")$loci)
   expect_s3_class(results$spleen, "causeqtl_mediation")
 })
+
+test_that("founders' variants get the LODs of scan1snps, without expression", {
+  needs("python", cq_available())
+  needs("qtl2", requireNamespace("qtl2", quietly = TRUE) && nzchar(Sys.getenv("CAUSEQTL_DATA")))
+  folder <- file.path(Sys.getenv("CAUSEQTL_DATA"), "formats", "qtl2")
+  cross <- qtl2::read_cross2(file.path(folder, "DOex.zip"), quiet = TRUE)
+  founders <- readRDS(file.path(folder, "DOex_alleleprobs.rds"))
+  database <- system.file("extdata", "cc_variants_small.sqlite", package = "qtl2")
+  male <- cbind(male = 1 - cross$is_female)
+  expected <- qtl2::scan1snps(founders, cross$pmap, cross$pheno,
+    addcovar = male, query_func = qtl2::create_variant_query_func(database),
+    chr = "2", start = 96, end = 99, keep_all_snps = TRUE
+  )$lod
+
+  starts <- seq(90e6, 105e6, by = 5e4)
+  genes <- data.frame(gene = paste0("g", starts), chr = "2", start = starts, end = starts + 2e4)
+  study <- cq_study(founders,
+    phenotypes = cross, covariates = male, markers = cross, genes = genes, variants = database
+  )
+  found <- cq_mediate(study,
+    at = "2:96800000", permutations = 0, transform = "none", kinship = FALSE
+  )$variants
+  expect_gte(nrow(found), 100)
+  expect_lt(max(abs(found$lod - expected[found$variant, 1])), 0.01)
+  expect_equal(max(found$lod), max(expected), tolerance = 0.001)
+})
