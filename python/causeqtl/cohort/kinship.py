@@ -134,7 +134,7 @@ class Kinship:
             with threaded(threads) as thread_map:
                 by_part = list(thread_map(explained, parts, snps_by_part, [traits] * len(parts)))
             chi_squares = [self.plain.degrees_of_freedom * shares for shares in by_part]
-            inflations[block] = _robust_inflations(chi_squares)
+            inflations[block] = robust_inflations(chi_squares)
         return inflations
 
     def parts_of(self, cohort: Cohort, snps: Indices) -> Indices:
@@ -144,7 +144,7 @@ class Kinship:
         return _as_parts(chromosome_numbers(cohort.study.markers)[snps], cohort)
 
 
-def _robust_inflations(chi_squares_by_part: list[Floats]) -> Floats:
+def robust_inflations(chi_squares_by_part: list[Floats]) -> Floats:
     """Estimates each trait's inflation from its χ² tests, which are (traits, SNPs) in each part.
 
     It is the median of the parts' means, since confounding raises all parts and real QTLs only

@@ -28,6 +28,7 @@ from causeqtl.data.traits import Trait
 from causeqtl.stats.design import Design
 from causeqtl.stats.ranks import rank_normalise
 from causeqtl.stats.shuffles import equalise_spreads
+from causeqtl.triplets.inflation import triplet_inflations
 
 MOST_CALLS_IN_MEMORY = 1 << 25
 MOST_CACHED_BYTES = 1 << 28
@@ -87,6 +88,11 @@ class TripletData:
     @property
     def phenotype(self) -> Trait:
         return self.prepared.traits[self.trait]
+
+    @cached_property
+    def inflations(self) -> Floats:
+        """Gives each trait the factor by which the evidence of its shuffles is multiplied."""
+        return triplet_inflations(self.prepared, self.measurements.residuals)
 
     @cached_property
     def core(self) -> _core.NparsData:

@@ -209,7 +209,8 @@ class Scans:
                 return bool(undecided)
             for best in batch.best:
                 for trait, tally in undecided.items():
-                    undecided[trait] = tally.with_round(best[:, trait])
+                    inflated = best[:, trait] * self._data.inflations[trait]
+                    undecided[trait] = tally.with_round(inflated)
             state = self._shuffled.state
             later_batches = dict(state.batches)
             del later_batches[state.rounds]
