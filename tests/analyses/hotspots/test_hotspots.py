@@ -7,8 +7,10 @@ from scipy.stats import linregress
 
 import causeqtl as cq
 from causeqtl.analyses.hotspots import mapping
+from causeqtl.analyses.hotspots.peaks import HotspotSearch
 from causeqtl.simulation.truth import labelled
 from support.assertions import assert_same_tables, assert_saved
+from support.mice import AT, PLACES, Mice
 from support.studies import from_folder
 
 
@@ -171,3 +173,15 @@ def test_workers_give_the_same(found):
 
     with Client(processes=False, n_workers=2, dashboard_address=None) as client:
         assert_same_tables(run(FRAMES, transform="none", client=client), found)
+
+
+def test_a_gene_whose_curve_fits_a_stronger_hotspot_is_that_ones(monkeypatch):
+    """A marker beside a hotspot can pass by the luck of the same targets."""
+    mice = Mice.bred(0, 100)
+    layer = mice.layer(mice.noise())
+    distant = PLACES.index[PLACES["chromosome"] != "1"]
+    layer[distant] += np.outer(mice.x, np.full(len(distant), 0.8))
+    leads = [(AT, 0.01), (AT + 1, 0.01)]
+    monkeypatch.setattr(HotspotSearch, "hotspots", lambda _: iter(leads))
+    result = cq.hotspots(mice.study(layer, mice.noise()), permutations=99, hidden_factors=False)
+    assert result.hotspots["snp"].tolist() == [f"m{AT}"] and len(result.targets) > 20

@@ -1,5 +1,6 @@
 """The locus of a hotspot, which its targets place, and the genes that they say are behind it."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -28,17 +29,19 @@ class Hotspot(NamedTuple):
     judged: JudgedLocus
 
 
-def judge_hotspot(pool: GenePool, lead: int, leads: Indices, changed: Indices) -> Hotspot | None:
+def judge_hotspot(
+    pool: GenePool, lead: int, changed: Indices, stronger: Sequence[Hotspot]
+) -> Hotspot | None:
     """Judges a hotspot by those of the genes `changed` at its lead whose curves fit its place.
 
-    A gene that peaks nearer to another of the hotspots' `leads` is that one's. If too few are left,
-    it is no hotspot.
+    A gene whose curve fits the place of a `stronger` hotspot too is that one's.
+    If too few are left, it is no hotspot.
     """
     (features,) = pool.layers
     genome = features.prepared.genome
     side = LayerSides.without_trait(features, genome.left_out(lead)).whole
     curves = curves_around(side, features.profiles, lead, changed)
-    curves = curves.take(_peak_nearest_to(genome, lead, leads, curves))
+    curves = curves.take(~_explained_by(stronger, genome, lead, curves))
     position = genome.map.positions[lead]
     at_the_lead = curves.take(curves.fitting((position, position)))
     if len(at_the_lead.rows) < FEWEST_TARGETS:
@@ -57,14 +60,16 @@ def judge_hotspot(pool: GenePool, lead: int, leads: Indices, changed: Indices) -
     return Hotspot(targets.rows, judge_by_targets(weighed, pool, speakers))
 
 
-def _peak_nearest_to(genome: Genome, lead: int, leads: Indices, curves: Curves) -> Mask:
-    """Marks the curves whose peak is no nearer to another lead on the chromosome."""
+def _explained_by(stronger: Sequence[Hotspot], genome: Genome, lead: int, curves: Curves) -> Mask:
+    """Marks the curves around a lead that also support the place of one of these hotspots."""
     chromosomes = genome.map.chromosomes.codes
-    positions = genome.map.positions
-    rivals = positions[leads[chromosomes[leads] == chromosomes[lead]]]
-    peaks = positions[curves.peaks]
-    to_the_nearest = np.abs(peaks[:, np.newaxis] - rivals).min(axis=1)
-    return np.asarray(np.abs(peaks - positions[lead]) <= to_the_nearest)
+    is_explained = np.zeros(len(curves.rows), bool)
+    for hotspot in stronger:
+        its_lead = hotspot.judged.locus.lead
+        if chromosomes[its_lead] == chromosomes[lead]:
+            position = genome.map.positions[its_lead]
+            is_explained |= curves.fitting((position, position))
+    return is_explained
 
 
 def _speakers(pool: GenePool, targets: Curves) -> list[Speaker]:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.hotspots.drivers import driver_table, judge_hotspot
+from causeqtl.analyses.hotspots.drivers import Hotspot, driver_table, judge_hotspot
 from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans, Shuffles
 from causeqtl.analyses.hotspots.peaks import HotspotSearch
 from causeqtl.analyses.hotspots.result import HotspotResult
@@ -100,14 +100,16 @@ def _hotspot_tables(
     markers = prepared.genome
     genome = pool.layers[0].prepared.genome
     parts = []
+    stronger: list[Hotspot] = []  # each chromosome's hotspots come the strongest first
     p_by_lead = dict(search.hotspots())
     # The genome on which drivers are judged has further loci, and so other numbers.
     loci = genome.markers_at(markers.rows[np.array(list(p_by_lead), np.intp)])
     for (lead, p_fwer), locus in zip(p_by_lead.items(), loci.tolist(), strict=True):
         changed, tested_lods = search.changed_genes(lead)
-        hotspot = judge_hotspot(pool, locus, loci, changed)
+        hotspot = judge_hotspot(pool, locus, changed, stronger)
         if hotspot is None:
             continue
+        stronger.append(hotspot)
         is_target = np.isin(changed, hotspot.targets)
         pairs = pd.DataFrame({"snp": lead, "gene": changed, "lod_tested": tested_lods})[is_target]
         targets = _with_effects(prepared, search.transcriptome, pairs)
