@@ -72,13 +72,15 @@ test_that("founders' variants get the LODs of scan1snps, without expression", {
   founders <- readRDS(file.path(folder, "DOex_alleleprobs.rds"))
   database <- system.file("extdata", "cc_variants_small.sqlite", package = "qtl2")
   male <- cbind(male = 1 - cross$is_female)
-  expected <- qtl2::scan1snps(founders, cross$pmap, cross$pheno,
+  scanned <- qtl2::scan1snps(founders, cross$pmap, cross$pheno,
     addcovar = male, query_func = qtl2::create_variant_query_func(database),
     chr = "2", start = 96, end = 99, keep_all_snps = TRUE
-  )$lod
+  )
+  # Variants with one split between the same markers have the LOD of the first.
+  snps <- scanned$snpinfo
+  expected <- stats::setNames(scanned$lod[snps$snp_id[snps$index], 1], snps$snp_id)
 
-  starts <- seq(90e6, 105e6, by = 5e4)
-  genes <- data.frame(gene = paste0("g", starts), chr = "2", start = starts, end = starts + 2e4)
+  genes <- file.path(Sys.getenv("CAUSEQTL_DATA"), "mouse_bxd", "genes_all.csv.gz")
   study <- cq_study(founders,
     phenotypes = cross, covariates = male, markers = cross, genes = genes, variants = database
   )
@@ -86,6 +88,6 @@ test_that("founders' variants get the LODs of scan1snps, without expression", {
     at = "2:96800000", permutations = 0, transform = "none", kinship = FALSE
   )$variants
   expect_gte(nrow(found), 100)
-  expect_lt(max(abs(found$lod - expected[found$variant, 1])), 0.01)
+  expect_lt(max(abs(found$lod - expected[found$variant])), 0.01)
   expect_equal(max(found$lod), max(expected), tolerance = 0.001)
 })
