@@ -78,7 +78,7 @@ test_that("founders' variants get the LODs of scan1snps, without expression", {
   )
   # Variants with one split between the same markers have the LOD of the first.
   snps <- scanned$snpinfo
-  expected <- stats::setNames(scanned$lod[snps$snp_id[snps$index], 1], snps$snp_id)
+  expected <- stats::setNames(scanned$lod[snps$snp[snps$index], 1], snps$snp)
 
   genes <- file.path(Sys.getenv("CAUSEQTL_DATA"), "mouse_bxd", "genes_all.csv.gz")
   study <- cq_study(founders,
