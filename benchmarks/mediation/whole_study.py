@@ -197,10 +197,12 @@ def distant_loci(population: str, kind: str, seed: int, threads: int) -> pd.Data
 def distant(threads: int, studies: int) -> Iterator[dict[str, object]]:
     """Gives the false discovery rate of distant loci, beside many local eQTLs."""
     for population, kind in product(("F2", "sibships"), KINDS):
-        loci = pd.concat(distant_loci(population, kind, seed, threads) for seed in range(studies))
-        false_count = (~loci["true"]).sum()
+        by_study = [distant_loci(population, kind, seed, threads) for seed in range(studies)]
+        loci = pd.concat(by_study)
+        # The FDR is the mean of the studies' shares. Pooling them would favour the longer lists.
+        shares = pd.Series([(~listed["true"]).sum() / max(len(listed), 1) for listed in by_study])
         row = {"population": population, "traits": kind, "distant at q ≤ 0.1": len(loci)}
-        yield row | {"false": false_count, "FDR": false_count / max(len(loci), 1)}
+        yield row | {"false": (~loci["true"]).sum(), "FDR": shares.mean(), "error": shares.sem()}
 
 
 def null_share(kind: str, family_sd: float, kinship: bool | None, seed: int, threads: int) -> float:
