@@ -16,11 +16,9 @@ from causeqtl.mapping.profiles import adjusted
 from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.position import PRODUCT, Candidates, Scales, log_places
-from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.priors import FAINTEST_EQTL, PRIORS
 from causeqtl.stats.scan import Scan
 
-# A feature whose eQTL has a lower LOD is no mediator in any reading.
-FAINTEST_EQTL = 2.0
 # Of each layer's features without a position, so many of the strongest can be candidates.
 UNPLACED_CANDIDATES = 50
 # However few markers were typed, even a cross tells apart so many stretches of genome.

@@ -95,8 +95,9 @@ def crowd_columns(judged: JudgedLocus) -> dict[str, object]:
 def mediator_table(genome: Genome, pool: GenePool, judged: JudgedLocus) -> Columns:
     """Lists the candidates' features, and then the distant ones that most lower the trait's LOD.
 
-    `row` numbers the features of a layer, and `source` the layers. `owner` is the gene in the pool,
-    and `variant` the one that best fits the feature.
+    `row` numbers the features of a layer, and `source` the layers. `feature` numbers those of
+    the candidates. `owner` is the gene in the pool, and `variant` the one that best fits the
+    feature.
     """
     verdicts = _verdicts(judged)
     numbers = range(len(judged.rivals.layers))
@@ -137,6 +138,7 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
     return {
         "row": rows,
         "source": np.full(len(rows), number),
+        "feature": padded(features, -1),
         "owner": genes,
         "variant": padded(judged.locus.variants[judgement.expression.variants[features]], lead),
         "gene": layer.features.ids[rows],

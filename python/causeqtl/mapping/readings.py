@@ -9,7 +9,7 @@ import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.data.coding import Coding
-from causeqtl.mapping.candidates import FAINTEST_EQTL, Competitors
+from causeqtl.mapping.candidates import Competitors
 from causeqtl.mapping.interactions import with_interactions
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import Features
@@ -17,7 +17,7 @@ from causeqtl.mapping.profiles import adjusted
 from causeqtl.mapping.sides import LayerSides, Side, TraitSide
 from causeqtl.mediation.evidence import LocusData, Samples
 from causeqtl.mediation.expression import Reading
-from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.priors import FAINTEST_EQTL, PRIORS
 from causeqtl.stats.adjustment import Adjustment, mean_filled
 from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.effects import least_squares

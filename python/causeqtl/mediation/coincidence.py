@@ -14,6 +14,7 @@ from causeqtl.base.arrays import Floats, Indices, Mask, lowest
 from causeqtl.mediation.logarithms import log_of, log_probability_of, log_sum
 from causeqtl.mediation.priors import SUMMARY
 from causeqtl.mediation.signals import Associations, Linkage, Signal
+from causeqtl.stats.scan import PER_LOD
 
 MOST_EQTLS = 3  # of a gene
 MOST_SIGNALS = 6  # of the trait in one region
@@ -82,6 +83,7 @@ class Coincidence:
     has_eqtl: float  # the probability that it has any
     signals: int  # how many of the trait's its eQTLs most likely fall on
     variant: int  # the likeliest for an eQTL and a signal of the locus together
+    lod: float  # of that eQTL at that variant
 
     @classmethod
     def of(cls, eqtls: list[Signal], trait: TraitSignals) -> "Coincidence":
@@ -110,6 +112,7 @@ class Coincidence:
             has_eqtl=eqtls[0].exists,
             signals=signals,
             variant=int(variant),
+            lod=float(eqtls[best_eqtl].squares[variant] / PER_LOD),
         )
 
     @property

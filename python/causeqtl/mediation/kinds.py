@@ -15,7 +15,7 @@ from causeqtl.mediation.coincidence import Coincidence
 from causeqtl.mediation.expression import ExpressionEvidence
 from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group, probability_of
 from causeqtl.mediation.position import Candidates, Position
-from causeqtl.mediation.priors import SUMMARY
+from causeqtl.mediation.priors import FAINTEST_EQTL, SUMMARY
 
 # The kinds as they are numbered. There is a kind of mediator for each spread between tissues.
 MEDIATED = slice(None, -2)
@@ -43,6 +43,9 @@ class Coincidences:
         np.maximum.at(most_able, self.candidates.feature_genes, np.exp(log_able))
         able_genes = max(float(most_able @ self.candidates.weights), 1)
         log_priors = log_able - np.log(able_genes)
+        # An eQTL that the data hardly show would be put at the locus by its gene's position alone.
+        is_faint = np.array([feature.lod < FAINTEST_EQTL for feature in self.features], bool)
+        log_priors[is_faint] = -np.inf
         return np.asarray(np.reshape(log_factors, (-1, len(SUMMARY.kinds) - 1)).T + log_priors)
 
     @cached_property

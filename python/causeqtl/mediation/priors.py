@@ -7,6 +7,8 @@ import numpy as np
 from causeqtl.base.arrays import Floats
 
 CALL = 0.8  # a gene is called above this probability, as is usual for colocalisation
+# A feature whose eQTL has a lower LOD is no mediator in any reading.
+FAINTEST_EQTL = 2.0
 SHORTLIST = 0.9  # the probability that a shortlist holds
 
 

@@ -21,7 +21,8 @@ LOCUS_TABLES = {
     "loci": TableSpec(
         "Each locus, with its likeliest gene. Any p_none is the probability that nothing which "
         "was measured mediates it.",
-        leading="locus chromosome position lod p_fwer best_gene p_best shortlist p_none",
+        leading="locus chromosome position gwas_id gwas_p lod p_fwer best_gene p_best shortlist "
+        "p_none",
     ),
     "genes": TableSpec(
         "Each candidate's probability of being the gene, with the evidence that the study has.",

@@ -40,6 +40,39 @@ def test_two_eqtls_in_one_ratio_make_a_call_and_one_shared_variant_does_not(resu
     assert len(result.loci) == 2 and "in the MHC" in result.summary()
 
 
+def test_a_locus_goes_by_the_files_own_best_variant_id_and_p_value():
+    gwas = GWAS.assign(rsid="own_" + GWAS["rsid"])
+    gwas.loc[91, "n"] *= 1.2  # allowing for that, a neighbour is stronger
+    found = cq.mediate(study(), gwas=gwas)
+    best = gwas.sort_values("p_value").drop_duplicates("chromosome")
+    assert list(found.loci["gwas_id"]) == list(best["rsid"])
+    for table in (found.loci, found.tables["credible_sets"]):
+        expected = gwas.set_index("rsid")["p_value"][table["gwas_id"]]
+        np.testing.assert_allclose(table["gwas_p"], expected, 1e-3)
+        np.testing.assert_allclose(table["gwas_log10_p"], -np.log10(expected), 1e-3)
+    for row in best.itertuples():
+        assert f"({row.rsid}," in found.summary()
+        assert f"p = {row.p_value:.1e} in the GWAS" in found.summary()
+
+
+def test_every_gene_within_500_kb_competes_however_dense_the_genes():
+    dense = pd.DataFrame({"chromosome": "5", "position": 30_000_000 + 4000 * np.arange(200)})
+    genes = pd.concat([GENES, dense.rename("dense{}".format)])
+    found = cq.mediate(cq.Study(**INPUTS | {"genes": genes}), gwas=GWAS)
+    assert "dense125" in set(found.genes["gene"]) and "dense199" not in set(found.genes["gene"])
+
+
+def test_a_gene_at_the_locus_with_hardly_an_eqtl_is_no_possible_mediator():
+    calls = INPUTS["genotypes"]
+    noise = np.random.default_rng(0).normal(size=len(calls))
+    design = np.c_[np.ones(len(calls)), calls[calls.columns[60:]]]
+    noise -= design @ np.linalg.lstsq(design, noise, None)[0]
+    faint = 0.13 * calls["rs91"] / calls["rs91"].std() + noise / noise.std()
+    inputs = INPUTS | {"expression": INPUTS["expression"].assign(one=faint)}
+    row = cq.mediate(cq.Study(**inputs), gwas=GWAS).mediators.query("gene == 'one'").iloc[0]
+    assert 1 < row["lod_eqtl"] < 2 and row["probability"] == 0 and "mediator" not in row["verdict"]
+
+
 def test_two_eqtls_in_other_ratios_make_no_call():
     genes = INPUTS["expression"].assign(
         two=lambda own: own["two"] + 1.4 * INPUTS["genotypes"]["rs42"]

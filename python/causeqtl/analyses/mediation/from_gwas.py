@@ -1,6 +1,7 @@
 """From a study and the summary statistics of a GWAS to one result."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,7 @@ from causeqtl.mapping.gwas.cautions import unseen_leads, with_cautions
 from causeqtl.mapping.gwas.examining import examine_all
 from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
 from causeqtl.mapping.gwas.matching import SIGNIFICANT, match
-from causeqtl.mapping.gwas.regions import GwasLocus, Regions
+from causeqtl.mapping.gwas.regions import REGION, GwasLocus, Regions
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.kinds import MEDIATED
@@ -63,7 +64,7 @@ def map_gwas(
     (prepared,) = prepare(selection, [], runtime)
     genome = prepared.genome
     cohort = prepared.cohort
-    pool = GenePool.of(prepared, settings.cis_window)
+    pool = _pool(prepared, settings.cis_window)
     gwas = harmonise(matches, genome, file.source)
     tops = matches.tops
     chromosome_codes = matches.chromosome_codes
@@ -85,6 +86,9 @@ def map_gwas(
 
     lods = gwas.z[gwas.known] ** 2 / PER_LOD
     columns = loci_columns(examined) | scan_columns(_known(genome, gwas), lods, _log_p_values)
+    for name in ("loci", "credible_sets"):
+        rows = cohort.study.snps.get_indexer(columns[name]["snp"])
+        columns[name] |= gwas.as_published(genome.markers_at(rows))
     tables = labelled(cohort, {name: frame(table) for name, table in columns.items()})
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
     node_name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
@@ -103,6 +107,15 @@ def map_gwas(
     run = run | record(prepared, _counts(prepared, pool, lods) | {"gwas": account})
     run["adjustments"] = matching_sentences(account) + run["adjustments"]
     return MediationResult(run, tables)
+
+
+def _pool(prepared: Prepared, window: float | None) -> GenePool:
+    """Gives the genes, which compete from at least REGION away unless a `window` is given."""
+    pool = GenePool.of(prepared, window)
+    if window is not None:
+        return pool
+    reach = max(pool.surroundings.reach, REGION)
+    return replace(pool, surroundings=replace(pool.surroundings, reach=reach))
 
 
 def _loci(regions: Regions, pool: GenePool, settings: MediationSettings) -> list[GwasLocus]:

@@ -117,6 +117,9 @@ class ComparedLocus:
         mediators = mediator_table(genome, pool, judged)
         mediators |= gene_effects(judged, mediators, trait=None)
         mediators |= _effects_on_trait(gwas, mediators)
+        # A locus may have several signals, so an eQTL is rated where it would meet one.
+        eqtl_lods = np.array([feature.lod for feature in self.coincidences.features])
+        mediators["lod_eqtl"] = eqtl_lods[mediators["feature"]]
 
         peak = self._peak(gwas)
         row = place_columns(genome, peak, locus.location) | best_of(genes) | crowd_columns(judged)

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+import pyarrow as pa
 
 from causeqtl.base.arrays import Columns, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted
@@ -39,6 +40,8 @@ class Gwas:
     errors: Floats  # the standard errors of the effects
     sizes: Floats  # the numbers of samples
     frequencies: Floats  # in the GWAS, or else in the study
+    rows: Indices  # of the file, as `Matches` counts them, or -1
+    ids: pa.ChunkedArray  # of those rows
     fst: float | None  # between the GWAS and the study
     mismatch: float  # the variance of the difference between their correlations of two variants
     left_out: Counter[str]  # the numbers of rows, by reason
@@ -48,6 +51,17 @@ class Gwas:
     def known(self) -> Mask:
         """Marks the loci that have a z-score."""
         return ~np.isnan(self.z)
+
+    def as_published(self, loci: Indices) -> Columns:
+        """Gives the IDs and p-values by which the GWAS's own file has these loci."""
+        from scipy.special import log_ndtr
+
+        log_p = np.log(2) + log_ndtr(-np.abs(self.z[loci]))
+        return {
+            "gwas_id": np.array(self.ids.take(self.rows[loci]).to_pylist(), object),
+            "gwas_p": np.exp(log_p),
+            "gwas_log10_p": -log_p / np.log(10),
+        }
 
 
 def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
@@ -99,12 +113,16 @@ def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
         column[loci[kept]] = values[kept]
         return column
 
+    rows = np.full(len(genome), -1)
+    rows[loci[kept]] = table["row"][kept]
     return Gwas(
         z=by_locus(np.where(is_turned, -table["z"], table["z"]) * factors),
         effects=by_locus(np.where(is_turned, -table["effect"], table["effect"])),
         errors=by_locus(table["error"] / factors),
         sizes=by_locus(table["size"]),
         frequencies=by_locus(frequencies),
+        rows=rows,
+        ids=matches.ids,
         fst=fst,
         mismatch=_mismatch(samples, FST_IF_UNKNOWN if fst is None else fst),
         left_out=+left_out,  # without the reasons that no row had

@@ -41,8 +41,10 @@ class Matches:
     """The rows of a GWAS that are SNPs of the study, and what became of the others."""
 
     # `snp` is a row of the study. `z`, `effect` and `frequency` are of its counted allele, unless
-    # the strand leaves that `ambiguous`. There are also `error`, `size`, and `is_bound`.
+    # the strand leaves that `ambiguous`. There are also `error`, `size`, `is_bound`, and `row`,
+    # which counts the rows as they were read.
     table: Columns
+    ids: pa.ChunkedArray  # of those rows, as the file has them; empty where they were not matched
     # The strongest significant variant of each BIN, matched or not, the strongest first. It has its
     # `id`, `chromosome`, `position` and absolute `z`. `snp` is its row of the study, and `on_map`
     # the code of its chromosome there; either is -1 if the study lacks it.
@@ -73,6 +75,7 @@ def match(file: SummaryFile, study: Study) -> Matches:
     left_out["repeats of another row"] = int((is_repeat & ~is_disputed).sum())
     return Matches(
         table=rows_of(table, ~is_repeat & ~is_disputed),
+        ids=pa.chunked_array(matcher.ids, pa.string()),
         tops=_strongest_by_bin(pd.concat(matcher.tops)),
         chromosome_codes=matcher.chromosome_codes,
         left_out=+left_out,  # without the reasons that no row had
@@ -162,7 +165,9 @@ class _Matcher:
         self._by_id = _Index(np.concatenate(hashes))
 
         self.tables: list[Columns] = []
+        self.ids: list[pa.Array] = []
         self.tops: list[pd.DataFrame] = []
+        self._rows_before = 0
         self.left_out: Counter[str] = Counter()
         self._gwas_chromosomes: set[str] = set()
         self._gwas_bins: Counter[int] = Counter()
@@ -199,6 +204,8 @@ class _Matcher:
         self.left_out[_OTHER_ALLELES] += int((is_unmatched & had_candidate).sum())
         self.left_out["not in the study"] += int((is_unmatched & ~had_candidate).sum())
         self.tops.append(_tops_of(batch, places, snp_of_row))
+        self.ids.append(pc.if_else((snp_of_row >= 0) & _has_id(batch.ids), batch.ids, ""))
+        self._rows_before += len(batch.z)
 
     def require_stated_strand(self, matched: int, source: str) -> None:
         if self._is_forward and self._other_strand_count > MOST_ON_OTHER_STRAND * matched:
@@ -254,8 +261,7 @@ class _Matcher:
         return _Places(names, name_of_row, codes, _place_keys(codes, batch.positions), is_unplaced)
 
     def _pairs_by_id(self, batch: Statistics, rows: Indices) -> _Pairs:
-        lacks_id = np.asarray(pc.is_in(batch.ids.take(rows), pa.array(_NO_ID)))
-        named_rows = rows[~lacks_id]
+        named_rows = rows[_has_id(batch.ids.take(rows))]
         return self._by_id.pairs(_hashed(np.asarray(batch.ids.take(named_rows))), named_rows)
 
     def _keep_fitting(self, batch: Statistics, candidates: _Pairs) -> _Pairs:
@@ -275,6 +281,7 @@ class _Matcher:
         self.tables.append(
             {
                 "snp": snps.astype(np.int32),
+                "row": (self._rows_before + rows).astype(np.int32),
                 "z": np.where(is_same, 1, -1) * batch.z[rows],
                 "effect": (np.where(is_same, 1, -1) * batch.effects[rows]).astype(np.float32),
                 "error": batch.errors[rows].astype(np.float32),
@@ -312,6 +319,10 @@ def _place_keys(chromosome_codes: np.ndarray, positions: Floats) -> Indices:
 def _count_by_bin(place_keys: Indices) -> Counter[int]:
     bins, counts = np.unique(place_keys // BIN, return_counts=True)
     return Counter(dict(zip(bins, counts, strict=True)))
+
+
+def _has_id(ids: pa.Array) -> Mask:
+    return ~np.asarray(pc.is_in(ids, pa.array(_NO_ID)))
 
 
 def _hashed(ids: np.ndarray) -> np.ndarray:

@@ -41,7 +41,11 @@ OTHER_SIGN = "in the GWAS with a sign unlike their neighbours'"
 
 @dataclass(frozen=True)
 class GwasLocus:
-    """A locus is one or more signals of a region. Its lead is its strongest variant."""
+    """A locus is one or more signals of a region.
+
+    Its lead is the GWAS's best variant there. Where that belongs to another locus, it is the best
+    of its own strongest signal, which heads its credible set.
+    """
 
     variants: Indices  # of the region, ascending
     trait: TraitSignals
@@ -208,16 +212,21 @@ class Regions:
             # Signals of opposite signs hide each other instead, and pass only beyond each other.
             if squares.max() <= SIGNIFICANT**2:
                 squares[focal_leads] = lead_squares[focal]
-            strongest = squares.round(9).argmax()
-            if squares[strongest] <= SIGNIFICANT**2:
+            if squares.max() <= SIGNIFICANT**2:
                 return
 
+            lead = region.index_of(top)
+            if not is_first or squares[lead] <= SIGNIFICANT**2:
+                of_strongest = np.where(
+                    correlations[0] ** 2 >= LINKED, signals[focal[0]].squares, 0
+                )
+                lead = int(of_strongest.round(9).argmax())
             self._leads += variants[focal_leads].tolist()
             yield GwasLocus(
                 variants=variants,
                 trait=TraitSignals(signals, further, focal, trait.sd),
-                lead=int(variants[strongest]),
-                square=squares[strongest],
+                lead=int(variants[lead]),
+                square=squares.max(),
                 correlations=correlations,
                 is_first=is_first,
             )

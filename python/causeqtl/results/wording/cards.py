@@ -10,6 +10,7 @@ from causeqtl.base.constants import NORMAL_QUANTILE
 from causeqtl.base.errors import counted
 from causeqtl.results.parts import Card, Findings
 from causeqtl.results.wording.genes import annotation_advice, gene_name
+from causeqtl.results.wording.gwas import lead_name, published_p
 from causeqtl.results.wording.interactions import dependence_sentences
 from causeqtl.results.wording.loci import (
     answer_at,
@@ -100,13 +101,18 @@ def locus_card(
 
 def _where(locus: Any, unit: str | None) -> str:
     variants = counted(locus.variants, "variant")
-    credible_set = f"The credible set has {variants}; {locus.snp} is nearest to the peak."
+    credible_set = f"The credible set has {variants}; {lead_name(locus)} is nearest to the peak."
     if math.isnan(locus.start):
         return credible_set
     return f"The 95% interval is {span(locus.start, locus.end, unit)}. {credible_set}"
 
 
 def _how_sure(locus: Any, counts: Mapping[str, Any]) -> str:
+    if published := published_p(locus):
+        return (
+            f"{lead_name(locus)} has {published}; {strength(locus)}. Beyond any other loci, and "
+            f"allowing for a million tests, p = {locus.p_fwer:.2g}."
+        )
     if math.isnan(locus.p_fwer):
         return f"{strength(locus)}; genome-wide not tested."
     return f"{strength(locus)}; genome-wide {genome_wide(locus.p_fwer, counts['trait_shuffles'])}."

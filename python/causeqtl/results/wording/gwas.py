@@ -1,6 +1,7 @@
 """What is particular to a trait that is given as summary statistics, in words."""
 
 from collections.abc import Mapping
+from decimal import Decimal
 from typing import Any
 
 from causeqtl.base.errors import counted
@@ -25,6 +26,18 @@ def matching_sentences(account: Mapping[str, Any]) -> list[str]:
             f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
         )
     return [usage, *account["remarks"], ancestry]
+
+
+def lead_name(locus: Any) -> str:
+    """Names a locus's lead as its GWAS does, if it has one that does, or else as the study does."""
+    return str(getattr(locus, "gwas_id", "") or locus.snp)
+
+
+def published_p(locus: Any) -> str:
+    """Words the GWAS's own p-value of a lead, however small it is. Other loci give no words."""
+    if not hasattr(locus, "gwas_log10_p"):
+        return ""
+    return f"p = {Decimal(10) ** Decimal(-locus.gwas_log10_p):.2g} in the GWAS"
 
 
 def cautions(locus: Any) -> list[str]:

@@ -9,7 +9,7 @@ from causeqtl.base.errors import counted
 from causeqtl.data.positions import place, place_in_words, unit_name
 from causeqtl.mediation.priors import CALL
 from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
-from causeqtl.results.wording.gwas import cautions, gwas_methods
+from causeqtl.results.wording.gwas import cautions, gwas_methods, lead_name, published_p
 from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
 from causeqtl.stats.error_rates import FWER_LEVEL
 
@@ -34,6 +34,8 @@ def location(row: Any, unit: str | None) -> str:
 def peak_location(locus: Any, unit: str | None) -> str:
     """Says where a locus peaks, which in a cross may be between markers."""
     where = place_in_words(locus, unit)
+    if published_p(locus):
+        return f"{where} ({lead_name(locus)})"
     return f"{where} (nearest marker {locus.snp})" if where else str(locus.snp)
 
 
@@ -169,11 +171,14 @@ def _locus_sentences(
 def _heading(locus: Any, unit: str | None, credible_sets: pd.DataFrame) -> str:
     places = credible_sets.loc[credible_sets["snp"] == locus.snp, "position"]
     is_inside = pd.isna(locus.start) or places.between(locus.start, locus.end).any()
-    marker = locus.snp if is_inside else f"near {locus.snp}"  # a peak may lie between markers
+    # A peak may lie between markers, but that of a GWAS never does.
+    marker = lead_name(locus) if is_inside or published_p(locus) else f"near {locus.snp}"
     where = f", chromosome {locus.chromosome}" if locus.chromosome else ""
     if not pd.isna(locus.start):
         where += f", {span(locus.start, locus.end, unit)}"
     p_value = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
+    if published := published_p(locus):
+        p_value = f", {published}"
     return f"  Locus {locus.locus} ({marker}{where}): {strength(locus)}{p_value}"
 
 
