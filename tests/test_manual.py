@@ -67,6 +67,8 @@ def test_variants(data):
 def test_gwas(data, tmp_path):
     shutil.unpack_archive(EXAMPLES, tmp_path, filter="data")
     shutil.copy(data / "gwas" / "sle_bentham2015_three_loci.tsv.gz", tmp_path)
+    for name in ("LDLC_HMGCR.vcf.gz", "FUSION_muscle_HMGCR_gene.tsv.gz", "genes_grch38.csv.gz"):
+        shutil.copy(data / "eqtl" / name, tmp_path)
     page = "docs/gwas.md"
     assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
 

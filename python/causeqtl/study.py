@@ -15,16 +15,22 @@ from causeqtl.base.errors import InputError, counted, examples, suggestion
 from causeqtl.base.settings import with_keywords
 from causeqtl.data.covariates import describe_default
 from causeqtl.data.dropped import Dropped, closing_lines
-from causeqtl.data.layers import Measurements
-from causeqtl.data.loci import AS_SNP
+from causeqtl.data.layers import EQTL_STATISTICS, Measurements
+from causeqtl.data.loci import AS_SNP, Loci
 from causeqtl.data.sequence import SequenceVariants
 from causeqtl.data.traits import Trait
+from causeqtl.formats.annotating import gene_annotation
 from causeqtl.formats.annotation.chromosomes import reconciled
 from causeqtl.formats.annotation.columns import in_a_shared_unit
 from causeqtl.formats.annotation.features import parent_genes
 from causeqtl.formats.covariates import typed_columns
 from causeqtl.formats.genotypes.hemizygous import with_one_copy_doubled
-from causeqtl.formats.inputs import InputReader, Inputs
+from causeqtl.formats.inputs import InputReader
+from causeqtl.formats.samples.roster import Roster
+from causeqtl.formats.settings import ChosenInputs, Inputs
+from causeqtl.formats.sources import Provenance, Source
+from causeqtl.formats.summaries.statistics import SummaryFile
+from causeqtl.formats.tables.grid import text_index
 from causeqtl.formats.traits import read_trait
 
 # The account stays short, and quick, for a table of thousands of phenotypes.
@@ -47,7 +53,23 @@ class Study:
     @with_keywords(Inputs)
     def __init__(self, inputs: Inputs) -> None:
         """Read the inputs, and match their samples by ID."""
-        reader = InputReader(inputs)
+        chosen = ChosenInputs.of(inputs)
+        # Only their headers are read now. Which rows are needed depends on the GWAS.
+        self.eqtl_sources = [
+            SummaryFile(Source(EQTL_STATISTICS, table, name), None).source
+            for name, table in chosen.eqtl_statistics.items()
+        ]
+        if inputs.genotypes is None:
+            provenance = self._read_genes(Source("genes", chosen.tables["genes"]))
+        else:
+            provenance = self._read_samples(InputReader(chosen))
+        for source in self.eqtl_sources:
+            provenance.add(source)
+        self.inputs = provenance.inputs
+        self.notes = provenance.notes
+
+    def _read_samples(self, reader: InputReader) -> Provenance:
+        """Read a study that has genotypes."""
         self.roster = reader.roster
         self.genotyped = reader.genotyped
         self.samples = self.roster.samples
@@ -80,8 +102,38 @@ class Study:
             self.variants = reader.variants.read(
                 self.markers, self.annotation, self.loci.coding, self.genotyped, provenance
             )
-        self.inputs = provenance.inputs
-        self.notes = provenance.notes + notes
+        provenance.notes += notes
+        return provenance
+
+    def _read_genes(self, source: Source) -> Provenance:
+        """Read a study of summary statistics alone. It has no samples, and no SNPs yet."""
+        self.samples = self.genotyped = self.snps = text_index([])
+        self.roster = Roster(self.samples, self.samples, {}, [])
+        self.layers = {}
+        self.layer_names = []
+        self._phenotypes = self.cross = self.variants = None
+        self.covariates = self.stated_sex = self.markers = pd.DataFrame(index=self.samples)
+        self.loci = Loci.without_samples(self.markers)
+        self.centimorgans = np.empty(0)
+        self.annotation = gene_annotation({}, {}, source)
+        self.genes = self.annotation.iloc[:0]
+        self.gene_ids = self.genes.index
+        provenance = Provenance()
+        provenance.add(source)
+        return provenance
+
+    def with_markers(self, markers: pd.DataFrame) -> "Study":
+        """Give a study without genotypes these SNPs."""
+        study = copy.copy(self)
+        study.markers, study.annotation = reconciled(markers, self.annotation, [])
+        study.snps = markers.index
+        study.loci = Loci.without_samples(study.markers)
+        study.centimorgans = np.full(len(markers), np.nan)
+        return study
+
+    @property
+    def has_genotypes(self) -> bool:
+        return len(self.samples) > 0
 
     def _rename_snps_called_as_genes(self, notes: list[str]) -> None:
         """Add a suffix to each SNP that has a gene's name, since a network needs distinct names."""
@@ -121,8 +173,11 @@ class Study:
         return self.layers[name]
 
     def with_layers(self) -> Mask:
-        """Mark the samples that have any of the layers that are analysed."""
-        is_profiled = np.zeros(len(self.samples), bool)
+        """Mark the samples that have any of the layers that are analysed.
+
+        With eQTL statistics all are marked, since each helps to give the LD.
+        """
+        is_profiled = np.full(len(self.samples), bool(self.eqtl_sources))
         for name in self.layer_names:
             is_profiled[self.layers[name].samples] = True
         return is_profiled
@@ -161,7 +216,11 @@ class Study:
         ]
         genotype_count = self.roster.genotype_ids.nunique()
         shared = f", of {genotype_count:,} genotypes" if genotype_count < len(self.samples) else ""
-        lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID{shared}.")
+        if self.has_genotypes:
+            lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID{shared}.")
+        if self.eqtl_sources:
+            files = examples([source.label for source in self.eqtl_sources])
+            lines.append(f"The eQTL statistics ({files}) will be read at the loci of a GWAS.")
         return "\n".join(lines + closing_lines(self.dropped, self.notes))
 
     @property
@@ -286,8 +345,13 @@ class Study:
         genes = counted(len(self.gene_ids), "gene")
         if len(self.layer_names) > 1:
             genes += f" in {len(self.layer_names)} layers"
+        elif self.eqtl_sources:
+            layers = counted(len(self.eqtl_sources), "layer")
+            genes = f"{counted(len(self.annotation), 'gene')} with {layers} of eQTL statistics"
         elif not self.layers:
             genes = f"{counted(len(self.annotation), 'gene')} without expression"
+        if not self.has_genotypes:
+            return f"Study of {genes}"
         parts = [
             counted(len(self.samples), "sample"),
             counted(len(self.snps), "SNP"),

@@ -19,7 +19,7 @@ from causeqtl.base.settings import About, FilePath, declared, settings
 from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
 from causeqtl.formats.choices import with_choices
-from causeqtl.formats.inputs import Inputs
+from causeqtl.formats.settings import Inputs
 from causeqtl.results.folder import REPORT
 from causeqtl.results.result import Result
 from causeqtl.simulation.api import SimulationSettings, simulate

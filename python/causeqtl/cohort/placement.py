@@ -151,10 +151,12 @@ def _local_peaks(prepared: Prepared, chromosomes: np.ndarray) -> Floats:
 
     Only the SNPs of the cohort's panel are scanned.
     """
+    peaks = np.full(len(chromosomes), np.nan)
+    if not len(prepared.genes):
+        return peaks
     cohort = prepared.cohort
     adjustment = cohort.adjustment
     panel_map = GenomeMap.of(cohort.study.markers, cohort.panel.rows)
-    peaks = np.full(len(chromosomes), np.nan)
     with one_blas_thread():
         for chromosome, rows in panel_map.by_chromosome().items():
             snps = adjustment.unit(cohort.panel.dosages[rows])[:, np.newaxis]

@@ -85,6 +85,11 @@ def select(study: Study, settings: Preparation) -> Selection:
 
 def _require_suitable(study: Study, settings: Preparation) -> None:
     """Refuses a study whose layers, genotypes or positions this analysis cannot take."""
+    if study.eqtl_sources and getattr(settings, "gwas", None) is None:
+        raise InputError(
+            "A study with eqtl_statistics serves only for a GWAS: cq.mediate(study, gwas=…) "
+            "(causeqtl mediate --gwas FILE)."
+        )
     if not study.layers and settings.needs_expression:
         raise InputError(
             "This analysis needs expression, and the study has none. cq.mediate (causeqtl "

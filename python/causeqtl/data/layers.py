@@ -7,6 +7,7 @@ import pandas as pd
 from causeqtl.base.arrays import Floats, Indices, Mask
 
 EXPRESSION = "expression"  # the name of a study's only layer, unless it is given another
+EQTL_STATISTICS = "eqtl_statistics"  # the same for a layer that is given as summary statistics
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,8 @@ from causeqtl.data.cross import PartialCalls
 
 MISSING_CALL = 3
 AS_SNP = " (SNP)"  # after the name of a marker that is called after a gene
+# In a study without genotypes, this column of the markers has the GWAS's allele frequencies.
+GWAS_FREQUENCY = "gwas_frequency"
 CALLS_PER_BLOCK = 1 << 22
 _ASSUMED_SAMPLES = 1 << 12  # sets the size of a block where the number of samples is not at hand
 
@@ -36,6 +38,11 @@ class Loci:
     read_calls: Reader | None = None  # if the input has calls as well as dosages
     coding: Coding = DOSAGE
     partial: PartialCalls = field(default_factory=PartialCalls)  # of a table of letters
+
+    @classmethod
+    def without_samples(cls, variants: pd.DataFrame) -> "Loci":
+        """Gives variants of which nobody's genotypes are known."""
+        return cls(variants, np.empty((len(variants), 0), np.int8).__getitem__)
 
     def __getstate__(self) -> dict[str, object]:
         """Sends the genotypes themselves, since a worker may have no access to their files."""
@@ -91,7 +98,7 @@ def _on(samples: Indices, values: Values) -> Values:
 
 def blocks(snps: int, samples: int) -> Iterator[slice]:
     """Divides the SNPs into blocks of about CALLS_PER_BLOCK genotypes."""
-    size = max(CALLS_PER_BLOCK // samples, 1)
+    size = max(CALLS_PER_BLOCK // max(samples, 1), 1)
     return (slice(first, min(first + size, snps)) for first in range(0, snps, size))
 
 

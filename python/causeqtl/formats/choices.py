@@ -12,7 +12,7 @@ from causeqtl.base import checks
 from causeqtl.base.arrays import Mask
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.base.settings import Names
-from causeqtl.data.layers import EXPRESSION
+from causeqtl.data.layers import EQTL_STATISTICS, EXPRESSION
 from causeqtl.formats.sources import Source
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import MISSING_SPELLINGS, Grid, text_index
@@ -47,14 +47,14 @@ def _with_option(
 ) -> dict[str, Table]:
     """Apply one INPUT.KEY=VALUE, and return the tables that it changes.
 
-    The input "expression" stands for every layer, unless a layer has that name.
+    The input "expression" or "eqtl_statistics" stands for every layer, unless one has that name.
     """
     target, equals, value = option.partition("=")
     named_input, _, key = target.rpartition(".")
     roles = []
     if named_input in tables:
         roles = [named_input]
-    elif named_input == EXPRESSION:
+    elif named_input in (EXPRESSION, EQTL_STATISTICS):
         roles = list(layers)
     if not equals or not roles or key not in _KEYS:
         raise InputError(

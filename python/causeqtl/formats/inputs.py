@@ -1,9 +1,8 @@
 """Open the inputs of a study, put their samples in rows, and check each on its own."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import KW_ONLY, replace
-from typing import Annotated
+from collections.abc import Callable, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -11,22 +10,19 @@ import pandas as pd
 from causeqtl.base.arrays import Floats, Mask
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.base.limits import check_count
-from causeqtl.base.settings import About, FilePath, Names, settings
 from causeqtl.data.cross import CrossDesign
 from causeqtl.data.layers import EXPRESSION, Measurements
 from causeqtl.data.loci import Loci
 from causeqtl.formats.annotating import annotated, annotation_records, gene_annotation
 from causeqtl.formats.annotation.columns import genetic_positions
-from causeqtl.formats.choices import chosen_columns, sample_names, translated, with_choices
+from causeqtl.formats.choices import chosen_columns, sample_names, translated
 from causeqtl.formats.consequences.opening import VariantInputs
 from causeqtl.formats.covariates import covariate_table, merge_categories, zero_sex_as_missing
 from causeqtl.formats.crosses.design import design_levels, is_male, is_reverse
 from causeqtl.formats.crosses.qtl2 import design_role
 from causeqtl.formats.genes import distinct_names, without_summaries
-from causeqtl.formats.genotypes.haplotypes import Haplotypes
 from causeqtl.formats.genotypes.several import SeveralFiles
 from causeqtl.formats.genotypes.table import table_genotypes
-from causeqtl.formats.layers import named_layers
 from causeqtl.formats.readers import read_grid, read_records
 from causeqtl.formats.samples.matching import (
     possible_samples,
@@ -34,7 +30,8 @@ from causeqtl.formats.samples.matching import (
     without_unused_repeats,
 )
 from causeqtl.formats.samples.roster import match_samples
-from causeqtl.formats.sources import Provenance, Source, TableLike
+from causeqtl.formats.settings import ChosenInputs
+from causeqtl.formats.sources import Provenance, Source
 from causeqtl.formats.tables.declared import Table
 from causeqtl.formats.tables.grid import Grid, check_labels, refuse_missing_codes, text_index
 from causeqtl.formats.tables.plink import PLINK_MISSING
@@ -42,69 +39,6 @@ from causeqtl.formats.tables.plink import PLINK_MISSING
 _EXCEL_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)")
 _COLUMN_KINDS = {"genotypes": "SNP", "phenotypes": "phenotype", "covariates": "covariate"}
 _OF_SAMPLES = ("phenotypes", "covariates")
-_OPTIONAL = (*_OF_SAMPLES, "markers", "genes", "sample_map", "variants")
-
-
-@settings
-class Inputs:
-    genotypes: Annotated[
-        TableLike | Sequence[FilePath] | Haplotypes,
-        About(
-            "PLINK files or VCF, or a list or pattern of them; a cross of R/qtl or qtl2; founder "
-            "probabilities; or a table of counts, dosages or letters."
-        ),
-    ]
-    expression: Annotated[
-        TableLike | Mapping[str, TableLike] | Sequence[FilePath] | None,
-        About(
-            "A number for each sample and gene. Several layers or tissues are a dictionary of such "
-            "tables, or paths written as NAME=PATH. `mediate` can do without."
-        ),
-    ] = None
-    phenotypes: Annotated[TableLike | None, About("One or more traits.")] = None
-    covariates: Annotated[
-        TableLike | None, About("Numeric or categorical columns to adjust for.")
-    ] = None
-    markers: Annotated[
-        TableLike | None, About("SNP annotation: ID first, then any of chromosome and position.")
-    ] = None
-    genes: Annotated[
-        TableLike | None,
-        About("Gene annotation: ID first, then any of chromosome, position and symbol."),
-    ] = None
-    _: KW_ONLY
-    variants: Annotated[
-        TableLike | Sequence[TableLike] | None,
-        About(
-            "Sequence variants and their consequences, for `mediate`: a VCF or table of VEP, "
-            "SnpEff or bcftools csq, a plain table, or qtl2's SQLite file. A list may add a VCF of "
-            "the parents or founders."
-        ),
-    ] = None
-    covariate_columns: Annotated[
-        Names | None,
-        About(
-            "Which columns are the covariates: of the covariates if given, else of the phenotypes."
-        ),
-    ] = None
-    sample_map: Annotated[
-        TableLike | None,
-        About(
-            "Two columns that pair the genotypes' sample IDs with those of the other inputs. A "
-            "genotype may have many samples, as a strain has many mice."
-        ),
-    ] = None
-    read: Annotated[
-        Names | None,
-        About(
-            "What cq.Table would say of an input, such as phenotypes.id_column=mouse or "
-            "expression.sheet=liver. Part a list's items with +."
-        ),
-    ] = None
-    merge_spellings: Annotated[
-        bool,
-        About("Take a covariate's categories that differ only as F and f do for the same one."),
-    ] = True
 
 
 class InputReader:
@@ -113,16 +47,17 @@ class InputReader:
     The samples are matched as soon as it is made, before any file of genotypes is loaded.
     """
 
-    def __init__(self, inputs: Inputs) -> None:
-        layers = named_layers(inputs.expression)
-        self._layers = list(layers)
-        tables = _chosen_tables(inputs, layers)
+    def __init__(self, chosen: ChosenInputs) -> None:
+        self._layers = chosen.layers
+        tables = dict(chosen.tables)
         self.variants = VariantInputs(tables.pop("variants")) if "variants" in tables else None
-        self._sources = _locate_sources(tables, layers)
-        self._merges_spellings = inputs.merge_spellings
+        self._sources = _locate_sources(tables, self._layers)
+        self._merges_spellings = chosen.merges_spellings
         self._file = self._sources["genotypes"].genotype_file()
         file_samples = None if self._file is None else self._file.samples
         grids = _read_grids(self._sources, self._layers, file_samples)
+        if not (self._layers or "phenotypes" in grids or chosen.eqtl_statistics):
+            raise InputError("A study needs expression or phenotypes, beside its genotypes.")
         self.roster, self._grids = match_samples(grids)
         self.genotyped = grids["genotypes"].rows  # in their file's order
         if isinstance(self._file, SeveralFiles):
@@ -328,14 +263,7 @@ class InputReader:
         return provenance
 
 
-def _chosen_tables(inputs: Inputs, layers: Mapping[str, object]) -> dict[str, Table]:
-    """Pair each input with its reading options, by its role or, for a layer, by its name."""
-    given = {"genotypes": inputs.genotypes, **layers}
-    given |= {role: getattr(inputs, role) for role in _OPTIONAL}
-    return with_choices(given, layers, inputs.read, inputs.covariate_columns)
-
-
-def _locate_sources(tables: Mapping[str, Table], layers: Mapping[str, object]) -> dict[str, Source]:
+def _locate_sources(tables: Mapping[str, Table], layers: list[str]) -> dict[str, Source]:
     """Make a Source of each input, by its role or, for a layer, by its name.
 
     A cross that is given as the genotypes also serves as the phenotypes and markers, by default.
@@ -371,9 +299,6 @@ def _read_grids(
     sample_map: dict[str, str] = {}
     if "sample_map" in sources:
         sample_map = sample_names(read_records(sources["sample_map"]), sides, sources["sample_map"])
-
-    if not layers and "phenotypes" not in sources and genotypes.traits is None:
-        raise InputError("A study needs expression or phenotypes, beside its genotypes.")
 
     # The genotypes and the first other table settle, between them, which labels are the samples.
     possible_ids = sides[0].append(sides[1:]).unique()

@@ -18,11 +18,12 @@ _OTHER_INPUTS = (
     "genes",
     "sample_map",
     "variants",
+    "gwas",
 )
 
 
-def named_layers(given: object) -> dict[str, object]:
-    """Return each layer's table by its name. One table alone is called "expression".
+def named_layers(given: object, role: str = EXPRESSION) -> dict[str, object]:
+    """Return each layer's table by its name. One table alone is called after its `role`.
 
     A list has paths, each written as NAME=PATH or else named after its file.
     """
@@ -35,11 +36,11 @@ def named_layers(given: object) -> dict[str, object]:
     elif isinstance(given, str) and "=" in given and not os.path.lexists(given):
         pairs = [_named_path(given)]
     else:
-        return {EXPRESSION: given}
+        return {role: given}
     names = pd.Index([name for name, _ in pairs])
     if not pairs or names.has_duplicates or names.isin(["", *_OTHER_INPUTS]).any():
         raise InputError(
-            "Each layer of the expression needs a name of its own, such as rna or liver, that is "
+            f"Each layer of the {role} needs a name of its own, such as rna or liver, that is "
             f"not that of another input; they are called {examples(names) or 'nothing'}."
         )
     return dict(pairs)

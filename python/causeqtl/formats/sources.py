@@ -13,6 +13,7 @@ import pandas as pd
 
 from causeqtl.base.errors import InputError
 from causeqtl.base.text import natural_order
+from causeqtl.data.layers import EQTL_STATISTICS
 from causeqtl.formats.crosses.qtl2 import Cross
 from causeqtl.formats.crosses.qtl2_files import CONTROL_SUFFIXES, read_cross
 from causeqtl.formats.genotypes.haplotypes import Haplotypes, read_rds
@@ -26,7 +27,7 @@ from causeqtl.formats.tables.grid import Grid
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 
 _BYTES_PER_READ = 1 << 20
-_SUMMARIES = ("gwas",)  # the roles whose inputs are summary statistics
+_SUMMARIES = ("gwas", EQTL_STATISTICS)  # the roles whose inputs are summary statistics
 # These files lie beside genotypes or a GWAS, so a pattern may match them too.
 _COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst", ".id", ".ids", ".info", ".index", ".yaml")
 # What to do about each format that is not read.

@@ -36,7 +36,8 @@ class Competitors:
     genes: Indices  # in the pool
     near: Indices  # those of them that lie at the locus; the others have no position
     layers: Sequence[LayerSides]
-    feature_layers: Indices  # each feature's layer, among those
+    layer_names: Sequence[str]  # of those, or of the study's eQTL statistics
+    feature_layers: Indices  # each feature's layer, among the names
     feature_rows: Indices  # and its row there
     candidates: Candidates  # the same genes, as the model takes them
     listed: ListedVariants | None  # if the study has `variants`
@@ -144,6 +145,7 @@ def competitors(
         genes=genes,
         near=near,
         layers=layers,
+        layer_names=[layer.features.name for layer in layers],
         feature_layers=np.concatenate(feature_layers),
         feature_rows=np.concatenate(feature_rows),
         candidates=candidates,

@@ -17,6 +17,7 @@ from causeqtl.mapping.figure_tables import (
     TraitCurve,
     curve_table,
     drop_table,
+    feature_curves,
     founder_table,
     genotype_tables,
     shown_features,
@@ -117,7 +118,8 @@ def examine(
         row |= _UNJUDGED
         curve = _trait_curve(scanned, trait_side, placed.linked)
 
-    tables["curves"] = curve_table(genome, peak.lead, curve, shown, kept.points)
+    of_genes = feature_curves(shown, curve.variants)
+    tables["curves"] = curve_table(genome, peak.lead, curve, of_genes, kept.points)
     tables["founder_effects"] = founder_table(peak.lead, effects, shown)
     tables["loci"] = one_row(row)
     return ExaminedLocus(peak, tables)

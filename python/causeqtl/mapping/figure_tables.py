@@ -8,7 +8,7 @@ from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.cohort.events import GenotypesImputed
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.classes import class_summaries
-from causeqtl.data.columns import joined, length
+from causeqtl.data.columns import joined, length, rows_of
 from causeqtl.data.loci import blocks
 from causeqtl.mapping.conditioning import feature_lods
 from causeqtl.mapping.effects import TraitEffects
@@ -152,19 +152,9 @@ class TraitCurve(NamedTuple):
     lods_alone: Floats
 
 
-def curve_table(
-    genome: Genome,
-    lead: int,
-    trait: TraitCurve,
-    shown: list[ShownFeature],
-    points: int = CURVE_POINTS,
-) -> Columns:
-    """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus."""
-    order = np.argsort(genome.map.ranks[trait.variants])
-    order = order[~np.isnan(trait.lods[order])]
-    variants = trait.variants[order]
-
-    curves = [trait.lods[order]]
+def feature_curves(shown: list[ShownFeature], variants: Indices) -> dict[str, Floats]:
+    """Gives the LODs of some features at these variants, by their genes."""
+    curves = {}
     bases_by_layer: dict[str, Floats] = {}
     for feature in shown:
         side = feature.layer.whole
@@ -173,18 +163,37 @@ def curve_table(
             bases_by_layer[features.name] = side.bases(variants)
         values = features.prepared.cohort.completed(features.prepared.genes.values[[feature.row]])
         scan = Scan(side.adjustment.unit(values))
-        curves.append(scan.lods(bases_by_layer[features.name])[:, 0])
+        curves[feature.gene] = scan.lods(bases_by_layer[features.name])[:, 0]
+    return curves
 
-    highest_points = np.concatenate([thinned(curve, points // len(curves)) for curve in curves])
-    kept = np.union1d(highest_points, np.flatnonzero(variants == lead))
-    of_genes = np.full(len(kept) * len(shown), np.nan)
-    return {
-        "gene": np.array(["", *(feature.gene for feature in shown)], object).repeat(len(kept)),
+
+def curve_table(
+    genome: Genome,
+    lead: int,
+    trait: TraitCurve,
+    genes: dict[str, Floats],
+    points: int = CURVE_POINTS,
+) -> Columns:
+    """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus.
+
+    The genes' curves are at the trait's variants, and NaN where they are not known.
+    """
+    order = np.argsort(genome.map.ranks[trait.variants])
+    order = order[~np.isnan(trait.lods[order])]
+    variants = trait.variants[order]
+    curves = np.array([trait.lods, *genes.values()])[:, order]
+
+    highest_points = [thinned(curve, points // len(curves)) for curve in np.nan_to_num(curves)]
+    kept = np.union1d(np.concatenate(highest_points), np.flatnonzero(variants == lead))
+    of_genes = np.full(len(kept) * len(genes), np.nan)
+    table = {
+        "gene": np.array(["", *genes], object).repeat(len(kept)),
         "snp": np.tile(genome.names(variants[kept]), len(curves)),
         "position": np.tile(genome.map.positions[variants[kept]], len(curves)),
-        "lod": np.array(curves)[:, kept].ravel(),
+        "lod": curves[:, kept].ravel(),
         "lod_alone": np.r_[trait.lods_alone[order[kept]], of_genes],
     }
+    return rows_of(table, ~np.isnan(table["lod"]))
 
 
 def thinned(heights: Floats | Indices, most: int) -> Indices:

@@ -51,17 +51,18 @@ def gene_table(pool: GenePool, judged: JudgedLocus) -> Columns:
     judgement = judged.judgement
     genes = rivals.genes
     # A gene that no layer measures is at 0 in all, and gets the empty name that comes first.
-    layer_names = np.array(["", *(layer.features.name for layer in rivals.layers)], object)
+    layer_names = np.array(["", *rivals.layer_names], object)
     p_by_layer = np.zeros((len(genes), len(layer_names)))
     cells = (rivals.candidates.feature_genes, rivals.feature_layers + 1)
     np.add.at(p_by_layer, cells, judgement.p_nearest)
     measured = rivals.candidates.feature_counts > 0
+    has_expression = bool(pool.layers or rivals.layer_names)
     columns = {
         "owner": genes,
         "gene": pool.ids[genes],
         "labelled_by": pool.labelled_by[genes],
         "p_causal": judgement.p_causal,
-        "p_expression": judgement.p_expression if pool.layers else np.full(len(genes), np.nan),
+        "p_expression": judgement.p_expression if has_expression else np.full(len(genes), np.nan),
         "shortlisted": judgement.shortlisted,
         "measured": measured,
         "layer": layer_names[p_by_layer.argmax(axis=1)],
@@ -99,10 +100,15 @@ def mediator_table(genome: Genome, pool: GenePool, judged: JudgedLocus) -> Colum
     the candidates. `owner` is the gene in the pool, and `variant` the one that best fits the
     feature.
     """
-    verdicts = _verdicts(judged)
+    verdicts = verdicts_of(judged)
     numbers = range(len(judged.rivals.layers))
     table = joined([_layer_rows(pool, judged, verdicts, number) for number in numbers])
     table["snp"] = genome.id_array[table["variant"]]
+    return by_probability(table)
+
+
+def by_probability(table: Columns) -> Columns:
+    """Orders the rows of a table `mediators`, the likeliest first."""
     order = np.lexsort((table["lod_conditional"], -table["p_nearest"], -table["probability"]))
     return rows_of(table, order)
 
@@ -155,7 +161,7 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
     }
 
 
-def _verdicts(judged: JudgedLocus) -> np.ndarray:
+def verdicts_of(judged: JudgedLocus) -> np.ndarray:
     """Names the likeliest explanation of each feature's expression."""
     p_mediates = judged.judgement.p_mediates
     p_innocent = judged.judgement.expression.innocence * (1 - p_mediates[:, np.newaxis])

@@ -62,7 +62,8 @@ def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
     places = _places(genome, lead)
     place_lods = np.full(len(places), -np.inf)  # stays -inf where nothing is linked to the lead
     np.maximum.at(place_lods, places.searchsorted(genome.map.positions[loci]), lods)
-    ends = _posterior_interval(places, place_lods, len(genome.cohort.rows))
+    # Without genotypes the LODs are a GWAS's, of so many people that one call costs least.
+    ends = _posterior_interval(places, place_lods, len(genome.cohort.rows) or np.inf)
     if genome.imputed or genome.coding.by_founder:
         return ends
 
@@ -74,7 +75,7 @@ def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
     return np.array([min(ends[0], wide_ends[0]), max(ends[1], wide_ends[1])])
 
 
-def _posterior_interval(places: Floats, lods: Floats, samples: int) -> Floats:
+def _posterior_interval(places: Floats, lods: Floats, samples: float) -> Floats:
     """Gives the ends of the highest posterior density, widened by one place on each side."""
     # A place stands for the stretch that is nearest to it. A lone place needs some length too.
     midpoints = (places[1:] + places[:-1]) / 2

@@ -41,6 +41,26 @@ def eqtls_of(linkage: Linkage, gene: Floats, log_places: Floats) -> list[Signal]
         log_priors=np.log(SUMMARY.further_signal) + log_places,
         sd=root * SUMMARY.eqtl_sd,
     )
+    return _eqtls(associations)
+
+
+def published_eqtls(
+    linkage: Linkage, z: Floats, log_places: Floats, samples: float, mismatch: float
+) -> list[Signal]:
+    """Gives the eQTLs of a gene from its z-scores in so many other samples than the linkage's."""
+    associations = Associations(
+        linkage,
+        z,
+        log_priors=np.log(SUMMARY.further_signal) + log_places - log_sum(log_places),
+        # A z-score is about √n r, so a large one shows that there were more samples.
+        sd=max(np.sqrt(samples), np.abs(z).max()) * SUMMARY.eqtl_sd,
+        mismatch=mismatch,
+        blur=SUMMARY.blur,
+    )
+    return _eqtls(associations) if linkage.is_known else [associations.beyond([])]
+
+
+def _eqtls(associations: Associations) -> list[Signal]:
     *found, further = associations.signals(associations.leads(MOST_EQTLS))
     return [*(eqtl for eqtl in found if eqtl.log_odds > 0), further]
 
@@ -58,6 +78,11 @@ class TraitSignals:
     def of(cls, trait: Associations, leads: list[int], focal: Sequence[int]) -> "TraitSignals":
         *signals, further = trait.signals(leads)
         return cls(signals, further, np.array(focal, np.intp), trait.sd)
+
+    def among(self, variants: Indices) -> "TraitSignals":
+        """Keeps the variants at which a gene was tested too."""
+        signals = [signal.among(variants) for signal in self.signals]
+        return TraitSignals(signals, self.further.among(variants), self.focal, self.sd)
 
     @property
     def log_anywhere(self) -> Floats:

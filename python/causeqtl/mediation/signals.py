@@ -32,6 +32,18 @@ class Linkage:
     samples: int  # as degrees of freedom
     _rows: dict[int, Floats] = field(default_factory=dict)
 
+    @classmethod
+    def unknown(cls, count: int) -> "Linkage":
+        """Stands in for the LD of so many variants where there are no genotypes.
+
+        Any two may then be copies, so holding one fixed leaves no further signal to find.
+        """
+        return cls(np.ones((count, 1)), samples=0)
+
+    @property
+    def is_known(self) -> bool:
+        return self.samples > 0
+
     def rows(self, variants: Sequence[int]) -> Floats:
         """Gives the correlations of these variants with all, as (these, all)."""
         for variant in set(variants) - self._rows.keys():
@@ -52,6 +64,18 @@ class Signal:
     log_factors: Floats  # the Bayes factor of an effect there, against none
     shrinkage: Floats  # of the effect, under its prior
     log_priors: Floats  # the odds that the signal exists and lies there
+
+    def among(self, variants: Indices) -> "Signal":
+        """Gives the signal as it would be, were these the only variants that it could lie at."""
+        log_priors = self.log_priors[variants]
+        return Signal(
+            self.effects[variants],
+            self.variances[variants],
+            self.squares[variants],
+            self.log_factors[variants],
+            self.shrinkage[variants],
+            log_priors + log_sum(self.log_priors) - log_sum(log_priors),
+        )
 
     @cached_property
     def log_odds(self) -> float:

@@ -7,6 +7,7 @@ import pandas as pd
 
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data import positions
+from causeqtl.data.loci import GWAS_FREQUENCY
 from causeqtl.results.layouts import frame
 
 MOST_HASHED = 100_000  # a longer table is narrowed before its labels are looked up
@@ -120,7 +121,9 @@ def network_tables(
 def snp_labels(cohort: Cohort, snps: Sequence[str]) -> pd.DataFrame:
     study = cohort.study
     table = _rows(study.markers, snps).filter(_SNP_COLUMNS)
-    if "counted_allele" in table:
+    if not study.has_genotypes:
+        table["frequency"] = _rows(study.markers, snps)[GWAS_FREQUENCY]
+    elif "counted_allele" in table:
         rows = np.flatnonzero(study.snps.isin(snps))
         dosages = study.loci.dosages(rows, cohort.rows)
         frequencies = np.nanmean(dosages, axis=1) / 2

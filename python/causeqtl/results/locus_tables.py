@@ -117,7 +117,7 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
     """Adds what the annotation says of the loci's markers and genes."""
     tables = dict(tables)
     for name in ("genes", "mediators", "drops"):
-        if len(cohort.study.layer_names) < 2:
+        if len(cohort.study.layer_names) + len(cohort.study.eqtl_sources) < 2:
             tables[name] = tables[name].drop(columns=_OF_LAYERS, errors="ignore")
         tables[name] = labels.with_gene_labels(cohort, tables[name])
     peak_positions = tables["loci"]["position"]  # which may lie between the markers
@@ -217,7 +217,7 @@ def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
         "unit": pool.placement.unit,
         "reach": pool.surroundings.reach if is_placed.any() else None,
         "annotation_is_sparse": bool(pool.surroundings.unlisted_density > 0),
-        "has_expression": bool(pool.layers),
+        "has_expression": bool(pool.layers or study.eqtl_sources),
         "has_variants": study.variants is not None,
         "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),

@@ -15,7 +15,7 @@ LEAST_BLUR = 0.02
 MOST_BLUR = 0.1
 
 
-def wrong_call_cost(peak: Floats | float, samples: int) -> Floats:
+def wrong_call_cost(peak: Floats | float, samples: float) -> Floats:
     """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
     explained_to_left = 10 ** (2 * peak / samples) - 1
     cost = 2 / np.log(10) * explained_to_left

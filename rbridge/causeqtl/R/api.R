@@ -1,6 +1,8 @@
 # Settings pass straight through, so a new one in Python needs nothing here.
 
-cq_study <- function(genotypes, expression = NULL, ...) cq_call("Study", genotypes, expression, ...)
+cq_study <- function(genotypes = NULL, expression = NULL, ...) {
+  cq_call("Study", genotypes, expression, ...)
+}
 
 cq_table <- function(path, ...) tagged("input", path = path, ...)
 

@@ -15,6 +15,7 @@ import pandas as pd
 from scipy.stats import norm, rankdata
 
 import causeqtl as cq
+from support.eqtl_files import nominal
 
 EXAMPLES = Path("/usr/share/doc/qtltools/examples/examples.tar.xz")  # of Debian's qtltools-example
 MEDIATED = ["one eQTL", "several eQTLs", "second signal", "shared with a neighbour"]
@@ -105,6 +106,26 @@ class PlantedLocus:
     expression: np.ndarray  # (people, genes); the first is the mediator, if there is one
     gene_positions: np.ndarray
     gwas: pd.DataFrame
+    # From these, further people and tissues are drawn.
+    haplotypes: np.ndarray  # (haplotypes, all variants)
+    seen: np.ndarray  # marks the variants that the study has
+    eqtls: np.ndarray  # (all variants, genes)
+    noise: np.ndarray  # (people, genes)
+
+    def people(self, random, count):
+        return self.haplotypes[random.integers(len(self.haplotypes), size=(2, count))].sum(axis=0)
+
+    def other_tissue(self, random):
+        """Gives the dosages and expression of new people, in a tissue that does not matter.
+
+        Half of the neighbours keep their eQTLs. Other genes have as strong ones at other variants.
+        """
+        eqtls = self.eqtls.copy()
+        for gene in range(eqtls.shape[1]):
+            if gene == 0 or random.random() < 0.5:
+                eqtls[:, gene] = random.permutation(eqtls[:, gene])
+        dosages = self.people(random, len(self.noise))
+        return dosages[:, self.seen], unit(dosages) @ eqtls + random.permutation(self.noise)
 
 
 def plant_locus(seed, kind, design="matched") -> PlantedLocus:
@@ -163,7 +184,8 @@ def plant_locus(seed, kind, design="matched") -> PlantedLocus:
     gwas = {"position": positions[seen], "effect_allele": "G", "other_allele": "A"}
     gwas |= {"beta": z * spreads, "se": spreads, "eaf": shares, "n": sizes}
     expression = unit(unit(dosages) @ eqtls + random.permutation(noise))
-    return PlantedLocus(kind, dosages[:, seen], expression, places, pd.DataFrame(gwas))
+    truth = (ours.astype(np.int8), seen, eqtls, noise)
+    return PlantedLocus(kind, dosages[:, seen], expression, places, pd.DataFrame(gwas), *truth)
 
 
 def plant_loci(seed, replicates, design="matched") -> list[PlantedLocus]:
@@ -195,6 +217,29 @@ def as_study(loci) -> tuple[cq.Study, pd.DataFrame]:
     expression = pd.DataFrame(np.hstack([own.expression for own in loci]), ids, genes.index)
     order = np.random.default_rng(0).permutation(len(genes))  # so that no tie favours the mediator
     return cq.Study(genotypes, expression.iloc[:, order], markers=markers, genes=genes), gwas
+
+
+def as_statistics(loci, cohort: cq.Study, other_tissues=0, seed=0) -> tuple[dict, dict]:
+    """Gives the inputs of the study of `as_study` as eQTL statistics, and a panel of 500 others.
+
+    The tissue that matters is the last.
+    """
+    random, tissues = np.random.default_rng(seed), [[] for _ in range(other_tissues + 1)]
+    for number, locus in enumerate(loci):
+        markers = cohort.markers[cohort.markers["chromosome"] == str(101 + number)].astype(object)
+        genes = [f"{101 + number}_{gene}" for gene in range(len(locus.gene_positions))]
+        measured = [locus.other_tissue(random) for _ in range(other_tissues)]
+        measured.append((locus.dosages, locus.expression))
+        for tissue, (dosages, expression) in zip(tissues, measured, strict=True):
+            calls = pd.DataFrame(dosages, columns=markers.index)
+            tissue.append(nominal(calls, pd.DataFrame(expression, columns=genes), markers))
+    panel = np.hstack([locus.people(random, 500)[:, locus.seen] for locus in loci])
+    statistics = {f"tissue{number}": pd.concat(parts) for number, parts in enumerate(tissues)}
+    genotypes = pd.DataFrame(panel, columns=cohort.snps).rename("P{}".format)
+    return (
+        {"eqtl_statistics": statistics, "genes": cohort.genes[["chromosome", "position"]]},
+        {"genotypes": genotypes, "markers": cohort.markers.drop(columns="unit")},
+    )
 
 
 def outcomes(loci, genes: pd.DataFrame, column: str) -> pd.DataFrame:

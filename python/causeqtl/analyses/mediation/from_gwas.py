@@ -15,14 +15,18 @@ from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.preparation import Prepared, prepare
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.selection import Selection
+from causeqtl.cohort.without_samples import prepare_without_samples
 from causeqtl.execution.runtime import Runtime, one_blas_thread
+from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
 from causeqtl.mapping.gwas.cautions import unseen_leads, with_cautions
 from causeqtl.mapping.gwas.examining import examine_all
 from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
-from causeqtl.mapping.gwas.matching import SIGNIFICANT, match
+from causeqtl.mapping.gwas.markers import markers_of
+from causeqtl.mapping.gwas.matching import SIGNIFICANT, Matcher, Matches, match
 from causeqtl.mapping.gwas.regions import REGION, GwasLocus, Regions
+from causeqtl.mapping.gwas.tissues import UNLISTED, Tissue, read_tissue
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.kinds import MEDIATED
@@ -47,8 +51,12 @@ def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
     """Reads the GWAS's header, and records the file among the inputs."""
     if selection.study.loci.coding.by_founder:
         raise InputError("A GWAS needs the genotypes of SNPs, and these are founder haplotypes.")
-    if not selection.study.layers:
-        raise InputError("A GWAS is judged by the expression of a cohort, and the study has none.")
+    if not selection.study.layers and not selection.study.eqtl_sources:
+        raise InputError(
+            "A GWAS is judged by expression or eqtl_statistics, and the study has none."
+        )
+    if selection.study.eqtl_sources and settings.genes is not None:
+        raise InputError("With eqtl_statistics, all genes compete: leave out genes=.")
     name = None if settings.phenotype is None else str(settings.phenotype)
     file = SummaryFile(Source("gwas", settings.gwas), name)
     selection.provenance.add(file.source)
@@ -59,9 +67,7 @@ def map_gwas(
     selection: Selection, file: SummaryFile, settings: MediationSettings, run: Run, runtime: Runtime
 ) -> MediationResult:
     """Matches the GWAS to the study, finds its loci and judges their genes."""
-    with runtime.stage("Reading the GWAS"):
-        matches = match(file, selection.study)
-    (prepared,) = prepare(selection, [], runtime)
+    prepared, matches = _matched(selection, file, runtime)
     genome = prepared.genome
     cohort = prepared.cohort
     pool = _pool(prepared, settings.cis_window)
@@ -76,8 +82,9 @@ def map_gwas(
         regions = Regions(gwas, genome)
         loci = _loci(regions, pool, settings)
         regions.require_agreement(file.source.name)
+    tissues = _tissues(genome, pool, loci, runtime)
     with runtime.stage("Judging the genes") as stage, one_blas_thread():
-        examined, kinds = examine_all(genome, pool, gwas, loci, are_named, stage)
+        examined, kinds = examine_all(genome, pool, gwas, loci, tissues, are_named, stage)
 
     dropped_ids = genome.id_array[list(regions.dropped)].tolist()
     cohort.dropped.add("snp", dropped_ids, list(regions.dropped.values()))
@@ -89,6 +96,9 @@ def map_gwas(
     for name in ("loci", "credible_sets"):
         rows = cohort.study.snps.get_indexer(columns[name]["snp"])
         columns[name] |= gwas.as_published(genome.markers_at(rows))
+    if tissues:  # their features have no annotation but their genes'
+        owners = pd.Index(pool.ids).get_indexer(columns["mediators"]["parent_gene"])
+        columns["mediators"]["labelled_by"] = pool.labelled_by[owners]
     tables = labelled(cohort, {name: frame(table) for name, table in columns.items()})
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
     node_name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
@@ -103,10 +113,50 @@ def map_gwas(
         "remarks": file.remarks + gwas.remarks,
         "log_odds": file.has_log_odds,
         "mediated": float(kinds[MEDIATED].sum()),
+        "has_ld": cohort.study.has_genotypes,
+        "tissues": [tissue.account for tissue in tissues],
     }
-    run = run | record(prepared, _counts(prepared, pool, lods) | {"gwas": account})
+    counts = _counts(prepared, pool, lods) | {"gwas": account}
+    if cohort.study.eqtl_sources:
+        counts["genes"] = tables["mediators"]["parent_gene"].nunique()
+    run = run | record(prepared, counts)
     run["adjustments"] = matching_sentences(account) + run["adjustments"]
     return MediationResult(run, tables)
+
+
+def _matched(selection: Selection, file: SummaryFile, runtime: Runtime) -> tuple[Prepared, Matches]:
+    """Matches the GWAS to the study's SNPs. A study without genotypes gets the GWAS's own."""
+    study = selection.study
+    if study.has_genotypes:
+        with runtime.stage("Reading the GWAS"):
+            matches = match(file, study)
+        (prepared,) = prepare(selection, [], runtime)
+        return prepared, matches
+    with runtime.stage("Reading the GWAS"):
+        batches = list(file)
+        study = study.with_markers(markers_of(batches, file.source.name))
+        matches = Matcher(study.markers, file.source).matches(batches)
+    prepared = prepare_without_samples(replace(selection, study=study), runtime)
+    return prepared, replace(matches, left_out=file.left_out + matches.left_out)
+
+
+def _tissues(
+    genome: Genome, pool: GenePool, loci: list[GwasLocus], runtime: Runtime
+) -> list[Tissue]:
+    """Reads the study's eQTL statistics at the loci, if it has any of both."""
+    study = genome.cohort.study
+    if not study.eqtl_sources or not loci:
+        return []
+    variants = np.unique(np.concatenate([locus.variants for locus in loci]))
+    genes = GeneIndex(study.annotation)
+    tissues = []
+    with runtime.stage("Reading the eQTL statistics") as stage:
+        for source in study.eqtl_sources:
+            tissues.append(read_tissue(source, genome, variants, pool, genes))
+            stage.report(len(tissues) / len(study.eqtl_sources))
+    unlisted = {feature for tissue in tissues for feature in tissue.ids[tissue.genes < 0]}
+    genome.cohort.dropped.add("gene", sorted(unlisted), UNLISTED)
+    return tissues
 
 
 def _pool(prepared: Prepared, window: float | None) -> GenePool:

@@ -35,9 +35,8 @@ class MediationResult(LocusResult):
     def summary(self) -> str:
         counts = self.run["counts"]
         genes = f", with {counted(counts['genes'], 'gene')}," if has_expression(counts) else ""
-        sizes = (
-            f"Scanned {counted(counts['snps'], 'marker')}{genes} on {counts['samples']:,} samples."
-        )
+        samples = f" on {counts['samples']:,} samples" if counts["samples"] else ""
+        sizes = f"Scanned {counted(counts['snps'], 'marker')}{genes}{samples}".rstrip(",") + "."
         closing = [sizes, *self.account_lines()]
         return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])
 
@@ -63,6 +62,7 @@ def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
     effects = ""
     if has_expression(counts):
         sizes = f"{counts['samples']} samples, {counts['snps']} markers and {counts['genes']} genes"
+        sizes = sizes.removeprefix("0 samples, ")  # a study of summary statistics alone
         cited.append(FIELLER)
         effects = (
             "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "

@@ -62,10 +62,11 @@ def _genotypes_of_measured(
     grids: Mapping[str, Grid], sample_ids: Mapping[str, pd.Index], genotyped: pd.Index
 ) -> pd.Series:
     """Give the genotype's ID of each genotyped sample that has a layer or a phenotype, sorted."""
+    # Genotypes alone are a panel for LD, of which every sample counts.
+    roles = [role for role in grids if role not in ("genotypes", "covariates")] or ["genotypes"]
     parts = []
-    for role, grid in grids.items():
-        if role not in ("genotypes", "covariates"):
-            genotypes = pd.Series(grid.rows, sample_ids[role], object)
-            parts.append(genotypes[grid.rows.isin(genotyped)])
+    for role in roles:
+        genotypes = pd.Series(grids[role].rows, sample_ids[role], object)
+        parts.append(genotypes[grids[role].rows.isin(genotyped)])
     joined = pd.concat(parts)
     return joined[~joined.index.duplicated()].sort_index()

@@ -122,7 +122,12 @@ def _require(
     """
     roles = {*columns, *layout.fields, *re.compile(layout.in_id).groupindex}
     guesses = _guesses(header, columns, {*roles, *source.choices.stated_roles})
+    if not layout.needs_alleles:
+        roles.add("effect_allele")
     lacking = _lacking(roles)
+    if "feature" in layout.roles and "feature" not in roles:
+        lacking["feature"] = "which gene or other feature each row is of"
+        guesses["feature"] = "COLUMN"
     # Without the other allele a row is still matched, but less surely.
     if "other_allele" in guesses:
         lacking["other_allele"] = "which the other allele is"

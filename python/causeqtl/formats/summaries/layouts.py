@@ -30,6 +30,9 @@ ROLES = {
     "cases": "n_case n_cases ncas cases",
     "controls": "n_ctrl n_control n_controls ncon controls",
     "test": "test",
+    # Only eQTL statistics have these: what was measured, and its gene if that is another name.
+    "feature": "",
+    "gene": "",
 }
 # A file with any of these columns is of cases and controls, and its effects are log odds.
 OF_CASES = "af_case* af_alt_cases maf_cases a1freq_cases fcas frq_u_* f_u p_noSPA is.SPA*"
@@ -49,8 +52,8 @@ class Layout(NamedTuple):
 
     Besides those of ROLES, it may give these roles: `alternative`, the other allele where the one
     so called is the effect's; `frequency_allele`, the allele whose frequency is given, if that
-    varies; `allele_count`, the copies of the effect allele; `variant`, which `in_id` describes if
-    the ID is another column; and `format`, the keys of `fields`.
+    varies; `allele_count`, the copies of the effect allele, among `allele_number`; `variant`,
+    which `in_id` describes if the ID is another column; and `format`, the keys of `fields`.
     """
 
     name: str
@@ -62,6 +65,7 @@ class Layout(NamedTuple):
     fields: Mapping[str, str] = {}  # the keys of each role, if a trait's values share one cell
     flags: tuple[Flag, ...] = ()
     models_in_log: Mapping[str, str] = {}  # as OTHER_MODELS, by a pattern in its program's log
+    needs_alleles: bool = True
 
 
 _FAILED_TEST = "that their program marks as failed"
@@ -283,14 +287,16 @@ def has_any(plain_names: Collection[str], names: str) -> bool:
     return any(called(name, plain_names) for name in names.split())
 
 
-def layout_of(header: Sequence[str], stated: Collection[str] = ()) -> Layout:
-    """Return the first layout that the header fits, or NO_LAYOUT if it is of no known program.
+def layout_of(
+    header: Sequence[str], stated: Collection[str] = (), layouts: Sequence[Layout] = LAYOUTS
+) -> Layout:
+    """Return the first of the layouts that the header fits, or else NO_LAYOUT.
 
     Of several, one whose effects are among the columns that the user `stated` comes first.
     """
     names = set(map(plain, header))
     fitting = []
-    for layout in LAYOUTS:
+    for layout in layouts:
         has_signature = all(has_any(names, name) for name in layout.signature.split())
         if has_signature and (not layout.one_of or has_any(names, layout.one_of)):
             fitting.append(layout)

@@ -10,10 +10,12 @@ import pyarrow as pa
 
 from causeqtl.base.arrays import Mask
 from causeqtl.base.errors import InputError, examples
+from causeqtl.data.layers import EQTL_STATISTICS
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries import layouts
 from causeqtl.formats.summaries.cells import Cells, is_among
 from causeqtl.formats.summaries.columns import find_columns, free_column
+from causeqtl.formats.summaries.eqtl_layouts import EQTL_LAYOUTS
 from causeqtl.formats.summaries.streaming import open_stream
 
 _PLACE_IN_ID = r"^(?P<chromosome>(?i:chr)?[0-9XYxy]+)[:_](?P<position>\d+)(?:[:_]|$)"
@@ -27,7 +29,8 @@ class Rows:
         self._stream = open_stream(file)
         self._stated_roles = gwas.choices.stated_roles
         header = self._stream.header
-        self.layout = layouts.layout_of(header, self._stated_roles.values())
+        known_layouts = EQTL_LAYOUTS if file.role == EQTL_STATISTICS else layouts.LAYOUTS
+        self.layout = layouts.layout_of(header, self._stated_roles.values(), known_layouts)
         if file.path is not None:
             self._refuse_models_in_log(file.path)
         described = header

@@ -2,14 +2,14 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from causeqtl.base.arrays import Floats, Mask
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted, examples
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.cells import Cells, is_among
@@ -19,6 +19,9 @@ from causeqtl.formats.summaries.strength import Strengths, is_a_floor
 
 _NO_ALLELE = ("NA", "#NA", ".", "?")
 _NUMBER_OF_PART = re.compile(r"(?i)[\W_]*(chr(om(osome)?)?[\W_]*(\d+|XY?|Y|MT)|(part)?\d+$)")
+
+# It marks the rows to keep, given their IDs, chromosomes and positions.
+Choice: TypeAlias = Callable[[pa.Array, pa.Array, Floats], Mask]
 
 
 class Variants(NamedTuple):
@@ -31,6 +34,8 @@ class Variants(NamedTuple):
     other_alleles: pa.Array
     sizes: Floats  # the number of samples; for cases and controls, the effective one
     frequencies: Floats  # of the effect allele
+    features: pa.Array  # that eQTL statistics test them against
+    genes: pa.Array  # of those features
 
     def take(self, rows: Mask) -> "Variants":
         positions = np.flatnonzero(rows)
@@ -47,10 +52,15 @@ class Statistics(NamedTuple):
     other_alleles: pa.Array
     sizes: Floats
     frequencies: Floats
+    features: pa.Array
+    genes: pa.Array
     z: Floats
     effects: Floats
     errors: Floats
     is_bound: Mask
+
+    def take(self, rows: Indices) -> "Statistics":
+        return Statistics._make(column.take(rows) for column in self)
 
 
 class _Waiting(NamedTuple):
@@ -83,10 +93,16 @@ class SummaryFile:
         self._reversed_z = Counter[str]()  # the rows whose z has not their effect's sign, by column
 
     def __iter__(self) -> Iterator[Statistics]:
-        """Hold back the rows with the smallest p-value, until it is known to be a floor or not."""
+        return self.batches()
+
+    def batches(self, is_wanted: Choice | None = None) -> Iterator[Statistics]:
+        """Yield all rows, or the wanted ones.
+
+        Those with the smallest p-value are held back, until it is known to be a floor or not.
+        """
         limit = 0.0
         waiting: list[_Waiting] = []
-        for batch in self._batches():
+        for batch in self._batches(is_wanted):
             by_p = batch.strengths.by_p.values
             limit = float(np.max(by_p, initial=limit, where=by_p < np.inf))
             still_waiting = []
@@ -109,10 +125,13 @@ class SummaryFile:
                 "effect. The effect's was taken."
             )
 
-    def _batches(self) -> Iterator[_Waiting]:
+    def _batches(self, is_wanted: Choice | None) -> Iterator[_Waiting]:
         for part in self._parts:
             faults = Faults(self.source)
             for cells in part:
+                if is_wanted is not None:
+                    places = (cells.text("chromosome"), cells.numbers("position"))
+                    cells = cells.take(is_wanted(cells.text("id"), *places))
                 strengths = Strengths.of(cells)
                 faults.check(cells, strengths)
                 self._take_note(cells, strengths)
@@ -170,10 +189,15 @@ def _variants(cells: Cells) -> Variants:
         other_alleles=pc.if_else(is_among(other_alleles, _NO_ALLELE), "", other_alleles),
         sizes=_sizes(cells),
         frequencies=_frequencies(cells, effect_alleles),
+        features=cells.text("feature"),
+        genes=cells.text("gene"),
     )
 
 
 def _sizes(cells: Cells) -> Floats:
+    if "allele_number" in cells:
+        # Early releases of the eQTL Catalogue swap the two columns.
+        return np.fmax(cells.numbers("allele_count"), cells.numbers("allele_number")) / 2
     cases = cells.numbers("cases")
     controls = cells.numbers("controls")
     # A study of this size, with as many cases as controls, has the same power.
@@ -182,6 +206,10 @@ def _sizes(cells: Cells) -> Floats:
 
 
 def _frequencies(cells: Cells, effect_alleles: pa.Array) -> Floats:
+    if "frequency" not in cells and "allele_number" in cells:
+        shares = cells.numbers("allele_count") / np.maximum(cells.numbers("allele_number"), 1)
+        # Where the columns are swapped, the count is of the minor allele, whichever that is.
+        return np.where(shares <= 1, shares, np.nan)
     if "frequency" not in cells:
         return np.asarray(cells.numbers("allele_count") / np.maximum(2 * cells.numbers("n"), 1))
     frequencies = cells.numbers("frequency")

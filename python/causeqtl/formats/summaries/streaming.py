@@ -13,6 +13,7 @@ from causeqtl.base.checks import identifier
 from causeqtl.base.errors import InputError, reading
 from causeqtl.formats.readers import frame_or_workbook
 from causeqtl.formats.sources import Source
+from causeqtl.formats.summaries.eqtl_layouts import unwritten_header
 from causeqtl.formats.tables.data_frames import has_automatic_index, without_r_missing
 from causeqtl.formats.tables.delimited import CONTENT, DelimitedFile, decoded, lines_of
 from causeqtl.formats.tables.splitting import BLANKS
@@ -65,7 +66,8 @@ class TextStream:
         lines = [(number, line) for number, line in lines_of(text) if not line.startswith("##")]
         if not is_whole_file:
             lines = lines[:-1]  # the last may have lost its end
-        self._file = DelimitedFile(lines, source.name, source.notes)
+        header = unwritten_header(lines[0][1]) if lines else None
+        self._file = DelimitedFile(lines, source.name, source.notes, header=header)
         self.header = self._file.header
 
     def batches(self, columns: Mapping[str, int]) -> Iterator[Batch]:

@@ -32,6 +32,11 @@ class Orientation(NamedTuple):
     may_be_swapped: Mask
     needs_other_strand: Mask  # its alleles fit only as their complements
 
+    @classmethod
+    def as_they_are(cls, count: int) -> "Orientation":
+        """Leaves so many pairs unturned, where there are no alleles to compare."""
+        return cls(np.ones(count, bool), np.zeros(count, bool), np.zeros(count, bool))
+
 
 class Alleles:
     """The ways in which a GWAS may spell each SNP's counted allele and its other allele."""

@@ -1,5 +1,6 @@
 """The loci of a GWAS, examined: their candidates, and their part of each table."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -13,7 +14,7 @@ from causeqtl.execution.runtime import Stage
 from causeqtl.mapping.candidates import Competitors, competitors
 from causeqtl.mapping.coincidences import coincidences
 from causeqtl.mapping.examining import ExaminedLocus
-from causeqtl.mapping.figure_tables import TraitCurve, curve_table, shown_features
+from causeqtl.mapping.figure_tables import TraitCurve, curve_table, feature_curves, shown_features
 from causeqtl.mapping.genes import (
     best_of,
     credible_table,
@@ -23,9 +24,11 @@ from causeqtl.mapping.genes import (
     mediator_table,
     place_columns,
 )
+from causeqtl.mapping.gwas.eqtls import PublishedEqtls
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.regions import GwasLocus
+from causeqtl.mapping.gwas.tissues import Tissue
 from causeqtl.mapping.intervals import locate
 from causeqtl.mapping.judging import judge_locus
 from causeqtl.mapping.locus import Locus, Peak
@@ -41,6 +44,7 @@ from causeqtl.stats.effects import ratio_intervals
 from causeqtl.stats.scan import PER_LOD
 
 TESTS = 1e6  # the independent ones of a human genome, from which 5e-8 comes (Pe'er et al. 2008)
+UNCOVERED = "whose eQTL statistics lack the variants of a locus"
 
 
 def examine_all(
@@ -48,14 +52,17 @@ def examine_all(
     pool: GenePool,
     gwas: Gwas,
     loci: list[GwasLocus],
+    tissues: Sequence[Tissue],
     are_named: bool,
     stage: Stage,
 ) -> tuple[list[ExaminedLocus], Floats]:
     """Examines a GWAS's loci. It also gives the share of each kind of locus, which they teach."""
     compared: list[ComparedLocus] = []
     for signals in loci:
-        compared.append(ComparedLocus.of(genome, pool, signals, are_named))
+        compared.append(ComparedLocus.of(genome, pool, signals, tissues, are_named))
         stage.report(len(compared) / len(loci))
+    uncovered = {feature for locus in compared for feature in locus.published.uncovered}
+    genome.cohort.dropped.add("gene", sorted(uncovered), UNCOVERED)
     kinds = learnt_kinds(
         [locus.coincidences for locus in compared], [locus.locus.probability for locus in compared]
     )
@@ -92,20 +99,31 @@ class ComparedLocus:
     signals: GwasLocus
     locus: Locus
     rivals: Competitors
+    published: PublishedEqtls
     coincidences: Coincidences
     log_trusts: Floats  # of each of the candidates' features
 
     @classmethod
     def of(
-        cls, genome: Genome, pool: GenePool, signals: GwasLocus, is_named: bool
+        cls,
+        genome: Genome,
+        pool: GenePool,
+        signals: GwasLocus,
+        tissues: Sequence[Tissue],
+        is_named: bool,
     ) -> "ComparedLocus":
         locus = gwas_locus(genome, signals, is_named)
         left_out = genome.left_out(locus.lead)
         layers = [LayerSides.without_trait(features, left_out) for features in pool.layers]
         rivals = competitors(genome, pool, locus, layers, ListedVariants.at(genome, pool, locus))
-        compared = coincidences(signals.trait, locus.variants, rivals)
+        published = PublishedEqtls.at(signals, rivals.genes, tissues)
+        if tissues:
+            rivals = published.among(rivals)
+            compared = published.coincidences(genome, rivals)
+        else:
+            compared = coincidences(signals.trait, locus.variants, rivals)
         of_locus = Coincidences(rivals.candidates, compared)
-        return cls(signals, locus, _unread(rivals), of_locus, log_trusts(locus, rivals))
+        return cls(signals, locus, _unread(rivals), published, of_locus, log_trusts(locus, rivals))
 
     def examined(self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats) -> ExaminedLocus:
         locus = self.locus
@@ -114,8 +132,13 @@ class ComparedLocus:
         judged = judge_locus(WeighedLocus(locus, _unread(self.rivals), position, expression), pool)
 
         genes = gene_table(pool, judged)
-        mediators = mediator_table(genome, pool, judged)
-        mediators |= gene_effects(judged, mediators, trait=None)
+        if self.published.tissues:
+            mediators = self.published.mediator_table(genome, pool, judged)
+            of_genes = self.published.curves(genes, mediators)
+        else:
+            mediators = mediator_table(genome, pool, judged)
+            mediators |= gene_effects(judged, mediators, trait=None)
+            of_genes = feature_curves(shown_features(judged, genes, mediators), locus.variants)
         mediators |= _effects_on_trait(gwas, mediators)
         # A locus may have several signals, so an eQTL is rated where it would meet one.
         eqtl_lods = np.array([feature.lod for feature in self.coincidences.features])
@@ -132,13 +155,12 @@ class ComparedLocus:
         }
         lods = gwas.z[locus.variants] ** 2 / PER_LOD
         curve = TraitCurve(locus.variants, lods, lods)
-        shown = shown_features(judged, genes, mediators)
         tables = {
             "loci": one_row(row),
             "genes": genes,
             "mediators": mediators,
             "credible_sets": credible_table(genome, locus.location),
-            "curves": curve_table(genome, locus.lead, curve, shown),
+            "curves": curve_table(genome, locus.lead, curve, of_genes),
         }
         return ExaminedLocus(peak, tables | variant_tables(pool, judged, genes, lods))
 

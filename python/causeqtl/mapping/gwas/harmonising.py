@@ -10,7 +10,7 @@ from causeqtl.base.arrays import Columns, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, counted
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import rows_of
-from causeqtl.data.loci import as_dosages, blocks
+from causeqtl.data.loci import GWAS_FREQUENCY, as_dosages, blocks
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.columns import call_with
 from causeqtl.formats.summaries.strength import CONTRADICTING_FACTOR
@@ -71,7 +71,8 @@ def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
     left_out = matches.left_out.copy()
     left_out["rare or often missing in the study"] = int((~is_analysed).sum())
     loci = genome.markers_at(table["snp"])
-    samples = len(genome.cohort.rows)
+    # Without genotypes the frequencies are a GWAS's, whose sampling error is negligible.
+    samples = len(genome.cohort.rows) or np.inf
 
     study_frequencies = _frequencies(genome, loci)
     # Rounded, so that it does not matter which allele's frequency was given.
@@ -81,7 +82,7 @@ def harmonise(matches: Matches, genome: Genome, source: Source) -> Gwas:
     gwas_frequencies = np.where(is_turned, 1 - given_frequencies, given_frequencies)
 
     fst = None
-    comparable = ~is_ambiguous & ~np.isnan(gwas_frequencies)
+    comparable = ~is_ambiguous & ~np.isnan(gwas_frequencies + study_frequencies)
     if comparable.any():
         fst = _checked_fst(
             study_frequencies[comparable], gwas_frequencies[comparable], samples, source
@@ -173,7 +174,7 @@ def _remarks(estimated: int, of_unknown_strand: int) -> list[str]:
     return remarks
 
 
-def _mismatch(samples: int, fst: float) -> float:
+def _mismatch(samples: float, fst: float) -> float:
     """Gives the variance of the difference between a correlation in the study and in the GWAS.
 
     A correlation of n samples has the variance 1/n. Drift changes it about as much as it does the
@@ -184,6 +185,9 @@ def _mismatch(samples: int, fst: float) -> float:
 
 def _frequencies(genome: Genome, loci: Indices) -> Floats:
     """Gives the frequency of each locus's counted allele in the study."""
+    study = genome.cohort.study
+    if not study.has_genotypes:
+        return np.asarray(study.markers[GWAS_FREQUENCY].to_numpy(float)[genome.rows[loci]])
     frequencies = np.empty(len(loci))
     for block in blocks(len(loci), len(genome.cohort.rows)):
         dosages = as_dosages(genome.stored(loci[block]))
@@ -191,7 +195,7 @@ def _frequencies(genome: Genome, loci: Indices) -> Floats:
     return frequencies
 
 
-def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: Source) -> float:
+def _checked_fst(in_study: Floats, in_gwas: Floats, samples: float, source: Source) -> float:
     """Gives the Fst between two sets of allele frequencies, or says why it is too high."""
     fst = _hudson_fst(in_study, in_gwas, samples)
     if fst <= MOST_FST:
@@ -207,11 +211,11 @@ def _checked_fst(in_study: Floats, in_gwas: Floats, samples: int, source: Source
     raise InputError(
         f"{source.name} is of an ancestry too far from the study's: their allele frequencies "
         f"differ by an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand "
-        "for its own; use a GWAS of like people."
+        "for its own; use the statistics of like people."
     )
 
 
-def _hudson_fst(in_study: Floats, in_gwas: Floats, samples: int) -> float:
+def _hudson_fst(in_study: Floats, in_gwas: Floats, samples: float) -> float:
     """Gives Hudson's Fst (Bhatia et al. 2013), without the 1% of variants that differ most."""
     squared_gaps = (in_study - in_gwas) ** 2
     kept = squared_gaps <= np.quantile(squared_gaps, 0.99, method="higher")

@@ -1,7 +1,9 @@
 """The rows of a GWAS, matched to the study's SNPs and turned to the alleles that those count."""
 
 from collections import Counter
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -12,13 +14,13 @@ import pyarrow.compute as pc
 from causeqtl.base.arrays import Columns, Floats, Indices, Mask
 from causeqtl.base.errors import InputError, examples
 from causeqtl.data.columns import joined, rows_of
-from causeqtl.data.loci import blocks
+from causeqtl.data.loci import GWAS_FREQUENCY, blocks
 from causeqtl.data.positions import unit_of
 from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.columns import call_with
 from causeqtl.formats.summaries.statistics import Statistics, SummaryFile
-from causeqtl.mapping.gwas.alleles import Alleles
+from causeqtl.mapping.gwas.alleles import Alleles, Orientation
 from causeqtl.study import Study
 
 # The z-score of p = 5e-8, the customary level for a million tests.
@@ -33,6 +35,7 @@ MOST_ON_OTHER_STRAND = 0.05
 # The key of a place is its chromosome's code times this, plus its position.
 _KEYS_PER_CHROMOSOME = 1 << 32
 _NO_ID = ("", ".", "NA", "#NA")
+NOT_IN_STUDY = "not in the study"
 _OTHER_ALLELES = "with other alleles than the study's"
 
 
@@ -55,44 +58,25 @@ class Matches:
 
 def match(file: SummaryFile, study: Study) -> Matches:
     """Matches by position and alleles, or else by ID and alleles. Row order plays no part."""
-    matcher = _Matcher(study, is_forward=file.source.choices.strand == "forward")
-    for batch in file:
-        matcher.add(batch)
-    table = joined(matcher.tables)
-    matcher.tables.clear()  # so that the rows are not held twice
-    matcher.require_overlap(len(table["snp"]), file.source)
-    matcher.require_stated_strand(len(table["snp"]), file.source.name)
+    matches = Matcher(study.markers, file.source).matches(file)
+    return replace(matches, left_out=file.left_out + matches.left_out)
 
-    table = rows_of(table, np.lexsort((table["size"], table["z"], table["snp"])))
-    is_repeat, is_disputed = _repeats(table)
+
+def repeats(keys: np.ndarray, z: Floats, source: str) -> tuple[Mask, Mask]:
+    """Marks all but the last row of each key, and all rows of a key whose z-scores disagree.
+
+    The keys must be sorted. A table in which most rows disagree is refused.
+    """
+    repeated = np.flatnonzero(np.diff(keys) == 0)
+    is_repeat = np.zeros(len(keys), bool)
+    is_repeat[repeated] = True
+    agrees_with_next = np.isclose(z[repeated], z[repeated + 1])
+    is_disputed = np.isin(keys, keys[repeated[~agrees_with_next]])
     if 2 * is_disputed.sum() > len(is_disputed):
         raise InputError(
-            f"{file.source.name} lists most variants twice or more, with different results. It may "
+            f"{source} lists most variants twice or more, with different results. It may "
             "hold several traits or tests: give the rows of one."
         )
-    left_out = file.left_out + matcher.left_out
-    left_out["listed twice with different results"] = int(is_disputed.sum())
-    left_out["repeats of another row"] = int((is_repeat & ~is_disputed).sum())
-    return Matches(
-        table=rows_of(table, ~is_repeat & ~is_disputed),
-        ids=pa.chunked_array(matcher.ids, pa.string()),
-        tops=_strongest_by_bin(pd.concat(matcher.tops)),
-        chromosome_codes=matcher.chromosome_codes,
-        left_out=+left_out,  # without the reasons that no row had
-    )
-
-
-def _repeats(table: Columns) -> tuple[Mask, Mask]:
-    """Marks all but the last row of each SNP, and all rows of a SNP whose z-scores disagree.
-
-    The table must be sorted by SNP.
-    """
-    snps = table["snp"]
-    repeats = np.flatnonzero(np.diff(snps) == 0)
-    is_repeat = np.zeros(len(snps), bool)
-    is_repeat[repeats] = True
-    agrees_with_next = np.isclose(table["z"][repeats], table["z"][repeats + 1])
-    is_disputed = np.isin(snps, snps[repeats[~agrees_with_next]])
     return is_repeat, is_disputed
 
 
@@ -140,14 +124,16 @@ class _Moved(NamedTuple):
     in_study: int
 
 
-class _Matcher:
+class Matcher:
     """Matches a GWAS a batch at a time, and keeps the counts that explain a poor overlap."""
 
-    def __init__(self, study: Study, is_forward: bool) -> None:
-        markers = study.markers
-        self._study = study
-        self._alleles = Alleles(markers, is_forward)
-        self._is_forward = is_forward
+    def __init__(self, markers: pd.DataFrame, source: Source) -> None:
+        self._markers = markers
+        self._source = source
+        # The markers of a study without genotypes are a GWAS's own rows, and so on its strand.
+        is_own = source.role == "gwas" and GWAS_FREQUENCY in markers
+        self._is_forward = is_own or source.choices.strand == "forward"
+        self._alleles = Alleles(markers, self._is_forward)
         if unit_of(markers) != "bp":
             raise InputError("With a GWAS, the SNPs need positions in base pairs: give `markers`.")
 
@@ -160,7 +146,7 @@ class _Matcher:
 
         self._study_keys = _place_keys(self.chromosome_codes, markers["position"].to_numpy(float))
         self._by_place = _Index(self._study_keys)
-        ids = study.snps
+        ids = markers.index
         hashes = [_hashed(ids[block].to_numpy(object)) for block in blocks(len(ids), 16)]
         self._by_id = _Index(np.concatenate(hashes))
 
@@ -176,9 +162,44 @@ class _Matcher:
         self._moved_count = 0
         self._first_moved: _Moved | None = None
 
-    def add(self, batch: Statistics) -> None:
+    def may_match(self, ids: pa.Array, chromosomes: pa.Array, positions: Floats) -> Mask:
+        """Marks the rows that lie near a SNP or have the ID of one, which is quick to see."""
+        keys = self._places_of(chromosomes, positions).keys
+        is_near = np.isin(keys // BIN, self._bins) & (keys >= 0)
+        return np.asarray(is_near | np.asarray(pc.is_in(ids, self._id_array)))
+
+    @cached_property
+    def _bins(self) -> Indices:
+        return np.unique(self._study_keys // BIN)
+
+    @cached_property
+    def _id_array(self) -> pa.Array:
+        return pa.array(self._markers.index.to_numpy(object), pa.string())
+
+    def matches(self, batches: Iterable[Statistics], has_alleles: bool = True) -> Matches:
+        """Matches all rows of a file. Without alleles, a row fits any SNP of its place or ID."""
+        for batch in batches:
+            self._add(batch, has_alleles)
+        table = joined(self.tables)
+        self.tables.clear()  # so that the rows are not held twice
+        self._require_overlap(len(table["snp"]), self._source)
+        self._require_stated_strand(len(table["snp"]), self._source.name)
+
+        table = rows_of(table, np.lexsort((table["size"], table["z"], table["snp"])))
+        is_repeat, is_disputed = repeats(table["snp"], table["z"], self._source.name)
+        self.left_out["listed twice with different results"] = int(is_disputed.sum())
+        self.left_out["repeats of another row"] = int((is_repeat & ~is_disputed).sum())
+        return Matches(
+            table=rows_of(table, ~is_repeat & ~is_disputed),
+            ids=pa.chunked_array(self.ids, pa.string()),
+            tops=_strongest_by_bin(pd.concat(self.tops)),
+            chromosome_codes=self.chromosome_codes,
+            left_out=+self.left_out,  # without the reasons that no row had
+        )
+
+    def _add(self, batch: Statistics, has_alleles: bool) -> None:
         """Matches one batch of rows: first by place, and then the others by ID."""
-        places = self._places_of(batch)
+        places = self._places_of(batch.chromosomes, batch.positions)
         is_on_map = places.keys >= 0
         self._gwas_chromosomes.update(name for name in places.names if isinstance(name, str))
         self._gwas_bins.update(_count_by_bin(places.keys[is_on_map]))
@@ -188,12 +209,12 @@ class _Matcher:
         snp_of_row = np.full(len(batch.z), -1)
         placed_rows = np.flatnonzero(has_z & is_on_map)
         same_place = self._by_place.pairs(places.keys[placed_rows], placed_rows)
-        by_place = self._keep_fitting(batch, same_place)
+        by_place = self._keep_fitting(batch, same_place, has_alleles)
         snp_of_row[by_place.rows] = by_place.snps
 
         other_rows = np.flatnonzero(has_z & (snp_of_row < 0) & (is_on_map | places.is_unplaced))
         same_id = self._pairs_by_id(batch, other_rows)
-        by_id = self._keep_fitting(batch, same_id)
+        by_id = self._keep_fitting(batch, same_id, has_alleles)
         snp_of_row[by_id.rows] = by_id.snps
         self._count_moved(by_id, places)
 
@@ -202,12 +223,12 @@ class _Matcher:
         had_candidate[same_place.rows] = True
         had_candidate[same_id.rows] = True
         self.left_out[_OTHER_ALLELES] += int((is_unmatched & had_candidate).sum())
-        self.left_out["not in the study"] += int((is_unmatched & ~had_candidate).sum())
+        self.left_out[NOT_IN_STUDY] += int((is_unmatched & ~had_candidate).sum())
         self.tops.append(_tops_of(batch, places, snp_of_row))
-        self.ids.append(pc.if_else((snp_of_row >= 0) & _has_id(batch.ids), batch.ids, ""))
+        self.ids.append(pc.if_else((snp_of_row >= 0) & has_id(batch.ids), batch.ids, ""))
         self._rows_before += len(batch.z)
 
-    def require_stated_strand(self, matched: int, source: str) -> None:
+    def _require_stated_strand(self, matched: int, source: str) -> None:
         if self._is_forward and self._other_strand_count > MOST_ON_OTHER_STRAND * matched:
             raise InputError(
                 f"{source} is said to be on the forward strand, but {self._other_strand_count:,} "
@@ -215,7 +236,7 @@ class _Matcher:
                 "its strand."
             )
 
-    def require_overlap(self, matched: int, gwas: Source) -> None:
+    def _require_overlap(self, matched: int, gwas: Source) -> None:
         """Refuses a GWAS that fits the study's variants too poorly, naming the likeliest cause."""
         source = gwas.name
         if self._first_moved is not None and 2 * self._moved_count > matched:
@@ -233,7 +254,7 @@ class _Matcher:
         if matched and matched >= LEAST_OVERLAP * possible:
             return
         if not possible:
-            study_chromosomes = self._study.markers["chromosome"].dropna().unique()
+            study_chromosomes = self._markers["chromosome"].dropna().unique()
             raise InputError(
                 f"{source} has no variant where the study has any. Its chromosomes are "
                 f"{examples(sorted(self._gwas_chromosomes))}, and the study's "
@@ -244,29 +265,32 @@ class _Matcher:
         elif self._gwas_bins:
             cause = "another genome build"
         else:
-            cause = f"IDs unlike the study's, {examples(self._study.snps, 3)}"
+            cause = f"IDs unlike the study's, {examples(self._markers.index, 3)}"
         raise InputError(
             f"{source} overlaps the study too little: {matched:,} variants match, where up to "
             f"{possible:,} could. The likeliest cause is {cause}."
         )
 
-    def _places_of(self, batch: Statistics) -> _Places:
-        encoded = pc.dictionary_encode(batch.chromosomes)
+    def _places_of(self, chromosomes: pa.Array, positions: Floats) -> _Places:
+        encoded = pc.dictionary_encode(chromosomes)
         written_names = pd.Series(encoded.dictionary.to_pylist(), dtype=object)
         names = chromosome_names(written_names).to_numpy(object)
         name_of_row = np.asarray(encoded.indices)
         codes_of_names = np.array([self._code_of.get(name, -1) for name in names], np.intp)
         codes = codes_of_names[name_of_row]
-        is_unplaced = np.isnan(batch.positions) | pd.isna(names)[name_of_row]
-        return _Places(names, name_of_row, codes, _place_keys(codes, batch.positions), is_unplaced)
+        is_unplaced = np.isnan(positions) | pd.isna(names)[name_of_row]
+        return _Places(names, name_of_row, codes, _place_keys(codes, positions), is_unplaced)
 
     def _pairs_by_id(self, batch: Statistics, rows: Indices) -> _Pairs:
-        named_rows = rows[_has_id(batch.ids.take(rows))]
+        named_rows = rows[has_id(batch.ids.take(rows))]
         return self._by_id.pairs(_hashed(np.asarray(batch.ids.take(named_rows))), named_rows)
 
-    def _keep_fitting(self, batch: Statistics, candidates: _Pairs) -> _Pairs:
+    def _keep_fitting(self, batch: Statistics, candidates: _Pairs, has_alleles: bool) -> _Pairs:
         """Stores and returns the pairs whose alleles fit, turned to the counted allele."""
-        orientation = self._alleles.orient(batch, candidates.rows, candidates.snps)
+        if has_alleles:
+            orientation = self._alleles.orient(batch, candidates.rows, candidates.snps)
+        else:
+            orientation = Orientation.as_they_are(len(candidates.rows))
         fits = orientation.may_be_same | orientation.may_be_swapped
         # An insertion and a deletion at one place can have the same two alleles. A row that fits
         # several SNPs is matched to none.
@@ -302,7 +326,7 @@ class _Matcher:
         if len(moved) and self._first_moved is None:
             first = moved[0]
             self._first_moved = _Moved(
-                name=self._study.snps[matched.snps[first]],
+                name=self._markers.index[matched.snps[first]],
                 in_gwas=gwas_keys[first] % _KEYS_PER_CHROMOSOME,
                 in_study=study_keys[first] % _KEYS_PER_CHROMOSOME,
             )
@@ -321,7 +345,7 @@ def _count_by_bin(place_keys: Indices) -> Counter[int]:
     return Counter(dict(zip(bins, counts, strict=True)))
 
 
-def _has_id(ids: pa.Array) -> Mask:
+def has_id(ids: pa.Array) -> Mask:
     return ~np.asarray(pc.is_in(ids, pa.array(_NO_ID)))
 
 

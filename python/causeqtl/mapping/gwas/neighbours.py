@@ -90,7 +90,7 @@ def wrong_signs(linkage: Linkage, z: Floats, mismatch: float) -> Mask:
     """
     is_wrong = np.zeros(len(z), bool)
     tested = np.flatnonzero(np.abs(z) > WEAKEST_TESTED)
-    if len(z) <= PROXIES + 1 or not len(tested):
+    if len(z) <= PROXIES + 1 or not len(tested) or not linkage.is_known:
         return is_wrong
     rough_variants = linkage.variants.astype(np.float32)  # precise enough to choose proxies
     likeness = np.abs(rough_variants[tested] @ rough_variants.T)

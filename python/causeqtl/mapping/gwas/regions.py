@@ -65,6 +65,14 @@ class _Region(NamedTuple):
         return int(self.variants.searchsorted(locus))
 
 
+def linkage_among(genome: Genome, loci: Indices) -> Linkage:
+    """Gives the LD of some loci in the study's genotypes, if it has any."""
+    if not genome.cohort.study.has_genotypes:
+        return Linkage.unknown(len(loci))
+    adjustment = genome.cohort.adjustment
+    return Linkage(genome.bases(loci, adjustment)[:, 0], adjustment.degrees_of_freedom)
+
+
 @dataclass
 class Regions:
     """Finds the loci of a GWAS, and removes from it the variants that turn out to be faulty."""
@@ -84,16 +92,27 @@ class Regions:
         is_covered = np.zeros(len(self.genome), bool)
         for top in passing[by_strength].tolist():
             # The variant may be dropped as faulty, with an earlier region or with this one.
-            if is_covered[top] or np.isnan(z[top]):
+            if is_covered[top] or np.isnan(z[top]) or self._may_be_a_shadow(top):
                 continue
             region = self._cleaned_region(top)
             if top in region.variants:
                 is_covered[self._within(top, CORE)] = True
                 yield from self._loci(top, region)
 
+    def _may_be_a_shadow(self, variant: int) -> bool:
+        """Says whether a stronger variant lies in its region, and no LD can tell the two apart."""
+        if self.genome.cohort.study.has_genotypes:
+            return False
+        z = self.gwas.z
+        return bool((np.abs(z[self._within(variant, REGION)]) > abs(z[variant])).any())
+
     def named(self, loci: Indices, name: str) -> GwasLocus:
         """Gives the locus of the best of these variants, whether or not it passes."""
         usable = loci[self.gwas.known[loci]]
+        if len(usable) and not self.genome.cohort.study.has_genotypes:
+            # The one signal of a region lies at its best variant, whichever was named.
+            nearby = self._within(int(usable[len(usable) // 2]), REGION)
+            usable = nearby[self.gwas.known[nearby]]
         while len(usable):
             top = int(usable[np.abs(self.gwas.z[usable]).round(9).argmax()])
             region = self._cleaned_region(top)
@@ -121,26 +140,21 @@ class Regions:
         is_near = gaps <= distance
         return np.asarray(on_chromosome[is_near][gaps[is_near].argsort(kind="stable")])
 
-    def _genotypes(self, loci: Indices) -> Floats:
-        """Gives (loci, samples), adjusted and of unit length."""
-        return self.genome.bases(loci, self.genome.cohort.adjustment)[:, 0]
-
     def _cleaned_region(self, centre: int) -> _Region:
         """Drops a region's faulty variants, and adds any earlier leads that are linked to it."""
         gwas = self.gwas
-        degrees_of_freedom = self.genome.cohort.adjustment.degrees_of_freedom
         loci, z = self._with_usual_sizes(centre)
-        genotypes = self._genotypes(loci)
-        is_wrong = wrong_signs(Linkage(genotypes, degrees_of_freedom), z, gwas.mismatch)
+        uncleaned = linkage_among(self.genome, loci)
+        is_wrong = wrong_signs(uncleaned, z, gwas.mismatch)
         self._associated.update(loci[np.abs(z) > ASSOCIATED].tolist())
         self._drop(loci[is_wrong], OTHER_SIGN)
 
         far_leads, far_genotypes = self._linked_leads(centre, loci)
         loci = np.r_[loci[~is_wrong], far_leads]
         z = np.r_[z[~is_wrong], gwas.z[far_leads]]
-        genotypes = np.vstack([genotypes[~is_wrong], far_genotypes])
+        genotypes = np.vstack([uncleaned.variants[~is_wrong], far_genotypes])
         order = loci.argsort()
-        linkage = Linkage(genotypes[order], degrees_of_freedom)
+        linkage = Linkage(genotypes[order], uncleaned.samples)
         return _Region(loci[order], trait_associations(linkage, z[order], gwas.mismatch))
 
     def _with_usual_sizes(self, centre: int) -> tuple[Indices, Floats]:
@@ -157,10 +171,10 @@ class Regions:
         """Lists the earlier leads outside a region that are linked to it, with their genotypes."""
         within_reach = np.intersect1d(self._leads, self._within(centre, LONGEST_LD))
         far_leads = np.setdiff1d(within_reach, region_loci).astype(np.intp)
-        genotypes = self._genotypes(np.r_[centre, far_leads])
-        far_genotypes = genotypes[1:]
-        correlations = far_genotypes @ genotypes[0]
-        squares = correlations**2 * self.genome.cohort.adjustment.degrees_of_freedom
+        linkage = linkage_among(self.genome, np.r_[centre, far_leads])
+        far_genotypes = linkage.variants[1:]
+        correlations = far_genotypes @ linkage.variants[0]
+        squares = correlations**2 * linkage.samples
         is_linked = (squares > LINKED_Z**2) & self.gwas.known[far_leads]
         return far_leads[is_linked], far_genotypes[is_linked]
 

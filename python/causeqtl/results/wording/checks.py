@@ -11,6 +11,7 @@ from causeqtl.cohort import events
 from causeqtl.cohort.preparation import Prepared
 from causeqtl.data.covariates import describe_covariate
 from causeqtl.data.dropped import closing_lines, describe_dropped
+from causeqtl.results.wording.gwas import has_tissues
 from causeqtl.stats.hidden_markov import ERROR_RATE
 
 SETS_NAMED = 20  # the most sets of replicates whose samples are named on standard error
@@ -209,6 +210,8 @@ def announce(prepared: Prepared) -> None:
                 lines.append(f"The same genotypes: {examples(sample_ids, 20)}.")
     snps = counted(prepared.genome.markers, "SNP")
     genes = counted(_gene_count(prepared), "gene")
+    if cohort.study.eqtl_sources:
+        genes = "eQTL statistics"
     lines.append(f"Analysing {len(cohort.rows):,} samples, {snps} and {genes}.")
     cohort.runtime.say("\n".join(lines))
 
@@ -216,7 +219,8 @@ def announce(prepared: Prepared) -> None:
 def preparation_sentences(run: Mapping[str, Any]) -> list[str]:
     """Describes the preparation for a methods paragraph."""
     ranked = run["settings"].get("transform") == "rank_normal" or run["counts"].get("ranked")
-    sentences = ["Measurements were rank-normalised."] if ranked else []
+    is_measured = not has_tissues(run["counts"])
+    sentences = ["Measurements were rank-normalised."] if ranked and is_measured else []
     return [*sentences, *run["adjustments"]]
 
 
@@ -251,6 +255,8 @@ def _matching_sentences(run: Mapping[str, Any], dropped: pd.DataFrame) -> list[s
 def _relatedness_sentences(run: Mapping[str, Any]) -> list[str]:
     if run["relatedness"]:
         return list(run["relatedness"])
+    if not run["counts"]["samples"]:
+        return []
     if "drop_duplicates" not in run["settings"]:
         return []  # a release without that setting did not look for relatives
     if run["inputs"].get("kinship", {}).get("name") == "none":

@@ -11,6 +11,7 @@ from causeqtl.base.limits import FEWEST_SAMPLES
 from causeqtl.base.text import short_probability
 from causeqtl.cohort.checks.copies import IS_TRAIT
 from causeqtl.mediation.priors import CALL, SHORTLIST
+from causeqtl.results.wording.gwas import has_tissues
 
 SHORTLIST_NAMED = 8  # the most genes that a sentence names
 GENES_LISTED = 6  # the most genes in a card's table
@@ -171,13 +172,25 @@ class Answer:
         )
         return [
             f"The trait shares a variant with the expression of {names}. From one shared variant, "
-            "these data cannot tell mediation from a direct effect."
+            "these data cannot tell mediation from a direct effect.",
+            *(line for gene in sharing.itertuples() for line in self._best_tissue(gene)),
+        ]
+
+    def _best_tissue(self, gene: Any) -> list[str]:
+        """Says which of several files of eQTL statistics fits a gene's signal best."""
+        if "layer" not in self.genes or not has_tissues(self.counts):
+            return []
+        tried = len(self.counts["gwas"]["tissues"])
+        opening = "" if gene.p_layer > CALL else "Its tissue is undecided. "
+        return [
+            f"{opening}For {short_name(gene)}, {gene.layer} fits best of the {tried} tried, with "
+            f"probability {chance(gene.p_layer)}."
         ]
 
     def _nearest_layer(self, gene: Any) -> list[str]:
         """Says which of several layers lies nearest to the trait."""
-        if "layer" not in self.genes:
-            return []
+        if "layer" not in self.genes or has_tissues(self.counts):
+            return self._best_tissue(gene)
         opening = (
             "Nearest to the trait is"
             if gene.p_layer > CALL

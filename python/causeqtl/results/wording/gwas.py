@@ -5,6 +5,12 @@ from decimal import Decimal
 from typing import Any
 
 from causeqtl.base.errors import counted
+from causeqtl.data.layers import EQTL_STATISTICS
+
+_WITHOUT_LD = (
+    "Without genotypes for LD, each locus and each gene was taken to have one signal. A second one "
+    "can hide a shared variant, and no gene can be shown to mediate."
+)
 
 
 def matching_sentences(account: Mapping[str, Any]) -> list[str]:
@@ -19,13 +25,37 @@ def matching_sentences(account: Mapping[str, Any]) -> list[str]:
     ]
     if losses:
         usage += f" Left out: {'; '.join(losses)}."
-    if account["fst"] is None:
+    if not account["has_ld"]:
+        ancestry = _WITHOUT_LD
+    elif account["fst"] is None:
         ancestry = "It has no allele frequencies, so only its signs could show another ancestry."
     else:
         ancestry = (
             f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
         )
-    return [usage, *account["remarks"], ancestry]
+    return [usage, *account["remarks"], ancestry, *map(_tissue_sentence, account["tissues"])]
+
+
+def _tissue_sentence(account: Mapping[str, Any]) -> str:
+    """Says how one file of eQTL statistics was read and matched."""
+    name = "" if account["name"] == EQTL_STATISTICS else f" of {account['name']}"
+    layout = f", in the layout of {account['layout']}," if account["layout"] else ""
+    sentence = (
+        f"Of the {counted(account['rows'], 'row')} of eQTL statistics{name}{layout} "
+        f"{account['used']:,} were used at the loci."
+    )
+    for kind in ("variants", "rows"):
+        losses = [f"{count:,} {reason}" for reason, count in account[f"{kind}_left_out"].items()]
+        if losses:
+            sentence += f" {kind.capitalize()} left out there: {'; '.join(losses)}."
+    if not account["is_signed"]:
+        sentence += " They name no alleles, so each feature has one eQTL, and no effect is given."
+    return sentence
+
+
+def has_tissues(counts: Mapping[str, Any]) -> bool:
+    """Says whether a result's eQTLs were given as statistics."""
+    return bool(counts.get("gwas", {}).get("tissues"))
 
 
 def lead_name(locus: Any) -> str:
@@ -53,10 +83,13 @@ def cautions(locus: Any) -> list[str]:
     return lines
 
 
-def gwas_methods(near: str) -> list[str]:
+def gwas_methods(account: Mapping[str, Any], near: str) -> list[str]:
+    signals = "were split into signals with the study's LD"
+    if not account.get("has_ld", True):
+        signals = "were led by the best variant within 500 kb"
     return [
-        "Summary statistics were matched to the study's variants by position and alleles, or else "
-        "by ID. Loci passed p < 5e-8, and were split into signals with the study's LD.",
+        "Summary statistics were matched by position and alleles, or else by ID. Loci passed "
+        f"p < 5e-8, and {signals}.",
         f"All annotated genes {near} competed in a Bayesian model: by whether their eQTLs fall on "
         "those signals and move the trait in one ratio, or else by their position. How often each "
         "happens was learnt from all loci.",

@@ -191,7 +191,7 @@ def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
         near = f"within {place(counts['reach'], unit)} {unit_name(unit)} of it"
     if "gwas" in counts:
         # A GWAS has its own version of the model's first sentence.
-        return gwas_methods(near) + model_sentences(counts, near)[1:]
+        return gwas_methods(counts["gwas"], near) + model_sentences(counts, near)[1:]
 
     scan = f"The trait was scanned with {model_in_words(counts.get('terms', []))}"
     if shuffles := counts["trait_shuffles"]:

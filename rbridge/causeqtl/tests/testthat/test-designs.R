@@ -91,3 +91,15 @@ test_that("founders' variants get the LODs of scan1snps, without expression", {
   expect_lt(max(abs(found$lod - expected[found$variant])), 0.01)
   expect_equal(max(found$lod), max(expected), tolerance = 0.001)
 })
+
+test_that("eQTL statistics of two tissues judge a GWAS, without genotypes", {
+  variants <- data.frame(
+    chromosome = "1", position = 1e6 + 1000 * (1:50), effect_allele = "A", other_allele = "G", se = 1
+  )
+  peak_at <- function(variant) cbind(variants, beta = 0.1 + 9 * exp(-abs(1:50 - variant) / 3))
+  tissues <- list(skin = cbind(peak_at(45), gene = "G1"), liver = cbind(peak_at(10), gene = "G1"))
+  genes <- data.frame(gene = "G1", chromosome = "1", position = 1.02e6)
+  found <- cq_mediate(cq_study(eqtl_statistics = tissues, genes = genes), gwas = peak_at(10))$genes
+  expect_equal(found$layer, "liver")
+  expect_gt(found$p_shared, 0.8)
+})
