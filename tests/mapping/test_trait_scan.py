@@ -112,7 +112,6 @@ def test_a_heavy_tail_is_extended_as_far_more_shuffles_show_it():
     assert (np.diff(far_p_values) < 0).all() and far_p_values[-1] < 1e-6
 
 
-@pytest.mark.filterwarnings("ignore:.*encountered in.*divide")  # a perfect fit has no error
 @pytest.mark.parametrize(("samples", "cases"), [(30, 5), (40, 4), (40, 20), (100, 6)])
 def test_cases_that_are_a_markers_carriers_have_the_chance_that_counting_gives(samples, cases):
     random = np.random.default_rng(0)

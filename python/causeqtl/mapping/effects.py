@@ -43,6 +43,8 @@ class TraitEffects:
     def per_linear_unit(self) -> float:
         """Gives the factor that turns a linear effect at this locus into the one reported."""
         linear_effects, errors = self._linear
+        # A marker that fits the trait perfectly leaves no error, and its effect is clear.
+        errors = np.maximum(errors, np.finfo(float).eps)
         if self.is_logistic and np.abs(linear_effects / errors).max() > CLEAR_Z:
             # The weighted regression of the logistic effects on the linear ones, through zero.
             weights = linear_effects / errors**2

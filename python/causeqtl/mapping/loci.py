@@ -167,7 +167,9 @@ def _start_search(plan: Plan, number: int, lods: Floats, maxima: dict[int, Float
     scanned = ScannedTrait(prepared, plan.pool, model, for_mediation, lods, plan.unusable[number])
 
     its_class = plan.class_of_trait[number]
+    # The shuffles may be those of a whole class, but the tail beyond them is the trait's.
     null = Null(maxima[its_class] * prepared.inflations[trait.name])
+    null = null.of_trait(prepared.genome, model.values)
     return Search(scanned, null, float(plan.heritabilities[number]))
 
 

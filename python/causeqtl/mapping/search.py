@@ -42,10 +42,6 @@ class Search:
     heritability: float  # at which the trait is scanned
     peaks: list[Peak] = field(default_factory=list)
 
-    def __post_init__(self) -> None:
-        # The shuffles may be those of a whole class, but the tail beyond them is the trait's.
-        self.null = self.null.of_trait(self.scanned.prepared.genome, self.scanned.model.values)
-
     @property
     def leads(self) -> Indices:
         return np.array([peak.lead for peak in self.peaks], np.intp)
