@@ -29,6 +29,7 @@ DESIGNS = {
     "fifty on one variant": [replace(one, bystanders=49) for one in WITHOUT],
     "eQTL explains 70%": [replace(one, eqtl=0.7) for one in WITHOUT],
     "imputed at r² 0.8": [replace(one, imputation=0.8) for one in WITHOUT],
+    "only the locus is typed": [replace(one, regional=True) for one in STANDARD],
 }
 
 

@@ -127,6 +127,7 @@ class Scenario:
     imputation: float = 1  # the r² of the dosages with the true genotypes
     annotated: bool = True
     binary: bool = False  # the trait is cut at its median
+    regional: bool = False  # only the markers around the locus are typed
 
 
 @dataclass(frozen=True)
@@ -189,6 +190,8 @@ def plant(cohort: Cohort, scenario: Scenario, seed: list[int]) -> Planted:
 
     region = cohort.snps_near(*place, cohort.window)
     typed = cohort.typed_around(snp)
+    if scenario.regional:
+        typed = cohort.snps_near(*place, 3 * cohort.window)
     if scenario.kind == "untyped":
         typed = np.setdiff1d(typed, region[(x @ cohort.dosages[:, region] / samples) ** 2 >= 0.85])
     genotypes = _imputed(cohort.genotypes.iloc[:, typed], scenario.imputation, random)
