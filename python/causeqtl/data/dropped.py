@@ -8,7 +8,7 @@ import pandas as pd
 
 from causeqtl.base.arrays import Mask
 
-_PLURALS = {
+PLURALS = {
     "sample": "samples",
     "snp": "SNPs",
     "gene": "genes",
@@ -58,7 +58,7 @@ def describe_dropped(table: pd.DataFrame, kind: str) -> str:
 def closing_lines(dropped: pd.DataFrame, notes: Sequence[str] = ()) -> list[str]:
     """Says what was dropped, and what the readers noted."""
     lines = []
-    for kind, plural in _PLURALS.items():
+    for kind, plural in PLURALS.items():
         reasons = describe_dropped(dropped, kind)
         if reasons:
             lines.append(f"Dropped {plural}: {reasons}.")

@@ -107,6 +107,7 @@ def map_gwas(
     account = {
         "rows": file.rows,
         "used": len(lods),
+        "samples": int(np.nanmedian(gwas.sizes)) if (gwas.sizes > 0).any() else None,
         "left_out": dict(gwas.left_out + Counter(regions.dropped.values())),
         "fst": gwas.fst,
         "layout": file.layout,

@@ -11,15 +11,13 @@ from causeqtl.base.errors import counted, examples
 from causeqtl.data.positions import place_in_words
 from causeqtl.mediation.priors import CALL
 from causeqtl.results.parts import Card
-from causeqtl.results.wording.genes import annotation_advice, chance, gene_name, short_name
-from causeqtl.results.wording.loci import counted_loci, was_judged
+from causeqtl.results.wording.genes import Answer
+from causeqtl.results.wording.loci import counted_loci, shortlist_count, was_judged
 from causeqtl.stats.error_rates import FDR_LEVEL
 
 Tables = Mapping[str, pd.DataFrame]
-LOCI_SHOWN = 15
 MOST_GROUPS_SHOWN = 15
 FEWEST_GROUPS_SHOWN = 5  # groups that chance can explain are shown only to make up this number
-GROUP_GENES_NAMED = 3
 GROUPS_TITLE = "The loci that most traits share"
 
 
@@ -64,6 +62,7 @@ def opening(tables: Tables) -> list[str]:
         )
     called = best_findings(loci)["called"].sum()
     lines.append(f"A gene is called at {counted_loci(called)}." if called else "No gene is called.")
+    lines += shortlist_count(passing, called)
     groups = tables["shared"]["group"].nunique()
     if groups:
         lines.append(f"Traits share {counted_loci(groups)}.")
@@ -78,39 +77,8 @@ def opening(tables: Tables) -> list[str]:
     return lines
 
 
-def summary_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
-    """Gives the counts, the best loci, the most shared ones, and advice on the annotation."""
-    return [
-        " ".join(opening(tables)),
-        *_best_locus_lines(tables, counts),
-        *_group_lines(tables, counts),
-        *annotation_advice(counts),
-    ]
-
-
-def _best_locus_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
-    shown = best_findings(tables["loci"]).head(LOCI_SHOWN)
-    genes = tables.get("genes", tables["loci"][:0])  # an earlier release's folder has none
-    first_genes = genes[genes["trait"].isin(shown["trait"])].drop_duplicates(["trait", "locus"])
-    likeliest_by_locus = {(gene.trait, gene.locus): gene for gene in first_genes.itertuples()}
-    lines = []
-    for locus in shown.itertuples():
-        q_value = "" if pd.isna(locus.q_value) else f", q {locus.q_value:.2g}"
-        line = f"  {locus.trait}, {_where(locus, counts)}: LOD {locus.lod:.1f}{q_value}."
-        gene = likeliest_by_locus.get((locus.trait, locus.locus))
-        if gene is not None:
-            named = f"{gene_name(gene)}, {chance(gene.p_causal)}"
-            if locus.called:
-                line += f" The gene is {named}."
-            else:
-                line += f" Undecided: a shortlist of {locus.shortlist}, led by {named}."
-        lines.append(line)
-    if 0 < len(shown) < len(tables["loci"]):
-        lines.append("  The others are in the table `loci`.")
-    return lines
-
-
-def _group_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
+def group_lines(tables: Tables, counts: Mapping[str, Any]) -> list[str]:
+    """Gives a summary's lines on the loci that traits share."""
     groups = _groups_in_words(tables, counts)
     if not groups:
         return []
@@ -148,7 +116,7 @@ def _groups_in_words(tables: Tables, counts: Mapping[str, Any]) -> list[_GroupIn
         if group.distant < group.traits:
             traits += f", {group.distant:,} of them distant"
         place = _where(group, counts) or f"Group {group.group}"
-        answer = _group_answer(group, tables["group_genes"]) if is_judged else ""
+        answer = _group_answer(group, tables, counts) if is_judged else ""
         described.append(_GroupInWords(place, traits, answer))
     return described
 
@@ -159,18 +127,12 @@ def _leading_groups(groups: pd.DataFrame) -> pd.DataFrame:
     return pd.concat([groups[is_beyond_chance], groups[~is_beyond_chance]]).head(count)
 
 
-def _group_answer(group: Any, group_genes: pd.DataFrame) -> str:
-    """Names a group's gene or the head of its shortlist, unless chance can explain the group."""
+def _group_answer(group: Any, tables: Tables, counts: Mapping[str, Any]) -> str:
+    """Names a group's gene and its shortlist, unless chance can explain the group."""
     if group.p_chance > CHANCE_LEVEL:
         return "Chance alone could have gathered them."
-    shortlist = group_genes[(group_genes["group"] == group.group) & group_genes["shortlisted"]]
-    head = list(shortlist.head(GROUP_GENES_NAMED).itertuples())
-    if not head:
-        return "No gene was judged."
-    if group.p_best > CALL:
-        return f"The gene is {gene_name(head[0])}, {chance(group.p_best)}."
-    named = ", ".join(f"{short_name(gene)} ({chance(gene.p_causal)})" for gene in head)
-    return f"Undecided: a shortlist of {group.shortlist}, led by {named}."
+    genes = tables["group_genes"]
+    return " ".join(Answer(genes[genes["group"] == group.group], tables["dropped"], counts).which())
 
 
 def _where(locus: Any, counts: Mapping[str, Any]) -> str:

@@ -1,7 +1,7 @@
 """The result of `mediate`."""
 
-from collections.abc import Iterator
-from typing import ClassVar
+from collections.abc import Iterator, Mapping
+from typing import Any, ClassVar
 
 from causeqtl.base.errors import counted
 from causeqtl.base.references import FIELLER, PERMUTATIONS
@@ -11,7 +11,8 @@ from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.result import DROPPED, Plots
 from causeqtl.results.wording.checks import preparation_sentences
 from causeqtl.results.wording.genes import has_expression
-from causeqtl.results.wording.loci import describe_loci, method_sentences
+from causeqtl.results.wording.gwas import has_tissues
+from causeqtl.results.wording.loci import describe_loci, method_sentences, study_size
 
 
 class MediationResult(LocusResult):
@@ -34,10 +35,7 @@ class MediationResult(LocusResult):
 
     def summary(self) -> str:
         counts = self.run["counts"]
-        genes = f", with {counted(counts['genes'], 'gene')}," if has_expression(counts) else ""
-        samples = f" on {counts['samples']:,} samples" if counts["samples"] else ""
-        sizes = f"Scanned {counted(counts['snps'], 'marker')}{genes}{samples}".rstrip(",") + "."
-        closing = [sizes, *self.account_lines()]
+        closing = [study_size(counts, f"{counts['samples']:,}"), *self.account_lines()]
         return "\n".join([self.title, "", *describe_loci(self.tables, counts), "", *closing])
 
     @property
@@ -51,25 +49,48 @@ class MediationResult(LocusResult):
         return self.locus_illustrations()
 
     def methods(self) -> Methods:
-        return mediation_methods(self.run, self.run["settings"]["phenotype"])
+        samples = f"{self.run['counts']['samples']:,}"
+        return mediation_methods(self.run, self.run["settings"]["phenotype"], samples)
 
 
-def mediation_methods(run: Run, mapped: str, *more: str) -> Methods:
-    """Describes the methods of a run that `mapped` a trait or several, with `more` sentences."""
+def mediation_methods(run: Run, traits: str, samples: str, *more: str) -> Methods:
+    """Describes a run on `traits` and `samples`, which are words, with `more` sentences."""
     counts = run["counts"]
-    sizes = f"{counts['samples']} samples and {counts['snps']} markers"
-    cited = [] if "gwas" in counts else [PERMUTATIONS]
-    effects = ""
+    program = f"causeqtl {run['package_version']}"
+    if "gwas" in counts:
+        opening = _gwas_opening(counts, traits, program)
+        cited = []
+    else:
+        genes = f" and {counted(counts['genes'], 'gene')}" if has_expression(counts) else ""
+        markers = counted(counts["snps"], "marker")
+        sizes = f"{samples} samples, with {markers}{genes}"
+        opening = [f"We mapped {traits} with {program}, on {sizes}."]
+        cited = [PERMUTATIONS]
+    sentences = [*opening, *preparation_sentences(run), *method_sentences(counts, 1)]
     if has_expression(counts):
-        sizes = f"{counts['samples']} samples, {counts['snps']} markers and {counts['genes']} genes"
-        sizes = sizes.removeprefix("0 samples, ")  # a study of summary statistics alone
         cited.append(FIELLER)
-        effects = (
+        sentences.append(
             "A gene's effect is the ratio of the locus's two effects, with Fieller's interval "
             f"[{len(cited)}]."
         )
-    opening = f"We mapped {mapped} with causeqtl {run['package_version']}, on {sizes}."
-    return Methods(
-        [opening, *preparation_sentences(run), *method_sentences(counts, 1), effects, *more],
-        cited,
-    )
+    return Methods([*sentences, *more], cited)
+
+
+def _gwas_opening(counts: Mapping[str, Any], trait: str, program: str) -> list[str]:
+    """Says whose trait it is, and what the study's own samples gave."""
+    size = counts["gwas"].get("samples")  # which a file need not state
+    of_people = f" in {size:,} individuals" if size else ""
+    sentences = [
+        f"We analysed the summary statistics of a GWAS of {trait}{of_people} with {program}, at "
+        f"{counted(counts['snps'], 'variant')}."
+    ]
+    genes = counted(counts["genes"], "gene")
+    if not has_tissues(counts):
+        sentences.append(
+            f"LD and the eQTLs of {genes} came from a cohort of {counts['samples']:,} samples."
+        )
+        return sentences
+    sentences.append(f"The eQTLs of {genes} came from summary statistics too.")
+    if counts["samples"]:
+        sentences.append(f"LD came from the genotypes of {counts['samples']:,} samples.")
+    return sentences

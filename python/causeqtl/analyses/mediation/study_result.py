@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,21 @@ from causeqtl.results.parts import OVERVIEW, Findings, Illustration, Methods, Ta
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_card
 from causeqtl.results.wording.checks import study_checks
+from causeqtl.results.wording.genes import annotation_advice
+from causeqtl.results.wording.loci import LOCI_SHOWN, describe_locus, loci_not_shown, study_size
+from causeqtl.results.wording.preparations import dropped_for_some, for_any_trait
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 OF_A_TRAIT = ("cases", "lod_threshold", "highest_lod", "inflation")  # counts, in the table `traits`
 _OF_THE_STUDY = ("traits", "shared", "dropped", "chromosomes")
+CODINGS_SHOWN = 10  # the most traits of which a summary says how their levels were read
+
+
+class _Finding(NamedTuple):
+    locus: Any  # a row of the study's table `loci`
+    result: MediationResult  # of its trait
 
 
 class StudyResult(Result, Mapping[str, MediationResult]):
@@ -136,36 +145,49 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         return f"Genes behind {counted(len(self), 'trait')}"
 
     def summary(self) -> str:
-        lines = overview.summary_lines(self.tables, self.run["counts"])
-        return "\n".join([self.title, "", *lines, "", *self.account_lines()])
+        counts = self.run["counts"]
+        lines = [self.title, "", " ".join(overview.opening(self.tables))]
+        shown = self._best[:LOCI_SHOWN]
+        for locus, result in shown:
+            lines += describe_locus(locus, result.tables, result.run["counts"])
+        if shown:
+            lines += loci_not_shown(len(self.loci) - len(shown))
+        lines += overview.group_lines(self.tables, counts) + annotation_advice(counts)
+        return "\n".join([*lines, "", study_size(counts, self._samples), *self.account_lines()])
 
     def account_lines(self) -> list[str]:
         dropped = closing_lines(self._dropped_for_all, self.run["notes"])
-        return [*self.run["adjustments"], *dropped, *self._differences()]
+        return [*self._run_for_all["adjustments"], *dropped, *dropped_for_some(self.dropped)]
 
     def checks(self) -> dict[str, list[str]]:
-        checks = study_checks(self.run, self._dropped_for_all)
-        differences = self._differences()
-        if differences:
-            checks["Each trait"] = differences
+        checks = study_checks(self._run_for_all, self._dropped_for_all, self._samples)
+        if lines := dropped_for_some(self.dropped):
+            checks["Left out for some traits"] = lines
         return checks
 
     @property
     def _dropped_for_all(self) -> pd.DataFrame:
         return self.dropped[(self.dropped["preparation"] == 0) & (self.dropped["trait"] == "")]
 
-    def _differences(self) -> list[str]:
-        """Says that the traits were prepared in several groups, if they were."""
-        if len(self.run["preparations"]) == 1:
-            return []
+    @cached_property
+    def _run_for_all(self) -> Run:
+        """Gives the run with everything that was done for any trait."""
+        preparations = self.run["preparations"]
+        codings = self.traits.loc[self.traits["coding"] != "", "coding"].tolist()
+        if len(codings) > CODINGS_SHOWN:
+            more = len(codings) - CODINGS_SHOWN
+            codings[CODINGS_SHOWN:] = [f"The table `traits` has the coding of {more:,} more."]
+        return self.run | {
+            "adjustments": codings + for_any_trait("adjustments", preparations, self.traits),
+            "relatedness": for_any_trait("relatedness", preparations, self.traits),
+        }
+
+    @property
+    def _samples(self) -> str:
+        """Words the traits' numbers of samples."""
         fewest = self.traits["samples"].min()
         most = self.traits["samples"].max()
-        sizes = f"{most:,}" if fewest == most else f"{fewest:,}–{most:,}"
-        return [
-            f"The traits have {sizes} samples, and were prepared in "
-            f"{len(self.run['preparations']):,} groups. Each one's result says what else "
-            "was done for it."
-        ]
+        return f"{most:,}" if fewest == most else f"{fewest:,}–{most:,}"
 
     def graph(self, network: int | str = 1) -> tuple[pd.DataFrame, pd.DataFrame]:
         nodes, edges = super().graph(network)
@@ -191,23 +213,23 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         }
 
     @cached_property
-    def _best(self) -> list[tuple[str, int]]:
-        """Lists the trait and the number of each locus that gets a card."""
+    def _best(self) -> list[_Finding]:
+        """Lists the loci that get a card."""
         best = overview.best_findings(self.loci).head(MOST_CARDS)
-        return list(zip(best["trait"], best["locus"], strict=True))
+        return [_Finding(locus, self[locus.trait]) for locus in best.itertuples()]
 
     def findings(self) -> Findings:
         cards = []
-        for number, (trait, locus) in enumerate(self._best):
-            result = self[trait]
-            row = next(result.loci[locus - 1 :].itertuples())
-            card = locus_card(row, result.tables, result.run["counts"], trait)
-            cards.append(replace(card, key=f"finding{number}", title=f"{trait}. {card.title}"))
+        for number, (locus, result) in enumerate(self._best):
+            card = locus_card(locus, result.tables, result.run["counts"], locus.trait)
+            title = f"{locus.trait}. {card.title}"
+            cards.append(replace(card, key=f"finding{number}", title=title))
         shown = ""
         if 0 < len(cards) < len(self.loci):
             shown = f"The best {len(cards)} have cards; the table has all."
         group_cards = overview.group_cards(self.tables, self.run["counts"])
-        return Findings([*overview.opening(self.tables), shown], [*group_cards, *cards])
+        sentences = [*overview.opening(self.tables), *annotation_advice(self.run["counts"]), shown]
+        return Findings(sentences, [*group_cards, *cards])
 
     def illustrations(self) -> Iterator[Illustration]:
         if len(self.loci):
@@ -215,11 +237,10 @@ class StudyResult(Result, Mapping[str, MediationResult]):
                 "Each point is a locus of one trait. A column of points is a locus that many share."
             )
             yield Illustration(caption, "map", place=OVERVIEW)
-        for number, (trait, locus) in enumerate(self._best):
+        for number, (locus, _) in enumerate(self._best):
             caption = locus_caption(self.run["counts"])
-            yield Illustration(
-                caption, "locus", {"trait": trait, "locus": locus}, f"finding{number}"
-            )
+            options = {"trait": locus.trait, "locus": locus.locus}
+            yield Illustration(caption, "locus", options, f"finding{number}")
 
     def methods(self) -> Methods:
         sentences = [
@@ -235,4 +256,5 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             sentences.append(
                 "Binary traits were scanned by the score test, and their effects are log odds."
             )
-        return mediation_methods(self.run, counted(len(self), "trait"), *sentences)
+        traits = counted(len(self), "trait")
+        return mediation_methods(self._run_for_all, traits, self._samples, *sentences)

@@ -20,6 +20,7 @@ from causeqtl.results.wording.loci import (
     mediator_of,
     peak_location,
     share_in_words,
+    shortlist_count,
     span,
     strength,
     verdict_sentences,
@@ -44,11 +45,9 @@ def locus_findings(
         )
     answers = [answer_at(tables, counts, locus) for locus in loci["locus"]]
     called = [answer.called for answer in answers if answer.called]
-    undecided = (loci.get("shortlist", loci["p_none"].notna()) > 0).sum() - len(called)
     sentences = [_opening(loci, threshold, trait)]
     sentences += [f"{gene_name(gene)} is behind locus {gene.locus}." for gene in called]
-    if undecided:
-        sentences.append(f"At {counted_loci(undecided)}, the data leave a shortlist of genes.")
+    sentences += shortlist_count(loci, len(called))
     sentences += annotation_advice(counts)
     if len(loci) > MOST_CARDS:
         sentences.append(f"The first {MOST_CARDS} are shown; the table has all.")

@@ -224,11 +224,16 @@ def preparation_sentences(run: Mapping[str, Any]) -> list[str]:
     return [*sentences, *run["adjustments"]]
 
 
-def study_checks(run: Mapping[str, Any], dropped: pd.DataFrame) -> dict[str, list[str]]:
-    """Answers what a referee asks of any study, by heading."""
+def study_checks(
+    run: Mapping[str, Any], dropped: pd.DataFrame, samples: str | None = None
+) -> dict[str, list[str]]:
+    """Answers what a referee asks of any study, by heading.
+
+    `samples` words their number, where that differs between traits.
+    """
     relatedness = _relatedness_sentences(run)
     checks = {
-        "Samples matched": _matching_sentences(run, dropped),
+        "Samples matched": _matching_sentences(run, dropped, samples),
         "Ancestry and relatives": relatedness,
         "Adjustments": [line for line in run["adjustments"] if line not in relatedness],
         "Left out, and noted": closing_lines(dropped.query("kind != 'sample'"), run["notes"]),
@@ -236,7 +241,9 @@ def study_checks(run: Mapping[str, Any], dropped: pd.DataFrame) -> dict[str, lis
     return {heading: lines for heading, lines in checks.items() if lines}
 
 
-def _matching_sentences(run: Mapping[str, Any], dropped: pd.DataFrame) -> list[str]:
+def _matching_sentences(
+    run: Mapping[str, Any], dropped: pd.DataFrame, samples: str | None
+) -> list[str]:
     sizes = [
         f"{description['size'].partition(' ')[0]} in the {role}"
         for role, description in run["inputs"].items()
@@ -245,10 +252,11 @@ def _matching_sentences(run: Mapping[str, Any], dropped: pd.DataFrame) -> list[s
     if not sizes:
         return []
     left_out = describe_dropped(dropped, "sample")
+    analysed = samples or f"{run['counts']['samples']:,}"
+    of_all = "None was left out." if samples is None else "None was left out for all traits."
     return [
-        f"{counted(run['counts']['samples'], 'sample')} were matched by ID and analysed, of "
-        f"{', '.join(sizes)}.",
-        f"Left out: {left_out}." if left_out else "None was left out.",
+        f"{analysed} samples were matched by ID and analysed, of {', '.join(sizes)}.",
+        f"Left out: {left_out}." if left_out else of_all,
     ]
 
 

@@ -8,7 +8,13 @@ import pandas as pd
 from causeqtl.base.errors import counted
 from causeqtl.data.positions import place, place_in_words, unit_name
 from causeqtl.mediation.priors import CALL
-from causeqtl.results.wording.genes import Answer, annotation_advice, gene_name, model_sentences
+from causeqtl.results.wording.genes import (
+    Answer,
+    annotation_advice,
+    gene_name,
+    has_expression,
+    model_sentences,
+)
 from causeqtl.results.wording.gwas import cautions, gwas_methods, lead_name, published_p
 from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
 from causeqtl.stats.error_rates import FWER_LEVEL
@@ -146,12 +152,42 @@ def describe_loci(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any])
         passed = (loci["p_fwer"] <= FWER_LEVEL).sum()
         opening += f"; {passed} above the genome-wide threshold of LOD {threshold:.1f}"
     lines = [f"{opening}. Genes called: {', '.join(called) or 'none'}."]
-    for locus, answer in zip(loci.head(LOCI_SHOWN).itertuples(), answers, strict=False):
-        lines.append(_heading(locus, counts["unit"], tables["credible_sets"]))
-        lines += [f"    {line}" for line in _locus_sentences(locus, answer, tables, counts)]
-    if len(loci) > LOCI_SHOWN:
-        lines.append(f"  The other {len(loci) - LOCI_SHOWN} are in the table `loci`.")
-    return lines + annotation_advice(counts)
+    for locus in loci.head(LOCI_SHOWN).itertuples():
+        lines += describe_locus(locus, tables, counts)
+    return lines + loci_not_shown(len(loci) - LOCI_SHOWN) + annotation_advice(counts)
+
+
+def describe_locus(
+    locus: Any, tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any]
+) -> list[str]:
+    """Gives a locus's lines of a summary. The tables and counts are those of its trait alone.
+
+    `locus` is its row of the table `loci`, whether that is of one trait or of many.
+    """
+    answer = answer_at(tables, counts, locus.locus)
+    sentences = _locus_sentences(locus, answer, tables, counts)
+    heading = _heading(locus, counts["unit"], tables["credible_sets"])
+    return [f"  {heading}", *(f"    {sentence}" for sentence in sentences)]
+
+
+def loci_not_shown(count: int) -> list[str]:
+    return [f"  The table `loci` has {count:,} more."] if count > 0 else []
+
+
+def shortlist_count(loci: pd.DataFrame, called: int) -> list[str]:
+    """Counts the loci that have candidates, but are not among so many with a `called` gene."""
+    # Results of formats 1 and 2 have no shortlists, and a `p_none` wherever there are candidates.
+    with_candidates = (loci.get("shortlist", loci["p_none"].notna()) > 0).sum()
+    if with_candidates <= called:
+        return []
+    return [f"At {counted_loci(with_candidates - called)}, the data leave a shortlist of genes."]
+
+
+def study_size(counts: Mapping[str, Any], samples: str) -> str:
+    """Says how much was scanned. `samples` words their number."""
+    genes = f", with {counted(counts['genes'], 'gene')}," if has_expression(counts) else ""
+    on_samples = f" on {samples} samples" if counts["samples"] else ""
+    return f"Scanned {counted(counts['snps'], 'marker')}{genes}{on_samples}".rstrip(",") + "."
 
 
 def _locus_sentences(
@@ -179,7 +215,10 @@ def _heading(locus: Any, unit: str | None, credible_sets: pd.DataFrame) -> str:
     p_value = "" if pd.isna(locus.p_fwer) else f", p_fwer {locus.p_fwer:.2g}"
     if published := published_p(locus):
         p_value = f", {published}"
-    return f"  Locus {locus.locus} ({marker}{where}): {strength(locus)}{p_value}"
+    if pd.notna(getattr(locus, "q_value", None)):
+        p_value += f", q {locus.q_value:.2g}"
+    of_trait = f" of {locus.trait}" if hasattr(locus, "trait") else ""
+    return f"Locus {locus.locus}{of_trait} ({marker}{where}): {strength(locus)}{p_value}"
 
 
 def method_sentences(counts: Mapping[str, Any], cited: int) -> list[str]:
