@@ -49,7 +49,7 @@ def two_traits():
     traits = labelled(calls[:, [15, 65]] + random.normal(size=(200, 2)), "").set_axis(
         [*"ab"], axis=1
     )
-    traits["b"] = np.where(traits["b"] > 1, "ill", "well")
+    traits["b"] = np.where(traits["b"] > 1, "affected", "well")
     traits.iloc[50:60, 0] = np.nan
     study = cq.Study(genotypes, expression, traits, markers=markers, genes=genes)
     return cq.mediate(study, permutations=50, threads=1)
@@ -68,7 +68,7 @@ def test_several_traits_say_of_a_locus_what_each_says_alone(two_traits):
 def test_several_traits_say_what_was_done_for_any(two_traits):
     checks = " ".join(two_traits.checks()["Adjustments"])
     for text in (two_traits.summary(), checks, " ".join(two_traits.methods().sentences)):
-        assert "Replicates were averaged" in text and "'ill' is the case" in text
+        assert "Replicates were averaged" in text and "'affected' is the case" in text
         assert "For 'a': The trait was mapped on 189 samples" in text
     assert "on 189–199 samples" in two_traits.summary()
 
