@@ -15,6 +15,7 @@ from causeqtl.analyses.npars.dose_response import Responses, dose_response_area
 from causeqtl.analyses.npars.export import export_triplets
 from causeqtl.analyses.npars.settings import ExportSettings
 from causeqtl.base import checks
+from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, declared, settings
 from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
@@ -22,6 +23,7 @@ from causeqtl.formats.choices import with_choices
 from causeqtl.formats.settings import Inputs
 from causeqtl.results.folder import REPORT
 from causeqtl.results.result import Result
+from causeqtl.results.workbook import is_workbook
 from causeqtl.simulation.api import SimulationSettings, simulate
 from causeqtl.study import Study
 
@@ -158,6 +160,26 @@ def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> 
         path = (result.folder or folder) / REPORT
         result.report(path)
         typer.echo(f"The report is {path}", err=True)
+
+
+def _one_result(folder: Path) -> Result:
+    results = _as_list(load(folder))
+    if len(results) > 1:
+        raise InputError(f"{folder} has a subfolder for each trait. Name one: {results[0].folder}.")
+    return results[0]
+
+
+@app.command()
+def workbook(
+    folder: Annotated[Path, typer.Argument(help="A result folder.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The file, such as table.xlsx.")],
+    force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
+) -> None:
+    """Write a result's tables as one Excel workbook, for a supplement."""
+    if not is_workbook(output):
+        raise InputError(f"The name of a workbook must end in .xlsx, and {output} does not.")
+    _one_result(folder).save(output, force)
+    typer.echo(f"The workbook is {output}", err=True)
 
 
 @app.command()

@@ -11,6 +11,7 @@ from causeqtl.base.errors import InputError
 
 # How near a SNP must be to count as cis, unless cis_window says otherwise.
 CIS_WINDOWS = {"bp": 1e6, "cM": 10.0}
+BASE_PAIRS = "bp"  # the column of a physical map that is kept beside the genetic one in use
 
 
 def is_placed(table: pd.DataFrame) -> Mask:

@@ -1,10 +1,11 @@
 """Symbols, positions and alleles as columns of the result tables, where the study has them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from causeqtl.base.arrays import Floats
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data import positions
 from causeqtl.data.loci import GWAS_FREQUENCY
@@ -102,6 +103,50 @@ def with_node_labels(cohort: Cohort, nodes: pd.DataFrame) -> pd.DataFrame:
 def with_snp_labels(cohort: Cohort, table: pd.DataFrame) -> pd.DataFrame:
     """Adds the place, alleles and frequency of the SNPs in the column `snp`."""
     return table.assign(**snp_labels(cohort, list(table["snp"])))
+
+
+def with_best_symbol(loci: pd.DataFrame, genes: pd.DataFrame) -> pd.DataFrame:
+    """Adds the symbol of each row's `best_gene`, if the labelled table of `genes` has symbols."""
+    if "symbol" not in genes:
+        return loci
+    symbols = genes.drop_duplicates("gene").set_index("gene")["symbol"]
+    best_symbols = loci["best_gene"].map(symbols).astype(object)
+    return inserted(loci, "best_gene", {"best_symbol": best_symbols})
+
+
+def with_base_pairs(cohort: Cohort, loci: pd.DataFrame) -> pd.DataFrame:
+    """Gives places in cM in base pairs too, between the markers that have both."""
+    markers = cohort.study.markers
+    if positions.BASE_PAIRS not in markers:
+        return loci
+    anchors = markers.dropna(subset=["position", positions.BASE_PAIRS])
+    centimorgans = loci[["position", "start", "end"]].to_numpy(float)
+    base_pairs = np.full(centimorgans.shape, np.nan)
+    for chromosome, on_it in anchors.groupby("chromosome", observed=True):
+        rows = (loci["chromosome"] == chromosome).to_numpy()
+        base_pairs[rows] = _interpolated(centimorgans[rows], on_it)
+    columns = dict(zip(["position_bp", "start_bp", "end_bp"], base_pairs.round().T, strict=True))
+    return inserted(loci, "end", columns)
+
+
+def _interpolated(centimorgans: Floats, anchors: pd.DataFrame) -> Floats:
+    """Converts rows of a peak, a start and an end to base pairs.
+
+    Many markers may share one place in cM. An interval that ends there holds all of them.
+    """
+    at_each_place = anchors.groupby("position")[positions.BASE_PAIRS].agg(["median", "min", "max"])
+    columns = [
+        np.interp(places, at_each_place.index, at_each_place[rule])
+        for places, rule in zip(centimorgans.T, at_each_place, strict=True)
+    ]
+    return np.column_stack(columns)
+
+
+def inserted(table: pd.DataFrame, after: str, columns: Mapping[str, object]) -> pd.DataFrame:
+    """Gives the table with further columns, which follow the one named."""
+    names = list(table)
+    cut = names.index(after) + 1
+    return table.assign(**columns)[[*names[:cut], *columns, *names[cut:]]]
 
 
 def study_tables(cohort: Cohort) -> dict[str, pd.DataFrame]:

@@ -21,8 +21,8 @@ LOCUS_TABLES = {
     "loci": TableSpec(
         "Each locus, with its likeliest gene. Any p_none is the probability that nothing which "
         "was measured mediates it.",
-        leading="locus chromosome position gwas_id gwas_p lod p_fwer best_gene p_best shortlist "
-        "p_none",
+        leading="locus chromosome position gwas_id gwas_p lod p_fwer variance_explained "
+        "best_symbol best_gene p_best shortlist p_none",
     ),
     "genes": TableSpec(
         "Each candidate's probability of being the gene, with the evidence that the study has.",
@@ -45,10 +45,17 @@ LOCUS_TABLES = {
         "heterozygotes depart from the mean of the homozygotes.",
         leading="locus covariate group samples effect standard_error p_value",
     ),
-    "credible_sets": TableSpec(),
+    "credible_sets": TableSpec(
+        "The fewest markers that hold the acting variant, or the nearest to it, with probability "
+        "0.95.",
+        in_report=False,
+    ),
     "curves": TableSpec(),
     "drops": TableSpec(),
-    "founder_effects": TableSpec(),
+    "founder_effects": TableSpec(
+        "Each founder's effect on the trait, whose gene is empty, and on the likeliest genes.",
+        in_report=False,
+    ),
     "profile": TableSpec(),
     "quantiles": TableSpec(),
     "gene_summary": TableSpec(),

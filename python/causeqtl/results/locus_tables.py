@@ -78,7 +78,21 @@ def empty_tables() -> dict[str, pd.DataFrame]:
 def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
     """Gives a trait's labelled tables."""
     tables = {name: frame(table) for name, table in locus_columns(mapped, PROFILE_POINTS).items()}
-    return labelled(mapped.scanned.prepared.cohort, tables)
+    cohort = mapped.scanned.prepared.cohort
+    samples = np.nan if mapped.trait.family is Family.BINARY else len(cohort.rows)
+    tables["loci"] = with_variance_explained(tables["loci"], samples)
+    return labelled(cohort, tables)
+
+
+def with_variance_explained(
+    loci: pd.DataFrame, samples: Floats | pd.Series | float
+) -> pd.DataFrame:
+    """Adds the share of variance that each LOD stands for, on so many samples.
+
+    That is 1 − 10^(−2 LOD / n), as in R/qtl. `samples` is NaN for a binary trait, which has none.
+    """
+    shares = 1 - 10 ** (-2 * loci["lod"] / samples)
+    return labels.inserted(loci, "standard_error", {"variance_explained": shares})
 
 
 def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
@@ -122,6 +136,8 @@ def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.Da
         tables[name] = labels.with_gene_labels(cohort, tables[name])
     peak_positions = tables["loci"]["position"]  # which may lie between the markers
     tables["loci"] = labels.with_snp_labels(cohort, tables["loci"]).assign(position=peak_positions)
+    tables["loci"] = labels.with_base_pairs(cohort, tables["loci"])
+    tables["loci"] = labels.with_best_symbol(tables["loci"], tables["genes"])
     if cohort.study.variants is None:
         tables["genes"] = tables["genes"].drop(columns=_OF_SEQUENCE)
     else:  # a locus without a position has no listed variants

@@ -12,12 +12,13 @@ DETAILS = "details"
 
 @dataclass(frozen=True)
 class TableSpec:
-    """A spec describes one of an analysis's tables. The report shows those with a caption."""
+    """A spec describes one of an analysis's tables. Those with a caption are for people to read."""
 
     caption: str = ""
     strongest: str = ""  # the column that decides which rows a report keeps, if it must cut
     personal: str = ""  # if it has rows for individuals, the shareable table that goes with it
     leading: str = ""  # the columns that people read, which the report shows first
+    in_report: bool = True  # or else only in the workbook
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,7 @@ from causeqtl.results.folder import REPORT, Run, earlier_run, is_same_run, locke
 from causeqtl.results.parts import Findings, Illustration, Methods, TableSpec
 from causeqtl.results.tsv import plain
 from causeqtl.results.wording.checks import study_checks
+from causeqtl.results.workbook import Sheet, is_workbook, write_workbook
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -76,9 +77,14 @@ class Result(ABC):
 
         Rows for individuals are written only with `keep_data`, and only you can then read them.
         Saving a run over itself never removes those that are there.
+
+        A name that ends in .xlsx gets one workbook instead, with the tables that people read.
         """
         folder = Path(folder).expanduser()
         force = checks.flag("force", force)
+        if is_workbook(folder):
+            self._save_workbook(folder, force, checks.flag("keep_data", keep_data))
+            return
         with locked(folder):
             earlier = earlier_run(folder)
             saved_with_rows = is_same_run(earlier, self.run) and earlier.get("keep_data", True)
@@ -93,6 +99,25 @@ class Result(ABC):
             self.folder = folder
             if had_report:
                 self.report(folder / REPORT)
+
+    def _save_workbook(self, path: Path, force: bool, keep_data: bool) -> None:
+        if keep_data:
+            raise InputError("A workbook holds no rows for individuals; save a folder for those.")
+        if path.exists() and not force:
+            raise InputError(f"{path} exists. Choose a new name, or use --force (force=True).")
+        tables = self._shareable()
+        sheets = [
+            Sheet(name, spec.caption, tables[name]) for name, spec in self._captioned().items()
+        ]
+        write_workbook(path, self.title, sheets, self.methods())
+
+    def _captioned(self) -> dict[str, TableSpec]:
+        """Gives the specs of the tables that people read, as far as those have any rows."""
+        return {
+            name: spec
+            for name, spec in self.table_specs.items()
+            if spec.caption and len(self.tables.get(name, ()))
+        }
 
     def _private_table_names(self) -> list[str]:
         """Names the tables that say something of individuals, and refuses if any is missing."""
@@ -123,8 +148,8 @@ class Result(ABC):
             figures.setdefault(illustration.place, []).append((illustration.caption, image))
         shown_tables = [
             page.table(name, tables[name], spec.caption, spec.strongest, spec.leading.split())
-            for name, spec in self.table_specs.items()
-            if spec.caption and name in tables and len(tables[name])
+            for name, spec in self._captioned().items()
+            if spec.in_report
         ]
         text = page.render(
             title=self.title,

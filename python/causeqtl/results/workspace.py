@@ -30,6 +30,7 @@ from causeqtl.results.folder import (
 )
 from causeqtl.results.result import Result, describe_run
 from causeqtl.results.settings import Saving
+from causeqtl.results.workbook import is_workbook
 
 _PLAN = "plan.json"  # says which run the unfinished work belongs to
 
@@ -88,6 +89,11 @@ def open_run(
             yield engine, Workspace()
             return
         folder = Path(settings.output).expanduser()
+        if is_workbook(folder):
+            raise InputError(
+                "output is a folder. Make a workbook from it afterwards, with "
+                f'result.save("{folder.name}") (causeqtl workbook FOLDER -o {folder.name}).'
+            )
         with locked(folder):
             workspace = _Folder(folder, settings, kind, runs, engine.runtime)
             yield engine, workspace

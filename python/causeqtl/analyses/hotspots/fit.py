@@ -97,6 +97,7 @@ def _hotspot_tables(
     prepared: Prepared, pool: GenePool, search: HotspotSearch
 ) -> dict[str, pd.DataFrame]:
     """Gives `hotspots`, `drivers` and `targets`, with the most targets first."""
+    cohort = prepared.cohort
     markers = prepared.genome
     genome = pool.layers[0].prepared.genome
     parts = []
@@ -125,10 +126,12 @@ def _hotspot_tables(
     hotspots = stacked(_HOTSPOTS, [row for row, _, _ in parts])
     all_drivers = stacked(_DRIVERS, [drivers for _, drivers, _ in parts])
     all_targets = stacked(_TARGETS, [targets for _, _, targets in parts])
+    hotspots = labels.with_base_pairs(cohort, labels.with_snp_labels(cohort, hotspots))
+    all_drivers = labels.with_gene_labels(cohort, all_drivers)
     return {
-        "hotspots": labels.with_snp_labels(prepared.cohort, hotspots),
-        "drivers": labels.with_gene_labels(prepared.cohort, all_drivers),
-        "targets": labels.with_gene_labels(prepared.cohort, all_targets),
+        "hotspots": labels.with_best_symbol(hotspots, all_drivers),
+        "drivers": all_drivers,
+        "targets": labels.with_gene_labels(cohort, all_targets),
     }
 
 

@@ -33,7 +33,8 @@ class HotspotResult(Result):
         "hotspots": TableSpec(
             "Loci with more distant targets than shuffles give.",
             "targets",
-            leading="hotspot chromosome position targets p_fwer best_gene p_best shortlist p_none",
+            leading="hotspot chromosome position targets p_fwer best_symbol best_gene p_best "
+            "shortlist p_none",
         ),
         "drivers": TableSpec(
             "p_causal is the probability that a gene is the driver; probability, that it is so "

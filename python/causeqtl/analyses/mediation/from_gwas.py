@@ -39,6 +39,7 @@ from causeqtl.results.locus_tables import (
     loci_columns,
     mapping_counts,
     scan_columns,
+    with_variance_explained,
 )
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.wording.gwas import matching_sentences
@@ -101,6 +102,8 @@ def map_gwas(
         columns["mediators"]["labelled_by"] = pool.labelled_by[owners]
     tables = labelled(cohort, {name: frame(table) for name, table in columns.items()})
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
+    sizes = gwas.sizes[[locus.lead for locus in loci]]
+    tables["loci"] = with_variance_explained(tables["loci"], np.nan if file.has_log_odds else sizes)
     node_name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
     tables |= _network(cohort, node_name, tables) | study_tables(cohort)
 

@@ -8,6 +8,7 @@ import pandas as pd
 from causeqtl.analyses.mediation.coincidences import p_chance
 from causeqtl.mediation.crowd import Crowd, agreed_causes
 from causeqtl.mediation.model import shortlisted
+from causeqtl.results.labels import with_best_symbol
 from causeqtl.results.layouts import from_rows, layout
 
 LOCUS = ["trait", "locus"]
@@ -41,7 +42,7 @@ def group_tables(
     groups["p_best"] = best["p_causal"].to_numpy()
     shortlist_sizes = genes.groupby("group")["shortlisted"].sum()
     groups["shortlist"] = shortlist_sizes.reindex(groups["group"], fill_value=0).to_numpy(int)
-    return {"groups": groups, "group_genes": genes}
+    return {"groups": with_best_symbol(groups, genes), "group_genes": genes}
 
 
 def placed_groups(shared: pd.DataFrame) -> pd.DataFrame:

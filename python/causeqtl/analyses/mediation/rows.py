@@ -22,6 +22,7 @@ from causeqtl.results.locus_tables import (
     labelled,
     locus_columns,
     scan_counts,
+    with_variance_explained,
 )
 from causeqtl.results.wording.checks import sentence
 
@@ -99,6 +100,8 @@ def labelled_rows(cohort: Cohort, rows: Rows) -> dict[str, pd.DataFrame]:
     """Turns the rows of some traits of one cohort into tables."""
     tables = labelled(cohort, {name: frame(table) for name, table in rows.items()})
     traits = tables["traits"]
+    samples = traits["samples"].where(traits["cases"].isna()).set_axis(traits["trait"])
+    tables["loci"] = with_variance_explained(tables["loci"], tables["loci"]["trait"].map(samples))
     gene_labels = labels.gene_labels(cohort, list(traits.pop("feature")))
     if gene_labels.notna().any(axis=None):
         for name in gene_labels:

@@ -42,14 +42,15 @@ class StudyResult(Result, Mapping[str, MediationResult]):
     analysis = "mediation_study"
     table_specs: ClassVar[dict[str, TableSpec]] = {
         **dict.fromkeys(
-            ["loci", "groups", "group_genes", "shared", "genes", "traits", *LOCUS_TABLES],
-            TableSpec(),
+            ["loci", "groups", "group_genes", "shared", "genes", "traits"], TableSpec()
         ),
+        **{name: replace(spec, in_report=False) for name, spec in LOCUS_TABLES.items()},
         "loci": TableSpec(
             "Each trait's loci. q_value is the false discovery rate over all traits, for local "
             "and distant loci apart.",
             "lod",
-            leading="trait locus chromosome position lod q_value local best_gene p_best shortlist",
+            leading="trait locus chromosome position lod q_value variance_explained local "
+            "best_symbol best_gene p_best shortlist",
         ),
         "groups": TableSpec(
             "Each locus that traits share. Where p_chance is above 0.05, chance alone could have "
@@ -71,7 +72,6 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         "traits": TableSpec(
             "Every trait that was mapped.", leading="trait symbol samples loci highest_lod"
         ),
-        "gene_data": LOCUS_TABLES["gene_data"],
         "dropped": DROPPED,
         **dict.fromkeys(("nodes", "edges", "chromosomes"), TableSpec()),
     }

@@ -350,6 +350,8 @@ def _with_one_map(table: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
         return table
     if positions.unit_of(other) == "cM" or not positions.is_placed(table).any():
         table = table.drop(columns="end", errors="ignore")
+        if positions.unit_of(table) == "bp":
+            table[positions.BASE_PAIRS] = table["position"]
         table = table.assign(position=table[ALSO_IN_CM], unit="cM")
     return table.drop(columns=ALSO_IN_CM)
 

@@ -56,6 +56,8 @@ test_that("cq_mediate names the planted mediator", {
   cq_save(result, folder, keep_data = TRUE)
   expect_identical(cq_load(folder), result)
   expect_output(print(result), "E25 mediates it")
+  cq_save(result, workbook <- tempfile(fileext = ".xlsx"))
+  expect_true("xl/workbook.xml" %in% utils::unzip(workbook, list = TRUE)$Name)
 })
 
 test_that("score and search agree", {
