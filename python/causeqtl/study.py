@@ -54,17 +54,18 @@ class Study:
     def __init__(self, inputs: Inputs) -> None:
         """Read the inputs, and match their samples by ID."""
         chosen = ChosenInputs.of(inputs)
-        # Only their headers are read now. Which rows are needed depends on the GWAS.
-        self.eqtl_sources = [
-            SummaryFile(Source(EQTL_STATISTICS, table, name), None).source
+        # Only their headers are read now. Which rows are needed depends on the trait's loci.
+        eqtl_files = [
+            SummaryFile(Source(EQTL_STATISTICS, table, name), None)
             for name, table in chosen.eqtl_statistics.items()
         ]
+        self.eqtl_sources = [file.source for file in eqtl_files]
         if inputs.genotypes is None:
             provenance = self._read_genes(Source("genes", chosen.tables["genes"]))
         else:
             provenance = self._read_samples(InputReader(chosen))
-        for source in self.eqtl_sources:
-            provenance.add(source)
+        for file in eqtl_files:
+            provenance.add(file.source, file.is_indexed)
         self.inputs = provenance.inputs
         self.notes = provenance.notes
 
@@ -220,7 +221,7 @@ class Study:
             lines.append(f"Matched {counted(len(self.samples), 'sample')} by ID{shared}.")
         if self.eqtl_sources:
             files = examples([source.label for source in self.eqtl_sources])
-            lines.append(f"The eQTL statistics ({files}) will be read at the loci of a GWAS.")
+            lines.append(f"The eQTL statistics ({files}) will be read at the trait's loci.")
         return "\n".join(lines + closing_lines(self.dropped, self.notes))
 
     @property

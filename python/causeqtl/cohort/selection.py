@@ -85,11 +85,8 @@ def select(study: Study, settings: Preparation) -> Selection:
 
 def _require_suitable(study: Study, settings: Preparation) -> None:
     """Refuses a study whose layers, genotypes or positions this analysis cannot take."""
-    if study.eqtl_sources and getattr(settings, "gwas", None) is None:
-        raise InputError(
-            "A study with eqtl_statistics serves only for a GWAS: cq.mediate(study, gwas=…) "
-            "(causeqtl mediate --gwas FILE)."
-        )
+    if study.eqtl_sources:
+        _require_suitable_for_statistics(study, settings)
     if not study.layers and settings.needs_expression:
         raise InputError(
             "This analysis needs expression, and the study has none. cq.mediate (causeqtl "
@@ -108,6 +105,18 @@ def _require_suitable(study: Study, settings: Preparation) -> None:
         )
     if settings.cis_window is not None:
         positions.require_shared_unit(study.markers, study.genes)
+
+
+def _require_suitable_for_statistics(study: Study, settings: Preparation) -> None:
+    if not study.has_genotypes and getattr(settings, "gwas", None) is None:
+        raise InputError(
+            "A study without genotypes serves only for a GWAS: cq.mediate(study, gwas=…) "
+            "(causeqtl mediate --gwas FILE)."
+        )
+    if study.loci.coding.by_founder:
+        raise InputError("eqtl_statistics need the genotypes of SNPs, not founder haplotypes.")
+    if settings.genes is not None:
+        raise InputError("With eqtl_statistics, all genes compete: leave out genes=.")
 
 
 def _relatedness(study: Study, settings: Preparation, provenance: Provenance) -> Relatedness:

@@ -22,8 +22,8 @@ class Inputs:
         TableLike | Sequence[FilePath] | Haplotypes | None,
         About(
             "PLINK files or VCF, or a list or pattern of them; a cross of R/qtl or qtl2; founder "
-            "probabilities; or a table of counts, dosages or letters. With eqtl_statistics they "
-            "give only LD, and may be left out."
+            "probabilities; or a table of counts, dosages or letters. With eqtl_statistics and a "
+            "GWAS they give only LD, and may be left out."
         ),
     ] = None
     expression: Annotated[
@@ -48,7 +48,7 @@ class Inputs:
     eqtl_statistics: Annotated[
         TableLike | Mapping[str, TableLike] | Sequence[FilePath] | None,
         About(
-            "In place of expression, for `mediate` with a GWAS: all pairs of the eQTL Catalogue, "
+            "In place of expression, for `mediate`: all pairs of the eQTL Catalogue, "
             "GTEx, tensorQTL, QTLtools or Matrix eQTL. Several tissues are a dictionary, or paths "
             "written as NAME=PATH."
         ),

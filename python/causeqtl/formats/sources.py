@@ -4,6 +4,7 @@ import glob
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -27,6 +28,7 @@ from causeqtl.formats.tables.grid import Grid
 TableLike: TypeAlias = pd.DataFrame | pd.Series | Table | str | os.PathLike[str]
 
 _BYTES_PER_READ = 1 << 20
+_SAMPLED_BLOCKS = 64
 _SUMMARIES = ("gwas", EQTL_STATISTICS)  # the roles whose inputs are summary statistics
 # These files lie beside genotypes or a GWAS, so a pattern may match them too.
 _COMPANIONS = (".tbi", ".csi", ".log", ".nosex", ".zst", ".id", ".ids", ".info", ".index", ".yaml")
@@ -204,8 +206,11 @@ class Source:
             frames.append(pd.DataFrame(self.anndata.numbers))
         return frames
 
-    def provenance(self) -> dict[str, str]:
-        """Return the input's label, and a SHA-256 checksum of its content and reading options."""
+    def provenance(self, is_indexed: bool = False) -> dict[str, str]:
+        """Return the input's label, and a SHA-256 checksum of its content and reading options.
+
+        Files that are read by an index may have 20 GB, so only a sample of their bytes counts.
+        """
         digest = hashlib.sha256()
         if self.choices.choices:
             digest.update(repr(self.choices.choices).encode())
@@ -216,10 +221,28 @@ class Source:
             if isinstance(self.given, Haplotypes):
                 digest.update(self.given.dosages.data)
         for path in self._files:
-            with path.open("rb") as stream:
-                while block := stream.read(_BYTES_PER_READ):
-                    digest.update(block)
+            for block in _sampled_blocks(path) if is_indexed else _all_blocks(path):
+                digest.update(block)
         return {"name": self.label, "sha256": digest.hexdigest()}
+
+
+def _all_blocks(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as stream:
+        while block := stream.read(_BYTES_PER_READ):
+            yield block
+
+
+def _sampled_blocks(path: Path) -> Iterator[bytes]:
+    """Yield a file's size, and blocks from all along it.
+
+    A change to a SQLite file shows in its header, and one to a compressed file moves what follows.
+    """
+    size = path.stat().st_size
+    yield str(size).encode()
+    with path.open("rb") as stream:
+        for start in range(0, size, max(size // _SAMPLED_BLOCKS, _BYTES_PER_READ)):
+            stream.seek(start)
+            yield stream.read(_BYTES_PER_READ)
 
 
 def _layout_of(frame: pd.DataFrame) -> str:
@@ -292,8 +315,8 @@ class Provenance:
     inputs: dict[str, dict[str, str]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
 
-    def add(self, source: Source) -> None:
-        self.inputs[source.title] = source.provenance()
+    def add(self, source: Source, is_indexed: bool = False) -> None:
+        self.inputs[source.title] = source.provenance(is_indexed)
         self.notes += [f"{source.title}: {note}" for note in dict.fromkeys(source.notes)]
 
     def add_names(self, role: str, names: pd.Index) -> None:

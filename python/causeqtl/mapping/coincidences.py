@@ -13,7 +13,7 @@ from causeqtl.mapping.sides import TraitSide
 from causeqtl.mediation.coincidence import Coincidence, TraitSignals, eqtls_of, trait_associations
 from causeqtl.mediation.expression import ExpressionEvidence
 from causeqtl.mediation.position import EXPRESSION
-from causeqtl.mediation.signals import Linkage
+from causeqtl.mediation.signals import Associations, Linkage
 
 
 def coincidences(trait: TraitSignals, variants: Indices, rivals: Competitors) -> list[Coincidence]:
@@ -36,6 +36,18 @@ def coincidences(trait: TraitSignals, variants: Indices, rivals: Competitors) ->
     return compared
 
 
+def associations_at(trait: TraitSide, locus: Locus) -> tuple[Associations, list[int]]:
+    """Gives a measured trait's z-scores across a locus, and its leads there, that locus's first."""
+    side = trait.side.additive
+    is_near = np.isin(trait.others, locus.variants)
+    held = side.genome.matrices(trait.others[~is_near])
+    adjustment = side.plain.holding(held, side.genome.coding)
+    linkage = Linkage(side.bases(locus.variants, adjustment)[:, 0], adjustment.degrees_of_freedom)
+    z = np.sqrt(linkage.samples) * linkage.variants @ adjustment.unit(trait.tested[np.newaxis])[0]
+    leads = locus.variants.searchsorted([locus.lead, *trait.others[is_near]]).tolist()
+    return trait_associations(linkage, z, None), leads
+
+
 def with_further_signals(
     expression: ExpressionEvidence, trait: TraitSide, locus: Locus, rivals: Competitors
 ) -> ExpressionEvidence:
@@ -43,17 +55,11 @@ def with_further_signals(
 
     Signals are found among SNPs, so founders give no such evidence.
     """
-    side = trait.side.additive
-    is_near = np.isin(trait.others, locus.variants)
-    if not is_near.any() or side.genome.coding.by_founder:
+    is_alone = not np.isin(trait.others, locus.variants).any()
+    if is_alone or trait.side.genome.coding.by_founder:
         return expression
-
-    held = side.genome.matrices(trait.others[~is_near])
-    adjustment = side.plain.holding(held, side.genome.coding)
-    linkage = Linkage(side.bases(locus.variants, adjustment)[:, 0], adjustment.degrees_of_freedom)
-    z = np.sqrt(linkage.samples) * linkage.variants @ adjustment.unit(trait.tested[np.newaxis])[0]
-    leads = locus.variants.searchsorted([locus.lead, *trait.others[is_near]]).tolist()
-    signals = TraitSignals.of(trait_associations(linkage, z, None), leads, focal=[0])
+    associations, leads = associations_at(trait, locus)
+    signals = TraitSignals.of(associations, leads, focal=[0])
 
     compared = coincidences(signals, locus.variants, rivals)
     log_factors = expression.log_factors.copy()

@@ -31,6 +31,7 @@ from causeqtl.mapping.genes import (
     mediator_table,
     place_columns,
 )
+from causeqtl.mapping.gwas.eqtls import PublishedEqtls
 from causeqtl.mapping.judging import JudgedLocus, judge_locus
 from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.measured import measured_locus, place_peak
@@ -38,6 +39,7 @@ from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
 from causeqtl.mapping.variant_tables import VARIANTS_LISTED, variant_tables
 from causeqtl.mapping.weighing import weigh_measured
+from causeqtl.mediation.kinds import prior_kinds
 
 _UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0, "targets": 0}
 
@@ -65,13 +67,17 @@ class ExaminedLocus:
     tables: dict[str, Columns]
 
 
-def examine(
-    scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices, kept: Kept = ALL_KEPT
-) -> ExaminedLocus:
-    """Examines the locus at a peak, with the leads of the `others` held fixed."""
+class TraitAtPeak(NamedTuple):
+    """A trait is seen so at a peak, with the terms that the peak turned out to need."""
+
+    side: TraitSide
+    effects: TraitEffects
+    interactions: Columns
+
+
+def trait_at(scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices) -> TraitAtPeak:
+    """Fits a trait at a peak, with the leads of the `others` held fixed."""
     prepared = scanned.prepared
-    genome = prepared.genome
-    pool = scanned.pool
     given = _as_given(scanned, trait)
 
     side = scanned.side(peak.lead, others)
@@ -88,6 +94,21 @@ def examine(
     if length(interactions):
         interactions["effect"] *= effects.per_linear_unit
         interactions["standard_error"] *= effects.per_linear_unit
+    return TraitAtPeak(trait_side, effects, interactions)
+
+
+def examine(
+    scanned: ScannedTrait,
+    trait: Trait,
+    peak: Peak,
+    others: Indices,
+    kept: Kept = ALL_KEPT,
+    published: PublishedEqtls | None = None,
+) -> ExaminedLocus:
+    """Examines the locus at a peak, with the leads of the `others` held fixed."""
+    genome = scanned.prepared.genome
+    pool = scanned.pool
+    trait_side, effects, interactions = trait_at(scanned, trait, peak, others)
 
     placed = place_peak(trait_side, peak, scanned.lods)
     is_local = is_local_to(pool.gene_of(trait), pool, trait_side, peak.lead, placed.location.span)
@@ -107,9 +128,15 @@ def examine(
     ]
     if layers or (not pool.layers and len(pool.ids)):
         locus = measured_locus(trait_side, placed, scanned.lods, pool, layers)
-        judged = judge_locus(weigh_measured(trait_side, locus, pool, layers), pool)
+        if published is None:
+            weighed = weigh_measured(trait_side, locus, pool, layers)
+        else:
+            weighed = published.weighed(locus, prior_kinds())
+        judged = judge_locus(weighed, pool)
         gene_tables, shown = _gene_tables(scanned, judged, effects, kept)
         tables |= gene_tables
+        if published is not None:
+            tables["mediators"] = published.mediator_table(genome, pool, judged)
         row |= best_of(tables["genes"]) | crowd_columns(judged)
         curve = _trait_curve(scanned, trait_side, locus.variants)
         tables |= variant_tables(pool, judged, tables["genes"], curve.lods, kept.variants)
@@ -119,6 +146,8 @@ def examine(
         curve = _trait_curve(scanned, trait_side, placed.linked)
 
     of_genes = feature_curves(shown, curve.variants)
+    if published is not None:
+        of_genes = published.curves(tables["genes"])
     tables["curves"] = curve_table(genome, peak.lead, curve, of_genes, kept.points)
     tables["founder_effects"] = founder_table(peak.lead, effects, shown)
     tables["loci"] = one_row(row)

@@ -18,6 +18,7 @@ from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.profiles import tamed
+from causeqtl.mapping.published import Published, TraitPeaks, published_at
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.scanning import Responses, Scanner, rounded_heritabilities
 from causeqtl.mapping.search import SMALL_GENOME, Search, search_together
@@ -44,6 +45,7 @@ class MappedTrait:
     scanned: ScannedTrait
     null: Null
     loci: list[ExaminedLocus]
+    published: Published
 
 
 @dataclass(frozen=True)
@@ -151,8 +153,10 @@ def map_batch(
         ]
         search_together(searches, scanner, parallel_map)
         traits = [plan.prepared.traits[number] for number in batch]
+        peaks = list(parallel_map(partial(_peaks_to_examine, plan), traits, searches))
+        published = published_at(peaks, runtime)
         with runtime.stage("Judging the genes") as stage:
-            for mapped in parallel_map(partial(_examine_loci, plan), traits, searches):
+            for mapped in parallel_map(partial(_examine_loci, plan), peaks, searches, published):
                 mapped_traits.append(mapped)
                 stage.report(len(mapped_traits) / len(batch))
     return mapped_traits
@@ -173,20 +177,31 @@ def _start_search(plan: Plan, number: int, lods: Floats, maxima: dict[int, Float
     return Search(scanned, null, float(plan.heritabilities[number]))
 
 
-def _examine_loci(plan: Plan, trait: Trait, search: Search) -> MappedTrait:
-    """Examines the places that the user named, or else the peaks that the search found."""
+def _peaks_to_examine(plan: Plan, trait: Trait, search: Search) -> TraitPeaks:
+    """Takes the places that the user named, or else the peaks that the search found."""
     scanned = search.scanned
     significant = _distinct(scanned, search.peaks)
     leads = np.array([peak.lead for peak in significant], dtype=np.intp)
     named = [_named_peak(search, significant, place) for place in plan.named]
-    loci = []
+    others = []
     for peak in named or significant:
         is_other = scanned.linkage(peak.lead, leads) < LINKED if named else leads != peak.lead
-        loci.append(examine(scanned, trait, peak, leads[is_other], plan.kept))
+        others.append(leads[is_other])
+    return TraitPeaks(trait, scanned, named or significant, others)
+
+
+def _examine_loci(
+    plan: Plan, found: TraitPeaks, search: Search, published: Published
+) -> MappedTrait:
+    scanned = search.scanned
+    loci = [
+        examine(scanned, found.trait, peak, others, plan.kept, eqtls)
+        for peak, others, eqtls in zip(found.peaks, found.others, published.by_peak, strict=True)
+    ]
     # This comes last, so that what a run keeps for its figures cannot change a locus.
     if plan.exact_points:
         _refit_profile(scanned, plan.exact_points)
-    return MappedTrait(trait, scanned, search.null, loci)
+    return MappedTrait(found.trait, scanned, search.null, loci, published)
 
 
 def _distinct(scanned: ScannedTrait, peaks: list[Peak]) -> list[Peak]:

@@ -98,6 +98,11 @@ class Coincidences:
         )
 
 
+def prior_kinds() -> Floats:
+    """Gives the shares of the kinds for a measured trait, which has too few loci to teach them."""
+    return _shares(np.array(SUMMARY.kinds))
+
+
 def learnt_kinds(loci: Sequence[Coincidences], probabilities: Sequence[float]) -> Floats:
     """Learns by EM how common each kind of locus is. Each locus counts by its probability."""
     start = np.array(SUMMARY.kinds)
@@ -106,8 +111,12 @@ def learnt_kinds(loci: Sequence[Coincidences], probabilities: Sequence[float]) -
     kinds = start
     for _ in range(_EM_ROUNDS):
         counts = kinds * (likelihoods.T @ (np.array(probabilities) / (likelihoods @ kinds)))
-        counts += SUMMARY.worth * start
-        # These data cannot show that a shared variant acts through the gene, however many loci.
-        counts[DIRECT] = max(counts[DIRECT], counts[MEDIATED].sum() / SUMMARY.one_variant_odds)
-        kinds = counts / counts.sum()
+        kinds = _shares(counts + SUMMARY.worth * start)
     return kinds
+
+
+def _shares(counts: Floats) -> Floats:
+    limited = counts.copy()
+    # These data cannot show that a shared variant acts through the gene, however many loci.
+    limited[DIRECT] = max(counts[DIRECT], counts[MEDIATED].sum() / SUMMARY.one_variant_odds)
+    return np.asarray(limited / limited.sum())

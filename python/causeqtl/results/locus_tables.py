@@ -130,6 +130,10 @@ def scan_columns(
 def labelled(cohort: Cohort, tables: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
     """Adds what the annotation says of the loci's markers and genes."""
     tables = dict(tables)
+    if cohort.study.eqtl_sources:  # their features have no annotation but their genes'
+        of_genes = dict(zip(tables["genes"]["gene"], tables["genes"]["labelled_by"], strict=True))
+        labelled_by = tables["mediators"]["parent_gene"].map(of_genes)
+        tables["mediators"] = tables["mediators"].assign(labelled_by=labelled_by)
     for name in ("genes", "mediators", "drops"):
         if len(cohort.study.layer_names) + len(cohort.study.eqtl_sources) < 2:
             tables[name] = tables[name].drop(columns=_OF_LAYERS, errors="ignore")
@@ -234,6 +238,7 @@ def pool_counts(prepared: Prepared, pool: GenePool) -> dict[str, object]:
         "reach": pool.surroundings.reach if is_placed.any() else None,
         "annotation_is_sparse": bool(pool.surroundings.unlisted_density > 0),
         "has_expression": bool(pool.layers or study.eqtl_sources),
+        "eqtl_layers": len(study.eqtl_sources),
         "has_variants": study.variants is not None,
         "unplaced_genes": int((~is_placed & pool.measured).sum()),
         "unmeasured_genes": len(pool.ids) - study.parent_genes[: len(study.genes)].nunique(),

@@ -27,8 +27,8 @@ cq_simulate(...)
 \item{path}{A file, a matrix or a data frame.}
 \item{...}{For \code{cq_study}: \code{phenotypes}, \code{covariates}, and the annotation
 \code{markers} and \code{genes}; \code{covariate_columns}, to take covariates from the traits' sheet;
-\code{eqtl_statistics}, in place of expression for a GWAS, as one input or a named list, with which
-the genotypes may be left out; \code{variants}, the sequence variants and their consequences, as one input or a list;
+\code{eqtl_statistics}, in place of expression, as one input or a named list, with which
+a GWAS needs no genotypes; \code{variants}, the sequence variants and their consequences, as one input or a list;
 \code{sample_map}, to pair two kinds of ID, such as strains and their mice. For \code{cq_table}: \code{id_column}, \code{samples_in},
 \code{sheet}, \code{columns}, \code{categories}, \code{roles} (a named list) and, for a GWAS, \code{strand}. For \code{cq_simulate}: \code{scenario}, \code{samples},
 \code{seed} and the scenario's settings.}

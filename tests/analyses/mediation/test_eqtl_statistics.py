@@ -1,17 +1,22 @@
-"""A GWAS that is judged by eQTL statistics, with and without genotypes for LD."""
+"""A trait that is judged by eQTL statistics: a GWAS, with or without LD, or a measured one."""
+
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pysam
 import pytest
 
 import causeqtl as cq
 from support import eqtl_files
 from support.assertions import assert_same_tables
-from support.gwas_files import GENES, MARKERS, made_up, people, study
+from support.gwas_files import GENES, MARKERS, made_up, people, study, trait_of
 
 INPUTS, GWAS = made_up()
 EQTLS = eqtl_files.nominal(INPUTS["genotypes"], INPUTS["expression"], MARKERS)
 EQTLS = EQTLS[EQTLS["chromosome"] == EQTLS["gene_id"].map(GENES["chromosome"])]
+NOISE = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 4)), columns=GENES.index)
+SILENT = eqtl_files.nominal(INPUTS["genotypes"], NOISE, MARKERS)
 PANEL = {"genotypes": people(np.random.default_rng(5), 500), "markers": MARKERS}
 
 
@@ -90,10 +95,106 @@ def test_each_programs_file_is_read_as_it_is_written(program, with_ld, without_l
     assert found.mediators["effect"].notna().all() == has_alleles
 
 
+def test_parquet_is_read_as_tensorqtl_writes_it(tmp_path):
+    table = eqtl_files.as_tensorqtl(EQTLS)
+    for chromosome, part in table.groupby(EQTLS["chromosome"]):
+        part.to_parquet(tmp_path / f"liver.cis_qtl_pairs.chr{chromosome}.parquet")
+    assert_same_tables(mediate(tmp_path / "liver.*.parquet"), mediate(table), exact=False)
+
+
+def indexed(table, path, position="position", csi=False):
+    """Writes a table as the eQTL Catalogue does: sorted, compressed by bgzip, and indexed."""
+    table.sort_values(["chromosome", position]).to_csv(path, sep="\t", index=False)
+    columns = {"seq_col": list(table).index("chromosome"), "start_col": list(table).index(position)}
+    columns["end_col"] = columns["start_col"]
+    return pysam.tabix_index(str(path), line_skip=1, csi=csi, **columns)
+
+
+@pytest.mark.parametrize("csi", [False, True], ids=["tbi", "csi"])
+def test_an_index_finds_the_loci_and_nothing_else_is_read(csi, without_ld, tmp_path):
+    far = EQTLS.assign(position=EQTLS["position"] + 5_000_000, rsid=".", se="never read")
+    table = pd.concat([EQTLS, far, far.assign(chromosome="7")])
+    path = indexed(table.assign(chromosome="chr" + table["chromosome"]), tmp_path / "a", csi=csi)
+    found = mediate(path)
+    assert_same_tables(found, without_ld, exact=False)
+    assert f"Of the {len(EQTLS)} rows of eQTL statistics near the loci" in found.summary()
+
+
+def test_an_index_of_the_genes_places_is_not_used_and_a_stale_one_is_refused(without_ld, tmp_path):
+    table = EQTLS.assign(gene_start=1)
+    path = indexed(table, tmp_path / "liver.tsv", position="gene_start")
+    assert_same_tables(mediate(path), without_ld, exact=False)
+    other = indexed(table[:100], tmp_path / "skin.tsv")
+    Path(f"{other}.tbi").replace(f"{path}.tbi")
+    with pytest.raises(cq.InputError, match="does not fit its index"):
+        mediate(path)
+
+
+def test_a_tissue_that_lacks_the_loci_costs_nothing(without_ld, tmp_path):
+    elsewhere = indexed(EQTLS.assign(chromosome="7"), tmp_path / "skin.tsv")
+    found = mediate({"skin": elsewhere, "liver": EQTLS})
+    np.testing.assert_allclose(genes(found)["p_causal"], genes(without_ld)["p_causal"])
+    assert "0 were used at the loci" in found.summary()
+
+
+@pytest.mark.parametrize("shift", [0, 300_000, -700_000])
+def test_genes_on_another_build_are_refused_where_their_windows_show_it(shift):
+    random = np.random.default_rng(0)
+    variants = pd.DataFrame({"chromosome": "1", "position": np.arange(4_500_000, 5_500_000, 4000)})
+    variants = variants.assign(ref="A", alt="G", se=0.1)
+    places = pd.DataFrame({"chromosome": "1", "start": np.arange(3_600_000, 6_400_000, 100_000)})
+    places = places.assign(end=places["start"] + 40_000).rename("gene{}".format)
+    starts = places["start"].where(random.random(len(places)) < 0.5, places["end"])  # by strand
+    eqtls = pd.concat(
+        variants[(variants["position"] - start).abs() <= 1e6].assign(molecular_trait_id=gene)
+        for gene, start in starts.items()
+    )
+    eqtls["beta"] = random.normal(0, 0.1, len(eqtls))
+    gwas = variants.rename(columns={"ref": "other_allele", "alt": "effect_allele"})
+    gwas["beta"] = np.where(gwas["position"] == 5_000_000, 1, 0.01)
+    places[["start", "end"]] += shift
+    given = cq.Study(eqtl_statistics=eqtls, genes=places)
+    if not shift:
+        assert cq.mediate(given, gwas=gwas).genes["measured"].all()
+        return
+    with pytest.raises(cq.InputError, match=rf"different genome builds.* {abs(shift) / 1e6} Mb"):
+        cq.mediate(given, gwas=gwas)
+
+
+@pytest.fixture(scope="module")
+def cohort():
+    """Gives the inputs of 2,000 people who have traits and no expression."""
+    random = np.random.default_rng(8)
+    calls = people(random, 2000)
+    traits = {"weight": trait_of(random, calls, 0.6), "noise": random.normal(size=len(calls))}
+    traits["direct"] = 0.5 * calls["rs42"] - 0.5 * calls["rs112"] + random.normal(size=len(calls))
+    phenotypes = pd.DataFrame(traits)
+    return {"genotypes": calls, "phenotypes": phenotypes, "markers": MARKERS, "genes": GENES}
+
+
+def test_a_measured_trait_is_judged_by_the_statistics(cohort, tmp_path):
+    given = cq.Study(**cohort, eqtl_statistics={"liver": EQTLS, "skin": SILENT})
+    found = cq.mediate(given, "weight", permutations=100, threads=1)
+    best = found.mediators.query("gene == 'two'").iloc[0]
+    assert best["verdict"] == "mediator" and best["layer"] == "liver"
+    assert best["effect_low"] < 0.6 < best["effect_high"]
+    one = genes(found).loc["one"]
+    assert one["p_shared"] > 0.9 and 0.5 < one["p_expression"] < 0.8
+    assert genes(found).loc[["silent", "far"], "p_expression"].max() < 0.01
+    assert "liver fits best of the 2 tried" in found.summary()
+    assert f"{len(EQTLS)} were used at the loci" in found.summary()
+    found.report(tmp_path / "report.html")
+
+    together = cq.mediate(given, permutations=100, threads=1)
+    pd.testing.assert_frame_equal(together["weight"].genes.reset_index(drop=True), found.genes)
+    assert together["noise"].loci.empty
+    assert together["direct"].genes["p_expression"].max() < 0.5
+    together.save(tmp_path / "saved")
+    assert cq.load(tmp_path / "saved")["weight"].summary() == together["weight"].summary()
+
+
 def test_the_tissue_is_named_and_each_further_one_costs(without_ld):
-    noise = pd.DataFrame(np.random.default_rng(1).normal(size=(400, 4)), columns=GENES.index)
-    silent = eqtl_files.nominal(INPUTS["genotypes"], noise, MARKERS)
-    found = mediate({"skin": silent, "liver": EQTLS, "lung": silent})
+    found = mediate({"skin": SILENT, "liver": EQTLS, "lung": SILENT})
     one = genes(found).loc["one"]
     assert one["layer"] == "liver" and one["p_layer"] > 0.95
     assert 0.5 < one["p_shared"] < genes(without_ld)["p_shared"]["one"]
@@ -116,6 +217,14 @@ def test_statistics_that_miss_the_signal_do_not_rule_the_gene_out():
     found = mediate(EQTLS[(EQTLS["gene_id"] != "one") | ~EQTLS["rsid"].isin(strong)])
     assert not genes(found)["measured"]["one"] and genes(found)["shortlisted"]["one"]
     assert "The expression of one was left out" in found.summary()
+
+
+def test_a_locus_that_the_statistics_do_not_cover_is_judged_by_position(tmp_path):
+    found = mediate(EQTLS[EQTLS["chromosome"] == "5"])
+    assert list(genes(found).query("measured").index) == ["silent", "two"]
+    assert genes(found)["p_causal"]["one"] > genes(found)["p_causal"]["far"]
+    assert "cover no candidate here" in found.summary()
+    found.report(tmp_path / "report.html")
 
 
 def test_named_places_and_a_gwas_without_loci(without_ld):

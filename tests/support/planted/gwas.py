@@ -111,9 +111,16 @@ class PlantedLocus:
     seen: np.ndarray  # marks the variants that the study has
     eqtls: np.ndarray  # (all variants, genes)
     noise: np.ndarray  # (people, genes)
+    effects: np.ndarray  # of all variants on the trait, for each SD of their dosages
 
     def people(self, random, count):
         return self.haplotypes[random.integers(len(self.haplotypes), size=(2, count))].sum(axis=0)
+
+    def measured(self, random, count, share):
+        """Gives the dosages of new people, and a trait of which the locus explains this share."""
+        dosages = self.people(random, count)
+        by_locus = np.sqrt(share) * unit(unit(dosages) @ self.effects)
+        return dosages[:, self.seen], by_locus + np.sqrt(1 - share) * random.normal(size=count)
 
     def other_tissue(self, random):
         """Gives the dosages and expression of new people, in a tissue that does not matter.
@@ -184,7 +191,7 @@ def plant_locus(seed, kind, design="matched") -> PlantedLocus:
     gwas = {"position": positions[seen], "effect_allele": "G", "other_allele": "A"}
     gwas |= {"beta": z * spreads, "se": spreads, "eaf": shares, "n": sizes}
     expression = unit(unit(dosages) @ eqtls + random.permutation(noise))
-    truth = (ours.astype(np.int8), seen, eqtls, noise)
+    truth = (ours.astype(np.int8), seen, eqtls, noise, effects)
     return PlantedLocus(kind, dosages[:, seen], expression, places, pd.DataFrame(gwas), *truth)
 
 

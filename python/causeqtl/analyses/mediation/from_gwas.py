@@ -17,7 +17,6 @@ from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.selection import Selection
 from causeqtl.cohort.without_samples import prepare_without_samples
 from causeqtl.execution.runtime import Runtime, one_blas_thread
-from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
 from causeqtl.mapping.gwas.cautions import unseen_leads, with_cautions
@@ -26,7 +25,6 @@ from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
 from causeqtl.mapping.gwas.markers import markers_of
 from causeqtl.mapping.gwas.matching import SIGNIFICANT, Matcher, Matches, match
 from causeqtl.mapping.gwas.regions import REGION, GwasLocus, Regions
-from causeqtl.mapping.gwas.tissues import UNLISTED, Tissue, read_tissue
 from causeqtl.mapping.named import named_loci
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.kinds import MEDIATED
@@ -56,8 +54,6 @@ def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
         raise InputError(
             "A GWAS is judged by expression or eqtl_statistics, and the study has none."
         )
-    if selection.study.eqtl_sources and settings.genes is not None:
-        raise InputError("With eqtl_statistics, all genes compete: leave out genes=.")
     name = None if settings.phenotype is None else str(settings.phenotype)
     file = SummaryFile(Source("gwas", settings.gwas), name)
     selection.provenance.add(file.source)
@@ -83,9 +79,7 @@ def map_gwas(
         regions = Regions(gwas, genome)
         loci = _loci(regions, pool, settings)
         regions.require_agreement(file.source.name)
-    tissues = _tissues(genome, pool, loci, runtime)
-    with runtime.stage("Judging the genes") as stage, one_blas_thread():
-        examined, kinds = examine_all(genome, pool, gwas, loci, tissues, are_named, stage)
+    examined = examine_all(genome, pool, gwas, loci, are_named, runtime)
 
     dropped_ids = genome.id_array[list(regions.dropped)].tolist()
     cohort.dropped.add("snp", dropped_ids, list(regions.dropped.values()))
@@ -93,13 +87,11 @@ def map_gwas(
         cohort.dropped.add("locus", unseen_leads(tops, chromosome_codes, gwas, genome), UNSEEN)
 
     lods = gwas.z[gwas.known] ** 2 / PER_LOD
-    columns = loci_columns(examined) | scan_columns(_known(genome, gwas), lods, _log_p_values)
+    columns = loci_columns(examined.loci)
+    columns |= scan_columns(_known(genome, gwas), lods, _log_p_values)
     for name in ("loci", "credible_sets"):
         rows = cohort.study.snps.get_indexer(columns[name]["snp"])
         columns[name] |= gwas.as_published(genome.markers_at(rows))
-    if tissues:  # their features have no annotation but their genes'
-        owners = pd.Index(pool.ids).get_indexer(columns["mediators"]["parent_gene"])
-        columns["mediators"]["labelled_by"] = pool.labelled_by[owners]
     tables = labelled(cohort, {name: frame(table) for name, table in columns.items()})
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
     sizes = gwas.sizes[[locus.lead for locus in loci]]
@@ -116,9 +108,9 @@ def map_gwas(
         "layout": file.layout,
         "remarks": file.remarks + gwas.remarks,
         "log_odds": file.has_log_odds,
-        "mediated": float(kinds[MEDIATED].sum()),
+        "mediated": float(examined.kinds[MEDIATED].sum()),
         "has_ld": cohort.study.has_genotypes,
-        "tissues": [tissue.account for tissue in tissues],
+        "tissues": examined.tissues,
     }
     counts = _counts(prepared, pool, lods) | {"gwas": account}
     if cohort.study.eqtl_sources:
@@ -142,25 +134,6 @@ def _matched(selection: Selection, file: SummaryFile, runtime: Runtime) -> tuple
         matches = Matcher(study.markers, file.source).matches(batches)
     prepared = prepare_without_samples(replace(selection, study=study), runtime)
     return prepared, replace(matches, left_out=file.left_out + matches.left_out)
-
-
-def _tissues(
-    genome: Genome, pool: GenePool, loci: list[GwasLocus], runtime: Runtime
-) -> list[Tissue]:
-    """Reads the study's eQTL statistics at the loci, if it has any of both."""
-    study = genome.cohort.study
-    if not study.eqtl_sources or not loci:
-        return []
-    variants = np.unique(np.concatenate([locus.variants for locus in loci]))
-    genes = GeneIndex(study.annotation)
-    tissues = []
-    with runtime.stage("Reading the eQTL statistics") as stage:
-        for source in study.eqtl_sources:
-            tissues.append(read_tissue(source, genome, variants, pool, genes))
-            stage.report(len(tissues) / len(study.eqtl_sources))
-    unlisted = {feature for tissue in tissues for feature in tissue.ids[tissue.genes < 0]}
-    genome.cohort.dropped.add("gene", sorted(unlisted), UNLISTED)
-    return tissues
 
 
 def _pool(prepared: Prepared, window: float | None) -> GenePool:

@@ -62,6 +62,8 @@ def mediation_methods(run: Run, traits: str, samples: str, *more: str) -> Method
         cited = []
     else:
         genes = f" and {counted(counts['genes'], 'gene')}" if has_expression(counts) else ""
+        if has_tissues(counts):
+            genes = " and the summary statistics of eQTLs in other samples"
         markers = counted(counts["snps"], "marker")
         sizes = f"{samples} samples, with {markers}{genes}"
         opening = [f"We mapped {traits} with {program}, on {sizes}."]

@@ -25,6 +25,7 @@ from causeqtl.results.locus_tables import (
     with_variance_explained,
 )
 from causeqtl.results.wording.checks import sentence
+from causeqtl.results.wording.gwas import tissue_sentence
 
 Rows = dict[str, Columns]  # by table; each has a column `trait`
 TABLES = [*LOCUS_LAYOUTS, "traits", "dropped"]
@@ -61,11 +62,12 @@ def trait_rows(mapped: MappedTrait, profile_points: int) -> Rows:
     genome = mapped.scanned.prepared.genome
     tables["loci"]["p_extended"] = mapped.null.p_extended(genome, tested_lods)
     tables["traits"] = _summary_row(mapped)
-    unusable = mapped.scanned.unusable
+    unusable = [(feature.id, feature.reason) for feature in mapped.scanned.unusable]
+    unusable += mapped.published.left_out.items()
     tables["dropped"] = {
         "kind": np.full(len(unusable), "gene", object),
-        "id": np.array([feature.id for feature in unusable], object),
-        "reason": np.array([feature.reason for feature in unusable], object),
+        "id": np.array([feature for feature, _ in unusable], object),
+        "reason": np.array([reason for _, reason in unusable], object),
     }
     trait_name = np.array([mapped.trait.name], object)
     return {
@@ -80,6 +82,9 @@ def _summary_row(mapped: MappedTrait) -> Columns:
         name: np.nan if count is None else float(count)
         for name, count in scan_counts(mapped).items()
     }
+    of_eqtls = {}
+    if cohort.study.eqtl_sources:
+        of_eqtls["eqtls"] = " ".join(map(tissue_sentence, mapped.published.accounts))
     return one_row(
         {
             "label": trait.label,
@@ -88,6 +93,7 @@ def _summary_row(mapped: MappedTrait) -> Columns:
             "loci": len(mapped.loci),
             **counts,
             "coding": " ".join(map(sentence, check_coding(trait, cohort))),
+            **of_eqtls,
         }
     )
 

@@ -122,13 +122,15 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         }
         if counts["cases"] is not None:
             counts["cases"] = int(counts["cases"])
-        counts["genes"] -= int((self.dropped["trait"] == row["trait"]).sum())
+        if counts["genes"]:  # of the study's own layers
+            counts["genes"] -= int((self.dropped["trait"] == row["trait"]).sum())
+        eqtls = [row["eqtls"]] if row.get("eqtls") else []
         coding = [row["coding"]] if row["coding"] else []
         return run | {
             "analysis": MediationResult.analysis,
             "settings": run["settings"] | {"phenotype": row["trait"]},
             "counts": counts,
-            "adjustments": coding + run["adjustments"],
+            "adjustments": coding + eqtls + run["adjustments"],
         }
 
     @cached_property

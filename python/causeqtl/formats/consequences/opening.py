@@ -1,6 +1,5 @@
 """Open the files that were given as a study's `variants`, and fit them to the study."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -25,8 +24,6 @@ from causeqtl.formats.sources import Provenance, Source
 from causeqtl.formats.tables.declared import Table
 
 _HEAD_BYTES = 1 << 16
-_CHECKED_BLOCKS = 64
-_BYTES_IN_A_BLOCK = 1 << 20
 
 
 class VariantInputs:
@@ -120,16 +117,14 @@ class VariantInputs:
         ):
             is_alone = len(self._sources) == 1
             title = "variants" if is_alone else f"variants, part {number + 1}"
-            if examination.file.regions.is_indexed:
-                record = _sampled_provenance(source) | {
-                    "contents": "by its index, a locus at a time"
-                }
+            is_indexed = examination.file.regions.is_indexed
+            if is_indexed:
+                contents = "by its index, a locus at a time"
             else:
                 contents = counted(examination.allele_count, "allele")
                 if examination.names_genes:
                     contents += f", {examination.changing_count:,} of which change a protein"
-                record = source.provenance() | {"contents": contents}
-            provenance.inputs[title] = record
+            provenance.inputs[title] = source.provenance(is_indexed) | {"contents": contents}
             provenance.notes += [f"{title}: {note}" for note in dict.fromkeys(source.notes)]
         provenance.notes += [f"variants: {note}" for note in notes]
 
@@ -179,18 +174,3 @@ def _matched(files: Sequence[Regions], markers: pd.DataFrame) -> list[MatchedFil
             written_as.setdefault(name if name in typed else by_all[written], []).append(written)
         matched.append(MatchedFile(file, written_as))
     return matched
-
-
-def _sampled_provenance(source: Source) -> dict[str, str]:
-    """Take the checksum of a file's size and of blocks all along it, as it may have 20 GB.
-
-    A change to a SQLite file shows in its header, and one to a compressed file moves what follows.
-    """
-    assert source.path is not None
-    size = source.path.stat().st_size
-    digest = hashlib.sha256(repr((size, source.choices.choices)).encode())
-    with source.path.open("rb") as stream:
-        for start in range(0, size, max(size // _CHECKED_BLOCKS, _BYTES_IN_A_BLOCK)):
-            stream.seek(start)
-            digest.update(stream.read(_BYTES_IN_A_BLOCK))
-    return {"name": source.label, "sha256": digest.hexdigest()}

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from causeqtl.base.errors import InputError, optional_library, reading
+from causeqtl.formats.bgzip import index_beside
 from causeqtl.formats.consequences.alleles import (
     HAS_ALLELE,
     HAS_OTHER,
@@ -28,7 +29,7 @@ from causeqtl.formats.consequences.info_fields import (
 )
 from causeqtl.formats.consequences.stored import StoredRegions
 from causeqtl.formats.genotypes.variants import fails
-from causeqtl.formats.genotypes.vcf_structure import check_end, is_index_of, survey
+from causeqtl.formats.genotypes.vcf_structure import survey
 
 # These stand for a deletion that another record has, or for any allele that was not seen.
 NO_VARIANTS = {"*", "<*>", "<NON_REF>", "<X>", "."}
@@ -42,16 +43,8 @@ class VcfVariants:
         # An absolute path, so that htslib cannot take the name for a URL.
         self._path = path.absolute()
         self._source = source
-        indexes = [index for kind in ("tbi", "csi") if (index := Path(f"{path}.{kind}")).is_file()]
-        self._is_indexed = bool(indexes)
+        self._is_indexed = index_beside(path, source, "bcftools index") is not None
         with reading(source):
-            check_end(path)
-            for index in indexes:
-                if not is_index_of(path, index):
-                    raise InputError(
-                        f"{source} does not fit its index, {index.name}. Remove that, and make it "
-                        "again with bcftools index."
-                    )
             self._count, self._contigs = (None, []) if self._is_indexed else survey(path, source)
         with _opened(self._path, source) as file:
             declared = [line.info() for line in file.header_iter()]

@@ -5,48 +5,18 @@ last cell.
 """
 
 import gzip
-import os
 import re
 from collections.abc import Iterable
 from pathlib import Path
 from typing import BinaryIO
 
+from causeqtl.formats.bgzip import check_end
 from causeqtl.formats.tables.grid import check_labels, text_index
 
-_BGZIP_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
-_LONGEST_BLOCK = 1 << 16
 _GZIP_START = b"\x1f\x8b"
 _VCF_START = b"##fileformat"
 _FIXED_COLUMNS = 9  # those before the first sample
 _CONTIG_NAME = re.compile(rb'[^\s,<>="#\0][^\s,<>"\0]*')
-
-
-def check_end(path: Path) -> None:
-    """Refuse a file of bgzip that was cut between blocks."""
-    with path.open("rb") as stream:
-        start = stream.read(len(_BGZIP_END))
-        stream.seek(-len(start), os.SEEK_END)
-        # Every block of bgzip, the end marker too, is gzip with an extra field called BC.
-        is_bgzip = start[:4] == _BGZIP_END[:4] and start[12:14] == b"BC"
-        if is_bgzip and stream.read() != _BGZIP_END:
-            raise ValueError("bgzip's end marker is missing")
-
-
-def is_index_of(path: Path, index: Path) -> bool:
-    """Say whether a tbi or csi reaches just to the end of a file of bgzip.
-
-    With the index of another file, htslib finds no records and does not complain. An index gives a
-    place as the start of a block, in 48 bits, and an offset within its text, in 16.
-    """
-    size = path.stat().st_size
-    with path.open("rb") as stream:
-        tail_start = stream.seek(max(size - 2 * _LONGEST_BLOCK, 0))
-        tail = stream.read().removesuffix(_BGZIP_END)
-    last_block = tail_start + max(tail.rfind(_BGZIP_END[:16]), 0)
-    text_length = int.from_bytes(tail[-4:], "little")
-    ends = (size << 16, (tail_start + len(tail)) << 16, last_block << 16 | text_length)
-    places = gzip.decompress(index.read_bytes())
-    return any(end.to_bytes(8, "little") in places for end in ends)
 
 
 def opened(path: Path) -> BinaryIO | gzip.GzipFile:

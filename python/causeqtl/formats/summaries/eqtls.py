@@ -1,5 +1,6 @@
-"""Read the part of a file of eQTL statistics that lies at some loci, in one pass."""
+"""Read the part of a file of eQTL statistics that lies at some loci."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,9 +9,8 @@ import pyarrow.compute as pc
 
 from causeqtl.base.arrays import Columns, Indices
 from causeqtl.base.errors import InputError
-from causeqtl.data.columns import joined
 from causeqtl.formats.sources import Source
-from causeqtl.formats.summaries.statistics import Choice, Statistics, SummaryFile
+from causeqtl.formats.summaries.statistics import Statistics, SummaryFile, Wanted
 
 # By chance 90% of z-scores are below this size. A file is not complete if, of at least so many
 # rows, a smaller share is. The share is low, since one strong eQTL lifts all that are linked to it.
@@ -35,14 +35,14 @@ class EqtlRows:
         return bool(np.concatenate(named).mean() > 0.5)
 
 
-def read_eqtls(file: SummaryFile, is_wanted: Choice) -> EqtlRows:
-    """Keep the rows of the wanted variants, refusing a file that has only significant ones."""
+def read_eqtls(file: SummaryFile, wanted: Wanted) -> EqtlRows | None:
+    """Keep the wanted rows, if there are any. A file that has only significant ones is refused."""
     feature_numbers: dict[str, int] = {}
     variant_numbers: dict[str, int] = {}
     genes: list[str] = []
     variants = []
-    tests = []
-    for batch in file.batches(is_wanted):
+    pieces: dict[str, list[np.ndarray]] = defaultdict(list)  # of each column of the tests
+    for batch in file.batches(wanted):
         batch = batch.take(np.flatnonzero(~np.isnan(batch.z)))
         if not len(batch.z):
             continue
@@ -52,23 +52,17 @@ def read_eqtls(file: SummaryFile, is_wanted: Choice) -> EqtlRows:
         count = len(first_rows)
         unit_tests = {"z": np.ones(count), "is_bound": np.zeros(count, bool)}
         variants.append(batch.take(first_rows)._replace(**unit_tests))
-        tests.append(
-            {
-                "feature": feature_of_row,
-                "variant": variant_of_row,
-                "z": batch.z.astype(np.float32),
-                "effect": batch.effects.astype(np.float32),
-                "error": batch.errors.astype(np.float32),
-            }
-        )
-    if not tests:
-        raise InputError(
-            f"{file.source.name} has no result at any locus of the GWAS. It may be on another "
-            "genome build, name its variants otherwise, or cover other regions."
-        )
-    table = joined(tests)
-    _require_complete(table["z"], file.source)
-    return EqtlRows(table, list(feature_numbers), genes, variants)
+        pieces["feature"].append(feature_of_row)
+        pieces["variant"].append(variant_of_row)
+        pieces["z"].append(batch.z.astype(np.float32))
+        pieces["effect"].append(batch.effects.astype(np.float32))
+        pieces["error"].append(batch.errors.astype(np.float32))
+    if not variants:
+        return None
+    # A column at a time, so that the table is never held twice.
+    tests = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+    _require_complete(tests["z"], file.source)
+    return EqtlRows(tests, list(feature_numbers), genes, variants)
 
 
 def _variant_keys(batch: Statistics) -> pa.Array:
@@ -96,6 +90,6 @@ def _require_complete(z: np.ndarray, source: Source) -> None:
     if len(z) >= _FEWEST_ROWS and small_count < _LEAST_SMALL * len(z):
         raise InputError(
             f"{source.name} seems to hold only significant pairs: of its {len(z):,} rows at the "
-            f"GWAS's loci, {small_count:,} have p above 0.1. Give all pairs that were tested, such "
-            "as GTEx's allpairs, or a nominal pass with a threshold of 1."
+            f"loci, {small_count:,} have p above 0.1. Give all pairs that were tested, such as "
+            "GTEx's allpairs, or a nominal pass with a threshold of 1."
         )

@@ -16,7 +16,7 @@ from causeqtl.formats.summaries import layouts
 from causeqtl.formats.summaries.cells import Cells, is_among
 from causeqtl.formats.summaries.columns import find_columns, free_column
 from causeqtl.formats.summaries.eqtl_layouts import EQTL_LAYOUTS
-from causeqtl.formats.summaries.streaming import open_stream
+from causeqtl.formats.summaries.streaming import Batch, Stretches, TextStream, open_stream
 
 _PLACE_IN_ID = r"^(?P<chromosome>(?i:chr)?[0-9XYxy]+)[:_](?P<position>\d+)(?:[:_]|$)"
 
@@ -52,6 +52,10 @@ class Rows:
                 self._flags[role] = flag
         self.has_cases = layouts.has_any(set(map(layouts.plain, described)), layouts.OF_CASES)
 
+        self.index = None  # a GWAS is needed whole
+        if file.role == EQTL_STATISTICS and isinstance(self._stream, TextStream):
+            self.index = self._stream.index_of(self._columns)
+
         self.count = 0
         self.left_out = Counter[str]()  # the number of rows, by reason
         self.other_tests: set[str] = set()
@@ -68,16 +72,23 @@ class Rows:
             )
         return first
 
-    def __iter__(self) -> Iterator[Cells]:
+    def cells(self, stretches: Stretches | None) -> Iterator[Cells]:
+        """Yield the usable rows in batches: all, or with an index those of some stretches."""
         names = {role: self._stream.header[position] for role, position in self._columns.items()}
-        for batch in self._stream.batches(self._columns):
+        for batch in self._batches(stretches):
             cells = Cells(batch, names, self._name)
             cells = cells.take(self._usable_rows(cells))
             if self.layout.fields:
                 cells = cells.with_fields(self.layout.fields)
             yield self._with_parts_of_ids(cells)
-        if not self.count:
+        if not self.count and self.index is None:
             raise InputError(f"{self._name} has a header but no rows.")
+
+    def _batches(self, stretches: Stretches | None) -> Iterator[Batch]:
+        if stretches is None or self.index is None:
+            return self._stream.batches(self._columns)
+        assert isinstance(self._stream, TextStream)
+        return self._stream.indexed_batches(self._columns, self.index, stretches)
 
     def _usable_rows(self, cells: Cells) -> Mask:
         kept = _data_rows(cells)

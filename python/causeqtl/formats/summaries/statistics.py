@@ -2,8 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -15,13 +15,21 @@ from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.cells import Cells, is_among
 from causeqtl.formats.summaries.faults import Faults
 from causeqtl.formats.summaries.rows import Rows
+from causeqtl.formats.summaries.streaming import Stretch
 from causeqtl.formats.summaries.strength import Strengths, is_a_floor
 
 _NO_ALLELE = ("NA", "#NA", ".", "?")
 _NUMBER_OF_PART = re.compile(r"(?i)[\W_]*(chr(om(osome)?)?[\W_]*(\d+|XY?|Y|MT)|(part)?\d+$)")
 
-# It marks the rows to keep, given their IDs, chromosomes and positions.
-Choice: TypeAlias = Callable[[pa.Array, pa.Array, Floats], Mask]
+
+class Wanted(Protocol):
+    """Wanted says which rows of a file are needed."""
+
+    def marks(self, ids: pa.Array, chromosomes: pa.Array, positions: Floats) -> Mask:
+        """Mark the rows to keep."""
+
+    def stretches(self, chromosomes: Sequence[str]) -> Iterable[Stretch]:
+        """List where they lie, given the chromosomes that an index has."""
 
 
 class Variants(NamedTuple):
@@ -87,7 +95,8 @@ class SummaryFile:
         self.layout = " and ".join(dict.fromkeys(part.layout.name for part in self._parts))
         self.trait = trait or self._parts[0].trait or _name_in_common(source)
         self.has_log_odds = any(part.has_cases for part in self._parts)
-        self.rows = 0
+        self.is_indexed = all(part.index is not None for part in self._parts)
+        self.rows = 0  # that were read
         self.left_out = Counter[str]()  # the number of rows, by reason
         self.remarks: list[str] = []  # sentences on what else the user should know
         self._reversed_z = Counter[str]()  # the rows whose z has not their effect's sign, by column
@@ -95,14 +104,14 @@ class SummaryFile:
     def __iter__(self) -> Iterator[Statistics]:
         return self.batches()
 
-    def batches(self, is_wanted: Choice | None = None) -> Iterator[Statistics]:
+    def batches(self, wanted: Wanted | None = None) -> Iterator[Statistics]:
         """Yield all rows, or the wanted ones.
 
         Those with the smallest p-value are held back, until it is known to be a floor or not.
         """
         limit = 0.0
         waiting: list[_Waiting] = []
-        for batch in self._batches(is_wanted):
+        for batch in self._batches(wanted):
             by_p = batch.strengths.by_p.values
             limit = float(np.max(by_p, initial=limit, where=by_p < np.inf))
             still_waiting = []
@@ -125,13 +134,14 @@ class SummaryFile:
                 "effect. The effect's was taken."
             )
 
-    def _batches(self, is_wanted: Choice | None) -> Iterator[_Waiting]:
+    def _batches(self, wanted: Wanted | None) -> Iterator[_Waiting]:
         for part in self._parts:
             faults = Faults(self.source)
-            for cells in part:
-                if is_wanted is not None:
-                    places = (cells.text("chromosome"), cells.numbers("position"))
-                    cells = cells.take(is_wanted(cells.text("id"), *places))
+            for cells in part.cells(None if wanted is None else wanted.stretches):
+                if wanted is not None:
+                    ids = cells.text("id")
+                    chromosomes = cells.text("chromosome")
+                    cells = cells.take(wanted.marks(ids, chromosomes, cells.numbers("position")))
                 strengths = Strengths.of(cells)
                 faults.check(cells, strengths)
                 self._take_note(cells, strengths)
@@ -153,7 +163,7 @@ class SummaryFile:
         return Statistics(**rows.variants._asdict(), **z_scores._asdict())
 
     def _require_results(self) -> None:
-        if self.rows > self.left_out.total():
+        if self.rows > self.left_out.total() or not self.rows:  # an index may find none
             return
         other_tests = sorted({test for part in self._parts for test in part.other_tests})
         if other_tests and not any(part.has_additive_test for part in self._parts):

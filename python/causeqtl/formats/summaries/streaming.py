@@ -1,19 +1,24 @@
-"""Read some columns of a large table in batches, whether it is text, a workbook or a data frame."""
+"""Read some columns of a large table in batches, from text, Parquet, a workbook or a data frame."""
 
 import gzip
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
 from causeqtl.base.checks import identifier
-from causeqtl.base.errors import InputError, reading
+from causeqtl.base.errors import InputError, optional_library, reading
+from causeqtl.formats.bgzip import index_beside, place_columns
 from causeqtl.formats.readers import frame_or_workbook
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.eqtl_layouts import unwritten_header
+from causeqtl.formats.tables.containers import PARQUET
 from causeqtl.formats.tables.data_frames import has_automatic_index, without_r_missing
 from causeqtl.formats.tables.delimited import CONTENT, DelimitedFile, decoded, lines_of
 from causeqtl.formats.tables.splitting import BLANKS
@@ -22,8 +27,21 @@ Batch = dict[str, pa.Array]  # the cells of some rows, by role, as text or as nu
 HEAD_BYTES = 1 << 21  # the start of a file, from which its layout is found
 BATCH_CHARACTERS = 1 << 23
 BATCH_ROWS = 1 << 17
+BATCH_LINES = 1 << 16  # of text that is read by an index
 # Blanks at either end of a line, and all but the first of a run.
 _SURPLUS_BLANKS = re.compile(r"(?m)^[ \t]+|[ \t]+$|(?<=[ \t])[ \t]+")
+
+
+class Stretch(NamedTuple):
+    """A Stretch is the base pairs from `start` to `end`, both included, of one chromosome."""
+
+    chromosome: str  # as the file writes it
+    start: int
+    end: int
+
+
+# It lists the stretches to read, none overlapping another, given the chromosomes that a file has.
+Stretches: TypeAlias = Callable[[Sequence[str]], Iterable[Stretch]]
 
 
 @dataclass(frozen=True)
@@ -46,6 +64,36 @@ def _array(column: pd.Series) -> pa.Array:
     if column.dtype.kind in "fiu":
         return pa.array(column.to_numpy(float, na_value=float("nan")), from_pandas=True)
     return pa.array(column.astype("string").fillna("").to_numpy(object), pa.string())
+
+
+class ParquetStream:
+    """A ParquetStream reads a few columns of a Parquet file at a time, as tensorQTL writes them."""
+
+    def __init__(self, path: Path, source: str) -> None:
+        from pyarrow import parquet
+
+        self._path = path
+        self._source = source
+        with reading(source):
+            schema = parquet.read_schema(path)
+        self._names: list[str] = schema.names
+        # An index of pandas that has text and no name is taken to hold the variants' IDs.
+        self.header = [
+            "marker" if _is_unnamed_index(column) else identifier(column.name) for column in schema
+        ]
+
+    def batches(self, columns: Mapping[str, int]) -> Iterator[Batch]:
+        from pyarrow import parquet
+
+        names = {role: self._names[position] for role, position in columns.items()}
+        with reading(self._source), parquet.ParquetFile(self._path, pre_buffer=False) as file:
+            wanted = sorted(set(names.values()))
+            for part in file.iter_batches(BATCH_ROWS, columns=wanted, use_threads=False):
+                yield {role: _array(part[name].to_pandas()) for role, name in names.items()}
+
+
+def _is_unnamed_index(column: pa.Field) -> bool:
+    return column.name == "__index_level_0__" and not pa.types.is_integer(column.type)
 
 
 class TextStream:
@@ -72,9 +120,6 @@ class TextStream:
 
     def batches(self, columns: Mapping[str, int]) -> Iterator[Batch]:
         """Yield the text of the columns at these positions, by role, a block of lines at a time."""
-        # Arrow is told that each column is called by its position in the line.
-        names = {role: str(self._file.margin + position) for role, position in columns.items()}
-        wanted = sorted(set(names.values()))
         # A byte that is wrong for the encoding can only spoil an ID, which then matches nothing.
         with (
             reading(self._source.name),
@@ -84,9 +129,43 @@ class TextStream:
                 text.readline()
             while block := text.read(BATCH_CHARACTERS):
                 block += text.readline()  # completes the last line
-                block = self._tidied(block)
-                table = self._parsed(block, wanted)
-                yield {role: table[name].combine_chunks() for role, name in names.items()}
+                yield self._batch(block, columns)
+
+    def index_of(self, columns: Mapping[str, int]) -> Path | None:
+        """Return the file's index, if it has one by the columns of `chromosome` and `position`.
+
+        One by other columns, such as the places of genes, cannot find a stretch's variants.
+        """
+        index = index_beside(self._path, self._source.name, "tabix")
+        if index is None:
+            return None
+        indexed = [column - self._file.margin for column in place_columns(index)]
+        return index if indexed == [columns.get("chromosome"), columns.get("position")] else None
+
+    def indexed_batches(
+        self, columns: Mapping[str, int], index: Path, stretches: Stretches
+    ) -> Iterator[Batch]:
+        """Yield as `batches` does, but only the rows that lie in some stretches."""
+        pysam = optional_library("pysam", f"{self._source.name}, which has an index,")
+        # Absolute paths, so that htslib cannot take a name for a URL.
+        path = str(self._path.absolute())
+        options = {"index": str(index.absolute()), "encoding": "latin-1"}
+        with reading(self._source.name), pysam.TabixFile(path, **options) as file:
+            lines = (
+                line
+                for stretch in stretches(file.contigs)
+                for line in file.fetch(stretch.chromosome, max(stretch.start - 1, 0), stretch.end)
+            )
+            while block := "\n".join(islice(lines, BATCH_LINES)):
+                # Latin-1 kept each byte as it was.
+                text = block.encode("latin-1").decode(self._encoding or "utf-8", "replace")
+                yield self._batch(text, columns)
+
+    def _batch(self, block: str, columns: Mapping[str, int]) -> Batch:
+        # Arrow is told that each column is called by its position in the line.
+        names = {role: str(self._file.margin + position) for role, position in columns.items()}
+        table = self._parsed(self._tidied(block), sorted(set(names.values())))
+        return {role: table[name].combine_chunks() for role, name in names.items()}
 
     def _tidied(self, block: str) -> str:
         """Where blanks separate cells, leave one space between them, as Arrow needs."""
@@ -126,9 +205,11 @@ class TextStream:
         return table
 
 
-def open_stream(source: Source) -> FrameStream | TextStream:
+def open_stream(source: Source) -> FrameStream | ParquetStream | TextStream:
     if source.cross is not None:
         raise InputError(f"{source.name} is no table. Unpack it, and give the table itself.")
+    if source.path is not None and source.has_suffix(*PARQUET):
+        return ParquetStream(source.path, source.name)
     cells = frame_or_workbook(source)
     if cells is None:
         return TextStream(source)

@@ -46,8 +46,9 @@ class Alleles:
         self._is_forward = is_forward
         if not {"counted_allele", "other_allele"} <= set(markers):
             raise InputError(
-                "A GWAS can be matched only to genotypes whose alleles are known. Give them as VCF "
-                "or PLINK files, or give `markers` the columns counted_allele and other_allele."
+                "Summary statistics can be matched only to genotypes whose alleles are known. Give "
+                "them as VCF or PLINK files, or give `markers` the columns counted_allele and "
+                "other_allele."
             )
         counted_alleles, counted_codes = _coded(markers["counted_allele"])
         other_alleles, other_codes = _coded(markers["other_allele"])

@@ -1,16 +1,17 @@
 """The loci of a GWAS, examined: their candidates, and their part of each table."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from causeqtl.base.arrays import Columns, Floats
-from causeqtl.base.constants import NORMAL_QUANTILE
+from causeqtl.base.errors import InputError
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import one_row
 from causeqtl.data.genome_map import LINKED
-from causeqtl.execution.runtime import Stage
+from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.mapping.candidates import Competitors, competitors
 from causeqtl.mapping.coincidences import coincidences
 from causeqtl.mapping.examining import ExaminedLocus
@@ -24,27 +25,39 @@ from causeqtl.mapping.genes import (
     mediator_table,
     place_columns,
 )
-from causeqtl.mapping.gwas.eqtls import PublishedEqtls
+from causeqtl.mapping.gwas.eqtls import (
+    PublishedEqtls,
+    compare_all,
+    effects_on_trait,
+    features_left_out,
+)
 from causeqtl.mapping.gwas.harmonising import Gwas
 from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.regions import GwasLocus
-from causeqtl.mapping.gwas.tissues import Tissue
+from causeqtl.mapping.gwas.tissues import Account
 from causeqtl.mapping.intervals import locate
-from causeqtl.mapping.judging import judge_locus
+from causeqtl.mapping.judging import JudgedLocus, judge_locus
 from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.variant_tables import variant_tables
 from causeqtl.mapping.weighing import WeighedLocus, log_trusts
+from causeqtl.mediation.coincidence import Coincidence
 from causeqtl.mediation.kinds import Coincidences, learnt_kinds
 from causeqtl.mediation.pairing import as_far_as_trusted
 from causeqtl.mediation.position import by_position
-from causeqtl.stats.effects import ratio_intervals
 from causeqtl.stats.scan import PER_LOD
 
 TESTS = 1e6  # the independent ones of a human genome, from which 5e-8 comes (Pe'er et al. 2008)
-UNCOVERED = "whose eQTL statistics lack the variants of a locus"
+
+
+class ExaminedGwas(NamedTuple):
+    """An examined GWAS has its loci, and what all of them together showed."""
+
+    loci: list[ExaminedLocus]
+    kinds: Floats  # the share of each kind of locus
+    tissues: list[Account]  # of the eQTL statistics
 
 
 def examine_all(
@@ -52,21 +65,40 @@ def examine_all(
     pool: GenePool,
     gwas: Gwas,
     loci: list[GwasLocus],
-    tissues: Sequence[Tissue],
     are_named: bool,
-    stage: Stage,
-) -> tuple[list[ExaminedLocus], Floats]:
-    """Examines a GWAS's loci. It also gives the share of each kind of locus, which they teach."""
+    runtime: Runtime,
+) -> ExaminedGwas:
+    """Examines a GWAS's loci, by the study's expression or its eQTL statistics."""
     compared: list[ComparedLocus] = []
-    for signals in loci:
-        compared.append(ComparedLocus.of(genome, pool, signals, tissues, are_named))
-        stage.report(len(compared) / len(loci))
-    uncovered = {feature for locus in compared for feature in locus.published.uncovered}
-    genome.cohort.dropped.add("gene", sorted(uncovered), UNCOVERED)
-    kinds = learnt_kinds(
-        [locus.coincidences for locus in compared], [locus.locus.probability for locus in compared]
-    )
-    return [locus.examined(genome, pool, gwas, kinds) for locus in compared], kinds
+    with runtime.stage("Weighing the genes") as stage, one_blas_thread():
+        for signals in loci:
+            compared.append(ComparedLocus.of(genome, pool, gwas, signals, are_named))
+            stage.report(len(compared) / len(loci))
+    published = [locus.published for locus in compared if locus.published is not None]
+    accounts = _read_statistics(published, genome, pool, runtime)
+
+    with runtime.stage("Judging the genes"), one_blas_thread():
+        kinds = learnt_kinds(
+            [locus.coincidences for locus in compared],
+            [locus.locus.probability for locus in compared],
+        )
+        examined = [locus.examined(genome, pool, gwas, kinds) for locus in compared]
+    return ExaminedGwas(examined, kinds, accounts)
+
+
+def _read_statistics(
+    loci: list[PublishedEqtls], genome: Genome, pool: GenePool, runtime: Runtime
+) -> list[Account]:
+    """Compares the eQTL statistics at all loci, refusing them if none has a row at any."""
+    accounts = compare_all(loci, genome, pool, runtime)
+    if loci and not any(account["used"] for account in accounts):
+        raise InputError(
+            f"{genome.cohort.study.eqtl_sources[0].name} has no result at any locus of the GWAS. "
+            "It may be on another genome build, name its variants otherwise, or lack those loci."
+        )
+    left_out = features_left_out(loci)
+    genome.cohort.dropped.add("gene", list(left_out), list(left_out.values()))
+    return accounts
 
 
 def gwas_locus(genome: Genome, signals: GwasLocus, is_named: bool) -> Locus:
@@ -94,55 +126,49 @@ def gwas_locus(genome: Genome, signals: GwasLocus, is_named: bool) -> Locus:
 
 @dataclass(frozen=True)
 class ComparedLocus:
-    """A compared locus has all its evidence, and waits for the priors that all loci teach."""
+    """A compared locus has its evidence, and waits for the priors that all loci teach."""
 
     signals: GwasLocus
     locus: Locus
-    rivals: Competitors
-    published: PublishedEqtls
-    coincidences: Coincidences
-    log_trusts: Floats  # of each of the candidates' features
+    rivals: Competitors  # with the features of the study's layers, if it has any
+    measured: list[Coincidence]  # of those features
+    log_trusts: Floats
+    published: PublishedEqtls | None  # it is filled as the eQTL statistics are read
 
     @classmethod
     def of(
-        cls,
-        genome: Genome,
-        pool: GenePool,
-        signals: GwasLocus,
-        tissues: Sequence[Tissue],
-        is_named: bool,
+        cls, genome: Genome, pool: GenePool, gwas: Gwas, signals: GwasLocus, is_named: bool
     ) -> "ComparedLocus":
         locus = gwas_locus(genome, signals, is_named)
         left_out = genome.left_out(locus.lead)
         layers = [LayerSides.without_trait(features, left_out) for features in pool.layers]
         rivals = competitors(genome, pool, locus, layers, ListedVariants.at(genome, pool, locus))
-        published = PublishedEqtls.at(signals, rivals.genes, tissues)
-        if tissues:
-            rivals = published.among(rivals)
-            compared = published.coincidences(genome, rivals)
-        else:
-            compared = coincidences(signals.trait, locus.variants, rivals)
-        of_locus = Coincidences(rivals.candidates, compared)
-        return cls(signals, locus, _unread(rivals), published, of_locus, log_trusts(locus, rivals))
+        measured = coincidences(signals.trait, locus.variants, rivals)
+        published = None
+        if genome.cohort.study.eqtl_sources:
+            effects = gwas.effects[locus.variants]
+            errors = gwas.errors[locus.variants]
+            published = PublishedEqtls(locus.variants, signals.trait, effects, errors, rivals)
+        return cls(signals, locus, _unread(rivals), measured, log_trusts(locus, rivals), published)
+
+    @cached_property
+    def coincidences(self) -> Coincidences:
+        if self.published is None:
+            return Coincidences(self.rivals.candidates, self.measured)
+        return self.published.coincidences
 
     def examined(self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats) -> ExaminedLocus:
         locus = self.locus
-        position = by_position(self.rivals.candidates, locus.log_likelihoods)
-        expression = as_far_as_trusted(self.coincidences.evidence(position, kinds), self.log_trusts)
-        judged = judge_locus(WeighedLocus(locus, _unread(self.rivals), position, expression), pool)
-
-        genes = gene_table(pool, judged)
-        if self.published.tissues:
-            mediators = self.published.mediator_table(genome, pool, judged)
-            of_genes = self.published.curves(genes, mediators)
-        else:
-            mediators = mediator_table(genome, pool, judged)
-            mediators |= gene_effects(judged, mediators, trait=None)
+        if self.published is None:
+            judged = judge_locus(self._weighed(kinds), pool)
+            genes = gene_table(pool, judged)
+            mediators = self._mediator_table(genome, pool, gwas, judged)
             of_genes = feature_curves(shown_features(judged, genes, mediators), locus.variants)
-        mediators |= _effects_on_trait(gwas, mediators)
-        # A locus may have several signals, so an eQTL is rated where it would meet one.
-        eqtl_lods = np.array([feature.lod for feature in self.coincidences.features])
-        mediators["lod_eqtl"] = eqtl_lods[mediators["feature"]]
+        else:
+            judged = judge_locus(self.published.weighed(locus, kinds), pool)
+            genes = gene_table(pool, judged)
+            mediators = self.published.mediator_table(genome, pool, judged)
+            of_genes = self.published.curves(genes)
 
         peak = self._peak(gwas)
         row = place_columns(genome, peak, locus.location) | best_of(genes) | crowd_columns(judged)
@@ -164,6 +190,24 @@ class ComparedLocus:
         }
         return ExaminedLocus(peak, tables | variant_tables(pool, judged, genes, lods))
 
+    def _weighed(self, kinds: Floats) -> WeighedLocus:
+        """Weighs the locus by the study's layers."""
+        position = by_position(self.rivals.candidates, self.locus.log_likelihoods)
+        expression = as_far_as_trusted(self.coincidences.evidence(position, kinds), self.log_trusts)
+        return WeighedLocus(self.locus, _unread(self.rivals), position, expression)
+
+    def _mediator_table(
+        self, genome: Genome, pool: GenePool, gwas: Gwas, judged: JudgedLocus
+    ) -> Columns:
+        """Lists the features of the study's layers."""
+        mediators = mediator_table(genome, pool, judged)
+        mediators |= gene_effects(judged, mediators, trait=None)
+        variants = mediators["variant"]
+        mediators |= effects_on_trait(mediators, gwas.effects[variants], gwas.errors[variants])
+        # A locus may have several signals, so an eQTL is rated where it would meet one.
+        eqtl_lods = np.array([feature.lod for feature in self.measured])
+        return mediators | {"lod_eqtl": eqtl_lods[mediators["feature"]]}
+
     def _peak(self, gwas: Gwas) -> Peak:
         """Tests the lead by its own χ² if that passes and the region has no other locus."""
         from scipy.special import chdtrc
@@ -183,13 +227,3 @@ def _unread(rivals: Competitors) -> Competitors:
     """Lets go of the genotypes that the layers have read, since a GWAS has thousands of loci."""
     layers = [replace(layer, whole=replace(layer.whole)) for layer in rivals.layers]
     return replace(rivals, layers=layers)
-
-
-def _effects_on_trait(gwas: Gwas, mediators: Columns) -> Columns:
-    """Divides a variant's effect on the trait by that on each feature, which is independent."""
-    errors = gwas.errors[mediators["variant"]]
-    eqtl_errors = (mediators["eqtl_effect_high"] - mediators["eqtl_effect"]) / NORMAL_QUANTILE
-    covariances = np.array([errors**2, np.zeros(len(errors)), eqtl_errors**2])
-    on_trait = gwas.effects[mediators["variant"]]
-    intervals = ratio_intervals(on_trait, mediators["eqtl_effect"], covariances, NORMAL_QUANTILE)
-    return dict(zip(("effect", "effect_low", "effect_high"), intervals, strict=True))

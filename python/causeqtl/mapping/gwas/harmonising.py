@@ -183,6 +183,19 @@ def _mismatch(samples: float, fst: float) -> float:
     return 1 / samples + 4 * fst
 
 
+def local_mismatch(statistics: Gwas, genome: Genome, loci: Indices, their_samples: float) -> float:
+    """Gives that variance at some loci alone, for statistics of so many samples."""
+    samples = len(genome.cohort.rows)
+    loci = loci[statistics.known[loci]]
+    if not samples or not len(loci):
+        return 0  # there is no correlation to be wrong
+    fst = FST_IF_UNKNOWN
+    if statistics.fst is not None:
+        fst = _hudson_fst(_frequencies(genome, loci), statistics.frequencies[loci], samples)
+    # The Fst holds their sampling error, but a few linked variants may show too little of it.
+    return max(_mismatch(samples, fst), 1 / samples + 1 / their_samples)
+
+
 def _frequencies(genome: Genome, loci: Indices) -> Floats:
     """Gives the frequency of each locus's counted allele in the study."""
     study = genome.cohort.study

@@ -1,7 +1,7 @@
 """The rows of a GWAS, matched to the study's SNPs and turned to the alleles that those count."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -20,6 +20,7 @@ from causeqtl.formats.annotation.chromosomes import chromosome_names
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.columns import call_with
 from causeqtl.formats.summaries.statistics import Statistics, SummaryFile
+from causeqtl.formats.summaries.streaming import Stretch
 from causeqtl.mapping.gwas.alleles import Alleles, Orientation
 from causeqtl.study import Study
 
@@ -135,7 +136,9 @@ class Matcher:
         self._is_forward = is_own or source.choices.strand == "forward"
         self._alleles = Alleles(markers, self._is_forward)
         if unit_of(markers) != "bp":
-            raise InputError("With a GWAS, the SNPs need positions in base pairs: give `markers`.")
+            raise InputError(
+                "With summary statistics, the SNPs need positions in base pairs: give `markers`."
+            )
 
         chromosomes = pd.Categorical(markers["chromosome"])
         self.chromosome_codes = chromosomes.codes
@@ -162,11 +165,22 @@ class Matcher:
         self._moved_count = 0
         self._first_moved: _Moved | None = None
 
-    def may_match(self, ids: pa.Array, chromosomes: pa.Array, positions: Floats) -> Mask:
+    def marks(self, ids: pa.Array, chromosomes: pa.Array, positions: Floats) -> Mask:
         """Marks the rows that lie near a SNP or have the ID of one, which is quick to see."""
         keys = self._places_of(chromosomes, positions).keys
         is_near = np.isin(keys // BIN, self._bins) & (keys >= 0)
         return np.asarray(is_near | np.asarray(pc.is_in(ids, self._id_array)))
+
+    def stretches(self, chromosomes: Sequence[str]) -> Iterator[Stretch]:
+        """Lists the stretches around the SNPs, by the names that a file has for chromosomes."""
+        names = pa.array(chromosomes, pa.string())
+        codes = self._places_of(names, np.zeros(len(names))).chromosome_codes
+        keys = np.sort(self._study_keys[self._study_keys >= 0])
+        for chromosome, code in zip(chromosomes, codes, strict=True):
+            positions = keys[keys // _KEYS_PER_CHROMOSOME == code] % _KEYS_PER_CHROMOSOME
+            for run in np.split(positions, np.flatnonzero(np.diff(positions) > 3 * BIN) + 1):
+                if len(run):  # it reaches as far as `marks` does
+                    yield Stretch(chromosome, max(int(run[0]) - BIN, 1), int(run[-1]) + BIN)
 
     @cached_property
     def _bins(self) -> Indices:

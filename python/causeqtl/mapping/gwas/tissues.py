@@ -1,8 +1,9 @@
-"""eQTL statistics at the loci of a GWAS, harmonised as the GWAS is. Each input is a tissue."""
+"""eQTL statistics at some loci, harmonised as a GWAS is. Each input is a tissue."""
 
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -16,104 +17,134 @@ from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.eqtls import EqtlRows, read_eqtls
 from causeqtl.formats.summaries.statistics import SummaryFile
-from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
+from causeqtl.mapping.gwas.harmonising import Gwas, harmonise, local_mismatch
 from causeqtl.mapping.gwas.matching import NOT_IN_STUDY, Matcher, repeats
 from causeqtl.mapping.pool import GenePool
 
 # The samples that are assumed where a file does not say: about those of a tissue of GTEx.
 SAMPLES_IF_UNKNOWN = 350
-UNLISTED = "in the eQTL statistics, but not in `genes`"
-# Only the variants of the GWAS's loci are looked for.
-_IN_OTHER_WORDS = {NOT_IN_STUDY: "not among those used of the GWAS"}
+# Only the variants of the loci are looked for.
+_IN_OTHER_WORDS = {NOT_IN_STUDY: "not among those used for the trait"}
 _ENSEMBL_GENE = re.compile(r"ENS[A-Z]*G\d+")  # GTEx ends the name of an intron with its gene's
+
+Account = dict[str, Any]  # what run.json says of how one file was read
 
 
 @dataclass(frozen=True)
 class Tissue:
-    """A tissue has each feature's tests at the variants of a GWAS's loci."""
+    """A tissue has each feature's tests at some variants, which are the loci of its `genome`."""
 
-    name: str
+    genome: Genome
+    variants: Gwas  # what the file says of each of them, whatever the feature
     ids: np.ndarray  # of its features
     genes: Indices  # the gene of each, in the pool, or -1
     tests: Columns  # `locus`, `z`, `effect` and `error`, by feature and then by locus
     starts: Indices  # of each feature's tests, and last their end
-    samples: float
-    # The variance of the difference between its correlations of two variants and the study's.
-    mismatch: float
     is_signed: bool  # its effects are known to be of the study's counted alleles
-    account: dict[str, Any]  # for run.json
 
-    def at(self, feature: int, loci: Indices) -> Columns:
-        """Gives a feature's tests at those of some ascending loci that it has.
+    def features_of(self, gene: int) -> list[int]:
+        """Lists the features of a gene of the pool, by their IDs."""
+        return self._features_by_gene.get(gene, [])
 
-        Their column `variant` has indices into `loci`.
-        """
-        tests = rows_of(self.tests, slice(self.starts[feature], self.starts[feature + 1]))
-        variants = loci.searchsorted(tests["locus"]).clip(max=len(loci) - 1)
-        return rows_of(tests | {"variant": variants}, loci[variants] == tests["locus"])
+    def tests_of(self, feature: int, first: int, last: int) -> Columns:
+        """Gives a feature's tests from one locus to another, both included."""
+        start, end = self.starts[feature : feature + 2]
+        before, through = self.tests["locus"][start:end].searchsorted([first, last + 1])
+        return rows_of(self.tests, slice(start + before, start + through))
+
+    def unlisted(self, first: int, last: int) -> list[str]:
+        """Names the features without a gene whose tests reach between two loci."""
+        features = np.flatnonzero((self.genes < 0) & (np.diff(self.starts) > 0))
+        begins_in_time = self.tests["locus"][self.starts[features]] <= last
+        ends_in_time = self.tests["locus"][self.starts[features + 1] - 1] >= first
+        return list(self.ids[features[begins_in_time & ends_in_time]])
+
+    def samples_at(self, loci: Indices) -> float:
+        """Gives the usual number of samples of the tests at these loci."""
+        sizes = self.variants.sizes[loci]
+        return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else SAMPLES_IF_UNKNOWN
+
+    def mismatch_at(self, loci: Indices) -> float:
+        """Gives the variance of the difference between its correlations there and the study's."""
+        return local_mismatch(self.variants, self.genome, loci, self.samples_at(loci))
+
+    @cached_property
+    def _features_by_gene(self) -> dict[int, list[int]]:
+        features_by_gene: dict[int, list[int]] = {}
+        for feature in self.ids.argsort(kind="stable").tolist():
+            features_by_gene.setdefault(int(self.genes[feature]), []).append(feature)
+        return features_by_gene
 
 
 def read_tissue(
-    source: Source, genome: Genome, loci: Indices, pool: GenePool, genes: GeneIndex
-) -> Tissue:
-    """Reads a file's tests at these loci of the genome, turned to their counted alleles."""
-    study_rows = genome.rows[loci]
+    source: Source, genome: Genome, pool: GenePool, genes: GeneIndex
+) -> tuple[Tissue | None, Account]:
+    """Reads a file's tests at the loci of a genome, turned to their counted alleles.
+
+    A file that has none there gives no tissue.
+    """
     file = SummaryFile(source, None)
-    matcher = Matcher(genome.cohort.study.markers.iloc[study_rows], source)
-    rows = read_eqtls(file, matcher.may_match)
+    matcher = Matcher(genome.cohort.study.markers.iloc[genome.rows], source)
+    rows = read_eqtls(file, matcher)
+    if rows is None:
+        return None, _account(file, None)
     matches = matcher.matches(rows.variants, has_alleles=rows.has_alleles)
-    in_study = matches.table | {"snp": study_rows[matches.table["snp"]]}
+    in_study = matches.table | {"snp": genome.rows[matches.table["snp"]]}
     variants = harmonise(replace(matches, table=in_study), genome, source)
 
-    tests = _turned(rows, variants)
-    tests = rows_of(tests, np.lexsort((tests["z"], tests["locus"], tests["feature"])))
+    tests = rows.tests
+    _turn(tests, variants)
+    _keep(tests, np.lexsort((tests["z"], tests["locus"], tests["feature"])))
     pairs = tests["feature"].astype(np.int64) * len(genome) + tests["locus"]
     is_repeat, is_disputed = repeats(pairs, tests["z"], source.name)
-    tests = rows_of(tests, ~is_repeat & ~is_disputed)
+    _keep(tests, np.flatnonzero(~is_repeat & ~is_disputed))
+    file.left_out["listed twice with different results"] += int(is_disputed.sum())
 
-    sizes = variants.sizes[variants.sizes > 0]
-    samples = float(np.median(sizes)) if len(sizes) else SAMPLES_IF_UNKNOWN
-    left_out = file.left_out + Counter({"listed twice with different results": is_disputed.sum()})
-    account = {
-        "name": source.title,
-        "layout": file.layout,
-        "rows": file.rows,
-        "used": length(tests),
-        "rows_left_out": {reason: int(count) for reason, count in left_out.items()},
-        "variants_left_out": {
-            _IN_OTHER_WORDS.get(reason, reason): count
-            for reason, count in variants.left_out.items()
-        },
-        "is_signed": rows.has_alleles,
-    }
-    return Tissue(
-        name=source.title,
+    tissue = Tissue(
+        genome=genome,
+        variants=variants,
         ids=np.array(rows.features, object),
         genes=_genes_of(rows, pool, genes, source),
         starts=tests.pop("feature").searchsorted(np.arange(len(rows.features) + 1)),
         tests=tests,
-        samples=samples,
-        mismatch=variants.mismatch,
         is_signed=rows.has_alleles,
-        account=account,
     )
+    return tissue, _account(file, tissue)
 
 
-def _turned(rows: EqtlRows, variants: Gwas) -> Columns:
+def _account(file: SummaryFile, tissue: Tissue | None) -> Account:
+    variants_left_out = tissue.variants.left_out if tissue else Counter[str]()
+    return {
+        "name": file.source.title,
+        "layout": file.layout,
+        "is_indexed": file.is_indexed,
+        "rows": file.rows,
+        "used": length(tissue.tests) if tissue else 0,
+        "rows_left_out": dict(+file.left_out),
+        "variants_left_out": {
+            _IN_OTHER_WORDS.get(reason, reason): count
+            for reason, count in variants_left_out.items()
+        },
+        "is_signed": tissue is None or tissue.is_signed,
+    }
+
+
+def _keep(tests: Columns, rows: Indices) -> None:
+    """Keeps these rows in place, a column at a time, so that the table is never held twice."""
+    for name, column in tests.items():
+        tests[name] = column[rows]
+
+
+def _turn(tests: Columns, variants: Gwas) -> None:
     """Keeps the tests whose variants were harmonised, and gives them their loci and signs."""
     loci = np.flatnonzero(variants.known)
     locus_of_variant = np.full(len(variants.ids), -1, np.int32)
     locus_of_variant[variants.rows[loci]] = loci
-    locus_of_test = locus_of_variant[rows.tests["variant"]]
-    kept = locus_of_test >= 0
-    signs = variants.z.astype(np.float32)[locus_of_test[kept]]
-    return {
-        "feature": rows.tests["feature"][kept],
-        "locus": locus_of_test[kept],
-        "z": signs * rows.tests["z"][kept],
-        "effect": signs * rows.tests["effect"][kept],
-        "error": rows.tests["error"][kept],
-    }
+    tests["locus"] = locus_of_variant[tests.pop("variant")]
+    _keep(tests, np.flatnonzero(tests["locus"] >= 0))
+    signs = variants.z.astype(np.float32)[tests["locus"]]
+    tests["z"] *= signs
+    tests["effect"] *= signs
 
 
 def _genes_of(rows: EqtlRows, pool: GenePool, genes: GeneIndex, source: Source) -> Indices:

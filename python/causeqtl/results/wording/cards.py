@@ -1,6 +1,7 @@
 """A trait's loci as the findings of a report."""
 
 import math
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -108,9 +109,10 @@ def _where(locus: Any, unit: str | None) -> str:
 
 def _how_sure(locus: Any, counts: Mapping[str, Any]) -> str:
     if published := published_p(locus):
+        relation = "≤" if locus.p_fwer <= sys.float_info.min else "="  # it can be no smaller
         return (
             f"{lead_name(locus)} has {published}; {strength(locus)}. Beyond any other loci, and "
-            f"allowing for a million tests, p = {locus.p_fwer:.2g}."
+            f"allowing for a million tests, p {relation} {locus.p_fwer:.2g}."
         )
     if math.isnan(locus.p_fwer):
         return f"{strength(locus)}; genome-wide not tested."

@@ -132,6 +132,8 @@ class Answer:
             return ["Its route is undecided.", *left_out]
         if self.genes.empty:
             return []
+        if has_tissues(self.counts) and not self.genes["measured"].any():
+            return ["The eQTL statistics cover no candidate here, so position alone decided."]
 
         p_expression = self.genes["p_expression"].sum()
         if p_expression < 1 - CALL:
@@ -180,7 +182,7 @@ class Answer:
         """Says which of several files of eQTL statistics fits a gene's signal best."""
         if "layer" not in self.genes or not has_tissues(self.counts):
             return []
-        tried = len(self.counts["gwas"]["tissues"])
+        tried = self.counts["eqtl_layers"]
         opening = "" if gene.p_layer > CALL else "Its tissue is undecided. "
         return [
             f"{opening}For {short_name(gene)}, {gene.layer} fits best of the {tried} tried, with "
@@ -278,7 +280,12 @@ def model_sentences(counts: Mapping[str, Any], near: str) -> list[str]:
         return [f"Genes {near} competed to mediate it in a Bayesian model, with calls at {CALL}."]
     competed = f"All annotated genes {near} competed in a Bayesian model"
     sentences = [f"{competed}, by the trait's likelihood where their variants would lie."]
-    if has_expression(counts):
+    if has_tissues(counts):
+        sentences = [
+            f"{competed}: by whether their eQTLs fall on the trait's signals and move it in one "
+            "ratio, or else by their position."
+        ]
+    elif has_expression(counts):
         sentences = [
             f"{competed}, each through its expression or its product. The genes elsewhere set the "
             "confounding to be expected."

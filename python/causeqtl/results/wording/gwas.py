@@ -33,15 +33,16 @@ def matching_sentences(account: Mapping[str, Any]) -> list[str]:
         ancestry = (
             f"Its allele frequencies differ from the study's by an Fst of {account['fst']:.4f}."
         )
-    return [usage, *account["remarks"], ancestry, *map(_tissue_sentence, account["tissues"])]
+    return [usage, *account["remarks"], ancestry, *map(tissue_sentence, account["tissues"])]
 
 
-def _tissue_sentence(account: Mapping[str, Any]) -> str:
+def tissue_sentence(account: Mapping[str, Any]) -> str:
     """Says how one file of eQTL statistics was read and matched."""
     name = "" if account["name"] == EQTL_STATISTICS else f" of {account['name']}"
     layout = f", in the layout of {account['layout']}," if account["layout"] else ""
+    found = " near the loci" if account["is_indexed"] else ""
     sentence = (
-        f"Of the {counted(account['rows'], 'row')} of eQTL statistics{name}{layout} "
+        f"Of the {counted(account['rows'], 'row')} of eQTL statistics{name}{found}{layout} "
         f"{account['used']:,} were used at the loci."
     )
     for kind in ("variants", "rows"):
@@ -55,7 +56,7 @@ def _tissue_sentence(account: Mapping[str, Any]) -> str:
 
 def has_tissues(counts: Mapping[str, Any]) -> bool:
     """Says whether a result's eQTLs were given as statistics."""
-    return bool(counts.get("gwas", {}).get("tissues"))
+    return bool(counts.get("eqtl_layers"))
 
 
 def lead_name(locus: Any) -> str:

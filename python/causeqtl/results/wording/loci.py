@@ -15,7 +15,13 @@ from causeqtl.results.wording.genes import (
     has_expression,
     model_sentences,
 )
-from causeqtl.results.wording.gwas import cautions, gwas_methods, lead_name, published_p
+from causeqtl.results.wording.gwas import (
+    cautions,
+    gwas_methods,
+    has_tissues,
+    lead_name,
+    published_p,
+)
 from causeqtl.results.wording.interactions import dependence_sentences, model_in_words
 from causeqtl.stats.error_rates import FWER_LEVEL
 
@@ -186,6 +192,8 @@ def shortlist_count(loci: pd.DataFrame, called: int) -> list[str]:
 def study_size(counts: Mapping[str, Any], samples: str) -> str:
     """Says how much was scanned. `samples` words their number."""
     genes = f", with {counted(counts['genes'], 'gene')}," if has_expression(counts) else ""
+    if has_tissues(counts):
+        genes = ", with eQTL statistics,"
     on_samples = f" on {samples} samples" if counts["samples"] else ""
     return f"Scanned {counted(counts['snps'], 'marker')}{genes}{on_samples}".rstrip(",") + "."
 

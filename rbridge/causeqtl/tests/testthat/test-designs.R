@@ -102,4 +102,14 @@ test_that("eQTL statistics of two tissues judge a GWAS, without genotypes", {
   found <- cq_mediate(cq_study(eqtl_statistics = tissues, genes = genes), gwas = peak_at(10))$genes
   expect_equal(found$layer, "liver")
   expect_gt(found$p_shared, 0.8)
+
+  set.seed(1)
+  calls <- matrix(rbinom(300 * 50, 2, 0.4), 300, dimnames = list(paste0("S", 1:300), paste0("rs", 1:50)))
+  markers <- data.frame(snp = colnames(calls), chromosome = "1", position = variants$position,
+                        counted_allele = variants$effect_allele, other_allele = variants$other_allele)
+  trait <- data.frame(weight = calls[, 10] + rnorm(300), row.names = rownames(calls))
+  liver <- cbind(variants, beta = ifelse(1:50 == 10, 9, 0.1), gene = "G1")
+  measured <- cq_study(as.data.frame(calls), phenotypes = trait, markers = markers, genes = genes,
+                       eqtl_statistics = liver)
+  expect_gt(cq_mediate(measured, permutations = 100)$genes$p_shared, 0.8)
 })
