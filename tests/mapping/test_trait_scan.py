@@ -177,7 +177,8 @@ def test_a_later_peak_is_rated_beyond_the_first_but_kept_if_it_passes_alone():
 
     def unexplained(*markers):
         design = np.column_stack([np.ones(200), *markers])
-        return np.linalg.lstsq(design, values[:, later["trait"].str[1:].astype(int)])[1]
+        traits = values[:, later["trait"].str[1:].astype(int)]
+        return np.linalg.lstsq(design, traits, rcond=None)[1]
 
     beyond = 100 * np.log10(unexplained(first) / unexplained(first, second))
     threshold = results.tables["traits"]["lod_threshold"].iloc[0]
