@@ -48,6 +48,7 @@ class Loci:
         """Sends the genotypes themselves, since a worker may have no access to their files."""
         rows = np.arange(len(self.variants))
         parts = [self.read(rows[block]) for block in blocks(len(rows), _ASSUMED_SAMPLES)]
+        parts = parts or [self.read(rows)]  # a study of summary statistics has no variants yet
         if len({part.dtype for part in parts}) > 1:
             parts = [as_dosages(part) for part in parts]
         return vars(self) | {"read": np.concatenate(parts).__getitem__, "read_calls": None}

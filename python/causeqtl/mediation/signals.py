@@ -4,7 +4,7 @@ Only z-scores and the variants' correlations are needed, so it serves summary st
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import NamedTuple
 
@@ -55,7 +55,8 @@ class Linkage:
 class Signal:
     """One signal, which may lie at any variant of the region.
 
-    Each array has an entry for each variant, with the leads of the other signals held fixed.
+    Each array has an entry for each variant, with the leads of the other signals held fixed. For
+    one signal of each of several responses, all arrays are (responses, variants).
     """
 
     effects: Floats  # on the scale of z-scores
@@ -77,20 +78,24 @@ class Signal:
             log_priors + log_sum(self.log_priors) - log_sum(log_priors),
         )
 
+    def take(self, responses: Indices | None) -> "Signal":
+        """Keeps some of several responses. With `np.newaxis`, one becomes a list of one."""
+        return Signal(*(getattr(self, array.name)[responses] for array in fields(self)))
+
     @cached_property
-    def log_odds(self) -> float:
+    def log_odds(self) -> Floats:
         """Gives the log posterior odds that the signal exists."""
-        return float(log_sum(self.log_factors + self.log_priors))
+        return log_sum(self.log_factors + self.log_priors, axis=-1)
 
     @property
     def exists(self) -> float:
-        """Gives the posterior probability that the signal exists."""
+        """Gives the posterior probability that the signal of one response exists."""
         return float(probability_of(self.log_odds))
 
     @cached_property
     def log_places(self) -> Floats:
         """Gives the log posterior probability of each variant, if the signal exists."""
-        return self.log_factors + self.log_priors - self.log_odds
+        return np.asarray(self.log_factors + self.log_priors - self.log_odds[..., np.newaxis])
 
     @cached_property
     def lead(self) -> int:
@@ -100,10 +105,10 @@ class Signal:
         return int(np.where(is_tested, self.log_places, -np.inf).round(9).argmax())
 
     @cached_property
-    def strength(self) -> float:
+    def strength(self) -> Floats:
         """Gives the posterior mean of the squared effect, if the signal exists."""
-        mean_squares = (self.shrinkage * self.effects) ** 2 + self.shrinkage * self.variances
-        return float(np.exp(self.log_places) @ mean_squares)
+        mean_squares = self.shrinkage * (self.shrinkage * self.effects**2 + self.variances)
+        return np.asarray((np.exp(self.log_places) * mean_squares).sum(axis=-1))
 
 
 class _ConditionalFit(NamedTuple):
@@ -121,12 +126,14 @@ class Associations:
     If they come from the samples that give the linkage, they are √n r, and `mismatch` is None.
     Otherwise `mismatch` is the variance of the error in a correlation. Holding a signal fixed with
     such errors leaves its χ² times that variance behind, as further noise.
+
+    While no variant is held fixed, the arrays may also be (responses, variants).
     """
 
     linkage: Linkage
     z: Floats
     log_priors: Floats
-    sd: float  # of a signal's effect
+    sd: Floats | float  # of a signal's effect
     mismatch: float | None = None
     blur: float = 0  # the further variance of a z-score, for each unit of the highest χ²
 
@@ -139,7 +146,8 @@ class Associations:
             noise = np.maximum(1 - (held_square + raw_squares) / samples, 1e-6)
             squares = samples * np.log1p(raw_squares / noise / samples)
         else:
-            noise = 1 + self.mismatch * held_square + self.blur * raw_squares.max()
+            highest_square = raw_squares.max(axis=-1, keepdims=True)
+            noise = 1 + self.mismatch * held_square + self.blur * highest_square
             squares = raw_squares / noise
         variances = np.where(
             variance_left > LEAST_LEFT,
@@ -174,7 +182,7 @@ class Associations:
 
     def _conditional_fit(self, held: list[int]) -> _ConditionalFit:
         if not held:
-            return _ConditionalFit(self.z, np.ones(len(self.z)), 0.0)
+            return _ConditionalFit(self.z, np.ones(self.z.shape[-1]), 0.0)
         correlations = self.linkage.rows(held)
         inverse = np.linalg.inv(correlations[:, held] + 1e-9 * np.eye(len(held)))
         slopes = inverse @ correlations

@@ -1,5 +1,6 @@
 """A trait that is judged by eQTL statistics: a GWAS, with or without LD, or a measured one."""
 
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -93,6 +94,29 @@ def test_each_programs_file_is_read_as_it_is_written(program, with_ld, without_l
     # Without alleles, the signs of two eQTLs cannot be compared.
     assert (genes(found)["p_expression"]["two"] > 0.8) == has_alleles
     assert found.mediators["effect"].notna().all() == has_alleles
+
+
+@pytest.mark.parametrize("counted", ["the study's", "the other", "any"])
+def test_without_alleles_several_eqtls_count_if_their_signs_fit_the_ld(counted):
+    """Each variant gets three copies, so that many pairs are in close LD."""
+
+    def copied(table, position, name):
+        copies = [table.assign(**{position: table[position] + step}) for step in range(4)]
+        for step, copy in enumerate(copies):
+            copy[name] = copy[name] + f"_{step}"
+        return pd.concat(copies, ignore_index=True)
+
+    markers = copied(MARKERS.reset_index(), "position", "index").set_index("index")
+    calls = pd.concat([PANEL["genotypes"]] * 4, axis=1).set_axis(markers.index, axis=1)
+    eqtls = copied(EQTLS, "position", "rsid")
+    is_turned = {"the study's": False, "the other": True, "any": eqtls["position"] % 7 == 0}
+    eqtls["beta"] *= np.where(is_turned[counted], -1, 1)
+    gwas = copied(GWAS, "base_pair_location", "rsid")
+    found = mediate(
+        eqtl_files.as_matrix_eqtl(eqtls), gwas, {"genotypes": calls, "markers": markers}
+    )
+    assert (genes(found)["p_expression"]["two"] > 0.8) == (counted != "any")
+    assert found.mediators["effect"].isna().all()
 
 
 def test_parquet_is_read_as_tensorqtl_writes_it(tmp_path):
@@ -252,6 +276,11 @@ def test_named_places_and_a_gwas_without_loci(without_ld):
 def test_statistics_that_would_mislead_are_refused(eqtls, message, panel):
     with pytest.raises(cq.InputError, match=message):
         mediate(eqtls, panel=panel)
+
+
+def test_a_study_without_genotypes_can_be_pickled(without_ld):
+    given = pickle.loads(pickle.dumps(cq.Study(eqtl_statistics=EQTLS, genes=GENES)))
+    assert_same_tables(cq.mediate(given, gwas=GWAS, threads=1), without_ld)
 
 
 def test_what_statistics_cannot_go_with():

@@ -3,6 +3,7 @@
 The files are read one at a time for all loci, since fifty tissues would not fit in memory together.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -20,6 +21,8 @@ from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.mapping.candidates import Competitors
 from causeqtl.mapping.figure_tables import GENES_SHOWN
 from causeqtl.mapping.genes import by_probability, verdicts_of
+from causeqtl.mapping.gwas.harmonising import local_mismatch
+from causeqtl.mapping.gwas.neighbours import counts_the_same_alleles
 from causeqtl.mapping.gwas.regions import linkage_among
 from causeqtl.mapping.gwas.tissues import Account, Tissue, read_tissue
 from causeqtl.mapping.gwas.windows import require_one_build
@@ -27,9 +30,8 @@ from causeqtl.mapping.judging import JudgedLocus
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.weighing import WeighedLocus
-from causeqtl.mediation.coincidence import Coincidence, TraitSignals, published_eqtls
+from causeqtl.mediation.coincidence import Coincidence, TraitSignals, published_coincidences
 from causeqtl.mediation.kinds import Coincidences
-from causeqtl.mediation.logarithms import log_sum
 from causeqtl.mediation.position import EXPRESSION, by_position
 from causeqtl.mediation.signals import Linkage
 from causeqtl.stats.effects import ratio_intervals
@@ -60,13 +62,22 @@ class _Curve(NamedTuple):
     lods: np.ndarray
 
 
-class _Shared(NamedTuple):
-    """The variants of a locus at which some features were tested."""
+class _Tested(NamedTuple):
+    """A candidate's feature has these tests from the first of a locus's variants to the last."""
 
-    rows: Indices  # of each feature's tests
-    variants: Indices  # among those of the locus
-    linkage: Linkage
-    trait: TraitSignals
+    candidate: int
+    id: str
+    tests: Columns
+
+
+class _AtLocus(NamedTuple):
+    """A tissue is known so at one locus."""
+
+    name: str
+    is_signed: bool
+    samples: float
+    mismatch: float
+    linkage: Linkage | None  # of all the locus's variants, if the tests' signs are known to fit it
 
 
 @dataclass
@@ -83,69 +94,62 @@ class PublishedEqtls:
     left_out: dict[str, str] = field(default_factory=dict)  # the reason, by feature
     _curves: dict[int, _Curve] = field(default_factory=dict)  # by gene of the pool
 
-    def compare(self, name: str, tissue: Tissue, read_loci: Indices) -> None:
-        """Compares a tissue's features with the trait, on the variants that both were tested at.
-
-        `read_loci` are those of the whole genome that make up the tissue's.
-        """
-        is_read = np.isin(self.variants, read_loci)
-        loci = read_loci.searchsorted(self.variants[is_read])
-        variant_of_locus = np.full(loci[-1] + 1 - loci[0], -1)
-        variant_of_locus[loci - loci[0]] = np.flatnonzero(is_read)
-        samples = tissue.samples_at(loci)
-        mismatch = tissue.mismatch_at(loci)
-        whole = linkage_among(tissue.genome, loci) if tissue.is_signed else None
+    def compare(self, name: str, tissue: Tissue, loci: Indices) -> None:
+        """Compares a tissue's features with the trait. It has the variants as these `loci`."""
         self.left_out |= dict.fromkeys(tissue.unlisted(loci[0], loci[-1]), UNLISTED)
-
-        shared_by_loci: dict[bytes, _Shared | None] = {}
+        # Most features of a tissue were tested at the same variants.
+        groups: dict[bytes, list[_Tested]] = defaultdict(list)
         for candidate, gene in enumerate(self.rivals.genes.tolist()):
             for feature in tissue.features_of(gene):
                 tests = tissue.tests_of(feature, loci[0], loci[-1])
-                if not len(tests["locus"]):
-                    continue
-                key = tests["locus"].tobytes()
-                if key not in shared_by_loci:  # most features have the variants of the one before
-                    variants = variant_of_locus[tests["locus"] - loci[0]]
-                    shared_by_loci = {key: self._shared(variants, whole, is_read)}
-                shared = shared_by_loci[key]
-                if shared is None:
-                    self.left_out[tissue.ids[feature]] = UNCOVERED
-                    continue
+                if len(tests["locus"]):
+                    tested = _Tested(candidate, tissue.ids[feature], tests)
+                    groups[tests["locus"].tobytes()].append(tested)
+        if not groups:
+            return
+        samples = tissue.samples_at(loci)
+        at_locus = _AtLocus(
+            name=name,
+            is_signed=tissue.is_signed,
+            samples=samples,
+            mismatch=local_mismatch(tissue.variants, tissue.genome, loci, samples),
+            linkage=_fitting_linkage(tissue, loci, list(groups.values())),
+        )
+        compared = []
+        for group in groups.values():
+            compared += self._compared(at_locus, group, loci)
+        self.features += sorted(compared, key=lambda feature: (feature.candidate, feature.id))
 
-                z = tests["z"][shared.rows]
-                log_places = self.rivals.candidates.log_places[EXPRESSION, candidate]
-                eqtls = published_eqtls(
-                    shared.linkage, z.astype(float), log_places[shared.variants], samples, mismatch
-                )
-                coincidence = Coincidence.of(eqtls, shared.trait)
-                row = shared.rows[coincidence.variant]
-                self.features.append(
-                    _Feature(
-                        tissue=name,
-                        id=tissue.ids[feature],
-                        candidate=candidate,
-                        coincidence=replace(
-                            coincidence, variant=int(shared.variants[coincidence.variant])
-                        ),
-                        effect=float(tests["effect"][row]) if tissue.is_signed else np.nan,
-                        error=float(tests["error"][row]),
-                    )
-                )
-                self._offer_curve(gene, coincidence, shared.variants, z)
-
-    def _shared(self, variants: Indices, whole: Linkage | None, is_read: Mask) -> _Shared | None:
-        """Limits the locus to a feature's variants, unless they are few or miss its signals.
-
-        A test at none of the locus's variants has -1. The `whole` linkage is of those read.
-        """
-        rows = np.flatnonzero(variants >= 0)
-        variants = variants[rows]
+    def _compared(self, tissue: _AtLocus, group: list[_Tested], loci: Indices) -> list[_Feature]:
+        """Compares features on the variants that they and the trait have, if those suffice."""
+        rows, variants = _among(group[0].tests["locus"], loci)
         if len(variants) < FEWEST_VARIANTS or not self._is_proxy[variants].any():
-            return None
+            self.left_out |= {feature.id: UNCOVERED for feature in group}
+            return []
         linkage = Linkage.unknown(len(variants))
-        if whole is not None:
-            linkage = Linkage(whole.variants[is_read.cumsum()[variants] - 1], whole.samples)
-        return _Shared(rows, variants, linkage, self.trait.among(variants))
+        if tissue.linkage is not None:
+            linkage = Linkage(tissue.linkage.variants[variants], tissue.linkage.samples)
+        z = np.array([feature.tests["z"] for feature in group], float)[:, rows]
+        candidates = [feature.candidate for feature in group]
+        log_places = self.rivals.candidates.log_places[EXPRESSION, candidates][:, variants]
+        coincidences = published_coincidences(
+            linkage, z, log_places, tissue.samples, tissue.mismatch, self.trait.among(variants)
+        )
+        compared = []
+        for feature, coincidence, its_z in zip(group, coincidences, z, strict=True):
+            row = rows[coincidence.variant]
+            compared.append(
+                _Feature(
+                    tissue=tissue.name,
+                    id=feature.id,
+                    candidate=feature.candidate,
+                    coincidence=replace(coincidence, variant=int(variants[coincidence.variant])),
+                    effect=float(feature.tests["effect"][row]) if tissue.is_signed else np.nan,
+                    error=float(feature.tests["error"][row]),
+                )
+            )
+            self._offer_curve(feature.candidate, coincidence, variants, its_z)
+        return compared
 
     @cached_property
     def _is_proxy(self) -> Mask:
@@ -154,11 +158,12 @@ class PublishedEqtls:
         return np.asarray((squares >= SAME_LOCUS * squares.max(axis=1, keepdims=True)).any(axis=0))
 
     def _offer_curve(
-        self, gene: int, coincidence: Coincidence, variants: Indices, z: np.ndarray
+        self, candidate: int, coincidence: Coincidence, variants: Indices, z: Floats
     ) -> None:
-        fit = (coincidence.log_able + float(log_sum(coincidence.log_mediates)), coincidence.lod)
+        gene = int(self.rivals.genes[candidate])
+        fit = (coincidence.log_able + max(coincidence.log_mediates), coincidence.lod)
         if gene not in self._curves or fit > self._curves[gene].fit:
-            self._curves[gene] = _Curve(fit, variants, z**2 / PER_LOD)
+            self._curves[gene] = _Curve(fit, variants, (z**2 / PER_LOD).astype(np.float32))
 
     @cached_property
     def coincidences(self) -> Coincidences:
@@ -226,6 +231,28 @@ class PublishedEqtls:
         return curves
 
 
+def _among(tested: Indices, loci: Indices) -> tuple[Indices, Indices]:
+    """Lists the tests that are at one of some loci, and which of those each is at."""
+    places = loci.searchsorted(tested)
+    rows = np.flatnonzero(loci[places] == tested)
+    return rows, places[rows]
+
+
+def _fitting_linkage(tissue: Tissue, loci: Indices, groups: list[list[_Tested]]) -> Linkage | None:
+    """Gives the LD at a locus, unless a file that names no alleles may count others than it."""
+    if not tissue.genome.cohort.study.has_genotypes:
+        return None
+    linkage = linkage_among(tissue.genome, loci)
+    if tissue.is_signed:
+        return linkage
+    features = [feature for group in groups for feature in group]
+    z = np.zeros((len(features), len(loci)))
+    for number, feature in enumerate(features):
+        rows, variants = _among(feature.tests["locus"], loci)
+        z[number, variants] = feature.tests["z"][rows]
+    return linkage if counts_the_same_alleles(linkage, z) else None
+
+
 def effects_on_trait(mediators: Columns, effects: Floats, errors: Floats) -> Columns:
     """Divides a variant's effect on the trait by that on each feature, which is independent."""
     eqtl_errors = (mediators["eqtl_effect_high"] - mediators["eqtl_effect"]) / NORMAL_QUANTILE
@@ -247,8 +274,8 @@ def compare_all(
     if not loci:
         return []
     read_loci = np.unique(np.concatenate([locus.variants for locus in loci]))
-    read_loci = read_loci[~genome.between[read_loci]]
     at_loci = genome.with_terms(Terms()).take(read_loci)
+    places = [read_loci.searchsorted(locus.variants) for locus in loci]
     genes = GeneIndex(study.annotation)
     accounts = []
     with runtime.stage("Reading the eQTL statistics") as stage, one_blas_thread():
@@ -257,10 +284,10 @@ def compare_all(
             accounts.append(account)
             if tissue is not None:
                 require_one_build(tissue, pool.placement, source.name)
-            for locus in loci:
+            for locus, its_places in zip(loci, places, strict=True):
                 locus.tissues.append(source.title)
                 if tissue is not None:
-                    locus.compare(source.title, tissue, read_loci)
+                    locus.compare(source.title, tissue, its_places)
             del tissue  # before the next is read
             stage.report(len(accounts) / len(study.eqtl_sources))
     return accounts

@@ -23,6 +23,14 @@ FLIPPED = np.log(1000)
 # The smallest z-score whose sign is tested. Even a small one of the wrong sign becomes a signal
 # once its neighbours are held fixed. Chosen on planted loci.
 WEAKEST_TESTED = 1
+# Whether a file without alleles counts the study's is seen from pairs of variants that lie at most
+# so many apart, with at least this correlation. Their z-scores then hardly ever differ in sign if
+# both exceed WEAKEST_TESTED. It takes so many pairs, of which at most this share may differ: in
+# Geuvadis none does, but 0.5 to 20% do if the minor allele is counted in place of ALT.
+FURTHEST_PAIR = 20
+CLOSE_CORRELATION = 0.9
+FEWEST_PAIRS = 150
+MOST_CONTRADICTING = 0.002
 # This is added to the diagonal of the proxies' correlations, which copies would make singular.
 _RIDGE = 0.05
 # However good the proxies are, at least this share of a z-score's variance counts as unexplained.
@@ -112,6 +120,25 @@ def wrong_signs(linkage: Linkage, z: Floats, mismatch: float) -> Mask:
         is_wrong[variant] = True
         likeness[:, variant] = -1
         pending = np.flatnonzero((proxies == variant).any(axis=1))
+
+
+def counts_the_same_alleles(linkage: Linkage, z: Floats) -> bool:
+    """Says whether z-scores of (responses, variants), 0 if untested, have the signs of this LD.
+
+    They do if they are all of the alleles that the genotypes count, or all of the others. Any other
+    choice, such as of the minor allele, turns only some variants, which then contradict others.
+    """
+    is_clear = np.abs(z) > WEAKEST_TESTED
+    signs = np.where(is_clear, np.sign(z), 0)
+    pair_count = 0
+    contradicting_count = 0
+    for apart in range(1, FURTHEST_PAIR + 1):
+        correlations = np.einsum("vs,vs->v", linkage.variants[:-apart], linkage.variants[apart:])
+        close = np.flatnonzero(np.abs(correlations) > CLOSE_CORRELATION)
+        votes = (signs[:, close] * signs[:, close + apart]).sum(axis=0)
+        pair_count += int(np.count_nonzero(votes))
+        contradicting_count += int(np.count_nonzero(votes * correlations[close] < 0))
+    return pair_count >= FEWEST_PAIRS and contradicting_count <= MOST_CONTRADICTING * pair_count
 
 
 def _log_ratios_of_flip(

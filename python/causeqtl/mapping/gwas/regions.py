@@ -238,7 +238,7 @@ class Regions:
             self._leads += variants[focal_leads].tolist()
             yield GwasLocus(
                 variants=variants,
-                trait=TraitSignals(signals, further, focal, trait.sd),
+                trait=TraitSignals(signals, further, focal, float(trait.sd)),
                 lead=int(variants[lead]),
                 square=squares.max(),
                 correlations=correlations,

@@ -17,7 +17,7 @@ from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.eqtls import EqtlRows, read_eqtls
 from causeqtl.formats.summaries.statistics import SummaryFile
-from causeqtl.mapping.gwas.harmonising import Gwas, harmonise, local_mismatch
+from causeqtl.mapping.gwas.harmonising import Gwas, harmonise
 from causeqtl.mapping.gwas.matching import NOT_IN_STUDY, Matcher, repeats
 from causeqtl.mapping.pool import GenePool
 
@@ -64,10 +64,6 @@ class Tissue:
         sizes = self.variants.sizes[loci]
         return float(np.median(sizes[sizes > 0])) if (sizes > 0).any() else SAMPLES_IF_UNKNOWN
 
-    def mismatch_at(self, loci: Indices) -> float:
-        """Gives the variance of the difference between its correlations there and the study's."""
-        return local_mismatch(self.variants, self.genome, loci, self.samples_at(loci))
-
     @cached_property
     def _features_by_gene(self) -> dict[int, list[int]]:
         features_by_gene: dict[int, list[int]] = {}
@@ -84,12 +80,13 @@ def read_tissue(
     A file that has none there gives no tissue.
     """
     file = SummaryFile(source, None)
-    matcher = Matcher(genome.cohort.study.markers.iloc[genome.rows], source)
+    study_rows = genome.rows[~genome.between]
+    matcher = Matcher(genome.cohort.study.markers.iloc[study_rows], source)
     rows = read_eqtls(file, matcher)
     if rows is None:
         return None, _account(file, None)
     matches = matcher.matches(rows.variants, has_alleles=rows.has_alleles)
-    in_study = matches.table | {"snp": genome.rows[matches.table["snp"]]}
+    in_study = matches.table | {"snp": study_rows[matches.table["snp"]]}
     variants = harmonise(replace(matches, table=in_study), genome, source)
 
     tests = rows.tests

@@ -50,7 +50,10 @@ def tissue_sentence(account: Mapping[str, Any]) -> str:
         if losses:
             sentence += f" {kind.capitalize()} left out there: {'; '.join(losses)}."
     if not account["is_signed"]:
-        sentence += " They name no alleles, so each feature has one eQTL, and no effect is given."
+        sentence += (
+            " They name no alleles, so no effect is given, and a feature has one eQTL unless their "
+            "signs fit the LD of the genotypes."
+        )
     return sentence
 
 
