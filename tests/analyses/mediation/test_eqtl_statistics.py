@@ -48,6 +48,13 @@ def test_statistics_and_a_panel_give_the_answer_of_the_cohort(with_ld):
     assert best["effect_low"] < 0.1 < best["effect_high"] and best["verdict"] == "mediator"
 
 
+def test_the_covariates_of_the_genotypes_change_no_ld(with_ld):
+    factors = np.random.default_rng(2).normal(size=(500, 50))
+    covariates = pd.DataFrame(factors, PANEL["genotypes"].index).add_prefix("factor")
+    found = mediate(EQTLS, panel=PANEL | {"covariates": covariates})
+    pd.testing.assert_frame_equal(found.genes, with_ld.genes)
+
+
 def test_without_ld_a_variant_is_shared_but_nothing_mediates(without_ld):
     found = genes(without_ld)
     assert (found.loc[["one", "two"], "p_shared"] > 0.9).all() and found["p_expression"].max() < 0.8

@@ -15,6 +15,8 @@ from causeqtl.mapping.gwas.matching import SIGNIFICANT
 from causeqtl.mapping.gwas.neighbours import relative_sizes, wrong_signs
 from causeqtl.mediation.coincidence import MOST_SIGNALS, TraitSignals, trait_associations
 from causeqtl.mediation.signals import Associations, Linkage
+from causeqtl.stats.adjustment import mean_filled
+from causeqtl.stats.design import unit_rows
 
 # A locus reaches so many base pairs to each side of its top variant, as when PLINK clumps one.
 CORE = 250_000
@@ -66,11 +68,16 @@ class _Region(NamedTuple):
 
 
 def linkage_among(genome: Genome, loci: Indices) -> Linkage:
-    """Gives the LD of some loci in the study's genotypes, if it has any."""
+    """Gives the LD of some loci in the study's genotypes, if it has any.
+
+    It stands for that of other people. So the study's own covariates, such as fifty factors of its
+    expression, are not removed: that would only add noise.
+    """
     if not genome.cohort.study.has_genotypes:
         return Linkage.unknown(len(loci))
-    adjustment = genome.cohort.adjustment
-    return Linkage(genome.bases(loci, adjustment)[:, 0], adjustment.degrees_of_freedom)
+    dosages = mean_filled(genome.matrices(loci))[:, 0]
+    centred = dosages - dosages.mean(axis=1, keepdims=True)
+    return Linkage(unit_rows(centred), dosages.shape[1] - 1)
 
 
 @dataclass
