@@ -18,9 +18,11 @@ WIDEST_GAP = 50_000
 VARIANTS_BEYOND = 20
 # A window lies around either end of its gene, so the middle of a longer gene would mislead.
 LONGEST_GENE = 100_000
-# A stretch can tell if it has so many genes on each side, and their median deviation is this small.
+# A stretch can tell if it has so many genes, some on each side, whose median deviation is small.
 FEWEST_GENES = 3
 WIDEST_DEVIATION = 25_000
+# The mean of its two sides must also be a customary window, or else one is off for another cause.
+CUSTOMARY_WINDOWS = np.array([100_000, 250_000, 500_000, 1_000_000, 2_000_000])
 # A smaller shift is within what the lengths of genes can cause.
 LEAST_SHIFT = 100_000
 
@@ -70,13 +72,12 @@ def _window_ends(tissue: Tissue, genes: Placement) -> pd.DataFrame:
 
 def _shift(ends: pd.DataFrame) -> float | None:
     """Gives how far one stretch's windows lie to the right of their genes, if it can tell."""
-    usual_reaches = []
-    for side in (-1, 1):
-        reaches = ends.loc[ends["side"] == side, "reach"]
-        if len(reaches) < FEWEST_GENES:
-            return None
-        if (reaches - reaches.median()).abs().median() > WIDEST_DEVIATION:
-            return None
-        usual_reaches.append(float(reaches.median()))
-    to_the_left, to_the_right = usual_reaches
-    return (to_the_right - to_the_left) / 2
+    by_side = ends.groupby("side")["reach"]
+    deviations = (ends["reach"] - by_side.transform("median")).abs()
+    if by_side.ngroups < 2 or len(ends) < FEWEST_GENES or deviations.median() > WIDEST_DEVIATION:
+        return None
+    to_the_left, to_the_right = by_side.median()
+    window = (to_the_left + to_the_right) / 2
+    if np.abs(window - CUSTOMARY_WINDOWS).min() > LONGEST_GENE / 2:
+        return None
+    return float(to_the_right - window)
