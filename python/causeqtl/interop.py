@@ -29,7 +29,6 @@ from causeqtl.results.result import Result
 from causeqtl.study import Study
 
 TAG = "causeqtl_type"  # the key under which a message says what kind of value it holds
-DOTS_PER_INCH = 300  # as journals ask
 Message = dict[str, Any]
 
 
@@ -75,12 +74,11 @@ def _picture(
     """Save a plot to `file`, or else give its pixels, to fit the width and height in `size`."""
     from matplotlib.backends.backend_agg import FigureCanvasAgg
 
+    from causeqtl.render.style import DOTS_PER_INCH, save
+
     figure = result.plot(kind, **options)
     if file is not None:
-        try:
-            figure.savefig(Path(file).expanduser(), dpi=DOTS_PER_INCH)
-        except ValueError as error:  # the file's suffix names no known format
-            raise InputError(str(error)) from None
+        save(figure, Path(file))
         return None
     dpi = int(np.clip((size / figure.get_size_inches()).min(), 20, 2 * DOTS_PER_INCH))
     figure.set_dpi(dpi)

@@ -108,3 +108,14 @@ def test_a_coding_length_counts_each_base_once(seed, tmp_path):
         bases[gene].update(range(start, end + 1))
     genes = annotation(tmp_path, "\n".join(lines))
     assert list(genes["coding_length"]) == [len(bases["A"]), len(bases["B"])]
+    for gene, exons in genes["exons"].items():
+        stretches = [tuple(map(int, exon.split("-"))) for exon in exons.split(",")]
+        covered = [base for start, end in stretches for base in range(start, end + 1)]
+        assert covered == sorted(bases[gene])
+
+
+def test_a_genes_exons_are_those_of_all_its_transcripts(tmp_path):
+    genes = annotation(tmp_path, EXONS_ONLY)
+    assert list(genes["exons"]) == ["100-400,500-900", "5000-5400"] and set(genes["strand"]) == {
+        "+"
+    }

@@ -168,7 +168,7 @@ def test_each_locus_has_a_card(open_report):
     interval = f"{gene.effect:.3g} (95% interval {gene.effect_low:.3g} to {gene.effect_high:.3g})"
     assert interval in found.text_content() and "Mb" in found.locator("h3").text_content()
     assert "The likeliest gene is" in undecided.text_content()
-    assert (found.locator("img").count(), undecided.locator("img").count()) == (3, 1)
+    assert (found.locator("img").count(), undecided.locator("img").count()) == (4, 2)
     for width in (1200, 400):
         page.set_viewport_size({"width": width, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= width

@@ -32,7 +32,7 @@ def assert_cards_are_their_plots(result):
         assert [f"{y:.1f}" for _, y in marks] == stated
         assert np.isclose(drawn[trait], marks[0]).all(axis=1).any()  # it lies on the curve
         assert marks[-1][1] >= drawn["genome-wide threshold"][0, 1]
-        assert card.rows[1][1].replace("over ", ">") in below.texts[0].get_text()
+        assert card.rows[1][1].replace("over ", ">") in below.texts[1].get_text()
 
 
 def test_a_cards_numbers_are_its_plots(result):
@@ -56,6 +56,17 @@ def test_the_gene_plot_has_the_studys_values(result):
         np.testing.assert_allclose(drawn.get_offsets(), own.sort_values("E25"))
     with pytest.raises(cq.InputError, match="keeps the values of 'E25'"):
         result.plot("gene", locus=2, gene="E200")
+
+
+def test_the_gene_plot_takes_any_candidate_and_has_its_slopes(result):
+    gene = result.genes.query("locus == 2")["gene"].iloc[-1]
+    assert len(result.genes.query("locus == 2")) > 3
+    genotypes = STUDY.genotypes[result.loci["snp"][1]]
+    drawn = lines(result.plot("gene", locus=2, gene=gene).axes[2])
+    for genotype, rows in STUDY.expression[gene].groupby(genotypes):
+        slope, intercept = np.polyfit(rows, STUDY.phenotypes["D"][rows.index], 1)
+        x, y = drawn[f"slope within {genotype:.0f}: {slope:.2g}"].T
+        np.testing.assert_allclose(y, intercept + slope * x)
 
 
 def test_haploids_have_no_heterozygotes(data):

@@ -170,6 +170,46 @@ def _one_result(folder: Path) -> Result:
 
 
 @app.command()
+def plot(
+    folder: Annotated[Path, typer.Argument(help="A result folder.")],
+    kind: Annotated[str, typer.Argument(help="Such as region, locus, gene or network.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="A PDF, SVG or PNG file.")],
+    trait: Annotated[str | None, typer.Option(help="In a result of several traits.")] = None,
+    locus: Annotated[int | None, typer.Option(help="Its number.")] = None,
+    hotspot: Annotated[int | None, typer.Option(help="Its number.")] = None,
+    gene: Annotated[str | None, typer.Option(help="An ID or a symbol.")] = None,
+    genes: Annotated[
+        str | None, typer.Option(help="Whose eQTLs a region shows. Part several with commas.")
+    ] = None,
+    start: Annotated[float | None, typer.Option(help="Of a region, in bp or cM.")] = None,
+    end: Annotated[float | None, typer.Option(help="Of a region, in bp or cM.")] = None,
+    rank: Annotated[int | None, typer.Option(help="Of a triplet.")] = None,
+    network: Annotated[str | None, typer.Option(help="Its rank, or consensus.")] = None,
+    max_nodes: Annotated[int | None, typer.Option(help="Of a neighbourhood.")] = None,
+) -> None:
+    """Draw one of a result's plots into a file."""
+    options = {
+        "trait": trait,
+        "locus": locus,
+        "hotspot": hotspot,
+        "gene": gene,
+        "genes": genes and genes.split(","),
+        "start": start,
+        "end": end,
+        "rank": rank,
+        "network": int(network) if network and network.isdecimal() else network,
+        "max_nodes": max_nodes,
+    }
+    given = {name: value for name, value in options.items() if value is not None}
+    figure = _one_result(folder).plot(kind, **given)
+
+    from causeqtl.render.style import save
+
+    save(figure, output)
+    typer.echo(f"The plot is {output}", err=True)
+
+
+@app.command()
 def workbook(
     folder: Annotated[Path, typer.Argument(help="A result folder.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file, such as table.xlsx.")],

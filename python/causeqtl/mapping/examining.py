@@ -48,7 +48,7 @@ class Kept(NamedTuple):
     """A locus keeps this much for its figures."""
 
     points: int = CURVE_POINTS  # of its curves
-    every_gene: bool = True  # each gene's drop in LOD, and the individuals' values of a few
+    every_gene: bool = True  # each gene's drop in LOD, each candidate's curve, individuals' values
 
     @property
     def variants(self) -> int:
@@ -190,7 +190,7 @@ def _gene_tables(
     mediators |= gene_effects(judged, mediators, effects.trait)
     for name in ("effect", "effect_low", "effect_high"):
         mediators[name] *= effects.per_linear_unit
-    shown = shown_features(judged, genes, mediators)
+    shown = shown_features(judged, genes, mediators, kept.every_gene)
 
     by_genotype = shown if kept.every_gene else shown[:1]
     summaries, individuals = genotype_tables(genome, judged.locus.lead, effects, by_genotype)

@@ -17,15 +17,24 @@ from causeqtl.mapping.judging import JudgedLocus
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.stats.scan import Scan
 
-GENES_SHOWN = 3
-CURVE_POINTS = 400
+GENES_SHOWN = 3  # in a figure, unless the user names others
+CURVE_POINTS = 1500  # of the trait's curve and of those genes'; a larger region is thinned
+# The other genes' curves have three times as many points in all, but each at least so many.
+FEWEST_CURVE_POINTS = 40
+SHARED_CURVE_POINTS = 45_000  # among many traits, so that 30 still get all of theirs
+MOST_INDIVIDUAL_ROWS = 6000  # of a locus; further genes are drawn from their summaries
 # Of a larger layer, a plot of drops has so many of the lowest, and so many spread over the rest.
 LOWEST_DROPS = 500
 OTHER_DROPS = 2000
 
 
+def points_for_each(count: int) -> int:
+    """Gives the points of a curve, in a result of so many traits or so many loci of a GWAS."""
+    return min(max(SHARED_CURVE_POINTS // count, FEWEST_CURVE_POINTS), CURVE_POINTS)
+
+
 class ShownFeature(NamedTuple):
-    """A shown feature stands in the figures for one of the likeliest genes."""
+    """A shown feature stands in the figures for one of a locus's genes."""
 
     layer: LayerSides
     row: int  # in that layer
@@ -37,9 +46,12 @@ class ShownFeature(NamedTuple):
         return self.layer.features.prepared.expression(np.array([self.row]))
 
 
-def shown_features(judged: JudgedLocus, genes: Columns, mediators: Columns) -> list[ShownFeature]:
-    """Takes the nearest feature of each of the likeliest genes that were measured."""
+def shown_features(
+    judged: JudgedLocus, genes: Columns, mediators: Columns, every_gene: bool = True
+) -> list[ShownFeature]:
+    """Takes the nearest feature of every measured candidate, or of the likeliest few, in order."""
     nearest = nearest_features(genes, mediators)
+    count = length(nearest) if every_gene else min(length(nearest), GENES_SHOWN)
     return [
         ShownFeature(
             layer=judged.rivals.layers[nearest["source"][rank]],
@@ -47,8 +59,15 @@ def shown_features(judged: JudgedLocus, genes: Columns, mediators: Columns) -> l
             name=nearest["gene"][rank],
             gene=nearest["parent_gene"][rank],
         )
-        for rank in range(min(length(nearest), GENES_SHOWN))
+        for rank in range(count)
     ]
+
+
+def _by_layer(shown: list[ShownFeature]) -> list[list[ShownFeature]]:
+    by_name: dict[str, list[ShownFeature]] = {}
+    for feature in shown:
+        by_name.setdefault(feature.layer.features.name, []).append(feature)
+    return list(by_name.values())
 
 
 def drop_table(judged: JudgedLocus) -> Columns:
@@ -90,30 +109,41 @@ def genotype_tables(
     step = _dosage_step(genome)
     summaries = []
     individuals = []
-    for feature in shown:
-        overlap = feature.layer.overlap
+    for features in _by_layer(shown):
+        layer = features[0].layer
+        overlap = layer.overlap
         if overlap is None:
             continue
         copies = is_counted @ overlap.side.additive.genome.matrices([lead])[0]
         genotypes = step * (copies / step).round()
-        expression = feature.as_given()[0, overlap.in_layer]
-        values = np.array([genotypes, expression, effects.trait[overlap.in_trait]])
-        values = values[:, ~np.isnan(values).any(axis=0)]
-        values = values[:, np.lexsort(values[::-1].round(9))]  # which hides who is who
+        trait = effects.trait[overlap.in_trait]
+        rows = np.array([feature.row for feature in features])
+        expression = layer.features.prepared.expression(rows)[:, overlap.in_layer]
+        names = np.array([feature.name for feature in features], object)
 
-        summary = class_summaries(values[0].astype(int), values[1:])
-        summaries.append({"gene": np.full(length(summary), feature.name, object)} | summary)
-        individuals.append(
-            {
-                "gene": np.full(values.shape[1], feature.name, object),
-                "genotype": values[0],
-                "expression": values[1],
-                "phenotype": values[2],
-            }
-        )
+        summary = class_summaries(genotypes, expression, trait)
+        summaries.append({"gene": names[summary.pop("row")]} | summary)
+        count = max(MOST_INDIVIDUAL_ROWS // len(trait), GENES_SHOWN)
+        individuals.append(_individual_rows(names[:count], genotypes, expression[:count], trait))
     if not summaries:
         return {}, {}
     return joined(summaries), joined(individuals)
+
+
+def _individual_rows(
+    names: np.ndarray, genotypes: Floats, expression: Floats, trait: Floats
+) -> Columns:
+    """Lists each feature's complete samples by their values, which hides who is who."""
+    values = np.array(np.broadcast_arrays(genotypes, expression, trait))
+    order = np.lexsort(values[::-1].round(9))
+    values = np.take_along_axis(values, order[np.newaxis], axis=2).reshape(len(values), -1)
+    table = {
+        "gene": names.repeat(len(trait)),
+        "genotype": values[0],
+        "expression": values[1],
+        "phenotype": values[2],
+    }
+    return rows_of(table, ~np.isnan(values).any(axis=0))
 
 
 def _dosage_step(genome: Genome) -> int:
@@ -129,6 +159,7 @@ def founder_table(lead: int, effects: TraitEffects, shown: list[ShownFeature]) -
     coding = effects.estimator.coding
     if not coding.by_founder:
         return {}
+    shown = shown[:GENES_SHOWN]
     estimates = [effects.reported]
     for feature in shown:
         side = feature.layer.whole.additive
@@ -154,17 +185,19 @@ class TraitCurve(NamedTuple):
 
 def feature_curves(shown: list[ShownFeature], variants: Indices) -> dict[str, Floats]:
     """Gives the LODs of some features at these variants, by their genes."""
-    curves = {}
-    bases_by_layer: dict[str, Floats] = {}
-    for feature in shown:
-        side = feature.layer.whole
-        features = feature.layer.features
-        if features.name not in bases_by_layer:
-            bases_by_layer[features.name] = side.bases(variants)
-        values = features.prepared.cohort.completed(features.prepared.genes.values[[feature.row]])
-        scan = Scan(side.adjustment.unit(values))
-        curves[feature.gene] = scan.lods(bases_by_layer[features.name])[:, 0]
-    return curves
+    curves: dict[str, Floats] = {}
+    for features in _by_layer(shown):
+        rows = np.array([feature.row for feature in features])
+        lods = layer_curves(features[0].layer, rows, variants)
+        curves |= dict(zip([feature.gene for feature in features], lods, strict=True))
+    return {feature.gene: curves[feature.gene] for feature in shown}
+
+
+def layer_curves(layer: LayerSides, rows: Indices, variants: Indices) -> Floats:
+    """Gives the LODs of some of a layer's features, as (features, variants)."""
+    prepared = layer.features.prepared
+    values = prepared.cohort.completed(prepared.genes.values[rows])
+    return Scan(layer.whole.adjustment.unit(values)).lods(layer.whole.bases(variants)).T
 
 
 def curve_table(
@@ -176,24 +209,29 @@ def curve_table(
 ) -> Columns:
     """Lists the LODs of the trait, whose gene is empty, and of some genes, across the locus.
 
-    The genes' curves are at the trait's variants, and NaN where they are not known.
+    The genes' curves are at the trait's variants, and NaN where they are not known. The likeliest
+    come first.
     """
     order = np.argsort(genome.map.ranks[trait.variants])
     order = order[~np.isnan(trait.lods[order])]
     variants = trait.variants[order]
     curves = np.array([trait.lods, *genes.values()])[:, order]
 
-    highest_points = [thinned(curve, points // len(curves)) for curve in np.nan_to_num(curves)]
-    kept = np.union1d(np.concatenate(highest_points), np.flatnonzero(variants == lead))
-    of_genes = np.full(len(kept) * len(genes), np.nan)
-    table = {
-        "gene": np.array(["", *genes], object).repeat(len(kept)),
-        "snp": np.tile(genome.names(variants[kept]), len(curves)),
-        "position": np.tile(genome.map.positions[variants[kept]], len(curves)),
-        "lod": curves[:, kept].ravel(),
-        "lod_alone": np.r_[trait.lods_alone[order[kept]], of_genes],
+    other_genes = max(len(genes) - GENES_SHOWN, 1)
+    points_of_others = min(max(3 * points // other_genes, FEWEST_CURVE_POINTS), points)
+    is_kept = np.zeros(curves.shape, bool)
+    for number, curve in enumerate(np.nan_to_num(curves)):
+        most = points if number <= GENES_SHOWN else points_of_others
+        is_kept[number, thinned(curve, most)] = True
+    is_kept[:, variants == lead] = True
+    numbers, kept = np.nonzero(is_kept & ~np.isnan(curves))
+    return {
+        "gene": np.array(["", *genes], object)[numbers],
+        "snp": genome.names(variants)[kept],
+        "position": genome.map.positions[variants[kept]],
+        "lod": curves[numbers, kept],
+        "lod_alone": np.where(numbers == 0, trait.lods_alone[order[kept]], np.nan),
     }
-    return rows_of(table, ~np.isnan(table["lod"]))
 
 
 def thinned(heights: Floats | Indices, most: int) -> Indices:

@@ -6,14 +6,19 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
-from causeqtl.base.arrays import Floats
 from causeqtl.data.classes import FEWEST_SUMMARISED
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome
+from causeqtl.render.naming import Name, name_points
 
 DROPS_NAMED = 3  # the most genes that a plot of drops names
+_LEGEND_WIDTH = 1.35  # in inches
+_SLOPE_REACH = 2  # a slope is drawn so many SDs to each side of its genotype's mean
 _GENOTYPE_LOOKS = ((style.SKY, "o"), (style.ORANGE, "s"), ("#333333", "^"))  # colour and marker
+_OUTLINED = [withStroke(linewidth=2.8, foreground="white")]  # so that a line shows among its points
 
 
 class _ClassPanels(NamedTuple):
@@ -30,10 +35,11 @@ def draw_classes(
     summary: pd.DataFrame, values: pd.DataFrame | None, genotype_name: str, gene: str, trait: str
 ) -> Figure:
     """Draws a gene and a trait by genotype: their `values`, or without those their `summary`."""
-    figure, (left, middle, right) = style.panels(8, 2.9, 3)
+    figure, (left, middle, right) = style.panels(8, 3.2, 3)
     panels = _ClassPanels(gene=left, trait=middle, joint=right)
+    summary = summary[summary["n"] >= FEWEST_SUMMARISED]
     if values is None or values.empty:
-        _draw_summaries(panels, summary[summary["n"] >= FEWEST_SUMMARISED])
+        _draw_summaries(panels, summary)
         genotype_name += " (mean ± SD)"
     else:
         _draw_samples(panels, values)
@@ -41,7 +47,30 @@ def draw_classes(
         axes.set(xticks=[0, 1, 2], xlim=(-0.5, 2.5))
         style.name_axes(axes, genotype_name, name)
     style.name_axes(panels.joint, gene, trait)
+    if handles := _draw_slopes(panels.joint, summary):
+        style.legend(figure, handles)
     return figure
+
+
+def _draw_slopes(axes: Axes, summary: pd.DataFrame) -> list[Line2D]:
+    """Draws the trait's regression on the gene within each genotype, and that of their means."""
+    lines = []
+    for row in summary[summary["expression_sd"] > 0].itertuples():
+        colour, _ = _GENOTYPE_LOOKS[row.genotype]
+        slope = row.correlation * row.phenotype_sd / row.expression_sd
+        steps = _SLOPE_REACH * row.expression_sd * np.array([-1, 1])
+        name = f"slope within {row.genotype}: {slope:.2g}"
+        x = row.expression_mean + steps
+        y = row.phenotype_mean + slope * steps
+        lines += axes.plot(x, y, color=colour, linewidth=1.6, label=name, path_effects=_OUTLINED)
+    means = summary["expression_mean"]
+    if means.nunique() > 1:
+        weights = np.sqrt(summary["n"])
+        fit = np.polynomial.Polynomial.fit(means, summary["phenotype_mean"], 1, w=weights)
+        ends = np.array([means.min(), means.max()])
+        name = f"between genotypes: {fit.deriv()(0):.2g}"
+        lines += axes.plot(ends, fit(ends), color=style.VERMILION, linestyle="--", label=name)
+    return lines
 
 
 def _draw_samples(panels: _ClassPanels, values: pd.DataFrame) -> None:
@@ -85,18 +114,22 @@ def _draw_summaries(panels: _ClassPanels, summary: pd.DataFrame) -> None:
             row.expression_mean + row.expression_sd * np.cos(angles),
             row.phenotype_mean + row.phenotype_sd * np.cos(angles + phase),
             color=colour,
+            linewidth=0.6,
         )
 
 
-def draw_drops(drops: pd.DataFrame, spans: pd.DataFrame, candidates: pd.Series) -> Figure:
+def draw_drops(
+    drops: pd.DataFrame, spans: pd.DataFrame, candidates: pd.Series, title: str
+) -> Figure:
     """Draws each gene at its place, as high as the trait's LOD stays with that gene held fixed."""
     layers = list(drops.groupby("layer", sort=False)) if "layer" in drops else [("", drops)]
-    figure = style.Plot(figsize=(7.5, 0.9 + 2.3 * len(layers)), dpi=200, layout="constrained")
-    panels = figure.subplots(len(layers), squeeze=False)[:, 0]
+    apart = range(1, len(layers))
+    figure, panels = style.stacked([2.1] * len(layers), _LEGEND_WIDTH, title, apart)
     for axes, (layer, layer_drops) in zip(panels, layers, strict=True):
-        _draw_layer_drops(style.bare(axes), layer_drops, spans, candidates)
-        axes.set_title(style.label(layer), loc="left", **style.PLAIN)
-    style.legend(figure)
+        _draw_layer_drops(axes, layer_drops, spans, candidates)
+        if layer:
+            axes.text(1.02, 0, style.label(layer), transform=axes.transAxes, **style.SMALL)
+    style.side_legend(panels[0])
     return figure
 
 
@@ -111,32 +144,15 @@ def _draw_layer_drops(
     places, axis_name = along_genome(axes.xaxis, spans, "gene", positions)
     lods = genes["lod"].to_numpy()
     is_candidate = genes["gene"].isin(candidates).to_numpy()
-    for rows, size, colour, name in (
-        (~is_candidate, 5, style.GREY, "genes elsewhere"),
-        (is_candidate, 12, style.VERMILION, "candidates"),
-    ):
-        axes.scatter(places[rows], lods[rows], size, colour, linewidths=0, label=name)
+    groups = [
+        style.Points(~is_candidate, "genes elsewhere", style.GREY),
+        style.Points(is_candidate, "candidates", style.VERMILION, "D"),
+    ]
+    style.scatter(axes, places, lods, groups)
     axes.axhline(full_lod, label="no gene held", **style.THRESHOLD_LINE)
-    _name_largest_drops(axes, genes, places, full_lod)
     axes.set_ylim(bottom=-0.04 * max(full_lod, 1))
     style.name_axes(axes, axis_name, "LOD with the gene held fixed")
-
-
-def _name_largest_drops(axes: Axes, genes: pd.DataFrame, places: Floats, full_lod: float) -> None:
-    """Names the first genes, which have the lowest LODs, unless a name would cover another."""
-    width = np.ptp(axes.get_xlim())
-    named: list[tuple[float, float]] = []
-    for place, gene in zip(places, genes.head(DROPS_NAMED).itertuples(), strict=False):
-        is_clear = all(
-            abs(place - named_place) > width / 8 or gene.lod - named_lod > full_lod / 15
-            for named_place, named_lod in named
-        )
-        if is_clear:
-            axes.annotate(
-                style.gene_label(gene),
-                (place, gene.lod),
-                xytext=(4, -2),
-                textcoords="offset points",
-                **style.SMALL,
-            )
-            named.append((place, gene.lod))
+    # The first genes have the lowest LODs.
+    lowest = zip(genes.head(DROPS_NAMED).itertuples(), places, strict=False)
+    names = [Name(style.gene_label(gene), place, gene.lod) for gene, place in lowest]
+    name_points(axes, names, np.c_[places, lods], [full_lod])

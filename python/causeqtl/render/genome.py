@@ -22,23 +22,12 @@ def eqtl_map(
     snp_places, snp_axis_name = along_genome(axes.xaxis, spans, "snp", snps)
     gene_places, gene_axis_name = along_genome(axes.yaxis, spans, "gene", genes)
     kind_of_pair = np.full(len(snps), "") if kinds is None else kinds.to_numpy()
-    for kind, colour, marker in (
-        ("", style.GREY, "o"),
-        ("cis", style.BLUE, "o"),
-        ("trans", style.VERMILION, "^"),
-    ):
-        rows = kind_of_pair == kind
-        if rows.any():
-            axes.scatter(
-                snp_places[rows],
-                gene_places[rows],
-                s=style.point_size(len(snps)),
-                c=colour,
-                marker=marker,
-                label=kind or "eQTL",
-                linewidths=0,
-                rasterized=len(snps) > style.MOST_VECTOR_POINTS,
-            )
+    groups = [
+        style.Points(kind_of_pair == "", "eQTL", style.GREY),
+        style.Points(kind_of_pair == "cis", "cis", style.BLUE),
+        style.Points(kind_of_pair == "trans", "trans", style.VERMILION, "^"),
+    ]
+    style.scatter(axes, snp_places, gene_places, groups)
     style.name_axes(axes, snp_axis_name, gene_axis_name)
     style.legend(figure)
     return figure

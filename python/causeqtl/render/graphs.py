@@ -6,11 +6,9 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Patch
 from matplotlib.path import Path
-from matplotlib.textpath import text_to_path
 
 from causeqtl.base.arrays import Floats
 from causeqtl.render import layout, style
@@ -26,7 +24,6 @@ _STROKES: dict[int, tuple[str, Any]] = {
 }
 _SIGN_SYMBOLS = {1: "+", -1: "−", 0: ""}
 _CENTRED: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5}
-_POINTS_PER_INCH = 72
 # These three are in inches.
 _MARGIN = 0.15
 _FOOTER_HEIGHT = 0.55
@@ -82,15 +79,10 @@ def draw_network(
 
 def _half_sizes(texts: list[str], font_size: float, padding: float) -> Floats:
     """Gives half the width and half the height of each text's box, in inches."""
-    font = FontProperties(size=font_size)
     sizes = np.zeros((len(texts), 2))
     for row, text in enumerate(texts):
-        lines = text.split("\n")
-        widths = [
-            text_to_path.get_text_width_height_descent(line, font, False)[0] for line in lines
-        ]
-        sizes[row, 0] = 1.03 * max(widths) / _POINTS_PER_INCH
-        sizes[row, 1] = len(lines) * font_size * 1.2 / _POINTS_PER_INCH
+        sizes[row, 0] = style.text_width(text, font_size)
+        sizes[row, 1] = (text.count("\n") + 1) * font_size * 1.2 / style.POINTS_PER_INCH
     return sizes / 2 + padding
 
 

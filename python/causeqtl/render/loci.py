@@ -1,7 +1,7 @@
 """A trait's scan, and one locus with its genes. The tables are those of `mediate`."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,16 +10,21 @@ from matplotlib.figure import Figure
 
 from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
-from causeqtl.base.text import printable, short_probability
-from causeqtl.data.positions import unit_name
+from causeqtl.base.text import short_probability
 from causeqtl.render import style
-from causeqtl.render.genome import along_genome, position_divisor
+from causeqtl.render.genome import along_genome
+from causeqtl.render.naming import Name, name_points
+from causeqtl.render.view import LocusView
 
 Tables = Mapping[str, pd.DataFrame]
-# The colour and the marker of the trait's curve, and of those of the likeliest genes.
-_TRAIT_LOOK = ("black", "o")
+# The colour and the marker of the likeliest genes' curves.
 _GENE_LOOKS = ((style.VERMILION, "D"), (style.BLUE, "s"), (style.ORANGE, "^"))
-_MOST_JOINED = 120  # up to this many points are taken for a cross's markers, and joined by a line
+_LEGEND_WIDTH = 1.75  # at least, in inches
+LOCI_NAMED = 40
+GENES_NAMED = 5
+LEAST_NAMED = 0.2  # of the likeliest gene's probability
+LEAST_IN_VIEW = 0.005  # the probability from which the figure reaches to a gene
+MOST_BARS = 8
 
 
 def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any]) -> Figure:
@@ -36,17 +41,17 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any
     rows = pd.concat(parts, ignore_index=True)
     places, axis_name = along_genome(axes.xaxis, tables["chromosomes"], "snp", rows)
     _draw_markers(axes, profile, places[: len(profile)])
-    for locus, place, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True):
-        text = f"{locus.locus}: {style.gene_label(gene)}" if gene else str(locus.locus)
-        axes.annotate(
-            text, (place, locus.lod), (0, 4), textcoords="offset points", ha="center", **style.PLAIN
-        )
     threshold = counts["lod_threshold"]
     if threshold is not None:
         axes.axhline(threshold, label="genome-wide 5% level", **style.THRESHOLD_LINE)
         style.legend(figure)
-    axes.set_ylim(0, 1.12 * max(rows["lod"].max(), threshold or 1))
+    axes.set_ylim(0, 1.15 * max(rows["lod"].max(), threshold or 1))
     style.name_axes(axes, axis_name, "LOD")
+    names = [
+        Name(f"{locus.locus}: {style.gene_label(gene)}" if gene else str(locus.locus), x, locus.lod)
+        for locus, x, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True)
+    ]
+    name_points(axes, names[:LOCI_NAMED], np.c_[places, rows["lod"]])
     return figure
 
 
@@ -72,74 +77,59 @@ def draw_quantiles(tables: Tables) -> Figure:
     return figure
 
 
-def draw_locus(
-    tables: Tables,
-    genes: pd.DataFrame,
-    counts: Mapping[str, Any],
-    trait: str,
-    locus: Any,
-    where: str,
-) -> Figure:
-    """Draws association curves, and below them each candidate as high as its probability.
+class Scanned(NamedTuple):
+    """This is what a locus's figure says of the scan that found it."""
 
-    `locus` is a row of the table `loci`, `genes` are its candidates, and `where` words its place.
-    """
-    curves = _rows_at(tables["curves"], locus.locus)
-    # The trait's curve comes first, and has no gene's name.
-    looks = dict(zip(curves["gene"].unique(), [_TRAIT_LOOK, *_GENE_LOOKS], strict=False))
+    profile: pd.DataFrame  # which carries the trait's curve on to either side
+    lods: Sequence[float]  # as the card states them: the locus's, and perhaps that of its test
+    held: str  # words what the second curve holds fixed
+
+
+def draw_locus(view: LocusView, scanned: Scanned | None = None) -> Figure:
+    """Draws association curves, and below them each candidate as high as its probability."""
+    genes = view.genes
+    with_curves = view.curves.loc[view.curves["gene"] != "", "gene"].unique()
+    looks = dict(zip(with_curves, _GENE_LOOKS, strict=False))
     candidates = genes.assign(
         probability=genes.get("p_causal", genes["p_expression"]),
         label=style.node_labels(genes.rename(columns={"gene": "node"})),
         colour=[looks[gene][0] if gene in looks else style.GREY for gene in genes["gene"]],
     )
-    labels = dict(zip(candidates["gene"], candidates["label"], strict=True))
-    divisor = position_divisor(counts["unit"])
-    locus_is_placed = not np.isnan(locus.position)
-    genes_are_placed = locus_is_placed and genes["map_start"].notna().any()
-    interactions = tables.get("interactions")
-    has_interactions = interactions is not None and len(_rows_at(interactions, locus.locus)) > 0
+    labels = candidates.set_index("gene")["label"][list(looks)].str.replace("\n", " ")
+    genes_are_placed = view.is_placed and genes["map_start"].notna().any()
 
     # The genes' curves get a panel in the middle, if any gene was measured.
-    heights = (5, 4, 4) if len(looks) > 1 else (5, 4)
-    figure = style.Plot(figsize=(7.5, 0.43 * sum(heights)), dpi=200, layout="constrained")
-    *of_curves, below = map(style.bare, figure.subplots(len(heights), height_ratios=heights))
+    heights = [1.7, 1.25, 1.35] if looks else [1.7, 1.35]
+    widest = max(style.text_width(name, style.SMALL["fontsize"]) for name in [view.trait, *labels])
+    apart = [] if genes_are_placed else [len(heights) - 1]
+    figure, panels = style.stacked(heights, max(widest + 0.55, _LEGEND_WIDTH), view.title, apart)
+    *of_curves, below = panels
     above = of_curves[0]
     middle = of_curves[-1]
-    if middle is not above:
-        middle.sharex(above)
-    if genes_are_placed:
-        below.sharex(above)
 
-    for gene, curve in curves.groupby("gene", sort=False):
-        places = _curve_places(curve, divisor, locus_is_placed)
-        colour, marker = looks[gene]
-        look = _curve_look(colour, marker, joined=locus_is_placed and len(curve) <= _MOST_JOINED)
-        if gene:
-            middle.plot(places, curve["lod"], label=labels[gene].replace("\n", " "), **look)
-            continue
-        _draw_trait_curves(above, places, curve, look, trait, counts, has_interactions)
-        lead_place = places[(curve["snp"] == locus.snp).argmax()]
-        _mark_peak(above, locus, locus.position / divisor if locus_is_placed else lead_place)
-    if locus_is_placed:
-        for axes, name in zip(of_curves, ("95% interval", None), strict=False):
-            axes.axvspan(
-                locus.start / divisor, locus.end / divisor, color="#E4E4E4", zorder=0, label=name
-            )
-    for axes, name in zip(of_curves, ("The trait's LOD", "The genes' LODs"), strict=False):
-        needs_axis_name = axes is middle and not locus_is_placed
-        _finish_curves(axes, "Variants in LD with the lead" if needs_axis_name else "", name)
+    places = _curve_places(view)
+    _draw_trait_curves(above, view, places, scanned)
+    for gene, (colour, marker) in looks.items():
+        curve = view.curve(gene)
+        look = _curve_look(view, colour, marker)
+        middle.plot(places[curve.index], curve["lod"], label=labels[gene], **look)
+    for axes, name in zip(of_curves, (f"{view.owner} LOD", "The genes' LODs"), strict=False):
+        if view.is_placed:
+            view.shade_interval(axes, "95% interval" if axes is above else None)
+        style.side_legend(axes)
+        axes.set_ylim(0, 1.08 * max(axes.get_ylim()[1], 1))
+        style.name_axes(axes, "", name)
 
     measure = "Probability: the gene" if "p_causal" in genes else "Probability: mediates"
+    p_none = _draw_p_none(below, candidates["probability"])
     if genes_are_placed:
-        _draw_genes_in_place(below, candidates, divisor)
-        chromosome = f"Chromosome {style.label(locus.chromosome)} ({unit_name(counts['unit'])})"
-        style.name_axes(below, chromosome, measure)
+        style.name_axes(below, view.axis_name, measure)
+        _draw_genes_in_place(below, candidates, view.divisor, p_none)
     else:
-        _draw_genes_as_bars(below, candidates.head(8))
+        axis_name = view.axis_name if view.is_placed else "Variants in LD with the lead"
+        middle.set_xlabel(axis_name, **style.PLAIN)
         style.name_axes(below, "The likeliest genes", measure)
-    _finish_probabilities(below, candidates["probability"])
-    title = f"Locus {locus.locus} of {style.label(trait)}: {printable(where)}"
-    figure.suptitle(title, **style.PLAIN)
+        _draw_genes_as_bars(below, candidates)
     return figure
 
 
@@ -147,119 +137,115 @@ def _rows_at(table: pd.DataFrame, locus: int) -> pd.DataFrame:
     return table[table["locus"] == locus]
 
 
-def _curve_places(curve: pd.DataFrame, divisor: float, has_positions: bool) -> Floats:
-    """Places a curve's variants at their positions, or else evenly in their order."""
-    if has_positions:
-        return np.asarray(curve["position"].to_numpy() / divisor)
-    return np.arange(len(curve), dtype=float)
+def _curve_places(view: LocusView) -> pd.Series:
+    """Places the points of all curves at their positions, or else evenly in their order."""
+    if view.is_placed:
+        return view.curves["position"] / view.divisor
+    snps = view.curve()["snp"]
+    return view.curves["snp"].map(dict(zip(snps, range(len(snps)), strict=True)))
 
 
-def _curve_look(colour: str, marker: str, joined: bool) -> dict[str, Any]:
+def _curve_look(view: LocusView, colour: str, marker: str) -> dict[str, Any]:
     return {
         "color": colour,
         "marker": marker,
-        "markersize": 2.5,
+        "markersize": 2,
         "linewidth": 1,
-        "linestyle": "-" if joined else "",
+        "linestyle": "-" if view.is_joined else "",
     }
 
 
 def _draw_trait_curves(
-    axes: Axes,
-    places: Floats,
-    curve: pd.DataFrame,
-    look: dict[str, Any],
-    trait: str,
-    counts: Mapping[str, Any],
-    has_interactions: bool,
+    axes: Axes, view: LocusView, places: pd.Series, scanned: Scanned | None
 ) -> None:
     """Draws the scan that found the locus and, if it differs, the one by which it was judged."""
+    curve = view.curve()
+    places = places[curve.index]
+    look = _curve_look(view, "black", "o")
+    if scanned is None:
+        axes.plot(places, curve["lod"], label=view.trait, **look)
+        return
     lods_alone = curve.get("lod_alone")  # older results lack this column
     if lods_alone is not None:
-        name = f"{style.label(trait)} (score test)" if counts["cases"] else style.label(trait)
-        axes.plot(places, lods_alone, label=name, **look)
+        before, after = _flanks(view, scanned.profile)
+        wider = np.r_[before["position"] / view.divisor, places, after["position"] / view.divisor]
+        axes.plot(wider, np.r_[before["lod"], lods_alone, after["lod"]], label=view.trait, **look)
     if lods_alone is None or not np.allclose(lods_alone, curve["lod"], rtol=0.02, atol=0.1):
-        name = "all other loci held fixed"
-        if has_interactions:
-            name += ",\nand with any interactions"
         behind: dict[str, Any] = look | {"color": style.SKY, "zorder": 1.5}
-        axes.plot(places, curve["lod"], label=name, **behind)
-    if counts["lod_threshold"] is not None:
-        axes.axhline(counts["lod_threshold"], label="genome-wide threshold", **style.THRESHOLD_LINE)
+        axes.plot(places, curve["lod"], label=scanned.held, **behind)
+    if view.threshold is not None:
+        axes.axhline(view.threshold, label="genome-wide threshold", **style.THRESHOLD_LINE)
+
+    lead_place = places[curve["snp"] == view.locus.snp].max()
+    peak = view.locus.position / view.divisor if view.is_placed else lead_place
+    hollow: dict[str, Any] = {"color": "black", "fillstyle": "none", "ls": "", "markersize": 7}
+    for lod, marker, name in zip(scanned.lods, "ox", ("the locus", "as tested"), strict=False):
+        axes.plot(peak, lod, marker=marker, label=f"{name}: LOD {lod:.1f}", **hollow)
 
 
-def _mark_peak(axes: Axes, locus: Any, place: float) -> None:
-    """Marks the LODs that the locus's card gives."""
-    lod = f"{locus.lod:.1f}"
-    lod_tested = f"{getattr(locus, 'lod_tested', locus.lod):.1f}"
-    look: dict[str, Any] = {"color": "black", "fillstyle": "none", "linestyle": "", "markersize": 7}
-    axes.plot(place, locus.lod, marker="o", label=f"the locus: LOD {lod}", **look)
-    if lod_tested != lod:
-        axes.plot(place, locus.lod_tested, marker="x", label=f"as tested: LOD {lod_tested}", **look)
+def _flanks(view: LocusView, profile: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Gives the scan before and after the trait's curve, up to an interval's width beyond it."""
+    locus = view.locus
+    reach = locus.end - locus.start
+    is_near = profile["position"].between(locus.start - reach, locus.end + reach)
+    near = profile[is_near & (profile["chromosome"] == locus.chromosome)]
+    drawn = view.curve()["position"]
+    return near[near["position"] < drawn.min()], near[near["position"] > drawn.max()]
 
 
-def _finish_curves(axes: Axes, x_name: str, y_name: str) -> None:
-    """Gives a panel of curves its legend, its range and its names."""
-    if axes.lines:
-        legend = axes.legend(
-            frameon=False, fontsize=style.FONT_SIZE - 2, loc="upper left", bbox_to_anchor=(1, 1)
-        )
-        for text in legend.get_texts():
-            text.set_parse_math(False)
-    axes.set_ylim(0, 1.08 * max(axes.get_ylim()[1], 1))
-    style.name_axes(axes, x_name, y_name)
+def _draw_genes_in_place(
+    axes: Axes, candidates: pd.DataFrame, divisor: float, p_none: float
+) -> None:
+    backwards = candidates.dropna(subset="map_start")[::-1]  # so that the likeliest lie on top
+    starts = backwards["map_start"] / divisor
+    ends = backwards["map_end"] / divisor
+    centres = (starts + ends) / 2
+    heights = backwards["probability"]
+    colours = list(backwards["colour"])
+    # A long gene that is not in question should not widen the figure.
+    in_question = np.r_[axes.get_xlim(), centres[heights >= LEAST_IN_VIEW]]
+    margin = 0.01 * np.ptp(in_question)
+    low = in_question.min() - margin
+    high = in_question.max() + margin
+    axes.set_xlim(low, high)
+    axes.vlines(centres, 0, heights, colours, linewidth=0.6)
+    axes.hlines(heights, starts, ends, colours, linewidth=3)
+    axes.scatter(centres, heights, 7, colours, marker="s", linewidths=0)
 
-
-def _draw_genes_in_place(axes: Axes, candidates: pd.DataFrame, divisor: float) -> None:
-    for rank, gene in enumerate(candidates.itertuples()):
-        start = gene.map_start / divisor
-        end = gene.map_end / divisor
-        centre = (start + end) / 2
-        is_leading = rank < len(_GENE_LOOKS)
-        if not np.isnan(start):
-            axes.plot(
-                [start, end],
-                [gene.probability, gene.probability],
-                color=gene.colour,
-                linewidth=3,
-                marker="|",
-                markersize=4,
-                zorder=4 if is_leading else 3,
-            )
-            axes.vlines(centre, 0, gene.probability, color=gene.colour, linewidth=0.6)
-        if rank == 0 or (is_leading and gene.probability >= 0.1):
-            _name_gene(axes, gene, centre)
-
-
-def _name_gene(axes: Axes, gene: Any, centre: float) -> None:
-    coordinates: Any = "data"
-    name = gene.label
-    place = centre
-    if np.isnan(gene.map_start):  # it may be anywhere, so its name stands at the panel's edge
-        coordinates = axes.get_yaxis_transform()
-        name += " (no position)"
-        place = 0.93
-    axes.annotate(
-        f"{name} {short_probability(gene.probability)}",
-        (place, gene.probability),
-        xytext=(0, 4),
-        xycoords=coordinates,
-        textcoords="offset points",
-        ha="center",
-        color="black" if gene.colour == style.GREY else gene.colour,
-        **style.SMALL,
+    names = []
+    for rank, gene in enumerate(candidates.head(GENES_NAMED).itertuples()):
+        if rank and gene.probability < LEAST_NAMED * candidates["probability"].max():
+            break
+        text = f"{gene.label} {short_probability(gene.probability)}"
+        colour = "black" if gene.colour == style.GREY else gene.colour
+        place = (gene.map_start + gene.map_end) / 2 / divisor
+        if np.isnan(place):  # it may be anywhere, so its name stands at the panel's edge
+            text += " (no position)"
+            place = high - 0.01 * (high - low)
+        names.append(Name(text, place, gene.probability, colour))
+    # Points along the genes and their stems keep the names off those.
+    shares = np.linspace(0, 1, 9)[:, np.newaxis]
+    along_stems = np.broadcast_arrays(centres, shares * heights.to_numpy())
+    along_genes = np.broadcast_arrays(
+        starts.to_numpy() + shares * (ends - starts).to_numpy(), heights
     )
+    name_points(axes, names, np.hstack([along_stems, along_genes]).reshape(2, -1).T, [p_none])
 
 
 def _draw_genes_as_bars(axes: Axes, candidates: pd.DataFrame) -> None:
-    places = range(len(candidates))
-    axes.bar(places, candidates["probability"], color=list(candidates["colour"]))
-    axes.set_xticks(places, list(candidates["label"]), **style.SMALL)
+    """Draws as many of the likeliest as have room for their names."""
+    labels = candidates["label"].head(MOST_BARS)
+    widest = max((style.text_width(text, style.SMALL["fontsize"]) for text in labels), default=1)
+    room = axes.bbox.width / axes.figure.dpi
+    shown = candidates.head(min(MOST_BARS, int(0.85 * room / widest)))
+    places = range(len(shown))
+    axes.bar(places, shown["probability"], color=list(shown["colour"]))
+    axes.set_xticks(places, list(shown["label"]), **style.SMALL)
 
 
-def _finish_probabilities(axes: Axes, probabilities: pd.Series) -> None:
+def _draw_p_none(axes: Axes, probabilities: pd.Series) -> float:
     """Marks the probability that no candidate is the gene, and sets the panel's range."""
-    p_none = 1 - probabilities.sum()
+    p_none = float(1 - probabilities.sum())
     axes.axhline(p_none, color=style.GREY, linestyle=":", linewidth=1)
     axes.text(
         1.01,
@@ -269,9 +255,10 @@ def _finish_probabilities(axes: Axes, probabilities: pd.Series) -> None:
         va="center",
         **style.SMALL,
     )
-    highest = max(probabilities.max(), p_none, 0.1) if len(probabilities) else 1
-    axes.set_ylim(-0.04 * highest, 1.2 * highest)
-    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= min(1.2 * highest, 1)])
+    highest = max(probabilities.max(), p_none, 0.04) if len(probabilities) else 1
+    axes.set_ylim(-0.04 * highest, 1.25 * highest)
+    axes.set_yticks([tick for tick in axes.get_yticks() if 0 <= tick <= min(1.25 * highest, 1)])
+    return p_none
 
 
 def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
@@ -283,15 +270,20 @@ def draw_founders(tables: Tables, trait: str, locus: int) -> Figure:
         raise InputError(f"Locus {locus} has no candidate gene.")
     on_trait = effects[effects["gene"] == ""]
     figure, panels = style.panels(2.7 * len(genes), 3, len(genes))
+    names_by_panel = []
     for axes, gene in zip(panels, genes.itertuples(), strict=True):
-        _draw_founder_effects(axes, effects[effects["gene"] == gene.gene], on_trait)
+        on_gene = effects[effects["gene"] == gene.gene]
+        names_by_panel.append(_draw_founder_effects(axes, on_gene, on_trait))
         name = style.gene_label(gene)
         axes.set_title(f"{name}: probability {short_probability(gene.probability)}", **style.PLAIN)
         style.name_axes(axes, f"Effect on {name}", f"Effect on {style.label(trait)} (± SE)")
+    for axes, names in zip(panels, names_by_panel, strict=True):
+        name_points(axes, names)
     return figure
 
 
-def _draw_founder_effects(axes: Axes, on_gene: pd.DataFrame, on_trait: pd.DataFrame) -> None:
+def _draw_founder_effects(axes: Axes, on_gene: pd.DataFrame, on_trait: pd.DataFrame) -> list[Name]:
+    """Draws a point for each founder, and gives their names."""
     axes.errorbar(
         on_gene["effect"].to_numpy(),
         on_trait["effect"].to_numpy(),
@@ -299,9 +291,9 @@ def _draw_founder_effects(axes: Axes, on_gene: pd.DataFrame, on_trait: pd.DataFr
         xerr=on_gene["standard_error"].to_numpy(),
         fmt="o",
         color=style.BLUE,
+        ecolor=style.SKY,
         markersize=4,
         linewidth=0.6,
     )
-    spots = zip(on_gene["effect"], on_trait["effect"], strict=True)
-    for founder, spot in zip(on_trait["founder"], spots, strict=True):
-        axes.annotate(style.label(founder), spot, (4, 3), textcoords="offset points", **style.SMALL)
+    founders = map(style.label, on_trait["founder"])
+    return list(map(Name, founders, on_gene["effect"], on_trait["effect"]))

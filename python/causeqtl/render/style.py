@@ -1,13 +1,19 @@
 """What all figures share: colour-blind safe colours (Okabe and Ito's), and names as plain text."""
 
 import io
-from typing import Any
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
 
+from causeqtl.base.arrays import Floats, Mask
+from causeqtl.base.errors import InputError
 from causeqtl.base.text import printable
 
 BLUE = "#0072B2"
@@ -15,7 +21,10 @@ ORANGE = "#E69F00"
 VERMILION = "#D55E00"
 SKY = "#56B4E9"
 GREY = "#777777"
+PALE = "#ECECEC"
 FONT_SIZE = 9
+POINTS_PER_INCH = 72
+DOTS_PER_INCH = 300  # as journals ask
 LONGEST_LABEL = 30  # in characters
 MOST_VECTOR_POINTS = 3000  # more are drawn as pixels, to keep a vector file small
 TRUETYPE = 42  # Matplotlib's own choice is Type 3
@@ -23,6 +32,12 @@ TRUETYPE = 42  # Matplotlib's own choice is Type 3
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False, "fontsize": FONT_SIZE}
 SMALL: dict[str, Any] = PLAIN | {"fontsize": FONT_SIZE - 2}
 THRESHOLD_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8}
+# A figure of stacked panels has these sizes, in inches.
+_STACK_WIDTH = 7.5
+_LEFT_MARGIN = 0.7
+_TOP_MARGIN = 0.35
+_BOTTOM_MARGIN = 0.5
+_PANEL_GAP = 0.22
 
 
 class Plot(Figure):
@@ -42,10 +57,69 @@ class Plot(Figure):
         return image.getvalue()
 
 
+def save(figure: Figure, path: Path) -> None:
+    """Writes a figure in the format that the file's suffix names."""
+    try:
+        figure.savefig(path.expanduser(), dpi=DOTS_PER_INCH)
+    except ValueError as error:  # the suffix names no known format
+        raise InputError(str(error)) from None
+
+
 def panels(width: float, height: float, count: int = 1) -> tuple[Figure, list[Axes]]:
     """Makes a figure of this size in inches, with `count` panels side by side."""
     figure = Plot(figsize=(width, height), dpi=200, layout="constrained")
     return figure, list(map(bare, figure.subplots(1, count, squeeze=False)[0]))
+
+
+def stacked(
+    heights: Sequence[float], right_margin: float, title: str, apart: Sequence[int] = ()
+) -> tuple[Figure, list[Axes]]:
+    """Makes panels of these heights in inches, one below the other, on one horizontal axis.
+
+    Those numbered in `apart` start an axis of their own. A report has dozens of such figures, so
+    their margins are fixed: fitting them to the text would take as long as all else.
+    """
+    gaps = [_BOTTOM_MARGIN if number in apart else _PANEL_GAP for number in range(1, len(heights))]
+    height = _TOP_MARGIN + sum(heights) + sum(gaps) + _BOTTOM_MARGIN
+    figure = Plot(figsize=(_STACK_WIDTH, height), dpi=200)
+    figure.suptitle(title, y=1 - 0.08 / height, **PLAIN)
+    left = _LEFT_MARGIN / _STACK_WIDTH
+    width = stacked_width(right_margin) / _STACK_WIDTH
+    top = height - _TOP_MARGIN
+    stack: list[Axes] = []
+    for number, (panel_height, gap) in enumerate(zip(heights, [*gaps, 0], strict=True)):
+        shared = stack[-1] if stack and number not in apart else None
+        box = (left, (top - panel_height) / height, width, panel_height / height)
+        stack.append(bare(figure.add_axes(box, sharex=shared)))
+        stack[-1].locator_params(axis="y", nbins=4)
+        stack[-1].ticklabel_format(useOffset=False, style="plain")
+        if shared is not None:
+            shared.tick_params(labelbottom=False)
+        top -= panel_height + gap
+    return figure, stack
+
+
+def stacked_width(right_margin: float) -> float:
+    """Gives the width of the panels of `stacked`, in inches."""
+    return _STACK_WIDTH - _LEFT_MARGIN - right_margin
+
+
+def fix_layout(axes: Axes) -> None:
+    """Gives a figure's panels their final places, so that text can be fitted into them."""
+    figure: Any = axes.figure
+    if (engine := figure.get_layout_engine()) is not None:
+        engine.execute(figure)
+        figure.set_layout_engine(None)
+
+
+def text_width(text: str, font_size: float) -> float:
+    """Gives the width of a text's longest line in inches, with a little to spare."""
+    font = FontProperties(size=font_size)
+    widths = [
+        text_to_path.get_text_width_height_descent(line, font, False)[0]
+        for line in text.splitlines()
+    ]
+    return float(1.03 * max(widths, default=0) / POINTS_PER_INCH)
 
 
 def bare(axes: Axes) -> Axes:
@@ -60,9 +134,31 @@ def name_axes(axes: Axes, x: str, y: str) -> None:
     axes.set_ylabel(y, **PLAIN)
 
 
-def point_size(point_count: int) -> int:
-    """Gives the size of the points of a map, which are smaller where there are many."""
-    return 20 if point_count < 300 else 6
+class Points(NamedTuple):
+    """Some of a panel's points have one look, and one name in the legend."""
+
+    rows: Mask
+    name: str
+    colour: str
+    marker: str = "o"
+    is_hollow: bool = False
+
+
+def scatter(axes: Axes, x: Floats, y: Floats, groups: Iterable[Points]) -> None:
+    """Draws the groups that have any points. Those are smaller where there are many."""
+    for group in groups:
+        if group.rows.any():
+            axes.scatter(
+                x[group.rows],
+                y[group.rows],
+                s=16 if len(x) < 300 else 6,
+                marker=group.marker,
+                facecolors="none" if group.is_hollow else group.colour,
+                edgecolors=group.colour,
+                linewidths=0.5 if group.is_hollow else 0,
+                label=group.name,
+                rasterized=len(x) > MOST_VECTOR_POINTS,
+            )
 
 
 def legend(figure: Figure, handles: list[Any] | None = None) -> None:
@@ -70,6 +166,21 @@ def legend(figure: Figure, handles: list[Any] | None = None) -> None:
     figure.legend(
         handles=handles, loc="outside lower center", ncols=4, frameon=False, fontsize=FONT_SIZE - 1
     )
+
+
+def side_legend(axes: Axes, handles: list[Any] | None = None) -> None:
+    """Puts a legend to the right of a panel."""
+    handles = handles or axes.get_legend_handles_labels()[0]
+    box = axes.legend(
+        handles=handles,
+        frameon=False,
+        fontsize=SMALL["fontsize"],
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        borderpad=0,
+    )
+    for text in box.get_texts():
+        text.set_parse_math(False)
 
 
 def label(name: str, symbol: object = "") -> str:

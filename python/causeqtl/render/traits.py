@@ -27,22 +27,12 @@ def draw_trait_map(tables: Mapping[str, pd.DataFrame]) -> Figure:
 
     fails = (loci["q_value"] > FDR_LEVEL).to_numpy()
     local = loci["local"].to_numpy() & ~fails if "local" in loci else np.zeros(len(loci), bool)
-    for rows, name, colour, marker in (
-        (fails, f"q above {FDR_LEVEL:g}", style.GREY, "x"),
-        (local, "local", style.BLUE, "o"),
-        (~fails & ~local, "distant" if local.any() else "locus", style.VERMILION, "^"),
-    ):
-        if rows.any():
-            axes.scatter(
-                locus_places[rows],
-                trait_places[rows],
-                s=style.point_size(len(loci)),
-                c=colour,
-                marker=marker,
-                linewidths=0.6 if marker == "x" else 0.0,
-                label=name,
-                rasterized=len(loci) > style.MOST_VECTOR_POINTS,
-            )
+    groups = [
+        style.Points(fails, f"q above {FDR_LEVEL:g}", style.GREY, is_hollow=True),
+        style.Points(local, "local", style.BLUE),
+        style.Points(~fails & ~local, "distant" if local.any() else "locus", style.VERMILION, "^"),
+    ]
+    style.scatter(axes, locus_places, trait_places, groups)
     style.name_axes(axes, genome_name, traits_name)
     style.legend(figure)
     return figure

@@ -6,16 +6,21 @@ from typing import TYPE_CHECKING, Any, cast
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.errors import InputError, examples
+from causeqtl.base.errors import InputError
+from causeqtl.base.settings import Names
+from causeqtl.base.text import printable
 from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import CHECKS, OVERVIEW, Findings, Illustration, TableSpec
+from causeqtl.results.region_plot import REGION_CAPTION, plot_region, row_called
 from causeqtl.results.result import Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_findings
 from causeqtl.results.wording.genes import chance, has_expression
-from causeqtl.results.wording.loci import answer_at, peak_location
+from causeqtl.results.wording.loci import answer_at, peak_location, stated_lods
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from causeqtl.render.view import LocusView
 
 LOCUS_TABLES = {
     "loci": TableSpec(
@@ -51,6 +56,7 @@ LOCUS_TABLES = {
         in_report=False,
     ),
     "curves": TableSpec(),
+    "gene_track": TableSpec(),
     "drops": TableSpec(),
     "founder_effects": TableSpec(
         "Each founder's effect on the trait, whose gene is empty, and on the likeliest genes.",
@@ -113,6 +119,8 @@ class LocusResult(Result):
             "drop": LocusResult._plot_drops,
             "qq": LocusResult._plot_quantiles,
         }
+        if self.run["counts"].get("unit"):
+            plots["region"] = LocusResult._plot_region
         if self._has_founders:
             plots["founders"] = LocusResult._plot_founders
         return plots
@@ -131,15 +139,43 @@ class LocusResult(Result):
 
         return draw_quantiles(self.tables)
 
-    def _plot_locus(self, locus: int = 1) -> "Figure":
-        from causeqtl.render.loci import draw_locus
+    def _view(self, locus: int) -> "LocusView":
         from causeqtl.render.style import label
+        from causeqtl.render.view import LocusView
 
         counts = self.run["counts"]
         row = next(self.loci[self._checked_locus(locus) - 1 :].itertuples())
+        trait = label(self._trait_name)
         where = peak_location(row._replace(snp=label(row.snp)), counts["unit"])
-        genes = answer_at(self.tables, counts, row.locus).genes
-        return draw_locus(self.tables, genes, counts, self._trait_name, row, where)
+        return LocusView(
+            title=printable(f"Locus {row.locus} of {trait}: {where}"),
+            trait=f"{trait} (score test)" if counts["cases"] else trait,
+            locus=row,
+            unit=counts["unit"],
+            curves=self._rows_at("curves", row.locus),
+            genes=answer_at(self.tables, counts, row.locus).genes,
+            threshold=counts["lod_threshold"],
+        )
+
+    def _plot_locus(self, locus: int = 1) -> "Figure":
+        from causeqtl.render.loci import Scanned, draw_locus
+
+        view = self._view(locus)
+        held = "all other loci held fixed"
+        if len(self._rows_at("interactions", view.locus.locus)):
+            held += ",\nwith any interactions"
+        return draw_locus(view, Scanned(self.profile, stated_lods(view.locus), held))
+
+    def _plot_region(
+        self,
+        locus: int = 1,
+        genes: Names = (),
+        start: float | None = None,
+        end: float | None = None,
+    ) -> "Figure":
+        view = self._view(locus)
+        variants = self._rows_at("variants", view.locus.locus)
+        return plot_region(self, view, variants, genes, (start, end))
 
     def _plot_gene(self, locus: int = 1, gene: str | None = None) -> "Figure":
         from causeqtl.render.by_gene import draw_classes, genotype_axis_name
@@ -164,28 +200,25 @@ class LocusResult(Result):
         return figure
 
     def _feature_to_draw(self, summary: pd.DataFrame, locus: int, gene: str | None) -> Any:
-        """Gives the row in `mediators` of the named gene, or else of the first in `summary`."""
-        features = summary[["gene"]].drop_duplicates().merge(self._rows_at("mediators", locus))
-        if gene is None:
-            return next(features.itertuples())
-        names = features.filter(["gene", "parent_gene", "symbol"])
-        matching = features[(names == gene).any(axis=1)]
-        if matching.empty:
-            raise InputError(f"Locus {locus} keeps the values of {examples(names['gene'])}.")
-        return next(matching.itertuples())
+        """Gives the row in `mediators` of the named gene, or else of the likeliest."""
+        features = self._rows_at("mediators", locus)
+        features = features[features["gene"].isin(summary["gene"])]
+        if gene is not None:
+            return row_called(gene, features)
+        owners = features.get("parent_gene", features["gene"])
+        ranked = pd.Index(answer_at(self.tables, self.run["counts"], locus).genes["gene"])
+        return next(features.iloc[[ranked.get_indexer(owners).argmin()]].itertuples())
 
     def _plot_drops(self, locus: int = 1) -> "Figure":
         from causeqtl.render.by_gene import draw_drops
-        from causeqtl.render.style import PLAIN, label
+        from causeqtl.render.style import label
 
         locus = self._checked_locus(locus)
         drops = self._rows_to_draw("drops", locus)
         features = self._rows_at("mediators", locus)
         candidates = features.loc[features["local"], "gene"]
-        figure = draw_drops(drops, self.tables["chromosomes"], candidates)
         title = f"Locus {locus} of {label(self._trait_name)}, beyond any other loci"
-        figure.suptitle(title, **PLAIN)
-        return figure
+        return draw_drops(drops, self.tables["chromosomes"], candidates, title)
 
     def _plot_founders(self, locus: int = 1) -> "Figure":
         from causeqtl.render.loci import draw_founders
@@ -245,13 +278,19 @@ class LocusResult(Result):
             caption = "QQ plot of the trait's scan. Without any locus, it would follow the line."
             yield Illustration(caption, "qq", place=CHECKS)
 
+    def has_region(self, locus: int) -> bool:
+        """Says whether a locus has a place, without which it has no plot `region`."""
+        return bool(self.run["counts"]["unit"]) and pd.notna(self.loci["position"][locus - 1])
+
     def _illustrations_on_card(self, locus: int) -> Iterator[Illustration]:
         card_key = f"locus{locus}"
         options = {"locus": locus}
         yield Illustration(locus_caption(self.run["counts"]), "locus", options, card_key)
+        if self.has_region(locus):
+            yield Illustration(REGION_CAPTION, "region", options, card_key)
         if answer_at(self.tables, self.run["counts"], locus).mediator:
             if len(self._rows_at("gene_summary", locus)):
-                caption = "A mediator moves with the trait within each genotype too."
+                caption = "A mediator's slope within each genotype is like that between them."
                 yield Illustration(caption, "gene", options, card_key)
             if len(self._rows_at("drops", locus)):
                 caption = (

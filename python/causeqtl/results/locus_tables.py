@@ -19,6 +19,7 @@ from causeqtl.mapping.pool import GenePool
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
 from causeqtl.results.layouts import frame, layout, numbered, without_rows
+from causeqtl.results.regions import region_tables
 from causeqtl.stats.effects import GENE_COLUMNS
 from causeqtl.stats.error_rates import passing_level
 
@@ -81,7 +82,8 @@ def locus_tables(mapped: MappedTrait) -> dict[str, pd.DataFrame]:
     cohort = mapped.scanned.prepared.cohort
     samples = np.nan if mapped.trait.family is Family.BINARY else len(cohort.rows)
     tables["loci"] = with_variance_explained(tables["loci"], samples)
-    return labelled(cohort, tables)
+    tables = labelled(cohort, tables)
+    return tables | region_tables(cohort.study, tables["loci"], tables["curves"])
 
 
 def with_variance_explained(

@@ -18,7 +18,7 @@ cq_load(folder)
 \arguments{
 \item{result, x}{A result.}
 \item{folder}{A path. For \code{cq_save}, one that ends in \code{.xlsx} gets a workbook of the tables.}
-\item{kind}{The plot, such as \code{"locus"}, \code{"gene"}, \code{"drop"} or \code{"network"}.}
+\item{kind}{The plot, such as \code{"locus"}, \code{"region"}, \code{"gene"}, \code{"drop"} or \code{"network"}.}
 \item{file}{A PDF, SVG or PNG file to write instead of drawing. The first two keep lines and text.}
 \item{...}{For \code{cq_save}, \code{force = TRUE} replaces another run. For \code{plot}, its
 options, such as \code{locus = 2}.}

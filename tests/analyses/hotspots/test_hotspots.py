@@ -120,7 +120,7 @@ def test_it_is_saved_drawn_and_exported(effect, tmp_path):
     assert_saved(tmp_path, result)
     loaded = cq.load(tmp_path)
     loaded.report(tmp_path / "report.html")
-    assert [text.get_text()[:2] for text in loaded.plot().axes[0].texts] == ["E1"] * (effect > 0)
+    assert [text.get_text()[:5] for text in loaded.plot().axes[0].texts] == ["1: E1"] * (effect > 0)
     assert loaded.to_networkx().has_node("E21") == (effect > 0)
 
 
@@ -128,7 +128,7 @@ def test_the_figure_names_no_gene_that_is_probably_wrong():
     result = run(cross(0, 0.6))
     result.drivers["p_causal"] *= 0.4
     result.hotspots["shortlist"] = 7
-    assert [text.get_text() for text in result.plot().axes[0].texts] == ["one of 7"]
+    assert [text.get_text() for text in result.plot().axes[0].texts] == ["1: one of 7"]
 
 
 def test_it_needs_positions():

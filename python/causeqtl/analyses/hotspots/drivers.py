@@ -10,6 +10,13 @@ from causeqtl.base.arrays import Columns, Indices, Mask
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.columns import length
 from causeqtl.mapping.crowds import Speaker, feature_as_trait, speakers_of
+from causeqtl.mapping.figure_tables import (
+    TraitCurve,
+    curve_table,
+    feature_curves,
+    layer_curves,
+    shown_features,
+)
 from causeqtl.mapping.genes import gene_table, mediator_table, nearest_features
 from causeqtl.mapping.intervals import locate
 from causeqtl.mapping.judging import JudgedLocus, judge_by_targets
@@ -104,11 +111,28 @@ def _locus_of(genome: Genome, marker: int, speakers: list[Speaker]) -> Locus:
     return Locus(lead, location, variants, log_likelihoods, probability=1.0)
 
 
-def driver_table(pool: GenePool, judged: JudgedLocus) -> Columns:
-    """Lists a hotspot's candidates, each with what is said of its nearest feature."""
+def hotspot_tables(pool: GenePool, hotspot: Hotspot, marker: int) -> dict[str, Columns]:
+    """Gives a hotspot's rows of `drivers` and `curves`. The first curve is its targets' mean."""
+    judged = hotspot.judged
     genome = pool.layers[0].prepared.genome
     genes = gene_table(pool, judged)
-    features = nearest_features(genes, mediator_table(genome, pool, judged))
+    mediators = mediator_table(genome, pool, judged)
+    # The locus has the variants of all its targets, some of which reach far beyond it.
+    start, end = judged.locus.location.span
+    margin = max(pool.surroundings.reach, end - start)
+    positions = genome.map.positions[judged.locus.variants]
+    is_near = (positions >= start - margin) & (positions <= end + margin)
+    variants = np.union1d(judged.locus.variants[is_near], [marker])
+    mean_lods = layer_curves(judged.rivals.layers[0], hotspot.targets, variants).mean(axis=0)
+    of_genes = feature_curves(shown_features(judged, genes, mediators), variants)
+    return {
+        "drivers": _driver_table(genes, nearest_features(genes, mediators)),
+        "curves": curve_table(genome, marker, TraitCurve(variants, mean_lods, mean_lods), of_genes),
+    }
+
+
+def _driver_table(genes: Columns, features: Columns) -> Columns:
+    """Lists a hotspot's candidates, each with what is said of its nearest feature."""
     table = genes | {"probability": genes["p_expression"]}
     for name, if_unmeasured in _IF_UNMEASURED.items():
         table[name] = np.full(length(genes), if_unmeasured, features[name].dtype)

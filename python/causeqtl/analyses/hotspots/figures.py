@@ -1,16 +1,17 @@
 """The plots of a HotspotResult."""
 
+import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from causeqtl.base.arrays import Floats
+from causeqtl.base.text import short_probability
 from causeqtl.render import style
 from causeqtl.render.genome import along_genome, eqtl_map
+from causeqtl.render.naming import Name, name_points
 from causeqtl.results.result import Result
 
-# Only so many of the largest hotspots are labelled, since more labels would overlap.
-MOST_LABELLED = 12
+MOST_LABELLED = 12  # of the largest hotspots
 
 
 def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figure:
@@ -29,29 +30,29 @@ def draw_targets(result: Result, best: pd.DataFrame, target_lod: float) -> Figur
             hotspot_places, hotspots["targets"], 14, style.VERMILION, zorder=3, label="hotspot"
         )
         style.legend(figure)
-    _label_largest(axes, hotspots, hotspot_places, best)
-    axes.set_ylim(0, 1.4 * max(rows["targets"].max(), 1))  # leaves room for the names
+    axes.set_ylim(0, 1.2 * max(rows["targets"].max(), 1))  # leaves room for the names
     style.name_axes(axes, axis_name, f"Distant genes at LOD {target_lod:g}")
+    # The names stay above most of the bars, and beside the highest.
+    clear_above = float(np.quantile(rows["targets"], 0.9))
+    tops = np.c_[places, rows["targets"]][rows["targets"] > clear_above]
+    bars = np.vstack([tops * [1, share] for share in (1, 0.7, 0.4)])
+    names = _names(hotspots, hotspot_places, best)
+    name_points(axes, names, bars, [clear_above / 2, clear_above], reach=0.3)
     return figure
 
 
-def _label_largest(
-    axes: Axes, hotspots: pd.DataFrame, places: Floats, drivers: pd.DataFrame
-) -> None:
-    """Writes above a hotspot its one of the `drivers`, or else the length of its shortlist."""
-    text_style = {"textcoords": "offset points", "ha": "center", "rotation": 90, **style.SMALL}
-    largest = hotspots.head(MOST_LABELLED).to_dict("records")
-    for hotspot, place in zip(largest, places[:MOST_LABELLED], strict=True):
-        shortlist = hotspot.get("shortlist", 0)  # results of format 2 have none
-        if hotspot["hotspot"] in drivers.index:
-            name, p_causal = drivers.loc[hotspot["hotspot"], ["name", "p_causal"]]
-            # No probability is rounded up to certainty.
-            text = f"{style.label(name)} {min(p_causal, 0.99):.2f}"
-        elif shortlist > 1:
-            text = f"one of {shortlist}"
-        else:
-            continue
-        axes.annotate(text, (place, hotspot["targets"]), (0, 5), **text_style)
+def _names(hotspots: pd.DataFrame, places: Floats, drivers: pd.DataFrame) -> list[Name]:
+    """Gives the largest hotspots their one of the `drivers`, or else their shortlist's length."""
+    names = []
+    for hotspot, place in zip(hotspots.head(MOST_LABELLED).itertuples(), places, strict=False):
+        text = str(hotspot.hotspot)
+        if hotspot.hotspot in drivers.index:
+            name, p_causal = drivers.loc[hotspot.hotspot, ["name", "p_causal"]]
+            text += f": {style.label(name)} {short_probability(p_causal)}"
+        elif getattr(hotspot, "shortlist", 0) > 1:  # results of format 2 have none
+            text += f": one of {hotspot.shortlist}"
+        names.append(Name(text, place, hotspot.targets))
+    return names
 
 
 def draw_eqtls(result: Result) -> Figure:

@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from causeqtl.analyses.hotspots.drivers import Hotspot, driver_table, judge_hotspot
+from causeqtl.analyses.hotspots.drivers import Hotspot, hotspot_tables, judge_hotspot
+from causeqtl.analyses.hotspots.enrichment import GeneSets
 from causeqtl.analyses.hotspots.mapping import KINDS, EqtlScans, Shuffles
 from causeqtl.analyses.hotspots.peaks import HotspotSearch
 from causeqtl.analyses.hotspots.result import HotspotResult
@@ -27,6 +28,7 @@ from causeqtl.results import labels
 from causeqtl.results.folder import Run
 from causeqtl.results.layouts import frame, layout, stacked
 from causeqtl.results.locus_tables import pool_counts, profile_columns
+from causeqtl.results.regions import region_tables
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.workspace import Workspace
 from causeqtl.stats.effects import Estimator
@@ -40,12 +42,19 @@ _HOTSPOTS = layout(
 _TARGETS = layout("hotspot:int gene:text lod lod_tested effect")
 _DRIVERS = layout(
     "hotspot:int gene:text probability verdict:text lod_eqtl lod_conditional "
-    "p_causal shortlisted:bool measured:bool labelled_by:text"
+    "p_causal shortlisted:bool measured:bool map_start map_end labelled_by:text"
 )
+_CURVES = layout("hotspot:int gene:text snp:text position lod")
+_LAYOUTS = {"hotspots": _HOTSPOTS, "drivers": _DRIVERS, "targets": _TARGETS, "curves": _CURVES}
 
 
 def map_hotspots(
-    prepared: Prepared, settings: HotspotSettings, run: Run, engine: Engine, workspace: Workspace
+    prepared: Prepared,
+    settings: HotspotSettings,
+    gene_sets: pd.DataFrame | None,
+    run: Run,
+    engine: Engine,
+    workspace: Workspace,
 ) -> HotspotResult:
     """Maps the eQTLs, tests them and the hotspots against shuffles, and judges the drivers."""
     cohort = prepared.cohort
@@ -72,6 +81,11 @@ def map_hotspots(
     tables["profile"] = frame(profile_columns(markers, "targets", _changed_counts(counts)))
     tables |= labels.study_tables(cohort) | _network(prepared, tables)
     run_counts = pool_counts(prepared, pool) | {"target_lod": transcriptome.levels[0]}
+    if gene_sets is not None:
+        possible_targets = prepared.genes.ids[placement.placed]
+        gene_sets_tested = GeneSets.among(gene_sets, possible_targets, cohort.study)
+        tables["gene_sets"] = gene_sets_tested.enriched(tables["targets"])
+        run_counts["gene_sets"] = gene_sets_tested.counts
     return HotspotResult(run | record(on_markers, run_counts), tables)
 
 
@@ -96,7 +110,7 @@ def _eqtl_table(
 def _hotspot_tables(
     prepared: Prepared, pool: GenePool, search: HotspotSearch
 ) -> dict[str, pd.DataFrame]:
-    """Gives `hotspots`, `drivers` and `targets`, with the most targets first."""
+    """Gives the tables of the hotspots, with the one that has most targets first."""
     cohort = prepared.cohort
     markers = prepared.genome
     genome = pool.layers[0].prepared.genome
@@ -115,24 +129,23 @@ def _hotspot_tables(
         pairs = pd.DataFrame({"snp": lead, "gene": changed, "lod_tested": tested_lods})[is_target]
         targets = _with_effects(prepared, search.transcriptome, pairs)
 
-        drivers = driver_table(pool, hotspot.judged)
+        part = hotspot_tables(pool, hotspot, locus)
         start, end = hotspot.judged.locus.location.span
         row = {"snp": markers.ids[lead], "start": start, "end": end, "p_fwer": p_fwer}
-        row |= {"targets": len(targets)} | best_of(drivers)
-        target_columns = {name: column.to_numpy() for name, column in targets.items()}
-        parts.append((one_row(row), drivers, target_columns))
+        row |= {"targets": len(targets)} | best_of(part["drivers"])
+        part["hotspots"] = one_row(row)
+        part["targets"] = {name: column.to_numpy() for name, column in targets.items()}
+        parts.append(part)
 
-    parts.sort(key=lambda part: -part[0]["targets"][0])
-    hotspots = stacked(_HOTSPOTS, [row for row, _, _ in parts])
-    all_drivers = stacked(_DRIVERS, [drivers for _, drivers, _ in parts])
-    all_targets = stacked(_TARGETS, [targets for _, _, targets in parts])
-    hotspots = labels.with_base_pairs(cohort, labels.with_snp_labels(cohort, hotspots))
-    all_drivers = labels.with_gene_labels(cohort, all_drivers)
-    return {
-        "hotspots": labels.with_best_symbol(hotspots, all_drivers),
-        "drivers": all_drivers,
-        "targets": labels.with_gene_labels(cohort, all_targets),
+    parts.sort(key=lambda part: -part["hotspots"]["targets"][0])
+    tables = {
+        name: stacked(columns, [part[name] for part in parts]) for name, columns in _LAYOUTS.items()
     }
+    for name in ("drivers", "targets"):
+        tables[name] = labels.with_gene_labels(cohort, tables[name])
+    hotspots = labels.with_base_pairs(cohort, labels.with_snp_labels(cohort, tables["hotspots"]))
+    tables["hotspots"] = labels.with_best_symbol(hotspots, tables["drivers"])
+    return tables | region_tables(cohort.study, hotspots, tables["curves"])
 
 
 def _with_effects(

@@ -1,14 +1,19 @@
 """The result of `hotspots`."""
 
-from collections.abc import Iterator
-from typing import Any, ClassVar
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import pandas as pd
 
 from causeqtl.analyses.hotspots.scan import LEVELS
-from causeqtl.base.errors import counted
+from causeqtl.base import checks
+from causeqtl.base.errors import InputError, counted
 from causeqtl.base.references import PERMUTATIONS
+from causeqtl.base.settings import Names
+from causeqtl.base.text import printable
+from causeqtl.results.locus_tables import empty_tables
 from causeqtl.results.parts import OVERVIEW, Card, Findings, Illustration, Methods, TableSpec
+from causeqtl.results.region_plot import plot_region
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.checks import preparation_sentences
 from causeqtl.results.wording.genes import (
@@ -20,7 +25,13 @@ from causeqtl.results.wording.genes import (
 )
 from causeqtl.results.wording.loci import extent, genome_wide, location
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from causeqtl.render.view import LocusView
+
 HOTSPOTS_DESCRIBED = 20
+GENE_SETS_NAMED = 3
 # A name on a figure reads as an answer, so it needs to be likelier than all others together.
 NAMED_ABOVE = 0.5
 
@@ -47,13 +58,20 @@ class HotspotResult(Result):
             "lod",
             leading="hotspot symbol gene",
         ),
+        "gene_sets": TableSpec(
+            "The gene sets that hold more of a hotspot's targets than expected, at a false "
+            "discovery rate of 10%.",
+            leading="hotspot gene_set measured targets expected q_value",
+        ),
         "eqtls": TableSpec(
             "Each gene's eQTLs, at a false discovery rate of 10%.",
             "lod",
             leading="symbol gene kind chromosome position lod q_value effect",
         ),
         "dropped": DROPPED,
-        **dict.fromkeys(("profile", "nodes", "edges", "chromosomes"), TableSpec()),
+        **dict.fromkeys(
+            ("profile", "curves", "gene_track", "nodes", "edges", "chromosomes"), TableSpec()
+        ),
     }
     caution = (
         "A probability weighs explanations of these data; it is no experiment. A target may be "
@@ -76,6 +94,12 @@ class HotspotResult(Result):
     @property
     def eqtls(self) -> pd.DataFrame:
         return self.tables["eqtls"]
+
+    @property
+    def gene_sets(self) -> pd.DataFrame:
+        if "gene_sets" not in self.tables:
+            raise InputError("No gene sets were tested. Give a GMT file as gene_sets.")
+        return self.tables["gene_sets"]
 
     @property
     def _target_lod(self) -> float:
@@ -107,6 +131,22 @@ class HotspotResult(Result):
         genes = drivers.assign(p_expression=drivers["probability"])
         return Answer(genes, self.dropped, self.run["counts"])
 
+    def _in_common(self, hotspot: int) -> list[str]:
+        """Names the gene sets that a hotspot's targets are richest in, if any were tested."""
+        if "gene_sets" not in self.tables:
+            return []
+        sets = self.gene_sets[self.gene_sets["hotspot"] == hotspot]
+        if sets.empty:
+            return ["Its targets are rich in no gene set."]
+        named = [
+            f"{row.gene_set} ({row.targets} targets, {row.expected:.1f} expected, "
+            f"q {row.q_value:.1g})"
+            for row in sets.head(GENE_SETS_NAMED).itertuples()
+        ]
+        if len(sets) > GENE_SETS_NAMED:
+            named.append(f"and {len(sets) - GENE_SETS_NAMED:,} more")
+        return [f"Its targets are rich in {'; '.join(named)}."]
+
     def likeliest_drivers(self) -> pd.DataFrame:
         """Gives the `name` and `p_causal` of each driver that is more likely than not."""
         best = self.drivers.drop_duplicates("hotspot")
@@ -129,7 +169,10 @@ class HotspotResult(Result):
             where = location(row, self.unit)
             lines.append(f"  {row.hotspot}. {where}: {counted(row.targets, 'target')}.")
             answer = self._answer(row.hotspot)
-            lines += [f"    {line}" for line in answer.which() + answer.how()]
+            lines += [
+                f"    {line}"
+                for line in answer.which() + answer.how() + self._in_common(row.hotspot)
+            ]
         if len(self.hotspots) > HOTSPOTS_DESCRIBED:
             lines.append("  The table `hotspots` has the others.")
         lines += self._unplaced_genes()
@@ -172,6 +215,8 @@ class HotspotResult(Result):
             "How sure": f"Genome-wide {significance}.",
             "Targets": f"{counted(row.targets, 'distant gene')}, most strongly {strongest}.",
         }
+        if in_common := self._in_common(row.hotspot):
+            facts["In common"] = " ".join(in_common)
         title = f"Hotspot {row.hotspot}: {location(row, self.unit)}"
         sentences = answer.which() + answer.how()
         return Card(
@@ -182,17 +227,62 @@ class HotspotResult(Result):
     def plots(self) -> Plots:
         from causeqtl.analyses.hotspots.figures import draw_eqtls, draw_targets
 
-        return {
+        plots: dict[str, Callable[..., Figure]] = {
             "hotspots": lambda result: draw_targets(
                 result, self.likeliest_drivers(), self._target_lod
             ),
             "eqtls": draw_eqtls,
         }
+        if "curves" in self.tables and len(self.hotspots):  # formats 2 and 3 kept no curves
+            plots |= {"locus": HotspotResult._plot_locus, "region": HotspotResult._plot_region}
+        return plots
+
+    def _view(self, hotspot: int) -> "LocusView":
+        from causeqtl.render.style import label
+        from causeqtl.render.view import LocusView
+
+        hotspot = checks.whole_number("hotspot", hotspot, 1, len(self.hotspots))
+        row = next(self.hotspots[hotspot - 1 :].itertuples())
+        curves = self.tables["curves"]
+        return LocusView(
+            title=printable(
+                f"Hotspot {hotspot}: {location(row._replace(snp=label(row.snp)), self.unit)}"
+            ),
+            trait=f"its {counted(row.targets, 'target')}",
+            locus=row,
+            unit=self.unit,
+            curves=curves[curves["hotspot"] == hotspot],
+            genes=self._answer(hotspot).genes,
+            owner="The targets' mean",
+        )
+
+    def _plot_locus(self, hotspot: int = 1) -> "Figure":
+        from causeqtl.render.loci import draw_locus
+
+        return draw_locus(self._view(hotspot))
+
+    def _plot_region(
+        self,
+        hotspot: int = 1,
+        genes: Names = (),
+        start: float | None = None,
+        end: float | None = None,
+    ) -> "Figure":
+        return plot_region(
+            self, self._view(hotspot), empty_tables()["variants"], genes, (start, end)
+        )
 
     def illustrations(self) -> Iterator[Illustration]:
         yield Illustration(
             "Distant targets along the genome, and likely drivers.", "hotspots", place=OVERVIEW
         )
+        if "curves" in self.tables:
+            caption = (
+                "The mean LOD of its targets (top), and that of the likeliest genes (middle). "
+                "Below: each candidate gene in its place."
+            )
+            for hotspot in self.hotspots["hotspot"][:HOTSPOTS_DESCRIBED]:
+                yield Illustration(caption, "locus", {"hotspot": hotspot}, f"hotspot{hotspot}")
         if len(self.eqtls):
             yield Illustration("Each gene's position against its eQTLs'.", "eqtls")
 
@@ -217,4 +307,10 @@ class HotspotResult(Result):
         if not counts.get("pools_targets"):  # in a result of format 2 or 3
             sentences.append("A sum of its targets was then taken as a trait.")
         sentences += model_sentences(counts, "near it")
+        if tested := counts.get("gene_sets"):
+            sentences.append(
+                f"Each hotspot's targets were tested for {counted(tested['sets'], 'gene set')} by "
+                f"the hypergeometric test, against the {tested['genes']:,} measured genes with a "
+                "position, with Benjamini and Hochberg's false discovery rate."
+            )
         return Methods(sentences, [PERMUTATIONS])

@@ -3,7 +3,7 @@
 from dataclasses import KW_ONLY
 from typing import Annotated, ClassVar
 
-from causeqtl.base.settings import About, Seed, settings
+from causeqtl.base.settings import About, FilePath, Seed, settings
 from causeqtl.cohort.settings import Judging, Preparation
 from causeqtl.results.settings import Saving
 
@@ -30,4 +30,11 @@ class HotspotSettings(Judging, Preparation, Saving):
         bool,
         About("Where hidden factors matter, also scan the genes with those held fixed."),
     ] = True
+    gene_sets: Annotated[
+        FilePath | None,
+        About(
+            "A GMT file of gene sets, such as GO terms, to test among each hotspot's targets.",
+            recorded=False,
+        ),
+    ] = None
     seed: Seed = 0

@@ -26,6 +26,7 @@ from causeqtl.mapping.loci import Plan
 from causeqtl.mapping.pool import GenePool
 from causeqtl.results.folder import Run
 from causeqtl.results.locus_tables import mapping_counts
+from causeqtl.results.regions import region_tables
 from causeqtl.results.wording.checks import announce, record, sentence
 from causeqtl.results.workspace import Workspace
 
@@ -102,6 +103,7 @@ def map_study(
     timed_run = run | {"seconds": runtime.seconds | engine.runtime.seconds}
     chromosomes = chromosome_spans(study.markers, study.genes)
     tables = collected.tables([trait.name for trait in chosen.traits], chromosomes)
+    tables |= region_tables(study, tables["loci"], tables["curves"])
     return gathered(timed_run, collected.groups, tables, chromosomes, chosen.left_out)
 
 

@@ -39,6 +39,7 @@ from causeqtl.results.locus_tables import (
     scan_columns,
     with_variance_explained,
 )
+from causeqtl.results.regions import region_tables
 from causeqtl.results.wording.checks import announce, record
 from causeqtl.results.wording.gwas import matching_sentences
 from causeqtl.stats.scan import PER_LOD
@@ -96,6 +97,7 @@ def map_gwas(
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
     sizes = gwas.sizes[[locus.lead for locus in loci]]
     tables["loci"] = with_variance_explained(tables["loci"], np.nan if file.has_log_odds else sizes)
+    tables |= region_tables(cohort.study, tables["loci"], tables["curves"])
     node_name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
     tables |= _network(cohort, node_name, tables) | study_tables(cohort)
 

@@ -11,7 +11,7 @@ from causeqtl.cohort.checks.traits import check_coding
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.columns import joined, length, one_row
 from causeqtl.mapping.examining import Kept
-from causeqtl.mapping.figure_tables import CURVE_POINTS
+from causeqtl.mapping.figure_tables import points_for_each
 from causeqtl.mapping.loci import MappedTrait
 from causeqtl.mediation.priors import CALL
 from causeqtl.results import labels
@@ -31,7 +31,6 @@ Rows = dict[str, Columns]  # by table; each has a column `trait`
 TABLES = [*LOCUS_LAYOUTS, "traits", "dropped"]
 MOST_PROFILE_ROWS = 500_000  # of a study: about 25 MB
 FEWEST_PROFILE_POINTS = 200  # with fewer, a plot of the genome would mislead
-MOST_CURVES = 1000  # traits whose loci get all of their CURVE_POINTS
 MOST_IN_FULL = 30  # traits that get every figure, and whose steps are reported one by one
 
 
@@ -47,7 +46,7 @@ class Detail(NamedTuple):
         profile_points = min(MOST_PROFILE_ROWS // count, PROFILE_POINTS)
         if profile_points < FEWEST_PROFILE_POINTS:
             profile_points = 0
-        curve_points = CURVE_POINTS if count <= MOST_CURVES else CURVE_POINTS // 5
+        curve_points = points_for_each(count)
         return cls(profile_points, curve_points, is_full=count <= MOST_IN_FULL)
 
     @property

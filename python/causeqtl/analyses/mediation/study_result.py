@@ -16,12 +16,14 @@ from causeqtl.data.dropped import closing_lines
 from causeqtl.results.folder import Run
 from causeqtl.results.loci import LOCUS_TABLES, locus_caption
 from causeqtl.results.parts import OVERVIEW, Findings, Illustration, Methods, TableSpec
+from causeqtl.results.region_plot import REGION_CAPTION
+from causeqtl.results.regions import track_of
 from causeqtl.results.result import DROPPED, Plots, Result
 from causeqtl.results.wording.cards import MOST_CARDS, locus_card
 from causeqtl.results.wording.checks import study_checks
 from causeqtl.results.wording.genes import annotation_advice
 from causeqtl.results.wording.loci import LOCI_SHOWN, describe_locus, loci_not_shown, study_size
-from causeqtl.results.wording.preparations import dropped_for_some, for_any_trait
+from causeqtl.results.wording.preparations import Account, dropped_for_some, for_any_trait
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -111,6 +113,8 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         )
         tables["dropped"] = dropped.loc[concerns_trait, ["kind", "id", "reason"]]
         tables["chromosomes"] = self.tables["chromosomes"]
+        if "gene_track" in self.tables:  # which folders of format 3 lack
+            tables["gene_track"] = track_of(self.gene_track, tables["loci"], tables["curves"])
         return tables
 
     def _run_of(self, row: Mapping[str, Any]) -> Run:
@@ -174,15 +178,24 @@ class StudyResult(Result, Mapping[str, MediationResult]):
     @cached_property
     def _run_for_all(self) -> Run:
         """Gives the run with everything that was done for any trait."""
-        preparations = self.run["preparations"]
         codings = self.traits.loc[self.traits["coding"] != "", "coding"].tolist()
         if len(codings) > CODINGS_SHOWN:
             more = len(codings) - CODINGS_SHOWN
             codings[CODINGS_SHOWN:] = [f"The table `traits` has the coding of {more:,} more."]
-        return self.run | {
-            "adjustments": codings + for_any_trait("adjustments", preparations, self.traits),
-            "relatedness": for_any_trait("relatedness", preparations, self.traits),
-        }
+        with_eqtls = self.traits.reindex(columns=["trait", "eqtls"], fill_value="").query(
+            "eqtls != ''"
+        )
+        of_eqtls = [Account([row.trait], [row.eqtls]) for row in with_eqtls.itertuples()]
+        adjustments = for_any_trait(of_eqtls + self._accounts("adjustments"), len(self))
+        relatedness = for_any_trait(self._accounts("relatedness"), len(self))
+        return self.run | {"adjustments": codings + adjustments, "relatedness": relatedness}
+
+    def _accounts(self, key: str) -> list[Account]:
+        """Gives what each preparation says under this key of run.json."""
+        return [
+            Account(traits.tolist(), self.run["preparations"][number - 1][key])
+            for number, traits in self.traits.groupby("preparation")["trait"]
+        ]
 
     @property
     def _samples(self) -> str:
@@ -205,9 +218,11 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         def of_a_trait(kind: str, result: Result, trait: str, **options: Any) -> "Figure":
             if trait not in self:
                 raise InputError(f"This result has no trait {trait!r}.")
-            return self[trait].plot(kind, **options)
+            # A report draws the traits of its cards, whose results are made already.
+            made = {locus.trait: result for locus, result in self._best}
+            return (made.get(trait) or self[trait]).plot(kind, **options)
 
-        kinds = "profile", "locus", "gene", "drop", "qq", "founders"
+        kinds = "profile", "locus", "region", "gene", "drop", "qq", "founders"
         return {
             "map": lambda result: draw_trait_map(result.tables),
             **{kind: partial(of_a_trait, kind) for kind in kinds},
@@ -239,10 +254,16 @@ class StudyResult(Result, Mapping[str, MediationResult]):
                 "Each point is a locus of one trait. A column of points is a locus that many share."
             )
             yield Illustration(caption, "map", place=OVERVIEW)
-        for number, (locus, _) in enumerate(self._best):
-            caption = locus_caption(self.run["counts"])
+        for number, (locus, result) in enumerate(self._best):
+            card_key = f"finding{number}"
             options = {"trait": locus.trait, "locus": locus.locus}
-            yield Illustration(caption, "locus", options, f"finding{number}")
+            if result.has_region(locus.locus):
+                curves = result.tables["curves"]
+                genes = curves.loc[curves["locus"] == locus.locus, "gene"].unique()
+                options["genes"] = list(genes[1:2])  # the first curve is the trait's
+                yield Illustration(REGION_CAPTION, "region", options, card_key)
+            else:
+                yield Illustration(locus_caption(self.run["counts"]), "locus", options, card_key)
 
     def methods(self) -> Methods:
         sentences = [

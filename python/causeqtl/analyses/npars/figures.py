@@ -7,11 +7,11 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 
 from causeqtl.base import checks
-from causeqtl.base.arrays import Floats
 from causeqtl.base.errors import InputError
 from causeqtl.render import genome, style
 from causeqtl.render.by_gene import draw_classes, genotype_axis_name
 from causeqtl.render.graphs import draw_network
+from causeqtl.render.naming import Name, name_points
 from causeqtl.results.result import Plots, Result
 from causeqtl.stats.error_rates import FWER_LEVEL, passing_level
 
@@ -112,55 +112,29 @@ def evidence(result: Result) -> Figure:
     figure, (axes,) = style.panels(7.5, 3)
     spans = result.tables["chromosomes"]
     places, axis_name = genome.along_genome(axes.xaxis, spans, "snp", triplets)
-    passed = triplets["p_fwer"] <= FWER_LEVEL
+    heights = triplets["evidence"].to_numpy()
+    passed = (triplets["p_fwer"] <= FWER_LEVEL).to_numpy()
+    is_mediator = triplets["mediator"].to_numpy()
     name_of_others = "does not pass" if result.run["counts"]["permutations"] else "not tested"
-    for rows, fill, outline, marker, name in (
-        (~passed & ~triplets["mediator"], "none", style.GREY, "o", name_of_others),
-        (passed & ~triplets["mediator"], style.BLUE, "none", "o", "passes"),
-        (triplets["mediator"], style.VERMILION, "none", "D", "mediator"),
-    ):
-        if rows.any():
-            axes.scatter(
-                places[rows],
-                triplets["evidence"][rows],
-                s=14,
-                c=fill,
-                marker=marker,
-                edgecolors=outline,
-                linewidths=0.5,
-                label=name,
-            )
-    best_of_each_snp = triplets[passed].drop_duplicates("snp")
-    _name_genes(axes, best_of_each_snp.head(GENES_NAMED), places, triplets["evidence"].max())
+    groups = [
+        style.Points(~passed & ~is_mediator, name_of_others, style.GREY, is_hollow=True),
+        style.Points(passed & ~is_mediator, "passes", style.BLUE),
+        style.Points(is_mediator, "mediator", style.VERMILION, "D"),
+    ]
+    style.scatter(axes, places, heights, groups)
     level = threshold(result)
     if level is not None:
         axes.axhline(level, label=f"p_fwer = {FWER_LEVEL}", **style.THRESHOLD_LINE)
-    axes.set_ylim(bottom=0)
+    axes.set_ylim(0, 1.08 * axes.get_ylim()[1])
     style.name_axes(axes, axis_name, "Evidence (log Bayes factor)")
     style.legend(figure)
+    best_of_each_snp = triplets[passed].drop_duplicates("snp").head(GENES_NAMED)
+    names = [
+        Name(style.gene_label(row), places[row.Index], row.evidence)
+        for row in best_of_each_snp.itertuples()
+    ]
+    name_points(axes, names, np.c_[places, heights], [] if level is None else [level])
     return figure
-
-
-def _name_genes(axes: Axes, triplets: pd.DataFrame, places: Floats, height: float) -> None:
-    """Names the genes of these triplets, unless a name would cover another."""
-    width = np.ptp(axes.get_xlim())
-    named: list[tuple[float, float]] = []
-    for row in triplets.itertuples():
-        place = places[row.Index]
-        is_clear = all(
-            abs(named_place - place) > width / 7 or abs(named_evidence - row.evidence) > height / 14
-            for named_place, named_evidence in named
-        )
-        if is_clear:
-            axes.annotate(
-                style.gene_label(row),
-                (place, row.evidence),
-                xytext=(4, 0),
-                textcoords="offset points",
-                va="center",
-                **style.SMALL,
-            )
-            named.append((place, row.evidence))
 
 
 def eqtls(result: Result) -> Figure:

@@ -69,8 +69,12 @@ def summarise_values(values: pd.DataFrame) -> pd.DataFrame:
     """Gives by triplet and genotype the means, SDs and correlation of gene and trait."""
     rows = []
     for rank, samples in values.groupby("rank"):
-        pairs = samples[["expression", "phenotype"]].to_numpy().T
-        summaries = class_summaries(samples["genotype"].to_numpy(), pairs)
+        summaries = class_summaries(
+            samples["genotype"].to_numpy(float),
+            samples[["expression"]].to_numpy().T,
+            samples["phenotype"].to_numpy(),
+        )
+        del summaries["row"]
         rows += [(rank, *row) for row in zip(*summaries.values(), strict=True)]
     return from_rows(layout(f"rank:int genotype:int n:int {MEASURES}"), rows)
 

@@ -77,6 +77,7 @@ _SCALES = {
     "cm": _Scale("cM", 1.0),
 }
 _ALLELES = ["counted_allele", "other_allele"]
+_STRANDS = {"+": "+", "1": "+", "+1": "+", "-": "-", "-1": "-"}  # BioMart writes numbers
 _BLANK = ["", "NA"]  # as a symbol, an ID or an allele
 LONGEST_MB = 1e4  # no chromosome is longer
 ALSO_IN_CM = "also in cM"  # the column for a genetic map that comes beside a physical one
@@ -254,7 +255,7 @@ class _Columns:
 def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
     """Convert text records to the columns chromosome, symbol, gene_id, position, end and unit.
 
-    A gene may also have a biotype and a coding_length.
+    A gene may also have a biotype, a coding_length, a strand and exons.
 
     Physical positions are converted to base pairs. A genetic map beside them is kept in a further
     column, for `in_a_shared_unit`.
@@ -282,7 +283,19 @@ def standardise(records: pd.DataFrame, source: str) -> pd.DataFrame:
             table[name] = column
     if len(maps) > 1:
         table[ALSO_IN_CM] = maps["cM"]["position"]
+    if "end" in table:  # which a gene has, and a marker has not
+        table = table.assign(**_gene_structure(columns))
     return table
+
+
+def _gene_structure(columns: _Columns) -> dict[str, pd.Series]:
+    """Read what only a figure needs: the strand as + or -, and exons such as 100-250,400-480."""
+    structure = {}
+    if (strands := columns.find(["strand"])) is not None:
+        structure["strand"] = strands.map(_STRANDS).astype(object)
+    if (exons := columns.find(["exons"])) is not None:
+        structure["exons"] = exons.where(exons.str.fullmatch(r"\d+-\d+(,\d+-\d+)*"))
+    return structure
 
 
 def _maps_by_unit(columns: _Columns, source: str) -> dict[str, pd.DataFrame]:

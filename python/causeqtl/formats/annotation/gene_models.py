@@ -10,10 +10,10 @@ import pandas as pd
 from causeqtl.base.errors import InputError
 from causeqtl.formats.tables.splitting import Lines
 
-# The nine columns of GTF and GFF3. The source, score, strand and phase are not captured.
+# The nine columns of GTF and GFF3. The source, score and phase are not captured.
 FEATURE = re.compile(
     r"(?P<chromosome>[^\t]+)\t[^\t]*\t(?P<type>[^\t]+)\t(?P<start>\d+)\t(?P<end>\d+)"
-    r"\t[^\t]*\t[-+.?]\t[-.0-3](?:\t(?P<attributes>.*))?"
+    r"\t[^\t]*\t(?P<strand>[-+.?])\t[-.0-3](?:\t(?P<attributes>.*))?"
 )
 LONGEST_INTRON = 1.5e6  # the longest known in people is 1.2 Mb
 _SYMBOL_KEYS = ("gene_name", "gene", "Name")
@@ -22,6 +22,7 @@ _KEYS = "|".join(("gene_id", "locus_tag", "ID", "Parent", *_SYMBOL_KEYS, *_BIOTY
 _ATTRIBUTE = re.compile(rf';\s*({_KEYS})[ =]+"?([^";]*)')
 _OWNER = re.compile(r'(?:^gene_id "|Parent=)([^",;]+)')
 _PARTS = ("exon", "CDS", "UTR", "utr", "codon")  # how the types of a transcript's parts end
+_EXONIC = ("exon", "CDS")  # some files have only the second
 _ID_PREFIX = r"(?i)^gene[:-]"  # Ensembl, RefSeq and WormBase put it before a gene's ID
 _TRANSCRIBED = r"CDS|exon|.*transcript|.*RNA"
 
@@ -31,6 +32,7 @@ class _Feature(NamedTuple):
     type: str
     start: int
     end: int
+    strand: str
     gene: str = ""  # the ID of its parent, or of its gene, or else its own
     id: str = ""
     locus_tag: str = ""
@@ -41,8 +43,8 @@ class _Feature(NamedTuple):
 def read_genes(lines: Lines, source: str) -> pd.DataFrame:
     """Return a row of text for each gene, with all the names by which a table may list it.
 
-    A gene without a feature of its own spans its transcripts and exons. The columns `biotype` and
-    `coding_length` are there only if the file has what they need.
+    A gene without a feature of its own spans its transcripts and exons. The columns `biotype`,
+    `coding_length` and `exons` are there only if the file has what they need.
     """
     features = pd.DataFrame(_features(lines, source), columns=_Feature._fields)
     features["gene"] = _ancestors(features)
@@ -60,11 +62,14 @@ def read_genes(lines: Lines, source: str) -> pd.DataFrame:
     coding = features[features["type"] == "CDS"]
     if len(coding):
         genes["coding_length"] = _covered_bases(coding).reindex(genes["gene"], fill_value=0).array
+    exons = features[features["type"].isin(_EXONIC)]
+    if len(exons):
+        genes["exons"] = _joined_stretches(exons).reindex(genes["gene"], fill_value="").array
     return genes.rename(columns={"gene": "id as written"}).astype(str).astype(object)
 
 
 def _features(lines: Lines, source: str) -> Iterator[_Feature]:
-    """Parse the lines, passing over the parts of a known transcript, unless they are coding."""
+    """Parse the lines, passing over the parts of a known transcript, unless they are exons."""
     spanned: set[str] = set()  # the genes and transcripts that have had a line of their own
     for number, line in lines:
         if line.startswith(">"):  # GFF3 may end with the sequences
@@ -72,15 +77,15 @@ def _features(lines: Lines, source: str) -> Iterator[_Feature]:
         match = FEATURE.fullmatch(line)
         if match is None:
             raise InputError(f"{source}: line {number} lacks the nine columns of GTF and GFF3.")
-        chromosome, kind, start, end, text = match.groups("")
+        chromosome, kind, start, end, strand, text = match.groups("")
         is_part = kind.endswith(_PARTS)
         # Most lines are such parts, and their other attributes would be slow to parse.
         owner = _OWNER.search(text) if is_part else None
         if owner and owner[1] in spanned:
-            if kind == "CDS":
-                yield _Feature(chromosome, kind, int(start), int(end), gene=owner[1])
+            if kind in _EXONIC:
+                yield _Feature(chromosome, kind, int(start), int(end), strand, gene=owner[1])
             continue
-        feature = _named(_Feature(chromosome, kind, int(start), int(end)), text)
+        feature = _named(_Feature(chromosome, kind, int(start), int(end), strand), text)
         if kind.endswith("gene"):
             spanned.add(feature.gene)
         if not is_part:
@@ -144,7 +149,7 @@ def _spans(features: pd.DataFrame) -> pd.DataFrame:
     ordered = features.assign(starts_a_copy=~(gaps <= LONGEST_INTRON))
     ordered = ordered.sort_values(["gene", "start"], kind="stable")
     copy_numbers = ordered["starts_a_copy"].cumsum().sort_index()
-    labels = ("gene", "locus_tag", "symbol", "biotype", "chromosome")
+    labels = ("gene", "locus_tag", "symbol", "biotype", "chromosome", "strand")
     rules = dict.fromkeys(labels, "first") | {"start": "min", "end": "max"}
     return features.groupby(copy_numbers, sort=False).agg(rules).reset_index(drop=True)
 
@@ -161,3 +166,16 @@ def _covered_bases(features: pd.DataFrame) -> pd.Series:
     covered_up_to = _furthest_end_before(features).fillna(0).clip(lower=features["start"] - 1)
     new_bases = (features["end"] - covered_up_to).clip(lower=0)
     return new_bases.groupby(features["gene"]).sum().astype(int)
+
+
+def _joined_stretches(features: pd.DataFrame) -> pd.Series:
+    """Write, for each gene, the stretches that its features cover, as in 100-250,400-480."""
+    distinct = features.drop_duplicates(["gene", "start", "end"])
+    starts_a_stretch = ~(distinct["start"] <= _furthest_end_before(distinct))
+    ordered = distinct.assign(is_first=starts_a_stretch).sort_values(
+        ["gene", "start"], kind="stable"
+    )
+    rules = {"gene": "first", "start": "min", "end": "max"}
+    stretches = ordered.groupby(ordered["is_first"].cumsum()).agg(rules)
+    texts = stretches["start"].astype(str) + "-" + stretches["end"].astype(str)
+    return texts.groupby(stretches["gene"]).agg(",".join)

@@ -19,7 +19,6 @@ from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.formats.consequences.genes import GeneIndex
 from causeqtl.mapping.candidates import Competitors
-from causeqtl.mapping.figure_tables import GENES_SHOWN
 from causeqtl.mapping.genes import by_probability, verdicts_of
 from causeqtl.mapping.gwas.harmonising import local_mismatch
 from causeqtl.mapping.gwas.neighbours import counts_the_same_alleles
@@ -221,9 +220,9 @@ class PublishedEqtls:
         return by_probability(table)
 
     def curves(self, genes: Columns) -> dict[str, Floats]:
-        """Gives the LODs of the likeliest genes' best features, NaN where they were not tested."""
+        """Gives the LODs of each gene's best feature, NaN where they were not tested."""
         curves = {}
-        for row in np.flatnonzero(genes["measured"])[:GENES_SHOWN]:
+        for row in np.flatnonzero(genes["measured"]):
             curve = self._curves[genes["owner"][row]]
             lods = np.full(len(self.variants), np.nan)
             lods[curve.variants] = curve.lods

@@ -15,7 +15,13 @@ from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.mapping.candidates import Competitors, competitors
 from causeqtl.mapping.coincidences import coincidences
 from causeqtl.mapping.examining import ExaminedLocus
-from causeqtl.mapping.figure_tables import TraitCurve, curve_table, feature_curves, shown_features
+from causeqtl.mapping.figure_tables import (
+    TraitCurve,
+    curve_table,
+    feature_curves,
+    points_for_each,
+    shown_features,
+)
 from causeqtl.mapping.genes import (
     best_of,
     credible_table,
@@ -82,7 +88,8 @@ def examine_all(
             [locus.coincidences for locus in compared],
             [locus.locus.probability for locus in compared],
         )
-        examined = [locus.examined(genome, pool, gwas, kinds) for locus in compared]
+        points = points_for_each(max(len(loci), 1))
+        examined = [locus.examined(genome, pool, gwas, kinds, points) for locus in compared]
     return ExaminedGwas(examined, kinds, accounts)
 
 
@@ -157,7 +164,10 @@ class ComparedLocus:
             return Coincidences(self.rivals.candidates, self.measured)
         return self.published.coincidences
 
-    def examined(self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats) -> ExaminedLocus:
+    def examined(
+        self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats, points: int
+    ) -> ExaminedLocus:
+        """Judges the genes, and keeps so many `points` of each curve."""
         locus = self.locus
         if self.published is None:
             judged = judge_locus(self._weighed(kinds), pool)
@@ -186,7 +196,7 @@ class ComparedLocus:
             "genes": genes,
             "mediators": mediators,
             "credible_sets": credible_table(genome, locus.location),
-            "curves": curve_table(genome, locus.lead, curve, of_genes),
+            "curves": curve_table(genome, locus.lead, curve, of_genes, points),
         }
         return ExaminedLocus(peak, tables | variant_tables(pool, judged, genes, lods))
 

@@ -64,13 +64,15 @@ def extent(start: float, end: float, unit: str | None) -> str:
     return f"{'within' if '–' in where else 'at'} {where}"
 
 
+def stated_lods(locus: Any) -> list[float]:
+    """Gives a locus's LOD and, if it rounds to another, the LOD by which it was tested."""
+    lod_tested = getattr(locus, "lod_tested", locus.lod)
+    return [locus.lod] if round(lod_tested, 1) == round(locus.lod, 1) else [locus.lod, lod_tested]
+
+
 def strength(locus: Any) -> str:
-    """Words a locus's LOD and, if it differs, the LOD by which it was tested."""
-    lod = f"{locus.lod:.1f}"
-    lod_tested = f"{getattr(locus, 'lod_tested', locus.lod):.1f}"
-    if lod_tested == lod:
-        return f"LOD {lod}"
-    return f"LOD {lod} ({lod_tested} as tested)"
+    lod, *as_tested = stated_lods(locus)
+    return " ".join([f"LOD {lod:.1f}", *(f"({tested:.1f} as tested)" for tested in as_tested)])
 
 
 def genome_wide(p_fwer: float, shuffles: int) -> str:

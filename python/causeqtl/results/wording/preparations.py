@@ -1,8 +1,8 @@
 """What the several preparations of one run did, in the words that each has for its own traits."""
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -13,29 +13,32 @@ TRAITS_NAMED = 3
 _NUMBER = re.compile(r"(?<!\w)\d[\d,.]*")
 
 
-def for_any_trait(
-    key: str, preparations: Sequence[Mapping[str, Any]], traits: pd.DataFrame
-) -> list[str]:
-    """Lists each sentence that some preparation has under `key`, and says for which traits.
+class Account(NamedTuple):
+    """An account is some sentences that hold for some traits."""
+
+    traits: Sequence[str]
+    sentences: Sequence[str]
+
+
+def for_any_trait(accounts: Iterable[Account], trait_count: int) -> list[str]:
+    """Lists each sentence of these accounts, and says for which traits unless that is all.
 
     Sentences that differ only in their numbers stand once, with the numbers of the first.
     """
-    lines_by_form: dict[str, dict[int, str]] = {}  # and then by the preparation's number
-    for number, preparation in enumerate(preparations, 1):
-        for line in preparation[key]:
-            lines_by_form.setdefault(_NUMBER.sub("", line), {}).setdefault(number, line)
-    return [_for_its_traits(lines, traits) for lines in lines_by_form.values()]
+    by_form: dict[str, dict[str, str]] = {}  # and then by trait
+    for account in accounts:
+        for sentence in account.sentences:
+            by_trait = by_form.setdefault(_NUMBER.sub("", sentence), {})
+            by_trait |= dict.fromkeys(account.traits, sentence)
+    return [_for_its_traits(by_trait, trait_count) for by_trait in by_form.values()]
 
 
-def _for_its_traits(lines: Mapping[int, str], traits: pd.DataFrame) -> str:
-    """Gives the first of some sentences of one form, which `lines` has by preparation."""
-    names = traits.loc[traits["preparation"].isin(list(lines)), "trait"]
-    sentence = next(iter(lines.values()))
-    if len(set(lines.values())) > 1:
-        owner = traits.loc[traits["preparation"] == next(iter(lines)), "trait"].iloc[0]
-        sentence += f" These are the numbers of {owner!r}; other traits' differ."
-    if len(names) < len(traits):
-        return f"For {examples(names, TRAITS_NAMED)}: {sentence}"
+def _for_its_traits(by_trait: Mapping[str, str], trait_count: int) -> str:
+    first_trait, sentence = next(iter(by_trait.items()))
+    if len(set(by_trait.values())) > 1:
+        sentence += f" These are the numbers of {first_trait!r}; other traits' differ."
+    if len(by_trait) < trait_count:
+        return f"For {examples(by_trait, TRAITS_NAMED)}: {sentence}"
     return sentence
 
 

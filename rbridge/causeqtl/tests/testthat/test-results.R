@@ -41,7 +41,7 @@ test_that("every kind of plot reaches the device, or a file", {
   expect_length(unique(pictures), length(kinds))
   expect_true(drawn() == pictures[["profile"]])
   expect_false(drawn("locus", locus = 2) == pictures[["locus"]])
-  plot(result, "locus", file = file <- tempfile(fileext = ".svg"))
+  plot(result, "region", genes = c("E124", "E125"), file = file <- tempfile(fileext = ".svg"))
   expect_match(readLines(file, 5), "<svg", all = FALSE)
   expect_error(plot(result, "loci", file = file), "locus", class = "causeqtl_error")
   expect_error(plot(result, "qq", locus = 2, file = file), "locus", class = "causeqtl_error")
