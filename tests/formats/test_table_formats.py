@@ -36,7 +36,7 @@ def gct(path, version):
 
 
 def workbook(path):
-    with pd.ExcelWriter(path) as book:
+    with pd.ExcelWriter(path, engine="openpyxl") as book:
         TRAITS.to_excel(book, sheet_name="Phenotypes")
         EXPRESSION.to_excel(book, sheet_name="Expression", startrow=3, startcol=1)
         book.sheets["Expression"]["B1"] = "Liver, log scale"

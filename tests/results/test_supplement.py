@@ -10,7 +10,7 @@ from causeqtl.results import workbook
 from support import gwas_files
 from support.mice import MARKERS, PLACES, Mice, mediate
 
-SYMBOLS = {"g0": "SEPT2", "g7": "=1+1", "g8": "1E5", "g9": "https://example.org"}
+SYMBOLS = {"g0": "SEPT2", "g7": "=1+1", "g8": "1E5", "g9": "#N/A"}
 MICE = Mice.bred(0)
 EXPRESSION = MICE.layer(MICE.x + MICE.noise())
 TRAIT = EXPRESSION["g0"] + MICE.noise()

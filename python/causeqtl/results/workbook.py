@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from causeqtl.base.files import written_whole
+from causeqtl.base.text import printable
 from causeqtl.results.parts import Methods
 
 MOST_ROWS = 1_048_575  # below the header: Excel's limit
@@ -29,20 +30,18 @@ def is_workbook(path: Path) -> bool:
 
 def write_workbook(path: Path, title: str, sheets: Sequence[Sheet], methods: Methods) -> None:
     """Writes a first sheet with the captions and the methods, and then the tables."""
-    from xlsxwriter import Workbook
+    from openpyxl import Workbook
 
     parts = [part for sheet in sheets for part in _within_limit(sheet)]
     contents = [("Title", title), *((part.name, part.caption) for part in parts)]
     contents.append(("Methods", " ".join(filter(None, methods.sentences))))
     contents += [(f"[{number}]", text) for number, text in enumerate(methods.references, 1)]
-    with (
-        written_whole(path) as unfinished,
-        unfinished.open("wb") as stream,
-        Workbook(stream, {"constant_memory": True}) as book,
-    ):
-        _write_contents(book, contents)
-        for part in parts:
-            _write_table(book, part)
+    book = Workbook(write_only=True)
+    _write_contents(book.create_sheet("contents"), contents)
+    for part in parts:
+        _write_table(book.create_sheet(part.name), part.table)
+    with written_whole(path) as unfinished:
+        book.save(unfinished)
 
 
 def _within_limit(sheet: Sheet) -> Iterator[Sheet]:
@@ -53,42 +52,50 @@ def _within_limit(sheet: Sheet) -> Iterator[Sheet]:
         yield Sheet(f"{sheet.name} {number}", "The same table, continued.", rows)
 
 
-def _write_contents(book: Any, contents: Sequence[tuple[str, str]]) -> None:
-    sheet = book.add_worksheet("contents")
-    sheet.set_column(0, 0, 18, book.add_format({"bold": True, "valign": "top"}))
-    sheet.set_column(1, 1, 110, book.add_format({"text_wrap": True, "valign": "top"}))
-    for row, (heading, text) in enumerate(contents):
-        sheet.write_string(row, 0, heading)
-        sheet.write_string(row, 1, text)
+def _write_contents(sheet: Any, contents: Sequence[tuple[str, str]]) -> None:
+    from openpyxl.styles import Alignment
+
+    sheet.column_dimensions["A"].width = 18
+    sheet.column_dimensions["B"].width = 110
+    for texts in contents:
+        cells = [_text_cell(sheet, text) for text in texts]
+        for cell in cells:
+            cell.alignment = Alignment(vertical="top", wrap_text=True)
+        sheet.append(cells)
 
 
-def _write_table(book: Any, part: Sheet) -> None:
-    table = part.table
-    sheet = book.add_worksheet(part.name)
-    as_text = book.add_format({"num_format": _TEXT})
-    bold = book.add_format({"bold": True})
-    for column, (name, values) in enumerate(table.items()):
-        is_text = values.dtype == object
-        texts = [name, *values[:_ROWS_MEASURED]] if is_text else [name]
+def _write_table(sheet: Any, table: pd.DataFrame) -> None:
+    from openpyxl.styles import Font
+    from openpyxl.utils import get_column_letter
+
+    for number, (name, values) in enumerate(table.items(), 1):
+        texts = [name, *values[:_ROWS_MEASURED]] if values.dtype == object else [name]
         width = min(max(*map(len, texts), _NARROWEST), _WIDEST) + 3
-        sheet.set_column(column, column, width, as_text if is_text else None)
-    for column, name in enumerate(table):
-        sheet.write_string(0, column, name, bold)
-    sheet.freeze_panes(1, 0)
-    sheet.autofilter(0, 0, len(table), table.shape[1] - 1)
-    for row, values in enumerate(table.itertuples(index=False, name=None), 1):
-        for column, value in enumerate(values):
-            _write_cell(sheet, row, column, value)
+        sheet.column_dimensions[get_column_letter(number)].width = width
+    sheet.freeze_panes = "A2"
+    sheet.auto_filter.ref = f"A1:{get_column_letter(table.shape[1])}{len(table) + 1}"
+    header = [_text_cell(sheet, name) for name in table]
+    for cell in header:
+        cell.font = Font(bold=True)
+    sheet.append(header)
+    for values in table.itertuples(index=False, name=None):
+        sheet.append([_cell(sheet, value) for value in values])
 
 
-def _write_cell(sheet: Any, row: int, column: int, value: str | float | bool) -> None:
-    """Writes a value by its type, so that no name is taken for a formula, a link or a date."""
+def _cell(sheet: Any, value: str | float) -> Any:
+    """Gives what stands for a value in a row, which is None if it is missing."""
     if isinstance(value, str):
-        if value:
-            sheet.write_string(row, column, value)
-    elif isinstance(value, bool):
-        sheet.write_boolean(row, column, value)
-    elif math.isfinite(value):
-        sheet.write_number(row, column, value)
-    elif math.isinf(value):  # Excel has no such number
-        sheet.write_string(row, column, str(value))
+        return _text_cell(sheet, value) if value else None
+    if math.isinf(value):  # Excel has no such number
+        return _text_cell(sheet, str(value))
+    return None if math.isnan(value) else value
+
+
+def _text_cell(sheet: Any, text: str) -> Any:
+    """Makes a cell that no spreadsheet takes for a formula, an error or a date."""
+    from openpyxl.cell import WriteOnlyCell
+
+    cell = WriteOnlyCell(sheet, printable(text))
+    cell.data_type = "s"
+    cell.number_format = _TEXT
+    return cell

@@ -300,7 +300,9 @@ def test_the_figures_show_the_result(result):
     assert f"{number}: E25" in [text.get_text() for text in profile.texts]
     above, middle, below = result.plot("locus", locus=number).axes
     assert [axes.lines[0].get_label() for axes in (above, middle)] == ["D", "E25"]
-    assert below.texts[0].xy[0] == pytest.approx(SIMULATED.genes["bp"]["E25"] / 1e6)
+    assert below.texts[1].get_text().startswith("E25")
+    line_to_it = below.lines[1]
+    assert line_to_it.get_xdata()[1] == pytest.approx(SIMULATED.genes["bp"]["E25"] / 1e6)
 
 
 def test_npars_flags_what_mediate_calls_and_nothing_without_error_control(result):

@@ -50,7 +50,7 @@ def test_several_traits_need_no_expression_from_the_shell(cross, command, tmp_pa
         table.rename_axis("id").to_csv(tmp_path / f"{role}.csv")
         options += [f"--{role}", tmp_path / f"{role}.csv"]
     done = command("mediate", *options, "--permutations", 50, "-o", tmp_path / "out")
-    assert done.stdout.count("Undecided: a shortlist of") >= 2, done.stderr
+    assert done.stdout.count("Undecided. The likeliest gene is") >= 2, done.stderr
     assert CAUSE in set(cq.load(tmp_path / "out").group_genes.query("shortlisted")["gene"])
 
 

@@ -33,7 +33,8 @@ def workbook_sheet(
     path: Path, chosen: str | None, role: str, source: str, notes: list[str]
 ) -> DelimitedFile:
     """Read the chosen worksheet, or else the one named after the role, or the only one in use."""
-    openpyxl = optional_library("openpyxl", source)
+    import openpyxl
+
     with reading(source), warnings.catch_warnings(), path.open("rb") as stream:
         warnings.simplefilter("ignore")  # about styles and extensions, which hold no values
         with closing(openpyxl.load_workbook(stream, read_only=True, data_only=True)) as book:
