@@ -3,6 +3,7 @@
 import io
 import itertools
 import json
+import re
 import shutil
 import subprocess
 from xml.etree import ElementTree
@@ -19,6 +20,8 @@ from playwright.sync_api import sync_playwright
 import causeqtl as cq
 from causeqtl.simulation.truth import labelled
 from causeqtl.stats.error_rates import passing_level
+from support.figures import assert_legible
+from support.mice import Mice, mediate
 from support.studies import from_folder, placed, tangled
 
 NAMES = ["<script>alert(1)</script>", "$x_1$", 'a"b', "c\\N&amp;\\"]
@@ -70,6 +73,7 @@ def test_every_plot_draws_from_a_saved_folder(analysis, frames, tmp_path):
         figure = result.plot(kind)
         figure.savefig(tmp_path / f"{kind}.{form}")
         assert any(axes.collections or axes.lines for axes in figure.axes)
+        assert_legible(figure)
     if "genes" in frames:
         gene = result.edges["target"][result.edges["target"] != "D"].iloc[0]
         figure = (
@@ -176,6 +180,32 @@ def test_each_locus_has_a_card(open_report):
             assert sum(part.bounding_box()[key] for key in ("x", "width")) <= width
     assert "p ≤ 0.001" in found.text_content() and "chr 1, 2.94 Mb" in found.text_content()
     assert page.locator("#mediators th").all_text_contents()[:3] == ["locus", "gene", "probability"]
+
+
+def test_the_report_of_a_whole_study_sorts_and_searches(open_report, monkeypatch):
+    monkeypatch.setattr("causeqtl.analyses.mediation.study_result.MOST_CARDS", 2)
+    mice = Mice.bred(0)
+    expression = mice.layer(mice.x + mice.noise())
+    targets = expression.columns[20:]
+    expression[targets] = expression[targets].add(expression["g0"], axis=0)
+    results = mediate(mice.study(expression, mice.noise()), every="expression")
+    page, loci = open_report(results), results.loci
+    for ascending in (True, False):
+        page.locator("#loci").get_by_role("button", name=re.compile("^lod[ ▲]*$")).click()
+        expected = loci["lod"].sort_values(ascending=ascending)[:15]
+        assert list(map(float, column(page, "loci", 5))) == pytest.approx(list(expected), rel=5e-3)
+    assert page.locator("#loci output").text_content() == f"1–15 of {len(loci)}"
+    page.locator("#loci input").fill("G33 m15")
+    assert column(page, "loci", 1) == ["g33"]
+    page.locator("#genes input").fill("g44 g0")
+    assert (column(page, "genes", 1), column(page, "genes", 3)) == (["g44"], ["g0"])
+
+    assert "The gene is g0" in page.locator("#shared_loci td").nth(2).text_content()
+    for width in (1200, 400):
+        page.set_viewport_size({"width": width, "height": 800})
+        assert page.evaluate("document.documentElement.scrollWidth") <= width
+        for box in page.locator(".card .scroll").all():
+            assert box.evaluate("box => box.scrollWidth <= box.clientWidth")
 
 
 def test_what_did_not_pass_is_marked_or_left_out(hostile, open_report):

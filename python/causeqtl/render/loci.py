@@ -152,6 +152,7 @@ def _curve_look(view: LocusView, colour: str, marker: str) -> dict[str, Any]:
         "markersize": 2,
         "linewidth": 1,
         "linestyle": "-" if view.is_joined else "",
+        "rasterized": len(view.curve()) * (1 + len(_GENE_LOOKS)) > style.MOST_VECTOR_POINTS,
     }
 
 

@@ -40,7 +40,7 @@ def table(
     """Gives the template a table: its strongest rows first, and as many as fit on the page."""
     if strongest in rows:
         rows = rows.sort_values(strongest, ascending=False, kind="stable")
-    rows = rows.dropna(axis=1, how="all")
+    rows = rows.loc[:, (rows.notna() & (rows != "")).any()]
     first_columns = [column for column in leading if column in rows]
     other_columns = [column for column in rows if column not in leading]
     rows = rows[first_columns + other_columns]

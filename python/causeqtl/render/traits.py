@@ -13,7 +13,7 @@ from causeqtl.render import style
 from causeqtl.render.genome import along_genome
 from causeqtl.stats.error_rates import FDR_LEVEL
 
-MOST_NAMED = 40  # with more traits, the axis does not name them
+MOST_NAMED = 60  # with more traits, the axis does not name them
 
 
 def draw_trait_map(tables: Mapping[str, pd.DataFrame]) -> Figure:
@@ -21,7 +21,9 @@ def draw_trait_map(tables: Mapping[str, pd.DataFrame]) -> Figure:
     loci = tables["loci"]
     if loci.empty:
         raise InputError("This result has no locus.")
-    figure, (axes,) = style.panels(7.5, min(1.6 + 0.16 * loci["trait"].nunique(), 6.5))
+    trait_count = loci["trait"].nunique()
+    height = 1.6 + 0.13 * trait_count if trait_count <= MOST_NAMED else 6.5
+    figure, (axes,) = style.panels(7.5, height)
     locus_places, genome_name = along_genome(axes.xaxis, tables["chromosomes"], "snp", loci)
     trait_places, traits_name = _along_traits(axes, tables)
 

@@ -17,10 +17,7 @@ if TYPE_CHECKING:
 
     from causeqtl.render.view import LocusView
 
-REGION_CAPTION = (
-    "The region: each marker's association, with any other loci held fixed, over the genes. "
-    "A number after a gene is its probability."
-)
+REGION_CAPTION = "The region, over its genes. A number after a gene is its probability."
 MOST_EQTL_PANELS = 12
 
 

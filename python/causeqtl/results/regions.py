@@ -9,9 +9,9 @@ from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.panel import evenly
 from causeqtl.data.loci import blocks
 from causeqtl.data.positions import Spans, unit_of
+from causeqtl.execution.runtime import one_blas_thread
 from causeqtl.results.layouts import frame, layout, without_rows
 from causeqtl.stats.adjustment import mean_filled
-from causeqtl.stats.design import unit_rows
 from causeqtl.study import Study
 
 Tables = Mapping[str, pd.DataFrame]
@@ -64,14 +64,26 @@ def _linkage(study: Study, leads: np.ndarray, snps: np.ndarray) -> Floats:
 
     samples = evenly(np.arange(len(study.samples)), MOST_SAMPLES)
     correlations = np.empty(len(pairs))
-    for block in blocks(len(pairs), 2 * len(samples)):
-        rows, members = np.unique(np.divmod(pairs[block], len(study.snps)), return_inverse=True)
-        dosages = mean_filled(study.loci.dosages(rows, samples))
-        standardised = unit_rows(dosages - dosages.mean(axis=1, keepdims=True))
-        of_leads, of_snps = standardised[members.reshape(2, -1)]
-        correlations[block] = np.einsum("ps,ps->p", of_leads, of_snps)
-    r2[is_marker] = (correlations**2).round(4)[pair_numbers]
+    for block in blocks(len(pairs), len(samples)):
+        correlations[block] = _correlations(
+            study, *np.divmod(pairs[block], len(study.snps)), samples
+        )
+    # The first rounding keeps the last bit from deciding the second.
+    r2[is_marker] = (correlations**2).round(9).round(4)[pair_numbers]
     return r2
+
+
+def _correlations(study: Study, leads: Indices, snps: Indices, samples: Indices) -> Floats:
+    """Correlates pairs of the study's SNPs, among which there are few distinct leads."""
+    rows, members = np.unique(np.r_[leads, snps], return_inverse=True)
+    lead_members, snp_members = np.split(members, 2)
+    distinct_leads, lead_numbers = np.unique(lead_members, return_inverse=True)
+    dosages = mean_filled(study.loci.dosages(rows, samples))
+    dosages -= dosages.mean(axis=1, keepdims=True)
+    lengths = np.sqrt(np.einsum("ms,ms->m", dosages, dosages))
+    with one_blas_thread():
+        products = (dosages @ dosages[distinct_leads].T)[snp_members, lead_numbers]
+    return np.asarray(products / np.maximum(lengths[snp_members] * lengths[lead_members], 1e-12))
 
 
 def _surroundings(loci: pd.DataFrame, curves: pd.DataFrame) -> Spans:
