@@ -110,3 +110,29 @@ def test_an_older_folder_has_a_region_of_its_candidates(command, tmp_path):
         "plot", STORED / "format-3" / "mediation", "region", "--genes", "E25", "-o", path
     )
     assert done.returncode == 0 and "The expression of E25" in path.read_text(encoding="utf-8")
+
+
+def test_a_locus_without_candidates_has_its_figures_and_is_not_counted(tmp_path):
+    far_from_the_loci = MADE.genes[MADE.genes["chromosome"].astype(str) == "2"]
+    study = cq.Study(
+        MADE.genotypes, phenotypes=MADE.phenotypes, markers=MADE.markers, genes=far_from_the_loci
+    )
+    result = cq.mediate(study, permutations=50, threads=1)
+    assert len(result.loci) == 2 and result.genes.empty
+    for kind in ("locus", "region"):
+        assert_legible(result.plot(kind))
+    result.report(tmp_path / "report.html")
+    assert "leave a shortlist" not in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_region_says_when_other_loci_are_held_fixed(saved):
+    assert "other loci held fixed" in saved.plot("region", locus=2).axes[0].get_ylabel()
+
+
+def test_a_network_too_large_to_read_is_refused_but_each_trait_has_its_own(monkeypatch):
+    results = cq.load(STORED / "format-4" / "study")
+    trait = results.loci["trait"][0]
+    monkeypatch.setattr("causeqtl.render.graphs.MOST_NODES", len(results[trait].nodes))
+    with pytest.raises(cq.InputError, match="export"):
+        results.plot("network")
+    assert trait in [text.get_text() for text in results.plot("network", trait=trait).axes[0].texts]

@@ -59,7 +59,7 @@ def _draw_slopes(axes: Axes, summary: pd.DataFrame) -> list[Line2D]:
         colour, _ = _GENOTYPE_LOOKS[row.genotype]
         slope = row.correlation * row.phenotype_sd / row.expression_sd
         steps = _SLOPE_REACH * row.expression_sd * np.array([-1, 1])
-        name = f"slope within {row.genotype}: {slope:.2g}"
+        name = f"slope within {row.genotype}: {_two_digits(slope)}"
         x = row.expression_mean + steps
         y = row.phenotype_mean + slope * steps
         lines += axes.plot(x, y, color=colour, linewidth=1.6, label=name, path_effects=_OUTLINED)
@@ -68,9 +68,14 @@ def _draw_slopes(axes: Axes, summary: pd.DataFrame) -> list[Line2D]:
         weights = np.sqrt(summary["n"])
         fit = np.polynomial.Polynomial.fit(means, summary["phenotype_mean"], 1, w=weights)
         ends = np.array([means.min(), means.max()])
-        name = f"between genotypes: {fit.deriv()(0):.2g}"
+        name = f"between genotypes: {_two_digits(fit.deriv()(0))}"
         lines += axes.plot(ends, fit(ends), color=style.VERMILION, linestyle="--", label=name)
     return lines
+
+
+def _two_digits(slope: float) -> str:
+    """Rounds a slope, and writes one in the hundreds or thousands without an exponent."""
+    return f"{float(f'{slope:.2g}'):g}".replace("-", "−")
 
 
 def _draw_samples(panels: _ClassPanels, values: pd.DataFrame) -> None:

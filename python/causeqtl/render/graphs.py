@@ -11,8 +11,10 @@ from matplotlib.patches import FancyArrowPatch, FancyBboxPatch, Patch
 from matplotlib.path import Path
 
 from causeqtl.base.arrays import Floats
+from causeqtl.base.errors import InputError
 from causeqtl.render import layout, style
 
+MOST_NODES = 200  # more would make a figure several metres tall
 _FILLS = {"snp": "#F7DFAA", "discrete": "#F7DFAA", "phenotype": "#A8E0D0", "unknown": "#E6E6E6"}
 _GENE_FILL = "#CDE8F8"
 _OUTLINE = "#333333"
@@ -40,6 +42,11 @@ def draw_network(
     nodes: pd.DataFrame, edges: pd.DataFrame, focus: str = "", note: str = ""
 ) -> Figure:
     """Draws a network. The node `focus` gets a thick outline, and `note` opens the footer."""
+    if len(nodes) > MOST_NODES:
+        raise InputError(
+            f"This network has {len(nodes):,} nodes, and a figure has room for {MOST_NODES}. Open "
+            'it in Cytoscape, after result.export("network.graphml").'
+        )
     names = pd.Index(nodes["node"])
     sources = names.get_indexer(edges["source"]).tolist()
     targets = names.get_indexer(edges["target"]).tolist()
@@ -112,7 +119,7 @@ def _edge_labels(edges: pd.DataFrame, signs: list[int]) -> _EdgeLabels:
             f"{_SIGN_SYMBOLS[sign]}{abs(weight):.2g}" if sign else ""
             for sign, weight in zip(signs, edges["weight"], strict=True)
         ]
-        return _EdgeLabels(texts, middling, "Labels: weights.")
+        return _EdgeLabels(texts, middling, "Labels: weights." if any(texts) else "")
     if "conflict" in edges:
         texts = [
             f"{edge.networks} conflict" if edge.conflict else str(edge.networks)

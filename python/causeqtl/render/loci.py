@@ -51,7 +51,8 @@ def draw_profile(tables: Tables, counts: Mapping[str, Any], called: Sequence[Any
         Name(f"{locus.locus}: {style.gene_label(gene)}" if gene else str(locus.locus), x, locus.lod)
         for locus, x, gene in zip(loci.itertuples(), places[len(profile) :], called, strict=True)
     ]
-    name_points(axes, names[:LOCI_NAMED], np.c_[places, rows["lod"]])
+    levels = [] if threshold is None else [threshold]
+    name_points(axes, names[:LOCI_NAMED], np.c_[places, rows["lod"]], levels)
     return figure
 
 
@@ -95,12 +96,14 @@ def draw_locus(view: LocusView, scanned: Scanned | None = None) -> Figure:
         label=style.node_labels(genes.rename(columns={"gene": "node"})),
         colour=[looks[gene][0] if gene in looks else style.GREY for gene in genes["gene"]],
     )
-    labels = candidates.set_index("gene")["label"][list(looks)].str.replace("\n", " ")
+    label_of_gene = dict(zip(candidates["gene"], candidates["label"], strict=True))
+    labels = {gene: label_of_gene[gene].replace("\n", " ") for gene in looks}
     genes_are_placed = view.is_placed and genes["map_start"].notna().any()
 
     # The genes' curves get a panel in the middle, if any gene was measured.
     heights = [1.7, 1.25, 1.35] if looks else [1.7, 1.35]
-    widest = max(style.text_width(name, style.SMALL["fontsize"]) for name in [view.trait, *labels])
+    legend_names = [view.trait, *labels.values()]
+    widest = max(style.text_width(name, style.SMALL["fontsize"]) for name in legend_names)
     apart = [] if genes_are_placed else [len(heights) - 1]
     figure, panels = style.stacked(heights, max(widest + 0.55, _LEGEND_WIDTH), view.title, apart)
     *of_curves, below = panels
@@ -109,9 +112,10 @@ def draw_locus(view: LocusView, scanned: Scanned | None = None) -> Figure:
 
     places = _curve_places(view)
     _draw_trait_curves(above, view, places, scanned)
-    for gene, (colour, marker) in looks.items():
+    for rank, (gene, (colour, marker)) in enumerate(looks.items()):
         curve = view.curve(gene)
         look = _curve_look(view, colour, marker)
+        look["zorder"] = 3 - rank / 10  # the likeliest lies on top
         middle.plot(places[curve.index], curve["lod"], label=labels[gene], **look)
     for axes, name in zip(of_curves, (f"{view.owner} LOD", "The genes' LODs"), strict=False):
         if view.is_placed:
@@ -171,7 +175,7 @@ def _draw_trait_curves(
         before, after = _flanks(view, scanned.profile)
         wider = np.r_[before["position"] / view.divisor, places, after["position"] / view.divisor]
         axes.plot(wider, np.r_[before["lod"], lods_alone, after["lod"]], label=view.trait, **look)
-    if lods_alone is None or not np.allclose(lods_alone, curve["lod"], rtol=0.02, atol=0.1):
+    if lods_alone is None or view.depends_on_other_loci:
         behind: dict[str, Any] = look | {"color": style.SKY, "zorder": 1.5}
         axes.plot(places, curve["lod"], label=scanned.held, **behind)
     if view.threshold is not None:

@@ -23,6 +23,7 @@ CHANGES_NAMED = 3
 _LEGEND_WIDTH = 1.5  # in inches
 _ASSOCIATION_HEIGHT = 2.1
 _EQTL_HEIGHT = 1.1
+_POINTS_ALONG_A_LINE = 100
 # The customary five classes of r², from the lowest, in colours that all readers tell apart.
 _LD_COLOURS = (style.BLUE, style.SKY, "#009E73", style.ORANGE, style.VERMILION)
 _LEAD_LOOK: dict[str, Any] = {"marker": "D", "mfc": "#7B3294", "mec": "white", "ms": 7, "ls": ""}
@@ -55,7 +56,8 @@ def draw_region(view: LocusView, region: Region) -> Figure:
     measure = "−log10 p" if region.as_p_values else "LOD"
     r2_by_marker = _r2_by_marker(view)
     points = _draw_association(above, view, region, r2_by_marker, "")
-    style.name_axes(above, "", f"{view.owner} {measure}")
+    held = ",\nother loci held fixed" if view.depends_on_other_loci else ""
+    style.name_axes(above, "", f"{view.owner} {measure}{held}")
     labels = dict(
         zip(view.genes["gene"], map(style.gene_label, view.genes.itertuples()), strict=True)
     )
@@ -71,13 +73,13 @@ def draw_region(view: LocusView, region: Region) -> Figure:
         levels = list(_heights(np.array([view.threshold]), region))
         above.axhline(levels[0], **style.THRESHOLD_LINE)
     changes = _draw_changes(above, view, region)
-    above.set_ylim(0, 1.2 * max(above.dataLim.y1, *levels, 1))
+    above.set_ylim(0, 1.25 * max(above.dataLim.y1, *levels, 1))
     style.side_legend(
         above, _handles(view, genes, has_changes=region.variants["changes_protein"].any())
     )
     lead = Name(style.label(region.lead_name), *_lead_point(view, region, ""))
     names = [name for name in [lead, *changes[:CHANGES_NAMED]] if limits[0] <= name.x <= limits[1]]
-    name_points(above, names, points, levels)
+    name_points(above, names, points, levels, reach=0.2)
     return figure
 
 
@@ -120,12 +122,18 @@ def _heights(lods: Any, region: Region) -> Floats:
 def _draw_association(
     axes: Axes, view: LocusView, region: Region, r2_by_marker: pd.Series, gene: str
 ) -> Floats:
-    """Draws one curve's markers, coloured by their LD with the lead. Gives them as (points, 2)."""
+    """Draws one curve's markers, coloured by their LD with the lead.
+
+    Gives the points that names must keep clear of, as (points, 2).
+    """
     curve = view.curve(gene)
     points = np.c_[curve["position"] / view.divisor, _heights(curve["lod"], region)]
     is_marker = (curve["snp"] != "").to_numpy()
+    covered = points
     if view.is_joined and not region.as_p_values:
         axes.plot(points[:, 0], points[:, 1], color=style.GREY, linewidth=0.7, zorder=1)
+        places = np.linspace(*axes.get_xlim(), _POINTS_ALONG_A_LINE)
+        covered = np.r_[points, np.c_[places, np.interp(places, *points.T)]]
     r2 = r2_by_marker.reindex(curve["snp"]).to_numpy()
     classes = np.minimum(r2 * len(_LD_COLOURS) // 1, len(_LD_COLOURS) - 1)
     look: dict[str, Any] = {"marker": "o", "ms": 3 if len(curve) > 300 else 4.5, "mew": 0, "ls": ""}
@@ -137,7 +145,7 @@ def _draw_association(
             axes.plot(*points[rows & is_marker].T, color=colour, **look)
     axes.plot(*_lead_point(view, region, gene), zorder=4, **_LEAD_LOOK)
     axes.set_ylim(0, 1.15 * max(points[:, 1].max(), 3))
-    return np.asarray(points)
+    return np.asarray(covered)
 
 
 def _r2_by_marker(view: LocusView) -> pd.Series:

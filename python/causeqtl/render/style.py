@@ -34,7 +34,7 @@ SMALL: dict[str, Any] = PLAIN | {"fontsize": FONT_SIZE - 2}
 THRESHOLD_LINE: dict[str, Any] = {"color": "black", "linestyle": "--", "linewidth": 0.8}
 # A figure of stacked panels has these sizes, in inches.
 _STACK_WIDTH = 7.5
-_LEFT_MARGIN = 0.7
+_LEFT_MARGIN = 0.8
 _TOP_MARGIN = 0.35
 _BOTTOM_MARGIN = 0.5
 _PANEL_GAP = 0.22

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -36,6 +37,13 @@ class LocusView:
         snps = self.curve()["snp"]
         has_points_between_markers = bool((snps == "").any())
         return self.is_placed and (len(snps) <= MOST_JOINED or has_points_between_markers)
+
+    @property
+    def depends_on_other_loci(self) -> bool:
+        """Says whether holding the trait's other loci fixed changed its curve enough to show."""
+        curve = self.curve()
+        lods_alone = curve.get("lod_alone", curve["lod"])  # a hotspot has no such column
+        return not np.allclose(lods_alone, curve["lod"], rtol=0.02, atol=0.1)
 
     @property
     def divisor(self) -> float:

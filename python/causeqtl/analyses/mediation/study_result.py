@@ -222,11 +222,18 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             made = {locus.trait: result for locus, result in self._best}
             return (made.get(trait) or self[trait]).plot(kind, **options)
 
+        of_all_traits = super().plots["network"]
+
+        def plot_network(result: Result, network: int = 1, trait: str | None = None) -> "Figure":
+            if trait is None:
+                return of_all_traits(result, network)
+            return of_a_trait("network", result, trait, network=network)
+
         kinds = "profile", "locus", "region", "gene", "drop", "qq", "founders"
         return {
             "map": lambda result: draw_trait_map(result.tables),
             **{kind: partial(of_a_trait, kind) for kind in kinds},
-            **super().plots,
+            "network": plot_network,
         }
 
     @cached_property

@@ -7,16 +7,16 @@ from causeqtl.analyses.network.variables import strongest_first
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError, suggestion
 from causeqtl.render.genome import eqtl_map
-from causeqtl.render.graphs import draw_network
+from causeqtl.render.graphs import MOST_NODES, draw_network
 from causeqtl.results.result import Plots, Result
 
-MOST_NODES = 40
+MOST_DRAWN_WHOLE = 40  # of a network's nodes
 NEIGHBOURS = 15
 
 
 def network(result: Result, network: int | str = 1) -> Figure:
     nodes, edges = result.drawn(network)
-    if len(nodes) > MOST_NODES:
+    if len(nodes) > MOST_DRAWN_WHOLE:
         return neighbourhood(result)
     return draw_network(nodes, edges)
 
@@ -24,7 +24,7 @@ def network(result: Result, network: int | str = 1) -> Figure:
 def neighbourhood(result: Result, gene: str | None = None, max_nodes: int = NEIGHBOURS) -> Figure:
     """Draws a gene with its strongest neighbours; by default, the gene with most edges."""
     nodes, edges = result.drawn()
-    max_nodes = checks.whole_number("max_nodes", max_nodes, 2, 200)
+    max_nodes = checks.whole_number("max_nodes", max_nodes, 2, MOST_NODES)
     genes = nodes[nodes["kind"] == "gene"]
     if gene is None:
         degrees = pd.concat([edges["source"], edges["target"]]).value_counts()

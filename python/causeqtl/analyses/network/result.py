@@ -143,9 +143,9 @@ class NetworkResult(Result):
         return super().checks() | network_checks
 
     def illustrations(self) -> Iterator[Illustration]:
-        from causeqtl.analyses.network.figures import MOST_NODES
+        from causeqtl.analyses.network.figures import MOST_DRAWN_WHOLE
 
-        if len(self.nodes) <= MOST_NODES:
+        if len(self.nodes) <= MOST_DRAWN_WHOLE:
             yield Illustration("The network.", "network", place=OVERVIEW)
         else:
             for number, gene in enumerate(self.hubs().index[:HUBS_DRAWN], 1):
