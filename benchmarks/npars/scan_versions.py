@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 import causeqtl as cq
+from causeqtl import _core
 from support.timing import THREADS, best_time, show, show_machine
 
 NAMES = ("mouse", "yeast", "human", "random", "missing")
@@ -62,7 +63,7 @@ def compare(name: str, other: str) -> list[dict[str, object]]:
     rows: list[dict[str, object]] = []
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "study.npz", *arrays_of(name))
-        for vectors in cq._core.vector_paths()[:-1]:
+        for vectors in _core.vector_paths()[:-1]:
             variables = os.environ | {"CAUSEQTL_VECTOR_PATH": vectors}
             commands = [[python, __file__, "time", path] for python in (sys.executable, other)]
             turns = pd.DataFrame(

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-import causeqtl as cq
+from causeqtl.execution.runtime import vector_path
 from scan_speed import GENES, SNPS, paper_sized_study, stage_seconds
 from support.timing import THREADS, best_time, show_machine
 
@@ -42,7 +42,7 @@ def limit(lanes: int) -> float:
 if __name__ == "__main__":
     show_machine()
     study = paper_sized_study()
-    lanes = {"avx512": 16, "avx2": 8}.get(cq.execution.runtime.vector_path(), 4)
+    lanes = {"avx512": 16, "avx2": 8}.get(vector_path(), 4)
     calls = study.genotypes.to_numpy()
     listed = len(calls) - np.max([(calls == call).sum(axis=0) for call in range(3)], axis=0).mean()
     operations = (3 * listed + SCORING) * SNPS * GENES / lanes

@@ -1,28 +1,10 @@
 """Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait."""
 
-from causeqtl.analyses import load
-from causeqtl.analyses.graphs.api import score, search
-from causeqtl.analyses.graphs.baselines import baseline
-from causeqtl.analyses.graphs.result import SearchResult
-from causeqtl.analyses.hotspots.api import hotspots
-from causeqtl.analyses.hotspots.result import HotspotResult
-from causeqtl.analyses.mediation.api import mediate
-from causeqtl.analyses.mediation.result import MediationResult
-from causeqtl.analyses.mediation.study_result import StudyResult
-from causeqtl.analyses.network.api import network
-from causeqtl.analyses.network.result import NetworkResult
-from causeqtl.analyses.npars.api import npars, scan
-from causeqtl.analyses.npars.dose_response import dose_response_area
-from causeqtl.analyses.npars.export import export_triplets
-from causeqtl.analyses.npars.result import NparsResult
-from causeqtl.base.errors import InputError
+# ruff: noqa: F405
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from causeqtl.base.version import VERSION
-from causeqtl.formats.genotypes.haplotypes import Haplotypes
-from causeqtl.formats.tables.declared import Table
-from causeqtl.results.result import Result
-from causeqtl.simulation.api import simulate
-from causeqtl.simulation.truth import Simulation
-from causeqtl.study import Study
 
 __version__ = VERSION
 __all__ = [
@@ -51,3 +33,16 @@ __all__ = [
     "search",
     "simulate",
 ]
+
+if TYPE_CHECKING:
+    from causeqtl.public import *  # noqa: F403
+else:
+
+    def __getattr__(name: str) -> object:
+        """Imports the analyses at their first use, so that the command's help need not wait."""
+        if name not in __all__:
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module("causeqtl.public"), name)
+
+    def __dir__() -> list[str]:
+        return sorted([*globals(), *__all__])

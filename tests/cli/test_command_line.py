@@ -4,8 +4,11 @@ import subprocess
 import sys
 
 import pytest
+import typer
 
 import causeqtl as cq
+from causeqtl.cli.commands import app
+from causeqtl.cli.overview import COMMANDS
 from support.assertions import assert_saved
 from support.studies import tangled, write_csvs
 
@@ -13,6 +16,23 @@ from support.studies import tangled, write_csvs
 @pytest.fixture
 def files(tmp_path):
     return write_csvs(tangled(1, covariates=True), tmp_path)
+
+
+def test_the_help_lists_every_command_without_importing_an_analysis():
+    assert set(COMMANDS) == set(typer.main.get_command(app).commands)
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "causeqtl", "--help"],
+        capture_output=True,
+        encoding="utf-8",
+    )
+    assert all(summary in done.stdout for summary in COMMANDS.values())
+    assert "typer" in done.stderr and "numpy" not in done.stderr
+
+
+def test_the_package_offers_its_public_names_and_no_others():
+    assert all(getattr(cq, name).__name__ == name for name in cq.__all__)
+    assert set(cq.__all__) <= set(dir(cq))
+    assert not hasattr(cq, "mediator")
 
 
 def test_npars_mirrors_python(command, files, tmp_path):

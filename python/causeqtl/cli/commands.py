@@ -1,6 +1,5 @@
 """The subcommands."""
 
-import inspect
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -17,8 +16,8 @@ from causeqtl.analyses.npars.settings import ExportSettings
 from causeqtl.base import checks
 from causeqtl.base.errors import InputError
 from causeqtl.base.settings import About, FilePath, declared, settings
-from causeqtl.base.version import VERSION
 from causeqtl.cli.options import Given, add_command
+from causeqtl.cli.overview import COMMANDS, without_commands
 from causeqtl.formats.choices import with_choices
 from causeqtl.formats.settings import Inputs
 from causeqtl.results.folder import REPORT
@@ -30,31 +29,14 @@ from causeqtl.study import Study
 # These tables are settings of an analysis, and not inputs of the study.
 _ANALYSIS_TABLES = ("gwas", "kinship", "families", "gene_weights")
 
-app = typer.Typer(
-    help="Causal SNP → gene → phenotype networks from genotypes, gene expression and a trait.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
+app = without_commands()
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        print(f"causeqtl {VERSION}")
-        raise typer.Exit
+def _command(function: Callable[..., None]) -> Callable[..., None]:
+    return app.command(help=COMMANDS[function.__name__])(function)
 
 
-@app.callback()
-def options(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
-    ] = False,
-) -> None:
-    pass
-
-
-@app.command()
+@_command
 def demo(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="A folder for the results.")
@@ -64,7 +46,6 @@ def demo(
         bool, typer.Option("--keep-data", help="Save the samples' rows too.")
     ] = False,
 ) -> None:
-    """Find the mediators in a simulated study, beside what was planted."""
     simulation = simulate("two_loci")
     result = mediate(simulation.study, output=output, force=force, keep_data=keep_data)
     planted = ", ".join(f"{edge.source} → {edge.target}" for edge in simulation.edges.itertuples())
@@ -128,17 +109,12 @@ def _dose_response(given: Given) -> None:
     print(table.to_csv(index=False, lineterminator="\n", na_rep="NA"), end="")
 
 
-def _summary(function: Callable[..., Any]) -> str:
-    return (inspect.getdoc(function) or "").partition("\n")[0]
-
-
 def _add_analysis(function: Callable[..., Any]) -> None:
     settings_class = vars(function)["settings"]
     unused_inputs = [] if "phenotype" in declared(settings_class) else ["phenotypes"]
     add_command(
         app,
         function.__name__,
-        _summary(function),
         [Inputs, settings_class],
         partial(_analyse, function),
         skip=unused_inputs,
@@ -148,14 +124,13 @@ def _add_analysis(function: Callable[..., Any]) -> None:
 for _analysis in ANALYSES:
     if _analysis.command is not None:
         _add_analysis(_analysis.command)
-add_command(app, "export-triplets", _summary(export_triplets), [Inputs, ExportSettings], _export)
-add_command(app, "simulate", _summary(simulate), [SimulationSettings, _StudyFolder], _simulate)
-add_command(app, "dose-response", _summary(dose_response_area), [Responses], _dose_response)
+add_command(app, "export-triplets", [Inputs, ExportSettings], _export)
+add_command(app, "simulate", [SimulationSettings, _StudyFolder], _simulate)
+add_command(app, "dose-response", [Responses], _dose_response)
 
 
-@app.command()
+@_command
 def report(folder: Annotated[Path, typer.Argument(help="A result folder.")]) -> None:
-    """Rebuild report.html from a result folder alone."""
     for result in _as_list(load(folder)):
         path = (result.folder or folder) / REPORT
         result.report(path)
@@ -169,7 +144,7 @@ def _one_result(folder: Path) -> Result:
     return results[0]
 
 
-@app.command()
+@_command
 def plot(
     folder: Annotated[Path, typer.Argument(help="A result folder.")],
     kind: Annotated[str, typer.Argument(help="Such as region, locus, gene or network.")],
@@ -187,7 +162,6 @@ def plot(
     network: Annotated[str | None, typer.Option(help="Its rank, or consensus.")] = None,
     max_nodes: Annotated[int | None, typer.Option(help="Of a neighbourhood.")] = None,
 ) -> None:
-    """Draw one of a result's plots into a file."""
     options = {
         "trait": trait,
         "locus": locus,
@@ -209,20 +183,19 @@ def plot(
     typer.echo(f"The plot is {output}", err=True)
 
 
-@app.command()
+@_command
 def workbook(
     folder: Annotated[Path, typer.Argument(help="A result folder.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="The file, such as table.xlsx.")],
     force: Annotated[bool, typer.Option("--force", help="Replace that file.")] = False,
 ) -> None:
-    """Write a result's tables as one Excel workbook, for a supplement."""
     if not is_workbook(output):
         raise InputError(f"The name of a workbook must end in .xlsx, and {output} does not.")
     _one_result(folder).save(output, force)
     typer.echo(f"The workbook is {output}", err=True)
 
 
-@app.command()
+@_command
 def validate(
     result: Annotated[
         Path | None, typer.Argument(help="An nPARS result folder. Without it, simulated data.")
@@ -230,7 +203,6 @@ def validate(
     top: Annotated[int, typer.Option(help="How many of the result's networks to check.")] = 20,
     seed: Annotated[int, typer.Option(help="For the simulated data.")] = 0,
 ) -> None:
-    """Score the same graphs here and in R's deal, and report the largest difference."""
     import causeqtl_r
 
     validation = causeqtl_r.validate(result, top=top, seed=seed)

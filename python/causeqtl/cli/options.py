@@ -8,6 +8,7 @@ from typing import Annotated, Any, get_origin
 import typer
 
 from causeqtl.base.settings import Setting, declared
+from causeqtl.cli.overview import COMMANDS
 
 Given = dict[str, Any]  # the settings that the user typed, by name
 
@@ -15,7 +16,6 @@ Given = dict[str, Any]  # the settings that the user typed, by name
 def add_command(
     app: typer.Typer,
     name: str,
-    summary: str | None,
     kinds: Sequence[type],
     run: Callable[..., None],
     skip: Collection[str] = (),
@@ -46,7 +46,7 @@ def add_command(
     ]
     vars(command)["__signature__"] = inspect.Signature(parameters)
     command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    app.command(name, help=summary)(command)
+    app.command(name, help=COMMANDS[name])(command)
 
 
 def _option(key: str, setting: Setting) -> inspect.Parameter:
