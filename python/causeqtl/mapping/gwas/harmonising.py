@@ -221,10 +221,11 @@ def _checked_fst(in_study: Floats, in_gwas: Floats, samples: float, source: Sour
             "Check which allele is the effect's. If that is right, give it as"
             f"{call_with(source, {'frequency': ''})}"
         )
+    whose = "the study's" if np.isfinite(samples) else "the GWAS's"
     raise InputError(
-        f"{source.name} is of an ancestry too far from the study's: their allele frequencies "
-        f"differ by an Fst of {fst:.3f}, and the limit is {MOST_FST}. The study's LD cannot stand "
-        "for its own; use the statistics of like people."
+        f"{source.name} is of an ancestry too far from {whose}: their allele frequencies differ by "
+        f"an Fst of {fst:.3f}, and the limit is {MOST_FST}. Their LD differs too; use the "
+        "statistics of like people."
     )
 
 
