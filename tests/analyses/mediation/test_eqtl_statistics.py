@@ -55,6 +55,21 @@ def test_the_covariates_of_the_genotypes_change_no_ld(with_ld):
     pd.testing.assert_frame_equal(found.genes, with_ld.genes)
 
 
+def test_genotypes_that_give_only_ld_get_no_kinship(with_ld):
+    found = mediate(EQTLS, panel=PANEL, kinship=True)
+    assert "mixed model" not in found.summary()
+    pd.testing.assert_frame_equal(found.genes, with_ld.genes)
+
+
+def test_a_count_of_studies_is_not_taken_for_the_number_of_people(without_ld):
+    found = mediate(EQTLS, GWAS.assign(n=46))
+    assert found.loci["variance_explained"].isna().all()
+    assert without_ld.loci["variance_explained"].between(0, 0.1).all()
+    assert found.run["counts"]["gwas"]["samples"] is None
+    assert "about 46, and may count studies" in found.summary()
+    pd.testing.assert_frame_equal(found.genes, without_ld.genes)
+
+
 def test_without_ld_a_variant_is_shared_but_nothing_mediates(without_ld):
     found = genes(without_ld)
     assert (found.loc[["one", "two"], "p_shared"] > 0.9).all() and found["p_expression"].max() < 0.8
@@ -241,6 +256,8 @@ def test_introns_are_features_of_their_gene_and_unknown_genes_are_listed():
     features = found.mediators.query("parent_gene == 'ENSG01'")
     assert list(features["gene"]) == [names["one"], names["far"]]
     assert list(found.dropped.query("kind == 'gene'")["id"]) == ["ENSG99"]
+    assert f"Of the 2 features of ENSG01, {names['one']} fits best" in found.summary()
+    assert "features of ENSG02" not in found.summary()
 
 
 def test_statistics_that_miss_the_signal_do_not_rule_the_gene_out():

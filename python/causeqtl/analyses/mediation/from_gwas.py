@@ -16,6 +16,7 @@ from causeqtl.cohort.preparation import Prepared, prepare
 from causeqtl.cohort.samples import Cohort
 from causeqtl.cohort.selection import Selection
 from causeqtl.cohort.without_samples import prepare_without_samples
+from causeqtl.data.relatedness import KinshipSource, Relatedness
 from causeqtl.execution.runtime import Runtime, one_blas_thread
 from causeqtl.formats.sources import Source
 from causeqtl.formats.summaries.statistics import SummaryFile
@@ -45,6 +46,8 @@ from causeqtl.results.wording.gwas import matching_sentences
 from causeqtl.stats.scan import PER_LOD
 
 UNSEEN = "significant in the GWAS, but at no variant that the study has too"
+# No GWAS is of fewer people. Some meta-analyses count their studies in a column called N.
+FEWEST_PEOPLE = 100
 
 
 def open_gwas(selection: Selection, settings: MediationSettings) -> SummaryFile:
@@ -95,8 +98,10 @@ def map_gwas(
         columns[name] |= gwas.as_published(genome.markers_at(rows))
     tables = labelled(cohort, {name: frame(table) for name, table in columns.items()})
     tables["loci"] = with_cautions(tables["loci"], loci, tops, chromosome_codes, gwas, genome)
+    samples, size_remarks = _usual_size(gwas)
+    has_variance = samples is not None and not file.has_log_odds
     sizes = gwas.sizes[[locus.lead for locus in loci]]
-    tables["loci"] = with_variance_explained(tables["loci"], np.nan if file.has_log_odds else sizes)
+    tables["loci"] = with_variance_explained(tables["loci"], sizes if has_variance else np.nan)
     tables |= region_tables(cohort.study, tables["loci"], tables["curves"])
     node_name = f"{file.trait} (trait)" if file.trait in pool.ids else file.trait
     tables |= _network(cohort, node_name, tables) | study_tables(cohort)
@@ -104,11 +109,11 @@ def map_gwas(
     account = {
         "rows": file.rows,
         "used": len(lods),
-        "samples": int(np.nanmedian(gwas.sizes)) if (gwas.sizes > 0).any() else None,
+        "samples": samples,
         "left_out": dict(gwas.left_out + Counter(regions.dropped.values())),
         "fst": gwas.fst,
         "layout": file.layout,
-        "remarks": file.remarks + gwas.remarks,
+        "remarks": file.remarks + gwas.remarks + size_remarks,
         "log_odds": file.has_log_odds,
         "mediated": float(examined.kinds[MEDIATED].sum()),
         "has_ld": cohort.study.has_genotypes,
@@ -128,6 +133,10 @@ def _matched(selection: Selection, file: SummaryFile, runtime: Runtime) -> tuple
     if study.has_genotypes:
         with runtime.stage("Reading the GWAS"):
             matches = match(file, study)
+        if study.eqtl_sources:
+            # The genotypes give only LD. Nothing is tested on them, so no kinship is needed.
+            unrelated = Relatedness(None, None, KinshipSource.NONE)
+            selection = replace(selection, relatedness=unrelated)
         (prepared,) = prepare(selection, [], runtime)
         return prepared, matches
     with runtime.stage("Reading the GWAS"):
@@ -155,6 +164,20 @@ def _loci(regions: Regions, pool: GenePool, settings: MediationSettings) -> list
         regions.named(named_loci(regions.genome, name, pool.placement.reach), name)
         for name in settings.at
     ]
+
+
+def _usual_size(gwas: Gwas) -> tuple[int | None, list[str]]:
+    """Gives the GWAS's number of people if it is known, and any remark on why it is not."""
+    if not (gwas.sizes > 0).any():
+        return None, []
+    size = int(np.nanmedian(gwas.sizes))
+    if size >= FEWEST_PEOPLE:
+        return size, []
+    remark = (
+        f"Its sample sizes are about {size}, and may count studies and not people. They served "
+        "only to compare variants, and no variance explained is given."
+    )
+    return None, [remark]
 
 
 def _known(genome: Genome, gwas: Gwas) -> Genome:

@@ -54,6 +54,7 @@ class Answer:
     dropped: pd.DataFrame
     counts: Mapping[str, Any]
     variants: pd.DataFrame | None = None  # the likeliest first
+    mediators: pd.DataFrame | None = None  # the genes' features
 
     @property
     def _has_p_causal(self) -> bool:
@@ -175,12 +176,33 @@ class Answer:
         return [
             f"The trait shares a variant with the expression of {names}. From one shared variant, "
             "these data cannot tell mediation from a direct effect.",
-            *(line for gene in sharing.itertuples() for line in self._best_tissue(gene)),
+            *(line for gene in sharing.itertuples() for line in self._best_statistics(gene)),
+        ]
+
+    def _best_statistics(self, gene: Any) -> list[str]:
+        """Says which of a gene's eQTL statistics fit its signal best, if the study has such."""
+        if not has_tissues(self.counts):
+            return []
+        return self._best_tissue(gene) + self._best_feature(gene)
+
+    def _best_feature(self, gene: Any) -> list[str]:
+        """Names the best of a gene's features, such as its introns, in its best tissue."""
+        if self.mediators is None:
+            return []
+        features = self.mediators[self.mediators["parent_gene"] == gene.gene]
+        if "layer" in features:
+            features = features[features["layer"] == gene.layer]
+        if len(features) < 2:
+            return []
+        best = next(features.nlargest(1, "p_nearest").itertuples())
+        return [
+            f"Of the {len(features)} features of {short_name(gene)}, {best.gene} fits best, with "
+            f"probability {chance(best.p_nearest)}."
         ]
 
     def _best_tissue(self, gene: Any) -> list[str]:
         """Says which of several files of eQTL statistics fits a gene's signal best."""
-        if "layer" not in self.genes or not has_tissues(self.counts):
+        if "layer" not in self.genes:
             return []
         tried = self.counts["eqtl_layers"]
         opening = "" if gene.p_layer > CALL else "Its tissue is undecided. "
@@ -192,7 +214,7 @@ class Answer:
     def _nearest_layer(self, gene: Any) -> list[str]:
         """Says which of several layers lies nearest to the trait."""
         if "layer" not in self.genes or has_tissues(self.counts):
-            return self._best_tissue(gene)
+            return self._best_statistics(gene)
         opening = (
             "Nearest to the trait is"
             if gene.p_layer > CALL

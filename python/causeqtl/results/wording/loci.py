@@ -101,7 +101,10 @@ def answer_at(tables: Mapping[str, pd.DataFrame], counts: Mapping[str, Any], loc
     variants = tables.get("variants")
     if variants is not None:
         variants = variants[variants["locus"] == locus]
-    return Answer(genes[genes["locus"] == locus], tables["dropped"], counts, variants)
+    mediators = tables.get("mediators")
+    if mediators is not None:
+        mediators = mediators[mediators["locus"] == locus]
+    return Answer(genes[genes["locus"] == locus], tables["dropped"], counts, variants, mediators)
 
 
 def mediator_of(tables: Mapping[str, pd.DataFrame], locus: int) -> Any:
