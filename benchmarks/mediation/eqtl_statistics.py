@@ -1,8 +1,8 @@
 """Planted and real loci, judged by eQTL statistics; beside coloc; and a very large file of those.
 
-python eqtl_statistics.py [--seed S] [--replicates R] [--coloc R] [--rows N] [planted] [measured]
+python eqtl_statistics.py [--seed S] [--replicates R] [--rows N] [planted] [tissues] [measured]
 [coloc] [speed] [qtltools] [large]. The R packages coloc and susieR run in the Rscript that RSCRIPT
-names. `qtltools` needs QTLtools and tabix, and it and `speed` the real data in CAUSEQTL_DATA.
+names. `qtltools` needs QTLtools, and it and `speed` the real data in CAUSEQTL_DATA.
 """
 
 import argparse
@@ -40,41 +40,51 @@ from support.planted.gwas import (
 from support.timing import peak_megabytes, run_r, show, show_machine
 
 Row = dict[str, object]
-PARTS = ["planted", "measured", "coloc", "speed", "qtltools", "large"]
+# The slower parts plant fewer loci of each kind, unless --replicates is given.
+REPLICATES = {"planted": 100, "tissues": 40, "measured": 10, "coloc": 4}
+PARTS = [*REPLICATES, "speed", "qtltools", "large"]
 DATA = Path(os.environ.get("CAUSEQTL_DATA", ""))
 RSCRIPT = os.environ.get("RSCRIPT", "Rscript")
 PEOPLE_MEASURED = 3000
 
-# It reads the pairs of a locus's GWAS and eQTLs, and prints the seconds that coloc.abf took. Then
-# come each feature's probabilities of a shared variant: by that, and by coloc.susie if there is LD.
-# As is usual, SuSiE is spared the features whose best eQTL has p above 1e-4.
+# It reads each locus's pairs of GWAS and eQTLs, and prints the seconds that coloc.abf and
+# coloc.susie took. Then come each feature's probabilities of a shared variant by both; the second
+# needs LD. As is usual, SuSiE is spared the features whose best eQTL has p above 1e-4.
 COLOC = """
-suppressMessages(library(coloc)); folder <- commandArgs(TRUE)[1];
-pairs <- read.csv(file.path(folder, "pairs")); panel <- file.path(folder, "panel");
+suppressMessages(library(coloc));
 quietly <- function(work) suppressWarnings(suppressMessages({
   capture.output(value <- work); value }));
+seconds_of <- function(work) sum(system.time(quietly(work), gcFirst = FALSE)[1:2]);
 of_trait <- function(rows) list(beta = rows$trait_beta, varbeta = rows$trait_se^2, snp = rows$snp,
   N = rows$trait_n[1], sdY = 1, type = "quant");
 of_gene <- function(rows) list(beta = rows$beta, varbeta = rows$se^2, snp = rows$snp,
   N = rows$an[1] / 2, sdY = 1, type = "quant");
-features <- split(pairs, pairs$feature);
-inputs <- lapply(features, function(rows) list(of_trait(rows), of_gene(rows)));
-invisible(quietly(coloc.abf(inputs[[1]][[1]], inputs[[1]][[2]])));
-seconds <- sum(quietly(system.time(by_abf <- sapply(inputs, function(both)
-  coloc.abf(both[[1]], both[[2]])$summary[["PP.H4.abf"]]), gcFirst = FALSE))[1:2]);
-by_susie <- 0 * by_abf;
-if (file.exists(panel)) {
-  ld <- cor(as.matrix(read.csv(panel)));
-  fit <- function(data) tryCatch(quietly(runsusie(c(data, list(LD = ld[data$snp, data$snp])),
-    maxit = 100, repeat_until_convergence = FALSE)), error = function(e) NULL);
+abf <- function(both) coloc.abf(both[[1]], both[[2]])$summary[["PP.H4.abf"]];
+susie <- function(pairs, features, panel) {
+  ld <- cor(panel);
+  fit <- function(data) tryCatch(runsusie(c(data, list(LD = ld[data$snp, data$snp])),
+    maxit = 100, repeat_until_convergence = FALSE), error = function(e) NULL);
   trait <- fit(of_trait(pairs[!duplicated(pairs$snp), ]));
-  by_susie <- sapply(features, function(rows) {
+  sapply(features, function(rows) {
     if (is.null(trait$sets$cs) || min(rows$pvalue) > 1e-4) return(0);
     gene <- fit(of_gene(rows));
     if (is.null(gene$sets$cs)) return(0);
-    max(0, quietly(coloc.susie(trait, gene))$summary$PP.H4.abf, na.rm = TRUE) }) };
-cat("\\n", seconds, by_abf, by_susie)
+    max(0, coloc.susie(trait, gene)$summary$PP.H4.abf, na.rm = TRUE) }) };
+seconds <- c(0, 0); shared <- NULL;
+for (folder in list.files(commandArgs(TRUE)[1], full.names = TRUE)) {
+  pairs <- read.csv(file.path(folder, "pairs"));
+  features <- split(pairs, pairs$feature);
+  inputs <- lapply(features, function(rows) list(of_trait(rows), of_gene(rows)));
+  quietly(abf(inputs[[1]]));
+  seconds[1] <- seconds[1] + seconds_of(by_abf <- sapply(inputs, abf));
+  by_susie <- 0 * by_abf;
+  if (file.exists(file.path(folder, "panel"))) {
+    panel <- as.matrix(read.csv(file.path(folder, "panel")));
+    seconds[2] <- seconds[2] + seconds_of(by_susie <- susie(pairs, features, panel)) };
+  shared <- c(shared, rbind(by_abf, by_susie)) };
+cat("\\n", seconds, shared)
 """
+PROGRAMS = ["coloc.abf", "coloc.susie"]
 
 
 def scored(name: str, loci: list[PlantedLocus], genes: pd.DataFrame, tissue: str = "") -> Row:
@@ -92,18 +102,28 @@ def scored(name: str, loci: list[PlantedLocus], genes: pd.DataFrame, tissue: str
 
 def mediated(name: str, loci: list[PlantedLocus], study: cq.Study, gwas: pd.DataFrame) -> Row:
     tissue = study.eqtl_sources[-1].title if study.eqtl_sources else ""
-    return scored(name, loci, cq.mediate(study, gwas=gwas, threads=1).genes, tissue)
+    started = time.process_time()
+    genes = cq.mediate(study, gwas=gwas, threads=1).genes
+    seconds = time.process_time() - started
+    return scored(name, loci, genes, tissue) | {"seconds a locus": seconds / len(loci)}
 
 
-def planted(seed: int, replicates: int) -> list[Row]:
+def with_and_without_ld(
+    loci: list[PlantedLocus], gwas: pd.DataFrame, statistics: dict, panel: dict
+) -> list[Row]:
+    return [
+        mediated("statistics, with LD", loci, cq.Study(**statistics, **panel), gwas),
+        mediated("statistics, without LD", loci, cq.Study(**statistics), gwas),
+    ]
+
+
+def planted(seed: int, replicates: int, tissues: int) -> list[Row]:
+    """Judges the loci by the cohort of the tissue that matters, and by all tissues' statistics."""
     loci = plant_loci(seed, replicates)
     cohort, gwas = as_study(loci)
-    rows = [mediated("the cohort", loci, cohort, gwas)]
-    for tissues in (1, 10):
-        statistics, panel = as_statistics(loci, cohort, tissues - 1, seed)
-        rows.append(mediated(f"{tissues}, with LD", loci, cq.Study(**statistics, **panel), gwas))
-        rows.append(mediated(f"{tissues}, without LD", loci, cq.Study(**statistics), gwas))
-    return rows
+    statistics, panel = as_statistics(loci, cohort, tissues - 1, seed)
+    by_cohort = mediated("the cohort", loci, cohort, gwas)
+    return [by_cohort, *with_and_without_ld(loci, gwas, statistics, panel)]
 
 
 def measured(seed: int, replicates: int) -> list[Row]:
@@ -129,17 +149,24 @@ def measured(seed: int, replicates: int) -> list[Row]:
     ]
 
 
-def run_coloc(pairs: pd.DataFrame, panel: pd.DataFrame | None) -> tuple[float, pd.DataFrame]:
-    """Gives coloc.abf's seconds, and each feature's gene and tissue with both its probabilities."""
-    numbers = pairs.groupby(["gene", "layer"], sort=False).ngroup()
-    with tempfile.TemporaryDirectory() as folder:
-        pairs.assign(feature=numbers).to_csv(Path(folder, "pairs"), index=False)
-        if panel is not None:
-            panel.to_csv(Path(folder, "panel"), index=False)
-        seconds, *shared = run_r(" ".join(COLOC.split()), folder, rscript=RSCRIPT)
-    by_abf, by_susie = np.reshape(shared, (2, -1))
-    features = pairs[["gene", "layer"]].drop_duplicates()
-    return seconds, features.assign(**{"coloc.abf": by_abf, "coloc.susie": by_susie})
+def run_coloc(
+    pairs: pd.DataFrame, genotypes: pd.DataFrame | None
+) -> tuple[list[float], pd.DataFrame]:
+    """Gives both programs' seconds, and each feature's gene and tissue with their probabilities."""
+    features = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, (_, locus) in enumerate(pairs.groupby("chromosome")):
+            folder = Path(scratch, f"{number:06}")
+            folder.mkdir()
+            numbers = locus.groupby(["gene", "layer"], sort=False).ngroup()
+            locus.assign(feature=numbers).to_csv(folder / "pairs", index=False)
+            features.append(locus[["gene", "layer"]].drop_duplicates())
+            if genotypes is not None:
+                genotypes[locus["snp"].unique()].to_csv(folder / "panel", index=False)
+        printed = run_r(" ".join(COLOC.split()), scratch, rscript=RSCRIPT)
+    seconds, *shared = np.reshape(printed, (-1, len(PROGRAMS))).tolist()
+    named = pd.concat(features, ignore_index=True)
+    return seconds, named.join(pd.DataFrame(shared, columns=PROGRAMS))
 
 
 def planted_pairs(tissues: dict[str, pd.DataFrame], gwas: pd.DataFrame) -> pd.DataFrame:
@@ -148,24 +175,23 @@ def planted_pairs(tissues: dict[str, pd.DataFrame], gwas: pd.DataFrame) -> pd.Da
     return eqtls.merge(gwas.set_index("snp")[["beta", "se", "n"]].add_prefix("trait_"), on="snp")
 
 
-def beside_coloc(seed: int, replicates: int) -> list[Row]:
-    """Gives coloc each gene's best of ten tissues, and takes a shared variant for a call."""
+def beside_coloc(seed: int, replicates: int, tissues: int) -> list[Row]:
+    """Gives coloc each gene's best tissue, and takes a shared variant for a call."""
     loci = plant_loci(seed, replicates)
     cohort, gwas = as_study(loci)
-    statistics, panel = as_statistics(loci, cohort, 9, seed)
-    rows = [
-        mediated("mediate, with LD", loci, cq.Study(**statistics, **panel), gwas),
-        mediated("mediate, without LD", loci, cq.Study(**statistics), gwas),
-    ]
-    parts = []
-    for _, pairs in planted_pairs(statistics["eqtl_statistics"], gwas).groupby("chromosome"):
-        genotypes = panel["genotypes"][pairs["snp"].unique()]
-        varying = genotypes.columns[genotypes.std() > 0]
-        parts.append(run_coloc(pairs[pairs["snp"].isin(varying)], genotypes[varying])[1])
-    features = pd.concat(parts).sample(frac=1, random_state=0)  # no tie favours the mediator
-    for program in ("coloc.abf", "coloc.susie"):
+    statistics, panel = as_statistics(loci, cohort, tissues - 1, seed)
+    rows = with_and_without_ld(loci, gwas, statistics, panel)
+
+    genotypes = panel["genotypes"]
+    pairs = planted_pairs(statistics["eqtl_statistics"], gwas)
+    varying = genotypes.columns[genotypes.std() > 0]
+    seconds, features = run_coloc(pairs[pairs["snp"].isin(varying)], genotypes)
+    features = features.sample(frac=1, random_state=0)  # so that no tie favours the mediator
+    for program, its_seconds in zip(PROGRAMS, seconds, strict=True):
         best = features.sort_values(program, ascending=False).drop_duplicates("gene")
-        rows.append(scored(program, loci, best.assign(p_expression=best[program]), "tissue9"))
+        genes = best.assign(p_expression=best[program])
+        row = scored(program, loci, genes, tissue=f"tissue{tissues - 1}")
+        rows.append(row | {"seconds a locus": its_seconds / len(loci)})
     return rows
 
 
@@ -198,7 +224,7 @@ def timed_beside_abf(name: str, study: cq.Study, gwas: object, pairs: pd.DataFra
         judging.append((sum(in_all) - sum(of_files)) / len(features))
         reading.append(sum(of_files) / len(features))
     pairs = pairs[pairs["gene"].isin(features["gene"])]
-    seconds = min(run_coloc(pairs, None)[0] for _ in range(3))
+    seconds = min(run_coloc(pairs, None)[0][0] for _ in range(3))
     theirs = seconds / len(pairs[["gene", "layer"]].drop_duplicates())
     row = {"loci, tissues": name, "features": len(features), "reading": 1000 * min(reading)}
     row |= {"mediate": 1000 * min(judging), "coloc.abf": 1000 * theirs}
@@ -298,17 +324,20 @@ elif __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=PARTS)
     parser.add_argument("--seed", type=int, default=2031)
-    parser.add_argument("--replicates", type=int, default=100)
-    parser.add_argument("--coloc", type=int, default=20)
+    parser.add_argument("--replicates", type=int)
     parser.add_argument("--rows", type=int, default=10**8)
     given = parser.parse_args()
+    counts = {part: given.replicates or count for part, count in REPLICATES.items()}
     show_machine()
     if "planted" in given.parts:
-        show("Planted loci", planted(given.seed, given.replicates))
+        show("One tissue", planted(given.seed, counts["planted"], tissues=1))
+    if "tissues" in given.parts:
+        show("Ten tissues", planted(given.seed, counts["tissues"], tissues=10))
     if "measured" in given.parts:
-        show("A measured trait", measured(given.seed, given.replicates))
+        show("A measured trait", measured(given.seed, counts["measured"]))
     if "coloc" in given.parts:
-        show("Ten tissues, beside coloc", beside_coloc(given.seed, given.coloc))
+        show("One tissue, beside coloc", beside_coloc(given.seed, 3 * counts["coloc"], tissues=1))
+        show("Ten tissues, beside coloc", beside_coloc(given.seed, counts["coloc"], tissues=10))
     if "speed" in given.parts:
         show("Milliseconds for each gene and tissue", speed(given.seed))
     if "qtltools" in given.parts:
