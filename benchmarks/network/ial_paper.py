@@ -1,49 +1,23 @@
-"""Figure 2 and Table 1 of the IAL paper, at its noise variance and at 1."""
+"""`causeqtl reproduce --paper ial` with two more methods, and also at noise variance 1."""
 
-from itertools import product
+from dataclasses import replace
+from functools import partial
 
-import pandas as pd
+from causeqtl.execution.runtime import Runtime
+from causeqtl.papers.ial import IAL, fitted_edges
+from support.timing import THREADS, show
 
-import causeqtl as cq
-from support.timing import show
-
-REPLICATES = 10
-# name: method, whether the eQTLs are given, as published
-RUNS = {
-    "SML": ("sml", True, False),
-    "SML as published": ("sml", True, True),
-    "IAL1": ("ial", True, False),
-    "IAL2": ("ial", False, False),
-    "likelihood": ("likelihood", False, False),
+METHODS = {
+    **IAL.methods,
+    "SML, a variance a gene": partial(fitted_edges, knows_eqtls=True, method="sml"),
+    "likelihood": partial(fitted_edges, knows_eqtls=False, method="likelihood"),
 }
 
-
-def grid(noise: float, sample_sizes: range) -> pd.DataFrame:
-    rows = []
-    for seed, (genes, edges, samples, _) in enumerate(
-        product((10, 20, 30), (1, 2, 3), sample_sizes, range(REPLICATES)), start=1000
-    ):
-        simulation = cq.simulate(
-            "ial", samples, genes=genes, edges_per_gene=edges, noise_variance=noise, seed=seed
-        )
-        for name, (method, given, published) in RUNS.items():
-            eqtls = simulation.eqtls if given else None
-            found = cq.network(
-                simulation.study, method, eqtls, as_published=published, progress=False
-            ).edges
-            gene, eqtl = (simulation.score(found, kind) for kind in ("gene", "eqtl"))
-            rows.append((name, genes, edges, samples, gene.tpr, gene.fdr, eqtl.tpr, eqtl.fdr))
-    keys = ["method", "genes", "edges", "samples"]
-    table = pd.DataFrame(rows, columns=[*keys, "TPR", "FDR", "eQTL TPR", "eQTL FDR"])
-    return table.groupby(keys).mean()
-
-
 if __name__ == "__main__":
-    for noise, sizes in ((0.01, range(100, 501, 100)), (1.0, range(100, 501, 400))):
-        cells = grid(noise, sizes)
-        wide = cells[["TPR", "FDR"]].unstack("method").swaplevel(axis=1)
-        wide = wide.set_axis([" ".join(label) for label in wide.columns], axis=1).sort_index(axis=1)
-        show(f"Gene edges at noise variance {noise}", wide.reset_index())
-        by_method = cells.groupby("method")
+    as_published = replace(IAL, methods=METHODS)
+    noisy = replace(as_published, noise_variance=1.0, samples=(100, 500))
+    for experiment in (as_published, noisy):
+        by_method = experiment.run(Runtime(THREADS)).groupby("method")
         worst = {"lowest TPR": by_method["TPR"].min(), "highest FDR": by_method["FDR"].max()}
-        show("Over the grid", by_method.mean().assign(**worst).reset_index())
+        title = f"At noise variance {experiment.noise_variance}"
+        show(title, by_method.mean().assign(**worst).reset_index())

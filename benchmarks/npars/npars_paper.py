@@ -1,24 +1,21 @@
-"""Figures 4 to 9 of the nPARS paper: node and edge recovery in its seven scenarios.
+"""`causeqtl reproduce --paper npars`, beside the defaults of `npars` and beside bnlearn.
 
-With a folder as its argument, it also writes every cell there as figures.csv. bnlearn runs in the
-Rscript that RSCRIPT names.
+bnlearn runs in the Rscript that RSCRIPT names.
 """
 
 import os
-import sys
 import tempfile
-from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import pandas as pd
 
 import causeqtl as cq
+from causeqtl.execution.runtime import Runtime
+from causeqtl.papers.experiment import Experiment, Trial
+from causeqtl.papers.npars import NPARS, measures, top_network
 from support.timing import THREADS, run_r, show
-
-REPLICATES = 20
-GRID = list(product(range(1, 8), (100, 200, 500, 1000), (0.4, 0.8, 1.2)))
-KEYS = ["scenario", "samples", "effect"]
 
 BNLEARN = """
 for (path in list.files(commandArgs(TRUE)[1], full.names = TRUE)) {
@@ -34,11 +31,6 @@ cat("\n", 0, "\n")
 """
 
 
-def top_edges(study: cq.Study, as_published: bool) -> pd.DataFrame:
-    options = {"k2": 1, "permutations": 0, "bootstraps": 0, "threads": 1, "progress": False}
-    return cq.npars(study, as_published=as_published, **options).edges
-
-
 def bnlearn_edges(simulations: list[cq.Simulation]) -> list[pd.DataFrame]:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder) / f"{number}.csv" for number in range(len(simulations))]
@@ -50,59 +42,35 @@ def bnlearn_edges(simulations: list[cq.Simulation]) -> list[pd.DataFrame]:
         ]
 
 
-def measures(simulation: cq.Simulation, edges: pd.DataFrame) -> dict[str, float]:
-    node, edge = simulation.score_nodes(edges), simulation.score(edges)
-    return {
-        "node sensitivity": node.tpr,
-        "node FDR": node.fdr,
-        "edge sensitivity": edge.tpr,
-        "edge FDR": edge.fdr,
-        "edge F1": edge.f1,
-    }
-
-
-def cell(number: int) -> list[dict[str, object]]:
-    scenario, samples, effect = GRID[number]
-    simulations = [
-        cq.simulate(
-            f"npars{scenario}", samples, effect=effect, seed=1000 * (number + 1) + replicate
-        )
-        for replicate in range(REPLICATES)
+def bnlearn_recovery(experiment: Experiment) -> pd.DataFrame:
+    """Fits all trials in one call of R, which is slow to start."""
+    trials = experiment.all_trials()
+    simulations = [cq.simulate(**trial.design) for trial in trials]
+    fits = zip(trials, simulations, bnlearn_edges(simulations), strict=True)
+    rows = [
+        {"method": "bnlearn hc", **trial.cell, **measures(simulation, edges)}
+        for trial, simulation, edges in fits
     ]
-    rows: list[dict[str, object]] = []
-    for simulation, of_bnlearn in zip(simulations, bnlearn_edges(simulations), strict=True):
-        found = {"default": top_edges(simulation.study, False)}
-        found["as_published"] = top_edges(simulation.study, True)
-        for name in ("Exh", "Greedy", "GreedyE"):
-            found[name] = cq.baseline(simulation.study, name, threads=1, progress=False).edges
-        for name, edges in (found | {"bnlearn hc": of_bnlearn}).items():
-            keys = dict(zip(KEYS, GRID[number], strict=True))
-            rows.append({"method": name, **keys, **measures(simulation, edges)})
-    return rows
+    return pd.DataFrame(rows).groupby(["method", *experiment.factors()]).mean()
 
 
-def two_path(seed: int) -> list[dict[str, object]]:
-    rows: list[dict[str, object]] = []
-    for samples, (name, published) in product(
-        (200, 500), {"default": 0, "as_published": 1}.items()
-    ):
-        simulation = cq.simulate("two_path", samples, seed=seed)
-        edges = top_edges(simulation.study, bool(published))
-        rows.append({"samples": samples, "method": name, **measures(simulation, edges)})
-    return rows
+def two_path_trials(*_: object) -> list[Trial]:
+    return [
+        Trial({"samples": samples}, {"scenario": "two_path", "samples": samples, "seed": seed})
+        for samples in (200, 500)
+        for seed in range(1000, 1200)
+    ]
 
 
 if __name__ == "__main__":
-    with ProcessPoolExecutor(THREADS) as pool:
-        table = pd.DataFrame([row for rows in pool.map(cell, range(len(GRID))) for row in rows])
-        realistic = pd.DataFrame(
-            [r for rows in pool.map(two_path, range(1000, 1200)) for r in rows]
-        )
-    cells = table.groupby(["method", *KEYS], sort=False).mean()
+    default = {"default": partial(top_network, as_published=False)}
+    grid = replace(NPARS, methods={**default, **NPARS.methods})
+    cells = pd.concat([grid.run(Runtime(THREADS)), bnlearn_recovery(grid)])
     for measure in cells:
         by_scenario = cells[measure].groupby(["method", "scenario"], sort=False).mean().unstack()
         show(f"{measure}, by scenario", by_scenario.reset_index())
     show("Over the grid", cells.groupby("method", sort=False).mean().reset_index())
-    show("two_path", realistic.groupby(["samples", "method"], sort=False).mean().reset_index())
-    if sys.argv[1:]:
-        cells.to_csv(Path(sys.argv[1]) / "figures.csv")
+
+    both = {**default, "nPARS": NPARS.methods["nPARS"]}
+    two_path = replace(NPARS, trials=two_path_trials, methods=both)
+    show("two_path", two_path.run(Runtime(THREADS)).reset_index())

@@ -28,6 +28,7 @@ __all__ = [
     "mediate",
     "network",
     "npars",
+    "reproduce",
     "scan",
     "score",
     "search",

@@ -20,6 +20,7 @@ from causeqtl.analyses.npars.result import NparsResult as NparsResult
 from causeqtl.base.errors import InputError as InputError
 from causeqtl.formats.genotypes.haplotypes import Haplotypes as Haplotypes
 from causeqtl.formats.tables.declared import Table as Table
+from causeqtl.papers.api import reproduce as reproduce
 from causeqtl.results.result import Result as Result
 from causeqtl.simulation.api import simulate as simulate
 from causeqtl.simulation.truth import Simulation as Simulation

@@ -3,9 +3,21 @@
 import os
 import tempfile
 import weakref
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+
+from causeqtl.base.errors import InputError, examples
+
+
+def require_new(folder: Path, paths: Iterable[Path], force: bool) -> None:
+    """Refuses to replace any of these files of a folder, unless `force` allows that."""
+    taken = [path.name for path in paths if path.exists()]
+    if taken and not force:
+        raise InputError(
+            f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
+            "(force=True)."
+        )
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from causeqtl.cli.options import Given, add_command
 from causeqtl.cli.overview import COMMANDS, without_commands
 from causeqtl.formats.choices import with_choices
 from causeqtl.formats.settings import Inputs
+from causeqtl.papers.api import EXPERIMENTS, ReproduceSettings, reproduce
 from causeqtl.results.folder import REPORT
 from causeqtl.results.result import Result
 from causeqtl.results.workbook import is_workbook
@@ -109,6 +110,13 @@ def _dose_response(given: Given) -> None:
     print(table.to_csv(index=False, lineterminator="\n", na_rep="NA"), end="")
 
 
+def _reproduce(given: Given) -> None:
+    recovery = reproduce(**given)
+    measures = recovery.drop(columns=EXPERIMENTS[given["paper"]].factors())
+    print(measures.groupby("method", sort=False).mean().round(3).to_string(index_names=False))
+    typer.echo(f"The table and the figures are in {given['output']}", err=True)
+
+
 def _add_analysis(function: Callable[..., Any]) -> None:
     settings_class = vars(function)["settings"]
     unused_inputs = [] if "phenotype" in declared(settings_class) else ["phenotypes"]
@@ -126,6 +134,7 @@ for _analysis in ANALYSES:
         _add_analysis(_analysis.command)
 add_command(app, "export-triplets", [Inputs, ExportSettings], _export)
 add_command(app, "simulate", [SimulationSettings, _StudyFolder], _simulate)
+add_command(app, "reproduce", [ReproduceSettings], _reproduce)
 add_command(app, "dose-response", [Responses], _dose_response)
 
 

@@ -14,6 +14,7 @@ COMMANDS = {
     "hotspots": "Find the loci with many eQTLs, and their drivers.",
     "export-triplets": "Write every triplet above a level of evidence.",
     "simulate": "Make up a study with a known network.",
+    "reproduce": "Repeat the figures of the nPARS or the IAL paper.",
     "dose-response": "Turn responses to several doses into one trait.",
     "report": "Rebuild report.html from a result folder alone.",
     "plot": "Draw one of a result's plots into a file.",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from causeqtl import _core
 from causeqtl.base import checks
-from causeqtl.base.errors import InputError, examples
+from causeqtl.base.files import require_new
 from causeqtl.study import Study
 
 
@@ -82,13 +82,7 @@ class Simulation:
             "truth": self.edges,
         }
         paths = {name: Path(folder).expanduser() / f"{name}.csv" for name in tables}
-        if not checks.flag("force", force):
-            taken = [path.name for path in paths.values() if path.exists()]
-            if taken:
-                raise InputError(
-                    f"{folder} already has {examples(taken)}. Choose a new folder, or use --force "
-                    "(force=True)."
-                )
+        require_new(Path(folder), paths.values(), checks.flag("force", force))
         paths["truth"].parent.mkdir(parents=True, exist_ok=True)
         for name, table in tables.items():
             if table is not None:

@@ -1,0 +1,1 @@
+"""The simulation studies of the nPARS and IAL papers, repeated."""
