@@ -46,9 +46,10 @@ def test_python(after_shell):
     page, folder = after_shell
     printed = run(sys.executable, "-W", "error", "-c", code(page, "python"), cwd=folder)
     if page == "README.md":
-        assert "nPARS for D" in printed
+        assert "The gene is E25" in printed
     else:
         assert_shown(page, (folder / "printed").read_text() + printed)
+        assert (folder / "figure1.pdf").exists() and (folder / "table1.xlsx").exists()
 
 
 def test_yeast(data, tmp_path):
@@ -70,6 +71,31 @@ def test_gwas(data, tmp_path):
     for name in ("LDLC_HMGCR.vcf.gz", "FUSION_muscle_HMGCR_gene.tsv.gz", "genes_grch38.csv.gz"):
         shutil.copy(data / "eqtl" / name, tmp_path)
     page = "docs/gwas.md"
+    assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
+
+
+def test_the_papers(deal, tmp_path):
+    page = "docs/papers.md"
+    (tmp_path / "viability.csv").write_text("line,1 nM,10 nM\na,1,1\nb,1,0\n")
+    script = re.sub(
+        "causeqtl reproduce .*", r"\g<0> --samples 200 --replicates 1", code(page, "sh")
+    )
+    printed = run("sh", "-ec", script, cwd=tmp_path, env=ENVIRONMENT | PATH)
+    assert "they agree" in printed
+    assert pd.read_csv(tmp_path / "area.csv")["area"].round(2).tolist() == [2.3, 1.15]
+    text = (ROOT / page).read_text(encoding="utf-8")
+    written = {path.name for path in tmp_path.rglob("*")}
+    assert set(re.findall(r"[\w-]+\.(?:pdf|tsv)", text)) <= written
+
+    # These are the papers' main claims.
+    npars, ial = (
+        pd.read_table(tmp_path / folder / "recovery.tsv").groupby("method").mean()
+        for folder in ("npars-paper", "ial-paper")
+    )
+    assert npars["node FDR"]["nPARS"] < 0.1 < npars["node FDR"]["Greedy"]
+    assert npars["node sensitivity"]["nPARS"] < npars["node sensitivity"]["Exh"]
+    assert npars["edge FDR"]["nPARS"] < npars["edge FDR"]["GreedyE"]
+    assert ial["TPR"].min() > 0.9 and ial["FDR"].max() < 0.1
     assert_shown(page, run(sys.executable, "-c", code(page, "python"), cwd=tmp_path))
 
 
@@ -106,7 +132,7 @@ def test_every_link_leads_somewhere():
 def test_r(after_shell, rscript):
     page, folder = after_shell
     (folder / "manual.R").write_text(code(page, "r"), encoding="utf-8")
-    assert ("bystander" if page == "README.md" else "causal") in run(
+    assert ("bystander" if page == "README.md" else "E25") in run(
         *rscript, "source('manual.R', print.eval = TRUE)", cwd=folder
     )
 
@@ -149,9 +175,10 @@ def test_the_kinds_of_study(tmp_path):
         table.to_csv(tmp_path / f"{name}.csv")
     simulated.genes[[]].assign(symbol=simulated.genes.index).to_csv(tmp_path / "genes.csv")
 
-    page = "docs/studies.md"
-    printed = run(sys.executable, "-c", code(page, "python"), cwd=tmp_path)
+    pages = ("crosses", "strains", "layers", "people")
+    examples = "".join(code(f"docs/{page}.md", "python") for page in pages)
+    printed = run(sys.executable, "-c", examples, cwd=tmp_path)
     for words in ("is the case", "have 60 genotypes", "protein on 250", "is its protein", "on sex"):
         assert words in printed
-    run("sh", "-ec", code(page, "sh"), cwd=tmp_path, env=ENVIRONMENT | PATH)
+    run("sh", "-ec", code("docs/people.md", "sh"), cwd=tmp_path, env=ENVIRONMENT | PATH)
     assert cq.load(tmp_path / "results").run["counts"]["snps"] == 1200

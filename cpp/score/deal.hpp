@@ -1,4 +1,4 @@
-// The score of R's deal in closed form; docs/npars.md has the formulas.
+// The score of R's deal in closed form; docs/papers.md has the formulas.
 //
 // Everything rests on the score T(S) of a *set* of nodes, the log marginal likelihood of its
 // standardised columns. A node v with parents P scores T(P + v) - T(P).
