@@ -4,6 +4,7 @@
 #include <functional>
 #include <limits>
 #include <numeric>
+#include <set>
 #include <tuple>
 
 #include "npars/proxies.hpp"
@@ -13,6 +14,7 @@ namespace {
 
 constexpr double kLowest = -std::numeric_limits<double>::infinity();
 constexpr std::size_t kCountedAtOnce = 256;
+constexpr std::size_t kFewestInBatch = 128, kMostInBatch = 2048;  // genes
 
 struct Context {
   const NparsData& data;
@@ -80,12 +82,17 @@ class GeneClumps {
 
   std::size_t undecided() const { return candidates_.size() - decided_; }
 
-  // Adds some undecided candidates to the proxy counts of the leads, up to the last one that
-  // reaches `threshold`. Several threads may do so at once.
-  void count_proxies(std::size_t first, std::size_t count, double threshold,
+  // How many leads there are up to the last one that is among the `listed`.
+  std::size_t leads_up_to(const std::set<std::pair<int, int>>& listed) const {
+    std::size_t count = leads_.size();
+    while (count > 0 && !listed.count({leads_[count - 1].snp, gene_})) --count;
+    return count;
+  }
+
+  // Adds some undecided candidates to the proxy counts of the first `needed` leads. Several
+  // threads may do so at once.
+  void count_proxies(std::size_t first, std::size_t count, std::size_t needed,
                      const Context& context) {
-    std::size_t needed = leads_.size();
-    while (needed > 0 && leads_[needed - 1].key < threshold) --needed;
     Fate fate;
     for (std::size_t i = first; i < std::min(first + count, undecided()); ++i) {
       fate = lead_of(decided_ + i, needed, fate, context);
@@ -186,6 +193,25 @@ struct Shortlist {
     const auto is_out = [&](const GeneClumps& gene) { return !gene.reaches(needed); };
     genes.erase(std::remove_if(genes.begin(), genes.end(), is_out), genes.end());
   }
+
+  // Completes the proxy counts of the entries, and of no other leads.
+  void count_proxies(const Context& context) {
+    std::set<std::pair<int, int>> listed;
+    for (const SelectedTriplet& entry : entries()) listed.emplace(entry.snp, entry.gene);
+    struct Piece {
+      GeneClumps& gene;
+      std::size_t first, leads;
+    };
+    std::vector<Piece> pieces;
+    for (GeneClumps& gene : genes) {
+      const std::size_t leads = gene.leads_up_to(listed);
+      for (std::size_t first = 0; leads && first < gene.undecided(); first += kCountedAtOnce)
+        pieces.push_back({gene, first, leads});
+    }
+    parallel_for(context.control, pieces.size(), [&](std::size_t i) {
+      pieces[i].gene.count_proxies(pieces[i].first, kCountedAtOnce, pieces[i].leads, context);
+    });
+  }
 };
 
 }  // namespace
@@ -231,8 +257,9 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
   Shortlist list{top, structures};
   const TripletScorer scorer(data.samples());
   const Context context{data, ranking, scorer, control};
-  // Each batch reads all SNPs, so the batches grow.
-  for (std::size_t next = 0, size = 128;; size = std::min<std::size_t>(4 * size, 2048)) {
+  for (std::size_t next = 0;;) {
+    // Each batch reads all SNPs, so it takes as many genes as all those before it.
+    const std::size_t size = std::clamp(next, kFewestInBatch, kMostInBatch);
     std::vector<int> batch;
     for (const double needed = list.threshold(); next < order.size() && batch.size() < size;
          ++next) {
@@ -250,15 +277,7 @@ std::vector<SelectedTriplet> select_triplets(const NparsData& data,
     list.add(std::move(genes), context);
   }
   // Counting is the costliest step, so it waits until the list is final.
-  const double needed = list.threshold();
-  std::vector<std::pair<GeneClumps*, std::size_t>> pieces;
-  for (GeneClumps& gene : list.genes) {
-    for (std::size_t first = 0; ranking.clump && first < gene.undecided(); first += kCountedAtOnce)
-      pieces.emplace_back(&gene, first);
-  }
-  parallel_for(control, pieces.size(), [&](std::size_t i) {
-    pieces[i].first->count_proxies(pieces[i].second, kCountedAtOnce, needed, context);
-  });
+  if (ranking.clump) list.count_proxies(context);
   return list.entries();
 }
 

@@ -78,11 +78,11 @@ def test_a_resumed_run_repeats_no_work_and_a_changed_one_is_refused(
     monkeypatch.setattr("causeqtl.execution.checkpoint.WORK_PER_WRITE", 0)
     original, done = tasks.shuffle_block, []
 
-    def shuffle_block(shared, block, calls, rounds, seed, new_job):
+    def shuffle_block(shared, block, calls, genes, rounds, seed, new_job):
         done.append((block, rounds))
         if len(done) == 7:
             raise SystemExit
-        return original(shared, block, calls, rounds, seed, new_job)
+        return original(shared, block, calls, genes, rounds, seed, new_job)
 
     monkeypatch.setattr(tasks, "shuffle_block", shuffle_block)
     with pytest.raises(SystemExit):

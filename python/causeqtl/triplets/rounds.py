@@ -1,7 +1,8 @@
 """The error rates of triplets, from rounds of shuffled scans.
 
 A triplet is false if any one of its nodes is unconnected, so each round scans three times: with the
-phenotype, the genotypes and the expression shuffled.
+phenotype, the genotypes and the expression shuffled. In a large study a round scans only a sample
+of the triplets: the genes form groups, which take turns along the genome.
 """
 
 import math
@@ -22,13 +23,18 @@ from causeqtl.stats.error_rates import (
 )
 from causeqtl.stats.shuffles import shuffled_orders
 
+SCANS_PER_ROUND = 3  # with the trait, the calls and the genes shuffled in turn
 EXACT_ROUNDS = 100
 FITTED_FROM = 2 * 10**7  # from so many triplets on, "auto" fits a tail to fewer rounds
 AMPLE_ROUNDS = 20
+AMPLE_TRIPLETS = 2 * 10**8  # for all the rounds of a fitted tail together
+# A smaller sample would save little beside the scan, and the tail would have to reach further.
+MOST_GROUPS = 8
 MOST_FITTED_ROUNDS = 50
 # The rounds together should shuffle this many SNPs. A SNP that matches the trait by luck lifts all
 # genes at once, so many genes do not make up for few SNPs.
 SHUFFLED_SNPS = 5000
+SAMPLES_THAT_ORDER = 16  # enough to tell all genes apart
 TAIL_PER_ROUND = 30  # the highest values, to which the tail is fitted
 # The fitted scale is shrunk towards the usual one, since a few rounds alone would leave the
 # threshold a unit astray.
@@ -42,6 +48,7 @@ class Rounds:
 
     count: int
     fitted: bool
+    groups: int = 1  # of genes; each block of SNPs is scanned with one of them
 
     @classmethod
     def of(cls, permutations: int | str, triplets: int, snps: int) -> "Rounds":
@@ -50,10 +57,12 @@ class Rounds:
             return cls(permutations, False)
         if permutations == "auto" and triplets < FITTED_FROM:
             return cls(EXACT_ROUNDS, False)
-        affordable = max(2 * 10**8 // triplets, 4)
+        affordable = max(AMPLE_TRIPLETS // triplets, 4)
         by_triplets = 1 if triplets >= 10**9 else min(affordable, AMPLE_ROUNDS)
         by_snps = min(math.ceil(SHUFFLED_SNPS / snps), MOST_FITTED_ROUNDS)
-        return cls(max(by_triplets, by_snps), True)
+        count = max(by_triplets, by_snps)
+        groups = min(max(count * triplets // AMPLE_TRIPLETS, 1), MOST_GROUPS)
+        return cls(count, True, groups)
 
 
 @dataclass(frozen=True)
@@ -69,8 +78,8 @@ class Tail:
     scale: float
 
     @classmethod
-    def of(cls, highest: Floats, rounds: int) -> "Tail":
-        """Fits a tail to the highest evidence of so many rounds."""
+    def of(cls, highest: Floats, rounds: int, groups: int) -> "Tail":
+        """Fits a tail to the highest evidence of some rounds, each on one in `groups` triplets."""
         descending = np.sort(highest[highest > 0])[::-1]
         # The tail starts at the first value that it leaves out, or at 0 if it needs them all.
         values = np.append(descending, 0)[: TAIL_PER_ROUND * rounds + 1]
@@ -78,7 +87,7 @@ class Tail:
         excess = (values - start).sum()
         count = max(len(values) - 1, 1)
         scale = (excess + USUAL_WEIGHT * USUAL_SCALE) / (count + USUAL_WEIGHT)
-        return cls(start, count / rounds, scale)
+        return cls(start, groups * count / rounds, scale)
 
     def genes(self, levels: Floats) -> Floats:
         """Gives the number of genes that are expected to reach each level in one round."""
@@ -102,9 +111,12 @@ class Tally:
     maxima: Floats  # of each round
     highest: Floats  # of all genes and rounds, if a tail is fitted
     fitted: bool
+    groups: int  # a round scans one in so many triplets
 
     @classmethod
-    def start(cls, best_of_gene: Floats, evidence: Floats, fitted: bool = False) -> "Tally":
+    def start(
+        cls, best_of_gene: Floats, evidence: Floats, fitted: bool = False, groups: int = 1
+    ) -> "Tally":
         observed = np.sort(best_of_gene[best_of_gene > 0])
         levels = np.union1d(observed, evidence)
         return cls(
@@ -114,6 +126,7 @@ class Tally:
             maxima=np.empty(0),
             highest=np.empty(0),
             fitted=fitted,
+            groups=groups,
         )
 
     @property
@@ -134,7 +147,9 @@ class Tally:
 
     @cached_property
     def tail(self) -> Tail | None:
-        return Tail.of(self.highest, self.rounds) if self.fitted and self.rounds else None
+        if not self.fitted or not self.rounds:
+            return None
+        return Tail.of(self.highest, self.rounds, self.groups)
 
     @property
     def passing_level(self) -> float | None:
@@ -142,7 +157,8 @@ class Tally:
 
     def expected_genes(self, rounds: float) -> Floats:
         """Gives the number of genes that reach each of the levels in an average round."""
-        counted = self.shuffled_genes / rounds
+        # A gene that would reach a level in two parts of the genome counts twice, which is safe.
+        counted = self.groups * self.shuffled_genes / rounds
         tail = self.tail
         if tail is None:
             return counted
@@ -170,7 +186,13 @@ class Tally:
         return by_level[self.levels.searchsorted(evidence)]
 
 
+def gene_groups(genes: Floats, groups: int) -> Indices:
+    """Deals (genes, samples) into equal groups, by their values and not by name or place."""
+    order = np.lexsort(genes[:, :SAMPLES_THAT_ORDER].T)
+    return np.argsort(order) % groups
+
+
 def shuffle(seed: Sequence[int], number: int, strata: Indices) -> list[Indices]:
     """Draws one round's orders of the phenotype, the genotypes and the expression."""
     random = np.random.default_rng([*seed, number])
-    return list(np.ascontiguousarray(shuffled_orders(random, strata, 3)))
+    return list(np.ascontiguousarray(shuffled_orders(random, strata, SCANS_PER_ROUND)))

@@ -212,5 +212,6 @@ class Fit:
             "permutations": tally.rounds,
             "permutations_planned": self.scans.planned.count,
             "error_rates": error_rates,
+            "shuffled_one_in": tally.groups,
             "evidence_threshold": tally.passing_level,
         }

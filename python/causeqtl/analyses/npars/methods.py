@@ -36,6 +36,11 @@ def describe_methods(run: Run) -> Methods:
             "Each block of SNPs was shuffled afresh, and the rates were read from an exponential "
             "tail fitted to the genes' highest shuffled evidence."
         )
+    if counts.get("shuffled_one_in", 1) > 1:
+        sentences.append(
+            f"Each block was scanned with one in {counts['shuffled_one_in']} of the genes in turn, "
+            "and the counts were scaled to all triplets."
+        )
     if "lod_threshold" in counts:
         references.append(PERMUTATIONS)
         sentences += method_sentences(counts, cited=len(references))

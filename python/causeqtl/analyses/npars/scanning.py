@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from causeqtl.analyses.npars import tasks
-from causeqtl.analyses.npars.settings import Selecting
+from causeqtl.analyses.npars.settings import ScanSettings, Selecting
 from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.errors import counted
 from causeqtl.cohort.genome import Stretch
@@ -16,7 +16,7 @@ from causeqtl.execution.engine import Engine
 from causeqtl.execution.runtime import duration
 from causeqtl.results.workspace import Workspace
 from causeqtl.triplets.data import TripletData
-from causeqtl.triplets.rounds import Rounds, Tally
+from causeqtl.triplets.rounds import SCANS_PER_ROUND, Rounds, Tally, gene_groups
 
 ROUNDS_PER_TASK = 5
 SAMPLED_FROM = 10**6  # triplets; in a larger study, connected ones are counted in a sample
@@ -104,7 +104,12 @@ class Scans:
 
     @property
     def count_every(self) -> int:
-        """Counting connected triplets slows the scan by a third, so a large one takes a sample."""
+        """Counting connected triplets slows the scan by a third, so a large one takes a sample.
+
+        `cq.scan` does not report their number, so it counts none.
+        """
+        if isinstance(self._settings, ScanSettings):
+            return 0
         data = self._data
         has_many_snps = len(data.prepared.genome) >= FEWEST_SAMPLED * SAMPLED_SNPS
         is_large = data.triplets >= SAMPLED_FROM and has_many_snps
@@ -150,7 +155,8 @@ class Scans:
         """Gives the tally of the finished rounds, for triplets with this evidence."""
         if trait in self._shuffled.state.tallies:
             return self._shuffled.state.tallies[trait]
-        return Tally.start(self.scanned.best[trait], evidence, self.planned.fitted)
+        planned = self.planned
+        return Tally.start(self.scanned.best[trait], evidence, planned.fitted, planned.groups)
 
     def permute(self, evidence: list[Floats]) -> None:
         """Shuffles until the rounds are done, or no triplet of any trait can still pass."""
@@ -159,9 +165,10 @@ class Scans:
             return
         runtime = self._engine.runtime
         rounds_left = self.planned.count - self.rounds
+        scans_left = SCANS_PER_ROUND * rounds_left / self.planned.groups
         runtime.say(
             f"{counted(rounds_left, 'permutation round')} should take up to "
-            f"{duration(tasks.SCANS_PER_ROUND * rounds_left * self.scanned.seconds)}. "
+            f"{duration(scans_left * self.scanned.seconds)}. "
             "Ctrl-C keeps those that have finished."
         )
         first_rounds = range(self.rounds, self.planned.count, ROUNDS_PER_TASK)
@@ -181,6 +188,8 @@ class Scans:
         self, first_rounds: range, blocks: list[Stretch]
     ) -> Iterator[tuple[tuple[int, int], tuple[object, ...]]]:
         """Gives the unfinished tasks, each keyed by its first round and its block."""
+        gene_values, _ = self._data.measurements.values
+        groups = gene_groups(gene_values, self.planned.groups)
         for first_round in first_rounds:
             rounds = range(first_round, min(first_round + ROUNDS_PER_TASK, self.planned.count))
             for number, block in enumerate(blocks):
@@ -189,7 +198,9 @@ class Scans:
                 seed = [self._settings.seed]
                 if self.planned.fitted:  # each block has shuffles of its own
                     seed += [1, number]
-                yield (first_round, number), (block, self._calls(block), rounds, seed)
+                turn = (number + first_round // ROUNDS_PER_TASK) % self.planned.groups
+                genes = groups == turn
+                yield (first_round, number), (block, self._calls(block), genes, rounds, seed)
 
     def _batch(self, first_round: int) -> Batch:
         return self._shuffled.state.batches.get(first_round, _UNSTARTED)

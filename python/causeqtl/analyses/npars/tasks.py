@@ -8,15 +8,14 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl import _core
-from causeqtl.base.arrays import Calls, Floats, Indices, Rows
+from causeqtl.base.arrays import Calls, Floats, Indices, Mask, Rows
 from causeqtl.cohort.genome import Stretch
 from causeqtl.execution.engine import NewJob
 from causeqtl.stats.design import Design
 from causeqtl.triplets.data import Measurements, TripletData
-from causeqtl.triplets.rounds import shuffle
+from causeqtl.triplets.rounds import SCANS_PER_ROUND, shuffle
 
 CALLS_PER_TASK = 1 << 23
-SCANS_PER_ROUND = 3  # with the trait, the calls and the genes shuffled in turn
 # For a fitted tail, each block has its own shuffles, as a lucky one lifts many genes at once.
 FEWEST_FRESH_BLOCKS = 8
 MOST_FRESH_BLOCKS = 24  # unless they would be too large
@@ -58,30 +57,39 @@ class Shared:
     def genes(self) -> int:
         return len(self.measurements.values[0])
 
-    def near(self, block: Stretch, job: _core.Job) -> "Near":
-        """Gives the genes that are paired with a block's SNPs, adjusted for its kinship."""
+    def near(self, block: Stretch, job: _core.Job, chosen: Mask | None = None) -> "Near":
+        """Gives the genes that are paired with a block's SNPs, adjusted for its kinship.
+
+        They are among the `chosen` genes, if that is given.
+        """
         snps, left_out = block
-        if left_out in self._last:
+        is_paired = np.ones(self.genes, bool) if chosen is None else chosen
+        windows = np.clip(self.windows - snps.start, 0, len(snps))
+        if len(windows):
+            is_paired = is_paired & (windows[:, 0] < windows[:, 1])
+        has_all_triplets = is_paired.all() and not len(windows)
+        if has_all_triplets and left_out in self._last:
             return self._last[left_out]
         values, residuals = self.measurements.decorrelated(left_out, job)
         gene_values, trait_values = values
         gene_residuals, trait_residuals = residuals
-        windows = np.clip(self.windows - snps.start, 0, len(snps))
-        # Without windows a slice takes all of the genes, and copies none.
-        paired = np.flatnonzero(windows[:, 0] < windows[:, 1]) if len(windows) else slice(None)
+        # A slice takes all of the genes, and copies none.
+        paired = slice(None) if has_all_triplets else np.flatnonzero(is_paired)
         genes = gene_residuals[paired]
+        if len(windows):
+            windows = windows[paired]
         near = Near(
             rows=np.arange(self.genes)[paired],
             genes=genes,
             traits=trait_residuals,
             unadjusted=(gene_values[paired], trait_values),
             design=self.measurements.design,
-            windows=windows[paired],
+            windows=windows,
             altered=self.measurements.altered,
-            scanner=_core.Scanner(genes, windows[paired], job),
+            scanner=_core.Scanner(genes, windows, job),
         )
         self._last.clear()
-        if not len(windows):
+        if has_all_triplets:
             self._last[left_out] = near
         return near
 
@@ -152,12 +160,13 @@ def shuffle_block(
     shared: Shared,
     block: Stretch,
     calls: Calls,
+    genes: Mask,
     rounds: range,
     seed: Sequence[int],
     new_job: NewJob,
 ) -> Floats:
-    """Gives the best evidence as (rounds, shuffled inputs, traits, genes)."""
-    near = shared.near(block, new_job())
+    """Gives the best evidence as (rounds, shuffled inputs, traits, genes), of those marked."""
+    near = shared.near(block, new_job(), genes)
     table = _core.CallTable(calls)
 
     def scan(scanner: _core.Scanner, snps: _core.CallTable, traits: Floats) -> Floats:
