@@ -42,18 +42,20 @@ void register_regulatory(py::module_& module) {
       "search_likelihood",
       [](const Array<double>& genes, const Array<double>& snps, const SnpLists& given,
          const std::vector<SnpRange>& ranges, double samples, double penalty, double promising_gain,
-         std::size_t most_parents, Effort effort, const Job& job) {
+         std::size_t most_parents, Effort effort, const ParentLists& start, const Job& job) {
         const auto of_genes = view(genes), of_snps = view(snps);
         require(of_genes.columns == of_snps.columns && given.size() == of_genes.rows &&
-                    ranges.size() == of_genes.rows,
+                    ranges.size() == of_genes.rows &&
+                    (start.empty() || start.size() == of_genes.rows),
                 "shapes differ");
         const Problem problem{unit_rows({of_genes, of_snps}),
                               static_cast<int>(of_genes.rows),
                               given,
                               ranges,
                               {samples, penalty, promising_gain, most_parents}};
-        const auto edges =
-            run(job, [&](Control& control) { return search_likelihood(problem, effort, control); });
+        const auto edges = run(job, [&](Control& control) {
+          return search_likelihood(problem, effort, start, control);
+        });
         Regulations regulations;
         for (const FittedEdge& edge : edges) regulations.push_back(edge.regulation);
         py::dict table = edge_columns(regulations);
@@ -63,7 +65,7 @@ void register_regulatory(py::module_& module) {
         return table;
       },
       "genes"_a, "snps"_a, "given"_a, "ranges"_a, "samples"_a, "penalty"_a, "promising_gain"_a,
-      "most_parents"_a, "effort"_a, "job"_a);
+      "most_parents"_a, "effort"_a, "start"_a, "job"_a);
   module.def(
       "reversal_losses",
       [](const Array<double>& genes, const Array<double>& snps, const std::vector<int>& sources,

@@ -9,7 +9,8 @@ void Sweep::reset(const FixedRows& rows, const std::vector<int>& members) {
   size_ = static_cast<int>(members.size());
   cells_.resize(size_ * size_);
   entered_.assign(size_, false);
-  for (int i = 0; i < size_; ++i) {
+  // The longest row comes first, so that all members are fetched from memory at once.
+  for (int i = size_ - 1; i >= 0; --i) {
     rows.products(rows[members[i]], members.data(), i + 1, &cells_[i * size_]);
     for (int j = 0; j < i; ++j) cells_[j * size_ + i] = cells_[i * size_ + j];
   }
@@ -43,8 +44,10 @@ double Sweep::select(int response, double samples, const std::vector<double>& pr
     double most = 1e-9;
     for (int i = 0; i < size_; ++i) {
       if (std::isinf(prices[i]) || !can_toggle(i)) continue;
-      const double gain = samples / 2 * std::log(rss(response) / rss_if_toggled(response, i)) +
-                          (has(i) ? prices[i] : -prices[i]);
+      const double ratio = rss(response) / rss_if_toggled(response, i);
+      const double price = has(i) ? -prices[i] : prices[i];
+      if (samples / 2 * (ratio - 1) - price <= most) continue;  // the logarithm is no larger
+      const double gain = samples / 2 * std::log(ratio) - price;
       if (gain > most) best = i, most = gain;
     }
     if (best < 0) break;

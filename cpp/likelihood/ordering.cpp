@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "likelihood/trials.hpp"
@@ -92,12 +93,12 @@ class Order {
     while (now < count && before(others[now].gene, gene)) ++now;
 
     // Walks away from the present place, in each direction, passing one gene at a time.
-    std::vector<Family> passed(count);
+    std::vector<std::optional<Family>> passed(count);  // where a gene's family would change
     Family best_family;
     std::size_t best = now;
     double best_gain = kLeastGain;
+    Selector selector(pools_[gene], problem_.scoring);
     for (const bool later : {false, true}) {
-      Selector selector(pools_[gene], problem_.scoring);
       Allowed allowed = allowed_for(gene);
       Family own = family(gene);
       selector.reset(own.parents);
@@ -106,7 +107,7 @@ class Order {
         const std::size_t index = later ? slot++ : --slot;
         const Link& link = others[index];
         passed[index] = with_candidate(link.gene, link.there, !later);
-        others_gain += passed[index].score - family(link.gene).score;
+        if (passed[index]) others_gain += passed[index]->score - family(link.gene).score;
         allowed[link.here] = later;
         if (link.here && (later ? selector.is_promising(link.here) : own.has(link.here))) {
           own = revised(selector, own, allowed, later);
@@ -122,8 +123,8 @@ class Order {
     edit(gene).position = (low + high) / 2;
     adopt(gene, best_family.parents);
     for (std::size_t i = std::min(best, now); i < std::max(best, now); ++i) {
-      if (passed[i].parents != family(others[i].gene).parents)
-        adopt(others[i].gene, passed[i].parents);
+      if (passed[i] && passed[i]->parents != family(others[i].gene).parents)
+        adopt(others[i].gene, passed[i]->parents);
     }
   }
 
@@ -206,10 +207,11 @@ class Order {
     return allowed;
   }
 
-  // The gene's family once the candidate at `place` is allowed, or is not.
-  Family with_candidate(int gene, int place, bool is_allowed) const {
+  // The gene's family once the candidate at `place` is allowed, or is not. Nothing if that
+  // cannot matter to it.
+  std::optional<Family> with_candidate(int gene, int place, bool is_allowed) const {
     if (!place || !(is_allowed ? genes_[gene].promising[place] : family(gene).has(place)))
-      return family(gene);
+      return std::nullopt;
     Allowed allowed = allowed_for(gene);
     allowed[place] = is_allowed;
     Selector selector(pools_[gene], problem_.scoring);

@@ -41,18 +41,46 @@ std::vector<int> first_order(const Problem& problem, const Candidates& candidate
   return ranks;
 }
 
+// An order in which each gene follows its parents.
+std::vector<int> order_of(const ParentLists& parents) {
+  const int genes = static_cast<int>(parents.size());
+  std::vector<std::vector<int>> children(genes);
+  std::vector<int> unplaced_parents(genes), order;
+  for (int gene = 0; gene < genes; ++gene) {
+    for (const int parent : parents[gene]) {
+      if (parent >= genes) continue;
+      children[parent].push_back(gene);
+      ++unplaced_parents[gene];
+    }
+    if (!unplaced_parents[gene]) order.push_back(gene);
+  }
+  std::vector<int> ranks(genes);
+  for (std::size_t rank = 0; rank < order.size(); ++rank) {
+    ranks[order[rank]] = static_cast<int>(rank);
+    for (const int child : children[order[rank]]) {
+      if (--unplaced_parents[child] == 0) order.push_back(child);
+    }
+  }
+  return ranks;
+}
+
 }  // namespace
 
-std::vector<FittedEdge> search_likelihood(const Problem& problem, Effort effort, Control& control) {
-  const int rounds = effort == Effort::kRough ? kRoughRounds : kRounds;
-  control.expect(kUnorderedRounds + rounds + 1);
+std::vector<FittedEdge> search_likelihood(const Problem& problem, Effort effort,
+                                          const ParentLists& start, Control& control) {
+  const bool afresh = start.empty();
+  const int rough_rounds = afresh ? kRoughRounds : 1;
+  const int rounds = effort == Effort::kRough ? rough_rounds : kRounds;
+  const int unordered_rounds = afresh ? kUnorderedRounds : 0;
+  control.expect(unordered_rounds + rounds + 1);
   Candidates candidates(problem);
-  for (int round = 0; round < kUnorderedRounds; ++round) {
+  if (!afresh) candidates.start_from(problem, start, control);
+  for (int round = 0; round < unordered_rounds; ++round) {
     candidates.renew(problem, control);
     fit_blankets(problem, candidates, control);
     control.advance();
   }
-  std::vector<int> ranks = first_order(problem, candidates);
+  std::vector<int> ranks = afresh ? first_order(problem, candidates) : order_of(start);
   for (int round = 0; round < rounds; ++round) {
     candidates.renew(problem, control);
     improve_order(problem, candidates, ranks, round == kKickRound, control);

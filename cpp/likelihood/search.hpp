@@ -19,6 +19,8 @@ struct FittedEdge {
   bool directed;
 };
 
-std::vector<FittedEdge> search_likelihood(const Problem& problem, Effort effort, Control& control);
+// `start` is empty, or has each gene's parents in an acyclic network that was found on like data.
+std::vector<FittedEdge> search_likelihood(const Problem& problem, Effort effort,
+                                          const ParentLists& start, Control& control);
 
 }  // namespace causeqtl

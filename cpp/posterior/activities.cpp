@@ -17,16 +17,27 @@ constexpr double kScaleSteps[] = {1, 0.96, 1 / 0.96, 0.85, 1 / 0.85};
 
 class Activities {
  public:
-  explicit Activities(State& state) : state_(state), fit_(state), n_(state.rows.columns()) {}
+  explicit Activities(State& state) : state_(state), fit_(state), n_(state.rows.columns()) {
+    for (int gene = 0; gene < state.evidence.genes; ++gene) {
+      if (!has_many_targets(gene)) continue;
+      ++hub_count_;
+      unknown_count_ += state.unknown_regulators[gene].has_value();
+    }
+  }
 
   void redraw(int gene, bool hubs) {
-    const bool is_hub = hubs && state_.graph.children(gene).size() >= kHubTargets;
+    const bool is_hub = hubs && has_many_targets(gene);
     const int local = state_.evidence.local[gene];
+    unknown_count_ -= has_many_targets(gene) && state_.unknown_regulators[gene];
     state_.unknown_regulators[gene].reset();
     if (local == kNone && !is_hub && state_.mrna_weights[gene] == 1) return;
     const double precision = fit_.estimate_activity(gene, estimate_);
     const bool may_stand_in = is_hub && state_.has_variants;
-    if (may_stand_in && draw_unknown_regulator(state_, fit_, gene, estimate_, precision)) return;
+    if (may_stand_in &&
+        draw_unknown_regulator(state_, fit_, gene, estimate_, precision, odds_of_unknown())) {
+      ++unknown_count_;
+      return;
+    }
     expand(own_, state_.mrna(gene));
     expand(variant_, local);
     if (is_hub) lean_on_parents(gene);
@@ -46,6 +57,17 @@ class Activities {
   struct Draw {
     double scale, coding, unmeasured;  // s, s gamma, and the variance of a sample's s delta u
   };
+
+  bool has_many_targets(int gene) const {
+    return state_.graph.children(gene).size() >= kHubTargets;
+  }
+
+  // The odds that a hub's regulator is unknown, as the other hubs have them. Their share has a
+  // uniform prior, which gives Laplace's rule of succession.
+  double odds_of_unknown() const {
+    const int measured_count = hub_count_ - 1 - unknown_count_;
+    return (unknown_count_ + 1.0) / (measured_count + 1.0);
+  }
 
   void expand(std::vector<double>& values, int row) const {
     values.assign(n_, 0);
@@ -108,6 +130,7 @@ class Activities {
   State& state_;
   Fit fit_;
   std::size_t n_;
+  int hub_count_ = 0, unknown_count_ = 0;  // the hubs, and those whose regulator is unknown
   Sweep sweep_;
   std::vector<double> estimate_, own_, variant_, prediction_, scores_, spreads_;
   std::vector<Draw> draws_;

@@ -102,6 +102,7 @@ std::vector<Tally> run_chain(const Evidence& evidence, std::uint64_t seed, int r
       redraw_parents(state);
       if (!counted || sweep == 0) reverse_edges(state, counted);
       if (counted) counter.count_network();
+      if (round + 1 == rounds && sweep + 1 == kSweepsPerRound) break;  // no more is counted
       if (state.has_variants && sweep == 1 && round % kRoundsPerHandover == 1) {
         hand_over_hubs(state);
       } else {

@@ -7,17 +7,21 @@ namespace causeqtl {
 
 Fit::Fit(State& state)
     : state_(state),
-      weights_(state.evidence.genes),
+      first_targets_{0},
       variances_(state.evidence.genes),
       residuals_(state.evidence.genes, state.rows.columns()) {
+  for (int gene = 0; gene < state.evidence.genes; ++gene)
+    first_targets_.push_back(first_targets_.back() + state.graph.children(gene).size());
+  targets_.resize(first_targets_.back());
+  std::vector<std::size_t> next_targets = first_targets_;
   Sweep sweep;
+  std::vector<double> weights;
   for (int gene = 0; gene < state.evidence.genes; ++gene) {
     const std::vector<int>& parents = state.graph.parents(gene);
     const int count = static_cast<int>(parents.size());
     state.regress(gene, sweep);
     variances_[gene] = sweep.rss(count) / std::max(state.evidence.samples - count, 1.0);
     // Each weight is drawn given those before it, which have left the regression by then.
-    std::vector<double>& weights = weights_[gene];
     weights.assign(count, 0);
     state.rows.add_to(residuals_[gene], 1, state.mrna(gene));
     for (int k = 0; k < count; ++k) {
@@ -28,24 +32,21 @@ Fit::Fit(State& state)
       sweep.toggle(k);
       state.rows.add_to(residuals_[gene], -weights[k], parents[k]);
     }
+    for (int k = 0; k < count; ++k) {
+      if (parents[k] < state.evidence.genes)
+        targets_[next_targets[parents[k]]++] = {gene, weights[k]};
+    }
   }
 }
-
-std::size_t Fit::slot(int source, int target) const {
-  const std::vector<int>& parents = state_.graph.parents(target);
-  return std::find(parents.begin(), parents.end(), source) - parents.begin();
-}
-
-double Fit::weight(int source, int target) const { return weights_[target][slot(source, target)]; }
 
 double Fit::estimate_activity(int gene, std::vector<double>& estimate, int except) const {
   estimate.assign(residuals_.columns(), 0);
   double precision = 1e-9;
-  for (const int child : state_.graph.children(gene)) {
+  for (const auto& [child, weight] : targets(gene)) {
     if (child == except) continue;
-    const double own = weight(gene, child), factor = own / variances_[child];
+    const double factor = weight / variances_[child];
     add_scaled(estimate.data(), factor, residuals_[child], estimate.size());
-    precision += own * factor;
+    precision += weight * factor;
   }
   for (double& value : estimate) value *= 1 / precision;
   state_.rows.add_to(estimate.data(), 1, gene);
@@ -57,10 +58,10 @@ void Fit::set_activity(int gene, const std::vector<double>& activity, double mrn
   state_.rows.add_to(change_.data(), -1, gene);
   const double length = std::max(state_.rows.set(gene, activity.data()), 1e-9);
   state_.mrna_weights[gene] = mrna_weight / length;
-  for (const int child : state_.graph.children(gene)) {
-    double& own = weights_[child][slot(gene, child)];
-    add_scaled(residuals_[child], -own, change_.data(), change_.size());
-    own *= length;
+  for (std::size_t i = first_targets_[gene]; i < first_targets_[gene + 1]; ++i) {
+    auto& [child, weight] = targets_[i];
+    add_scaled(residuals_[child], -weight, change_.data(), change_.size());
+    weight *= length;
   }
 }
 

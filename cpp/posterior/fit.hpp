@@ -12,7 +12,18 @@ class Fit {
  public:
   explicit Fit(State& state);
 
-  double weight(int source, int target) const;
+  struct Target {
+    int gene;
+    double weight;
+  };
+  struct Targets {
+    const Target *first, *last;
+    const Target* begin() const { return first; }
+    const Target* end() const { return last; }
+  };
+  Targets targets(int gene) const {
+    return {targets_.data() + first_targets_[gene], targets_.data() + first_targets_[gene + 1]};
+  }
   double variance(int gene) const { return variances_[gene]; }  // of one sample's residual
   const double* residual(int gene) const { return residuals_[gene]; }
 
@@ -22,10 +33,9 @@ class Fit {
   void set_activity(int gene, const std::vector<double>& activity, double mrna_weight);
 
  private:
-  std::size_t slot(int source, int target) const;
-
   State& state_;
-  std::vector<std::vector<double>> weights_;  // in the order of the parents
+  std::vector<std::size_t> first_targets_;  // where each gene's are in `targets_`, and then its end
+  std::vector<Target> targets_;
   std::vector<double> variances_;
   Dense residuals_;
   std::vector<double> change_;

@@ -8,6 +8,7 @@ namespace causeqtl {
 namespace {
 
 constexpr double kLeastStep = 1e-7;  // ranks any closer are dealt out afresh
+constexpr std::size_t kUsualParents = 10;
 
 void erase(std::vector<int>& list, int item) {
   *std::find(list.rbegin(), list.rend(), item) = list.back();
@@ -20,7 +21,10 @@ Graph::Graph(const std::vector<int>& ranks)
     : parents_(ranks.size()),
       children_(ranks.size()),
       ranks_(ranks.begin(), ranks.end()),
-      seen_(ranks_.size()) {}
+      seen_(ranks_.size()) {
+  // Lists that are made together lie together in memory.
+  for (std::vector<int>& parents : parents_) parents.reserve(kUsualParents);
+}
 
 bool Graph::has(int source, int target) const {
   return std::count(parents_[target].begin(), parents_[target].end(), source);

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "posterior/fit.hpp"
 #include "posterior/moves.hpp"
@@ -28,13 +29,23 @@ class Handover {
         fit_(state),
         signal_(1, state.rows.columns()),
         touched_(genes_),
-        own_products_(genes_) {
+        own_products_(genes_),
+        likeness_(genes_) {
     for (int gene = 0; gene < genes_; ++gene) {
       const int local = state.evidence.local[gene];
       mrnas_.push_back(state.mrna(gene));
-      variants_.push_back(local == kNone ? 0 : local);
+      if (local != kNone) variants_.push_back(local);
       if (local != kNone) own_products_[gene] = state.rows.product(state.rows[mrnas_[gene]], local);
     }
+    std::sort(variants_.begin(), variants_.end());
+    variants_.erase(std::unique(variants_.begin(), variants_.end()), variants_.end());
+    for (const int local : state.evidence.local) {
+      const auto place = local == kNone
+                             ? variants_.end()
+                             : std::lower_bound(variants_.begin(), variants_.end(), local);
+      places_.push_back(place - variants_.begin());
+    }
+    of_variants_.resize(variants_.size() + 1);
   }
 
   // All choices are made on one fit, before any changes the network.
@@ -43,8 +54,10 @@ class Handover {
     for (const int hub : state_.shuffled_genes()) {
       if (touched_[hub] || state_.graph.children(hub).size() < kHubTargets) continue;
       Plan best{hub, kNone, 0, {}, {}};
+      int left_out = kNone;  // of the signal, as `heirs` leaves it
       for (const int heir : heirs(hub)) {
-        set_signal(hub, heir);
+        const int target = state_.graph.has(hub, heir) ? heir : kNone;
+        if (std::exchange(left_out, target) != target) set_signal(hub, target);
         const Account after = account(heir, hub, hub);
         const double chance = state_.random.uniform();
         const double gain =
@@ -75,23 +88,25 @@ class Handover {
   // local variant.
   std::vector<int> heirs(int hub) {
     set_signal(hub, kNone);
-    std::vector<double> likeness(genes_), of_variants(genes_);
-    state_.rows.products(signal_[0], mrnas_.data(), genes_, likeness.data());
-    state_.rows.products(signal_[0], variants_.data(), genes_, of_variants.data());
+    state_.rows.products(signal_[0], mrnas_.data(), genes_, likeness_.data());
+    state_.rows.products(signal_[0], variants_.data(), variants_.size(), of_variants_.data());
     std::vector<int> anywhere, under_qtl, found;
     for (int gene = 0; gene < genes_; ++gene) {
-      const double qtl = state_.evidence.local[gene] == kNone ? 0 : of_variants[gene];
-      const double own = own_products_[gene], beyond = likeness[gene] - qtl * own;
-      likeness[gene] = beyond * beyond / std::max((1 - qtl * qtl) * (1 - own * own), 1e-3);
-      if (gene == hub || touched_[gene] || likeness[gene] < kLeastLikeness) continue;
+      const double qtl = of_variants_[places_[gene]];
+      const double own = own_products_[gene], beyond = likeness_[gene] - qtl * own;
+      const double most = std::max((1 - qtl * qtl) * (1 - own * own), 1e-3);
+      if (beyond * beyond < kLeastLikeness * most || gene == hub || touched_[gene]) continue;
+      likeness_[gene] = beyond * beyond / most;
       anywhere.push_back(gene);
       if (state_.evidence.samples * qtl * qtl > kQtlChiSquare) under_qtl.push_back(gene);
-      if (state_.graph.has(gene, hub)) found.push_back(gene);
+    }
+    for (const int parent : state_.graph.parents(hub)) {
+      if (std::binary_search(anywhere.begin(), anywhere.end(), parent)) found.push_back(parent);
     }
     for (auto [list, most] : {std::pair{&anywhere, kAnywhere}, {&under_qtl, kUnderQtl}}) {
       const auto end = list->begin() + std::min(most, list->size());
       std::partial_sort(list->begin(), end, list->end(), [&](int a, int b) {
-        return std::pair(likeness[a], a) > std::pair(likeness[b], b);
+        return std::pair(likeness_[a], a) > std::pair(likeness_[b], b);
       });
       found.insert(found.end(), list->begin(), end);
     }
@@ -109,6 +124,8 @@ class Handover {
     members.insert(members.end(), {mrnas_[owner], mrnas_[other]});
     const Sweep start = with_signal(state_, members, signal_[0]);
 
+    Sweep owners;
+    double owners_score = 0;
     Account best;
     // The signal has the targets' noise. So where the owner's mRNA is the whole activity, another
     // target follows that mRNA more closely than it follows the signal.
@@ -116,11 +133,15 @@ class Handover {
       const bool is_target = cause != of_other;
       const int regulator_of_other = cause == of_owner ? owner : kNone;
       Account next{0, is_target, {}, {}};
-      Sweep owners = start, others = start;
-      (is_target ? others : owners).toggle(cause);
-      next.score += choose(owners, of_owner, owner, pool, is_target ? kNone : other) +
-                    choose(others, of_other, other, pool, regulator_of_other) +
-                    signal_score(state_, start, owners, pool, owner);
+      if (cause != of_owner) {  // the owner's part is the same wherever the other is a target
+        owners = start;
+        if (!is_target) owners.toggle(cause);
+        owners_score = choose(owners, of_owner, owner, pool, is_target ? kNone : other);
+        owners_score += signal_score(state_, start, owners, pool, owner);
+      }
+      Sweep others = start;
+      if (is_target) others.toggle(cause);
+      next.score = owners_score + choose(others, of_other, other, pool, regulator_of_other);
       const int size = static_cast<int>(state_.graph.children(hub).size());
       const int rest = other == hub ? 0 : state_.targets(other);
       next.score -= state_.price_with(hub, is_target ? size : rest);
@@ -137,17 +158,17 @@ class Handover {
 
   // The local variant of a `regulator` stands for its coding effect, so costs only BIC's share.
   double choose(Sweep& sweep, int response, int gene, const std::vector<int>& pool, int regulator) {
-    std::vector<double> prices(sweep.size(), INFINITY);
+    prices_.assign(sweep.size(), INFINITY);
     for (std::size_t i = 0; i < pool.size(); ++i) {
       if (state_.is_given(pool[i], gene)) {
         if (sweep.can_toggle(i)) sweep.toggle(i);
       } else if (regulator != kNone && pool[i] == state_.evidence.local[regulator]) {
-        prices[i] = state_.weight_price();
+        prices_[i] = state_.weight_price();
       } else if (state_.may_regulate(pool[i], gene)) {
-        prices[i] = state_.price(pool[i], gene);
+        prices_[i] = state_.price(pool[i], gene);
       }
     }
-    return sweep.select(response, state_.evidence.samples, prices);
+    return sweep.select(response, state_.evidence.samples, prices_);
   }
 
   void join(int source, int target) {
@@ -173,9 +194,8 @@ class Handover {
     for (const int parent : plan.account.other_parents) join(parent, hub);
 
     state_.rows.set(heir, plan.activity.data());
-    const double qtl = state_.evidence.local[heir] == kNone
-                           ? 0
-                           : state_.rows.product(state_.rows[heir], variants_[heir]);
+    const int local = state_.evidence.local[heir];
+    const double qtl = local == kNone ? 0 : state_.rows.product(state_.rows[heir], local);
     const double own = own_products_[heir];
     const double slope = (state_.rows.product(state_.rows[heir], mrnas_[heir]) - qtl * own) /
                          std::max(1 - own * own, 1e-3);
@@ -193,8 +213,11 @@ class Handover {
   Fit fit_;
   FixedRows signal_;  // the hub's activity, as its targets have it
   std::vector<char> touched_;
-  std::vector<int> mrnas_, variants_;
-  std::vector<double> own_products_, estimate_;
+  std::vector<int> mrnas_;
+  std::vector<int> variants_;        // the local ones, each once
+  std::vector<double> of_variants_;  // the signal's products with those, and then a 0
+  std::vector<int> places_;  // of each gene's variant among them; that of the 0 if it has none
+  std::vector<double> own_products_, likeness_, estimate_, prices_;
 };
 
 }  // namespace

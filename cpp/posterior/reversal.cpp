@@ -131,13 +131,16 @@ class Reversal {
   }
 
   bool replace(const std::array<int, 2>& ends, const Families& families) {
-    for (const int gene : ends) {
-      while (!state_.graph.parents(gene).empty())
-        state_.unlink(state_.graph.parents(gene).back(), gene);
+    for (const int end : {0, 1}) {
+      const std::vector<int>& parents = state_.graph.parents(ends[end]);
+      for (std::size_t slot = parents.size(); slot-- > 0;) {
+        if (!std::count(families[end].begin(), families[end].end(), parents[slot]))
+          state_.unlink(parents[slot], ends[end]);
+      }
     }
     for (const int end : {0, 1}) {
       for (const int parent : families[end]) {
-        if (!state_.link(parent, ends[end])) return false;
+        if (!state_.graph.has(parent, ends[end]) && !state_.link(parent, ends[end])) return false;
       }
     }
     return true;

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/cholesky.hpp"
+
 namespace causeqtl {
 
 std::vector<int> pool_of(const State& state, const std::vector<int>& genes) {
@@ -23,9 +25,9 @@ Sweep with_signal(const State& state, const std::vector<int>& members, const std
   std::vector<double> cells(size * size, 1);
   for (std::size_t i = 0; i < size; ++i) {
     const std::int16_t* probe = i < last ? state.rows[members[i]] : signal;
-    state.rows.products(probe, members.data(), last, &cells[i * size]);
+    state.rows.products(probe, members.data(), std::min(i + 1, last), &cells[i * size]);
+    for (std::size_t j = 0; j < i; ++j) cells[j * size + i] = cells[i * size + j];
   }
-  for (std::size_t i = 0; i < last; ++i) cells[i * size + last] = cells[last * size + i];
   Sweep sweep;
   sweep.reset(std::move(cells), static_cast<int>(size));
   return sweep;
@@ -34,12 +36,17 @@ Sweep with_signal(const State& state, const std::vector<int>& members, const std
 Sweep combined(const Sweep& start, const std::vector<Combination>& combinations) {
   const std::size_t count = combinations.size();
   std::vector<double> cells(count * count);
-  for (std::size_t cell = 0; cell < cells.size(); ++cell) {
-    const Combination& left = combinations[cell / count];
-    const Combination& right = combinations[cell % count];
+  std::vector<double> products;  // of one combination with the variables of `start`
+  for (std::size_t row = 0; row < count; ++row) {
+    products.assign(start.size(), 0);
     for (int i = 0; i < start.size(); ++i) {
-      if (left[i] == 0) continue;
-      for (int j = 0; j < start.size(); ++j) cells[cell] += left[i] * start(i, j) * right[j];
+      const double weight = combinations[row][i];
+      if (weight == 0) continue;
+      for (int j = 0; j < start.size(); ++j) products[j] += weight * start(i, j);
+    }
+    for (std::size_t column = 0; column <= row; ++column) {
+      cells[row * count + column] = cells[column * count + row] =
+          dot(products.data(), combinations[column].data(), products.size());
     }
   }
   Sweep sweep;

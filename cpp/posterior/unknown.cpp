@@ -28,22 +28,6 @@ double log_predictive_density(const std::vector<double>& correlations, double ne
   return log_constant - count / 2 * std::log1p((next - mean) * (next - mean) / variance / freedom);
 }
 
-// The odds that a module's regulator is unknown, as the other hubs have them. Their share has a
-// uniform prior, which gives Laplace's rule of succession.
-double odds_of_unknown(const State& state, int hub) {
-  double unknown = 1;
-  double measured = 1;
-  for (int gene = 0; gene < state.evidence.genes; ++gene) {
-    if (gene == hub || state.graph.children(gene).size() < kHubTargets) continue;
-    if (state.unknown_regulators[gene]) {
-      ++unknown;
-    } else {
-      ++measured;
-    }
-  }
-  return unknown / measured;
-}
-
 // The two accounts of one hub. Their variables are the pool of the hub's parents, its mRNA, and
 // its signal, which has unit length.
 class Accounts {
@@ -72,7 +56,7 @@ class Accounts {
   }
 
   // An unknown regulator follows its inputs, and both the signal and the mRNA follow it.
-  double score_as_target() {
+  double score_as_target(double odds_of_unknown) {
     inputs_ = start_;
     const double inputs_score = choose_inputs();
     const double unexplained = std::max(inputs_.rss(of_signal_) - noise_, kLeastVariance);
@@ -93,7 +77,7 @@ class Accounts {
     if (!family_.can_toggle(of_signal_)) return -INFINITY;  // the targets have nothing in common
     family_.toggle(of_signal_);
     const double family_score = choose_parents(family_);
-    return inputs_score + family_score + log_prior_odds();
+    return inputs_score + family_score + log_prior_odds(odds_of_unknown);
   }
 
   // Takes the account of score_as_target, and draws the activity given the signal and the mRNA.
@@ -167,17 +151,16 @@ class Accounts {
   }
 
   // As a target, the hub should be about as close to the activity as the other targets are.
-  double log_prior_odds() const {
+  double log_prior_odds(double odds_of_unknown) const {
     std::vector<double> of_targets;
-    for (const int target : state_.graph.children(hub_)) {
-      const double weight = fit_.weight(hub_, target);
+    for (const auto& [target, weight] : fit_.targets(hub_)) {
       const double variance = weight * weight + samples_ * fit_.variance(target);
       of_targets.push_back(std::abs(weight) / std::sqrt(variance));
     }
     const double of_hub = closeness();
     // A measured regulator could be any member of the module, so the hub has only a share of it.
     const double members = static_cast<double>(of_targets.size()) + 1;
-    return std::log(odds_of_unknown(state_, hub_) * members) +
+    return std::log(odds_of_unknown * members) +
            log_predictive_density(of_targets, of_hub, samples_) - log_density_as_regulator(of_hub);
   }
 
@@ -203,10 +186,10 @@ class Accounts {
 }  // namespace
 
 bool draw_unknown_regulator(State& state, Fit& fit, int hub, const std::vector<double>& estimate,
-                            double precision) {
+                            double precision, double odds_of_unknown) {
   Accounts accounts(state, fit, hub, estimate, precision);
   const double as_regulator = accounts.score_as_regulator();
-  const double as_target = accounts.score_as_target();
+  const double as_target = accounts.score_as_target(odds_of_unknown);
   if (state.random.by_log_weight({as_regulator, as_target}) == 0) return false;
   accounts.make_regulator_unknown();
   return true;

@@ -11,6 +11,6 @@ namespace causeqtl {
 // case draws the regulator's activity too. `estimate` and `precision` are those of
 // Fit::estimate_activity. Returns whether the regulator is unknown.
 bool draw_unknown_regulator(State& state, Fit& fit, int hub, const std::vector<double>& estimate,
-                            double precision);
+                            double precision, double odds_of_unknown);
 
 }  // namespace causeqtl

@@ -251,6 +251,7 @@ def search_likelihood(
     promising_gain: float,
     most_parents: int,
     effort: Effort,
+    start: Sequence[Sequence[int]],
     job: Job,
 ) -> Columns: ...
 def reversal_losses(

@@ -65,11 +65,12 @@ def without_factors(
 
     def settle(factors: Floats, stage: Stage, rounds_done: int) -> _Attempt:
         """Fits the network and the factors in turn, until the factors stop changing."""
+        edges: Columns = {}
         for number in range(MOST_ROUNDS):
             with one_blas_thread():
                 adjusted = system.without(factors)
             job = stage.job(rounds_done + number, all_rounds)
-            edges = likelihood.search(adjusted, _core.Effort.rough, job)
+            edges = likelihood.search(adjusted, _core.Effort.rough, job, start=edges or None)
             earlier = factors
             factors = _factors_of(_residuals(system, adjusted, edges), system, count, spare_hubs)
             shared_dimensions = (np.einsum("an,bn->ab", earlier, factors) ** 2).sum()

@@ -18,8 +18,13 @@ def likelihood(system: LinearSystem, settings: NetworkSettings, engine: Engine) 
         return search(system, effort, stage.job())
 
 
-def search(system: LinearSystem, effort: _core.Effort, job: _core.Job) -> Columns:
-    """Gives the edges of the best network that a local search finds with this effort."""
+def search(
+    system: LinearSystem, effort: _core.Effort, job: _core.Job, start: Columns | None = None
+) -> Columns:
+    """Gives the edges of the best network that a local search finds with this effort.
+
+    It goes on from the acyclic edges `start`, if those are given.
+    """
     # Few parents that are noise gain even the price of picking, so those that do are worth trying.
     promising_gain = _price_of_picking(system)
     most_parents = min(MOST_PARENTS, system.free_samples // 4)
@@ -33,8 +38,18 @@ def search(system: LinearSystem, effort: _core.Effort, job: _core.Job) -> Column
         promising_gain,
         most_parents,
         effort,
+        [] if start is None else _parent_lists(start, len(system.genes.ids)),
         job,
     )
+
+
+def _parent_lists(edges: Columns, genes: int) -> list[list[int]]:
+    """Lists each gene's parents, with the SNPs numbered after the genes."""
+    sources = edges["source"] + genes * edges["from_snp"]
+    parents: list[list[int]] = [[] for _ in range(genes)]
+    for source, target in zip(sources.tolist(), edges["target"].tolist(), strict=True):
+        parents[target].append(source)
+    return parents
 
 
 def penalty(system: LinearSystem) -> float:
