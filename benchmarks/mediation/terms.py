@@ -174,13 +174,13 @@ def measured_trial(plant_case: Callable[[], Case], terms: list[str]) -> list[dic
     case = plant_case()
     with patch("causeqtl.mapping.loci.examine", wraps=examine) as spy:
         cq.mediate(case.study, case.trait, at=case.lead, permutations=0, **QUIET)
-    scanned, trait, peak, others, _ = spy.call_args.args
+    peaks, _, runtime = spy.call_args.args
     rows = []
     for term in terms:
-        for features in scanned.pool.layers:
+        for features in peaks[0].scanned.pool.layers:
             features.judged_targets.clear()  # they were judged with another term removed
         with without(term):
-            examined = examine(scanned, trait, peak, others, Kept(every_gene=False))
+            (examined,) = examine(peaks, Kept(every_gene=False), runtime)
         genes = pd.DataFrame(examined.tables["genes"])
         rows.append({"term": term, **scores(genes, case.truth)})
     return rows

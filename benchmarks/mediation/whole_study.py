@@ -1,7 +1,7 @@
 """All traits of a study in one run, against qtl2's bare scan and against one trait at a time.
 
-python whole_study.py [--threads N] [--markers M] [--transcripts T] [yeast] [mice] [bxd] [fdr]
-[distant] [nulls] [relatives]. qtl2 runs in the Rscript that RSCRIPT names.
+python whole_study.py [--threads N] [--markers M] [--transcripts T] [yeast] [bxh] [bloom] [gaps]
+[mice] [bxd] [fdr] [distant] [nulls] [relatives]. qtl2 runs in the Rscript that RSCRIPT names.
 """
 
 import argparse
@@ -10,6 +10,7 @@ import resource
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import product
 
 import numpy as np
@@ -71,18 +72,50 @@ def counts(results) -> dict[str, object]:
     }
 
 
-def yeast(threads: int) -> dict[str, object]:
+def beside_scan1(study: cq.Study, every: str | None, threads: int) -> dict[str, object]:
+    """Maps all phenotypes or a whole layer, and gives qtl2 the same markers and gaps."""
+    results, ours = timed(lambda: cq.mediate(study, every=every, threads=threads))
+    shares = study.genotypes.fillna(study.genotypes.mean()).to_numpy() / 2
+    probabilities = np.stack([shares, 1 - shares], axis=1)
+    traits = study.expression if every else study.phenotypes
+    traits = traits.reindex(study.genotypes.index)
+    theirs = scan1(probabilities, study.markers["chromosome"], traits, threads)[0]
+    return counts(results) | {"seconds": ours, "scan1": theirs, "times scan1": ours / theirs}
+
+
+def yeast_study(missing: float = 0) -> cq.Study:
     folder = data_folder() / "yeast_smith2008"
-    study = cq.Study(
-        *(folder / f"{name}.csv.gz" for name in ("genotypes", "expression")),
+    expression = pd.read_csv(folder / "expression.csv.gz", index_col=0)
+    is_missing = np.random.default_rng(0).random(expression.shape) < missing
+    return cq.Study(
+        folder / "genotypes.csv.gz",
+        expression.mask(is_missing),
         markers=folder / "markers.csv.gz",
         genes=folder / "genes_all.csv.gz",
     )
-    results, ours = timed(lambda: cq.mediate(study, every="expression", threads=threads))
-    shares = study.genotypes.fillna(study.genotypes.mean()).to_numpy() / 2
-    probabilities = np.stack([shares, 1 - shares], axis=1)
-    theirs = scan1(probabilities, study.markers["chromosome"], study.expression, threads)[0]
-    return counts(results) | {"seconds": ours, "scan1": theirs, "times scan1": ours / theirs}
+
+
+def yeast(threads: int) -> dict[str, object]:
+    return beside_scan1(yeast_study(), "expression", threads)
+
+
+def bxh(threads: int) -> dict[str, object]:
+    study = from_folder(data_folder() / "mouse_bxh_liver", "markers", "genes")
+    return beside_scan1(study, "expression", threads)
+
+
+def bloom(threads: int) -> dict[str, object]:
+    folder = data_folder() / "yeast_bloom2013"
+    files = {role: folder / f"{role}.csv.gz" for role in ("genotypes", "phenotypes", "markers")}
+    return beside_scan1(cq.Study(**files, genes=folder / "genes_all.csv.gz"), None, threads)
+
+
+def gaps(threads: int) -> dict[str, object]:
+    """Blanks 17% of yeast's values, as real proteomics lacks."""
+    options = {"every": "expression", "threads": threads}
+    _, complete = timed(partial(cq.mediate, yeast_study(), **options))
+    results, ours = timed(partial(cq.mediate, yeast_study(missing=0.17), **options))
+    return counts(results) | {"seconds": ours, "times without gaps": ours / complete}
 
 
 def outbred_mice(markers: int, transcripts: int) -> tuple[cq.Study, np.ndarray]:
@@ -115,9 +148,9 @@ def mice(threads: int, markers: int, transcripts: int) -> dict[str, object]:
     row = counts(results) | {"GB": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20}
     traits = study.expression.iloc[:, :COMPARED]
     theirs, *peaks = scan1(shares, study.markers["chromosome"], traits, threads)
-    gaps = results.loci.groupby("trait")["lod"].max().reindex(traits.columns) - peaks
+    differences = results.loci.groupby("trait")["lod"].max().reindex(traits.columns) - peaks
     ratio = theirs / COMPARED / (ours / transcripts)
-    return row | {"seconds": ours, "times faster than scan1": ratio, "LOD gap": gaps.abs().max()}
+    return row | {"seconds": ours, "times faster than scan1": ratio, "LOD gap": differences.abs().max()}
 
 
 def bxd(threads: int) -> dict[str, object]:
@@ -132,14 +165,15 @@ def fdr(threads: int) -> dict[str, object]:
     """Plants a locus in a fifth of 1,000 BXD traits, which have ten real patterns of gaps."""
     given = from_folder(data_folder() / "mouse_bxd_eye", "phenotypes", "markers", "genes")
     calls, chromosomes = given.genotypes.fillna(1), given.markers["chromosome"].to_numpy()
-    gaps = given.phenotypes.isna().T.drop_duplicates()
-    gaps, false, passing = gaps[gaps.sum(axis=1) < 30].to_numpy(), 0, 0
+    patterns = given.phenotypes.isna().T.drop_duplicates()
+    patterns = patterns[patterns.sum(axis=1) < 30].to_numpy()
+    false = passing = 0
     for seed in range(4):
         random = np.random.default_rng(seed)
         traits = random.standard_t(4, (len(calls), 1000))
         at = random.integers(calls.shape[1], size=200)
         traits[:, :200] += standard(calls.to_numpy()[:, at]) * random.uniform(0.4, 1.4, 200)
-        traits[random.permutation(gaps)[np.arange(1000) % 10].T] = np.nan
+        traits[random.permutation(patterns)[np.arange(1000) % 10].T] = np.nan
         traits = pd.DataFrame(traits, calls.index).add_prefix("y")
         study = cq.Study(
             calls,
@@ -245,7 +279,7 @@ def relatives(threads: int, samples: int = 5000) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    all_parts = ["yeast", "mice", "bxd", "fdr", "relatives", "distant", "nulls"]
+    all_parts = ["yeast", "bxh", "bloom", "gaps", "mice", "bxd", "fdr", "relatives", "distant", "nulls"]
     parser.add_argument("parts", nargs="*", default=all_parts)
     parser.add_argument("--studies", type=int, default=4)
     parser.add_argument("--threads", type=int, default=2)
@@ -253,7 +287,7 @@ if __name__ == "__main__":
     parser.add_argument("--transcripts", type=int, default=2000)
     given = parser.parse_args()
     show_machine()
-    for work in (yeast, mice, bxd, fdr, relatives):
+    for work in (yeast, bxh, bloom, gaps, mice, bxd, fdr, relatives):
         if work.__name__ in given.parts:
             sizes = (given.markers, given.transcripts) * (work is mice)
             show(f"{work.__name__}, {given.threads} threads", [work(given.threads, *sizes)])

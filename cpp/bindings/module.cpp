@@ -34,6 +34,7 @@ PYBIND11_MODULE(compiled, module) {
 
   register_prepare(module);
   register_locus(module);
+  register_mediation(module);
   register_score(module);
   register_search(module);
   register_npars(module);

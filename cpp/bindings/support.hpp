@@ -8,6 +8,7 @@
 #include <chrono>
 #include <future>
 #include <memory>
+#include <optional>
 #include <stdexcept>
 #include <type_traits>
 #include <vector>
@@ -66,6 +67,18 @@ auto column(const std::vector<Record>& records, const Field& field) {
   return array;
 }
 
+// Lets other Python threads run during work on so many values, unless taking turns with them would
+// cost more than the work.
+class UnlockedIfLong {
+ public:
+  explicit UnlockedIfLong(std::size_t values) {
+    if (values >= 1 << 17) release_.emplace();
+  }
+
+ private:
+  std::optional<py::gil_scoped_release> release_;
+};
+
 // How to run a call: on how many threads, and whom to tell what fraction is done.
 struct Job {
   int threads;
@@ -100,8 +113,20 @@ auto run(const Job& job, const Work& work) {
   return result.get();
 }
 
+// Calls body(0) ... body(count - 1) on the job's threads. Each takes a moment, so one thread does
+// them here, with no need to watch for Ctrl-C.
+template <class Body>
+void for_each_locus(const Job& job, std::size_t count, const Body& body) {
+  if (job.threads > 1 && count > 1) {
+    return run(job, [&](const Control& control) { parallel_for(control, count, body); });
+  }
+  const py::gil_scoped_release release;
+  for (std::size_t i = 0; i < count; ++i) body(i);
+}
+
 void register_prepare(py::module_& module);
 void register_locus(py::module_& module);
+void register_mediation(py::module_& module);
 void register_score(py::module_& module);
 void register_search(py::module_& module);
 void register_npars(py::module_& module);

@@ -46,16 +46,23 @@ void parallel_for(const Control& control, std::size_t count, const Body& body) {
   std::exception_ptr failure;
   std::mutex failure_mutex;
   std::atomic<std::size_t> next{0};
-#ifdef _OPENMP
+  const auto take_turns = [&] {
+    try {
+      for (std::size_t i = next++; i < count && !control.cancelled(); i = next++) body(i);
+    } catch (...) {
+      next = count;
+      const std::lock_guard<std::mutex> lock(failure_mutex);
+      failure = std::current_exception();
+    }
+  };
   const int threads = static_cast<int>(std::clamp<std::size_t>(count, 1, control.threads()));
+  if (threads == 1) {
+    take_turns();  // Under OMP_PROC_BIND, even a team of one would pin the caller's thread.
+  } else {
+#ifdef _OPENMP
 #pragma omp parallel num_threads(threads)
 #endif
-  try {
-    for (std::size_t i = next++; i < count && !control.cancelled(); i = next++) body(i);
-  } catch (...) {
-    next = count;
-    const std::lock_guard<std::mutex> lock(failure_mutex);
-    failure = std::current_exception();
+    take_turns();
   }
   if (failure) std::rethrow_exception(failure);
   control.stop_if_cancelled();

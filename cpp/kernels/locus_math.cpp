@@ -12,7 +12,9 @@ double dot(const double* x, const double* y, std::size_t length) {
     even += vector_at(x + i) * vector_at(y + i);
     odd += vector_at(x + i + kDoubleLanes) * vector_at(y + i + kDoubleLanes);
   }
-  if (i < length) even += vector_at(x + i) * vector_at(y + i);
+  for (; i < length; i += kDoubleLanes) {
+    even += some_at(x + i, length - i) * some_at(y + i, length - i);
+  }
   return add_lanes(even + odd);
 }
 
@@ -53,21 +55,74 @@ std::size_t orthonormalise(LocusColumns columns, const double* held, std::size_t
 void mixture_density(const double* x, const double* noise, std::size_t count, const double* weights,
                      const double* variances, std::size_t components, double* out) {
   constexpr double kOverRootTwoPi = 0.3989422804014327;
-  for (std::size_t i = 0; i < count; i += kDoubleLanes) vector_at(out + i) = Doubles{};
   for (std::size_t k = 0; k < components; ++k) {
-    const Doubles common = 1 / square_root(Doubles{} + variances[k]);
+    const Doubles common = Doubles{} + 1 / __builtin_sqrt(variances[k]);
+    const double weight = kOverRootTwoPi * weights[k];
     for (std::size_t i = 0; i < count; i += kDoubleLanes) {
-      const Doubles scale = noise ? 1 / square_root(variances[k] + vector_at(noise + i)) : common;
-      const Doubles z = vector_at(x + i) * scale;
-      vector_at(out + i) += kOverRootTwoPi * weights[k] * scale * exponential(-0.5 * z * z);
+      const std::size_t left = count - i;
+      const Doubles scale =
+          noise ? 1 / square_root(variances[k] + some_at(noise + i, left)) : common;
+      const Doubles z = some_at(x + i, left) * scale;
+      const Doubles so_far = k ? some_at(out + i, left) : Doubles{};
+      store_some(out + i, left, so_far + weight * scale * exponential(-0.5 * z * z));
     }
+  }
+}
+
+template <Doubles (*kFunction)(Doubles)>
+void each(double* values, std::size_t count) {
+  for (std::size_t i = 0; i < count; i += kDoubleLanes) {
+    store_some(values + i, count - i, kFunction(some_at(values + i, count - i)));
+  }
+}
+
+Doubles inverse_tanh(Doubles x) { return 0.5 * logarithm((1 + x) / (1 - x)); }
+Doubles inverse_root(Doubles x) { return 1 / square_root(x); }
+Doubles inverse_cube(Doubles x) { return 1 / (x * x * x); }
+
+void multiply(const double* x, const double* y, std::size_t count, double* out) {
+  for (std::size_t i = 0; i < count; i += kDoubleLanes) {
+    store_some(out + i, count - i, some_at(x + i, count - i) * some_at(y + i, count - i));
+  }
+}
+
+void combine(const double* factors, const double* const* rows, std::size_t row_count,
+             std::size_t length, double* out) {
+  constexpr std::size_t kVectors = 4;  // independent sums, which keep the processor busy
+  std::size_t i = 0;
+  for (; i + kVectors * kDoubleLanes <= length; i += kVectors * kDoubleLanes) {
+    Doubles sums[kVectors] = {};
+    for (std::size_t row = 0; row < row_count; ++row) {
+#pragma GCC unroll 4
+      for (std::size_t v = 0; v < kVectors; ++v) {
+        sums[v] += factors[row] * vector_at(rows[row] + i + v * kDoubleLanes);
+      }
+    }
+#pragma GCC unroll 4
+    for (std::size_t v = 0; v < kVectors; ++v) vector_at(out + i + v * kDoubleLanes) += sums[v];
+  }
+  for (; i < length; i += kDoubleLanes) {
+    Doubles sum{};
+    for (std::size_t row = 0; row < row_count; ++row) {
+      sum += factors[row] * some_at(rows[row] + i, length - i);
+    }
+    store_some(out + i, length - i, some_at(out + i, length - i) + sum);
   }
 }
 
 }  // namespace
 
 namespace CAUSEQTL_PATH {
-const LocusKernels locus_math = {orthonormalise, mixture_density};
+const LocusKernels locus_math = {orthonormalise,
+                                 mixture_density,
+                                 each<exponential>,
+                                 each<logarithm>,
+                                 each<inverse_tanh>,
+                                 each<inverse_root>,
+                                 each<inverse_cube>,
+                                 multiply,
+                                 dot,
+                                 combine};
 }
 
 }  // namespace causeqtl

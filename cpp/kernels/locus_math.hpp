@@ -1,4 +1,4 @@
-// The two inner loops of examining a locus: orthonormal bases, and densities of mixtures.
+// The inner loops of examining a locus: orthonormal bases, densities, and functions of arrays.
 #pragma once
 
 #include <cstddef>
@@ -19,10 +19,21 @@ struct LocusKernels {
                                 std::size_t rank, double floor);
 
   // out[i] = sum over k of weights[k] * N(x[i]; 0, variances[k] + noise[i]). Without `noise`, it is
-  // 0. `count` is a multiple of 8.
+  // 0.
   void (*mixture_density)(const double* x, const double* noise, std::size_t count,
                           const double* weights, const double* variances, std::size_t components,
                           double* out);
+
+  // Each replaces the values by a function of them.
+  using InPlace = void(double* values, std::size_t count);
+  InPlace *exp, *log, *atanh, *inverse_root, *inverse_cube;
+
+  void (*multiply)(const double* x, const double* y, std::size_t count, double* out);
+  double (*dot)(const double* x, const double* y, std::size_t count);
+
+  // out[i] += sum over rows of factors[row] * rows[row][i]
+  void (*combine)(const double* factors, const double* const* rows, std::size_t row_count,
+                  std::size_t length, double* out);
 };
 
 namespace portable {

@@ -43,3 +43,10 @@ def test_threads_heed_slurm_but_not_binding(monkeypatch):
     assert python(code, OMP_PROC_BIND="true") == python(code)
     monkeypatch.setenv("SLURM_CPUS_PER_TASK", "1")
     assert default_threads() == 1
+
+
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs Linux")
+def test_threads_of_a_pool_are_not_bound_to_the_first_processor():
+    code = "import os; from causeqtl.execution.runtime import threaded\n"
+    code += "with threaded(2) as each: print(*each(os.sched_getaffinity, [0]))"
+    assert python(code, OMP_PROC_BIND="true") == python(code)

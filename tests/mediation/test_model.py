@@ -1,17 +1,21 @@
 """The model alone: against its equations, and on loci drawn from it."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 
+from causeqtl.execution.runtime import Runtime
+from causeqtl.mediation import expression
 from causeqtl.mediation.crowd import Crowd
-from causeqtl.mediation.evidence import summarise
 from causeqtl.mediation.priors import CALL, PRIORS
+from causeqtl.stats.components import components_above_noise
+from causeqtl.stats.design import unit_rows
 from reference.mediation import Reference, with_other_targets
 from support.model_draws import EQTLS, GENES, MEASURED, draw
-from support.removals import REMOVALS
+from support.removals import REMOVALS, changing_the_evidence, with_prior
 
 
 def awkward(seed, founders):
@@ -30,21 +34,25 @@ def awkward(seed, founders):
 
 
 def evidence_of(drawn, unseen=0.0):
-    return summarise(
-        drawn.data(unseen), drawn.log_likelihoods(), drawn.candidates.log_places[0, :MEASURED]
-    )
+    (measured,) = expression.measure([drawn.expression(unseen)], Runtime(1).job())
+    return measured.readings[0]
+
+
+@changing_the_evidence
+def on_partly_other_individuals(seen):
+    seen.trait_samples = 400
+    seen.shared_samples = 90
+    seen.ceilings = np.resize([0.3, 1], MEASURED)
 
 
 @pytest.mark.parametrize(("seed", "founders"), [(0, False), (1, False), (2, False), (3, True)])
-def test_probabilities_equal_the_plain_equations(seed, founders, monkeypatch):
-    monkeypatch.setattr("causeqtl.mediation.background._POINTS_PER_ERROR", 3000)
-    evidence = evidence_of(drawn := awkward(seed, founders), unseen=0.04)
+def test_probabilities_equal_the_plain_equations(seed, founders):
+    drawn = awkward(seed, founders)
+    design = on_partly_other_individuals() if seed % 2 else nullcontext()
+    with design, with_prior(PRIORS, "points_per_error", 3000):
+        evidence = evidence_of(drawn, unseen=0.04)
+        found = drawn.judged(unseen=0.04, p_fwer=0)
     assert len(evidence.trait_loadings) >= 2
-    if seed % 2:  # as if the trait and the genes were measured on partly other individuals
-        ceilings = np.resize([0.3, 1], (MEASURED, 1))
-        evidence = replace(evidence, trait_samples=400, shared_samples=90, ceilings=ceilings)
-    monkeypatch.setattr("causeqtl.mediation.expression.summarise", lambda *_: evidence)
-    found = drawn.judged(p_fwer=0)
     reference = Reference(evidence, drawn.log_likelihoods(), drawn.candidates, EQTLS, PRIORS)
     expected = reference.probabilities()
     np.testing.assert_allclose(found.p_causal, expected.sum(axis=1), rtol=1e-6)
@@ -53,9 +61,9 @@ def test_probabilities_equal_the_plain_equations(seed, founders, monkeypatch):
 
 
 @pytest.mark.parametrize("term", ["size bias", "rising prior of reliability"])
-def test_the_equations_need_the_terms_that_no_one_study_shows(term, monkeypatch):
+def test_the_equations_need_the_terms_that_no_one_study_shows(term):
     with REMOVALS[term](), pytest.raises(AssertionError, match="Not equal to tolerance"):
-        test_probabilities_equal_the_plain_equations(0, False, monkeypatch)
+        test_probabilities_equal_the_plain_equations(0, False)
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -87,6 +95,43 @@ def test_the_evidence_is_that_of_least_squares():
         np.testing.assert_allclose(evidence.z[:, v], np.arctanh(np.corrcoef(left)[0, 1:]))
         fit = 149 * np.log(drawn.trait.std() / left[0].std())
         assert drawn.log_likelihoods()[variant] == pytest.approx(fit)
+
+
+@pytest.mark.parametrize(("leading", "tolerance"), [(149, 1e-7), (23, 0.03)])
+def test_the_background_is_that_of_residuals_that_are_written_out(leading, tolerance):
+    drawn = awkward(0, False)
+    locus = drawn.expression()
+    (reading,) = locus.readings
+    samples = reading.with_both
+    rows = samples.reference.rows
+    held = samples.reference.leading[-2:]  # as if of another locus
+    variants = unit_rows(samples.variants - samples.variants @ held.T @ held)
+    trait, genes = (
+        unit_rows(some - some @ held.T @ held) for some in (samples.trait, samples.genes)
+    )
+    reference = samples.reference.of(rows, samples.reference.leading[:leading])._replace(held=held)
+    samples = samples._replace(variants=variants, trait=trait, genes=genes, reference=reference)
+    reading = reading._replace(with_trait=samples, with_genes=samples, with_both=samples)
+    (measured,) = expression.measure([locus._replace(readings=[reading])], Runtime(1).job())
+    (evidence,) = measured.readings
+
+    best = variants[locus.log_likelihoods.argmax()]
+    fixed = np.vstack([held, best])
+    left = rows[MEASURED:] - rows[MEASURED:] @ fixed.T @ fixed
+    effects = rows[MEASURED:] @ best[0] / np.linalg.norm(left, axis=1) * np.sign(trait @ best[0])
+    np.testing.assert_allclose(evidence.background.a, effects)
+    components = components_above_noise(unit_rows(left), 149, 6)
+    loadings = components @ unit_rows(trait - trait @ fixed.T @ fixed)[0]
+    assert len(loadings) >= 2
+    np.testing.assert_allclose(np.abs(evidence.trait_loadings), np.abs(loadings), atol=tolerance)
+
+
+def test_a_block_of_loci_gets_what_each_gets_alone_on_any_threads():
+    loci = [awkward(seed, seed % 2).expression() for seed in range(6)]
+    together = expression.expression_evidence(loci, Runtime(2).job())
+    for locus, found in zip(loci, together, strict=True):
+        (alone,) = expression.expression_evidence([locus], Runtime(1).job())
+        np.testing.assert_array_equal(found.log_factors, alone.log_factors)
 
 
 def test_one_wrong_call_does_not_rule_out_the_variant_of_a_very_strong_locus():

@@ -39,7 +39,7 @@ class Reference:
             * STEP
             * sum(self.unscaled_h(k, a, b, ceiling) for k in self.kappas for a in sizes)
             for b in evidence.b
-            for ceiling in set(evidence.ceilings[:, 0])
+            for ceiling in set(evidence.ceilings)
         }
 
     def f(self, z, spread=0):
@@ -50,8 +50,10 @@ class Reference:
     def c(self, j, v, weights, sds, spread):
         background = self.ev.background
         peers = [(0, 0)]
-        for row, a, z in zip(background.rows, background.a, background.z, strict=True):
+        levels = background.levels
+        for row, a, cell in zip(background.rows, background.a, background.cells, strict=True):
             if row != self.ev.rows[j]:
+                z = levels[cell]
                 peers += [(a, z), (-a, -z)]
         total = weight = 0
         for a, z in peers:
@@ -81,7 +83,7 @@ class Reference:
 
     def h(self, j, v, kappa):
         b = self.ev.b[v]
-        ceiling = self.ev.ceilings[j, 0]
+        ceiling = self.ev.ceilings[j]
         return self.unscaled_h(kappa, self.ev.a[j, v], b, ceiling) / self.totals[b, ceiling]
 
     def g(self, j, v, kappa):
@@ -89,7 +91,7 @@ class Reference:
         a = ev.a[j, v] / ev.direct_gene[j, v]
         b = ev.b[v] / ev.direct_trait[v]
         t = min(a * a * ev.unseen[v] / (1 - ev.unseen[v]), 1)
-        rho = min(max((t + kappa * ev.ceilings[j, 0] * (1 - t)) * b / a, -0.95), 0.95)
+        rho = min(max((t + kappa * ev.ceilings[j] * (1 - t)) * b / a, -0.95), 0.95)
         spread = rho**2 * (1 / a**2 / self.n + 1 / b**2 / self.n_trait)
         return self.f(ev.z[j, v] - atanh(rho), spread)
 
@@ -102,8 +104,8 @@ class Reference:
                 product *= mixed(y - slope * x, weights, sds, 1 / self.n_both)
             return product
 
-        slope = self.ev.ceilings[j, 0] * self.ev.b[v] / self.ev.a[j, v]
-        m = sum(self.ev.trait_loadings**2)
+        slope = self.ev.ceilings[j] * self.ev.b[v] / self.ev.a[j, v]
+        m = sum(y**2 for y in self.ev.trait_loadings)
         support = (confounded(slope) + confounded(slope / 2)) / (2 * confounded(0))
         return support / (1 - m + m * support)
 

@@ -1,13 +1,11 @@
-"""Quick forms of the mixed model and of residuals, against the plain ones."""
+"""Quick forms of the mixed model, against the plain ones."""
 
 import numpy as np
 import pytest
 
-from causeqtl.stats.components import components_above_noise
 from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.relatives.downdating import WithoutPart
 from causeqtl.stats.relatives.mixed_model import MixedModel
-from causeqtl.stats.residuals import Residuals
 
 
 @pytest.mark.parametrize("snps", [25, 90])
@@ -33,25 +31,3 @@ def test_many_traits_are_each_scanned_at_their_own_heritability():
     ):
         x, y = (unit_rows(model.whitened(rows, h)) for rows in (genotypes, trait[np.newaxis]))
         np.testing.assert_allclose(own, (x @ y[0]) ** 2)
-
-
-@pytest.mark.parametrize("count", [50, 1200])
-def test_residuals_that_are_not_written_out_equal_those_that_are(count):
-    random = np.random.default_rng(2)
-    rows = random.normal(size=(count, 80)) + random.normal(size=(count, 3)) @ random.normal(
-        size=(3, 80)
-    )
-    directions, among = np.linalg.qr(random.normal(size=(80, 4)))[0].T, np.arange(count) > 5
-    residuals = Residuals.of(unit_rows(rows)).beyond(directions[:1]).beyond(directions[1:3])
-    written = unit_rows(rows - rows @ directions[:3].T @ directions[:3])
-    np.testing.assert_allclose(residuals.correlations(directions[3:]), written @ directions[3:].T)
-    found, expected = (
-        residuals.components(among, 77, 5),
-        components_above_noise(written[among], 77, 5),
-    )
-    np.testing.assert_allclose(np.abs(found @ expected.T), np.eye(3), atol=1e-8)
-    for size, tolerance in ((80, 1e-8), (23, 0.03)):
-        leading = np.linalg.svd(unit_rows(rows))[2][:size]
-        within = Residuals.of(unit_rows(rows), leading).beyond(directions[:3])
-        overlaps = within.components(among, 77, 5) @ expected.T
-        np.testing.assert_allclose(np.abs(overlaps), np.eye(3), atol=tolerance)

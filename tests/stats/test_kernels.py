@@ -33,11 +33,13 @@ def test_products_of_few_rows(random, samples):
 
 
 def test_densities_of_mixtures(random):
-    mixture, x = Mixture(np.array([0.7, 0.3]), np.array([0, 0.4])), random.normal(0, 4, (3, 101))
-    for noise in (0.01, random.uniform(1e-4, 1, x.shape)):
+    mixture, x = Mixture(np.array([0.7, 0.3]), np.array([0, 0.4])), random.normal(0, 4, 303)
+    for noise in (1e-4, 0.01, 1):
         parts = [norm.pdf(x, 0, np.sqrt(sd**2 + noise)) for sd in mixture.sds]
         expected = np.tensordot(mixture.weights, parts, 1)
-        np.testing.assert_allclose(mixture.density(x, noise), expected, 1e-12, 1e-300)
+        np.testing.assert_allclose(
+            _core.mixture_density(mixture, x, noise), expected, 1e-12, 1e-300
+        )
 
 
 @pytest.mark.parametrize("without_part", [False, True])

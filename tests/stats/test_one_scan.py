@@ -128,7 +128,7 @@ def test_effects_use_the_samples_that_have_both_values():
     loci[random.random(loci.shape) < 0.1] = responses[random.random(responses.shape) < 0.1] = np.nan
     responses[11] = np.nan
     plain = Adjustment(Design.of_means(SAMPLES))
-    estimator = Estimator(plain, DOSAGE, np.empty((0, SAMPLES)), Runtime().job())
+    estimator = Estimator(plain, DOSAGE, np.empty((0, SAMPLES)))
     found = np.hstack(estimator.slopes(loci, responses))
     for (x,), y, own in zip(loci[:11], responses, found, strict=False):
         peer = scipy.stats.linregress(x[seen := ~np.isnan(x + y)], y[seen])

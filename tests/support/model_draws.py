@@ -4,16 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from causeqtl import _core
+from causeqtl.execution.runtime import Runtime
 from causeqtl.mediation.crowd import Crowd, beside_a_trait
-from causeqtl.mediation.evidence import LocusData, Samples
-from causeqtl.mediation.expression import Reading, expression_evidence
+from causeqtl.mediation.expression import ExpressionAtLocus, expression_evidence
 from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
 from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.model import causes_alone, judge
 from causeqtl.mediation.position import Candidates, Scales, by_position, log_places
 from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.readings import Reading, Reference, Samples
 from causeqtl.stats.design import unit_rows
-from causeqtl.stats.residuals import Residuals
 from support.breeding import gametes
 
 EQTLS = Mixture(np.array([0.5, 0.15, 0.15, 0.1, 0.06, 0.03, 0.01]), EFFECT_SDS)
@@ -31,36 +32,46 @@ class Draw:
     gene: int
     through_expression: bool
 
-    def data(self, unseen=0.0):
+    def samples(self):
         def centred(rows):
             return rows - rows.mean(axis=-1, keepdims=True)
 
         bases = np.linalg.qr(centred(self.variants).swapaxes(1, 2))[0].swapaxes(1, 2)
-        trait = unit_rows(centred(self.trait))
-        genes = unit_rows(centred(self.genes))
-        samples = Samples(bases, trait, genes[:MEASURED], Residuals.of(genes), len(trait) - 1)
-        return LocusData(
+        trait = unit_rows(centred(self.trait[np.newaxis]))
+        genes = np.ascontiguousarray(unit_rows(centred(self.genes)))
+        # With all directions among the leading ones, the components are exact.
+        leading = np.linalg.eigh(genes @ genes.T)[1].T[::-1][: len(self.trait) - 1] @ genes
+        reference = Reference.of(genes, np.ascontiguousarray(np.linalg.qr(leading.T)[0].T))
+        return Samples(bases, trait, genes[:MEASURED], genes[:0], reference, len(self.trait) - 1)
+
+    def expression(self, unseen=0.0):
+        samples = self.samples()
+        reading = Reading(
             with_trait=samples,
             with_genes=samples,
             with_both=samples,
-            unseen=np.full(len(bases), unseen),
+            features=np.arange(MEASURED),
             rows=np.arange(MEASURED),
-            reference_rows=np.arange(len(genes)),
-            elsewhere=np.arange(len(genes)) >= MEASURED,
             ceilings=np.ones(MEASURED),
+            lead=0,
+            unseen=np.full(len(self.variants), unseen),
+            reference_rows=np.arange(len(self.genes)),
+            elsewhere=np.arange(len(self.genes)) >= MEASURED,
+            eqtls=EQTLS,
         )
+        return ExpressionAtLocus([reading], self.candidates, self.log_likelihoods())
 
     def explained(self):
-        samples = self.data().with_trait
-        return ((samples.variants @ samples.trait) ** 2).sum(axis=1)
+        centred = self.variants - self.variants.mean(axis=-1, keepdims=True)
+        bases = np.linalg.qr(centred.swapaxes(1, 2))[0].swapaxes(1, 2)
+        return ((bases @ unit_rows(self.trait - self.trait.mean())) ** 2).sum(axis=1)
 
     def log_likelihoods(self):
         return variant_log_likelihoods(self.explained(), len(self.trait) - 1)
 
     def judged(self, unseen=0.0, p_fwer=1, crowd=NO_CROWD):
         fits = self.log_likelihoods()
-        readings = [Reading(self.data(unseen), np.arange(MEASURED), EQTLS)]
-        expression = expression_evidence(readings, self.candidates, fits)
+        (expression,) = expression_evidence([self.expression(unseen)], Runtime(1).job())
         p_locus = locus_probability(
             self.explained(), VARIANTS, len(self.trait) - 1, self.variants.shape[1], p_fwer
         )
@@ -78,7 +89,7 @@ def mediators_effect(random):
     )
     priors = np.where(kappas > 0, kappas / kappas.sum() * (1 - off), off)
     left = np.maximum(1 - np.maximum(kappas, kappas[1] / 2) * B**2 / SIZES**2, 0)
-    h = EQTLS.size_biased().density(SIZES, 1e-4) * priors * left**2
+    h = _core.mixture_density(EQTLS.size_biased, SIZES, 1e-4) * priors * left**2
     kappa, size = divmod(random.choice(h.size, p=h.ravel() / h.sum()), len(SIZES))
     return PRIORS.kappas[kappa], SIZES[size] * random.choice([-1, 1])
 

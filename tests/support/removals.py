@@ -10,34 +10,37 @@ from unittest.mock import patch
 
 import numpy as np
 
-from causeqtl.mapping import candidates, judging, measured, readings
-from causeqtl.mediation import (
-    crowd,
-    evidence,
-    explanations,
-    expression,
-    likelihoods,
-    model,
-    strength,
-)
-from causeqtl.mediation.background import Background, Peers
+from causeqtl.mapping import candidates, judging, measured, readings, weighing
+from causeqtl.mediation import expression, likelihoods
 from causeqtl.mediation.coincidence import Coincidence
-from causeqtl.mediation.explanations import Explanations
 from causeqtl.mediation.mixtures import Mixture
-from causeqtl.mediation.priors import PRIORS, SUMMARY
+from causeqtl.mediation.priors import PRIORS, SUMMARY, Priors, core_priors
 
 NEXT_TO_NOTHING = 1e-9  # stands for 0 in a prior whose logarithm the model takes
 
 
 @contextmanager
-def _prior(priors, name, value):
+def with_prior(priors, name, value):
     """Sets a field of the frozen priors in place, since many modules hold them by name."""
     before = getattr(priors, name)
     object.__setattr__(priors, name, value)
+    core_priors.cache_clear()
     try:
         yield
     finally:
         object.__setattr__(priors, name, before)
+        core_priors.cache_clear()
+
+
+@contextmanager
+def _derived_prior(name, value):
+    """Replaces one of the priors that follow from the others."""
+    try:
+        with patch.object(Priors, name, np.full_like(getattr(PRIORS, name), value)):
+            core_priors.cache_clear()
+            yield
+    finally:
+        core_priors.cache_clear()
 
 
 def _wrapping(owner, name):
@@ -55,100 +58,96 @@ def _wrapping(owner, name):
     return removal_by
 
 
-@_wrapping(Background, "density")
-def _any_slope_fits(_, background, z, spread=0):
-    return np.ones_like(z)
+def changing_the_evidence(change):
+    """Makes a removal of a function that changes each reading once the core has measured it."""
+
+    @_wrapping(expression, "measure")
+    def removal(measure, loci, job):
+        measured_loci = measure(loci, job)
+        for locus in measured_loci:
+            for seen in locus.readings:
+                change(seen)
+        return measured_loci
+
+    return removal
 
 
-@_wrapping(evidence, "confounding_shares")
-def _components_stay_in_z(_, trait_loadings, degrees_of_freedom):
-    return np.zeros_like(trait_loadings)
+@changing_the_evidence
+def _any_slope_fits(seen):
+    seen.background.correlations.weights = [1]
+    seen.background.correlations.sds = [1e4]
 
 
-@_wrapping(evidence, "_gene_fits")
-def _components_stay_in_fits(gene_fits, samples, components):
-    return gene_fits(samples, components[:0])
+@_wrapping(expression, "measure")
+def _components_stay_in_fits(measure, loci, job):
+    with with_prior(PRIORS, "most_components", 0):
+        without_components = measure(loci, job)
+    measured_loci = measure(loci, job)
+    for locus, plain_locus in zip(measured_loci, without_components, strict=True):
+        for seen, plain in zip(locus.readings, plain_locus.readings, strict=True):
+            seen.gene_fits = plain.gene_fits
+    return measured_loci
+
+
+@changing_the_evidence
+def _components_give_no_support(seen):
+    seen.trait_loadings = []
+    seen.gene_loadings = seen.gene_loadings[:, :0]
+
+
+@changing_the_evidence
+def _background_has_no_effects(seen):
+    seen.background.a = np.zeros_like(seen.background.a)
 
 
 @contextmanager
 def _peers_have_no_effects():
-    effect_grid = explanations.EffectGrid
-
-    def peers(background, rows, z):
-        return Peers(replace(background, a=np.zeros_like(background.a)), rows, z)
-
-    def grid(effects, steps, noise, local):
-        # The peers' effects brought half of a candidate's noise with them.
-        return effect_grid(effects, steps, 2 * noise, local)
-
-    with patch.multiple(explanations, Peers=peers, EffectGrid=grid):
+    # The peers' effects brought half of a candidate's noise with them.
+    with _background_has_no_effects(), with_prior(PRIORS, "peer_noise", 1):
         yield
 
 
-@_wrapping(Peers, "frequencies")
-def _every_gene_is_a_peer(frequencies, peers, variance):
-    return frequencies(peers, np.inf)
+@changing_the_evidence
+def _every_gene_is_a_peer(seen):
+    seen.background.levels = np.zeros_like(seen.background.levels)
 
 
-@_wrapping(Explanations, "changed_product")
-def _changed_product_is_as_innocent(_, ways, log_innocent):
-    return log_innocent
+def _usual_eqtls(eqtls):
+    is_local = eqtls.sds > 0
+    return Mixture(eqtls.weights[is_local] / eqtls.weights[is_local].sum(), eqtls.sds[is_local])
 
 
-@_wrapping(Explanations, "mediator")
-def _switched_off_is_uncorrelated(mediator, ways):
-    tight = replace(ways)
-    vars(tight)["_log_f_loose"] = ways._log_g[0]
-    return mediator(tight)
+@changing_the_evidence
+def _dosages_show_everything(seen):
+    seen.unseen = np.zeros_like(seen.unseen)
 
 
-@_wrapping(explanations, "log_strength_densities")
-def _any_eqtl_is_strong_enough(log_strength_densities, seen, eqtls):
-    return log_strength_densities(replace(seen, b=np.zeros_like(seen.b)), eqtls)
+@changing_the_evidence
+def _all_of_a_residual_is_shared(seen):
+    seen.ceilings = np.ones_like(seen.ceilings)
 
 
-@_wrapping(Mixture, "size_biased")
-def _mediators_have_usual_eqtls(_, eqtls):
-    local = eqtls.without_zero()
-    return Mixture(local.weights / local.weights.sum(), local.sds)
-
-
-@_wrapping(strength, "_joint_densities")
-def _kappa_is_flat(joint_densities, *arguments):
-    densities = joint_densities(*arguments)
-    densities[1:] = densities[1:].mean(axis=0)
-    return densities
-
-
-@_wrapping(expression, "summarise")
-def _dosages_show_everything(summarise, data, *arguments):
-    return summarise(replace(data, unseen=np.zeros_like(data.unseen)), *arguments)
-
-
-@_wrapping(expression, "summarise")
-def _all_of_a_residual_is_shared(summarise, data, *arguments):
-    return summarise(replace(data, ceilings=np.ones_like(data.ceilings)), *arguments)
-
-
-@_wrapping(expression, "summarise")
-def _any_pattern_fits(summarise, *arguments):
+@changing_the_evidence
+def _any_pattern_fits(seen):
     """Takes the whole of a gene's effect as if it had the trait's pattern of founders."""
-    seen = summarise(*arguments)
-    whole = np.copysign(np.hypot(seen.a, seen.across), seen.a)
-    return replace(seen, rank=1, a=whole, across=np.zeros_like(whole))
+    seen.a = np.copysign(np.hypot(seen.a, seen.across), seen.a)
+    seen.across = np.zeros_like(seen.across)
+    seen.rank = 1
 
 
-@_wrapping(model, "gene_log_factors")
-def _first_feature_decides(_, candidates, feature_log_factors):
-    genes, first_features = np.unique(candidates.feature_genes, return_index=True)
-    log_factors = np.zeros((len(feature_log_factors), len(candidates)))
-    log_factors[:, genes] = feature_log_factors[:, first_features]
-    return log_factors
+@_wrapping(readings._Reader, "_reading")
+def _factors_stay_in_the_genes(reading, reader, numbers, features, factors):
+    return reading(reader, numbers, features, factors[:0])
 
 
-@_wrapping(crowd, "_overlaps")
-def _every_target_agrees(overlaps, *arguments):
-    return np.ones_like(overlaps(*arguments))
+@_wrapping(weighing, "expression_evidence")
+def _first_feature_decides(expression_evidence, loci, job):
+    changed = []
+    for locus, found in zip(loci, expression_evidence(loci, job), strict=True):
+        genes = locus.candidates.feature_genes
+        _, firsts, of_feature = np.unique(genes, return_index=True, return_inverse=True)
+        changed.append(replace(found, log_factors=found.log_factors[:, firsts[of_feature]]))
+    return changed
 
 
 @_wrapping(measured, "denoised")
@@ -162,44 +161,46 @@ def _returning(owner, name, value):
 
 OF_A_MEASURED_TRAIT = {
     "slope": _any_slope_fits,
-    "components out of the slope": _components_stay_in_z,
+    "components out of the slope": partial(with_prior, PRIORS, "chance_chi_square", np.inf),
     "components out of the fit": _components_stay_in_fits,
-    "support of components": _returning(explanations, "log_component_support", 0.0),
+    "support of components": _components_give_no_support,
     "peers' effects": _peers_have_no_effects,
     "peers by slope": _every_gene_is_a_peer,
-    "loose changed product": _changed_product_is_as_innocent,
-    "loose switched-off gene": _switched_off_is_uncorrelated,
-    "limit on a weak eQTL": _any_eqtl_is_strong_enough,
-    "size bias": _mediators_have_usual_eqtls,
-    "switched-off genes": partial(_prior, PRIORS, "switched_off", 0),
-    "steps of reliability": partial(_prior, PRIORS, "reliability_steps", 1),
-    "rising prior of reliability": _kappa_is_flat,
-    "bystanders": partial(_prior, PRIORS, "bystanders", 0),
+    "loose changed product": partial(with_prior, PRIORS, "loose_products", 0),
+    "loose switched-off gene": partial(with_prior, PRIORS, "loose_switched_off", 0),
+    "limit on a weak eQTL": partial(_derived_prior, "needed_kappas", 0),
+    "size bias": partial(patch.object, Mixture, "size_biased", property(_usual_eqtls)),
+    "switched-off genes": partial(with_prior, PRIORS, "switched_off", 0),
+    "steps of reliability": partial(with_prior, PRIORS, "reliability_steps", 1),
+    "rising prior of reliability": partial(
+        _derived_prior, "kappa_shares", 1 / PRIORS.reliability_steps
+    ),
+    "bystanders": partial(with_prior, PRIORS, "bystanders", 0),
     "unseen genotypes": _dosages_show_everything,
     "ceilings": _all_of_a_residual_is_shared,
     "cost of a wrong call": _returning(likelihoods, "wrong_call_cost", 0),
-    "unannotated genes": partial(_prior, PRIORS, "unannotated", NEXT_TO_NOTHING),
+    "unannotated genes": partial(with_prior, PRIORS, "unannotated", NEXT_TO_NOTHING),
     "genes that a sparse list lacks": _returning(candidates, "_extent", 0.0),
-    "far variants": partial(_prior, PRIORS, "far", NEXT_TO_NOTHING),
+    "far variants": partial(with_prior, PRIORS, "far", NEXT_TO_NOTHING),
     "factors out of the trait": _the_trait_keeps_its_noise,
-    "variants within a gene": partial(_prior, PRIORS, "within", NEXT_TO_NOTHING),
-    "reading without factors": _returning(readings._Reader, "_without_factors", None),
+    "variants within a gene": partial(with_prior, PRIORS, "within", NEXT_TO_NOTHING),
+    "reading without factors": _factors_stay_in_the_genes,
     "reading by sensitivities": _returning(readings._Reader, "_sensitivities", 1.0),
     "ratio of further signals": partial(patch.object, Coincidence, "log_ratio_support", 0.0),
     "founders' pattern": _any_pattern_fits,
     "average over features": _first_feature_decides,
     "other targets": _returning(judging, "speakers_at", []),
-    "overlap with a target": _every_target_agrees,
-    "discount of responders": partial(_prior, PRIORS, "independence_power", 0),
-    "worth of a crowd": partial(_prior, PRIORS, "crowd_worth", 1),
+    "overlap with a target": partial(with_prior, PRIORS, "overlap_power", 0),
+    "discount of responders": partial(with_prior, PRIORS, "independence_power", 0),
+    "worth of a crowd": partial(with_prior, PRIORS, "crowd_worth", 1),
 }
 OF_A_GWAS = {
-    "odds of a further signal": partial(_prior, SUMMARY, "further_signal", 1),
-    "weak eQTLs": partial(_prior, SUMMARY, "weak_eqtl", NEXT_TO_NOTHING),
-    "spread between tissues": partial(_prior, SUMMARY, "tissues", SUMMARY.tissues[:1] * 2),
-    "shared again": partial(_prior, SUMMARY, "shared_again", 0),
-    "blur": partial(_prior, SUMMARY, "blur", 0),
-    "odds of one variant": partial(_prior, SUMMARY, "one_variant_odds", np.inf),
-    "learnt kinds": partial(_prior, SUMMARY, "worth", 1 / NEXT_TO_NOTHING),
+    "odds of a further signal": partial(with_prior, SUMMARY, "further_signal", 1),
+    "weak eQTLs": partial(with_prior, SUMMARY, "weak_eqtl", NEXT_TO_NOTHING),
+    "spread between tissues": partial(with_prior, SUMMARY, "tissues", SUMMARY.tissues[:1] * 2),
+    "shared again": partial(with_prior, SUMMARY, "shared_again", 0),
+    "blur": partial(with_prior, SUMMARY, "blur", 0),
+    "odds of one variant": partial(with_prior, SUMMARY, "one_variant_odds", np.inf),
+    "learnt kinds": partial(with_prior, SUMMARY, "worth", 1 / NEXT_TO_NOTHING),
 }
 REMOVALS = OF_A_MEASURED_TRAIT | OF_A_GWAS

@@ -40,13 +40,102 @@ def remove_covariates(values: Floats, design: tuple[Floats, Indices], job: Job) 
 
 # register_locus.cpp
 
+def project(
+    matrices: Floats,
+    loci: Indices | None,
+    samples: Indices | None,
+    design: tuple[Floats, Indices],
+    scales: Floats | None,
+) -> tuple[Floats, Floats]: ...
 def orthonormal_bases(
-    matrices: NDArray[np.floating], floors: Floats, factors: Floats | None, held: Floats, rank: int
+    matrices: NDArray[np.floating],
+    floors: Floats,
+    wanted: Indices | None,
+    factors: Floats | None,
+    held: Floats,
+    rank: int,
 ) -> Floats: ...
+def explained_at(
+    matrices: NDArray[np.floating],
+    floors: Floats,
+    wanted: Indices | None,
+    factors: Floats | None,
+    held: Floats,
+    rank: int,
+    responses: Floats,
+) -> Floats: ...
+def explained(bases: Floats, responses: Floats) -> Floats: ...
 def few_times_many(few: Floats, many: Floats) -> Floats: ...
-def mixture_density(
-    x: Floats, noise: Floats | None, weights: Floats, variances: Floats
+def left_to_the_locus(
+    trait_and_locus: Floats, features: Floats, trait_with_locus: Floats
 ) -> Floats: ...
+def complete_cases(
+    held: Floats,
+    loci: Floats,
+    responses: Sequence[Floats],
+    design: tuple[Floats, Indices],
+    scales: Floats | None,
+) -> tuple[Floats, Indices]: ...
+def slopes_with_errors(
+    stacked: Floats, degrees_of_freedom: Indices, held: int, width: int, rank: int
+) -> Floats: ...
+def through_genes(
+    stacked: Floats,
+    degrees_of_freedom: Indices,
+    held: int,
+    width: int,
+    rank: int,
+    quantiles: Floats,
+) -> Floats: ...
+def ratio_intervals(
+    numerator: Floats, denominator: Floats, covariances: Floats, quantile: float
+) -> Floats: ...
+def posterior_interval(places: Floats, lods: Floats, flattening: float) -> tuple[float, float]: ...
+def credible_set(markers: Indices, lods: Floats) -> tuple[Indices, Floats]: ...
+
+# register_mediation.cpp. Its arguments of type `object` are the records of causeqtl.mediation.
+
+class Priors:
+    def __init__(self, priors: object) -> None: ...
+
+class MeasuredLocus:
+    readings: list[Any]
+
+def mixture_density(mixture: object, values: Floats, noise: float) -> Floats: ...
+def fitted_weights(likelihoods: Floats) -> Floats: ...
+def log_likelihoods(explained: Floats, degrees_of_freedom: int) -> Floats: ...
+def log_locus_factor(
+    explained: Floats, variants: int, degrees_of_freedom: int, rank: int, sds: Floats
+) -> float: ...
+def eqtl_likelihoods(
+    explained: Floats, log_places: Floats, degrees_of_freedom: int, rank: int, sds: Floats
+) -> Floats: ...
+def denoised(
+    trait: Floats,
+    lead: Floats,
+    factors_by_layer: Sequence[Floats],
+    degrees_of_freedom: int,
+    priors: Priors,
+) -> Floats: ...
+def log_places(distances: Floats, near: float, far: float, priors: Priors) -> Floats: ...
+def by_position(
+    candidates: object, log_likelihoods: Floats, priors: Priors
+) -> tuple[Floats, Floats, float]: ...
+def measure_loci(loci: Sequence[object], priors: Priors, job: Job) -> list[MeasuredLocus]: ...
+def explain_loci(
+    loci: Sequence[MeasuredLocus], priors: Priors, job: Job
+) -> list[tuple[Floats, Floats, Indices, Indices, Floats, Floats, Floats]]: ...
+def causes_alone(
+    candidates: object, position: object, expression: object
+) -> tuple[Floats, float]: ...
+def beside_a_trait(
+    alone: object, crowd: object, priors: Priors
+) -> tuple[tuple[Floats, float], float]: ...
+def agreed_causes(crowd: object, priors: Priors) -> tuple[Floats, float]: ...
+def sharpened(causes: object, priors: Priors) -> tuple[Floats, float]: ...
+def judge(
+    candidates: object, position: object, expression: object, causes: object, p_locus: float
+) -> dict[str, Any]: ...
 
 # register_score.cpp
 

@@ -1,4 +1,4 @@
-"""Names for the array types that cross into the core, and two ways to avoid a full sort."""
+"""Names for the array types that cross into the core, and quick ways to pick from them."""
 
 from typing import Any
 
@@ -22,12 +22,25 @@ def distinct(numbers: Indices) -> tuple[Indices, Indices]:
     low = numbers.min(initial=0)
     high = numbers.max(initial=0)
     if high - low > 8 * numbers.size:
-        values, places = np.unique(numbers, return_inverse=True)
-        return values, places.reshape(numbers.shape)
+        values = union(numbers.ravel())
+        return values, values.searchsorted(numbers)
     offsets = numbers - low
     present = np.zeros(high - low + 1, bool)
     present[offsets] = True
     return np.flatnonzero(present) + low, (present.cumsum() - 1)[offsets]
+
+
+def union(*parts: Indices | list[int]) -> Indices:
+    """Lists in order the numbers that are in any of the parts. NumPy's own is slow on a few."""
+    numbers = np.sort(np.concatenate(parts))
+    is_new = np.ones(len(numbers), bool)
+    is_new[1:] = numbers[1:] != numbers[:-1]
+    return np.asarray(numbers[is_new])
+
+
+def among(numbers: Indices, ascending: Indices) -> Mask:
+    """Marks the numbers that are in an ascending list."""
+    return np.asarray(ascending.searchsorted(numbers) < ascending.searchsorted(numbers, "right"))
 
 
 def lowest(values: Floats, count: int) -> Indices:

@@ -1,9 +1,10 @@
 """The loci of one analysis: their genotypes, their map, their kinships and their linkage."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,7 +20,7 @@ from causeqtl.data.loci import MISSING_CALL, Values, as_matrices
 from causeqtl.execution.runtime import threaded
 from causeqtl.stats.adjustment import Adjustment, Projected, mean_filled
 from causeqtl.stats.design import unit_rows
-from causeqtl.stats.scan import Scan, log_pointwise_p
+from causeqtl.stats.scan import log_pointwise_p
 from causeqtl.stats.uncertainty import unseen_shares
 
 VALUES_PER_PIECE = 1 << 18  # of loci that are read at once; they stay in a processor's cache
@@ -29,6 +30,10 @@ MOST_KEPT_BYTES = 3 << 29  # of loci that are kept at all, in single precision
 # These bound the work: so many of the loci's columns are read, and so many then stand for all.
 COLUMNS_READ = 200
 TYPICAL_COLUMNS = 12
+# A genome's cached properties that depend neither on its samples nor on its coding, and all those
+# that do not depend on its coding.
+_OF_THE_LOCI = ("id_array", "map", "between", "_loci_by_row", "_places")
+_WHATEVER_THE_CODING = (*_OF_THE_LOCI, "parts", "_adjustments", "_unseen")
 
 
 class Stretch(NamedTuple):
@@ -52,11 +57,12 @@ class Genome:
     kinship: Kinship | None
     imputed: Imputed | None = None  # it may have further samples
     terms: Terms = field(default_factory=Terms)
+    wider: "Genome | None" = None  # the prepared one, if this lacks a trait's gaps
     _kept: list[Projected] = field(default_factory=list, init=False)  # empty until `keep`
 
     def __getstate__(self) -> dict[str, object]:
         """Leaves out what a worker can work out again, which is larger than all else."""
-        return vars(self) | {"_kept": [], "_adjustments": {}}
+        return vars(self) | {"_kept": [], "is_kept_plainly": False, "_adjustments": {}}
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -72,10 +78,6 @@ class Genome:
     @cached_property
     def coding(self) -> Coding:
         return self.terms.coding(self.cohort.study.loci.coding)
-
-    @cached_property
-    def _imputed_in_cohort(self) -> Imputed | None:
-        return self.imputed.on(self.cohort.rows) if self.imputed else None
 
     @cached_property
     def map(self) -> GenomeMap:
@@ -106,6 +108,28 @@ class Genome:
         loci[self.rows[markers]] = markers
         return loci
 
+    def places_around(self, locus: int) -> Floats:
+        """Lists the distinct positions on a locus's chromosome, with the chromosome's two ends.
+
+        The ends are unknown, so each is put one mean gap of markers beyond the outermost locus.
+        """
+        code = self.map.codes[locus]
+        if code not in self._places:
+            positions = self.map.positions
+            on_chromosome = self.map.beside(locus)
+            placed_loci = on_chromosome[~np.isnan(positions[on_chromosome])]
+            markers = placed_loci[~self.between[placed_loci]]
+            places = np.unique(positions[placed_loci])
+            mean_gap = np.ptp(places) / max(len(np.unique(positions[markers])) - 1, 1)
+            # A chromosome starts no lower than zero, unless its own positions are negative.
+            start = max(places[0] - mean_gap, min(places[0], 0))
+            self._places[code] = np.unique(np.r_[start, places, places[-1] + mean_gap])
+        return self._places[code]
+
+    @cached_property
+    def _places(self) -> dict[int, Floats]:
+        return {}
+
     def names(self, loci: Indices) -> np.ndarray:
         """Gives the IDs of markers, and an empty name to the points between them."""
         return np.where(self.between[loci], "", self.id_array[loci])
@@ -118,23 +142,49 @@ class Genome:
         """Gives the same loci in another coding."""
         if terms is self.terms or not (terms or self.terms):
             return self
-        genome = replace(self, terms=terms)
-        # The map and the adjustments do not depend on the coding, and are costly to make again.
-        for name, value in vars(self).items():
-            if name not in ("terms", "coding", "typical_columns", "_kept"):
-                vars(genome)[name] = value
-        return genome
+        return self._changed(_WHATEVER_THE_CODING, terms=terms)
 
     def on(self, cohort: Cohort, kinship: Kinship | None) -> "Genome":
         """Gives the same loci on the samples of another cohort."""
         fills = np.full_like(self.fills, MISSING_CALL)
-        return replace(self, cohort=cohort, kinship=kinship, fills=fills)
+        return self._changed(_OF_THE_LOCI, cohort=cohort, kinship=kinship, fills=fills, wider=None)
+
+    def narrowed(self, cohort: Cohort, places: Indices) -> "Genome":
+        """Gives the same loci on a cohort of some of the samples, which have these places here."""
+        kinship = None
+        if self.kinship is not None:
+            kinship = replace(
+                self.kinship.on(places, cohort.adjustment),
+                tests_with_whole=self.kinship.tests_with_whole,
+            )
+        return self._changed([*_OF_THE_LOCI, "parts"], cohort=cohort, kinship=kinship, wider=self)
+
+    def _changed(self, unaffected: Sequence[str], **fields: Any) -> "Genome":
+        """Replaces some fields, and hands on what is costly to work out again."""
+        genome = replace(self, **fields)
+        vars(genome).update({name: getattr(self, name) for name in unaffected})
+        return genome
+
+    @cached_property
+    def places_in_wider(self) -> Indices:
+        assert self.wider is not None
+        return self.wider.cohort.rows.searchsorted(self.cohort.rows)
+
+    def widened(self, values: Floats) -> Floats:
+        """Spreads a value for each sample over the samples of the prepared genome, with gaps."""
+        if self.wider is None:
+            return values
+        with_gaps = np.full(len(self.wider.cohort.rows), np.nan)
+        with_gaps[self.places_in_wider] = values
+        return with_gaps
 
     def stored(self, loci: Indices | slice) -> Values:
         """Reads these loci in their most compact form, which `as_matrices` unfolds."""
         values = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
-        imputed = self._imputed_in_cohort
-        values = imputed.completed(values, loci) if imputed else self._filled(values, loci)
+        if self.imputed:
+            values = self.imputed.completed(values, loci, self.cohort.rows)
+        else:
+            values = self._filled(values, loci)
         if not self.terms:
             return values
         matrices = as_matrices(values)
@@ -145,12 +195,14 @@ class Genome:
     def _with_heterozygosity(self, dosages: Floats, loci: Indices | slice) -> Floats:
         """Adds to (loci, 1, samples) a column with each sample's chance of being heterozygous."""
         matrices = np.concatenate([dosages, 1 - np.abs(dosages - 1)], axis=1)
-        imputed = self._imputed_in_cohort
+        imputed = self.imputed
         if imputed:
             sites = imputed.sites[loci]
             is_modelled = (sites != NO_SITE) & ~imputed.borrowed[loci]
             if is_modelled.any():
-                matrices[is_modelled, 1] = imputed.heterozygous[sites[is_modelled]]
+                matrices[is_modelled, 1] = imputed.on(
+                    self.cohort.rows, imputed.heterozygous[sites[is_modelled]]
+                )
         return matrices
 
     def calls(self, loci: slice) -> Calls:
@@ -181,6 +233,8 @@ class Genome:
         numbers = np.asarray(loci, np.intp)
         if self.keeps(numbers, adjustment):
             return self._kept[0].take(numbers)
+        if self.wider is not None and self.wider.is_kept_plainly and self.terms is self.wider.terms:
+            return adjustment.narrowed(self.wider._kept[0].take(numbers), self.places_in_wider)
         return adjustment.projected(self.matrices(numbers))
 
     @property
@@ -192,6 +246,8 @@ class Genome:
         """Says whether these loci are kept in the form that this adjustment needs."""
         if not self._kept or adjustment.design is not self.cohort.adjustment.design:
             return False
+        if self.kinship is None:
+            return adjustment.axes is None
         parts = set(self.parts[loci].tolist())
         return all(self.adjustment(part).axes is adjustment.axes for part in parts)
 
@@ -204,14 +260,24 @@ class Genome:
         matrices = np.empty((len(self), self.coding.width, len(self.cohort.rows)), precision)
         floors = np.empty(len(self))
 
-        def read(piece: Stretch) -> None:
-            projected = self.projected(piece.loci, self.adjustment(piece.left_out))
+        def read(piece: Stretch) -> bool:
+            """Keeps some loci, and says whether any has a missing genotype."""
+            genotypes = self.matrices(np.asarray(piece.loci))
+            projected = self.adjustment(piece.left_out).projected(genotypes)
             matrices[piece.loci.start : piece.loci.stop] = projected.matrices
             floors[piece.loci.start : piece.loci.stop] = projected.floors
+            return bool(np.isnan(genotypes.sum()))
 
         with threaded(threads) as parallel_map:
-            list(parallel_map(read, self.blocks(self.piece)))
+            have_gaps = list(parallel_map(read, self.blocks(self.piece)))
         self._kept.append(Projected(matrices, floors))
+        is_plain = self.kinship is None and self.cohort.weights is None and precision is np.float64
+        vars(self)["is_kept_plainly"] = is_plain and not any(have_gaps)
+
+    @cached_property
+    def is_kept_plainly(self) -> bool:
+        """Says whether the loci are kept less only the covariates, so any samples can use them."""
+        return False
 
     def adjustment(self, left_out: int) -> Adjustment:
         """Gives the adjustment whose kinship lacks this part, without a heritability yet."""
@@ -238,6 +304,18 @@ class Genome:
 
         A gene and a trait that share a variant stay correlated by that part, given the dosages.
         """
+        if self.wider is not None:
+            return self.wider.unseen(loci)
+        unknown = loci[np.isnan(self._unseen[loci])]
+        if len(unknown):
+            self._unseen[unknown] = self._unseen_shares(unknown)
+        return self._unseen[loci]
+
+    @cached_property
+    def _unseen(self) -> Floats:
+        return np.full(len(self), np.nan)
+
+    def _unseen_shares(self, loci: Indices) -> Floats:
         # As they were typed, since a cautious fill shows nothing of the genotype.
         as_typed = self.cohort.study.loci.stored(self.rows[loci], self.cohort.rows)
         shares = unseen_shares(as_matrices(as_typed))
@@ -266,7 +344,10 @@ class Genome:
         For SNPs that is their r², whatever the trait.
         """
         (lead_basis,) = self.bases([lead], adjustment)
-        return linkage_of(lead_basis, self.bases(others, adjustment), adjustment, trait)
+        direction = acting_direction(lead_basis, adjustment, trait)
+        return adjustment.explained(self.projected(others, adjustment), self.coding, direction)[
+            :, 0
+        ]
 
     @cached_property
     def parts(self) -> Indices:
@@ -309,9 +390,8 @@ def scan_adjustment(plain: Adjustment, kinship: Kinship | None, left_out: int) -
     return replace(plain, model=model).rotating()
 
 
-def linkage_of(lead: Floats, others: Floats, adjustment: Adjustment, trait: Floats) -> Floats:
-    """Gives `Genome.linkage` from the bases of the lead and of the others."""
-    direction = lead
-    if len(lead) > 1:  # of several columns, the combination that is fitted to the trait counts
-        direction = unit_rows(adjustment.unit(trait[np.newaxis]) @ lead.T @ lead)
-    return Scan(direction).explained(others)[:, 0]
+def acting_direction(lead: Floats, adjustment: Adjustment, trait: Floats) -> Floats:
+    """Gives the combination of a lead's basis that is fitted to a trait, as one unit row."""
+    if len(lead) == 1:
+        return lead
+    return unit_rows(adjustment.unit(trait[np.newaxis]) @ lead.T @ lead)

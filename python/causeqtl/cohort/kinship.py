@@ -11,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.cohort.checks.structure import CLEAR, Halves, agreement, structured_halves
 from causeqtl.cohort.events import GenotypesAsBlocks, KinshipUsed
 from causeqtl.cohort.panel import chromosome_numbers, draw_panel, evenly, standardised
@@ -48,6 +48,7 @@ class Kinship:
     tests_with_whole: bool = False  # a scan's peaks are tested with their own part kept in
     # Each part's share of the matrix, if that has more markers than `genotypes`.
     shares: Mapping[int, Floats] = field(default_factory=dict)
+    samples: Indices | None = None  # if it is of only these of the samples that its arrays have
     _models: dict[int, MixedModel] = field(default_factory=dict)
     _downdated: dict[int, MixedModel] = field(default_factory=dict)
 
@@ -62,7 +63,7 @@ class Kinship:
         model = self._downdated.get(left_out)
         if model is None:
             with one_blas_thread():
-                left_out_snps = self.plain.rows(self.genotypes[self.parts == left_out])
+                left_out_snps = self.plain.rows(self._snps(self.parts == left_out))
             model = WithoutPart.of(self.model(), left_out_snps)
             self._downdated[left_out] = model
         return model
@@ -85,28 +86,34 @@ class Kinship:
         plain = self.plain
         excluded = (self.parts == left_out) & (left_out != WHOLE)
         if self.matrix is None:
-            return MixedModel.of_genotypes(plain.scaled(self.genotypes[~excluded]), plain.design)
-        left_out_snps = self.genotypes[excluded]
+            return MixedModel.of_genotypes(plain.scaled(self._snps(~excluded)), plain.design)
         with one_blas_thread():
-            if self.shares and len(left_out_snps):
-                share = self.shares[left_out]
+            if self.shares and excluded.any():
+                matrix = self.matrix - self.shares[left_out]
             else:
-                share = left_out_snps.T @ left_out_snps
+                left_out_snps = self.genotypes[excluded]
+                matrix = self.matrix - left_out_snps.T @ left_out_snps
+            if self.samples is not None:
+                matrix = matrix[np.ix_(self.samples, self.samples)]
             # The weights scale both the rows and the columns.
-            matrix = plain.scaled(plain.scaled(self.matrix - share).T).T
+            matrix = plain.scaled(plain.scaled(matrix).T).T
             return MixedModel.of_matrix(matrix, plain.design)
+
+    def _snps(self, marked: Mask) -> Floats:
+        snps = self.genotypes[marked]
+        return snps if self.samples is None else snps[:, self.samples]
 
     def on(self, samples: Indices, plain: Adjustment) -> "Kinship":
         """Gives the kinship of some of the samples, which have an adjustment of their own."""
-        pairs = np.ix_(samples, samples)
         return Kinship(
             plain=plain,
-            matrix=None if self.matrix is None else self.matrix[pairs],
-            genotypes=self.genotypes[:, samples],
+            matrix=self.matrix,
+            genotypes=self.genotypes,
             parts=self.parts,
             leaves_out=self.leaves_out,
             asked_for=self.asked_for,
-            shares={part: share[pairs] for part, share in self.shares.items()},
+            shares=self.shares,
+            samples=samples if self.samples is None else self.samples[samples],
         )
 
     def inflations(self, residuals: Floats, threads: int) -> Floats:
@@ -117,8 +124,7 @@ class Kinship:
         """
         parts = np.setdiff1d(self.parts, WHOLE).tolist()
         snps_by_part = [
-            self.plain.rows(evenly(self.genotypes[self.parts == part], TRIED_SNPS))
-            for part in parts
+            self.plain.rows(evenly(self._snps(self.parts == part), TRIED_SNPS)) for part in parts
         ]
         if not self._can_keep_all:
             self.model()  # is decomposed here once, and not by each thread
@@ -246,7 +252,7 @@ def _fits_in_cache(genotypes: Floats, parts: Indices) -> bool:
     """Says whether there is room to keep a set of eigenvectors for each part that is left out."""
     snp_count, sample_count = genotypes.shape
     bytes_per_part = 8 * sample_count * min(snp_count, sample_count)
-    return bool(bytes_per_part * len(set(parts)) <= MOST_CACHED_BYTES)
+    return bool(bytes_per_part * len(np.unique(parts)) <= MOST_CACHED_BYTES)
 
 
 def _founder_shares(cohort: Cohort) -> dict[int, Floats]:

@@ -1,6 +1,7 @@
 """Where the genes lie on the markers' map, and how far from a gene its eQTLs are in this study."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,6 +45,17 @@ class Placement(positions.Spans):
     def far(self) -> float:
         """Gives the distance beyond which a locus is distant from a gene."""
         return max(FAR.get(self.unit or "", np.inf), self.reach)
+
+    def along(self, chromosome: object) -> Indices:
+        """Lists the genes of a chromosome, in their order along it."""
+        return self._by_chromosome.get(chromosome, np.empty(0, np.intp))
+
+    @cached_property
+    def _by_chromosome(self) -> dict[object, Indices]:
+        placed = np.flatnonzero(self.placed)
+        placed = placed[np.argsort(self.starts[placed], kind="stable")]
+        places = pd.Series(placed).groupby(self.chromosomes[placed], sort=False).indices
+        return {chromosome: placed[its_places] for chromosome, its_places in places.items()}
 
     def take(self, genes: Indices) -> "Placement":
         return replace(

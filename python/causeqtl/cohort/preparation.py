@@ -37,7 +37,10 @@ Refuse = Callable[[str, InputError], None]  # gets a trait's name, and why it ca
 
 @dataclass(frozen=True)
 class Prepared:
-    """A prepared study serves some traits that are known on the same samples, or none."""
+    """A prepared study serves some traits that are known on the same samples, or none.
+
+    Only the features of a layer may have gaps among those samples; see `without_gaps`.
+    """
 
     selection: Selection
     genome: Genome
@@ -72,6 +75,32 @@ class Prepared:
             genome=replace(self.genome, cohort=cohort),
             traits=[self.traits[number] for number in numbers],
             phenotypes=self.phenotypes.take(np.array(numbers)),
+        )
+
+    def without_gaps(self, number: int) -> "Prepared":
+        """Gives the study on the samples that have one of the traits, for its exact fits.
+
+        It keeps the loci, the kinship and the safeguards that were found for all of the samples.
+        """
+        trait = self.traits[number]
+        before_averaging = self.samples_of[trait.name]
+        is_measured = ~np.isnan(before_averaging.values[self.cohort.phenotyped.samples])
+        if is_measured.all():
+            return self
+        cohort = self.cohort.narrowed(is_measured)
+        weights, _ = line_weights(cohort, self.selection, before_averaging)
+        if weights is not None:
+            cohort = replace(cohort, weights=weights)
+        places = self.cohort.rows.searchsorted(cohort.rows)
+        phenotype = self.phenotypes.take(slice(number, number + 1))
+        return replace(
+            self,
+            genome=self.genome.narrowed(cohort, places),
+            genes=self.genes.take(slice(0)),
+            traits=[trait],
+            phenotypes=replace(phenotype, values=phenotype.values[:, places]),
+            strata=self.strata[places],
+            apart=self.layers,
         )
 
     @property
@@ -144,7 +173,7 @@ def _grouped(
     is_profiled = selection.study.with_layers()
     groups: dict[_Key, list[Trait]] = {}
     for trait in map(screening.scaled, traits):
-        is_known = ~np.isnan(trait.values)
+        is_known = selection.samples_for(trait)
         samples_differ = not has_one_layer or bool((is_known != is_profiled).any())
         is_apart = selection.settings.takes_layers and samples_differ
         treatment = _Treatment(is_apart, screening.categories_for(trait, runtime))

@@ -102,8 +102,24 @@ class Cohort:
         (means,) = replicates.means(measured, self.runtime.job())
         values = np.full(len(trait.values), np.nan)
         values[self.rows] = means
-        stays_binary = np.isin(means, (0, 1)).mean() >= 1 - MOST_DISCORDANT
+        stays_binary = np.isin(means[~np.isnan(means)], (0, 1)).mean() >= 1 - MOST_DISCORDANT
         return replace(trait, values=values, levels=trait.levels if stays_binary else ())
+
+    def narrowed(self, is_measured: Mask) -> "Cohort":
+        """Keeps the marked ones of the phenotyped samples, and their lines, without weights."""
+        lines, phenotyped = self.phenotyped.among(is_measured)
+        return replace(
+            self,
+            rows=self.rows[lines],
+            design=self.design.on(lines),
+            covariates={name: values.take(lines) for name, values in self.covariates.items()},
+            categories={},  # which only a preparation needs
+            genotypes=self.genotypes[lines],
+            phenotyped=phenotyped,
+            profiled=self.profiled.of_lines(lines),
+            own_covariates=self.own_covariates.take(np.flatnonzero(is_measured)),
+            weights=None,
+        )
 
     def shared_with(self, other: "Cohort") -> "Cohort":
         """Keeps the samples that another cohort has too, with the covariates of both.
@@ -157,7 +173,7 @@ def gather_cohort(
     study = selection.study
     lines = screening.lines
     dropped = study.start_dropped()
-    measured = _measured_samples(study, trait, profiled)
+    measured = _measured_samples(selection, trait, profiled)
     usable = _usable_samples(selection, screening, measured, dropped)
     samples = np.flatnonzero(np.any(usable, axis=0))
     leaders = lines.leaders[samples]
@@ -218,16 +234,17 @@ def gather_cohort(
     return cohort
 
 
-def _measured_samples(study: Study, trait: Trait | None, profiled: bool) -> dict[str, Mask]:
+def _measured_samples(selection: Selection, trait: Trait | None, profiled: bool) -> dict[str, Mask]:
     """Marks the samples with each measurement that is needed: the layer, and then the trait.
 
     Each mask stands under the reason for dropping a sample that lacks the measurement.
     """
+    study = selection.study
     measured = {}
     if profiled or not trait:
         measured[f"not in {' or '.join(study.layer_names)}"] = study.with_layers()
     if trait:
-        measured[NO_TRAIT] = ~np.isnan(trait.values)
+        measured[NO_TRAIT] = selection.samples_for(trait)
     return measured
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from causeqtl.base import checks
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask
 from causeqtl.base.errors import InputError, examples, suggestion
 from causeqtl.cohort.settings import Judging, LocusTerms, Preparation
 from causeqtl.data import positions
@@ -18,6 +18,7 @@ from causeqtl.data.covariates import (
     merge_spellings,
 )
 from causeqtl.data.relatedness import KinshipSource, Relatedness
+from causeqtl.data.traits import Trait
 from causeqtl.formats.lists import chosen, read_gene_weights
 from causeqtl.formats.samples.relatives import read_families, read_kinship
 from causeqtl.formats.sources import Provenance
@@ -48,6 +49,21 @@ class Selection:
         annotation_rows = self.study.annotation.index.get_indexer(study.annotation.index)
         weights = self.gene_weights[annotation_rows]
         return replace(self, study=study, genes=genes, gene_weights=weights)
+
+    def samples_for(self, trait: Trait) -> Mask:
+        """Marks the samples on which a trait is prepared, which are those that have it.
+
+        But each feature of a layer may lack other samples, and thousands could not each have a
+        preparation. So one that is complete enough to serve as a gene shares its layer's.
+        """
+        is_known = ~np.isnan(trait.values)
+        if trait.feature is None or not self.settings.takes_layers:
+            return is_known
+        layer_name, _ = trait.feature
+        of_layer = self.study.layers[layer_name].samples
+        if (~is_known[of_layer]).mean() <= self.settings.max_missing:
+            is_known[of_layer] = True
+        return is_known
 
 
 def select(study: Study, settings: Preparation) -> Selection:

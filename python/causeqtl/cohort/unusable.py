@@ -81,7 +81,9 @@ def _near_copies(prepared: Prepared, layer: Prepared) -> list[Likeness]:
     """Compares each prepared trait with a layer's features, on the samples that have both."""
     selection = layer.selection
     if layer is prepared and selection.settings.check_genes:
-        return near_copies_of(prepared.phenotypes.values, layer.genes.values, layer.cohort)
+        return near_copies_of(
+            prepared.phenotypes.values, layer.genes.values, layer.cohort, layer.is_ranked
+        )
     if layer.shared is None or not selection.settings.check_genes:
         return [{} for _ in prepared.traits]
 
@@ -94,4 +96,4 @@ def _near_copies(prepared: Prepared, layer: Prepared) -> list[Likeness]:
     genes = layer.genes
     if len(cohort.rows) < len(layer.cohort.rows):
         genes = transformed(selection, cohort, genes.ids, genes.rows, cohort.expression(genes.rows))
-    return near_copies_of(traits.values, genes.values, cohort)
+    return near_copies_of(traits.values, genes.values, cohort, layer.is_ranked)

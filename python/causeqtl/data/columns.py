@@ -27,4 +27,6 @@ def rows_of(table: Columns, rows: Indices | Mask | slice) -> Columns:
 
 def joined(tables: Sequence[Columns]) -> Columns:
     """Puts tables with the same columns one below the other."""
+    if len(tables) == 1:
+        return dict(tables[0])
     return {name: np.concatenate([table[name] for table in tables]) for name in tables[0]}

@@ -46,6 +46,11 @@ class GenomeMap:
         return np.argsort(self.order)
 
     @cached_property
+    def codes(self) -> Indices:
+        """Numbers the chromosomes of the loci, with -1 for an unknown one."""
+        return np.asarray(self.chromosomes.codes, np.intp)
+
+    @cached_property
     def chromosome_names(self) -> np.ndarray:
         return np.asarray(self.chromosomes, object)
 
@@ -54,20 +59,23 @@ class GenomeMap:
 
         The loci whose chromosome is unknown count as one chromosome.
         """
-        code = int(self.chromosomes.codes[locus])
-        first, end = self._codes_in_order.searchsorted([code, code + 1])
-        return self.order[first:end]
+        return self._by_code[self.codes[locus]]
 
     @cached_property
-    def _codes_in_order(self) -> Indices:
-        return np.asarray(self.chromosomes.codes[self.order], np.intp)
+    def _by_code(self) -> dict[int, Indices]:
+        boundaries = np.flatnonzero(np.diff(self.codes[self.order])) + 1
+        return {self.codes[loci[0]]: loci for loci in np.split(self.order, boundaries)}
 
     def usual_gap(self, loci: Indices) -> float:
         """Gives the median distance between neighbours among these loci, or 0 if none has one."""
-        along_genome = loci[np.argsort(self.ranks[loci])]
-        gaps = np.diff(self.positions[along_genome])
-        gaps = gaps[(gaps > 0) & (np.diff(self.chromosomes.codes[along_genome]) == 0)]
-        return float(np.median(gaps)) if len(gaps) else 0.0
+        along_genome = self.order[np.sort(self.ranks[loci])]
+        positions = self.positions[along_genome]
+        codes = self.codes[along_genome]
+        gaps = positions[1:] - positions[:-1]
+        gaps = np.sort(gaps[(gaps > 0) & (codes[1:] == codes[:-1])])
+        if not len(gaps):
+            return 0.0
+        return float(gaps[(len(gaps) - 1) // 2] + gaps[len(gaps) // 2]) / 2
 
     def by_chromosome(self) -> dict[str, Indices]:
         """Lists, for each chromosome, its loci that have a position, in their order along it."""

@@ -40,5 +40,5 @@ class Layer:
     def __len__(self) -> int:
         return len(self.rows)
 
-    def take(self, kept: Indices | Mask) -> "Layer":
+    def take(self, kept: Indices | Mask | slice) -> "Layer":
         return Layer(self.ids[kept], self.rows[kept], self.values[kept], self.tied[kept])

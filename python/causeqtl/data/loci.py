@@ -92,7 +92,8 @@ class Loci:
 
 def _on(samples: Indices, values: Values) -> Values:
     """Takes these samples from the last axis, as a contiguous array."""
-    if np.array_equal(samples, np.arange(values.shape[-1])):
+    count = values.shape[-1]
+    if len(samples) == count and (samples == np.arange(count)).all():
         return values if values.flags.c_contiguous else values.copy()
     return values.take(samples, axis=-1)
 

@@ -1,6 +1,7 @@
 """Which SNPs lie near which genes. The tables are a Study's `markers` and `genes`, or parts."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -59,7 +60,7 @@ class Spans:
         chromosomes = known["chromosome"].to_numpy(object)
         return cls(chromosomes, np.minimum(start, end), np.maximum(start, end))
 
-    @property
+    @cached_property
     def placed(self) -> Mask:
         return ~np.isnan(self.starts)
 

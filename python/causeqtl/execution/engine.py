@@ -1,11 +1,10 @@
-"""Where independent tasks run: in this process, in others beside it, or on a Dask cluster."""
+"""Where independent tasks run: in this process, or on a Dask cluster."""
 
 import pickle
 import uuid
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Executor, as_completed
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple, TypeVar
@@ -19,8 +18,6 @@ from causeqtl.execution.runtime import Runtime, Stage
 from causeqtl.execution.settings import Distributed
 
 FEWEST_REMOTE_PARTS = 32
-# A process that waits this long for a task ends, so that none outlives a run that was killed.
-IDLE_SECONDS = 600
 _PICKLE_PROTOCOL = 5
 
 Key = TypeVar("Key")
@@ -49,10 +46,9 @@ class Engine:
     Where a task runs does not change its result.
     """
 
-    def __init__(self, runtime: Runtime, client: Any = None, pool: Executor | None = None) -> None:
+    def __init__(self, runtime: Runtime, client: Any = None) -> None:
         self.runtime = runtime
         self._client = client
-        self._pool = pool
 
     @classmethod
     @contextmanager
@@ -76,32 +72,6 @@ class Engine:
     def quiet(self) -> "Engine":
         return Engine(Runtime(self.runtime.asked_threads, progress=False), self._client)
 
-    @contextmanager
-    def in_processes(self, shared: object, most: int) -> Iterator["Engine"]:
-        """Gives an engine for tasks that are mostly Python, which threads would not speed up.
-
-        It starts at most `most` processes. All of its tasks must have this `shared`, which each
-        process gets once, through a pipe.
-        """
-        process_count = min(most, self.runtime.threads)
-        if self._client is not None or process_count < 2:
-            yield self
-            return
-        from joblib.externals.loky import ProcessPoolExecutor
-
-        # Sent as bytes, so that each process has read them before it spends a second on imports.
-        pickled_shared = pickle.dumps(_Held(shared), _PICKLE_PROTOCOL)
-        pool = ProcessPoolExecutor(
-            process_count,
-            timeout=IDLE_SECONDS,
-            initializer=pickle.loads,
-            initargs=(pickled_shared,),
-        )
-        try:
-            yield Engine(self.runtime, pool=pool)
-        finally:
-            pool.shutdown(kill_workers=True)
-
     @property
     def is_local(self) -> bool:
         return self._client is None
@@ -124,14 +94,11 @@ class Engine:
         count: int,
     ) -> Iterator[tuple[Key, Any]]:
         """Gives each task's key and result, in any order. `count` is for the progress bar."""
-        if self._client is None and self._pool is None:
+        if self._client is None:
             for done, (key, arguments) in enumerate(tasks):
                 yield key, function(shared, *arguments, lambda done=done: stage.job(done, count))
             return
-        if self._pool is None:
-            outcomes = self._on_cluster(function, shared, iter(tasks))
-        else:
-            outcomes = _in_pool(self._pool, function, tasks)
+        outcomes = self._on_cluster(function, shared, iter(tasks))
         for done, (key, outcome) in enumerate(outcomes, 1):
             self.runtime.count_unconverged(outcome.unconverged_fits)
             stage.report(done / count)
@@ -210,44 +177,6 @@ def work(shared_bytes: np.ndarray, task_bytes: bytes) -> _Outcome:
         shared = pickle.loads(shared_bytes.data)
         _shared_by_name[task.shared_name] = shared
         weakref.finalize(shared_bytes, _shared_by_name.pop, task.shared_name, None)
-    return _run_task(task.function, shared, task.arguments, task.threads)
-
-
-def _run_task(
-    function: Callable[..., Any], shared: object, arguments: Iterable[object], threads: int
-) -> _Outcome:
-    runtime = Runtime(threads, progress=False)
-    result = function(shared, *arguments, runtime.job)
+    runtime = Runtime(task.threads, progress=False)
+    result = task.function(shared, *task.arguments, runtime.job)
     return _Outcome(result, runtime.unconverged)
-
-
-def _in_pool(
-    pool: Executor, function: Callable[..., Any], tasks: Iterable[tuple[Key, tuple[object, ...]]]
-) -> Iterator[tuple[Key, _Outcome]]:
-    pending_keys = {pool.submit(_run_on_held, function, arguments): key for key, arguments in tasks}
-    for future in as_completed(pending_keys):
-        yield pending_keys.pop(future), future.result()
-
-
-class _Held:
-    """When a process of a pool unpickles this, it stores the data that all of its tasks share."""
-
-    shared: object
-
-    def __init__(self, shared: object) -> None:
-        self.shared = shared
-
-    def __reduce__(self) -> tuple[Callable[..., None], tuple[object, ...]]:
-        return _hold, (self.shared,)
-
-
-def _hold(shared: object) -> None:
-    from joblib.externals.loky import process_executor
-
-    # loky would mistake the memory that tasks keep for a leak, and restart the process.
-    process_executor._MAX_MEMORY_LEAK_SIZE = float("inf")
-    _Held.shared = shared
-
-
-def _run_on_held(function: Callable[..., Any], arguments: Iterable[object]) -> _Outcome:
-    return _run_task(function, _Held.shared, arguments, threads=1)

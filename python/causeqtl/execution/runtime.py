@@ -32,17 +32,20 @@ def default_threads() -> int:
 def _processors() -> int:
     from joblib import cpu_count
 
+    if not _core.openmp_places():
+        return int(cpu_count())
+    with ThreadPoolExecutor(1, initializer=_unpin) as pool:
+        return int(pool.submit(cpu_count).result())
+
+
+def _unpin() -> None:
+    """Lets a new thread use all processors.
+
+    Under OMP_PROC_BIND, OpenMP pins the first thread to one as it loads, and others inherit that.
+    """
     places = _core.openmp_places()
-    if not places or not hasattr(os, "sched_setaffinity"):
-        return int(cpu_count())
-    # Under OMP_PROC_BIND, OpenMP pins this thread to one processor as it loads. So the thread is
-    # unpinned while the processors are counted.
-    pinned = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, places)
-    try:
-        return int(cpu_count())
-    finally:
-        os.sched_setaffinity(0, pinned)
+    if places and hasattr(os, "sched_setaffinity"):
+        os.sched_setaffinity(0, places)
 
 
 def vector_path() -> str:
@@ -85,6 +88,7 @@ class _OneBlasThread:
 
 
 _ONE_BLAS_THREAD = _OneBlasThread()
+_THIS_THREAD = threading.local()
 
 
 def one_blas_thread() -> AbstractContextManager[None]:
@@ -99,8 +103,13 @@ def threaded(threads: int) -> Iterator[Map]:
         if threads == 1:
             yield map
         else:
-            with ThreadPoolExecutor(threads) as pool:
+            with ThreadPoolExecutor(threads, initializer=_join_pool) as pool:
                 yield pool.map
+
+
+def _join_pool() -> None:
+    _THIS_THREAD.is_in_pool = True
+    _unpin()
 
 
 def duration(seconds: float) -> str:
@@ -141,8 +150,11 @@ class Runtime:
 
     def job(self, report: Callable[[float], object] = lambda done: None) -> _core.Job:
         self._unconverged = self.unconverged
-        self._last_job = _core.Job(self.threads, report, MOST_SWEEPS)
-        return self._last_job
+        # The threads of a pool already share the processors.
+        threads = 1 if hasattr(_THIS_THREAD, "is_in_pool") else self.threads
+        job = _core.Job(threads, report, MOST_SWEEPS)
+        self._last_job = job
+        return job
 
     @contextmanager
     def stage(self, name: str) -> Iterator["Stage"]:

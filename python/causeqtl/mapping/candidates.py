@@ -1,23 +1,23 @@
 """The genes that compete to be the cause of a locus, and where their variants would lie."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
-import pandas as pd
 
 from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.genome import Genome, linkage_of
+from causeqtl.cohort.genome import Genome
 from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.data.positions import CIS_WINDOWS
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
-from causeqtl.mapping.profiles import adjusted
 from causeqtl.mapping.sequence import ListedVariants
 from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.position import PRODUCT, Candidates, Scales, log_places
 from causeqtl.mediation.priors import FAINTEST_EQTL, PRIORS
-from causeqtl.stats.scan import Scan
+from causeqtl.stats.scan import Scan, lod
 
 # Of each layer's features without a position, so many of the strongest can be candidates.
 UNPLACED_CANDIDATES = 50
@@ -48,7 +48,7 @@ class Competitors:
 
 def is_placed(genome: Genome, pool: GenePool, lead: int) -> bool:
     """Says whether positions can tell which genes lie at a locus."""
-    return bool(pool.placement.placed.any() and not np.isnan(genome.map.positions[lead]))
+    return pool.has_places and not math.isnan(genome.map.positions[lead])
 
 
 def genes_near(
@@ -57,11 +57,10 @@ def genes_near(
     """Lists the genes within reach of a span on the lead's chromosome, in their order along it."""
     placement = pool.placement
     start, end = span
-    is_near = placement.on(genome.map.chromosomes[lead])
-    is_near &= placement.ends >= start - reach
-    is_near &= placement.starts <= end + reach
-    near = np.flatnonzero(is_near)
-    return near[np.argsort(placement.starts[near], kind="stable")]
+    genes = placement.along(genome.map.chromosome_names[lead])
+    return genes[
+        (placement.ends[genes] >= start - reach) & (placement.starts[genes] <= end + reach)
+    ]
 
 
 def is_local_to(
@@ -76,10 +75,12 @@ def is_local_to(
     genome = side.genome
     if gene < 0 or not is_placed(genome, pool, lead):
         return False
+    if pool.placement.chromosomes[gene] != genome.map.chromosome_names[lead]:
+        return False
     if gene in genes_near(genome, pool, lead, span, pool.placement.reach):
         return True
     place = pool.placement.take(np.array([gene]))
-    if not place.on(genome.map.chromosomes[lead]).item():
+    if not place.placed.item():
         return False
     if place.distances(genome.map.positions[lead]).item() <= CIS_WINDOWS.get(place.unit or "", 0):
         return True
@@ -89,9 +90,7 @@ def is_local_to(
     nearest = np.nanargmin(distances)
     if distances[nearest] > place.far:
         return False
-    lead_basis, nearest_basis = side.bases([lead, chromosome[nearest]], side.plain)
-    (linkage,) = linkage_of(lead_basis, nearest_basis[np.newaxis], side.plain, trait.tested)
-    return bool(linkage >= SAME_LOCUS)
+    return bool(side.linkage(lead, chromosome[[nearest]], trait.tested).item() >= SAME_LOCUS)
 
 
 def competitors(
@@ -104,7 +103,7 @@ def competitors(
     """Gathers the genes near a locus, and those without a position whose expression it changes."""
     near = genes_near(genome, pool, locus.lead, locus.location.span, pool.surroundings.reach)
     changed = [_unplaced_with_eqtl(genome, pool, locus.lead, layer) for layer in layers]
-    unplaced = pd.unique(np.concatenate([_NONE, *changed]))
+    unplaced = np.array(list(dict.fromkeys(chain(*changed))), np.intp)
     genes = np.concatenate([near, unplaced])
 
     candidate_of_gene = np.full(len(pool.ids), -1)
@@ -133,7 +132,8 @@ def competitors(
     weights = plausibilities * pool.weights[genes]
     if is_placed(genome, pool, locus.lead):
         weights[len(near) :] *= PRIORS.unannotated
-        unlisted = pool.surroundings.unlisted_density * _extent(genome, locus.variants)
+        density = pool.surroundings.unlisted_density
+        unlisted = density * _extent(genome, locus.variants) if density else 0
     else:
         # The other genes show no eQTL here, so only their products are left.
         by_chance = (len(pool.ids) - len(genes)) * len(locus.variants) * share_of_genome
@@ -156,23 +156,25 @@ def competitors(
 def _extent(genome: Genome, variants: Indices) -> float:
     """Gives the length of genome that some variants stand for."""
     positions = genome.map.positions[variants]
-    return float(np.nanmax(positions) - np.nanmin(positions)) + genome.map.usual_gap(variants)
+    return float(np.fmax.reduce(positions) - np.fmin.reduce(positions)) + genome.map.usual_gap(
+        variants
+    )
 
 
-def _unplaced_with_eqtl(genome: Genome, pool: GenePool, lead: int, layer: LayerSides) -> Indices:
+def _unplaced_with_eqtl(genome: Genome, pool: GenePool, lead: int, layer: LayerSides) -> list[int]:
     """Lists the genes that could lie anywhere, and whose feature has an eQTL at the lead."""
     features = layer.features
-    could_be_here = layer.usable
-    if is_placed(genome, pool, lead):
-        could_be_here = could_be_here & ~pool.placement.placed[features.genes]
-    rows = np.flatnonzero(could_be_here)
+    rows, anywhere = features.anywhere(pool.placement if is_placed(genome, pool, lead) else None)
     if not len(rows):
-        return rows
-    scan = Scan(adjusted(features.residuals[rows], layer.whole.adjustment))
-    (lods,) = scan.lods(layer.whole.bases([lead]))
-    strongest = np.argsort(-lods, kind="stable")[:UNPLACED_CANDIDATES]
-    strongest = strongest[lods[strongest] >= FAINTEST_EQTL]
-    return np.asarray(features.genes[rows[strongest]])
+        return []
+    side = layer.whole
+    values = anywhere.adjusted(side.adjustment, layer.left_out)
+    (explained,) = Scan(values.rows).explained(side.bases([lead]))
+    (held,) = Scan(values.rows).explained(values.held.reshape(1, -1, values.rows.shape[1]))
+    lods = lod(explained / np.maximum(1 - held, 1e-9), values.rows.shape[1])
+    has_eqtl = np.flatnonzero(layer.usable[rows] & (lods >= FAINTEST_EQTL))
+    strongest = has_eqtl[np.argsort(-lods[has_eqtl], kind="stable")[:UNPLACED_CANDIDATES]]
+    return list(features.genes[rows[strongest]].tolist())
 
 
 def _log_places(genome: Genome, pool: GenePool, genes: Indices, variants: Indices) -> Floats:
@@ -183,4 +185,4 @@ def _log_places(genome: Genome, pool: GenePool, genes: Indices, variants: Indice
     near, far = pool.surroundings.scales
     scales = Scales(max(near, spacing), max(far, spacing))
     distances = pool.placement.take(genes).distances(positions[:, np.newaxis]).T
-    return log_places(np.nan_to_num(distances, nan=np.inf), scales)
+    return log_places(distances, scales)

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from causeqtl.base.arrays import Indices
+from causeqtl.base.arrays import Indices, among
 from causeqtl.data.coding import Coding
 from causeqtl.mapping.candidates import Competitors
 from causeqtl.mapping.locus import Locus
@@ -39,7 +39,7 @@ def coincidences(trait: TraitSignals, variants: Indices, rivals: Competitors) ->
 def associations_at(trait: TraitSide, locus: Locus) -> tuple[Associations, list[int]]:
     """Gives a measured trait's z-scores across a locus, and its leads there, that locus's first."""
     side = trait.side.additive
-    is_near = np.isin(trait.others, locus.variants)
+    is_near = among(trait.others, locus.variants)
     held = side.genome.matrices(trait.others[~is_near])
     adjustment = side.plain.holding(held, side.genome.coding)
     linkage = Linkage(side.bases(locus.variants, adjustment)[:, 0], adjustment.degrees_of_freedom)
@@ -55,7 +55,7 @@ def with_further_signals(
 
     Signals are found among SNPs, so founders give no such evidence.
     """
-    is_alone = not np.isin(trait.others, locus.variants).any()
+    is_alone = not among(trait.others, locus.variants).any()
     if is_alone or trait.side.genome.coding.by_founder:
         return expression
     associations, leads = associations_at(trait, locus)

@@ -5,6 +5,7 @@ to judge it only once, and a trait's genes do not depend on which other traits w
 """
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -18,7 +19,7 @@ from causeqtl.mapping.measured import measured_locus, place_peak
 from causeqtl.mapping.pool import Features, GenePool
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
 from causeqtl.mapping.targets import changed_from_afar, loci_around
-from causeqtl.mapping.weighing import weigh_measured
+from causeqtl.mapping.weighing import ReadLocus, in_blocks, read_locus, weigh
 from causeqtl.mediation.crowd import Crowd
 from causeqtl.stats.scan import PER_LOD
 
@@ -38,7 +39,7 @@ class Speaker(NamedTuple):
     target: JudgedTarget
     lod: float
     stands_for: float  # so many targets, itself included
-    beyond_trait: float = 1  # the share of their effects that is left once the trait is fixed
+    beyond_trait: float  # the share of their effects that is left once the trait is fixed
 
 
 def speakers_at(locus: Locus, pool: GenePool, layers: Sequence[LayerSides]) -> list[Speaker]:
@@ -52,37 +53,44 @@ def speakers_at(locus: Locus, pool: GenePool, layers: Sequence[LayerSides]) -> l
         targets = curves.take(curves.fitting(locus.location.span) & layer.usable[curves.rows])
         if len(targets.rows):
             share = _share_beyond_trait(layer, locus.lead, targets)
-            of_layer = speakers_of(features, pool, targets)
-            speakers += [speaker._replace(beyond_trait=share) for speaker in of_layer]
+            speakers += speakers_of(features, pool, targets, share)
     return speakers
 
 
-def speakers_of(features: Features, pool: GenePool, targets: Curves) -> list[Speaker]:
-    """Judges the strongest few of each class of strength, to stand for their class."""
-    targets = targets.strongest_first()
+def speakers_of(
+    features: Features, pool: GenePool, targets: Curves, beyond_trait: float = 1
+) -> list[Speaker]:
+    """Judges the strongest few of each class of strength, to stand for their class.
+
+    The targets come with the strongest first.
+    """
     classes = np.floor(np.log(targets.lods) / np.log(STRENGTH_CLASS))
-    speakers = []
-    for strength_class in np.unique(classes):
-        members = np.flatnonzero(classes == strength_class)
-        chosen = members[:JUDGED_PER_CLASS]
-        for number in chosen:
-            target = _judged(features, pool, int(targets.rows[number]), int(targets.peaks[number]))
-            speakers.append(Speaker(target, targets.lods[number], len(members) / len(chosen)))
-    return speakers
+    # The classes come in runs. They are heard from the weakest up.
+    class_starts = (-classes).searchsorted(-classes)
+    class_sizes = (-classes).searchsorted(-classes, "right") - class_starts
+    chosen = np.flatnonzero(np.arange(len(classes)) - class_starts < JUDGED_PER_CLASS)
+    chosen = chosen[np.argsort(classes[chosen], kind="stable")]
+    stand_for = np.maximum(class_sizes[chosen] / JUDGED_PER_CLASS, 1)
+    judged = _judged(features, pool, targets.take(chosen))
+    lods = targets.lods[chosen].tolist()
+    return list(map(Speaker, judged, lods, stand_for.tolist(), repeat(beyond_trait)))
 
 
 def crowd_of(speakers: Sequence[Speaker], pool: GenePool, genes: Indices) -> Crowd:
     """Gives what the speakers say of these candidates."""
-    candidate_of_gene = np.full(len(pool.ids), -1)
-    candidate_of_gene[genes] = np.arange(len(genes))
-    probabilities = np.zeros((len(speakers), 2, len(genes)))
-    for of_speaker, speaker in zip(probabilities, speakers, strict=True):
-        candidates = candidate_of_gene[speaker.target.genes]
-        is_candidate = candidates >= 0
-        of_speaker[:, candidates[is_candidate]] = speaker.target.probabilities[:, is_candidate]
+    targets = [speaker.target for speaker in speakers]
+    # The genes that are no candidates here go to one further column.
+    column_of_gene = np.full(len(pool.ids), len(genes))
+    column_of_gene[genes] = np.arange(len(genes))
+    probabilities = np.zeros((len(targets), 2, len(genes) + 1))
+    if targets:
+        rows = np.repeat(np.arange(len(targets)), [len(target.genes) for target in targets])
+        columns = column_of_gene[np.concatenate([target.genes for target in targets])]
+        of_targets = np.concatenate([target.probabilities for target in targets], axis=1)
+        probabilities[rows, :, columns] = of_targets.T
     return Crowd(
-        probabilities,
-        held=np.array([speaker.target.probabilities.sum() for speaker in speakers]),
+        probabilities[..., :-1],
+        held=np.array([target.held for target in targets]),
         counts=np.array([speaker.stands_for for speaker in speakers]),
         beyond_trait=np.array([speaker.beyond_trait for speaker in speakers]),
     )
@@ -101,10 +109,13 @@ def feature_as_trait(features: Features, row: int, lead: int) -> tuple[TraitSide
 
 
 def _share_beyond_trait(layer: LayerSides, lead: int, targets: Curves) -> float:
-    """Gives the share of the targets' χ² at a lead that is left once the trait is held fixed."""
+    """Gives the share of the targets' χ² at a lead that is left once the trait is held fixed.
+
+    The targets come with the strongest first.
+    """
     if layer.overlap is None:
         return 1.0
-    rows = evenly(targets.strongest_first().rows, TESTED_FOR_RESPONSE)
+    rows = evenly(targets.rows, TESTED_FOR_RESPONSE)
     lods = feature_lods(layer, lead, rows)
     genome = layer.whole.genome
     share_with_trait = len(layer.overlap.in_layer) / len(genome.cohort.rows)
@@ -116,24 +127,30 @@ def _share_beyond_trait(layer: LayerSides, lead: int, targets: Curves) -> float:
 def _changed_by(features: Features, pool: GenePool, lead: int) -> Curves:
     if lead not in features.curves_by_lead:
         side = LayerSides.without_trait(features, features.prepared.genome.left_out(lead)).whole
-        placement = pool.placement.take(features.genes)
-        features.curves_by_lead[lead] = changed_from_afar(side, features.profiles, placement, lead)
+        curves = changed_from_afar(side, features, pool.placement, lead)
+        features.curves_by_lead[lead] = curves.strongest_first()
     return features.curves_by_lead[lead]
 
 
-def _judged(features: Features, pool: GenePool, row: int, peak: int) -> JudgedTarget:
-    if (row, peak) not in features.judged_targets:
-        features.judged_targets[row, peak] = _judge_target(features, pool, row, peak)
-    return features.judged_targets[row, peak]
+def _judged(features: Features, pool: GenePool, targets: Curves) -> list[JudgedTarget]:
+    """Judges those of the targets that were not judged before, a block at a time."""
+    known = features.judged_targets
+    keys = list(zip(targets.rows.tolist(), targets.peaks.tolist(), strict=True))
+    unread = ((key, _read_target(features, pool, *key)) for key in keys if key not in known)
+    for block in in_blocks(unread, lambda entry: entry[1].values):
+        block_keys, loci = zip(*block, strict=True)
+        job = features.prepared.cohort.runtime.job()
+        for key, weighed in zip(block_keys, weigh(loci, job), strict=True):
+            probabilities = np.exp(weighed.alone.log_routes)
+            held = float(probabilities.sum())
+            known[key] = JudgedTarget(weighed.locus, weighed.rivals.genes, probabilities, held)
+    return [known[key] for key in keys]
 
 
-def _judge_target(features: Features, pool: GenePool, row: int, peak: int) -> JudgedTarget:
+def _read_target(features: Features, pool: GenePool, row: int, peak: int) -> ReadLocus:
     trait, layer = feature_as_trait(features, row, peak)
-    side = trait.side
-    lods = np.zeros(len(side.genome))
-    around = loci_around(side.genome, peak)
-    lods[around] = side.scan(trait.tested).lods(side.bases(around))[:, 0]
+    lods = np.zeros(len(trait.side.genome))
+    around = loci_around(trait.side.genome, peak)
+    lods[around] = trait.side.lods(trait.tested_row, around)[:, 0]
     placed = place_peak(trait, Peak(peak, lods[peak], p_fwer=0), lods)
-    locus = measured_locus(trait, placed, lods, pool, [layer])
-    weighed = weigh_measured(trait, locus, pool, [layer])
-    return JudgedTarget(weighed.locus, weighed.rivals.genes, np.exp(weighed.alone.log_routes))
+    return read_locus(trait, measured_locus(trait, placed, lods, pool, [layer]), pool, [layer])

@@ -116,9 +116,12 @@ def dependences(side: Side, lead: int, tested: Floats, given: Floats, singles: F
     units, and `singles` has the value of each sample of the study, before replicates are averaged.
     """
     terms = side.genome.terms
+    cohort = side.genome.cohort
+    if not cohort.covariates and cohort.phenotyped.design is None and not terms.dominance:
+        return {}
     coding = side.additive.genome.coding
     founders = list(coding.columns) if coding.by_founder else [""]
-    locus = mean_filled(side.additive.genome.matrices([lead])[0])
+    locus = mean_filled(side.additive.genotypes(lead))
     fit = _Fit(side.adjustment, locus, tested, given, clusters=np.arange(len(given)))
     covariates = _covariates(side, fit, singles)
 

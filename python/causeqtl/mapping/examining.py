@@ -1,6 +1,7 @@
 """One locus of a measured trait, examined: its part of each of the result's tables."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ import numpy as np
 from causeqtl.base.arrays import Columns, Floats, Indices
 from causeqtl.data.columns import length, one_row
 from causeqtl.data.traits import Family, Trait
+from causeqtl.execution.runtime import Runtime
 from causeqtl.mapping.candidates import is_local_to
 from causeqtl.mapping.dependence import dependences, shown_terms
 from causeqtl.mapping.effects import TraitEffects
@@ -34,11 +36,11 @@ from causeqtl.mapping.genes import (
 from causeqtl.mapping.gwas.eqtls import PublishedEqtls
 from causeqtl.mapping.judging import JudgedLocus, judge_locus
 from causeqtl.mapping.locus import Peak
-from causeqtl.mapping.measured import measured_locus, place_peak
+from causeqtl.mapping.measured import PlacedPeak, measured_locus, place_peak
 from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
 from causeqtl.mapping.variant_tables import VARIANTS_LISTED, variant_tables
-from causeqtl.mapping.weighing import weigh_measured
+from causeqtl.mapping.weighing import ReadLocus, WeighedLocus, in_blocks, read_locus, weigh
 from causeqtl.mediation.kinds import prior_kinds
 
 _UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0, "targets": 0}
@@ -84,11 +86,11 @@ def trait_at(scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices) -
     before_averaging = prepared.samples_of[trait.name].values
     interactions = dependences(side, peak.lead, scanned.tamed, given, before_averaging)
     terms = shown_terms(side, peak.lead, scanned.model.values, interactions)
-    side = replace(side, genome=side.genome.with_terms(terms))
+    side = side.with_terms(terms)
     individuals = prepared.cohort.phenotyped.samples
     trait_side = TraitSide(side, scanned.model.values, scanned.tamed, others, individuals)
 
-    lead_genotypes = side.additive.genome.matrices([peak.lead])[0]
+    lead_genotypes = side.additive.genotypes(peak.lead)
     is_binary = trait.family is Family.BINARY
     effects = TraitEffects(side.additive.estimator, lead_genotypes, given, is_binary)
     if length(interactions):
@@ -97,61 +99,115 @@ def trait_at(scanned: ScannedTrait, trait: Trait, peak: Peak, others: Indices) -
     return TraitAtPeak(trait_side, effects, interactions)
 
 
-def examine(
-    scanned: ScannedTrait,
-    trait: Trait,
-    peak: Peak,
-    others: Indices,
-    kept: Kept = ALL_KEPT,
-    published: PublishedEqtls | None = None,
-) -> ExaminedLocus:
-    """Examines the locus at a peak, with the leads of the `others` held fixed."""
-    genome = scanned.prepared.genome
-    pool = scanned.pool
-    trait_side, effects, interactions = trait_at(scanned, trait, peak, others)
+class ToExamine(NamedTuple):
+    """A trait's peak is to be examined, with the leads of the `others` held fixed."""
 
-    placed = place_peak(trait_side, peak, scanned.lods)
-    is_local = is_local_to(pool.gene_of(trait), pool, trait_side, peak.lead, placed.location.span)
-    row = place_columns(genome, peak, placed.location) | {"local": is_local}
-    row |= _strength_columns(scanned, peak, effects)
-    tables = {
-        "interactions": interactions,
-        "credible_sets": credible_table(genome, placed.location),
-    }
+    scanned: ScannedTrait
+    trait: Trait
+    peak: Peak
+    others: Indices
+    published: PublishedEqtls | None
+
+
+class _OpenLocus(NamedTuple):
+    """An open locus has been placed and read, and waits for its genes to be weighed."""
+
+    asked: ToExamine
+    seen: TraitAtPeak
+    placed: PlacedPeak
+    is_local: bool
+    read: ReadLocus | None  # None if its genes are not judged
+
+    @property
+    def values(self) -> int:
+        return self.read.values if self.read else 0
+
+
+def examine(peaks: Iterable[ToExamine], kept: Kept, runtime: Runtime) -> Iterator[ExaminedLocus]:
+    """Examines the loci at these peaks, in their order. The core weighs a block at a time."""
+    for block in in_blocks(map(_opened, peaks), lambda locus: locus.values):
+        by_layers = [locus.read for locus in block if locus.read and not locus.asked.published]
+        weighed = iter(weigh(by_layers, runtime.job()))
+        for locus in block:
+            if locus.read is None:
+                yield _unjudged(locus, kept)
+            elif locus.asked.published is None:
+                yield _judged(locus, next(weighed), kept)
+            else:
+                by_statistics = locus.asked.published.weighed(locus.read.locus, prior_kinds())
+                yield _judged(locus, by_statistics, kept)
+
+
+def _opened(asked: ToExamine) -> _OpenLocus:
+    scanned, trait, peak, others, _ = asked
+    pool = scanned.pool
+    seen = trait_at(scanned, trait, peak, others)
+    placed = place_peak(seen.side, peak, scanned.lods)
+    is_local = is_local_to(pool.gene_of(trait), pool, seen.side, peak.lead, placed.location.span)
 
     # A feature's own local QTL is judged only against other layers, unless the user named it.
     layer_of_trait = trait.feature[0] if trait.feature and is_local and not peak.is_named else None
+    left_out = scanned.prepared.genome.left_out(peak.lead)
     layers = [
-        LayerSides.of(features, scanned.usable(features), genome.left_out(peak.lead), trait_side)
+        LayerSides.of(features, scanned.usable(features), left_out, seen.side)
         for features in pool.layers
         if features.name != layer_of_trait
     ]
+    read = None
     if layers or (not pool.layers and len(pool.ids)):
-        locus = measured_locus(trait_side, placed, scanned.lods, pool, layers)
-        if published is None:
-            weighed = weigh_measured(trait_side, locus, pool, layers)
-        else:
-            weighed = published.weighed(locus, prior_kinds())
-        judged = judge_locus(weighed, pool)
-        gene_tables, shown = _gene_tables(scanned, judged, effects, kept)
-        tables |= gene_tables
-        if published is not None:
-            tables["mediators"] = published.mediator_table(genome, pool, judged)
-        row |= best_of(tables["genes"]) | crowd_columns(judged)
-        curve = _trait_curve(scanned, trait_side, locus.variants)
-        tables |= variant_tables(pool, judged, tables["genes"], curve.lods, kept.variants)
-    else:
-        shown = []
-        row |= _UNJUDGED
-        curve = _trait_curve(scanned, trait_side, placed.linked)
+        locus = measured_locus(seen.side, placed, scanned.lods, pool, layers)
+        read = read_locus(seen.side, locus, pool, layers)
+    return _OpenLocus(asked, seen, placed, is_local, read)
 
-    of_genes = feature_curves(shown, curve.variants)
-    if published is not None:
-        of_genes = published.curves(tables["genes"])
-    tables["curves"] = curve_table(genome, peak.lead, curve, of_genes, kept.points)
-    tables["founder_effects"] = founder_table(peak.lead, effects, shown)
-    tables["loci"] = one_row(row)
-    return ExaminedLocus(peak, tables)
+
+def _unjudged(locus: _OpenLocus, kept: Kept) -> ExaminedLocus:
+    curve = _trait_curve(locus.asked.scanned, locus.seen.side, locus.placed.linked)
+    tables = _locus_tables(locus, _UNJUDGED, [], curve, {}, kept)
+    return ExaminedLocus(locus.asked.peak, tables)
+
+
+def _judged(locus: _OpenLocus, weighed: WeighedLocus, kept: Kept) -> ExaminedLocus:
+    scanned = locus.asked.scanned
+    published = locus.asked.published
+    pool = scanned.pool
+    judged = judge_locus(weighed, pool)
+    tables, shown = _gene_tables(scanned, judged, locus.seen.effects, kept)
+    curve = _trait_curve(scanned, locus.seen.side, weighed.locus.variants)
+    tables |= variant_tables(pool, judged, tables["genes"], curve.lods, kept.variants)
+    if published is None:
+        gene_curves = feature_curves(shown, curve.variants)
+    else:
+        tables["mediators"] = published.mediator_table(scanned.prepared.genome, pool, judged)
+        gene_curves = published.curves(tables["genes"])
+    of_genes = best_of(tables["genes"]) | crowd_columns(judged)
+    tables |= _locus_tables(locus, of_genes, shown, curve, gene_curves, kept)
+    return ExaminedLocus(locus.asked.peak, tables)
+
+
+def _locus_tables(
+    locus: _OpenLocus,
+    of_genes: Mapping[str, object],
+    shown: list[ShownFeature],
+    curve: TraitCurve,
+    gene_curves: dict[str, Floats],
+    kept: Kept,
+) -> dict[str, Columns]:
+    """Gives the tables that every locus has. `of_genes` is what its row says of its genes."""
+    scanned = locus.asked.scanned
+    peak = locus.asked.peak
+    genome = scanned.prepared.genome
+    location = locus.placed.location
+    effects = locus.seen.effects
+    row = place_columns(genome, peak, location) | {"local": locus.is_local}
+    row |= _strength_columns(scanned, peak, effects)
+    row |= of_genes
+    return {
+        "loci": one_row(row),
+        "interactions": locus.seen.interactions,
+        "credible_sets": credible_table(genome, location),
+        "curves": curve_table(genome, peak.lead, curve, gene_curves, kept.points),
+        "founder_effects": founder_table(peak.lead, effects, shown),
+    }
 
 
 def _as_given(scanned: ScannedTrait, trait: Trait) -> Floats:
@@ -202,7 +258,7 @@ def _gene_tables(
 
 
 def _trait_curve(scanned: ScannedTrait, trait: TraitSide, variants: Indices) -> TraitCurve:
-    lods = trait.side.scan(trait.tested).lods(trait.side.bases(variants))[:, 0]
+    lods = trait.side.lods(trait.tested_row, variants)[:, 0]
     if len(trait.others) or scanned.prepared.genome.terms:
         return TraitCurve(variants, lods, scanned.lods_beyond(NO_LOCI, variants))
     return TraitCurve(variants, lods, lods)

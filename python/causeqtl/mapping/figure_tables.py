@@ -15,7 +15,6 @@ from causeqtl.mapping.effects import TraitEffects
 from causeqtl.mapping.genes import nearest_features
 from causeqtl.mapping.judging import JudgedLocus
 from causeqtl.mapping.sides import LayerSides
-from causeqtl.stats.scan import Scan
 
 GENES_SHOWN = 3  # in a figure, unless the user names others
 CURVE_POINTS = 1500  # of the trait's curve and of those genes'; a larger region is thinned
@@ -43,7 +42,7 @@ class ShownFeature(NamedTuple):
 
     def as_given(self) -> Floats:
         """Reads the feature in the input's units, as (1, the layer's samples)."""
-        return self.layer.features.prepared.expression(np.array([self.row]))
+        return self.layer.features.as_given(np.array([self.row]))
 
 
 def shown_features(
@@ -89,7 +88,7 @@ def drop_table(judged: JudgedLocus) -> Columns:
         shown = order[(ranks < LOWEST_DROPS) | (ranks % step == 0) | is_candidate]
 
         side = layer.overlap.side
-        (lod_alone,) = side.scan(layer.overlap.tested).lods(side.bases([lead]))
+        (lod_alone,) = side.lods(layer.overlap.tested_row, [lead])
         tables.append(
             {
                 "gene": np.array(["", *layer.features.ids[rows[shown]]], object),
@@ -114,11 +113,11 @@ def genotype_tables(
         overlap = layer.overlap
         if overlap is None:
             continue
-        copies = is_counted @ overlap.side.additive.genome.matrices([lead])[0]
+        copies = is_counted @ overlap.side.additive.genotypes(lead)
         genotypes = step * (copies / step).round()
         trait = effects.trait[overlap.in_trait]
         rows = np.array([feature.row for feature in features])
-        expression = layer.features.prepared.expression(rows)[:, overlap.in_layer]
+        expression = layer.features.as_given(rows)[:, overlap.in_layer]
         names = np.array([feature.name for feature in features], object)
 
         summary = class_summaries(genotypes, expression, trait)
@@ -195,9 +194,8 @@ def feature_curves(shown: list[ShownFeature], variants: Indices) -> dict[str, Fl
 
 def layer_curves(layer: LayerSides, rows: Indices, variants: Indices) -> Floats:
     """Gives the LODs of some of a layer's features, as (features, variants)."""
-    prepared = layer.features.prepared
-    values = prepared.cohort.completed(prepared.genes.values[rows])
-    return Scan(layer.whole.adjustment.unit(values)).lods(layer.whole.bases(variants)).T
+    values = layer.features.profiles.tested(rows)
+    return layer.whole.lods(layer.whole.adjustment.unit(values), variants).T
 
 
 def curve_table(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from causeqtl.base.arrays import Columns, Floats
+from causeqtl.base.arrays import Columns, Floats, among, distinct
 from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.placement import STRONG_LOD
 from causeqtl.data.columns import joined, length, rows_of
@@ -22,6 +22,8 @@ RESPONDING_LOD = 1
 RESPONDING_Z = 3
 POSSIBLE = "possible mediator"
 NO_EQTL = INNOCENT[0]
+_SHARES = slice(GENE_COLUMNS.index("share"), GENE_COLUMNS.index("share_high") + 1)
+_OF_EQTL = slice(GENE_COLUMNS.index("eqtl_effect"), None)
 
 
 def place_columns(genome: Genome, peak: Peak, location: Location) -> dict[str, object]:
@@ -123,10 +125,10 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
 
     is_distant = layer.usable.copy()
     is_distant[local_rows] = False
-    tried_rows = np.r_[local_rows, contenders(layer, lead, is_distant)]
+    tried_rows = np.concatenate([local_rows, contenders(layer, lead, is_distant)])
     lods, _, conditional_lods = feature_lods(layer, lead, tried_rows)
     lowest_distant = np.argsort(conditional_lods[local_count:], kind="stable")[:DISTANT_GENES]
-    kept = np.r_[:local_count, local_count + lowest_distant]
+    kept = np.concatenate([np.arange(local_count), local_count + lowest_distant])
     rows = tried_rows[kept]
     genes = layer.features.genes[rows]
 
@@ -139,7 +141,10 @@ def _layer_rows(pool: GenePool, judged: JudgedLocus, verdicts: np.ndarray, numbe
     verdicts[is_changed & (verdicts == NO_EQTL)] = "target of the locus"
 
     def padded(of_local: np.ndarray, of_distant: object) -> np.ndarray:
-        return np.concatenate([of_local, np.full(len(lowest_distant), of_distant, of_local.dtype)])
+        column = np.empty(len(rows), of_local.dtype)
+        column[:local_count] = of_local
+        column[local_count:] = of_distant
+        return column
 
     return {
         "row": rows,
@@ -165,11 +170,11 @@ def verdicts_of(judged: JudgedLocus) -> np.ndarray:
     """Names the likeliest explanation of each feature's expression."""
     p_mediates = judged.judgement.p_mediates
     p_innocent = judged.judgement.expression.innocence * (1 - p_mediates[:, np.newaxis])
-    likeliest = np.c_[p_mediates, p_innocent].argmax(axis=1)
+    likeliest = np.column_stack([p_mediates, p_innocent]).argmax(axis=1)
     verdicts = np.array([POSSIBLE, *INNOCENT], dtype=object)[likeliest]
     # A link of a chain that is measured poorly, or lies far from the trait, is no bystander.
     genes = judged.rivals.candidates.feature_genes
-    is_of_a_mediator = np.isin(genes, genes[verdicts == POSSIBLE])
+    is_of_a_mediator = among(genes, np.sort(genes[verdicts == POSSIBLE]))
     verdicts[is_of_a_mediator & (verdicts != POSSIBLE) & (verdicts != NO_EQTL)] = "same gene"
     verdicts[p_mediates > CALL] = "mediator"
     return np.asarray(verdicts)
@@ -181,18 +186,17 @@ def gene_effects(judged: JudgedLocus, mediators: Columns, trait: Floats | None) 
     Only the effect of a feature's eQTL needs no samples that have the trait.
     """
     effects = np.full((length(mediators), len(GENE_COLUMNS)), np.nan)
-    of_eqtl = np.char.startswith(GENE_COLUMNS, "eqtl")
     for number, layer in enumerate(judged.rivals.layers):
         rows = np.flatnonzero(mediators["source"] == number)
         if not len(rows):
             continue
-        variants, variant_of_row = np.unique(mediators["variant"][rows], return_inverse=True)
-        expression = layer.features.prepared.expression(mediators["row"][rows])
+        variants, variant_of_row = distinct(mediators["variant"][rows])
+        expression = layer.features.as_given(mediators["row"][rows])
         if layer.overlap is not None and trait is not None:
             side = layer.overlap.side
             effects[rows] = side.estimator.through_genes(
                 side.genome.matrices(variants)[variant_of_row],
-                expression[:, layer.overlap.in_layer],
+                expression.take(layer.overlap.in_layer, axis=1),
                 trait[layer.overlap.in_trait],
             )
         # An eQTL's effect is that of a dosage alone, on all of the layer's samples.
@@ -202,9 +206,8 @@ def gene_effects(judged: JudgedLocus, mediators: Columns, trait: Floats | None) 
             genotypes = side.genome.matrices(variants)[variant_of_row]
             no_trait = np.zeros(expression.shape[1])
             without_trait = side.estimator.through_genes(genotypes, expression, no_trait)
-            effects[np.ix_(rows, of_eqtl)] = without_trait[:, of_eqtl]
-    is_share = np.char.startswith(GENE_COLUMNS, "share")
-    effects[:, is_share] = effects[:, is_share].clip(0, 1)  # a ratio of estimates can be any number
+            effects[rows, _OF_EQTL] = without_trait[:, _OF_EQTL]
+    effects[:, _SHARES] = effects[:, _SHARES].clip(0, 1)  # a ratio of estimates can be any number
     return dict(zip(GENE_COLUMNS, effects.T, strict=True))
 
 

@@ -20,18 +20,21 @@ LEVEL = 0.01
 def with_interactions(side: Side, lead: int, traits: Floats, genes: Floats) -> Adjustment:
     """Adds to a side's adjustment each further term of a lead that any response shows.
 
-    The responses are the trait and the candidate genes, each as complete (rows, samples), with no
+    The responses are the trait and the candidate genes, each as (rows, samples), with no
     rows if this side lacks them. The terms are made orthogonal to the lead, so that its own effects
     stay as they are.
     """
     genome = side.genome
-    locus = mean_filled(genome.matrices([lead])[0])[np.newaxis]
-    responses = np.vstack([traits, genes])
+    locus = mean_filled(side.genotypes(lead))[np.newaxis]
+    terms = _further_terms(genome, locus)
+    if not terms:
+        return side.adjustment
+    responses = np.concatenate([traits, genes])
     is_trait = np.arange(len(responses)) < len(traits)
     levels = LEVEL / np.where(is_trait, 1, len(responses))
 
     adjustment = side.adjustment
-    for term, term_coding in _further_terms(genome, locus):
+    for term, term_coding in terms:
         beyond_locus = adjustment.holding(locus, genome.coding)
         (basis,) = beyond_locus.bases(term, term_coding)
         columns = basis[basis.any(axis=1)]
@@ -48,7 +51,8 @@ def _further_terms(genome: Genome, locus: Floats) -> list[tuple[Floats, Coding]]
     terms = []
     if not genome.coding.by_founder and not genome.terms.dominance:
         heterozygosity = 1 - np.abs(locus[:, :1] - 1)
-        terms.append((heterozygosity, DOSAGE))
+        if heterozygosity.any():
+            terms.append((heterozygosity, DOSAGE))
     for covariate in genome.cohort.design.covariates:
         terms.append((locus * covariate, genome.coding))
     return terms

@@ -4,13 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices
 from causeqtl.cohort.genome import Genome
 from causeqtl.data.genome_map import SAME_LOCUS
 from causeqtl.stats.uncertainty import wrong_call_cost
 
-# The posterior probability that a credible set, or an interval, holds.
-CREDIBLE = 0.95
 # Among people LD is patchy: an untyped variant's best proxy need not be its neighbour. LD counts as
 # patchy where more than this share of the markers around a peak are unlinked to it.
 MOST_UNLINKED = 0.1
@@ -24,7 +23,8 @@ FEWEST_GAPS = 4
 
 
 class Location(NamedTuple):
-    credible: Indices  # the fewest markers that hold CREDIBLE, the likeliest first
+    # The fewest markers that hold the variant with probability 0.95, the likeliest first.
+    credible: Indices
     probabilities: Floats  # that each of those is the acting variant, or the marker nearest to it
     span: tuple[float, float]  # NaN if the lead has no position
 
@@ -32,58 +32,34 @@ class Location(NamedTuple):
 def locate(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Location:
     """Locates the acting variant from the `lods` at the `loci` that are linked to a lead."""
     # A locus between markers gives its likelihood to the nearest marker.
-    markers, marker_of_locus = np.unique(genome.markers_at(genome.rows[loci]), return_inverse=True)
-    likelihoods = np.bincount(marker_of_locus, 10 ** (lods - lods.max())).astype(float)
-    members = _likeliest(likelihoods, likelihoods)
-    credible = markers[members]
-    probabilities = likelihoods[members] / likelihoods.sum()
+    credible, probabilities = _core.credible_set(genome.markers_at(genome.rows[loci]), lods)
 
     positions = genome.map.positions
     if np.isnan(positions[lead]):
         return Location(credible, probabilities, (np.nan, np.nan))
     is_placed = ~np.isnan(positions[loci])
     ends = _interval(genome, lead, loci[is_placed], lods[is_placed])
-    covered = np.r_[ends, positions[credible], positions[lead]]
-    return Location(credible, probabilities, (np.nanmin(covered), np.nanmax(covered)))
+    covered = np.concatenate([[*ends, positions[lead]], positions[credible]])
+    return Location(credible, probabilities, (np.fmin.reduce(covered), np.fmax.reduce(covered)))
 
 
-def _likeliest(densities: Floats, masses: Floats) -> Indices:
-    """Lists places by falling density, until they hold CREDIBLE of the mass.
-
-    Places that tie with the last one are listed too.
-    """
-    order = np.argsort(-densities, kind="stable")
-    last = order[np.searchsorted(np.cumsum(masses[order]), CREDIBLE * masses.sum())]
-    return np.asarray(order[densities[order] >= densities[last] * (1 - 1e-6)])
-
-
-def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> Floats:
+def _interval(genome: Genome, lead: int, loci: Indices, lods: Floats) -> tuple[float, float]:
     """Gives the ends of the stretch that holds the acting variant, from loci with a position."""
-    places = _places(genome, lead)
+    places = genome.places_around(lead)
     place_lods = np.full(len(places), -np.inf)  # stays -inf where nothing is linked to the lead
     np.maximum.at(place_lods, places.searchsorted(genome.map.positions[loci]), lods)
-    # Without genotypes the LODs are a GWAS's, of so many people that one call costs least.
-    ends = _posterior_interval(places, place_lods, len(genome.cohort.rows) or np.inf)
-    if genome.imputed or genome.coding.by_founder:
-        return ends
-
-    wide_ends = _proxy_interval(places, place_lods, genome.map.unit)
-    is_inside = (places >= wide_ends[0]) & (places <= wide_ends[1])
-    is_unlinked = np.isinf(place_lods[is_inside])
-    if is_unlinked.mean() <= MOST_UNLINKED and len(is_unlinked) > 1:
-        return ends
-    return np.array([min(ends[0], wide_ends[0]), max(ends[1], wide_ends[1])])
-
-
-def _posterior_interval(places: Floats, lods: Floats, samples: float) -> Floats:
-    """Gives the ends of the highest posterior density, widened by one place on each side."""
-    # A place stands for the stretch that is nearest to it. A lone place needs some length too.
-    midpoints = (places[1:] + places[:-1]) / 2
-    lengths = np.diff(np.r_[places[0], midpoints, places[-1]]) + 1e-12
     # The curve is flattened, because one wrong call can cost the true place part of its LOD.
-    flattening = 1 + wrong_call_cost(lods.max(), samples)
-    densities = 10 ** ((lods - lods.max()) / flattening)
-    return _flanks(places, _likeliest(densities, densities * lengths), 1)
+    # Without genotypes the LODs are a GWAS's, of so many people that one call costs least.
+    flattening = 1 + float(wrong_call_cost(lods.max(), len(genome.cohort.rows) or np.inf))
+    start, end = _core.posterior_interval(places, place_lods, flattening)
+    if genome.imputed or genome.coding.by_founder:
+        return start, end
+
+    wide_start, wide_end = _proxy_interval(places, place_lods, genome.map.unit)
+    is_unlinked = np.isinf(place_lods[(places >= wide_start) & (places <= wide_end)])
+    if is_unlinked.mean() <= MOST_UNLINKED and len(is_unlinked) > 1:
+        return start, end
+    return min(start, wide_start), max(end, wide_end)
 
 
 def _proxy_interval(places: Floats, lods: Floats, unit: str | None) -> Floats:
@@ -94,23 +70,6 @@ def _proxy_interval(places: Floats, lods: Floats, unit: str | None) -> Floats:
     first_proxy, last_proxy = _flanks(places, proxies, 0)
     ends = _flanks(places, proxies, PATCHY_FLANK)
     return np.asarray(ends.clip(first_proxy - reach, last_proxy + reach))
-
-
-def _places(genome: Genome, lead: int) -> Floats:
-    """Lists the distinct positions on the lead's chromosome, with the chromosome's two ends.
-
-    The ends are unknown, so each is put one mean gap between markers beyond the outermost locus.
-    """
-    positions = genome.map.positions
-    on_chromosome = genome.map.beside(lead)
-    placed_loci = on_chromosome[~np.isnan(positions[on_chromosome])]
-    markers = placed_loci[~genome.between[placed_loci]]
-    places = np.unique(positions[placed_loci])
-    gap_count = max(len(np.unique(positions[markers])) - 1, 1)
-    mean_gap = np.ptp(places) / gap_count
-    # A chromosome starts no lower than zero, unless its own positions are negative.
-    start = max(places[0] - mean_gap, min(places[0], 0))
-    return np.unique(np.r_[start, places, places[-1] + mean_gap])
 
 
 def _flanks(places: Floats, inside: Indices, count: int) -> Floats:

@@ -1,8 +1,11 @@
 """From a batch of traits to their examined loci. One trait is a batch of one."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
+from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,8 +14,8 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.unusable import Unusable, unusable_features
 from causeqtl.data.genome_map import LINKED, SAME_LOCUS
 from causeqtl.data.traits import Trait
-from causeqtl.execution.runtime import one_blas_thread, threaded
-from causeqtl.mapping.examining import ExaminedLocus, Kept, examine
+from causeqtl.execution.runtime import Runtime, one_blas_thread, threaded
+from causeqtl.mapping.examining import ExaminedLocus, Kept, ToExamine, examine
 from causeqtl.mapping.figure_tables import thinned
 from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.named import named_loci
@@ -34,7 +37,7 @@ MOST_LODS = 1 << 24  # of one batch: its traits times the loci
 MOST_CLASSES = 8  # whose shuffles are held in memory for one scan
 # A genome that is not small stays in memory only if it has no more genotypes for each trait.
 GENOTYPES_KEPT_PER_TRAIT = 1 << 22
-TINY_STUDY = 1 << 21  # values; in one with no more, threads would only take turns
+TRAITS_EXAMINED_TOGETHER = 16  # by one thread
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,14 @@ class MappedTrait:
     scanned: ScannedTrait
     null: Null
     loci: list[ExaminedLocus]
+    published: Published
+
+
+class _Found(NamedTuple):
+    """This is all that was found of a trait before its loci are examined."""
+
+    null: Null
+    peaks: TraitPeaks
     published: Published
 
 
@@ -87,16 +98,14 @@ class Plan:
     @cached_property
     def batches(self) -> list[Indices]:
         """Divides the traits into batches, with like heritabilities together."""
-        size = int(np.clip(MOST_LODS // len(self.prepared.genome), 1, MOST_TRAITS))
+        genome = self.prepared.genome
+        values_per_trait = len(genome)
+        if genome.kinship is not None and np.isnan(self.prepared.phenotypes.values).any():
+            # A trait with gaps has eigenvectors of its own, for a few chromosomes.
+            values_per_trait = max(values_per_trait, len(genome.cohort.rows) ** 2)
+        size = int(np.clip(MOST_LODS // values_per_trait, 1, MOST_TRAITS))
         numbers = np.argsort(self.heritabilities, kind="stable")
         return [numbers[first : first + size] for first in range(0, len(numbers), size)]
-
-    @property
-    def study_size(self) -> int:
-        """Counts the values in the study's genotypes and layers."""
-        study = self.prepared.cohort.study
-        genotypes = len(study.snps) * study.loci.coding.width * len(study.samples)
-        return genotypes + sum(layer.values.size for layer in study.layers.values())
 
     def scan(
         self, traits: Indices, classes: list[int], scanner: Scanner
@@ -136,7 +145,7 @@ def map_batch(
     """
     genome = plan.prepared.genome
     runtime = scanner.engine.runtime
-    threads = runtime.threads if plan.study_size > TINY_STUDY else 1
+    threads = runtime.threads
     worth_keeping = max(SMALL_GENOME, GENOTYPES_KEPT_PER_TRAIT * len(plan.prepared.traits))
     if len(genome) * genome.values_per_locus <= worth_keeping:
         genome.keep(threads)
@@ -145,36 +154,52 @@ def map_batch(
     lods_by_trait, new_maxima = plan.scan(batch, classes, scanner)
     maxima = known_maxima | new_maxima
 
-    mapped_traits = []
-    with threaded(min(threads, len(batch))) as parallel_map:
-        searches = [
-            _start_search(plan, number, lods, maxima)
-            for number, lods in zip(batch, lods_by_trait, strict=True)
-        ]
+    mapped_traits: list[MappedTrait] = []
+    workers = min(threads, len(batch))
+    group_count = max(math.ceil(len(batch) / TRAITS_EXAMINED_TOGETHER), workers)
+    groups = np.array_split(np.arange(len(batch)), group_count)
+    with threaded(workers) as parallel_map:
+        searches = _start_searches(plan, batch, lods_by_trait, maxima)
         search_together(searches, scanner, parallel_map)
         traits = [plan.prepared.traits[number] for number in batch]
         peaks = list(parallel_map(partial(_peaks_to_examine, plan), traits, searches))
         published = published_at(peaks, runtime)
+
+        def examined(group: Indices) -> list[MappedTrait]:
+            found = [_Found(searches[at].null, peaks[at], published[at]) for at in group]
+            return _examine_loci(plan, found, runtime)
+
         with runtime.stage("Judging the genes") as stage:
-            for mapped in parallel_map(partial(_examine_loci, plan), peaks, searches, published):
-                mapped_traits.append(mapped)
+            for of_group in parallel_map(examined, groups):
+                mapped_traits += of_group
                 stage.report(len(mapped_traits) / len(batch))
     return mapped_traits
 
 
-def _start_search(plan: Plan, number: int, lods: Floats, maxima: dict[int, Floats]) -> Search:
-    prepared = plan.prepared
-    trait = prepared.traits[number]
-    given = trait.values[np.newaxis, prepared.cohort.rows]
-    (for_mediation,) = given if trait.levels else tamed(prepared, given)
-    model = NullModel.of(prepared, prepared.phenotypes.values[number])
-    scanned = ScannedTrait(prepared, plan.pool, model, for_mediation, lods, plan.unusable[number])
+def _start_searches(
+    plan: Plan, batch: Indices, lods_by_trait: Floats, maxima: dict[int, Floats]
+) -> list[Search]:
+    """Gives each trait a search of its own, on the samples that have it."""
+    shared = plan.prepared
+    given = np.array([shared.traits[number].values[shared.cohort.rows] for number in batch])
+    is_binary = np.array([bool(shared.traits[number].levels) for number in batch])
+    for_mediation = np.where(is_binary[:, np.newaxis], given, tamed(shared, given))
 
-    its_class = plan.class_of_trait[number]
-    # The shuffles may be those of a whole class, but the tail beyond them is the trait's.
-    null = Null(maxima[its_class] * prepared.inflations[trait.name])
-    null = null.of_trait(prepared.genome, model.values)
-    return Search(scanned, null, float(plan.heritabilities[number]))
+    searches = []
+    for number, lods, for_genes in zip(batch.tolist(), lods_by_trait, for_mediation, strict=True):
+        values = shared.phenotypes.values[number]
+        is_known = ~np.isnan(values)
+        prepared = shared.without_gaps(number)
+        model = NullModel.of(prepared, values[is_known])
+        unusable = plan.unusable[number]
+        scanned = ScannedTrait(prepared, plan.pool, model, for_genes[is_known], lods, unusable)
+
+        # The shuffles may be those of a whole class, but the tail beyond them is the trait's.
+        inflation = shared.inflations[shared.traits[number].name]
+        null = Null(maxima[plan.class_of_trait[number]] * inflation)
+        null = null.of_trait(prepared.genome, model.values)
+        searches.append(Search(scanned, null, float(plan.heritabilities[number])))
+    return searches
 
 
 def _peaks_to_examine(plan: Plan, trait: Trait, search: Search) -> TraitPeaks:
@@ -190,18 +215,22 @@ def _peaks_to_examine(plan: Plan, trait: Trait, search: Search) -> TraitPeaks:
     return TraitPeaks(trait, scanned, named or significant, others)
 
 
-def _examine_loci(
-    plan: Plan, found: TraitPeaks, search: Search, published: Published
-) -> MappedTrait:
-    scanned = search.scanned
-    loci = [
-        examine(scanned, found.trait, peak, others, plan.kept, eqtls)
+def _examine_loci(plan: Plan, traits: list[_Found], runtime: Runtime) -> list[MappedTrait]:
+    """Examines the peaks of some traits together."""
+    to_examine = [
+        ToExamine(found.scanned, found.trait, peak, others, eqtls)
+        for _, found, published in traits
         for peak, others, eqtls in zip(found.peaks, found.others, published.by_peak, strict=True)
     ]
-    # This comes last, so that what a run keeps for its figures cannot change a locus.
-    if plan.exact_points:
-        _refit_profile(scanned, plan.exact_points)
-    return MappedTrait(found.trait, scanned, search.null, loci, published)
+    examined = iter(list(examine(to_examine, plan.kept, runtime)))
+    mapped_traits = []
+    for null, found, published in traits:
+        loci = list(islice(examined, len(found.peaks)))
+        # This comes last, so that what a run keeps for its figures cannot change a locus.
+        if plan.exact_points:
+            _refit_profile(found.scanned, plan.exact_points)
+        mapped_traits.append(MappedTrait(found.trait, found.scanned, null, loci, published))
+    return mapped_traits
 
 
 def _distinct(scanned: ScannedTrait, peaks: list[Peak]) -> list[Peak]:

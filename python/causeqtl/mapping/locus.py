@@ -58,4 +58,5 @@ class JudgedTarget(NamedTuple):
 
     locus: Locus
     genes: Indices  # its candidates, in the pool
-    probabilities: Floats  # (routes, those genes); the rest is for genes that are no candidates
+    probabilities: Floats  # (routes, those genes)
+    held: float  # their sum; the rest is for genes that are no candidates

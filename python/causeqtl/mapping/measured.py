@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats, Indices
-from causeqtl.cohort.genome import Genome, linkage_of
+from causeqtl.base.arrays import Floats, Indices, among, union
+from causeqtl.cohort.genome import Genome
 from causeqtl.cohort.panel import evenly
 from causeqtl.data.genome_map import LINKED
 from causeqtl.mapping.candidates import is_placed
@@ -16,7 +16,7 @@ from causeqtl.mapping.locus import Locus, Peak
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sides import LayerSides, TraitSide
 from causeqtl.mediation.likelihoods import locus_probability, variant_log_likelihoods
-from causeqtl.stats.scan import Scan, lod
+from causeqtl.stats.scan import lod
 
 # So many of the nearest variants, and of the strongest, are tested for LD with the lead.
 MOST_TRIED = 1500
@@ -45,17 +45,17 @@ def place_peak(trait: TraitSide, peak: Peak, lods: Floats) -> PlacedPeak:
     """Finds the interval around a peak. The scan's `lods` say which variants are worth testing."""
     side = trait.side
     tried = _worth_testing(side.genome, lods, peak.lead)
-    (lead_basis,) = side.bases([peak.lead], side.plain)
-    linkage = linkage_of(lead_basis, side.bases(tried, side.plain), side.plain, trait.tested)
-    linked = np.union1d(tried[linkage >= LINKED], [peak.lead])
+    linkage = side.linkage(peak.lead, tried, trait.tested)
+    is_linked = (linkage >= LINKED) | (tried == peak.lead)
+    linked = tried[is_linked]
 
-    explained = side.scan(trait.tested).explained(side.bases(linked))[:, 0]
+    explained = side.explained(trait.tested_row, linked)[:, 0]
     linked_lods = lod(explained, side.adjustment.degrees_of_freedom)
     location = locate(side.genome, peak.lead, linked, linked_lods)
 
     # Without LD, n r² is χ² on the locus's columns, and exceeds this about once in a thousand.
     by_chance = 8 + 2 * side.genome.coding.width
-    correlated = np.union1d(linked, tried[linkage * len(trait.tested) > by_chance])
+    correlated = tried[is_linked | (linkage * len(trait.tested) > by_chance)]
     return PlacedPeak(peak, location, linked, correlated)
 
 
@@ -65,10 +65,9 @@ def measured_locus(
     """Makes the locus at a placed peak. The layers serve only to take noise out of the trait."""
     side = trait.side
     variants = _variants(side.genome, pool, placed, lods)
-    is_linked = np.isin(variants, placed.linked)
-    responses = [*side.scan(trait.tamed).responses, denoised(trait, placed.peak.lead, layers)]
-    bases = side.bases(variants[is_linked])
-    explained, of_denoised = Scan(np.array(responses)).explained(bases).T
+    is_linked = among(variants, placed.linked)
+    responses = np.concatenate([trait.tamed_row, denoised(trait, placed.peak.lead, layers)])
+    explained, of_denoised = side.explained(responses, variants[is_linked]).T
     degrees_of_freedom = side.adjustment.degrees_of_freedom
 
     log_likelihoods = np.full(len(variants), -np.inf)
@@ -80,18 +79,21 @@ def measured_locus(
 
 
 def _worth_testing(genome: Genome, lods: Floats, lead: int) -> Indices:
-    """Lists the nearest and the strongest variants on the lead's chromosome."""
+    """Lists a lead, and the nearest and the strongest variants on its chromosome."""
     genome_map = genome.map
     chromosome = genome_map.beside(lead)
+    has_one_column = genome.cohort.study.loci.coding.width == 1
+    if has_one_column and len(chromosome) <= MOST_TRIED:
+        return np.sort(chromosome)
     distances = np.abs(genome_map.positions[chromosome] - genome_map.positions[lead])
     rows_apart = np.abs(genome_map.rows[chromosome] - genome_map.rows[lead])
     nearest = np.lexsort((rows_apart, distances))[:MOST_TRIED]
     strongest = np.argsort(-lods[chromosome], kind="stable")[:MOST_TRIED]
-    if genome.cohort.study.loci.coding.width > 1:
+    if not has_one_column:
         nearest = nearest[:NEAREST_OF_FOUNDERS]
         far_below = FAR_BELOW_SHARE * lods[lead] - FAR_BELOW_MARGIN
         strongest = strongest[lods[chromosome[strongest]] > far_below]
-    return np.sort(chromosome[np.union1d(nearest, strongest)])
+    return union(chromosome[nearest], chromosome[strongest], [lead])
 
 
 def _variants(genome: Genome, pool: GenePool, placed: PlacedPeak, lods: Floats) -> Indices:
@@ -107,6 +109,6 @@ def _variants(genome: Genome, pool: GenePool, placed: PlacedPeak, lods: Floats) 
 
     genotypes_per_variant = genome.coding.width * len(genome.cohort.rows)
     most = max(MOST_GENOTYPES // genotypes_per_variant, FEWEST_AFTER_THINNING)
-    correlated = np.intersect1d(near, placed.correlated)
+    correlated = placed.correlated[among(placed.correlated, np.sort(near))]
     strongest = correlated[np.argsort(-lods[correlated], kind="stable")[: most // 4]]
-    return np.unique(np.r_[evenly(near, most), strongest, placed.location.credible, lead])
+    return union(evenly(near, most), strongest, placed.location.credible, [lead])

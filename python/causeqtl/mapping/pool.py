@@ -24,6 +24,7 @@ from causeqtl.mediation.mixtures import EFFECT_SDS, Mixture
 from causeqtl.mediation.pairing import log_pairing_factor
 from causeqtl.mediation.position import EXPRESSION, Scales, log_places
 from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.outliers import fences, within
 from causeqtl.stats.scan import Scan
 
 # The sizes of local eQTLs are learnt from so many genes along the genome.
@@ -40,10 +41,11 @@ class Features:
     ids: np.ndarray
     genes: Indices  # the gene of each, in the pool
     profiles: Profiles
+    fences: Floats  # (features, 2): beyond these, a value as it was given is an outlier
     eqtls: Mixture  # the layer's distribution of local effects
     log_pairing: float  # the log Bayes factor that it has any local eQTLs
 
-    @property
+    @cached_property
     def name(self) -> str:
         return self.prepared.cohort.study.layer.name
 
@@ -59,10 +61,31 @@ class Features:
         return self._adjustments[left_out]
 
     def reference_for(self, genome: Genome) -> ReferenceFeatures:
-        """Gives the reference features on the samples of the layer's genome or its shared one."""
+        """Gives the reference features on the samples of a genome, which all have the layer."""
         if genome.cohort is self.prepared.cohort:
             return self.profiles.reference
-        return self._shared_reference
+        if self.prepared.shared is not None and genome.cohort is self.prepared.shared.cohort:
+            return self._shared_reference
+        return self._reference_on(genome)
+
+    def as_given(self, rows: Indices) -> Floats:
+        """Reads these features in the input's units, as (features, samples), for their effects."""
+        given = self.prepared.cohort.expression(self.prepared.genes.rows[rows])
+        return within(given, self.fences[rows]) if self.prepared.is_ranked else given
+
+    def anywhere(self, placement: Placement | None) -> tuple[Indices, ReferenceFeatures]:
+        """Gives the rows and values of the features that lack a place, or of all without one."""
+        key = placement is None
+        if key not in self._anywhere:
+            rows = np.arange(len(self.genes))
+            if placement is not None:
+                rows = rows[~placement.placed[self.genes]]
+            self._anywhere[key] = rows, ReferenceFeatures(self.residuals[rows], self.residuals[:0])
+        return self._anywhere[key]
+
+    @cached_property
+    def _anywhere(self) -> dict[bool, tuple[Indices, ReferenceFeatures]]:
+        return {}
 
     @cached_property
     def curves_by_lead(self) -> dict[int, Curves]:
@@ -77,7 +100,10 @@ class Features:
     @cached_property
     def _shared_reference(self) -> ReferenceFeatures:
         assert self.prepared.shared is not None
-        samples = self.prepared.cohort.rows.searchsorted(self.prepared.shared.cohort.rows)
+        return self._reference_on(self.prepared.shared)
+
+    def _reference_on(self, genome: Genome) -> ReferenceFeatures:
+        samples = self.prepared.cohort.rows.searchsorted(genome.cohort.rows)
         return self.profiles.reference_on(samples)
 
     @cached_property
@@ -155,7 +181,11 @@ class GenePool:
         if trait.feature is None:
             return -1
         _, feature_id = trait.feature
-        return int(self.genes_by_id[feature_id])
+        return int(self.genes_by_id.at[feature_id])
+
+    @cached_property
+    def has_places(self) -> bool:
+        return bool(self.placement.placed.any())
 
     @cached_property
     def measured(self) -> Mask:
@@ -176,14 +206,17 @@ def _features(
             placement, scale=min(placement.scale, max(surroundings.scales.near, gap))
         )
     residuals = np.empty_like(layer.genes.values)
+    limits = np.empty((len(residuals), 2))
     for block in blocks(*residuals.shape):
-        residuals[block] = tamed(layer, layer.cohort.expression(layer.genes.rows[block]))
+        given = layer.cohort.expression(layer.genes.rows[block])
+        residuals[block] = tamed(layer, given)
+        limits[block] = fences(given)
     with one_blas_thread():
         likelihoods = _local_likelihoods(genome_of_layer(layer), placement.take(genes), residuals)
         eqtls = Mixture.fitted(likelihoods, EFFECT_SDS)
     profiles = Profiles(layer.cohort, layer.genes.values, residuals)
     ids = layer.genes.ids.to_numpy(object)
-    return Features(layer, ids, genes, profiles, eqtls, log_pairing_factor(likelihoods))
+    return Features(layer, ids, genes, profiles, limits, eqtls, log_pairing_factor(likelihoods))
 
 
 def genome_of_layer(layer: Prepared) -> Genome:

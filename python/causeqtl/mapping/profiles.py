@@ -11,18 +11,17 @@ from causeqtl.cohort.preparation import Prepared
 from causeqtl.cohort.samples import Cohort
 from causeqtl.data.coding import DOSAGE, Coding
 from causeqtl.data.loci import blocks
-from causeqtl.mediation.background import MOST_COMPONENTS
+from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.readings import Reference
 from causeqtl.stats.adjustment import Adjustment, Projected
 from causeqtl.stats.components import MOST_FACTORS, hidden_factors, principal_components
 from causeqtl.stats.outliers import clipped, unskewed
-from causeqtl.stats.residuals import Residuals
 
 # So many features show how an innocent gene behaves. Yeast's whole genome gives fewer.
 MOST_REFERENCE_FEATURES = 5000
-# With more features than this, a locus's components are sought among the layer's leading ones.
-MOST_DECOMPOSED = 1000
-# Those are its hidden factors and this many more: twice the most that the model takes.
-SPARE_DIRECTIONS = 2 * MOST_COMPONENTS
+# A locus's components are sought among the layer's leading ones. Those are its hidden factors and
+# this many more: twice the most that the model takes.
+SPARE_DIRECTIONS = 2 * PRIORS.most_components
 # The limit on the reference features that are kept under the kinships that lack each chromosome.
 MOST_KEPT_BYTES = 1 << 29
 
@@ -32,22 +31,25 @@ class ReferenceFeatures:
     """The reference features show how an innocent gene behaves, on one set of samples."""
 
     values: Floats  # (features, samples), with 0 for a missing residual
-    leading: Floats  # (directions, samples) among which components are sought; none means all
-    _without_kinship: list[Residuals] = field(default_factory=list)
+    leading: Floats  # (directions, samples) among which components are sought
+    _without_kinship: list[Reference] = field(default_factory=list)
     _by_part_left_out: dict[int, Projected] = field(default_factory=dict)
 
     def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_by_part_left_out": {}}
 
-    def residuals(self, adjustment: Adjustment, left_out: int) -> Residuals:
+    def adjusted(self, adjustment: Adjustment, left_out: int) -> Reference:
         """Adjusts the features for a scan whose kinship lacks this part of the genome."""
+        if self._without_kinship and adjustment.model is None:
+            return self._without_kinship[0]._replace(held=adjustment.held)
         plain = replace(adjustment, held=adjustment.held[:0])
-        if plain.model is not None:
+        if plain.model is None:
+            reference = self._with_leading(adjusted(self.values, plain), plain)
+            self._without_kinship.append(reference)
+        else:
             whitened = plain.bases_of(self._projected(plain, left_out), DOSAGE)[:, 0]
-            return self._with_leading(whitened, plain).beyond(adjustment.held)
-        if not self._without_kinship:
-            self._without_kinship.append(self._with_leading(adjusted(self.values, plain), plain))
-        return self._without_kinship[0].beyond(adjustment.held)
+            reference = self._with_leading(whitened, plain)
+        return reference._replace(held=adjustment.held)
 
     def _projected(self, plain: Adjustment, left_out: int) -> Projected:
         """Takes the steps of the adjustment that are the same at every heritability."""
@@ -59,11 +61,9 @@ class ReferenceFeatures:
             self._by_part_left_out[left_out] = projected
         return projected
 
-    def _with_leading(self, features: Floats, plain: Adjustment) -> Residuals:
-        if not len(self.leading):
-            return Residuals.of(features)
+    def _with_leading(self, features: Floats, plain: Adjustment) -> Reference:
         (leading,) = plain.bases(self.leading[np.newaxis], Coding.free(len(self.leading)))
-        return Residuals.of(features, leading)
+        return Reference.of(features, leading)
 
 
 @dataclass(frozen=True)
@@ -85,16 +85,18 @@ class Profiles:
     @cached_property
     def reference(self) -> ReferenceFeatures:
         """Gives the reference features on all of the layer's samples."""
-        return self.reference_on(slice(None))
-
-    def reference_on(self, samples: Indices | slice) -> ReferenceFeatures:
-        """Gives the reference features on some of the layer's samples."""
-        values = np.nan_to_num(self.residuals[self.reference_rows][:, samples], copy=False)
-        if len(values) <= MOST_DECOMPOSED:
-            return ReferenceFeatures(values, values[:0])
+        values = np.nan_to_num(self.residuals[self.reference_rows], copy=False)
         factors, components = self._factors_and_components
-        leading = components[: len(factors) + SPARE_DIRECTIONS]
-        return ReferenceFeatures(values, leading[:, samples])
+        return ReferenceFeatures(values, components[: len(factors) + SPARE_DIRECTIONS])
+
+    def reference_on(self, samples: Indices) -> ReferenceFeatures:
+        """Gives the reference features on some of the layer's samples."""
+        values = self.reference.values.take(samples, axis=1)
+        return ReferenceFeatures(values, self.reference.leading[:, samples])
+
+    def tested(self, rows: Indices | list[int]) -> Floats:
+        """Gives some transformed features, less the covariates and with 0 for a missing value."""
+        return self.cohort.adjustment.unscaled(self.scanned[rows])
 
     @cached_property
     def scanned(self) -> Floats:
@@ -116,11 +118,9 @@ class Profiles:
 
 
 def adjusted(residuals: Floats, adjustment: Adjustment) -> Floats:
-    """Adjusts residuals (genes, samples) to unit length, taking a missing one to be 0."""
-    genes = np.empty_like(residuals)
-    for block in blocks(*genes.shape):
-        genes[block] = adjustment.unit(np.where(np.isnan(residuals[block]), 0, residuals[block]))
-    return genes
+    """Adjusts residuals (genes, samples) to unit length, taking a missing one to be their mean."""
+    pieces = [adjustment.unit(residuals[block]) for block in blocks(*residuals.shape)]
+    return pieces[0] if len(pieces) == 1 else np.concatenate([residuals[:0], *pieces])
 
 
 def tamed(prepared: Prepared, given: Floats) -> Floats:

@@ -19,7 +19,7 @@ from causeqtl.mapping.gwas.tissues import Account
 from causeqtl.mapping.locus import Peak
 from causeqtl.mapping.measured import measured_locus, place_peak
 from causeqtl.mapping.scanned import ScannedTrait
-from causeqtl.mapping.weighing import weigh_measured
+from causeqtl.mapping.weighing import read_locus
 from causeqtl.mediation.coincidence import MOST_SIGNALS, TraitSignals
 
 
@@ -74,5 +74,5 @@ def _waiting(of_trait: TraitPeaks, number: int) -> PublishedEqtls:
         trait=TraitSignals.of(associations, associations.leads(MOST_SIGNALS, leads), focal=[0]),
         effects=effects.per_linear_unit * slopes[:, 0],
         errors=abs(effects.per_linear_unit) * errors[:, 0],
-        rivals=weigh_measured(trait, locus, scanned.pool, layers=[]).rivals,
+        rivals=read_locus(trait, locus, scanned.pool, layers=[]).rivals,
     )

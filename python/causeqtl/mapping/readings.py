@@ -8,28 +8,17 @@ from typing import NamedTuple
 import numpy as np
 
 from causeqtl.base.arrays import Floats, Indices, Mask
-from causeqtl.data.coding import Coding
 from causeqtl.mapping.candidates import Competitors
 from causeqtl.mapping.interactions import with_interactions
 from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import Features
 from causeqtl.mapping.profiles import adjusted
 from causeqtl.mapping.sides import LayerSides, Side, TraitSide
-from causeqtl.mediation.evidence import LocusData, Samples
-from causeqtl.mediation.expression import Reading
-from causeqtl.mediation.priors import FAINTEST_EQTL, PRIORS
+from causeqtl.mediation.priors import PRIORS
+from causeqtl.mediation.readings import Reading, Reference, Samples
 from causeqtl.stats.adjustment import Adjustment, mean_filled
-from causeqtl.stats.design import Design, unit_rows
 from causeqtl.stats.effects import least_squares
-from causeqtl.stats.residuals import Residuals
-from causeqtl.stats.scan import Scan, lod
-
-# The trait follows a hidden factor from so many standard errors, for a test at level 0.01.
-FOLLOWS = 2.58
-# Hidden factors that make up a smaller share of a feature move its κ by less than one step.
-NOISY = 0.2
-# The trait is tested against the hidden factors only with so many shared samples for each.
-SAMPLES_PER_FACTOR = 3
+from causeqtl.stats.scan import Scan
 
 
 def readings_of(trait: TraitSide, locus: Locus, rivals: Competitors) -> list[Reading]:
@@ -38,8 +27,10 @@ def readings_of(trait: TraitSide, locus: Locus, rivals: Competitors) -> list[Rea
     for number, layer in enumerate(rivals.layers):
         features = rivals.features_in(number)
         if len(features):
-            elsewhere = layer.usable & ~np.isin(layer.features.genes, rivals.near)
-            reader = _Reader(trait, locus, layer, rivals.feature_rows[features], elsewhere)
+            rows = rivals.feature_rows[features]
+            elsewhere = layer.usable.copy()
+            elsewhere[rows[rivals.candidates.feature_genes[features] < len(rivals.near)]] = False
+            reader = _Reader(trait, locus, layer, rows, elsewhere)
             readings.extend(reader.readings(features))
     return readings
 
@@ -63,18 +54,18 @@ class _Reader:
     elsewhere: Mask  # the layer's features that are not known to lie at the locus
 
     def readings(self, numbers: Indices) -> Iterator[Reading]:
-        """Reads the features as they are, and then in any other way in which they may act."""
+        """Reads the features as they are, and then in any other way in which they may act.
+
+        The core also reads them without the hidden factors that the trait does not follow.
+        """
         features = self.layer.features
-        plain = Reading(self._data(features), numbers, features.eqtls)
-        yield plain
-        without_factors = self._without_factors(plain)
-        if without_factors is not None:
-            yield without_factors
+        yield self._reading(numbers, features, features.profiles.factors)
         if self.trait.side.genome.terms.modifiers:
             scaled = replace(
                 features.profiles, residuals=features.residuals * self._sensitivities()
             )
-            yield plain._replace(data=self._data(replace(features, profiles=scaled)))
+            no_factors = features.profiles.factors[:0]
+            yield self._reading(numbers, replace(features, profiles=scaled), no_factors)
 
     @cached_property
     def _lead(self) -> int:
@@ -86,7 +77,7 @@ class _Reader:
         lead = self.locus.lead
         overlap = self.layer.overlap
         trait = self.trait.tamed[np.newaxis]
-        genes = np.nan_to_num(self.layer.features.residuals[self.rows])
+        genes = self.layer.features.residuals[self.rows]
         with_both = None
         if overlap is not None:
             with_both = with_interactions(
@@ -104,39 +95,45 @@ class _Reader:
             with_both=with_both,
         )
 
-    def _data(self, features: Features) -> LocusData:
+    def _reading(self, numbers: Indices, features: Features, factors: Floats) -> Reading:
         """Adjusts the variants, the trait and these values of the layer, on each set of samples."""
         overlap = self.layer.overlap
-        with_genes, with_both = self._with_genes_and_with_both(features)
+        with_genes, with_both = self._with_genes_and_with_both(features, factors)
         with_trait = with_both
         patterns = None
         if overlap is None or overlap.side is not self.trait.side:
             with_trait = self._with_trait()
             patterns = self._patterns()
-        return LocusData(
+        return Reading(
             with_trait=with_trait,
             with_genes=with_genes,
             with_both=with_both,
-            unseen=self.trait.side.genome.unseen(self.locus.variants),
+            features=numbers,
             rows=self.rows,
+            ceilings=self._ceilings(with_genes),
+            lead=self._lead,
+            unseen=self.trait.side.genome.unseen(self.locus.variants),
             reference_rows=features.profiles.reference_rows,
             elsewhere=self.elsewhere,
-            ceilings=self._ceilings(with_genes),
+            eqtls=features.eqtls,
             patterns=patterns,
         )
 
     def _with_trait(self) -> Samples:
         adjustment = self._adjustments.with_trait
-        no_genes = np.empty((0, len(self.trait.tamed)))
+        no_rows = np.empty((0, len(self.trait.tamed)))
         return Samples(
             variants=self.trait.side.bases(self.locus.variants, adjustment),
-            trait=adjustment.unit(self.trait.tamed[np.newaxis])[0],
-            genes=no_genes,
-            reference=Residuals.of(no_genes),
+            trait=adjustment.unit(self.trait.tamed[np.newaxis]),
+            genes=no_rows,
+            factors=no_rows,
+            reference=Reference.of_nothing(0, len(self.trait.tamed)),
             degrees_of_freedom=adjustment.degrees_of_freedom,
         )
 
-    def _with_genes_and_with_both(self, features: Features) -> tuple[Samples, Samples]:
+    def _with_genes_and_with_both(
+        self, features: Features, factors: Floats
+    ) -> tuple[Samples, Samples]:
         overlap = self.layer.overlap
         _, of_genes, of_both = self._adjustments
         variants = self.layer.whole.bases(self.locus.variants, of_genes)
@@ -144,15 +141,16 @@ class _Reader:
         reference = features.reference_for(self.layer.whole.genome)
         with_genes = Samples(
             variants=variants,
-            trait=np.empty(0),
-            genes=adjusted(genes, of_genes),
-            reference=reference.residuals(of_genes, self.layer.left_out),
+            trait=genes[:0],
+            genes=of_genes.unit(genes),
+            factors=of_genes.unit(factors),
+            reference=reference.adjusted(of_genes, self.layer.left_out),
             degrees_of_freedom=of_genes.degrees_of_freedom,
         )
         if overlap is None or of_both is None:
             return with_genes, with_genes.on_no_samples()
 
-        (trait,) = of_both.unit(self.trait.tamed[np.newaxis, overlap.in_trait])
+        trait = of_both.unit(self.trait.tamed[np.newaxis, overlap.in_trait])
         if self.layer.all_have_the_trait:
             with_both = with_genes._replace(trait=trait)
             return with_both, with_both
@@ -160,15 +158,16 @@ class _Reader:
         with_both = Samples(
             variants=overlap.side.bases(self.locus.variants, of_both),
             trait=trait,
-            genes=adjusted(genes[:, overlap.in_layer], of_both),
-            reference=reference.residuals(of_both, self.layer.left_out),
+            genes=of_both.unit(genes[:, overlap.in_layer]),
+            factors=of_both.unit(factors[:, overlap.in_layer]),
+            reference=reference.adjusted(of_both, self.layer.left_out),
             degrees_of_freedom=of_both.degrees_of_freedom,
         )
         return with_genes, with_both
 
     def _completed(self, residuals: Floats, variants: Floats) -> Floats:
         """Lets each gene's missing values follow its eQTL, since a mean would hide part of that."""
-        incomplete = np.flatnonzero(np.isnan(residuals).any(axis=1))
+        incomplete = np.flatnonzero(np.isnan(residuals.sum(axis=1)))
         if not len(incomplete):
             return residuals
         scan = Scan(adjusted(residuals[incomplete], self._adjustments.with_genes))
@@ -223,75 +222,6 @@ class _Reader:
         without_trait = 1 - np.isin(profiled.samples, self.trait.individuals).mean()
         ceilings = np.maximum(1 - without_trait * noise_in_residual, PRIORS.kappas[1])
         return np.asarray(ceilings.round(2))
-
-    def _without_factors(self, plain: Reading) -> Reading | None:
-        """Reads the features again, without the hidden factors that the trait does not follow.
-
-        Those may be only noise in their measurement, as a batch is. It takes only the features
-        that are much changed by that, and then have an eQTL.
-        """
-        data = plain.data
-        overlap = self.layer.overlap
-        _, of_genes, of_both = self._adjustments
-        if overlap is None or of_both is None:
-            return None
-        factors = self._unrelated_factors(data.with_both, of_both, overlap.in_layer)
-        if not len(factors):
-            return None
-        coding = Coding.free(len(factors))
-        (directions,) = of_genes.bases(factors[np.newaxis], coding)
-        is_noisy = ((data.with_genes.genes @ directions.T) ** 2).sum(axis=1) >= NOISY
-        if not is_noisy.any():
-            return None
-
-        with_genes = _holding(data.with_genes, directions)
-        can_act = np.isfinite(self.locus.log_likelihoods)
-        explained = Scan(with_genes.genes).explained(with_genes.variants[can_act]).max(axis=0)
-        kept = is_noisy & (lod(explained, with_genes.degrees_of_freedom) >= FAINTEST_EQTL)
-        if not kept.any():
-            return None
-
-        with_genes = with_genes._replace(genes=with_genes.genes[kept])
-        with_both = with_genes
-        if not self.layer.all_have_the_trait:
-            (directions,) = of_both.bases(factors[np.newaxis, :, overlap.in_layer], coding)
-            with_both = data.with_both._replace(genes=data.with_both.genes[kept])
-            with_both = _holding(with_both, directions)
-        cleaned = replace(
-            data,
-            with_trait=with_both if data.with_trait is data.with_both else data.with_trait,
-            with_genes=with_genes,
-            with_both=with_both,
-            rows=self.rows[kept],
-            ceilings=data.ceilings[kept],
-        )
-        return Reading(cleaned, plain.features[kept], plain.eqtls)
-
-    def _unrelated_factors(
-        self, with_both: Samples, adjustment: Adjustment, in_layer: Indices
-    ) -> Floats:
-        """Lists the layer's hidden factors that the trait does not follow, given the lead."""
-        factors = self.layer.features.profiles.factors
-        if not len(factors) or with_both.degrees_of_freedom < SAMPLES_PER_FACTOR * len(factors):
-            return factors[:0]
-        lead = with_both.variants[self._lead]
-        rows = np.vstack([with_both.trait, adjustment.unit(factors[:, in_layer])])
-        residuals = unit_rows(rows - rows @ lead.T @ lead)
-        z_scores = residuals[1:] @ residuals[0] * np.sqrt(with_both.degrees_of_freedom)
-        return np.asarray(factors[np.abs(z_scores) < FOLLOWS])
-
-
-def _holding(samples: Samples, factors: Floats) -> Samples:
-    """Holds orthonormal (factors, samples) fixed."""
-    adjustment = Adjustment(Design(factors, np.empty(0, np.intp)))
-    trait = unit_rows(adjustment.rows(samples.trait)) if len(samples.trait) else samples.trait
-    return Samples(
-        variants=adjustment.bases(samples.variants, Coding.free(samples.variants.shape[1])),
-        trait=trait,
-        genes=unit_rows(adjustment.rows(samples.genes)),
-        reference=samples.reference.beyond(factors),
-        degrees_of_freedom=samples.degrees_of_freedom - len(factors),
-    )
 
 
 def _complete_genotypes(side: Side, loci: Indices) -> Floats:

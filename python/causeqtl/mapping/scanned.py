@@ -14,6 +14,7 @@ from causeqtl.mapping.pool import Features, GenePool
 from causeqtl.mapping.sides import NO_LOCI, Side
 from causeqtl.mapping.trait import NullModel
 from causeqtl.stats.adjustment import Adjustment
+from causeqtl.stats.scan import lod
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,7 @@ class ScannedTrait:
     pool: GenePool
     model: NullModel
     tamed: Floats  # the trait as the mediation model takes it
-    # By locus. Under a kinship they are at a rounded heritability, except where `refit` has been.
+    # By locus. Under a kinship or with gaps they are only close, except where `refit` has been.
     lods: Floats
     unusable: Sequence[Unusable] = ()  # the features that are the trait, or copies of it
 
@@ -62,15 +63,16 @@ class ScannedTrait:
         """Fits each locus under the kinship that lacks its one of the `parts`."""
         genome = self.prepared.genome
         held = genome.matrices(leads)
-        lods = np.zeros(len(loci))
+        explained = np.zeros(len(loci))
         for part in np.unique(parts).tolist():
             adjustment = self.model.adjustment(part).holding(held, genome.coding)
-            scan = self.model.scan(adjustment)
+            trait = self.model.scan(adjustment).responses
             in_part = np.flatnonzero(parts == part)
             for first in range(0, len(in_part), genome.piece):
                 piece = in_part[first : first + genome.piece]
-                lods[piece] = scan.lods(genome.bases(loci[piece], adjustment))[:, 0]
-        return lods
+                projected = genome.projected(loci[piece], adjustment)
+                explained[piece] = adjustment.explained(projected, genome.coding, trait)[:, 0]
+        return lod(explained, len(self.model.values))
 
     def refit(self, loci: Indices) -> Floats:
         """Makes `lods` exact at these loci, and gives them."""
@@ -82,5 +84,6 @@ class ScannedTrait:
 
     @cached_property
     def is_exact(self) -> Mask:
-        """Marks the loci at which `lods` is exact. Without a kinship, the scan rounds nothing."""
-        return np.full(len(self.lods), self.prepared.genome.kinship is None)
+        """Marks the loci at which `lods` is exact, as all are without a kinship and gaps."""
+        genome = self.prepared.genome
+        return np.full(len(self.lods), genome.kinship is None and genome.wider is None)

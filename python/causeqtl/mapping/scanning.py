@@ -23,6 +23,9 @@ BYTES_PER_SHUFFLED_VALUE = 40
 # A heritability is rounded to this step of its angle, arcsin √h². That is to within 0.02 in the
 # middle, and far more finely near 0 and 1, where the LODs change fastest.
 ANGLE_STEP = 0.04
+# A locus is taken to keep at least this share of its variance beside a trait's gaps. With less,
+# what a kinship or weights carry into the gaps would pass for an effect.
+LEAST_KNOWN_SHARE = 0.1
 
 
 def rounded_heritabilities(genome: Genome, traits: Floats) -> Floats:
@@ -32,7 +35,8 @@ def rounded_heritabilities(genome: Genome, traits: Floats) -> Floats:
     """
     if genome.kinship is None:
         return np.zeros(len(traits))
-    fitted = [genome.fitted(WHOLE, trait[np.newaxis]).heritability for trait in traits]
+    completed = genome.cohort.completed(traits)
+    fitted = [genome.fitted(WHOLE, trait[np.newaxis]).heritability for trait in completed]
     angles = np.arcsin(np.sqrt(fitted))
     return np.asarray(np.sin(ANGLE_STEP * np.rint(angles / ANGLE_STEP)) ** 2)
 
@@ -80,6 +84,7 @@ class Responses:
     """All tasks of one scan share its traits and their shuffles.
 
     They hold no genotypes but the kinship's, so that they are small enough to send to a cluster.
+    A trait may have gaps. It is then scanned with the others, and its LODs are nearly its own.
     """
 
     def __init__(
@@ -89,7 +94,11 @@ class Responses:
         self.kinship = genome.kinship
         self.coding = genome.coding
         self.piece = genome.piece
-        self.traits = traits
+        self.traits = genome.cohort.completed(traits)
+        is_known = ~np.isnan(traits)
+        self.known_counts = is_known.sum(axis=1)
+        self.with_gaps = np.flatnonzero(~is_known.all(axis=1))
+        self.is_known = is_known[self.with_gaps].astype(float)  # of the traits with gaps
         self.heritabilities = heritabilities
         self.shuffles = shuffles
         self.shuffles_per_class = max((shuffled.count for shuffled in shuffles), default=0)
@@ -170,7 +179,7 @@ def scan_block(
     responses: Responses, loci: Values | Projected, left_out: int, new_job: NewJob
 ) -> Scanned:
     """Scans one block of loci, which come as they are stored or as a genome keeps them."""
-    count = len(loci.matrices) if isinstance(loci, Projected) else len(loci)
+    count = loci.loci if isinstance(loci, Projected) else len(loci)
     pieces = [slice(first, first + responses.piece) for first in range(0, count, responses.piece)]
     # Shuffles and loci must have the same coordinates, and whichever are fewer are rotated.
     rotates_shuffles = responses.shuffles_per_class < count * responses.coding.rank
@@ -192,14 +201,32 @@ def _scan_piece(
     else:
         projected = groups[0].adjustment.projected(as_matrices(loci[piece]))
     samples = projected.matrices.shape[2]
-    lods = np.empty((len(responses.traits), len(projected.matrices)))
+    explained = np.empty((len(responses.traits), projected.loci))
     maxima = np.zeros((len(responses.shuffles), responses.shuffles_per_class))
+    known_shares = explained[:0]
     for group in groups:
         bases = group.adjustment.bases_of(projected, responses.coding)
-        lods[group.trait_numbers] = group.traits.lods(bases).T
+        explained[group.trait_numbers] = group.traits.explained(bases).T
+        if group is groups[0] and len(responses.with_gaps):
+            known_shares = _known_shares(group.adjustment, bases, responses.is_known)
         if group.shuffled and not rotates_shuffles:
             bases = group.adjustment.on_samples(bases.reshape(-1, samples)).reshape(bases.shape)
         shuffled = group.rotated_shuffles if rotates_shuffles else group.shuffled
         for number, scan in shuffled.items():
             maxima[number] = lod(scan.best(bases).explained, samples)
-    return Scanned(lods, maxima)
+    explained[responses.with_gaps] /= known_shares
+    return Scanned(lod(explained, responses.known_counts[:, np.newaxis]), maxima)
+
+
+def _known_shares(adjustment: Adjustment, bases: Floats, is_known: Floats) -> Floats:
+    """Gives the share of each locus's variance among each trait's samples, as (traits, loci).
+
+    A trait with zeros in its gaps seems to be explained by just so much less than it is. That is
+    exact for one column without covariates, weights or a kinship.
+    """
+    loci, rank, samples = bases.shape
+    columns = adjustment.on_samples(bases.reshape(-1, samples))
+    sums = is_known @ columns.T
+    squares = is_known @ np.square(columns).T - sums**2 / is_known.sum(axis=1, keepdims=True)
+    shares = squares.reshape(-1, loci, rank).mean(axis=2)
+    return np.asarray(np.maximum(shares, LEAST_KNOWN_SHARE))

@@ -1,8 +1,8 @@
 """The search for traits' peaks: take the highest, hold it fixed, and scan again.
 
-A scan of many traits only says where each should look. It rounds their heritabilities, and takes
-the loci that are held fixed out of the trait alone, which understates the LODs of linked ones.
-Every locus that may be the next peak is then fitted exactly.
+A scan of many traits only says where each should look. It rounds their heritabilities, fills their
+gaps, and takes the loci that are held fixed out of the trait alone, which understates the LODs of
+linked ones. Every locus that may be the next peak is then fitted exactly.
 """
 
 from collections.abc import Sequence
@@ -26,6 +26,7 @@ from causeqtl.stats.effects import least_squares
 from causeqtl.stats.error_rates import FWER_LEVEL, p_fwer, passing_level
 
 MARGIN = 0.8  # a scan is taken to give at least this share of an exact LOD
+NEAR_THE_TOP = 0.95  # loci with this share of the highest LOD are refitted along with it
 # On a lead's chromosome it gives 1 - r² of that, and peaks with r² above 0.5 are one locus.
 MARGIN_IF_LINKED = 0.4
 SMALL_CHROMOSOME = 1 << 16  # genotypes; a lead's chromosome with no more is fitted whole
@@ -45,6 +46,14 @@ class Search:
     @property
     def leads(self) -> Indices:
         return np.array([peak.lead for peak in self.peaks], np.intp)
+
+    def refit_top(self) -> None:
+        """Makes the highest LOD of a trait with gaps exact, whether or not it is significant."""
+        scanned = self.scanned
+        if scanned.prepared.genome.wider is None:
+            return
+        while not scanned.is_exact[scanned.lods.argmax()]:
+            scanned.refit(np.flatnonzero(scanned.lods >= NEAR_THE_TOP * scanned.lods.max()))
 
     def extend(self, latest_lods: Floats) -> bool:
         """Adds the peaks that the latest scan shows, and says whether to scan again beyond them."""
@@ -71,14 +80,14 @@ class Search:
         return 0 < new.loci.size < room
 
     def without_leads(self) -> Floats:
-        """Gives the trait's values, less the fitted effects of its peaks so far."""
+        """Gives the trait's values on all scanned samples, less the effects of its peaks so far."""
         genome = self.scanned.prepared.genome
         values = self.scanned.model.values
         adjustment = genome.at_heritability(WHOLE, self.heritability)
         columns = mean_filled(genome.matrices(self.leads).reshape(-1, len(values)))
         adjusted_trait = adjustment.rows(values[np.newaxis])
         slopes, _ = least_squares(adjustment.rows(columns)[np.newaxis], adjusted_trait[np.newaxis])
-        return np.asarray(values - slopes[0, 0] @ columns)
+        return genome.widened(values - slopes[0, 0] @ columns)
 
     def _next_peak(self, lead: int, threshold: float) -> Peak:
         """Rates a lead by its LOD beyond the peaks so far, since the shuffles allow for one try.
@@ -139,6 +148,7 @@ class Search:
 
 def search_together(searches: Sequence[Search], scanner: Scanner, parallel_map: Map) -> None:
     """Takes the searches of scanned traits to their end. They share only their further scans."""
+    list(parallel_map(Search.refit_top, searches))
     latest_lods = [search.scanned.lods for search in searches]
     for scan_number in count(1):
         goes_on = list(parallel_map(Search.extend, searches, latest_lods))

@@ -5,7 +5,8 @@ alike relatives are, but not on which sample has which. So traits are put in cla
 each class is shuffled once.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -72,9 +73,13 @@ class Null:
     residuals: Floats | None = None  # the trait's, of unit length; None stands for normal ones
 
     def of_trait(self, genome: Genome, values: Floats) -> "Null":
-        """Gives the null whose tail suits the distribution of these values."""
+        """Gives the null that suits a trait's samples, and the distribution of its values."""
+        maxima = self.maxima
+        if genome.wider is not None:  # the shuffles had more samples
+            maxima = maxima * _chi_square_share(genome.wider) / _chi_square_share(genome)
         residuals = genome.cohort.adjustment.unit(values[np.newaxis])
-        return self if _have_normal_shape(residuals)[0] else replace(self, residuals=residuals[0])
+        (is_normal,) = _have_normal_shape(residuals, len(values))
+        return Null(maxima, None if is_normal else residuals[0])
 
     def p_extended(self, genome: Genome, lods: Floats) -> Floats:
         """Gives p_fwer, and beyond the highest shuffle extends it by a fitted tail.
@@ -107,6 +112,12 @@ class Null:
         return np.asarray(exponents - (genome.coding.rank - 1) / 2 * np.log1p(exponents))
 
 
+def _chi_square_share(genome: Genome) -> float:
+    """Gives the share of a LOD that follows χ² among so few samples (Bartlett 1938)."""
+    spare = genome.cohort.design.degrees_of_freedom - genome.coding.rank / 2 - 1
+    return max(spare, 1) / len(genome.cohort.rows)
+
+
 class _Class(NamedTuple):
     """Traits that agree in all of these fields share their shuffles."""
 
@@ -127,11 +138,16 @@ def share_shuffles(
     itself. So neither depends on the other traits of the run. A layer can have thousands of
     features that are not normal, and each class of those takes its most typical member's shuffles.
     """
-    residuals = prepared.cohort.adjustment.unit(prepared.phenotypes.values)
-    whitened = _whitened(prepared, heritabilities)
+    # A gap is shuffled as a zero, which leaves a trait as many telling values as it has.
+    completed = prepared.cohort.completed(prepared.phenotypes.values)
+    residuals = prepared.cohort.adjustment.unit(completed)
+    known_counts = (~np.isnan(prepared.phenotypes.values)).sum(axis=1)
+    are_normal = _have_normal_shape(residuals, known_counts)
+    whitened = _whitened(prepared.genome, completed, heritabilities)
     of_liabilities = _liability_heritabilities(residuals, heritabilities)
     members_by_class: dict[_Class, list[int]] = {}
-    for number, key in enumerate(_classes(residuals, whitened, prepared.strata, of_liabilities)):
+    classes = _classes(residuals, are_normal, whitened, prepared.strata, of_liabilities)
+    for number, key in enumerate(classes):
         is_kept_apart = not key.is_normal and prepared.traits[number].feature is None
         its_class = key._replace(phenotype=number) if is_kept_apart else key
         members_by_class.setdefault(its_class, []).append(number)
@@ -155,15 +171,13 @@ def share_shuffles(
     return shuffles, class_of_trait
 
 
-def _whitened(prepared: Prepared, heritabilities: Floats) -> Floats:
+def _whitened(genome: Genome, values: Floats, heritabilities: Floats) -> Floats:
     """Gives the traits' residuals under the whole genome's kinship, each of unit length."""
-    whitened = np.empty_like(prepared.phenotypes.values)
+    whitened = np.empty_like(values)
     for heritability in np.unique(heritabilities).tolist():
         traits = heritabilities == heritability
-        adjustment = prepared.genome.at_heritability(WHOLE, heritability)
-        whitened[traits] = adjustment.on_samples(
-            adjustment.unit(prepared.phenotypes.values[traits])
-        )
+        adjustment = genome.at_heritability(WHOLE, heritability)
+        whitened[traits] = adjustment.on_samples(adjustment.unit(values[traits]))
     return whitened
 
 
@@ -181,13 +195,17 @@ def _liability_heritabilities(residuals: Floats, heritabilities: Floats) -> Floa
 
 
 def _classes(
-    residuals: Floats, whitened: Floats, strata: Indices, liability_heritabilities: Floats
+    residuals: Floats,
+    have_normal_shape: Mask,
+    whitened: Floats,
+    strata: Indices,
+    liability_heritabilities: Floats,
 ) -> list[_Class]:
     """Classes the traits by their residuals, which are (traits, samples) of unit length."""
     kurtoses = _moments(residuals, 4)
     spread_steps, widest_strata = _unequal_spreads(residuals, strata)
     strata_differ = (spread_steps != 0) | _have_unequal_means(whitened, strata)
-    are_normal = _have_normal_shape(residuals) & ~strata_differ
+    are_normal = have_normal_shape & ~strata_differ
     classes = []
     for trait, is_normal in enumerate(are_normal):
         if is_normal:
@@ -206,11 +224,15 @@ def _classes(
     return classes
 
 
-def _have_normal_shape(residuals: Floats) -> Mask:
-    """Marks the rows whose skewness and kurtosis are near those of normal scores."""
-    scores = _normal_scores(residuals.shape[1])
-    excess_kurtoses = _moments(residuals, 4) - _moments(scores[np.newaxis], 4)
-    is_symmetric = np.abs(_moments(residuals, 3)) <= MOST_SKEWNESS
+def _have_normal_shape(residuals: Floats, known_counts: Indices | int) -> Mask:
+    """Marks the rows whose skewness and kurtosis are near those of normal scores.
+
+    Only so many values of each count. The others are zeros.
+    """
+    samples = residuals.shape[1]
+    known_shares = known_counts / samples
+    excess_kurtoses = _moments(residuals, 4) * known_shares - _kurtosis_of_scores(samples)
+    is_symmetric = np.abs(_moments(residuals, 3)) * np.sqrt(known_shares) <= MOST_SKEWNESS
     return np.asarray(is_symmetric & (np.abs(excess_kurtoses) <= MOST_EXCESS_KURTOSIS))
 
 
@@ -220,6 +242,11 @@ def _moments(rows: Floats, power: int) -> Floats:
     for _ in range(power - 1):  # far quicker than NumPy's general power
         products *= rows
     return np.asarray(products.sum(axis=1) * rows.shape[1] ** (power / 2 - 1))
+
+
+@cache
+def _kurtosis_of_scores(samples: int) -> float:
+    return float(_moments(_normal_scores(samples)[np.newaxis], 4)[0])
 
 
 def _normal_scores(samples: int) -> Floats:

@@ -8,9 +8,9 @@ from causeqtl.cohort.placement import Placement
 from causeqtl.data.genome_map import LINKED
 from causeqtl.data.loci import blocks
 from causeqtl.mapping.locus import Curves
+from causeqtl.mapping.pool import Features
 from causeqtl.mapping.profiles import Profiles, adjusted
 from causeqtl.mapping.sides import Side
-from causeqtl.stats.design import row_products
 from causeqtl.stats.error_rates import FWER_LEVEL
 from causeqtl.stats.scan import Scan, lod_of_p_value
 from causeqtl.stats.uncertainty import wrong_call_cost
@@ -24,24 +24,26 @@ SUPPORT_DROP = 1.5
 SCREEN_MARGIN = 0.5
 
 
-def changed_from_afar(side: Side, profiles: Profiles, placement: Placement, lead: int) -> Curves:
+def changed_from_afar(side: Side, features: Features, placement: Placement, lead: int) -> Curves:
     """Finds the features that a variant changes, of those whose genes lie far from it.
 
     They pass Bonferroni's bound over the layer, so that chance seldom gives a variant any.
     """
     genome = side.genome
     cohort = genome.cohort
+    profiles = features.profiles
     level = lod_of_p_value(
-        FWER_LEVEL / len(placement.starts),
+        FWER_LEVEL / len(features.genes),
         len(cohort.rows),
         side.adjustment.degrees_of_freedom,
         genome.coding.rank,
     )
     # Whitening every feature for a kinship would cost far more than this screen without one.
-    (plain_lead,) = cohort.adjustment.bases(genome.matrices([lead]), genome.coding)
-    explained = (row_products(plain_lead, profiles.scanned) ** 2).sum(axis=0)
+    plain_lead = cohort.adjustment.bases(genome.matrices([lead]), genome.coding)
+    (explained,) = Scan(profiles.scanned).explained(plain_lead)
     least_explained = 1 - 10 ** (-2 * SCREEN_MARGIN * level / len(cohort.rows))
-    rows = np.flatnonzero((explained >= least_explained) & _is_far(genome, placement, lead))
+    rows = np.flatnonzero(explained >= least_explained)
+    rows = rows[_is_far(genome, placement.take(features.genes[rows]), lead)]
 
     (lods,) = _scan_of(side, profiles, rows).lods(side.bases([lead]))
     return curves_around(side, profiles, lead, rows[lods >= level])
@@ -86,11 +88,11 @@ def loci_around(genome: Genome, lead: int) -> Indices:
 
 
 def _scan_of(side: Side, profiles: Profiles, rows: Indices) -> Scan:
-    return Scan(adjusted(profiles.cohort.residuals(profiles.transformed[rows]), side.adjustment))
+    return Scan(adjusted(profiles.tested(rows), side.adjustment))
 
 
 def _is_far(genome: Genome, placement: Placement, lead: int) -> Mask:
     """Marks the genes that are known to lie too far from a variant for an echo of a local eQTL."""
-    is_near = placement.on(genome.map.chromosomes[lead])
+    is_near = placement.on(genome.map.chromosome_names[lead])
     is_near &= placement.distances(genome.map.positions[[lead]]) <= placement.far
     return np.asarray(placement.placed & ~is_near)

@@ -75,7 +75,7 @@ def _other_variants(listed: ListedVariants, judged: JudgedLocus, changes: Column
     is_listed = np.zeros(len(of_markers), bool)
     is_listed[listed.flanks[listed.nearness == 1]] = True
     total = likelihoods.sum() + of_markers[~is_listed].sum()
-    by_variant = judged.rivals.candidates.places[EXPRESSION].sum(axis=0)
+    by_variant = np.exp(judged.rivals.candidates.log_places[EXPRESSION]).sum(axis=0)
     total = max(total, FEWEST_VARIANTS * by_variant @ of_markers)
     rest = max(judged.judgement.p_real - changes["probability"].sum(), 0)
 

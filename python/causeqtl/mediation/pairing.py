@@ -42,6 +42,8 @@ def log_trust(log_layer_factor: float, candidate_likelihoods: Floats) -> float:
 
 def as_far_as_trusted(expression: ExpressionEvidence, log_trusts: Floats) -> ExpressionEvidence:
     """Mixes each feature's Bayes factors with 1, which is what shuffled samples would give."""
+    if not log_trusts.any():
+        return expression
     log_doubts = log_of(-np.expm1(log_trusts))
     log_factors = np.logaddexp(log_trusts + expression.log_factors, log_doubts)
     return replace(expression, log_factors=log_factors)

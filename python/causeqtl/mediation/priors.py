@@ -1,10 +1,13 @@
 """Every constant that shapes the model's answer, with its origin. docs/model.md has the symbols."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 
+from causeqtl import _core
 from causeqtl.base.arrays import Floats
+from causeqtl.stats.components import GENES_PER_FACTOR, SAMPLES_PER_COMPONENT
 
 CALL = 0.8  # a gene is called above this probability, as is usual for colocalisation
 # A feature whose eQTL has a lower LOD is no mediator in any reading.
@@ -31,9 +34,25 @@ class Priors:
     # η: if its eQTL explains r² of a gene, the rest is only noise with probability η r⁴. Chosen on
     # planted loci. With 1, a very strong mediator could not be told from a gene switched off.
     switched_off: float = 0.7
-    # σ, the SD of the correlation that half of causal genes have with the trait for other
-    # reasons, such as a shared pathway; and of a confounder's. Chosen on planted loci.
+    # σ, the SD of the correlation that some causal genes have with the trait for other reasons,
+    # such as a shared pathway; and of a confounder's. Chosen on planted loci.
     loose_correlation: float = 0.4
+    # The shares of changed products, and of genes that are switched off, that have such a
+    # correlation. Nothing says more than even odds.
+    loose_products: float = 0.5
+    loose_switched_off: float = 0.5
+    # The most components of the genes elsewhere; twenty did no better on planted loci. They need
+    # as many genes and samples each as a layer's hidden factors do.
+    most_components: int = 10
+    genes_per_component: int = GENES_PER_FACTOR
+    samples_per_component: int = SAMPLES_PER_COMPONENT
+    # A component is no confounder while its χ² with the trait is no more than chance's mean.
+    chance_chi_square: float = 1
+    faintest_eqtl: float = FAINTEST_EQTL
+    # The peers' effects have noise of their own, so only this share of a candidate's is added.
+    peer_noise: float = 0.5
+    # The points of their grid of densities, with which interpolation is right to about 0.1%.
+    points_per_error: float = 10
     # ψ, the share of the components that confound the trait: one of the ten that are looked at.
     confounding: float = 0.1
     # λ, the share that lie within the gene, of the variants whose action its measured expression
@@ -65,6 +84,8 @@ class Priors:
     # How many independent traits a crowd of targets is worth. Chosen on yeast's hotspots and on
     # simulated systems. With more, the neighbours of a cause get called.
     crowd_worth: float = 1.25
+    # A target counts by this power of its overlap with the trait, which makes that a probability.
+    overlap_power: float = 2
     # Targets count in full if this share of their effect is left once the trait is held fixed, and
     # below it by this power. Chosen on those data, and on planted traits that a module responds to.
     independent_share: float = 0.5
@@ -74,6 +95,19 @@ class Priors:
     def kappas(self) -> Floats:
         """Gives the values of κ, of which the first is 0."""
         return np.linspace(0, 1, self.reliability_steps + 1)
+
+    @property
+    def kappa_shares(self) -> Floats:
+        """Gives the probability of each κ but the first, for a gene that is not switched off."""
+        return np.asarray(self.kappas[1:] / self.kappas.sum())
+
+    @property
+    def needed_kappas(self) -> Floats:
+        """Gives the κ by which each limits a weak eQTL.
+
+        A gene that is switched off needs an eQTL too: as much of one as half a step of κ does.
+        """
+        return np.asarray(np.maximum(self.kappas, self.kappas[1] / 2))
 
 
 @dataclass(frozen=True)
@@ -110,3 +144,9 @@ class SummaryPriors:
 
 PRIORS = Priors()
 SUMMARY = SummaryPriors()
+
+
+@cache
+def core_priors() -> _core.Priors:
+    """Gives the priors as the core takes them."""
+    return _core.Priors(PRIORS)

@@ -20,9 +20,19 @@ class Projected(NamedTuple):
 
     matrices: np.ndarray  # (loci, columns, samples)
     floors: Floats  # by locus: a direction with a smaller sum of squares is empty
+    wanted: Indices | None = None  # if only these of the loci count
+
+    @property
+    def loci(self) -> int:
+        return len(self.matrices if self.wanted is None else self.wanted)
 
     def take(self, loci: Indices | slice) -> "Projected":
-        return Projected(self.matrices[loci], self.floors[loci])
+        """Keeps some of the loci, without copying them."""
+        if self.wanted is not None:
+            return Projected(self.matrices, self.floors, self.wanted[loci])
+        if isinstance(loci, slice):
+            return Projected(self.matrices[loci], self.floors[loci])
+        return Projected(self.matrices, self.floors, loci)
 
 
 @dataclass(frozen=True)
@@ -84,22 +94,22 @@ class Adjustment:
     def unscaled(self, values: Floats) -> Floats:
         return values if self.scales is None else values / self.scales
 
-    @property
+    @cached_property
     def degrees_of_freedom(self) -> int:
         return self.design.degrees_of_freedom - len(self.held)
 
     def rows(self, values: Floats) -> Floats:
-        """Adjusts an array (rows, samples) that has no missing value."""
-        rows = self._whitened(self._projected_rows(values))
+        """Adjusts (rows, samples). A missing value counts as the mean."""
+        return self.finished(self.projected(values[:, np.newaxis]).matrices[:, 0])
+
+    def finished(self, projected_rows: Floats) -> Floats:
+        """Takes the steps of `rows` that remain after `projected`."""
+        rows = self._whitened(projected_rows)
         if self._shrinkage is not None:
             rows = rows * self._shrinkage
         if len(self.held):
             rows = rows - rows @ self.held.T @ self.held
         return rows
-
-    def _projected_rows(self, values: Floats) -> Floats:
-        """Weighs the samples, removes the covariates, and rotates if the adjustment does."""
-        return self.rotated(self.design.projected(self.scaled(values)))
 
     def _whitened(self, rows: Floats) -> Floats:
         """Whitens projected rows. Rotated rows must still be multiplied by `_shrinkage`."""
@@ -124,20 +134,48 @@ class Adjustment:
         return self.bases_of(self.projected(matrices), coding)
 
     def projected(self, matrices: Floats) -> Projected:
-        """Takes the first steps towards `bases`, which are the costly ones if it rotates."""
-        squares = np.einsum("vcn,vcn->v", matrices, matrices)
-        if np.isnan(squares).any():
-            return self.projected(mean_filled(matrices))
-        rows = self._projected_rows(matrices.reshape(-1, matrices.shape[2]))
-        return Projected(rows.reshape(matrices.shape), _DEPENDENT * squares)
+        """Weighs the samples, removes the covariates, and rotates if the adjustment does.
+
+        These first steps towards `bases` are the costly ones if it rotates.
+        """
+        projected, squares = _core.project(matrices, None, None, self.design, self.scales)
+        if self.rotates:
+            projected = self.rotated(_as_rows(projected)).reshape(projected.shape)
+        return Projected(projected, _DEPENDENT * squares)
+
+    def narrowed(self, loci: Projected, samples: Indices) -> Projected:
+        """Gives `projected` from loci that lost the same covariates among more samples than these.
+
+        Neither adjustment may have weights or a kinship.
+        """
+        matrices, _ = _core.project(loci.matrices, loci.wanted, samples, self.design, None)
+        return Projected(matrices, loci.floors[loci.wanted])
 
     def bases_of(self, loci: Projected, coding: Coding) -> Floats:
         """Takes the steps of `bases` that remain after `projected`."""
-        rows = loci.matrices.reshape(-1, loci.matrices.shape[2])
-        whitened = self._whitened(rows).reshape(loci.matrices.shape)
+        matrices, floors, wanted = self._whitened_loci(loci)
         return _core.orthonormal_bases(
-            whitened, loci.floors, self._shrinkage, self.held, coding.rank
+            matrices, floors, wanted, self._shrinkage, self.held, coding.rank
         )
+
+    def explained(self, loci: Projected, coding: Coding, responses: Floats) -> Floats:
+        """Gives the share of each adjusted unit response that each locus explains.
+
+        The result is (loci, responses). The loci's bases are never all in memory.
+        """
+        matrices, floors, wanted = self._whitened_loci(loci)
+        return _core.explained_at(
+            matrices, floors, wanted, self._shrinkage, self.held, coding.rank, responses
+        )
+
+    def _whitened_loci(self, loci: Projected) -> Projected:
+        """Whitens loci, in all that is not a factor for each coordinate."""
+        if self.model is None or (self.rotates and self.model.has_own_directions):
+            return loci
+        wanted = slice(None) if loci.wanted is None else loci.wanted
+        matrices = loci.matrices[wanted]
+        whitened = self._whitened(_as_rows(matrices)).reshape(matrices.shape)
+        return Projected(whitened, loci.floors[wanted])
 
     def holding(self, matrices: Floats, coding: Coding) -> "Adjustment":
         """Also holds these loci fixed; they are (loci, columns, samples)."""
@@ -149,7 +187,14 @@ class Adjustment:
 
     def beyond(self, rows: Floats) -> "Adjustment":
         """Also holds fixed these (rows, samples), which are orthonormal and adjusted already."""
-        return replace(self, held=np.vstack([self.held.reshape(-1, rows.shape[1]), rows]))
+        held = np.concatenate([self.held.reshape(-1, rows.shape[1]), rows])
+        return Adjustment(
+            self.design, self.model, self.heritability, held, self.scales, self.rotates
+        )
+
+
+def _as_rows(matrices: Floats) -> Floats:
+    return matrices.reshape(-1, matrices.shape[2])
 
 
 def mean_filled(rows: Floats) -> Floats:

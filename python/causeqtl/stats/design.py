@@ -29,7 +29,7 @@ class Design(NamedTuple):
     @property
     def terms(self) -> int:
         """Counts the terms beyond the intercept."""
-        return len(self.basis) + int(self.families.max(initial=-1))
+        return len(self.basis) + (int(self.families.max()) if len(self.families) else -1)
 
     @property
     def degrees_of_freedom(self) -> int:
@@ -119,7 +119,7 @@ def varies(values: Floats) -> Mask:
 
 def row_products(left: Floats, right: Floats) -> Floats:
     """Gives `left @ right.T`, more quickly where the left has few rows and the right has many."""
-    if len(left) <= FEW_ROWS and left.shape[1] >= 8 and right.flags.c_contiguous:
+    if len(left) <= FEW_ROWS and right.flags.c_contiguous:
         return _core.few_times_many(left, right)
     with one_blas_thread():
         return np.asarray(left @ right.T)

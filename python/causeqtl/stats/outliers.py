@@ -14,14 +14,25 @@ CLEARLY_SKEWED = 5.4  # the log likelihood ratio of p = 0.001 with one degree of
 
 def clipped(values: Floats) -> Floats:
     """Moves the outliers of each of (rows, samples) in to a fence. Missing values stay."""
-    last = np.maximum((~np.isnan(values)).sum(axis=1, keepdims=True) - 1, 0)
+    return within(values, fences(values))
+
+
+def within(values: Floats, limits: Floats) -> Floats:
+    """Clips each of (rows, samples) to its `fences`."""
+    return np.minimum(np.maximum(values, limits[:, :1]), limits[:, 1:])
+
+
+def fences(values: Floats) -> Floats:
+    """Gives the lower and the upper fence of each of (rows, samples), as (rows, 2)."""
+    last = np.maximum((~np.isnan(values)).sum(axis=1) - 1, 0)
     # Rounded inwards, so that even among few samples the outermost cannot set the fence.
     inner = np.ceil(last * TAIL_SHARE).astype(np.intp)
     ordered = np.sort(values, axis=1)
-    low = np.take_along_axis(ordered, inner, axis=1)
-    high = np.take_along_axis(ordered, last - inner, axis=1)
+    rows = np.arange(len(values))
+    low = ordered[rows, inner]
+    high = ordered[rows, last - inner]
     margin = np.where(high > low, FENCE * (high - low), np.inf)
-    return np.asarray(np.clip(values, low - margin, high + margin))
+    return np.column_stack([low - margin, high + margin])
 
 
 def unskewed(values: Floats) -> Floats:
@@ -30,6 +41,8 @@ def unskewed(values: Floats) -> Floats:
     The choice is by Box and Cox's (1964) likelihood. A zero counts as half the smallest amount.
     """
     rows = np.flatnonzero(np.fmin.reduce(values, axis=1) >= 0)
+    if not len(rows):
+        return values
     plain = values[rows]
     least = np.fmin.reduce(np.where(plain > 0, plain, np.inf), axis=1, keepdims=True)
     logs = np.log(np.maximum(plain, least / 2))

@@ -18,11 +18,11 @@ PER_LOD = 2 * np.log(10)  # the χ² that one LOD stands for
 LOCI_AT_ONCE = 32  # with several columns each, whose products with all responses are kept
 
 
-def lod(explained: Floats | float, samples: int) -> Floats:
+def lod(explained: Floats | float, samples: Indices | int) -> Floats:
     """Turns shares of variance into LOD scores, rounded so that equal loci tie exactly."""
     unexplained = np.maximum(1 - explained, 1e-12)  # so that a perfect fit has a finite LOD
-    lods = np.asarray(-samples / 2 * np.log10(unexplained))
-    return lods.round(9) + 0.0  # adding zero turns -0.0 into 0.0
+    billionths = np.rint(-samples / 2 * 1e9 * np.log10(unexplained))
+    return np.asarray(billionths / 1e9 + 0.0)  # adding zero turns -0.0 into 0.0
 
 
 def log_pointwise_p(lods: Floats, samples: int, spare: int, rank: int) -> Floats:
@@ -66,13 +66,6 @@ def equally_rare(level: float, rank: int) -> float:
     return round(float(chdtri(rank, p_value) / PER_LOD), 1)
 
 
-def products(bases: np.ndarray, rows: np.ndarray) -> np.ndarray:
-    """Multiplies (loci, rank, samples) and (rows, samples) into (loci, rank, rows)."""
-    count, rank, samples = bases.shape
-    by_column = bases.reshape(count * rank, samples) @ rows.T
-    return np.asarray(by_column.reshape(count, rank, len(rows)))
-
-
 class Best(NamedTuple):
     """Each response's best locus, and the share of its variance explained (0 without a locus)."""
 
@@ -103,10 +96,7 @@ class Scan:
 
     def explained(self, bases: Floats) -> Floats:
         """Gives the share of each response that each locus explains, as (loci, responses)."""
-        # BLAS would make the last digits of a lone trait's LODs depend on the size of the block.
-        if len(self.responses) == 1:
-            return np.asarray((np.einsum("vcn,rn->vcr", bases, self.responses) ** 2).sum(axis=1))
-        return np.asarray((products(bases, self.responses) ** 2).sum(axis=1))
+        return _core.explained(bases, self.responses)
 
     def lods(self, bases: Floats) -> Floats:
         """Gives each response's LOD at each locus, as (loci, responses)."""

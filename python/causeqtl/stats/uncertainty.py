@@ -19,7 +19,7 @@ def wrong_call_cost(peak: Floats | float, samples: float) -> Floats:
     """Gives the LOD that one wrong call costs at a peak, in a cross with two genotypes."""
     explained_to_left = 10 ** (2 * peak / samples) - 1
     cost = 2 / np.log(10) * explained_to_left
-    return np.asarray(np.clip(cost, LEAST_BLUR * peak, MOST_BLUR * peak))
+    return np.asarray(np.minimum(np.maximum(cost, LEAST_BLUR * peak), MOST_BLUR * peak))
 
 
 def unseen_shares(matrices: Floats) -> Floats:

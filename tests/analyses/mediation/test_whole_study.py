@@ -173,7 +173,6 @@ def test_a_killed_run_resumes_and_blocks_and_threads_change_nothing(
         return real(plan, numbers, *rest)
 
     monkeypatch.setattr(mapping, "MOST_TRAITS", 10)
-    monkeypatch.setattr(mapping, "TINY_STUDY", 0)
     monkeypatch.setattr(batches, "map_batch", dying)
     options = {"every": "expression", "permutations": 500, "output": tmp_path, "threads": 2}
     with pytest.raises(MemoryError):
@@ -184,7 +183,7 @@ def test_a_killed_run_resumes_and_blocks_and_threads_change_nothing(
 
 
 @pytest.mark.parametrize("on_a_cluster", [False, True])
-def test_other_processes_and_workers_give_the_same(study, results, monkeypatch, on_a_cluster):
+def test_threads_and_a_clusters_workers_give_the_same(study, results, monkeypatch, on_a_cluster):
     from distributed import Client
 
     monkeypatch.setattr(mapping, "MOST_TRAITS", 10)

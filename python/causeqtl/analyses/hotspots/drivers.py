@@ -24,7 +24,7 @@ from causeqtl.mapping.locus import Curves, Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.targets import curves_around
-from causeqtl.mapping.weighing import weigh_measured
+from causeqtl.mapping.weighing import read_locus, weigh
 from causeqtl.mediation.logarithms import log_sum
 from causeqtl.mediation.priors import PRIORS
 
@@ -63,7 +63,7 @@ def judge_hotspot(
 
     # The strongest target shows how each candidate's expression behaves, for its verdict.
     trait, layer = feature_as_trait(features, int(targets.rows[targets.lods.argmax()]), lead)
-    weighed = weigh_measured(trait, locus, pool, [layer])
+    (weighed,) = weigh([read_locus(trait, locus, pool, [layer])], genome.cohort.runtime.job())
     return Hotspot(targets.rows, judge_by_targets(weighed, pool, speakers))
 
 
@@ -83,7 +83,7 @@ def _speakers(pool: GenePool, targets: Curves) -> list[Speaker]:
     """Lets targets count by their LODs, since a hotspot has many too weak to be a trait's locus."""
     return [
         speaker._replace(stands_for=speaker.stands_for * speaker.lod)
-        for speaker in speakers_of(pool.layers[0], pool, targets)
+        for speaker in speakers_of(pool.layers[0], pool, targets.strongest_first())
     ]
 
 

@@ -158,7 +158,7 @@ def _with_effects(
     genome = prepared.genome
     samples = len(prepared.cohort.rows)
     adjustment = transcriptome.adjustment
-    estimator = Estimator(adjustment, DOSAGE, np.empty((0, samples)), prepared.cohort.runtime.job())
+    estimator = Estimator(adjustment, DOSAGE, np.empty((0, samples)))
     snps = pairs["snp"].to_numpy()
     genes = pairs["gene"].to_numpy()
     explained = np.empty(len(pairs))

@@ -7,7 +7,6 @@ import numpy as np
 
 from causeqtl.analyses.mediation.rows import TABLES, Rows, joined_rows, trait_rows
 from causeqtl.base.arrays import Columns, Floats, Indices
-from causeqtl.base.limits import available_memory
 from causeqtl.execution.checkpoint import Checkpoint
 from causeqtl.execution.engine import Engine, NewJob
 from causeqtl.execution.runtime import Runtime
@@ -15,11 +14,6 @@ from causeqtl.mapping import loci
 from causeqtl.mapping.loci import Plan, map_batch
 from causeqtl.mapping.scanning import Progress, Scanner
 from causeqtl.results.workspace import Workspace
-
-TRAITS_PER_PROCESS = 200  # at least; starting one takes a second
-LARGE_STUDY = 1 << 26  # values; one with more keeps threads busy, and is too large to copy
-BYTES_PER_PROCESS = 1 << 29
-BYTES_PER_VALUE = 24  # of the study, in each process
 
 
 class _Work(NamedTuple):
@@ -81,11 +75,8 @@ def _as_tasks(
         work = work._replace(known_maxima=maxima)
 
     tasks = [(batch, (batch,)) for batch in batches]
-    with (
-        engine.in_processes(work, _processes(plan, sum(map(len, batches)))) as workers,
-        engine.runtime.stage("Finding and judging the loci") as stage,
-    ):
-        for batch, rows in workers.run(batch_task, work, tasks, stage, len(tasks)):
+    with engine.runtime.stage("Finding and judging the loci") as stage:
+        for batch, rows in engine.run(batch_task, work, tasks, stage, len(tasks)):
             yield _checkpoint(plan, batch, workspace), rows
 
 
@@ -98,14 +89,6 @@ def batch_task(work: _Work, batch: Indices, new_job: NewJob) -> Rows:
 def _rows(work: _Work, batch: Indices, scanner: Scanner) -> Rows:
     mapped_traits = map_batch(work.plan, batch, scanner, work.known_maxima)
     return joined_rows([trait_rows(mapped, work.profile_points) for mapped in mapped_traits])
-
-
-def _processes(plan: Plan, traits: int) -> int:
-    """Says how many processes are worth starting, each with a copy of the study."""
-    if plan.study_size > LARGE_STUDY or traits < 2 * TRAITS_PER_PROCESS:
-        return 1
-    bytes_per_process = BYTES_PER_PROCESS + BYTES_PER_VALUE * plan.study_size
-    return min(traits // TRAITS_PER_PROCESS, int(available_memory() // 2 // bytes_per_process))
 
 
 def _records(table: Columns) -> np.ndarray:

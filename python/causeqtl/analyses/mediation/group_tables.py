@@ -71,12 +71,13 @@ def _of_one_group(candidates: pd.DataFrame) -> pd.DataFrame:
     by_gene = candidates.pivot(index=[*LOCUS, "locus_lod"], columns="gene", values="p_causal")
     probabilities = by_gene.fillna(0).to_numpy()
     crowd = Crowd(
-        probabilities=probabilities[:, np.newaxis, :],
+        # The route does not matter here, so all of a gene's probability goes to one.
+        probabilities=np.stack([probabilities, np.zeros_like(probabilities)], axis=1),
         held=probabilities.sum(axis=1),
         counts=by_gene.index.get_level_values("locus_lod").to_numpy(),
         beyond_trait=np.ones(len(by_gene)),
     )
-    (p_causal,) = np.exp(agreed_causes(crowd).log_routes)
+    p_causal = np.exp(agreed_causes(crowd).log_routes).sum(axis=0)
     columns = {"gene": by_gene.columns, "p_causal": p_causal, "shortlisted": shortlisted(p_causal)}
     return pd.DataFrame(columns)
 

@@ -124,6 +124,11 @@ class StudyResult(Result, Mapping[str, MediationResult]):
         counts = run["counts"] | {
             key: None if np.isnan(row[key]) else row[key] for key in OF_A_TRAIT
         }
+        gaps = []
+        if row["samples"] < counts["samples"]:  # a feature that shares its layer's preparation
+            gaps = [f"Of {counts['samples']:,} samples, {row['samples']:,} have the trait."]
+            counts["samples"] = row["samples"]
+            counts["shared_samples"] = min(counts["shared_samples"], row["samples"])
         if counts["cases"] is not None:
             counts["cases"] = int(counts["cases"])
         if counts["genes"]:  # of the study's own layers
@@ -134,7 +139,7 @@ class StudyResult(Result, Mapping[str, MediationResult]):
             "analysis": MediationResult.analysis,
             "settings": run["settings"] | {"phenotype": row["trait"]},
             "counts": counts,
-            "adjustments": coding + eqtls + run["adjustments"],
+            "adjustments": coding + gaps + eqtls + run["adjustments"],
         }
 
     @cached_property

@@ -8,6 +8,7 @@ import numpy as np
 
 from causeqtl.base.arrays import Calls, Floats, Indices
 from causeqtl.base.errors import InputError
+from causeqtl.base.limits import FEWEST_SAMPLES
 from causeqtl.cohort import events
 from causeqtl.cohort.checks.missing_calls import cautious_fills
 from causeqtl.cohort.checks.structure import Halves, ancestry_clusters
@@ -20,6 +21,7 @@ from causeqtl.cohort.settings import TraitPreparation
 from causeqtl.data.layers import Layer
 from causeqtl.data.loci import MISSING_CALL, Values
 from causeqtl.data.traits import Trait
+from causeqtl.formats.samples.matching import require_samples
 from causeqtl.stats.design import varies
 from causeqtl.stats.shuffles import choose_strata
 
@@ -54,11 +56,13 @@ class _KinshipUse(NamedTuple):
 
 
 def require_variation(trait: Trait, cohort: Cohort) -> None:
-    """Refuses a trait that is constant, or that the covariates determine."""
+    """Refuses a trait that is constant, that the covariates determine, or that too few have."""
     values = trait.values[np.newaxis, cohort.rows]
+    known = values[~np.isnan(values)]
+    require_samples(len(known), f"have {trait.name!r}", FEWEST_SAMPLES + cohort.design.terms)
     if not varies(values)[0]:
         raise InputError(
-            f"The phenotype {trait.name!r} is constant: every sample has {values[0, 0]:g}."
+            f"The phenotype {trait.name!r} is constant: every sample has {known[0]:g}."
         )
     if cohort.design.explains(values, cohort.runtime.job())[0]:
         raise InputError(
@@ -70,12 +74,13 @@ def require_variation(trait: Trait, cohort: Cohort) -> None:
 def check_coding(trait: Trait, cohort: Cohort) -> list[Event]:
     """Says how a trait was taken whose values might be codes."""
     values = trait.values[cohort.rows]
+    values = values[~np.isnan(values)]
     if trait.levels:
         counts = {
             level: int((values.round() == code).sum()) for code, level in enumerate(trait.levels)
         }
         return [events.TraitIsBinary(trait.name, counts)]
-    return [events.TraitIsCount(trait.name)] if set(values) == {0, 1, 2} else []
+    return [events.TraitIsCount(trait.name)] if set(values.tolist()) == {0, 1, 2} else []
 
 
 def check_traits(
@@ -88,7 +93,7 @@ def check_traits(
 ) -> list[TraitChecks]:
     """Finds each trait's safeguards. `missing` counts the missing calls of each locus."""
     cohort = genome.cohort
-    residuals = cohort.residuals(phenotypes.values)
+    residuals = cohort.completed(phenotypes.values)
     fills_by_trait = _fills(genome, settings, residuals, missing, cross)
     kinship_uses = _kinship_uses(genome, residuals, has_structure=halves is not None)
 

@@ -45,28 +45,24 @@ class Imputed:
             positions=self.positions[loci],
         )
 
-    def on(self, samples: Indices) -> "Imputed":
-        """Keeps these of the study's samples."""
+    def on(self, samples: Indices, rows: NDArray[np.float32]) -> NDArray[np.float32]:
+        """Keeps these of the study's samples, of some rows of dosages or probabilities."""
         if len(samples) == len(self.samples):
-            return self
-        columns = self.samples.searchsorted(samples)
-        return replace(
-            self,
-            dosages=self.dosages.take(columns, axis=1),
-            heterozygous=self.heterozygous.take(columns, axis=1),
-            samples=samples,
-        )
+            return rows
+        return rows.take(self.samples.searchsorted(samples), axis=1)
 
-    def completed(self, values: Values, loci: Indices | slice) -> Values:
+    def completed(self, values: Values, loci: Indices | slice, samples: Indices) -> Values:
         """Puts the expected dosages in place of these loci's calls, which are (loci, samples)."""
         sites = self.sites[loci]
         without_site = sites == NO_SITE
         if without_site.all():
             return values
         borrowed = self.borrowed[loci]
-        dosages = self.dosages[sites]
-        dosages[borrowed] = _predicted(values[borrowed], dosages[borrowed])
-        dosages[without_site] = as_dosages(values[without_site])
+        dosages = self.on(samples, self.dosages[sites])
+        if borrowed.any():
+            dosages[borrowed] = _predicted(values[borrowed], dosages[borrowed])
+        if without_site.any():
+            dosages[without_site] = as_dosages(values[without_site])
         return dosages
 
     def left_unseen(self, untyped: Floats) -> Floats:

@@ -5,6 +5,7 @@ an m × m matrix, and not those of all samples again.
 """
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -23,6 +24,7 @@ class WithoutPart(MixedModel):
 
     part: Floats  # (SNPs, rank): those left out, along the directions and on the spectrum's scale
     _corrections: dict[float, Floats] = field(default_factory=dict, init=False)
+    has_own_directions: ClassVar[bool] = False
 
     @classmethod
     def of(cls, whole: MixedModel, snps: Floats) -> "WithoutPart":

@@ -6,7 +6,7 @@ its BLUP, cannot: they are correlated among relatives as V⁻¹ is.
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -44,6 +44,7 @@ class MixedModel:
     spectrum: Floats  # their eigenvalues; with the zeros, their mean is 1
     degrees_of_freedom: int
     scale: float  # by which the kinship was multiplied for that
+    has_own_directions: ClassVar[bool] = True  # so `corrected` changes nothing
 
     @classmethod
     def of_matrix(cls, kinship: Floats, design: Design) -> "MixedModel":

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from causeqtl import _core
-from causeqtl.base.arrays import Floats, Indices
+from causeqtl.base.arrays import Floats, Indices, Mask, distinct
 from causeqtl.stats.design import Design
 
 # The customary weights are the counts, which suppose that lines differ by nothing but noise. They
@@ -32,9 +32,17 @@ class Replicates:
 
     def of_lines(self, lines: Indices) -> "Replicates":
         """Keeps these lines, which must be in ascending order."""
-        kept = np.flatnonzero(np.isin(self.lines, lines))
+        is_wanted = np.zeros(len(self.counts), bool)
+        is_wanted[lines] = True
+        _, replicates = self.among(is_wanted[self.lines])
+        return replicates
+
+    def among(self, is_kept: Mask) -> tuple[Indices, "Replicates"]:
+        """Keeps the marked samples, and says which lines are left."""
+        kept = np.flatnonzero(is_kept)
+        lines, renumbered = distinct(self.lines[kept])
         design = self.design.on(kept) if self.design else None
-        return Replicates(self.samples[kept], lines.searchsorted(self.lines[kept]), design)
+        return lines, Replicates(self.samples[kept], renumbered, design)
 
     def means(self, values: Floats, job: _core.Job) -> Floats:
         """Gives (rows, lines), after the samples' own covariates. A line without a value is NaN."""
