@@ -9,9 +9,10 @@ BUILD_INPUTS := pyproject.toml CMakeLists.txt $(wildcard cpp/*/*) rbridge/causeq
 demo: $(VENV)/.built
 	$(BIN)/causeqtl demo
 
-# The test processes share the processors, so an idle thread must not spin.
+# The test processes share the processors, so an idle thread must not spin. They start many
+# Pythons, which should not each compile the source again.
 test: $(VENV)/.built $(VENV)/.test-tools
-	OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses auto --dist worksteal
+	PYTHONDONTWRITEBYTECODE= OMP_WAIT_POLICY=passive $(BIN)/python -m pytest --numprocesses auto --dist worksteal
 
 lint: $(VENV)/.built $(VENV)/.test-tools $(VENV)/.lint-tools
 	$(BIN)/ruff check .

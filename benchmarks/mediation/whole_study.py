@@ -150,7 +150,11 @@ def mice(threads: int, markers: int, transcripts: int) -> dict[str, object]:
     theirs, *peaks = scan1(shares, study.markers["chromosome"], traits, threads)
     differences = results.loci.groupby("trait")["lod"].max().reindex(traits.columns) - peaks
     ratio = theirs / COMPARED / (ours / transcripts)
-    return row | {"seconds": ours, "times faster than scan1": ratio, "LOD gap": differences.abs().max()}
+    return row | {
+        "seconds": ours,
+        "times faster than scan1": ratio,
+        "LOD gap": differences.abs().max(),
+    }
 
 
 def bxd(threads: int) -> dict[str, object]:
@@ -279,7 +283,18 @@ def relatives(threads: int, samples: int = 5000) -> dict[str, object]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    all_parts = ["yeast", "bxh", "bloom", "gaps", "mice", "bxd", "fdr", "relatives", "distant", "nulls"]
+    all_parts = [
+        "yeast",
+        "bxh",
+        "bloom",
+        "gaps",
+        "mice",
+        "bxd",
+        "fdr",
+        "relatives",
+        "distant",
+        "nulls",
+    ]
     parser.add_argument("parts", nargs="*", default=all_parts)
     parser.add_argument("--studies", type=int, default=4)
     parser.add_argument("--threads", type=int, default=2)

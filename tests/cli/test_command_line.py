@@ -93,13 +93,15 @@ def test_validate_a_result_and_catch_a_wrong_score(command, deal, tmp_path):
     assert "1.00e-05" in done.stdout
 
 
-def test_validate_without_r_says_what_to_install(command, tmp_path):
+def test_validate_without_r_says_what_to_install(tmp_path):
     environment = {name: value for name, value in os.environ.items() if name != "R_HOME"}
-    done = command("validate", env=environment | {"PATH": str(tmp_path)})
+    environment["PATH"] = str(tmp_path)
+    line = [sys.executable, "-m", "causeqtl", "validate"]
+    done = subprocess.run(line, capture_output=True, encoding="utf-8", env=environment)
     assert done.returncode == 2
     assert "r-cran-deal" in done.stderr
 
 
 def test_import_loads_neither_r_nor_plotting():
-    code = "import sys, causeqtl; sys.exit(bool({'rpy2', 'matplotlib'} & sys.modules.keys()))"
+    code = "import sys, causeqtl.public; sys.exit(bool({'rpy2', 'matplotlib'} & {*sys.modules}))"
     assert subprocess.run([sys.executable, "-c", code]).returncode == 0

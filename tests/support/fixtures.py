@@ -10,6 +10,7 @@ import pytest
 import causeqtl as cq
 import causeqtl_r
 from causeqtl import _core
+from causeqtl.cli import main
 from causeqtl_r.session import require_package
 
 
@@ -44,10 +45,16 @@ def vector_path(request, monkeypatch):
 
 
 @pytest.fixture
-def command():
-    def run(*arguments, **options):
-        line = [sys.executable, "-m", "causeqtl", *map(str, arguments)]
-        return subprocess.run(line, capture_output=True, encoding="utf-8", **options)
+def command(monkeypatch, capfd):
+    """Runs the command in this process, which spares the imports. The manual's run in a shell."""
+
+    def run(*arguments):
+        line = ["causeqtl", *map(str, arguments)]
+        monkeypatch.setattr(sys, "argv", line)
+        capfd.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return subprocess.CompletedProcess(line, stopped.value.code, *capfd.readouterr())
 
     return run
 

@@ -47,4 +47,4 @@ def _draw_methods(axes: Axes, recovery: pd.DataFrame, measure: str) -> None:
     axes.set_ylim(-0.06, 1.06)
     axes.set_yticks([0, 0.5, 1])
     axes.margins(x=0.1)
-    axes.set_xticks([recovery["samples"].min(), recovery["samples"].max()])
+    axes.set_xticks(sorted({recovery["samples"].min(), recovery["samples"].max()}))

@@ -50,5 +50,8 @@ def without_rows(columns: Layout) -> Columns:
 def frame(table: Columns) -> pd.DataFrame:
     """Makes a data frame that keeps each array's type. pandas 3 would convert text to its own."""
     return pd.DataFrame(
-        {name: pd.Series(values, dtype=values.dtype) for name, values in table.items()}
+        {
+            name: pd.Series(values, dtype=object) if values.dtype == object else values
+            for name, values in table.items()
+        }
     )

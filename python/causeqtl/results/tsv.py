@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from causeqtl.base.text import printable, restored
@@ -11,10 +12,13 @@ from causeqtl.base.text import printable, restored
 _NEEDS_GUARD = r"^(?=\s*[=+\-@]|')"
 _KINDS = {"i": "integer", "u": "integer", "f": "number", "b": "boolean"}
 _DTYPES = {"integer": "int64", "number": "float64", "boolean": "bool", "text": str}
+_PLAIN_DTYPES = {np.dtype(kind) for kind in ("int64", "float64", "bool", "object")}
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
     """Converts every column to int64, float64, bool or text. Unknown text becomes empty."""
+    if _is_plain(table):
+        return table.reset_index(drop=True)
     columns = {}
     for name, column in table.items():
         kind = _KINDS.get(column.dtype.kind, "text")
@@ -24,6 +28,13 @@ def plain(table: pd.DataFrame) -> pd.DataFrame:
         else:
             columns[name] = column.to_numpy(_DTYPES[kind])
     return pd.DataFrame(columns)
+
+
+def _is_plain(table: pd.DataFrame) -> bool:
+    """Tells whether `plain` has nothing to convert, far sooner than converting would."""
+    if not set(table.dtypes) <= _PLAIN_DTYPES:
+        return False
+    return not pd.isna(table.select_dtypes(object).to_numpy()).any()
 
 
 def column_types(table: pd.DataFrame) -> dict[str, str]:

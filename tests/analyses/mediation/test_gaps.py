@@ -12,6 +12,7 @@ from support.mice import (
     Mice,
     individuals,
     least_squares_lods,
+    lods,
     measured,
     mediate,
     sample_map,
@@ -46,8 +47,8 @@ def with_covariates():
 
 
 def with_replicates():
-    strains = Mice.bred(0, 80, inbred=True)
-    mice = individuals(strains, 1 + np.arange(80) % 4, "k")
+    strains = Mice.bred(0, 140, inbred=True)
+    mice = individuals(strains, 1 + np.arange(140) % 4, "k")
     layer = cross(strains).apply(lambda gene: measured(strains, mice, gene, 0.5))
     return inputs_of(strains, layer, sample_map=sample_map(mice)), {}
 
@@ -96,14 +97,17 @@ def test_every_features_highest_lod_is_exact_and_one_preparation_serves(monkeypa
 
     monkeypatch.setattr(preparation._Preparer, "prepared", counted)
     results = mediate(cq.Study(**inputs), every="expression", transform="none")
-    assert len(prepared_groups) == 1 and list(results.loci.query("trait == 'g31'")["best_gene"]) == ["g0"]
+    assert len(prepared_groups) == 1
+    assert list(results["g31"].loci["best_gene"]) == ["g0"]
 
     traits = results.traits.set_index("trait")
-    for name, values in inputs["expression"].iloc[:, :12].items():
+    for name, values in inputs["expression"].iloc[:, :8].items():
         values = values.dropna()
-        expected = least_squares_lods(mice.genotypes.loc[values.index], values, []).max()
+        alone = mediate(cq.Study(**inputs, phenotypes=values.rename("y")), transform="none")
+        at_markers = least_squares_lods(mice.genotypes.loc[values.index], values, [])
+        np.testing.assert_allclose(lods(alone), at_markers, atol=1e-6)
         assert traits.at[name, "samples"] == len(values)
-        assert traits.at[name, "highest_lod"] == pytest.approx(expected, abs=0.01)
+        assert traits.at[name, "highest_lod"] == pytest.approx(alone.profile["lod"].max())
 
 
 @pytest.mark.parametrize("samples", [30, 120])

@@ -128,7 +128,8 @@ def test_rows_are_one_gene_only_if_a_real_symbol_joins_them_in_one_place():
     assert parents[parents != parents.index].to_dict() == {"g1": "Near", "g2": "Near"}
 
 
-def test_the_command_takes_layers(two_layers, command, tmp_path):
+def test_the_command_takes_layers(two_layers, command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     mice, layers, trait = chain(0)
     study = mice.study(layers, trait)
     tables = {"genotypes": mice.genotypes, "phenotypes": study.phenotypes, "genes": PLACES}
@@ -137,7 +138,7 @@ def test_the_command_takes_layers(two_layers, command, tmp_path):
         table.to_csv(tmp_path / f"{name}.csv")
     words = [f"--{name}={name}.csv" for name in tables]
     words += ["--expression", "rna=a.csv", "--expression", "protein=b.csv", "--permutations", 99]
-    done = command("mediate", *words, "-o", "out", cwd=tmp_path)
+    done = command("mediate", *words, "-o", "out")
     assert done.returncode == 0, done.stderr
     assert_saved(tmp_path / "out", two_layers, exact=False)
 
