@@ -5,6 +5,7 @@
 #include "locus/conditioning.hpp"
 #include "locus/effects.hpp"
 #include "locus/intervals.hpp"
+#include "prepare/hidden_markov.hpp"
 
 namespace causeqtl {
 namespace {
@@ -245,9 +246,26 @@ void register_effects(py::module_& module) {
       "numerator"_a, "denominator"_a, "covariances"_a, "quantile"_a);
 }
 
+Array<double> probabilities_of(const py::object& prior, const Array<double>& emissions,
+                               const Array<double>& transitions, const Array<std::int8_t>& calls) {
+  const GenotypeChain chain{values_of(prior), view(emissions), view(transitions)};
+  const auto of_calls = view(calls);
+  const std::size_t genotypes = chain.prior.size();
+  require(chain.emissions.rows == genotypes && chain.transitions.rows + 1 == of_calls.rows &&
+              chain.transitions.columns == genotypes * genotypes,
+          "shapes differ");
+  const auto is_known = [&](std::uint8_t call) { return call < chain.emissions.columns; };
+  require(std::all_of(calls.data(), calls.data() + calls.size(), is_known), "a call is unknown");
+  Array<double> probabilities({of_calls.rows, genotypes, of_calls.columns});
+  genotype_probabilities(chain, of_calls, probabilities.mutable_data());
+  return probabilities;
+}
+
 }  // namespace
 
 void register_locus(py::module_& module) {
+  module.def("genotype_probabilities", &probabilities_of, "prior"_a, "emissions"_a, "transitions"_a,
+             "calls"_a);
   module.def("project", &project, "matrices"_a, "loci"_a, "samples"_a, "design"_a, "scales"_a);
   register_bases<double>(module);
   register_bases<float>(module);

@@ -40,6 +40,9 @@ def remove_covariates(values: Floats, design: tuple[Floats, Indices], job: Job) 
 
 # register_locus.cpp
 
+def genotype_probabilities(
+    prior: Floats, emissions: Floats, transitions: Floats, calls: Calls
+) -> Floats: ...
 def project(
     matrices: Floats,
     loci: Indices | None,

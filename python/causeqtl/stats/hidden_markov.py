@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from causeqtl import _core
 from causeqtl.base.arrays import Calls, Floats
 from causeqtl.data.loci import MISSING_CALL
 
@@ -14,7 +15,6 @@ ERROR_RATE = 1e-4  # of a call; the default of R/qtl and qtl2
 # A dominant marker's call rules out one homozygote.
 NOT_ZERO = MISSING_CALL + 1
 NOT_TWO = MISSING_CALL + 2
-_STEPS_UNSCALED = 16  # between rescalings; so many wrong calls in a row do not underflow
 
 
 class Chain(NamedTuple):
@@ -80,18 +80,5 @@ def genotype_probabilities(chain: Chain, calls: Calls, gaps: Floats) -> Floats:
 
     `calls` is (places, samples), and `gaps` has the centimorgans between successive places.
     """
-    emissions = chain.emissions().T.take(calls, axis=1).swapaxes(0, 1)
-    transitions = chain.transitions(gaps).swapaxes(1, 2)
-    prior = chain.prior[:, np.newaxis]
-    # The chain is reversible, so the backward pass is the forward pass from the other end.
-    # The two passes run together, along the second axis.
-    seen = np.stack([emissions, emissions[::-1]], axis=1)
-    steps = np.stack([transitions, transitions[::-1]], axis=1)
-    before = np.empty_like(seen)  # the genotype's probabilities, given the calls on one side
-    before[0] = prior
-    for place, step in enumerate(steps):
-        np.matmul(step, before[place] * seen[place], out=before[place + 1])
-        if (place + 1) % _STEPS_UNSCALED == 0:
-            before[place + 1] /= before[place + 1].sum(axis=1, keepdims=True)
-    joint = before[:, 0] * before[::-1, 1] * emissions / prior
-    return np.asarray(joint / joint.sum(axis=1, keepdims=True))
+    transitions = chain.transitions(gaps).reshape(len(gaps), len(chain.dosages) ** 2)
+    return _core.genotype_probabilities(chain.prior, chain.emissions().T, transitions, calls)

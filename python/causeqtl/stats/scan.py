@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from causeqtl import _core
 from causeqtl.base.arrays import Floats, Indices, Mask
@@ -113,8 +114,9 @@ class Scan:
         if rank == 1:
             return Best(*self._table.strongest(bases[:, 0], within, job))
         # Single precision finds the locus, and double precision scores it.
-        rough = responses.astype(np.float32) @ bases.reshape(-1, samples).astype(np.float32).T
-        rough_shares = (rough**2).reshape(-1, count, rank).sum(axis=2)
+        rough = bases.reshape(-1, samples).astype(np.float32) @ self._rough_responses.T
+        rough = rough.reshape(count, rank, -1)
+        rough_shares = np.einsum("lcr,lcr->lr", rough, rough).T
         inside = (within[:, :1] <= np.arange(count)) & (np.arange(count) < within[:, 1:])
         loci = np.where(inside, rough_shares, 0).argmax(axis=1)
         explained = (np.einsum("rcn,rn->rc", bases[loci], responses) ** 2).sum(axis=1)
@@ -155,6 +157,10 @@ class Scan:
             best_distant = best_distant.joined(_best_of(distant), first)
             counts.append(np.column_stack([(distant >= share).sum(axis=1) for share in shares]))
         return best_local, best_distant, np.vstack(counts)
+
+    @cached_property
+    def _rough_responses(self) -> NDArray[np.float32]:
+        return self.responses.astype(np.float32)
 
     @cached_property
     def _table(self) -> _core.ResponseTable:

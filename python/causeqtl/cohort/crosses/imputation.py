@@ -277,8 +277,10 @@ def _expected(inherited: Inheritance, gaps: Floats) -> _Expected:
         probabilities = genotype_probabilities(chain, calls, gaps)
         means = genotypes @ probabilities
         heterozygosities = (genotypes == 1) @ probabilities
-        unseen_squares += (genotypes**2 @ probabilities - means**2).sum(axis=1)
-        seen_squares += means.var(axis=1) * len(samples)
+        expected_counts = probabilities.sum(axis=2)  # (sites, genotypes)
+        squares_of_means = np.einsum("sn,sn->s", means, means)
+        unseen_squares += expected_counts @ genotypes**2 - squares_of_means
+        seen_squares += squares_of_means - (expected_counts @ genotypes) ** 2 / len(samples)
         # A call that the design rules out, such as an inbred line's heterozygote, may yet be true.
         for call in {0, 1, 2}.difference(chain.dosages):
             has_call = calls == call
