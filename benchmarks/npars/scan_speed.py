@@ -1,6 +1,6 @@
 """The scan and the reassembly at the nPARS paper's size, against NumPy, MatrixEQTL and deal.
 
-MatrixEQTL runs in the Rscript that RSCRIPT names.
+With `whole`, it times all of `cq.scan` on a large study and on real LD. MatrixEQTL runs in the Rscript that RSCRIPT names.
 """
 
 import os
@@ -14,6 +14,7 @@ import pandas as pd
 import causeqtl as cq
 import numpy_scan
 from causeqtl.simulation.truth import labelled
+from scan_versions import study_of
 from support.timing import THREADS, best_time, peak_megabytes, run_r, show, show_machine
 
 SAMPLES, SNPS, GENES = 140, 2330, 3554
@@ -114,6 +115,32 @@ def ratios_in_turn(study: cq.Study) -> pd.Series:
     return pd.DataFrame(rows).median()
 
 
+def whole_scan(name: str, study: cq.Study) -> dict[str, object]:
+    """Times `cq.scan` with its preparation and selection. NumPy is timed on some of the SNPs."""
+    calls = study.genotypes.fillna(0).round().to_numpy().T
+    genes = study.expression.fillna(0).to_numpy().T
+    trait = study.phenotypes.iloc[:, 0].fillna(0).to_numpy()
+    some_calls = calls[:SNPS]
+    of_some = best_time(lambda: numpy_scan.best_evidence(some_calls, genes, trait), 2)
+    theirs = of_some * len(calls) / len(some_calls)
+    ours = best_time(lambda: cq.scan(study, threads=THREADS, progress=False), 3)
+    return {"study": name, "cq.scan": ours, "blocked NumPy": theirs, "ratio": theirs / ours}
+
+
+def whole_scans() -> None:
+    random = np.random.default_rng(0)
+    calls = random.binomial(2, random.uniform(0.3, 0.5, 20_000), (SAMPLES, 20_000))
+    genes = random.normal(size=(SAMPLES, 20_000))
+    trait = genes[:, :1] + random.normal(size=(SAMPLES, 1))
+    large = cq.Study(labelled(calls, "L"), labelled(genes, "E"), labelled(trait, "D"))
+    studies = {
+        "20,000 × 20,000, random": large,
+        "yeast": study_of("yeast"),
+        "human": study_of("human"),
+    }
+    show("Seconds", [whole_scan(name, study) for name, study in studies.items()])
+
+
 def main() -> None:
     show_machine()
     study, triplets = paper_sized_study(), SNPS * GENES
@@ -147,5 +174,7 @@ def main() -> None:
 if __name__ == "__main__":
     if sys.argv[1:] == ["once"]:
         cq.npars(paper_sized_study(), permutations=0, threads=THREADS)
+    elif sys.argv[1:] == ["whole"]:
+        whole_scans()
     else:
         main()

@@ -7,6 +7,7 @@ import pytest
 import causeqtl as cq
 from causeqtl.analyses.npars import tasks
 from causeqtl.triplets import rounds
+from support import cohorts
 
 
 def test_the_fitted_tail_recovers_a_known_exponential():
@@ -47,3 +48,31 @@ def test_a_large_study_gets_a_fitted_tail_and_says_so(monkeypatch, tmp_path):
         cq.npars(study, permutations="fitted", bootstraps=0, threads=3).triplets, fitted.triplets
     )
     assert cq.npars(study, permutations=7, bootstraps=0).run["counts"]["error_rates"] == "exact"
+
+
+def test_a_sample_of_the_triplets_gives_the_threshold_of_all(monkeypatch):
+    planned = [rounds.Rounds.of("auto", 10**power, 10**5) for power in (7, 8, 9, 10)]
+    assert [own.groups for own in planned] == [1, 2, 5, 8]
+
+    random = np.random.default_rng(0)
+    calls = random.binomial(2, 0.4, (100, 800))
+    study = cohorts.study(calls, random.normal(size=(100, 800)), random.normal(size=100))
+    monkeypatch.setattr(rounds.Tally, "is_hopeless", lambda *_: False)
+
+    def threshold(groups, **options):
+        planned = rounds.Rounds(10, fitted=True, groups=groups)
+        monkeypatch.setattr(rounds.Rounds, "of", lambda *_: planned)
+        result = cq.npars(study, bootstraps=0, **options)
+        assert ("one in 8" in " ".join(result.methods().sentences)) == (groups == 8)
+        return result.run["counts"]["evidence_threshold"]
+
+    # Counts that were not scaled up would leave it lower by 1.1 × ln 8, which is 2.3.
+    assert threshold(8, threads=1) == pytest.approx(threshold(1), abs=0.6)
+    assert threshold(8, threads=1) == threshold(8, threads=3)
+
+
+def test_the_groups_of_genes_are_equal_and_do_not_depend_on_the_order():
+    genes = np.random.default_rng(0).normal(size=(80, 30))
+    groups = rounds.gene_groups(genes, 8)
+    assert set(np.bincount(groups)) == {10}
+    np.testing.assert_array_equal(rounds.gene_groups(genes[::-1], 8), groups[::-1])

@@ -111,6 +111,12 @@ class Prepared:
         """Reads these genes in the input's units, as (genes, samples), for their effects."""
         return self.without_outliers(self.cohort.expression(self.genes.rows[genes]))
 
+    @cached_property
+    def noise_in_means(self) -> Floats:
+        """Gives the share of noise in each gene's means over the replicates of a line."""
+        _, shares = self.cohort.noise_shares(self.genes.rows)
+        return shares
+
     def without_outliers(self, given: Floats) -> Floats:
         """Clips the outliers of (rows, samples) if the tests are by ranks, and so ignore them."""
         return clipped(given) if self.is_ranked else given

@@ -216,7 +216,7 @@ class _Reader:
         profiled = layer.cohort.profiled
         if profiled.are_single:
             return np.ones(len(self.rows))
-        _, noise = layer.cohort.noise_shares(layer.genes.rows[self.rows])
+        noise = layer.noise_in_means[self.rows]
         (explained,) = Scan(with_genes.genes).explained(with_genes.variants[[self._lead]])
         noise_in_residual = noise / np.maximum(1 - explained, 1e-9)
         without_trait = 1 - np.isin(profiled.samples, self.trait.individuals).mean()

@@ -104,8 +104,13 @@ def locus_columns(mapped: MappedTrait, points: int) -> dict[str, Columns]:
     return loci_columns(mapped.loci) | scan
 
 
+_OF_NO_LOCI = {name: numbered(columns, []) for name, columns in _OF_LOCI.items()}
+
+
 def loci_columns(loci: Sequence[ExaminedLocus]) -> dict[str, Columns]:
     """Joins the loci's parts of each table, and numbers the loci from 1."""
+    if not loci:  # as for most traits of a whole study
+        return {name: dict(table) for name, table in _OF_NO_LOCI.items()}
     return {
         name: numbered(columns, [locus.tables.get(name, {}) for locus in loci])
         for name, columns in _OF_LOCI.items()
