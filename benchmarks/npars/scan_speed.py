@@ -1,6 +1,7 @@
 """The scan and the reassembly at the nPARS paper's size, against NumPy, MatrixEQTL and deal.
 
-With `whole`, it times all of `cq.scan` on a large study and on real LD. MatrixEQTL runs in the Rscript that RSCRIPT names.
+With `whole`, it times all of `cq.scan` on a large study and on real LD. MatrixEQTL runs in
+the Rscript that RSCRIPT names.
 """
 
 import os

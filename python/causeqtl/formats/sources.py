@@ -258,10 +258,10 @@ def _layout_of(frame: pd.DataFrame) -> str:
 
 
 def _hashed_cells(frame: pd.DataFrame) -> np.ndarray:
-    cells = frame.to_numpy().ravel()
-    if cells.dtype == object:
-        cells = cells.astype(str)
-    return np.asarray(pd.util.hash_array(cells))
+    """Hash the numbers apart from the text, since writing millions of them as text is slow."""
+    numbers = frame.select_dtypes("number").to_numpy()
+    texts = frame.select_dtypes(exclude="number").astype(str).to_numpy(object)
+    return np.concatenate([pd.util.hash_array(cells.ravel()) for cells in (numbers, texts)])
 
 
 def _genotype_files(path: Path) -> list[Path]:

@@ -41,7 +41,7 @@ from causeqtl.mapping.scanned import ScannedTrait
 from causeqtl.mapping.sides import NO_LOCI, LayerSides, TraitSide
 from causeqtl.mapping.variant_tables import VARIANTS_LISTED, variant_tables
 from causeqtl.mapping.weighing import ReadLocus, WeighedLocus, in_blocks, read_locus, weigh
-from causeqtl.mediation.kinds import prior_kinds
+from causeqtl.mediation.kinds import LocusPriors
 
 _UNJUDGED = {"best_gene": "", "shortlist": 0, "candidates": 0, "unplaced": 0, "targets": 0}
 
@@ -134,8 +134,9 @@ def examine(peaks: Iterable[ToExamine], kept: Kept, runtime: Runtime) -> Iterato
             elif locus.asked.published is None:
                 yield _judged(locus, next(weighed), kept)
             else:
-                by_statistics = locus.asked.published.weighed(locus.read.locus, prior_kinds())
-                yield _judged(locus, by_statistics, kept)
+                published = locus.asked.published
+                priors = LocusPriors.at_first(len(published.tissues))
+                yield _judged(locus, published.weighed(locus.read.locus, priors), kept)
 
 
 def _opened(asked: ToExamine) -> _OpenLocus:

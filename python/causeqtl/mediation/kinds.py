@@ -4,13 +4,13 @@ A locus is of one of three kinds: it has a mediator; or the variant of an eQTL a
 variants are no eQTL. How common each kind is, is learnt from all loci.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from causeqtl.base.arrays import Floats
+from causeqtl.base.arrays import Floats, Indices
 from causeqtl.mediation.coincidence import Coincidence
 from causeqtl.mediation.expression import ExpressionEvidence
 from causeqtl.mediation.logarithms import log_of, log_sum, log_sums_by_group, probability_of
@@ -21,15 +21,27 @@ from causeqtl.mediation.priors import FAINTEST_EQTL, SUMMARY
 MEDIATED = slice(None, -2)
 DIRECT = -2
 NO_EQTL = -1
-_EM_ROUNDS = 200
+
+
+class LocusPriors(NamedTuple):
+    """These priors of a locus can be learnt from the other loci."""
+
+    kinds: Floats  # the share of each kind
+    layers: Floats  # the weight of each layer's features, against a gene's other features
+
+    @classmethod
+    def at_first(cls, layer_count: int) -> "LocusPriors":
+        """Gives them before anything is learnt. A measured trait has too few loci for that."""
+        return cls(kind_shares(np.array(SUMMARY.kinds)), np.ones(layer_count))
 
 
 @dataclass(frozen=True)
 class Coincidences:
-    """The coincidences at a locus lack only the prior of each kind, which all loci teach."""
+    """The coincidences at a locus lack only the priors that all loci teach."""
 
     candidates: Candidates
     features: list[Coincidence]
+    layers: Indices  # of each feature
 
     @cached_property
     def _log_by_feature(self) -> Floats:
@@ -54,15 +66,25 @@ class Coincidences:
         genes = self.candidates.feature_genes
         return log_of(self.candidates.weights[genes] / self.candidates.feature_counts[genes])
 
-    @property
+    @cached_property
     def log_likelihoods(self) -> Floats:
-        """Gives the likelihood of each kind of locus, over that of the last."""
-        return np.append(log_sum(self._log_by_feature + self._log_feature_weights, axis=1), 0)
+        """Gives (kinds, features) over the last kind's, were each its gene's only feature."""
+        gene_weights = self.candidates.weights[self.candidates.feature_genes]
+        return self._log_by_feature + log_of(gene_weights)
 
-    def evidence(self, position: Position, kinds: Floats) -> ExpressionEvidence:
-        """Gives each feature's Bayes factors, if the kinds of locus have these priors."""
+    def _log_emphases(self, layer_weights: Floats) -> Floats:
+        """Gives each feature's weight, over the mean of its gene's features."""
         genes = self.candidates.feature_genes
+        weights = layer_weights[self.layers]
+        means = np.bincount(genes, weights)[genes] / self.candidates.feature_counts[genes]
+        return np.asarray(np.log(weights / means))
+
+    def evidence(self, position: Position, priors: LocusPriors) -> ExpressionEvidence:
+        """Gives each feature's Bayes factors, under these priors."""
+        genes = self.candidates.feature_genes
+        kinds = priors.kinds
         log_joint = self._log_by_feature + np.log(kinds[:NO_EQTL, np.newaxis])
+        log_joint += self._log_emphases(priors.layers)
         log_mediated = log_sum(log_joint[:-1], axis=0)
         log_direct = log_sums_by_group(
             log_joint[-1] + self._log_feature_weights, genes, len(self.candidates)
@@ -98,24 +120,8 @@ class Coincidences:
         )
 
 
-def prior_kinds() -> Floats:
-    """Gives the shares of the kinds for a measured trait, which has too few loci to teach them."""
-    return _shares(np.array(SUMMARY.kinds))
-
-
-def learnt_kinds(loci: Sequence[Coincidences], probabilities: Sequence[float]) -> Floats:
-    """Learns by EM how common each kind of locus is. Each locus counts by its probability."""
-    start = np.array(SUMMARY.kinds)
-    log_likelihoods = np.reshape([locus.log_likelihoods for locus in loci], (-1, len(start)))
-    likelihoods = np.exp(log_likelihoods - log_likelihoods.max(axis=1, keepdims=True))
-    kinds = start
-    for _ in range(_EM_ROUNDS):
-        counts = kinds * (likelihoods.T @ (np.array(probabilities) / (likelihoods @ kinds)))
-        kinds = _shares(counts + SUMMARY.worth * start)
-    return kinds
-
-
-def _shares(counts: Floats) -> Floats:
+def kind_shares(counts: Floats) -> Floats:
+    """Turns the number of loci of each kind into their shares."""
     limited = counts.copy()
     # These data cannot show that a shared variant acts through the gene, however many loci.
     limited[DIRECT] = max(counts[DIRECT], counts[MEDIATED].sum() / SUMMARY.one_variant_odds)

@@ -30,7 +30,7 @@ from causeqtl.mapping.locus import Locus
 from causeqtl.mapping.pool import GenePool
 from causeqtl.mapping.weighing import WeighedLocus
 from causeqtl.mediation.coincidence import Coincidence, TraitSignals, published_coincidences
-from causeqtl.mediation.kinds import Coincidences
+from causeqtl.mediation.kinds import Coincidences, LocusPriors
 from causeqtl.mediation.position import EXPRESSION, by_position
 from causeqtl.mediation.signals import Linkage
 from causeqtl.stats.effects import ratio_intervals
@@ -168,7 +168,7 @@ class PublishedEqtls:
     def coincidences(self) -> Coincidences:
         """Gives the evidence of all features, once every tissue has been compared."""
         compared = [feature.coincidence for feature in self.features]
-        return Coincidences(self.competitors.candidates, compared)
+        return Coincidences(self.competitors.candidates, compared, self.competitors.feature_layers)
 
     @cached_property
     def competitors(self) -> Competitors:
@@ -183,10 +183,10 @@ class PublishedEqtls:
             candidates=replace(self.rivals.candidates, feature_genes=candidates),
         )
 
-    def weighed(self, locus: Locus, kinds: Floats) -> WeighedLocus:
-        """Weighs the locus by these features, if the kinds of locus have these shares."""
+    def weighed(self, locus: Locus, priors: LocusPriors) -> WeighedLocus:
+        """Weighs the locus by these features, under these priors."""
         position = by_position(self.competitors.candidates, locus.log_likelihoods)
-        expression = self.coincidences.evidence(position, kinds)
+        expression = self.coincidences.evidence(position, priors)
         return WeighedLocus(locus, self.competitors, position, expression)
 
     def mediator_table(self, genome: Genome, pool: GenePool, judged: JudgedLocus) -> Columns:

@@ -50,7 +50,8 @@ from causeqtl.mapping.sides import LayerSides
 from causeqtl.mapping.variant_tables import variant_tables
 from causeqtl.mapping.weighing import WeighedLocus, log_trusts
 from causeqtl.mediation.coincidence import Coincidence
-from causeqtl.mediation.kinds import Coincidences, learnt_kinds
+from causeqtl.mediation.kinds import Coincidences, LocusPriors
+from causeqtl.mediation.learning import learnt_priors
 from causeqtl.mediation.pairing import as_far_as_trusted
 from causeqtl.mediation.position import by_position
 from causeqtl.stats.scan import PER_LOD
@@ -84,12 +85,16 @@ def examine_all(
     accounts = _read_statistics(published, genome, pool, runtime)
 
     with runtime.stage("Judging the genes"), one_blas_thread():
-        kinds = learnt_kinds(
+        kinds, priors_by_locus = learnt_priors(
             [locus.coincidences for locus in compared],
             [locus.locus.probability for locus in compared],
+            layer_count=len(accounts) or len(pool.layers),
         )
         points = points_for_each(max(len(loci), 1))
-        examined = [locus.examined(genome, pool, gwas, kinds, points) for locus in compared]
+        examined = [
+            locus.examined(genome, pool, gwas, priors, points)
+            for locus, priors in zip(compared, priors_by_locus, strict=True)
+        ]
     return ExaminedGwas(examined, kinds, accounts)
 
 
@@ -161,21 +166,21 @@ class ComparedLocus:
     @cached_property
     def coincidences(self) -> Coincidences:
         if self.published is None:
-            return Coincidences(self.rivals.candidates, self.measured)
+            return Coincidences(self.rivals.candidates, self.measured, self.rivals.feature_layers)
         return self.published.coincidences
 
     def examined(
-        self, genome: Genome, pool: GenePool, gwas: Gwas, kinds: Floats, points: int
+        self, genome: Genome, pool: GenePool, gwas: Gwas, priors: LocusPriors, points: int
     ) -> ExaminedLocus:
         """Judges the genes, and keeps so many `points` of each curve."""
         locus = self.locus
         if self.published is None:
-            judged = judge_locus(self._weighed(kinds), pool)
+            judged = judge_locus(self._weighed(priors), pool)
             genes = gene_table(pool, judged)
             mediators = self._mediator_table(genome, pool, gwas, judged)
             of_genes = feature_curves(shown_features(judged, genes, mediators), locus.variants)
         else:
-            judged = judge_locus(self.published.weighed(locus, kinds), pool)
+            judged = judge_locus(self.published.weighed(locus, priors), pool)
             genes = gene_table(pool, judged)
             mediators = self.published.mediator_table(genome, pool, judged)
             of_genes = self.published.curves(genes)
@@ -200,10 +205,12 @@ class ComparedLocus:
         }
         return ExaminedLocus(peak, tables | variant_tables(pool, judged, genes, lods))
 
-    def _weighed(self, kinds: Floats) -> WeighedLocus:
+    def _weighed(self, priors: LocusPriors) -> WeighedLocus:
         """Weighs the locus by the study's layers."""
         position = by_position(self.rivals.candidates, self.locus.log_likelihoods)
-        expression = as_far_as_trusted(self.coincidences.evidence(position, kinds), self.log_trusts)
+        expression = as_far_as_trusted(
+            self.coincidences.evidence(position, priors), self.log_trusts
+        )
         return WeighedLocus(self.locus, _unread(self.rivals), position, expression)
 
     def _mediator_table(
