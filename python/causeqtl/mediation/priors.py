@@ -136,7 +136,7 @@ class SummaryPriors:
     one_variant_odds: float = 2.5
     # How often a further eQTL of a gene also acts directly, if one does, as where it shares its
     # enhancers with the true gene. Chosen on planted loci.
-    shared_again: float = 0.2
+    shared_again: float = 0.1
     # Errors of imputation and untyped variants move a GWAS's z-scores in proportion to their size,
     # by this variance for each unit of χ². Chosen on planted loci.
     blur: float = 0.001
